@@ -1,0 +1,123 @@
+// Package textfile is the one place that reads a file that a user wrote.
+//
+// It makes a file as people really save it (with a byte order mark, as UTF-16,
+// with CRLF or doubled CRs) read like a clean one, remembers that form so that
+// the file can be written back in it, and never hangs on a pipe or a device.
+package textfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// ErrBinary reports bytes that are not text in any encoding that is read here.
+var ErrBinary = errors.New("not a text file (it holds NUL characters); save it as UTF-8")
+
+// Encoding is the form in which a text was saved. The zero value is UTF-8 with
+// no byte order mark and LF line ends.
+type Encoding struct {
+	bom     bool
+	utf16   binary.AppendByteOrder // nil for an 8-bit encoding
+	latin1  bool
+	newline string // empty for LF
+}
+
+const byteOrderMark = "\ufeff"
+
+// Decode returns raw as valid UTF-8 with LF line ends and no byte order mark.
+// Bytes that are neither UTF-8 nor UTF-16 are taken as Latin-1, which loses none.
+func Decode(raw []byte) (string, Encoding, error) {
+	text, enc := decodeCharacters(raw)
+	text, enc.bom = strings.CutPrefix(text, byteOrderMark)
+	if strings.ContainsRune(text, 0) {
+		return "", Encoding{}, ErrBinary
+	}
+	text, enc.newline = unifyNewlines(text)
+	return text, enc, nil
+}
+
+// Encode is the inverse of [Decode]. A file with mixed line ends gets its first
+// kind throughout, and Latin-1 gives way to UTF-8 if it cannot hold the text.
+func (e Encoding) Encode(text string) []byte {
+	if e.newline != "" {
+		text = strings.ReplaceAll(text, "\n", e.newline)
+	}
+	if e.bom {
+		text = byteOrderMark + text
+	}
+	var raw []byte
+	switch {
+	case e.utf16 != nil:
+		for _, unit := range utf16.Encode([]rune(text)) {
+			raw = e.utf16.AppendUint16(raw, unit)
+		}
+	case e.latin1 && !strings.ContainsFunc(text, func(r rune) bool { return r > 0xff }):
+		for _, r := range text {
+			raw = append(raw, byte(r))
+		}
+	default:
+		raw = []byte(text)
+	}
+	return raw
+}
+
+func decodeCharacters(raw []byte) (string, Encoding) {
+	// Without a mark, UTF-16 shows by the zero half of a first ASCII character.
+	even := len(raw) >= 2 && len(raw)%2 == 0
+	switch {
+	case bytes.HasPrefix(raw, []byte{0xff, 0xfe}), even && raw[0] != 0 && raw[1] == 0:
+		return decodeUTF16(raw, binary.LittleEndian), Encoding{utf16: binary.LittleEndian}
+	case bytes.HasPrefix(raw, []byte{0xfe, 0xff}), even && raw[0] == 0 && raw[1] != 0:
+		return decodeUTF16(raw, binary.BigEndian), Encoding{utf16: binary.BigEndian}
+	case utf8.Valid(raw):
+		return string(raw), Encoding{}
+	}
+	runes := make([]rune, len(raw))
+	for i, b := range raw {
+		runes[i] = rune(b)
+	}
+	return string(runes), Encoding{latin1: true}
+}
+
+func decodeUTF16(raw []byte, order binary.ByteOrder) string {
+	units := make([]uint16, len(raw)/2)
+	for i := range units {
+		units[i] = order.Uint16(raw[2*i:])
+	}
+	return string(utf16.Decode(units))
+}
+
+// unifyNewlines turns any run of CRs before an LF, and each lone CR, into one
+// LF. It also returns the first line end, unless that is a plain LF.
+func unifyNewlines(text string) (unified, first string) {
+	if !strings.Contains(text, "\r") {
+		return text, ""
+	}
+	var b strings.Builder
+	b.Grow(len(text))
+	for {
+		i := strings.IndexAny(text, "\r\n")
+		if i < 0 {
+			break
+		}
+		rest := strings.TrimLeft(text[i:], "\r")
+		end, lines := "\r", len(text)-i-len(rest)
+		if after, ok := strings.CutPrefix(rest, "\n"); ok {
+			end, lines, rest = text[i:len(text)-len(after)], 1, after
+		}
+		if first == "" {
+			first = end
+		}
+		b.WriteString(text[:i])
+		b.WriteString(strings.Repeat("\n", lines))
+		text = rest
+	}
+	if first == "\n" {
+		first = ""
+	}
+	return b.String() + text, first
+}

@@ -1,0 +1,75 @@
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// The reasons, beside the operating system's, for which a file is not read.
+var (
+	ErrSpecial  = errors.New("not a regular file")
+	ErrTooLarge = errors.New("file too large")
+)
+
+// Open opens a regular file for reading. Anything else is an [ErrSpecial].
+func Open(path string) (*os.File, error) {
+	// The first look spares a device from being opened at all. The second, with
+	// O_NONBLOCK, covers a file that is swapped for a pipe in between.
+	info, err := os.Stat(path)
+	if err := regular(path, info, err); err != nil {
+		return nil, err
+	}
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err = f.Stat()
+	if err := regular(path, info, err); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+func regular(path string, info fs.FileInfo, err error) error {
+	if err == nil && !info.Mode().IsRegular() {
+		return &fs.PathError{Op: "read", Path: path, Err: ErrSpecial}
+	}
+	return err
+}
+
+// ReadBytes returns the bytes of a regular file, or an [ErrTooLarge] if it has
+// more than limit. Every error is an [*fs.PathError].
+func ReadBytes(path string, limit int64) ([]byte, error) {
+	f, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	var buf bytes.Buffer
+	n, err := buf.ReadFrom(io.LimitReader(f, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if n > limit {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit)}
+	}
+	return buf.Bytes(), nil
+}
+
+// Read is [ReadBytes] followed by [Decode].
+func Read(path string, limit int64) (string, Encoding, error) {
+	raw, err := ReadBytes(path, limit)
+	if err != nil {
+		return "", Encoding{}, err
+	}
+	text, enc, err := Decode(raw)
+	if err != nil {
+		return "", Encoding{}, &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return text, enc, nil
+}
