@@ -1,0 +1,21 @@
+package rpc
+
+import "context"
+
+type hangupKey struct{}
+
+// WithHangup marks ctx as one that ends when a client's connection does, for
+// the calls that are served under it.
+func WithHangup(ctx context.Context) context.Context {
+	return context.WithValue(ctx, hangupKey{}, ctx)
+}
+
+// OnHangup runs f once the connection that carries the call of ctx has ended,
+// unless stop is called first. Without such a connection it never runs f.
+func OnHangup(ctx context.Context, f func()) (stop func() bool) {
+	conn, ok := ctx.Value(hangupKey{}).(context.Context)
+	if !ok {
+		return func() bool { return true }
+	}
+	return context.AfterFunc(conn, f)
+}
