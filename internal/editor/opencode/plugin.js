@@ -1,0 +1,123 @@
+// Written by `coord init`, which also updates and removes it.
+// It only translates between opencode's plugin API and `coord hook opencode`.
+import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
+
+const [program = "coord", ...args] = ["coord", "hook", "opencode"];
+
+/**
+ * @typedef {object} Reply
+ * @property {string} [reason] Why a turn should go on.
+ * @property {string} [systemMessage] A line for the person.
+ * @property {{additionalContext?: string, permissionDecisionReason?: string}} [hookSpecificOutput]
+ */
+
+/**
+ * Runs the hook. Any failure, a missing coord too, reads as "nothing to say".
+ * @param {string[]} flags
+ * @param {object} input
+ * @param {{cwd: string, timeout?: number, signal?: AbortSignal}} options
+ * @returns {Promise<string>}
+ */
+function run(flags, input, options) {
+  return new Promise((resolve) => {
+    const child = execFile(program, [...args, ...flags], options, (error, stdout) => {
+      resolve(error ? "" : stdout.trim());
+    });
+    child.stdin?.on("error", () => {}).end(JSON.stringify(input));
+  });
+}
+
+/** @type {import("@opencode-ai/plugin").Plugin} */
+export const Coord = async ({ client, directory }) => {
+  /** @type {Map<string, string>} A subagent's session to its agent's. */
+  const parents = new Map();
+  /** @type {Map<string, string>} Why a session is owed a start; empty once it had it. */
+  const starts = new Map();
+  /** @type {Set<string>} Sessions whose turn was cut short. */
+  const interrupted = new Set();
+  let waiter = new AbortController();
+
+  /** @type {(id: string, event: string) => object} */
+  const input = (id, event) => ({
+    hook_event_name: event,
+    session_id: parents.get(id) ?? id,
+    agent_id: parents.has(id) ? id : undefined,
+    cwd: directory,
+  });
+
+  /** @type {(id: string, event: string, fields?: object) => Promise<Reply>} */
+  const hook = async (id, event, fields) => {
+    const stdout = await run([], { ...input(id, event), ...fields }, { cwd: directory, timeout: 10_000 });
+    try {
+      /** @type {Reply} */
+      const reply = JSON.parse(stdout);
+      if (reply.systemMessage) void client.tui.showToast({ body: { message: reply.systemMessage, variant: "info" } });
+      return reply;
+    } catch {
+      return {};
+    }
+  };
+
+  /**
+   * Returns the text to add for an event. opencode cannot add text when a
+   * session starts or is compacted, so that start is reported here first.
+   * @type {(id: string, event: string, fields: object) => Promise<string>}
+   */
+  const context = async (id, event, fields) => {
+    const source = parents.has(id) ? "" : (starts.get(id) ?? "resume");
+    starts.set(id, "");
+    const replies = [source ? await hook(id, "SessionStart", { source }) : {}, await hook(id, event, fields)];
+    return replies.flatMap((r) => r.hookSpecificOutput?.additionalContext ?? []).join("\n\n");
+  };
+
+  /** @type {(id: string) => Promise<void>} */
+  const idle = async (id) => {
+    if (parents.has(id)) return;
+    waiter.abort();
+    waiter = new AbortController();
+    const { signal } = waiter;
+    const { reason } = await hook(id, interrupted.delete(id) ? "Interrupt" : "Stop");
+    const text = reason ?? (await run(["--wait"], input(id, "Stop"), { cwd: directory, signal }));
+    if (text) await client.session.promptAsync({ path: { id }, body: { parts: [{ type: "text", text }] } });
+  };
+
+  return {
+    event: async ({ event }) => {
+      if (event.type === "session.created") {
+        const { id, parentID } = event.properties.info;
+        if (parentID) parents.set(id, parents.get(parentID) ?? parentID);
+        else if (!starts.has(id)) starts.set(id, "startup");
+      } else if (event.type === "session.compacted") {
+        starts.set(event.properties.sessionID, "compact");
+      } else if (event.type === "session.error" && event.properties.sessionID) {
+        interrupted.add(event.properties.sessionID);
+      } else if (event.type === "session.idle") {
+        idle(event.properties.sessionID).catch(() => {});
+      } else if (/^(permission|question)\.asked$/.test(event.type) && "sessionID" in event.properties) {
+        await hook(String(event.properties.sessionID), "PermissionRequest");
+      }
+    },
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      if (!parents.has(sessionID)) waiter.abort();
+      const prompt = parts.flatMap((p) => (p.type === "text" ? p.text : [])).join("\n");
+      const text = await context(sessionID, "UserPromptSubmit", { prompt });
+      // Parts are ordered by id, and this one belongs after the user's own.
+      const id = `prt_ffffffffffff${randomBytes(7).toString("hex")}`;
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+    },
+    "tool.execute.before": async ({ tool, sessionID }, { args: tool_input }) => {
+      const reply = await hook(sessionID, "PreToolUse", { tool_name: tool, tool_input });
+      const denial = reply.hookSpecificOutput?.permissionDecisionReason;
+      if (denial) throw new Error(denial);
+    },
+    "tool.execute.after": async ({ tool, sessionID, args: tool_input }, result) => {
+      // An MCP tool's result arrives as content blocks, any other as text.
+      const blocks = "content" in result && Array.isArray(result.content) ? result.content : undefined;
+      const fields = { tool_name: tool, tool_input, tool_response: blocks ?? result.output };
+      const text = await context(sessionID, "PostToolUse", fields);
+      if (text && blocks) blocks.push({ type: "text", text });
+      else if (text) result.output += `\n\n${text}`;
+    },
+  };
+};
