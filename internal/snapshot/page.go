@@ -1,0 +1,79 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// MessageBudget is how many bytes of items a response carries. It leaves room
+// under DRPC's 4 MiB, past which a message kills its connection.
+const MessageBudget = 3 << 20
+
+// Fit returns the leading items that fit in one message.
+func Fit[M proto.Message](items []M) []M {
+	const framing = 5 // a tag and a length
+	size := 0
+	for i, item := range items {
+		if size += proto.Size(item) + framing; size > MessageBudget && i > 0 {
+			return items[:i]
+		}
+	}
+	return items
+}
+
+// Page answers req from the snapshot that load returns for a ref. Later pages
+// name the version of the first, so a change in between does not mix two.
+func Page(req *coordv1.GetSnapshotRequest, load func(ref string) (*coordv1.Snapshot, error)) (*coordv1.GetSnapshotResponse, error) {
+	ref, offset := req.Ref, 0
+	if req.Page != "" {
+		version, skip, _ := strings.Cut(req.Page, "+")
+		n, err := strconv.Atoi(skip)
+		if err != nil || n < 0 {
+			return nil, errcode.Invalid.Errorf("%q is not the next_page of a snapshot", req.Page)
+		}
+		ref, offset = version, n
+	}
+	whole, err := load(ref)
+	if err != nil {
+		return nil, err
+	}
+	resp := &coordv1.GetSnapshotResponse{Snapshot: Head(whole)}
+	if req.HashesOnly {
+		return resp, nil
+	}
+	rest := whole.Resources[min(offset, len(whole.Resources)):]
+	resp.Snapshot.Resources = Fit(rest)
+	if n := len(resp.Snapshot.Resources); n < len(rest) {
+		resp.NextPage = fmt.Sprintf("v%d+%d", whole.Version, offset+n)
+	}
+	return resp, nil
+}
+
+// Getter is the part of the context service that [Fetch] needs.
+type Getter interface {
+	GetSnapshot(context.Context, *coordv1.GetSnapshotRequest) (*coordv1.GetSnapshotResponse, error)
+}
+
+// Fetch returns the whole snapshot that req asks for, through all its pages.
+func Fetch(ctx context.Context, from Getter, req *coordv1.GetSnapshotRequest) (*coordv1.Snapshot, error) {
+	var rows []*coordv1.Resource
+	for {
+		resp, err := from.GetSnapshot(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, resp.Snapshot.Resources...)
+		if resp.NextPage == "" {
+			resp.Snapshot.Resources = rows
+			return resp.Snapshot, nil
+		}
+		req = &coordv1.GetSnapshotRequest{Checkout: req.Checkout, Page: resp.NextPage}
+	}
+}
