@@ -1,0 +1,111 @@
+package store_test
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"testing/fstest"
+
+	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/internal/store/storetest"
+)
+
+// opener opens one and the same store, as a release with these migrations would.
+type opener func(fs.FS) (*store.DB, error)
+
+var engines = map[string]func(*testing.T) opener{
+	"sqlite": func(t *testing.T) opener {
+		t.Helper()
+		return sqliteAt(t, filepath.Join(t.TempDir(), "odd ?#%.db"))
+	},
+	"postgres": func(t *testing.T) opener {
+		t.Helper()
+		url := storetest.PostgresURL(t)
+		return func(files fs.FS) (*store.DB, error) { return store.OpenPostgresWith(t.Context(), url, files) }
+	},
+}
+
+func sqliteAt(t *testing.T, path string) opener {
+	t.Helper()
+	return func(files fs.FS) (*store.DB, error) { return store.OpenSQLiteWith(t.Context(), path, files) }
+}
+
+// release returns the test schema, followed by the given migrations.
+func release(later ...string) fs.FS {
+	files := fstest.MapFS{"migrations/001_test.sql": {Data: []byte(`
+		CREATE TABLE workspaces (id BIGINT PRIMARY KEY, name TEXT UNIQUE, seq BIGINT);
+		CREATE TABLE notes (ws BIGINT, seq BIGINT, text TEXT, PRIMARY KEY (ws, seq)) WITHOUT ROWID;`)}}
+	for i, sql := range later {
+		files["migrations/00"+string(rune('2'+i))+"_later.sql"] = &fstest.MapFile{Data: []byte(sql)}
+	}
+	return files
+}
+
+func workspace(t *testing.T, open opener, name string, later ...string) *store.Workspace {
+	t.Helper()
+	db, err := open(release(later...))
+	must(t, err)
+	t.Cleanup(func() { must(t, db.Close()) })
+	ws, err := db.Workspace(t.Context(), name)
+	must(t, err)
+	return ws
+}
+
+const shout = `UPDATE notes SET text = text || '!'`
+
+func TestUpgradeIsAllOrNothingAndNeverReversed(t *testing.T) {
+	t.Parallel()
+	for _, locate := range engines {
+		open := locate(t)
+		old := workspace(t, open, "a")
+		must(t, old.Write(t.Context(), add("hello")))
+
+		if _, err := open(release(shout, "NONSENSE")); err == nil {
+			t.Fatal("a broken migration was applied")
+		}
+		wantNotes(t, old, "hello")
+
+		wantNotes(t, workspace(t, open, "a", shout), "hello!")
+		if _, err := open(release()); err == nil || !strings.Contains(err.Error(), "newer coord") {
+			t.Errorf("an older release got %v, want a refusal", err)
+		}
+		wantNotes(t, workspace(t, open, "a", shout), "hello!")
+	}
+}
+
+func TestUpgradeSavesAPrivateBackup(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "coord.db")
+	must(t, workspace(t, sqliteAt(t, path), "a").Write(t.Context(), add("hello")))
+	workspace(t, sqliteAt(t, path), "a", shout)
+	wantNotes(t, workspace(t, sqliteAt(t, path+".backup"), "a"), "hello")
+	for _, name := range []string{path, path + "-wal", path + ".backup"} {
+		info, err := os.Stat(name)
+		must(t, err)
+		if info.Mode().Perm() != 0o600 {
+			t.Errorf("%s has mode %v", name, info.Mode())
+		}
+	}
+}
+
+func TestReplicasStartTogether(t *testing.T) {
+	t.Parallel()
+	open := engines["postgres"](t)
+	var replicas sync.WaitGroup
+	for range 6 {
+		replicas.Go(func() {
+			db, err := open(release())
+			if err == nil {
+				defer db.Close()
+				_, err = db.Workspace(t.Context(), "a")
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	replicas.Wait()
+}

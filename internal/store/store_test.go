@@ -1,0 +1,215 @@
+package store_test
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/internal/store/storetest"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// each runs test on both engines, with a table of notes.
+func each(t *testing.T, test func(*testing.T, *store.Workspace)) {
+	t.Helper()
+	for name, locate := range engines {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, workspace(t, locate(t), "a"))
+		})
+	}
+}
+
+func add(text string) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
+		tx.Notify("notes")
+		return tx.Exec(`INSERT INTO notes (ws, seq, text) VALUES ($1, $2, $3)`, tx.Next(), text)
+	}
+}
+
+func texts(q store.Querier) ([]string, error) {
+	return store.Collect(q.Query(`SELECT text FROM notes WHERE ws = $1 ORDER BY seq`), store.Value[string])
+}
+
+func wantNotes(t *testing.T, ws *store.Workspace, want ...string) {
+	t.Helper()
+	must(t, ws.Read(t.Context(), func(q store.Querier) error {
+		got, err := texts(q)
+		if !slices.Equal(got, want) {
+			t.Errorf("notes = %q, want %q", got, want)
+		}
+		return err
+	}))
+}
+
+// awaitNote parks an operation that adds "woken" once there is a note.
+func awaitNote(ctx context.Context, ws *store.Workspace) <-chan error {
+	done := make(chan error, 1)
+	go func() {
+		done <- ws.Write(ctx, func(tx *store.Tx) error {
+			if got, err := texts(tx); err != nil || len(got) > 0 {
+				return errors.Join(err, add("woken")(tx))
+			}
+			return store.Park(0, "notes")
+		})
+	}()
+	for ws.Parked() == 0 {
+		runtime.Gosched()
+	}
+	return done
+}
+
+func TestFailedOperationSparesItsBatch(t *testing.T) {
+	t.Parallel()
+	each(t, func(t *testing.T, ws *store.Workspace) {
+		t.Helper()
+		faults := []func(*store.Tx) error{
+			func(*store.Tx) error { return errors.New("refused") },
+			func(*store.Tx) error { panic("fault") },
+			func(tx *store.Tx) error {
+				return tx.Exec(`INSERT INTO notes (ws, seq, text) VALUES ($1, $2, 'twice')`, tx.Last())
+			},
+		}
+		var writers sync.WaitGroup
+		for i := range 60 {
+			writers.Go(func() {
+				if err := ws.Write(t.Context(), add("kept")); err != nil {
+					t.Error(err)
+				}
+			})
+			writers.Go(func() {
+				if ws.Write(t.Context(), func(tx *store.Tx) error {
+					return errors.Join(add("undone")(tx), faults[i%len(faults)](tx))
+				}) == nil {
+					t.Error("a failed operation reported success")
+				}
+			})
+		}
+		writers.Wait()
+		wantNotes(t, ws, slices.Repeat([]string{"kept"}, 60)...)
+		must(t, ws.Write(t.Context(), func(tx *store.Tx) error {
+			if tx.Last() != 60 {
+				t.Errorf("the order stands at %d, want 60", tx.Last())
+			}
+			return nil
+		}))
+	})
+}
+
+func TestWaiterSharesTheWakersCommit(t *testing.T) {
+	t.Parallel()
+	ws := workspace(t, engines["sqlite"](t), "a")
+	done := awaitNote(t.Context(), ws)
+	must(t, ws.Write(t.Context(), add("first")))
+	wantNotes(t, ws, "first", "woken")
+	must(t, <-done)
+}
+
+func TestCancelledWaiterWritesNothing(t *testing.T) {
+	t.Parallel()
+	each(t, func(t *testing.T, ws *store.Workspace) {
+		t.Helper()
+		ctx, cancel := context.WithCancel(t.Context())
+		done := awaitNote(ctx, ws)
+		cancel()
+		if err := <-done; !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v, want a cancel", err)
+		}
+		must(t, ws.Write(t.Context(), add("first")))
+		wantNotes(t, ws, "first")
+	})
+}
+
+func TestParkEndsAtItsDeadline(t *testing.T) {
+	t.Parallel()
+	var until int64
+	ws := storetest.SQLite(t)
+	must(t, ws.Write(t.Context(), func(tx *store.Tx) error {
+		if until == 0 {
+			until = tx.Now() + 5
+		}
+		if tx.Now() < until {
+			return store.Park(until)
+		}
+		return nil
+	}))
+	if ws.Parked() != 0 {
+		t.Error("the operation is still parked")
+	}
+}
+
+func TestReplicasShareOneOrderAndWakeEachOther(t *testing.T) {
+	t.Parallel()
+	open := engines["postgres"](t)
+	a, b := workspace(t, open, "a"), workspace(t, open, "a")
+	done := awaitNote(t.Context(), b)
+	must(t, a.Write(t.Context(), add("first")))
+	must(t, <-done)
+
+	const writes = 200
+	var writers sync.WaitGroup
+	defer writers.Wait()
+	for i := range writes {
+		writers.Go(func() {
+			if err := []*store.Workspace{a, b}[i%2].Write(t.Context(), add("n")); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	var last int64
+	errAll := errors.New("saw all")
+	err := a.Follow(t.Context(), []string{"notes"}, func() error {
+		return a.Read(t.Context(), func(q store.Querier) error {
+			seqs, err := store.Collect(q.Query(`SELECT seq FROM notes WHERE ws = $1 AND seq > $2 ORDER BY seq`, last), store.Value[int64])
+			for _, seq := range seqs {
+				if last++; seq != last {
+					return errors.New("a tailing reader missed a row")
+				}
+			}
+			if last == writes+2 {
+				return errAll
+			}
+			return err
+		})
+	})
+	if !errors.Is(err, errAll) {
+		t.Fatal(err)
+	}
+}
+
+func TestWorkspacesAreApart(t *testing.T) {
+	t.Parallel()
+	for _, locate := range engines {
+		open := locate(t)
+		a, b := workspace(t, open, "a"), workspace(t, open, "b")
+		must(t, a.Write(t.Context(), add("a's")))
+		must(t, b.Write(t.Context(), add("b's")))
+		wantNotes(t, a, "a's")
+		wantNotes(t, b, "b's")
+	}
+}
+
+func TestFullDiskStoresNothingAndRecovers(t *testing.T) {
+	t.Parallel()
+	ws := workspace(t, engines["sqlite"](t), "a")
+	must(t, ws.Write(t.Context(), func(tx *store.Tx) error { return tx.Exec(`PRAGMA max_page_count = 30`) }))
+	err := ws.Write(t.Context(), func(tx *store.Tx) error {
+		return errors.Join(add("half")(tx), add(strings.Repeat("x", 1<<20))(tx))
+	})
+	if err == nil || !strings.Contains(err.Error(), "disk is full") {
+		t.Fatalf("got %v, want a full disk", err)
+	}
+	must(t, ws.Write(t.Context(), add("small")))
+	wantNotes(t, ws, "small")
+}

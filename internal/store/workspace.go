@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// maxBatch bounds how many queued operations share a commit, and so how long
+// the first of them waits for the last.
+const maxBatch = 256
+
+// Workspace is one bus's part of the store. It commits whatever has queued
+// while the last commit was syncing, so busy writers share one disk flush and a
+// lone writer waits for no timer.
+type Workspace struct {
+	db *DB
+	id int64
+
+	mu       sync.Mutex
+	queue    []*job
+	writing  bool // a goroutine is draining the queue
+	closed   bool
+	parked   index[*job]
+	watchers index[chan struct{}]
+	missed   []string // topics announced by other processes during this batch
+}
+
+// job is a call of [Workspace.Write]. It is queued, in a batch, parked or done.
+type job struct {
+	ctx  context.Context //nolint:containedctx // it stands for the caller who waits
+	op   func(*Tx) error
+	done chan error
+
+	park  *parking // set while parked
+	timer *time.Timer
+}
+
+func newWorkspace(db *DB, id int64) *Workspace {
+	return &Workspace{db: db, id: id, parked: index[*job]{}, watchers: index[chan struct{}]{}}
+}
+
+// Write runs op in a transaction and returns once that is on disk. If op
+// returns [Park], Write goes on waiting and runs it again.
+//
+// When Write returns ctx's error, op's last run did not finish: a cancel never
+// hides a commit. Op shares a goroutine with other operations, so it must not
+// block or call Write.
+func (w *Workspace) Write(ctx context.Context, op func(*Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	j := &job{ctx: ctx, op: op, done: make(chan error, 1)}
+	w.mu.Lock()
+	w.enqueue(j)
+	w.mu.Unlock()
+
+	select {
+	case err := <-j.done:
+		return err
+	case <-ctx.Done():
+		if w.withdraw(j) {
+			return ctx.Err()
+		}
+		return <-j.done
+	}
+}
+
+// withdraw takes j back, unless it is in a batch or done.
+func (w *Workspace) withdraw(j *job) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if i := slices.Index(w.queue, j); i >= 0 {
+		w.queue = slices.Delete(w.queue, i, i+1)
+		return true
+	}
+	return w.unpark(j)
+}
+
+// enqueue needs w.mu.
+func (w *Workspace) enqueue(j *job) {
+	if w.closed {
+		j.done <- errcode.Unavailable.Errorf("the store is closing")
+		return
+	}
+	w.queue = append(w.queue, j)
+	if !w.writing {
+		w.writing = true
+		w.db.writers.Go(w.drain)
+	}
+}
+
+func (w *Workspace) drain() {
+	for jobs := w.dequeue(); len(jobs) > 0; jobs = w.dequeue() {
+		b := batch{ws: w}
+		err := b.commit(jobs)
+		b.settle(err)
+	}
+}
+
+func (w *Workspace) dequeue() []*job {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	n := min(len(w.queue), maxBatch)
+	jobs := slices.Clone(w.queue[:n])
+	w.queue = slices.Delete(w.queue, 0, n)
+	w.writing, w.missed = n > 0, nil
+	return jobs
+}
+
+func (w *Workspace) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.closed = true
+	for _, j := range w.unparkAll([]string{everything}) {
+		w.enqueue(j)
+	}
+}
