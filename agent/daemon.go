@@ -1,0 +1,86 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"cdr.dev/slog/v3"
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/internal/rpc"
+	"github.com/agentcoord/coord/internal/workspace"
+)
+
+// daemon is what the parts are wired into.
+type daemon struct {
+	// ws is the workspace as seen from its main checkout, whoever started the daemon.
+	ws  *workspace.Workspace
+	log slog.Logger
+
+	// local holds the services of this machine, and hands any other RPC to coordination.
+	local *rpc.Router
+	// coordination answers from the store, or from the hub while linked.
+	coordination *rpc.Switch
+	// authority is how local services reach coordination.
+	authority drpc.Conn
+
+	// idle keeps the daemon from leaving: see [holds.Hold].
+	idle holds
+
+	started   time.Time
+	socket    string
+	leave     context.CancelCauseFunc
+	successor atomic.Pointer[string]
+	workers   sync.WaitGroup
+	closers   []func() error
+}
+
+func newDaemon(ws *workspace.Workspace, log slog.Logger) *daemon {
+	if all := ws.Checkouts(); len(all) > 0 {
+		if main, err := workspace.ResolveIn(ws.Home, all[0]); err == nil && main.Name == ws.Name {
+			ws = main
+		}
+	}
+	d := &daemon{ws: ws, log: log, coordination: new(rpc.Switch), started: time.Now()}
+	d.coordination.Set(rpc.NewRouter(nil))
+	d.local = rpc.NewRouter(d.coordination)
+	d.authority = rpc.InProcess(log, d.coordination)
+	return d
+}
+
+var errPartFailed = errors.New("a part failed")
+
+// goWork runs work in a goroutine that the daemon waits for when it leaves. Work
+// ends with ctx. If it fails or panics before that, the daemon leaves, and its
+// clients start a whole one.
+func (d *daemon) goWork(ctx context.Context, name string, work func(context.Context) error) {
+	d.workers.Go(func() {
+		defer func() {
+			if v := recover(); v != nil {
+				d.leave(fmt.Errorf("%w: %s: panic: %v\n%s", errPartFailed, name, v, debug.Stack()))
+			}
+		}()
+		if err := work(ctx); err != nil && ctx.Err() == nil {
+			d.leave(fmt.Errorf("%w: %s: %w", errPartFailed, name, err))
+		}
+	})
+}
+
+// onClose has fn called once all calls and workers have ended, last added first.
+func (d *daemon) onClose(fn func() error) { d.closers = append(d.closers, fn) }
+
+func (d *daemon) close(ctx context.Context) {
+	d.workers.Wait()
+	_ = d.authority.Close()
+	for _, fn := range slices.Backward(d.closers) {
+		if err := fn(); err != nil {
+			d.log.Warn(ctx, "cannot close a part", slog.Error(err))
+		}
+	}
+}

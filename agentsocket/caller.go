@@ -1,0 +1,104 @@
+package agentsocket
+
+import (
+	"cmp"
+	"os"
+	"os/user"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/internal/proc"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// withCaller returns msg, or if it has a Caller, a copy with the empty parts of
+// that filled in. The original stays as it is: with a key in it, sending it a
+// second time would be taken for a retry.
+func (c *Client) withCaller(msg drpc.Message) drpc.Message {
+	req, ok := msg.(interface {
+		proto.Message
+		GetCaller() *coordv1.Caller
+	})
+	if !ok {
+		return msg
+	}
+	given := req.GetCaller()
+	caller := &coordv1.Caller{
+		Key:     given.GetKey(),
+		Session: cmp.Or(given.GetSession(), c.opts.Session),
+		Name:    cmp.Or(given.GetName(), c.opts.Name),
+		Bound:   cmp.Or(given.GetBound(), c.opts.Bound),
+		Origin:  c.origin(given.GetOrigin()),
+	}
+	if caller.GetKey() == "" {
+		// Keys in time order keep the store's index of them compact.
+		caller.Key = uuid.Must(uuid.NewV7()).String()
+	}
+	return withField(req, "caller", protoreflect.ValueOfMessage(caller.ProtoReflect()))
+}
+
+func (c *Client) origin(given *coordv1.Origin) *coordv1.Origin {
+	machine := c.machine()
+	origin := &coordv1.Origin{
+		Host:     cmp.Or(given.GetHost(), machine.GetHost()),
+		Login:    cmp.Or(given.GetLogin(), machine.GetLogin()),
+		Checkout: cmp.Or(given.GetCheckout(), c.Checkout()),
+		Lineage:  given.GetLineage(),
+		Client:   cmp.Or(given.GetClient(), c.opts.Editor),
+		Thread:   cmp.Or(given.GetThread(), machine.GetThread()),
+	}
+	if len(origin.GetLineage()) == 0 {
+		origin.Lineage = machine.GetLineage()
+	}
+	return origin
+}
+
+// machineOrigin is the part of an origin that holds for the life of the process.
+func machineOrigin() *coordv1.Origin {
+	host, _ := os.Hostname() // Left empty, it means this machine all the same.
+	return &coordv1.Origin{
+		Host:    host,
+		Login:   login(),
+		Lineage: proc.Lineage(os.Getpid()),
+		Thread:  os.Getenv("CODEX_THREAD_ID"),
+	}
+}
+
+// login asks the system before USER, which editors do not all pass on.
+func login() string {
+	if u, err := user.Current(); err == nil && u.Username != "" {
+		return strings.ToValidUTF8(u.Username, "")
+	}
+	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "user-"+strconv.Itoa(os.Getuid()))
+}
+
+// withTimeSpent shortens a request's timeout, so that a repeated wait ends when
+// the first would have.
+func withTimeSpent(msg drpc.Message, spent time.Duration) drpc.Message {
+	req, ok := msg.(interface {
+		proto.Message
+		GetTimeoutMs() int64
+	})
+	if !ok || req.GetTimeoutMs() <= 0 {
+		return msg
+	}
+	return withField(req, "timeout_ms", protoreflect.ValueOfInt64(max(1, req.GetTimeoutMs()-spent.Milliseconds())))
+}
+
+// withField returns a shallow copy of msg with one field set.
+func withField(msg proto.Message, name protoreflect.Name, value protoreflect.Value) proto.Message {
+	original := msg.ProtoReflect()
+	copied := original.New()
+	original.Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		copied.Set(field, v)
+		return true
+	})
+	copied.Set(copied.Descriptor().Fields().ByName(name), value)
+	return copied.Interface()
+}

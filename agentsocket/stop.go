@@ -1,0 +1,72 @@
+package agentsocket
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"storj.io/drpc/drpcconn"
+
+	"github.com/agentcoord/coord/internal/buildinfo"
+	"github.com/agentcoord/coord/internal/launch"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// Stop stops the daemon and returns its pid once it has let go of the store. It
+// starts none: see [ErrNotRunning]. A client that is still at work starts another.
+func (c *Client) Stop(ctx context.Context) (pid int, err error) {
+	ws := c.ws.Load()
+	err = poll(ctx, ws, func(ctx context.Context) (bool, error) {
+		conn, daemon, err := greet(ctx, ws)
+		if err == nil {
+			pid = int(daemon.GetPid())
+			stop(ctx, conn, "")
+		}
+		return true, err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return pid, poll(ctx, ws, func(context.Context) (bool, error) {
+		lock, err := launch.TryLock(ws)
+		if errors.Is(err, launch.ErrHeld) {
+			return launch.Holder(ws) != pid, nil
+		}
+		if err == nil {
+			lock.Release()
+		}
+		return true, err
+	})
+}
+
+// outdated reports whether daemon runs an older build, or serves a repository
+// that has since been moved.
+func (c *Client) outdated(daemon *coordv1.HelloResponse) bool {
+	if c.opts.NoStart {
+		return false
+	}
+	if _, err := os.Stat(daemon.GetRoot()); err != nil && daemon.GetRoot() != c.ws.Load().Root {
+		return true
+	}
+	// Should Program have been downgraded under this process, replacing its
+	// daemon brings the same build back, and once is enough.
+	return c.opts.Upgrade && c.replaced.Load() != daemon.GetBuild().GetBuilt() &&
+		buildinfo.Newer(buildinfo.Current(), daemon.GetBuild())
+}
+
+// replace has the daemon make way, and returns when it has hung up.
+func (c *Client) replace(ctx context.Context, conn *drpcconn.Conn, daemon *coordv1.HelloResponse) {
+	stop(ctx, conn, c.opts.Program)
+	c.replaced.Store(daemon.GetBuild().GetBuilt())
+}
+
+// stop asks a daemon to leave and closes conn once it has stopped listening.
+func stop(ctx context.Context, conn *drpcconn.Conn, successor string) {
+	defer conn.Close()
+	// The daemon may hang up before it answers, and the hang-up is what counts.
+	_, _ = coordv1.NewDRPCDaemonServiceClient(conn).Stop(ctx, &coordv1.StopRequest{Successor: successor})
+	select {
+	case <-conn.Closed():
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,32 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+// group is a heading of "coord --help" and the commands under it.
+type group struct {
+	title    string
+	commands []*cobra.Command
+}
+
+// groups lists every top-level command.
+func (a *app) groups() []group {
+	return []group{
+		{"Context", []*cobra.Command{
+			// context, servers
+		}},
+		{"Messages", []*cobra.Command{
+			// join, who, send, read, wait
+		}},
+		{"Work", []*cobra.Command{
+			// task, approvals, reserve, fleet
+		}},
+		{"Editors", []*cobra.Command{
+			// init, mcp, hook
+		}},
+		{"Upkeep", []*cobra.Command{
+			a.workspacesCommand(),
+			a.daemonCommand(),
+			a.versionCommand(),
+		}},
+	}
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agent"
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/launch"
+	"github.com/agentcoord/coord/internal/screen"
+	"github.com/agentcoord/coord/internal/workspace"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func (a *app) daemonCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "daemon",
+		Short: "Look at or stop the workspace's daemon",
+		Long: `Each workspace has one daemon. Any command starts it, and it leaves when it has
+been idle for COORD_IDLE_TIMEOUT (30m), so these commands are seldom needed.`,
+		Example: "  coord daemon status\n  coord daemon logs -f",
+	}
+	cmd.AddCommand(a.daemonStatusCommand(), a.daemonLogsCommand(), a.daemonStopCommand(), a.daemonRunCommand())
+	return cmd
+}
+
+func (a *app) daemonRunCommand() *cobra.Command {
+	var opts agent.Options
+	cmd := &cobra.Command{
+		Use:     "run",
+		Short:   "Run the daemon in the foreground",
+		Example: "  COORD_IDLE_TIMEOUT=0 coord daemon run",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ws, err := a.workspace()
+			if err != nil && !opts.Spawned { // A spawned daemon reports to its starter.
+				return err
+			}
+			opts.Dir = a.dir
+			if !opts.Spawned {
+				opts.Dir, opts.Log = ws.Root, a.errOut
+				trimEnvironment()
+			}
+			return agent.Run(cmd.Context(), opts)
+		},
+	}
+	cmd.Flags().BoolVar(&opts.Spawned, "spawned", false, "take over the lock of the client that started this process")
+	_ = cmd.Flags().MarkHidden("spawned")
+	return cmd
+}
+
+// trimEnvironment leaves this process what a spawned daemon would have.
+func trimEnvironment() {
+	kept := launch.Environ()
+	os.Clearenv()
+	for _, entry := range kept {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value)
+	}
+}
+
+func (a *app) daemonStopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "stop",
+		Short:   "Stop the daemon; an attached editor starts it again",
+		Example: "  coord daemon stop",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			pid, err := c.Stop(ctx)
+			if err != nil && !errors.Is(err, agentsocket.ErrNotRunning) {
+				return err
+			}
+			return a.print(map[string]any{"stopped": err == nil, "pid": pid}, func() {
+				if err != nil {
+					a.out.Printf("The daemon was not running.\n")
+					return
+				}
+				a.out.Printf("Stopped the daemon (pid %d).\n", pid)
+			})
+		}),
+	}
+}
+
+type daemonStatus struct {
+	Running   bool   `json:"running"`
+	PID       int32  `json:"pid"`
+	Socket    string `json:"socket"`
+	Store     string `json:"store"`
+	Version   string `json:"version"`
+	Workspace string `json:"workspace"`
+	Log       string `json:"log"`
+	Started   int64  `json:"started"`
+}
+
+// daemonStatusOf asks the daemon of ws about itself, and starts none.
+func (a *app) daemonStatusOf(ctx context.Context, ws *workspace.Workspace) (daemonStatus, error) {
+	status := daemonStatus{Socket: ws.Sockets()[0], Store: ws.StorePath(), Workspace: ws.Name, Log: ws.LogPath()}
+	if _, err := os.Stat(ws.Dir()); err != nil {
+		return status, nil //nolint:nilerr // With no state there is no daemon.
+	}
+	client, err := a.connect(agentsocket.Options{Home: ws.Home, Workspace: ws.Name})
+	if err != nil {
+		return status, err
+	}
+	hello, err := client.Daemon().Hello(ctx, &coordv1.HelloRequest{})
+	if errors.Is(err, agentsocket.ErrNotRunning) {
+		return status, nil
+	}
+	if err != nil {
+		return status, err
+	}
+	status.Running, status.PID, status.Socket = true, hello.GetPid(), hello.GetSocket()
+	status.Version, status.Started = hello.GetBuild().GetVersion(), hello.GetStarted()
+	return status, nil
+}
+
+func (a *app) daemonStatusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "status",
+		Short:   "Say whether the daemon runs, without starting it",
+		Example: "  coord daemon status --json",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ws, err := a.workspace()
+			if err != nil {
+				return err
+			}
+			s, err := a.daemonStatusOf(cmd.Context(), ws)
+			if err != nil {
+				return err
+			}
+			return a.print(s, func() {
+				if s.Running {
+					a.out.Printf("%s (pid %d, %s, started %s)\n", screen.Green.Of("running"), s.PID, s.Version, screen.Ago(s.Started))
+				} else {
+					a.out.Printf("not running; the next command starts it\n")
+				}
+				a.out.Printf("workspace  %s\nsocket     %s\nstore      %s\nlog        %s\n", s.Workspace, s.Socket, s.Store, s.Log)
+			})
+		},
+	}
+}

@@ -1,0 +1,97 @@
+// Package cli is coord's command line, with a file for each noun. Commands only
+// parse, call and print: the rules live in the services.
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/internal/buildinfo"
+	"github.com/agentcoord/coord/internal/screen"
+)
+
+// app is one run of the program: its global flags, streams and clients.
+type app struct {
+	dir  string // --workspace
+	as   string // --as
+	json bool   // --json
+
+	out    *screen.Screen // stdout
+	errOut *screen.Screen // stderr
+
+	mu      sync.Mutex
+	closers []func()
+}
+
+// Main runs the command that args name and returns its exit status.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A command gets one signal to wind up. The second ends the process.
+	context.AfterFunc(ctx, stop)
+
+	a := &app{out: screen.New(os.Stdout), errOut: screen.New(os.Stderr)}
+	defer a.close()
+	root := a.rootCommand()
+	root.SetArgs(args)
+	started := trackStart(root)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !*started {
+		err = usageError{err}
+	}
+	return a.report(ctx, cmd, err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "coord",
+		Short: "Let coding agents share a repository",
+		Long: `coord lets coding agents share a repository: it knows what each was told, and
+carries their messages, tasks, approvals and file reservations.`,
+		Example: `  coord context
+  coord send reviewer "the branch is ready"`,
+		Version:       buildinfo.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("coord {{.Version}}\n")
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.dir, "workspace", "", "work in the workspace of `DIR` (COORD_WORKSPACE)")
+	flags.StringVar(&a.as, "as", "", "act as the agent `NAME` (COORD_AGENT)")
+	flags.BoolVar(&a.json, "json", false, "print JSON and nothing else")
+	_ = root.MarkPersistentFlagDirname("workspace")
+
+	cobra.EnableCommandSorting = false
+	for _, g := range a.groups() {
+		if len(g.commands) > 0 {
+			root.AddGroup(&cobra.Group{ID: g.title, Title: g.title + ":"})
+		}
+		for _, cmd := range g.commands {
+			cmd.GroupID = g.title
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+// onClose has fn called when the command ends, last added first.
+func (a *app) onClose(fn func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.closers = append(a.closers, fn)
+}
+
+func (a *app) close() {
+	a.mu.Lock()
+	closers := a.closers
+	a.mu.Unlock()
+	for _, fn := range slices.Backward(closers) {
+		fn()
+	}
+}

@@ -1,0 +1,226 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/launch"
+	"github.com/agentcoord/coord/internal/screen"
+	"github.com/agentcoord/coord/internal/workspace"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func (a *app) workspacesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "workspaces",
+		Short: "List the workspaces on this machine",
+		Long: `A workspace is one bus and one daemon. By default it is a repository with all its
+worktrees; "join" puts several repositories in one.`,
+		Example: "  coord workspaces\n  coord workspaces join shop",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.listWorkspaces(cmd.Context()) },
+	}
+	cmd.AddCommand(a.workspacesJoinCommand(), a.workspacesForgetCommand())
+	return cmd
+}
+
+type workspaceRow struct {
+	Name         string   `json:"name"`
+	Current      bool     `json:"current"`
+	Daemon       string   `json:"daemon"` // running, stopped or hung
+	Repositories []string `json:"repositories"`
+	Missing      []string `json:"missing"`
+	State        string   `json:"state"`
+}
+
+func (a *app) listWorkspaces(ctx context.Context) error {
+	here, err := a.workspace()
+	if err != nil {
+		return err
+	}
+	all, err := workspace.List(here.Home)
+	if err != nil {
+		return err
+	}
+	rows := []workspaceRow{}
+	for _, ws := range all {
+		row := workspaceRow{Name: ws.Name, Current: ws.Name == here.Name, Daemon: "stopped", State: ws.Dir()}
+		row.Repositories, row.Missing = ws.Repositories()
+		if status, err := a.daemonStatusOf(ctx, ws); err != nil {
+			row.Daemon = "hung"
+		} else if status.Running {
+			row.Daemon = "running"
+		}
+		rows = append(rows, row)
+	}
+	return a.print(map[string]any{"workspaces": rows}, func() { a.printWorkspaces(rows) })
+}
+
+func (a *app) printWorkspaces(rows []workspaceRow) {
+	if len(rows) == 0 {
+		a.out.Printf("No workspaces yet. Running \"coord context\" in a repository makes one.\n")
+		return
+	}
+	table := a.out.Table("", "NAME", "DAEMON", "REPOSITORIES")
+	for _, row := range rows {
+		mark, places := "", row.Repositories
+		if row.Current {
+			mark = "*"
+		}
+		for _, root := range row.Missing {
+			places = append(places, root+" (missing)")
+		}
+		table.Row(screen.Green.Of(mark), row.Name, row.Daemon, strings.Join(places, ", "))
+	}
+	table.Print()
+}
+
+func (a *app) workspacesJoinCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "join NAME",
+		Short: "Put this repository on the bus called NAME",
+		Long: `Put this repository, with its worktrees, in the workspace NAME, which is made if it
+is new. The workspace that it leaves keeps its state; join that again to go back.`,
+		Example:           "  coord workspaces join shop\n  coord --workspace ../shop-api workspaces join shop",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeWorkspaces,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			former, err := a.workspace()
+			if err != nil {
+				return err
+			}
+			ws, err := a.joinWorkspace(cmd.Context(), former, args[0])
+			if err != nil {
+				return err
+			}
+			return a.print(map[string]any{"name": ws.Name, "repository": ws.Root, "former": former.Name}, func() {
+				a.out.Printf("%s is in workspace %s.\n", ws.Root, ws.Name)
+				if _, err := os.Stat(former.Dir()); err == nil && former.Name != ws.Name {
+					a.out.Printf("What it had before stays in %s.\n", former.Name)
+				}
+			})
+		},
+	}
+}
+
+// joinWorkspace puts the repository of former in the named workspace. It stops the
+// former daemon, so that editors which are attached to it move over.
+func (a *app) joinWorkspace(ctx context.Context, former *workspace.Workspace, name string) (*workspace.Workspace, error) {
+	ws, err := former.Join(name)
+	if err != nil || ws.Name == former.Name {
+		return ws, err
+	}
+	return ws, a.stopDaemonOf(ctx, former)
+}
+
+func (a *app) stopDaemonOf(ctx context.Context, ws *workspace.Workspace) error {
+	client, err := a.connect(agentsocket.Options{Home: ws.Home, Workspace: ws.Name})
+	if err == nil {
+		_, err = client.Stop(ctx)
+	}
+	if errors.Is(err, agentsocket.ErrNotRunning) || errcode.Of(err) == errcode.NotFound {
+		return nil
+	}
+	return err
+}
+
+func (a *app) workspacesForgetCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "forget [NAME...]",
+		Short: "Delete the state of old workspaces",
+		Long: `Delete the messages, tasks and history of the named workspaces for good. With no
+name, list those whose repositories are all gone, and with --force delete them.`,
+		Example:           "  coord workspaces forget\n  coord workspaces forget old-site-1f2e3d4c",
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: completeWorkspaces,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			doomed, err := workspacesToForget(args, force)
+			if err != nil {
+				return err
+			}
+			forgotten := []string{}
+			for _, ws := range doomed {
+				if err := a.forgetWorkspace(cmd.Context(), ws); err != nil {
+					return err
+				}
+				forgotten = append(forgotten, ws.Name)
+			}
+			return a.print(map[string]any{"forgotten": forgotten}, func() {
+				if len(forgotten) == 0 {
+					a.out.Printf("Nothing to forget: every workspace has a repository.\n")
+					return
+				}
+				a.out.Printf("Forgot %s.\n", strings.Join(forgotten, ", "))
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "also when a repository still uses it, or no name is given")
+	return cmd
+}
+
+func workspacesToForget(names []string, force bool) (doomed []*workspace.Workspace, _ error) {
+	home, err := workspace.Home()
+	if err != nil {
+		return nil, err
+	}
+	if len(names) == 0 {
+		return abandonedWorkspaces(home, force)
+	}
+	for _, name := range names {
+		ws, err := workspace.Named(home, name)
+		if err != nil {
+			return nil, err
+		}
+		if present, _ := ws.Repositories(); len(present) > 0 && !force {
+			return nil, errcode.Refused.Errorf("%s still uses workspace %s; add --force to delete its messages and history all the same", present[0], ws.Name)
+		}
+		doomed = append(doomed, ws)
+	}
+	return doomed, nil
+}
+
+// abandonedWorkspaces asks for force, since a repository that looks gone may have
+// been moved, or be on a disk that is not mounted.
+func abandonedWorkspaces(home string, force bool) (abandoned []*workspace.Workspace, _ error) {
+	all, err := workspace.List(home)
+	var names []string
+	for _, ws := range all {
+		if present, _ := ws.Repositories(); len(present) == 0 {
+			abandoned, names = append(abandoned, ws), append(names, ws.Name)
+		}
+	}
+	if len(abandoned) > 0 && !force {
+		return nil, errcode.Refused.Errorf("no repository is left in %s; name the ones to delete, or add --force for all", strings.Join(names, ", "))
+	}
+	return abandoned, err
+}
+
+func (a *app) forgetWorkspace(ctx context.Context, ws *workspace.Workspace) error {
+	if err := a.stopDaemonOf(ctx, ws); err != nil {
+		return err
+	}
+	lock, err := launch.TryLock(ws)
+	if errors.Is(err, launch.ErrHeld) {
+		return errcode.Refused.Errorf("something keeps starting the daemon of %s; close its editors first", ws.Name)
+	}
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return ws.Forget()
+}
+
+func completeWorkspaces(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	if home, err := workspace.Home(); err == nil {
+		all, _ := workspace.List(home)
+		for _, ws := range all {
+			names = append(names, ws.Name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

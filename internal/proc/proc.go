@@ -1,0 +1,34 @@
+// Package proc identifies processes by id and start time, since an id alone is
+// used again, and finds the ancestors of one.
+package proc
+
+import coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+
+// maxLineage is far more than the shells and wrappers between an editor and a
+// command that it runs.
+const maxLineage = 32
+
+// Find returns the running process with this id, or nil.
+func Find(pid int) *coordv1.Process {
+	p, _ := inspect(pid)
+	return p
+}
+
+// Alive reports whether p still runs on this machine.
+func Alive(p *coordv1.Process) bool {
+	now := Find(int(p.GetPid()))
+	return now != nil && now.GetStarted() == p.GetStarted()
+}
+
+// Lineage returns the ancestors of pid, its parent first, as far as they can be seen.
+func Lineage(pid int) []*coordv1.Process {
+	var lineage []*coordv1.Process
+	_, parent := inspect(pid)
+	for parent > 0 && len(lineage) < maxLineage {
+		var p *coordv1.Process
+		if p, parent = inspect(parent); p != nil {
+			lineage = append(lineage, p)
+		}
+	}
+	return lineage
+}

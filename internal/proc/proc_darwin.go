@@ -1,0 +1,25 @@
+package proc
+
+import (
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// zombie is SZOMB of sys/proc.h.
+const zombie = 5
+
+// inspect returns a running process and its parent's id, or nil and 0.
+func inspect(pid int) (*coordv1.Process, int) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil || info.Proc.P_stat == zombie {
+		return nil, 0
+	}
+	return &coordv1.Process{
+		Pid:     info.Proc.P_pid,
+		Started: info.Proc.P_starttime.Nano() / 1e3,
+		Name:    strings.ToValidUTF8(unix.ByteSliceToString(info.Proc.P_comm[:]), ""),
+	}, int(info.Eproc.Ppid)
+}

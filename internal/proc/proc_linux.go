@@ -1,0 +1,37 @@
+package proc
+
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// inspect returns a running process and its parent's id, or nil and 0.
+func inspect(pid int) (*coordv1.Process, int) {
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	if err != nil {
+		return nil, 0
+	}
+	return parseStat(string(stat))
+}
+
+// parseStat reads "pid (name) state ppid ...", as in proc_pid_stat(5). The name
+// may hold anything, parentheses and half a character included.
+func parseStat(stat string) (*coordv1.Process, int) {
+	const state, ppid, starttime = 0, 1, 19 // counted from after the name
+	id, rest, _ := strings.Cut(stat, " (")
+	end := strings.LastIndexByte(rest, ')')
+	fields := strings.Fields(rest[end+1:])
+	if end < 0 || len(fields) <= starttime || fields[state] == "Z" {
+		return nil, 0
+	}
+	pid, pidErr := strconv.ParseInt(id, 10, 32)
+	parent, parentErr := strconv.Atoi(fields[ppid])
+	started, startedErr := strconv.ParseInt(fields[starttime], 10, 64)
+	if pidErr != nil || parentErr != nil || startedErr != nil {
+		return nil, 0
+	}
+	return &coordv1.Process{Pid: int32(pid), Started: started, Name: strings.ToValidUTF8(rest[:end], "")}, parent
+}

@@ -1,0 +1,182 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"cdr.dev/slog/v3"
+	"storj.io/drpc"
+	"storj.io/drpc/drpcconn"
+	"storj.io/drpc/drpcmanager"
+	"storj.io/drpc/drpcpool"
+
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// ErrLost is the error of a call whose connection broke, so that it may or may
+// not have been carried out. Its code is [errcode.Unavailable].
+var ErrLost = errcode.Unavailable.Errorf("the connection was lost during the call")
+
+var errClosed = errcode.Unavailable.Errorf("the client is closed")
+
+// cancelGrace is how long a cancel waits for a write in progress before it
+// gives up the connection.
+const cancelGrace = 100 * time.Millisecond
+
+// NewConn returns a connection over tr that outlives a cancelled call.
+func NewConn(tr drpc.Transport) *drpcconn.Conn {
+	return drpcconn.NewWithOptions(tr, drpcconn.Options{
+		Manager: drpcmanager.Options{SoftCancel: true, SoftCancelGrace: cancelGrace},
+	})
+}
+
+// Pool is a [drpc.Conn] for any number of calls at once. A DRPC connection
+// carries one, so the pool dials as many as are needed. It keeps them all until
+// it is closed, since a server takes a hang-up for the death of its client.
+type Pool struct {
+	dial   func(context.Context) (*drpcconn.Conn, error)
+	idle   *drpcpool.Pool[struct{}, *drpcconn.Conn]
+	life   context.Context //nolint:containedctx // It ends with Close.
+	end    context.CancelFunc
+	mu     sync.Mutex // orders owners.Go before owners.Wait
+	owners sync.WaitGroup
+}
+
+// NewPool returns a pool that dials on first use. See [NewConn].
+func NewPool(dial func(context.Context) (*drpcconn.Conn, error)) *Pool {
+	life, end := context.WithCancel(context.Background())
+	return &Pool{dial: dial, idle: drpcpool.New[struct{}, *drpcconn.Conn](drpcpool.Options{}), life: life, end: end}
+}
+
+// InProcess returns a pool whose calls h answers, with no socket in between.
+func InProcess(log slog.Logger, h drpc.Handler) *Pool {
+	var p *Pool
+	p = NewPool(func(context.Context) (*drpcconn.Conn, error) {
+		client, server := net.Pipe()
+		if !p.own(func() { ServeConn(p.life, log, server, h) }) {
+			return nil, errClosed
+		}
+		return NewConn(client), nil
+	})
+	return p
+}
+
+// Invoke implements [drpc.Conn].
+func (p *Pool) Invoke(ctx context.Context, name string, enc drpc.Encoding, in, out drpc.Message) error {
+	if err := checkRequest(in); err != nil {
+		return err
+	}
+	conn, err := p.take(ctx)
+	if err != nil {
+		return err
+	}
+	defer p.idle.Put(struct{}{}, conn)
+	return p.explain(ctx, conn, conn.Invoke(ctx, name, enc, in, out))
+}
+
+// NewStream implements [drpc.Conn].
+func (p *Pool) NewStream(ctx context.Context, name string, enc drpc.Encoding) (drpc.Stream, error) {
+	conn, err := p.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := conn.NewStream(ctx, name, enc)
+	if err != nil {
+		defer p.idle.Put(struct{}{}, conn)
+		return nil, p.explain(ctx, conn, err)
+	}
+	context.AfterFunc(stream.Context(), func() { p.idle.Put(struct{}{}, conn) })
+	return clientStream{Stream: stream, explain: func(err error) error { return p.explain(ctx, conn, err) }}, nil
+}
+
+// Close ends every call and connection.
+func (p *Pool) Close() error {
+	p.mu.Lock()
+	p.end()
+	p.mu.Unlock()
+	p.owners.Wait()
+	return nil
+}
+
+// Closed implements [drpc.Conn].
+func (p *Pool) Closed() <-chan struct{} { return p.life.Done() }
+
+func (p *Pool) take(ctx context.Context) (*drpcconn.Conn, error) {
+	if p.life.Err() != nil {
+		return nil, errClosed
+	}
+	if conn, ok := p.idle.Take(struct{}{}); ok {
+		return conn, nil
+	}
+	conn, err := p.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	closeWithPool := func() {
+		select {
+		case <-conn.Closed():
+		case <-p.life.Done():
+		}
+		_ = conn.Close()
+	}
+	if !p.own(closeWithPool) {
+		closeWithPool()
+		return nil, errClosed
+	}
+	return conn, nil
+}
+
+// own runs fn in a goroutine that Close waits for, unless the pool is closed.
+func (p *Pool) own(fn func()) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.life.Err() != nil {
+		return false
+	}
+	p.owners.Go(fn)
+	return true
+}
+
+// explain tells a dead peer from a cancelled call: DRPC reports both alike.
+func (p *Pool) explain(ctx context.Context, conn *drpcconn.Conn, err error) error {
+	switch {
+	case err == nil, errcode.Of(err) != errcode.Unknown:
+		return err
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case p.life.Err() != nil:
+		return errClosed
+	}
+	select {
+	case <-conn.Closed():
+		return ErrLost
+	default:
+		return err
+	}
+}
+
+type clientStream struct {
+	drpc.Stream
+	explain func(error) error
+}
+
+func (s clientStream) MsgSend(msg drpc.Message, enc drpc.Encoding) error {
+	if err := checkRequest(msg); err != nil {
+		// Generated code drops a stream whose first message fails.
+		_ = s.Close()
+		return err
+	}
+	return s.explain(s.Stream.MsgSend(msg, enc))
+}
+
+func (s clientStream) MsgRecv(msg drpc.Message, enc drpc.Encoding) error {
+	err := s.Stream.MsgRecv(msg, enc)
+	if errors.Is(err, io.EOF) {
+		return err
+	}
+	return s.explain(err)
+}
