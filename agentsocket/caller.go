@@ -83,12 +83,12 @@ func login() string {
 func withTimeSpent(msg drpc.Message, spent time.Duration) drpc.Message {
 	req, ok := msg.(interface {
 		proto.Message
-		GetTimeoutMs() int64
+		GetWaitMs() int64
 	})
-	if !ok || req.GetTimeoutMs() <= 0 {
+	if !ok || req.GetWaitMs() <= 0 {
 		return msg
 	}
-	return withField(req, "timeout_ms", protoreflect.ValueOfInt64(max(1, req.GetTimeoutMs()-spent.Milliseconds())))
+	return withField(req, "wait_ms", protoreflect.ValueOfInt64(max(1, req.GetWaitMs()-spent.Milliseconds())))
 }
 
 // withField returns a shallow copy of msg with one field set.

@@ -92,7 +92,7 @@ const maxAttempts = 4
 
 // Invoke implements [drpc.Conn]. It sends a copy of in whose Caller is filled in.
 // After a lost connection it sends that again, under the same key and with what
-// is left of its timeout_ms.
+// is left of its wait_ms.
 func (c *Client) Invoke(ctx context.Context, name string, enc drpc.Encoding, in, out drpc.Message) error {
 	once := ctx.Value(onceKey{}) != nil
 	ctx, done := c.watch(ctx)
