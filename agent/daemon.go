@@ -14,6 +14,7 @@ import (
 	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/internal/rpc"
+	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/workspace"
 )
 
@@ -22,6 +23,8 @@ type daemon struct {
 	// ws is the workspace as seen from its main checkout, whoever started the daemon.
 	ws  *workspace.Workspace
 	log slog.Logger
+	// store is this machine's, also while a hub answers for coordination.
+	store *store.Workspace
 
 	// local holds the services of this machine, and hands any other RPC to coordination.
 	local *rpc.Router

@@ -11,5 +11,6 @@ type part func(ctx context.Context, d *daemon) error
 func parts() []part {
 	return []part{
 		startControl,
+		startStore,
 	}
 }

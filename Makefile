@@ -1,0 +1,56 @@
+# Programs that are missing are fetched by scripts/tools into .cache/.
+# "env" in a recipe makes the make of macOS look programs up on this PATH.
+export PATH := $(CURDIR)/.cache/tools/bin:$(PATH):$(CURDIR)/.cache/services/bin
+
+VERSION ?=
+PREFIX ?= $(HOME)/.local
+TESTFLAGS ?=
+BENCHFLAGS ?=
+LDFLAGS := -s -w -X github.com/agentcoord/coord/internal/buildinfo.version=$(VERSION)
+
+.PHONY: build install test e2e lint gen check-gen cross bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/coord ./cmd/coord
+
+# A rename replaces the binary under running daemons and bridges without harm.
+install: build
+	mkdir -p '$(PREFIX)/bin'
+	cp bin/coord '$(PREFIX)/bin/.coord.new'
+	mv -f '$(PREFIX)/bin/.coord.new' '$(PREFIX)/bin/coord'
+	@command -v coord >/dev/null || echo 'Add $(PREFIX)/bin to your PATH.'
+
+test:
+	scripts/tools test
+	go test -timeout 30m $(TESTFLAGS) ./...
+
+e2e:
+	scripts/tools e2e
+	go test -timeout 30m -tags e2e $(TESTFLAGS) ./e2e/...
+
+lint:
+	scripts/tools lint
+	go vet -tags e2e ./...
+	env golangci-lint run ./...
+	env buf lint
+	env shellcheck .ci/run scripts/*
+
+gen:
+	scripts/tools lint
+	env buf generate
+
+# Fails if the committed generated code or go.mod is out of date.
+check-gen:
+	scripts/tools lint
+	rm -rf .cache/gen
+	env buf generate --output .cache/gen
+	diff -r -x '*.proto' -x errcode -x '*_test.go' -x doc.go proto .cache/gen/proto
+	go mod tidy -diff
+
+cross:
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o .cache/darwin/coord ./cmd/coord
+
+bench:
+	scripts/tools test
+	go run ./bench $(BENCHFLAGS)

@@ -1,0 +1,110 @@
+// Command bench measures the built binary against coord's targets and prints a
+// Markdown table. Each file here holds one group of measures.
+//
+//	go run ./bench [-only regexp] [-quick] [-bin PATH] [-peer CMD]
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// group is a set of measures that share their set-up.
+type group struct {
+	name string
+	run  func(context.Context, *bench) error
+}
+
+// groups lists them in the order of the table.
+func groups() []group {
+	return []group{
+		{"daemon", benchDaemon},
+	}
+}
+
+// bench is one run.
+type bench struct {
+	bin   string   // coord
+	peer  []string // another MCP server to measure beside coord, if any
+	quick bool
+
+	cleanUps []func()
+}
+
+func main() {
+	b := new(bench)
+	only := flag.String("only", "", "run the groups whose name matches `regexp`")
+	peer := flag.String("peer", "", "also measure the MCP server that `command` starts, where a group can")
+	flag.StringVar(&b.bin, "bin", "", "measure this coord `binary` instead of building one")
+	flag.BoolVar(&b.quick, "quick", false, "take few samples, to see that the measures work")
+	flag.Parse()
+	b.peer = strings.Fields(*peer)
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := b.run(ctx, *only)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(ctx context.Context, only string) (err error) {
+	match, err := regexp.Compile(only)
+	if err != nil {
+		return fmt.Errorf("-only: %w", err)
+	}
+	chosen := slices.DeleteFunc(groups(), func(g group) bool { return !match.MatchString(g.name) })
+	if len(chosen) == 0 {
+		return fmt.Errorf("no group matches %q", only)
+	}
+	if err := b.build(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("%s/%s, %d CPUs, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	fmt.Println("| measure | figure | target | |\n|---|---|---|---|")
+	for _, g := range chosen {
+		if groupErr := g.run(ctx, b); groupErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", g.name, groupErr))
+		}
+		for _, cleanUp := range slices.Backward(b.cleanUps) {
+			cleanUp()
+		}
+		b.cleanUps = nil
+	}
+	return err
+}
+
+// build makes the binary that users get, unless one was given.
+func (b *bench) build(ctx context.Context) (err error) {
+	if b.bin == "" {
+		if out, err := exec.CommandContext(ctx, "make", "build").CombinedOutput(); err != nil {
+			return fmt.Errorf("make build, in the top folder: %w\n%s", err, out)
+		}
+		b.bin = filepath.Join("bin", "coord")
+	}
+	b.bin, err = filepath.Abs(b.bin)
+	return err
+}
+
+// cleanUp has fn called when the present group ends.
+func (b *bench) cleanUp(fn func()) { b.cleanUps = append(b.cleanUps, fn) }
+
+// scale returns n, or a small part of it under -quick.
+func (b *bench) scale(n int) int {
+	if b.quick {
+		return max(n/50, min(n, 2))
+	}
+	return n
+}
