@@ -1,0 +1,129 @@
+package mcpbridge
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	// statelessRevision is the first revision of MCP that has no sessions.
+	statelessRevision = "2026-07-28"
+	// sessionTimeout is how long an MCP session that is never closed stays valid unused.
+	sessionTimeout = 24 * time.Hour
+)
+
+// An Authenticator decides whom a bearer token stands for.
+type Authenticator interface {
+	// Authenticate returns false for a token that it does not know.
+	Authenticate(ctx context.Context, token string) (Grant, bool)
+	// Rename makes the tokens of an agent follow it to its new name.
+	Rename(ctx context.Context, from, to string) error
+}
+
+// A Grant is what a token stands for.
+type Grant struct {
+	// Subject tells tokens apart, and is not empty. A session serves only the
+	// subject that opened it.
+	Subject string
+	// Agent is the only one that the token may act as. Left empty, the token is
+	// shared and each session is bound by its first name.
+	Agent string
+}
+
+// Handler serves MCP's Streamable HTTP on any path, with and without sessions,
+// and /healthz and /health without a token. Hosts are the names that are let in
+// besides those of loopback, as for a proxy.
+func (b *Bridge) Handler(tokens Authenticator, hosts []string) http.Handler {
+	b.auth = tokens
+	b.offerTable(true)
+	server := func(*http.Request) *mcp.Server { return b.server }
+	// checkOrigin does the SDK's check of the host, and knows about proxies too.
+	stateful := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{
+		SessionTimeout: sessionTimeout, MaxRequestBodyBytes: maxRequest, DisableLocalhostProtection: true,
+	})
+	stateless := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{
+		Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxRequest, DisableLocalhostProtection: true,
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch err := checkOrigin(r, hosts); {
+		case (r.Method == http.MethodGet || r.Method == http.MethodHead) && (r.URL.Path == "/healthz" || r.URL.Path == "/health"):
+			_, _ = io.WriteString(w, "ok\n")
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusForbidden)
+		case r.Header.Get("Mcp-Protocol-Version") >= statelessRevision:
+			b.serveHTTP(stateless, w, r)
+		default:
+			b.serveHTTP(stateful, w, r)
+		}
+	})
+}
+
+// serveHTTP lets a request with a good token through to the SDK.
+func (b *Bridge) serveHTTP(next http.Handler, w http.ResponseWriter, r *http.Request) {
+	grant, ok := b.authenticate(r)
+	if !ok {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		http.Error(w, "the bearer token is missing or unknown; send the header Authorization: Bearer TOKEN", http.StatusUnauthorized)
+		return
+	}
+	// A stream that is open for good must not keep the server from shutting down.
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(b.life, cancel)()
+
+	x := &exchange{ResponseWriter: w, bridge: b, request: r.WithContext(ctx), grant: grant}
+	defer x.finish()
+	// The token's info is the one thing that the SDK carries from here to a tool.
+	verified := func(context.Context, string, *http.Request) (*auth.TokenInfo, error) {
+		return &auth.TokenInfo{UserID: grant.Subject, Extra: map[string]any{exchangeKey: x}}, nil
+	}
+	auth.RequireBearerToken(verified, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(next).ServeHTTP(x, x.request)
+}
+
+func (b *Bridge) authenticate(r *http.Request) (Grant, bool) {
+	words := strings.Fields(r.Header.Get("Authorization"))
+	if len(words) != 2 || !strings.EqualFold(words[0], "Bearer") {
+		return Grant{}, false
+	}
+	grant, ok := b.auth.Authenticate(r.Context(), words[1])
+	return grant, ok && grant.Subject != ""
+}
+
+// checkOrigin keeps web pages out: those of another site, and those whose own
+// name was pointed at loopback. A server that listens elsewhere can have any name.
+func checkOrigin(r *http.Request, hosts []string) error {
+	allowed := func(authority string) bool {
+		name := hostname(authority)
+		return isLoopback(name) || slices.ContainsFunc(hosts, func(h string) bool { return hostname(h) == name })
+	}
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
+	if local != nil && isLoopback(hostname(local.String())) && !allowed(r.Host) {
+		return fmt.Errorf("the Host %q is not this server's; behind a proxy, pass --allow-host", r.Host)
+	}
+	if origin := r.Header.Get("Origin"); origin != "" {
+		if u, err := url.Parse(origin); err != nil || u.Host == "" || !allowed(u.Host) && !strings.EqualFold(u.Host, r.Host) {
+			return fmt.Errorf("requests from the Origin %q are refused; to let them in, pass --allow-host", origin)
+		}
+	}
+	return nil
+}
+
+func hostname(authority string) string {
+	return strings.ToLower((&url.URL{Host: authority}).Hostname())
+}
+
+func isLoopback(name string) bool {
+	addr, err := netip.ParseAddr(name)
+	return name == "localhost" || err == nil && addr.IsLoopback()
+}

@@ -1,0 +1,118 @@
+package mcpbridge
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// A lease is a read whose messages, if it got any, are not yet confirmed or released.
+type lease struct {
+	reply *reply
+	done  chan struct{}
+}
+
+// read hands out the caller's mail, and sees to it that the mail counts as read
+// only if the call's result is written out.
+func (c *call) read(ctx context.Context, req *coordv1.ReadRequest) (*coordv1.ReadResponse, error) {
+	// The lease is named after the key, so a read that we give up on can be
+	// released without its response.
+	req.Caller = c.caller()
+	req.Caller.Key = uuid.Must(uuid.NewV7()).String()
+	finish := c.beginLease(ctx)
+	resp, err := c.readOrWait(ctx, req)
+	switch {
+	case req.GetPeek() || err == nil && resp.GetLease() == "":
+		finish()
+	case err != nil:
+		c.settle(finish, func(ctx context.Context) error {
+			_, err := c.messages().Release(ctx, &coordv1.ReleaseRequest{Lease: req.GetCaller().GetKey(), Unseen: true})
+			return err
+		})
+	default:
+		c.reply.then(func(written bool) {
+			c.settle(finish, func(ctx context.Context) error { return c.endLease(ctx, resp.GetLease(), written) })
+		})
+	}
+	if errors.Is(err, errClosing) {
+		return &coordv1.ReadResponse{TimedOut: true}, nil
+	}
+	return resp, err
+}
+
+func (c *call) readOrWait(ctx context.Context, req *coordv1.ReadRequest) (*coordv1.ReadResponse, error) {
+	if req.GetWaitMs() == 0 {
+		return c.messages().Read(ctx, req)
+	}
+	ctx, cancel := c.waiting(ctx)
+	defer cancel()
+	resp, err := c.messages().Read(ctx, req)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return resp, err
+}
+
+func (c *call) endLease(ctx context.Context, lease string, written bool) (err error) {
+	if written {
+		_, err = c.messages().Confirm(ctx, &coordv1.ConfirmRequest{Lease: lease})
+	} else {
+		_, err = c.messages().Release(ctx, &coordv1.ReleaseRequest{Lease: lease})
+	}
+	return err
+}
+
+// settleTimeout is how long a lease lasts by itself, after which there is
+// nothing left to settle.
+const settleTimeout = 30 * time.Second
+
+// settle ends a lease off the path of the reply. If that fails, the lease runs
+// out and its messages come again, marked: they can repeat, but not be lost.
+func (c *call) settle(finish func(), end func(context.Context) error) {
+	go func() { // Close waits for it, through finish
+		defer finish()
+		ctx, cancel := context.WithTimeout(c.life, settleTimeout)
+		defer cancel()
+		_ = end(ctx)
+	}()
+}
+
+// beginLease counts a read as open until finish is called. It first waits for
+// the session's cancelled reads to be released, since whoever cancels a wait
+// and then reads must see what that wait had taken.
+func (c *call) beginLease(ctx context.Context) (finish func()) {
+	s, l := c.session, &lease{reply: c.reply, done: make(chan struct{})}
+	s.awaitReads(ctx, func(other *lease) bool { return other.reply.lost() })
+	c.leases.add()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reads[l] = struct{}{}
+	return func() {
+		s.mu.Lock()
+		delete(s.reads, l)
+		s.mu.Unlock()
+		close(l.done)
+		c.leases.done()
+	}
+}
+
+// awaitReads waits until the open reads that match are settled.
+func (s *session) awaitReads(ctx context.Context, match func(*lease) bool) {
+	s.mu.Lock()
+	open := slices.Collect(maps.Keys(s.reads))
+	s.mu.Unlock()
+	for _, l := range open {
+		if match(l) {
+			select {
+			case <-l.done:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
