@@ -1,0 +1,68 @@
+package mcpbridge
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+func TestBadLinesAreAnsweredAndTheSessionGoesOn(t *testing.T) {
+	c := connect(t, deadConn{}, Options{})
+	for _, tc := range []struct {
+		line string
+		id   any
+		code int
+	}{
+		{"not json", nil, jsonrpc.CodeParseError},
+		{`{"jsonrpc":"2.0","id":1,"method":"ping"`, nil, jsonrpc.CodeParseError},
+		{"\x00\xff", nil, jsonrpc.CodeParseError},
+		{`[]`, nil, jsonrpc.CodeInvalidRequest},
+		{`7`, nil, jsonrpc.CodeInvalidRequest},
+		{`{"id":"a","method":"tools/call"}`, "a", jsonrpc.CodeInvalidRequest},
+		{`{"jsonrpc":"2.0","id":{},"method":"ping"}`, nil, jsonrpc.CodeInvalidRequest},
+		{`{"jsonrpc":"2.0","id":"b","method":"no/such"}`, "b", jsonrpc.CodeMethodNotFound},
+		{`{"jsonrpc":"2.0","id":"c","method":"tools/call","params":{"name":"no_such"}}`, "c", jsonrpc.CodeInvalidParams},
+	} {
+		c.write(" \r")
+		c.write(tc.line)
+		if r := c.next(); r.ID != tc.id || r.Error == nil || r.Error.Code != tc.code {
+			t.Errorf("%q: got %+v, %+v", tc.line, r, r.Error)
+		}
+	}
+	c.write("\uFEFF" + `{"jsonrpc":"2.0","id":"d","method":"ping"}` + "\r")
+	if r := c.next(); r.ID != "d" || r.Error != nil {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestRequestTooLargeOrDeepToDecodeIsRefusedByItsID(t *testing.T) {
+	c := connect(t, deadConn{}, Options{})
+	for want, arguments := range map[string]string{
+		"limit of 8 MiB":     `{"text":"` + strings.Repeat("x", maxRequest) + `"}`,
+		"limit of 64 levels": nested(20_000),
+	} {
+		// The TypeScript SDK writes the id last.
+		c.write(`{"method":"tools/call","params":{"name":"send_message","arguments":` + arguments + `},"jsonrpc":"2.0","id":"last"}`)
+		r := c.next()
+		if text, isError := r.text(t); r.ID != "last" || !isError || !strings.Contains(text, want) {
+			t.Errorf("got %v: %s", r.ID, text)
+		}
+	}
+}
+
+func TestDiscoverNeedsNoInitialize(t *testing.T) {
+	c := start(t, deadConn{}, Options{})
+	params := fields{"_meta": fields{
+		"io.modelcontextprotocol/protocolVersion": statelessRevision, "io.modelcontextprotocol/clientCapabilities": fields{},
+	}}
+	holds(t, string(c.request("server/discover", params).Result), statelessRevision, "call join first")
+	holds(t, string(c.request("tools/list", params).Result), "wait_for_message")
+}
+
+func TestCallSaysWhyTheDaemonIsDown(t *testing.T) {
+	c := connect(t, deadConn{}, Options{})
+	for range 3 {
+		c.fails("list_agents", `{}`, "the disk is full")
+	}
+}
