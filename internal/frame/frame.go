@@ -45,11 +45,12 @@ func Line(messages []*coordv1.Message, budget int) string {
 
 // Limits returns the limit and max_bytes of a read whose messages suit budget.
 func Limits(budget int) (limit, maxBytes int32) {
-	// A message's JSON is longer than its heading, but for the note of a cut.
-	const frame, cutNote = 200, 100
-	room := max(budget-frame, 2*cutNote)
-	n := min(max(room/(3*cutNote/2)/2, 1), 500)
-	return int32(n), int32(min(room, 2<<20)) //nolint:gosec // both are capped
+	// A message's JSON is longer than its heading, and about pays for a note
+	// that it was cut; slack makes up the rest.
+	const frame, perMessage, slack = 200, 150, 30
+	room := min(max(budget-frame, perMessage), 2<<20)
+	n := min(room/perMessage, 500)
+	return int32(n), int32(room - n*slack) //nolint:gosec // both are capped
 }
 
 // fit finds the longest that any one text can be for all to fit, so that a long

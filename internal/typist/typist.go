@@ -1,0 +1,156 @@
+// Package typist types one line into a tmux pane, when that is safe.
+//
+// Enter approves an editor's dialog, runs a shell's command and sends a person's
+// draft. So the typist needs to see an empty input, looks again between the text
+// and its Enter, and never presses Enter a second time.
+package typist
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/agentcoord/coord/internal/tmux"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// Held is the reason for which nothing was typed. Trying later is safe.
+type Held string
+
+func (h Held) Error() string { return string(h) }
+
+const (
+	heldShell   Held = "the pane is at a shell's prompt"
+	heldBusy    Held = "the pane shows work in progress"
+	heldDialog  Held = "the pane shows a dialog"
+	heldDraft   Held = "the pane's input holds a draft"
+	heldUnknown Held = "the pane shows a prompt that coord does not know, or a draft"
+	heldMode    Held = "the pane is in copy mode"
+	heldNoInput Held = "the pane's program has ended, or its input is off"
+	heldUnread  Held = "the pane's program is not reading its input"
+)
+
+// ErrNotTaken reports a line that was typed, but not seen to be submitted.
+var ErrNotTaken = errors.New("the pane did not take what was typed")
+
+const (
+	// settle parts the text from its Enter. Some editors take an Enter that comes
+	// sooner for part of the paste.
+	settle = 300 * time.Millisecond
+	// takeWithin is how long a program has to read a line.
+	takeWithin = 5 * time.Second
+	// maxPaste keeps a paste within what editors take as one.
+	maxPaste = 8000
+)
+
+// Target is a pane to type into.
+type Target struct {
+	Server tmux.Server
+	Pane   string
+	// Instance, if set, is the [tmux.Pane.Server] that the pane was found on.
+	Instance string
+}
+
+// Look describes the pane. Its namesake on a later server is [tmux.ErrGone].
+func (t Target) Look(ctx context.Context) (tmux.Pane, error) {
+	p, err := t.Server.Look(ctx, t.Pane)
+	if err == nil && t.Instance != "" && p.Server != t.Instance {
+		return tmux.Pane{}, tmux.ErrGone
+	}
+	return p, err
+}
+
+// Ready returns how many bytes can be typed now, or a [Held].
+func (t Target) Ready(ctx context.Context) (budget int, err error) {
+	v, err := t.ready(ctx)
+	if v.readsLines {
+		return maxLine, err
+	}
+	return maxPaste, err
+}
+
+// Type types line and submits it, once. It returns nil only if the program took
+// it, and a [Held] if no key was pressed.
+func (t Target) Type(ctx context.Context, line string) error {
+	if line == "" || strings.ContainsFunc(line, unicode.IsControl) {
+		return errcode.Invalid.Errorf("only one line of printable text can be typed, not %.40q", line)
+	}
+	before, err := t.ready(ctx)
+	if err != nil {
+		return err
+	}
+	// To stop between the text and its Enter would leave a draft in the way.
+	finish := context.WithoutCancel(ctx)
+	if err := t.Server.Paste(finish, before.ID, line); err != nil {
+		return err
+	}
+	time.Sleep(settle)
+	now, err := t.view(finish)
+	if err != nil {
+		return errors.Join(ErrNotTaken, errors.New(err.Error())) // not a Held: keys were pressed
+	}
+	if now.PID != before.PID || now.Command != before.Command || now.activity() != "" {
+		return ErrNotTaken
+	}
+	if err := t.Server.Enter(finish, before.ID); err != nil {
+		return err
+	}
+	return t.awaitTaken(ctx)
+}
+
+func (t Target) awaitTaken(ctx context.Context) error {
+	for deadline := time.Now().Add(takeWithin); time.Now().Before(deadline); {
+		time.Sleep(settle / 10)
+		v, err := t.view(context.WithoutCancel(ctx))
+		var held Held
+		switch {
+		case errors.As(err, &held), errors.Is(err, tmux.ErrGone):
+			return nil // the program went on to something else
+		case err == nil && !v.unread && !v.unsent():
+			return nil
+		case ctx.Err() != nil:
+			return ErrNotTaken
+		}
+	}
+	return ErrNotTaken
+}
+
+// view is all that is known of a pane at one moment.
+type view struct {
+	tmux.Pane
+	terminal
+	screen
+}
+
+func (t Target) view(ctx context.Context) (view, error) {
+	p, err := t.Look(ctx)
+	switch {
+	case err != nil:
+		return view{}, err
+	case p.Dead, p.NoInput:
+		return view{}, heldNoInput
+	}
+	if held := programObstacle(p); held != "" {
+		return view{}, held
+	}
+	term, err := readTerminal(p.TTY)
+	return view{p, term, readScreen(p)}, err
+}
+
+func (t Target) ready(ctx context.Context) (view, error) {
+	v, err := t.view(ctx)
+	switch {
+	case err != nil:
+		return v, err
+	case v.InMode:
+		return v, heldMode
+	case v.unread:
+		return v, heldUnread
+	}
+	if held := v.obstacle(v.readsLines); held != "" {
+		return v, held
+	}
+	return v, nil
+}
