@@ -8,6 +8,7 @@ package typist
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 	"unicode"
@@ -29,11 +30,17 @@ const (
 	heldUnknown Held = "the pane shows a prompt that coord does not know, or a draft"
 	heldMode    Held = "the pane is in copy mode"
 	heldNoInput Held = "the pane's program has ended, or its input is off"
-	heldUnread  Held = "the pane's program is not reading its input"
+	// HeldUnread says that earlier input still waits in the terminal.
+	HeldUnread Held = "the pane's program is not reading its input"
 )
 
-// ErrNotTaken reports a line that was typed, but not seen to be submitted.
-var ErrNotTaken = errors.New("the pane did not take what was typed")
+var (
+	// ErrNotTaken reports a line that was typed, but not seen to be submitted.
+	ErrNotTaken = errors.New("the pane did not take what was typed")
+	// ErrQueued reports a line that waits, with its Enter, for the program to
+	// read it. Until then the pane is [HeldUnread].
+	ErrQueued = errors.New("the pane's program has not read what was typed")
+)
 
 const (
 	// settle parts the text from its Enter. Some editors take an Enter that comes
@@ -89,7 +96,7 @@ func (t Target) Type(ctx context.Context, line string) error {
 	time.Sleep(settle)
 	now, err := t.view(finish)
 	if err != nil {
-		return errors.Join(ErrNotTaken, errors.New(err.Error())) // not a Held: keys were pressed
+		return fmt.Errorf("%w: %s", ErrNotTaken, err.Error()) // no longer a Held: keys were pressed
 	}
 	if now.PID != before.PID || now.Command != before.Command || now.activity() != "" {
 		return ErrNotTaken
@@ -101,20 +108,21 @@ func (t Target) Type(ctx context.Context, line string) error {
 }
 
 func (t Target) awaitTaken(ctx context.Context) error {
-	for deadline := time.Now().Add(takeWithin); time.Now().Before(deadline); {
-		time.Sleep(settle / 10)
+	deadline := time.Now().Add(takeWithin)
+	for pause := settle / 10; ; pause = min(2*pause, settle) {
+		time.Sleep(pause)
 		v, err := t.view(context.WithoutCancel(ctx))
-		var held Held
+		_, left := errors.AsType[Held](err) // the program went on to something else
 		switch {
-		case errors.As(err, &held), errors.Is(err, tmux.ErrGone):
-			return nil // the program went on to something else
-		case err == nil && !v.unread && !v.unsent():
+		case left, errors.Is(err, tmux.ErrGone), err == nil && !v.unread && !v.unsent():
 			return nil
-		case ctx.Err() != nil:
+		case ctx.Err() == nil && time.Now().Before(deadline):
+		case v.unread:
+			return ErrQueued
+		default:
 			return ErrNotTaken
 		}
 	}
-	return ErrNotTaken
 }
 
 // view is all that is known of a pane at one moment.
@@ -147,7 +155,7 @@ func (t Target) ready(ctx context.Context) (view, error) {
 	case v.InMode:
 		return v, heldMode
 	case v.unread:
-		return v, heldUnread
+		return v, HeldUnread
 	}
 	if held := v.obstacle(v.readsLines); held != "" {
 		return v, held
