@@ -1,0 +1,158 @@
+// Package agentcoord reads the state folder of agent-coord-mcp and brings it
+// onto a bus. It runs in the client, and never writes to that folder.
+package agentcoord
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+	"storj.io/drpc"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// maxBatch is the most bytes in one call. Large batches are what makes an import
+// fast: each commit rewrites much of the index of ids.
+const maxBatch = 3 << 20
+
+// stateFiles are the things in a state folder that an import reads.
+var stateFiles = []string{"agents.json", "rooms.json", generalFile, statusFile, tokensFile, "rooms", "inbox", "cursors"}
+
+// Report says what an import did.
+type Report struct {
+	// Agents, Rooms, Messages and Tokens count what was new or changed.
+	Agents   int64 `json:"agents"`
+	Rooms    int64 `json:"rooms"`
+	Messages int64 `json:"messages"`
+	Tokens   int64 `json:"tokens"`
+	// Known counts the messages that were here already.
+	Known   int64     `json:"known"`
+	Skipped []Skipped `json:"skipped"`
+}
+
+// Skipped is a line that was not imported, or with no line, a file or an entry of one.
+type Skipped struct {
+	File   string `json:"file"`
+	Line   int    `json:"line,omitempty"`
+	Reason string `json:"reason"`
+}
+
+// Job is one import.
+type Job struct {
+	Dir      string // agent-coord-mcp's state folder
+	StateDir string // the workspace's own, which takes the tokens
+	Conn     drpc.Conn
+	// Progress, if set, hears how many messages have been dealt with.
+	Progress func(messages int64)
+}
+
+// Run imports the folder. After a failure, running it again does the rest.
+func (j Job) Run(ctx context.Context) (*Report, error) {
+	if err := checkFolder(j.Dir); err != nil {
+		return nil, err
+	}
+	f := &folder{dir: j.Dir, report: &Report{Skipped: []Skipped{}}, owners: map[string][]string{}}
+	client := coordv1.NewDRPCImportServiceClient(j.Conn)
+	roster, err := client.ImportRoster(ctx, &coordv1.ImportRosterRequest{Agents: f.agents(), Rooms: f.rooms()})
+	if err != nil {
+		return nil, err
+	}
+	f.report.Agents, f.report.Rooms = roster.GetAgents(), roster.GetRooms()
+	if err := j.messages(ctx, f, client); err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(f.report.Skipped, func(a, b Skipped) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+	return f.report, f.copyTokens(j.StateDir)
+}
+
+func checkFolder(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return errcode.NotFound.Errorf("there is no folder %s; name agent-coord-mcp's state folder, or set AGENT_COORD_DIR", dir)
+	}
+	if err != nil {
+		return errcode.Invalid.Errorf("cannot read the state folder: %w", err)
+	}
+	if !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return slices.Contains(stateFiles, e.Name()) }) {
+		return errcode.NotFound.Errorf("%s holds no state of agent-coord-mcp, such as agents.json or %s", filepath.Clean(dir), generalFile)
+	}
+	return nil
+}
+
+// batch is the messages of one call, and where each came from.
+type batch struct {
+	messages []*coordv1.ImportedMessage
+	places   []Skipped
+	size     int
+}
+
+// messages reads the next batch while the last is being stored.
+func (j Job) messages(ctx context.Context, f *folder, client coordv1.DRPCImportServiceClient) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(1)
+	var refused []Skipped
+	f.merge(func(b batch) bool {
+		group.Go(func() error {
+			got, err := client.ImportMessages(ctx, &coordv1.ImportMessagesRequest{Messages: b.messages})
+			f.report.Messages += got.GetAdded()
+			f.report.Known += got.GetKnown()
+			for _, r := range got.GetRefused() {
+				place := b.places[r.GetIndex()]
+				place.Reason = r.GetReason()
+				refused = append(refused, place)
+			}
+			if j.Progress != nil {
+				j.Progress(f.report.Messages + f.report.Known)
+			}
+			return err
+		})
+		return ctx.Err() == nil
+	})
+	err := group.Wait()
+	f.report.Skipped = append(f.report.Skipped, refused...)
+	return err
+}
+
+// merge interleaves the logs by time. Each log keeps its own order, whatever its
+// times say.
+func (f *folder) merge(send func(batch) bool) {
+	byTime := func(a, b *log) int {
+		return cmp.Or(cmp.Compare(a.head.GetMessage().GetTs(), b.head.GetMessage().GetTs()), cmp.Compare(a.file, b.file))
+	}
+	logs := f.openLogs()
+	slices.SortFunc(logs, byTime)
+	defer func() {
+		for _, l := range logs {
+			l.close()
+		}
+	}()
+	var b batch
+	for len(logs) > 0 {
+		l := logs[0]
+		const framing = 4
+		size := proto.Size(l.head) + framing
+		if b.size+size > maxBatch {
+			if !send(b) {
+				return
+			}
+			b = batch{}
+		}
+		b = batch{append(b.messages, l.head), append(b.places, Skipped{File: l.file, Line: l.lines.Number()}), b.size + size}
+		if logs = slices.Delete(logs, 0, 1); l.advance() {
+			i, _ := slices.BinarySearchFunc(logs, l, byTime)
+			logs = slices.Insert(logs, i, l)
+		}
+	}
+	if len(b.messages) > 0 {
+		send(b)
+	}
+}
