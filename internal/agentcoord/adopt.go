@@ -32,18 +32,21 @@ func Dir(getenv func(string) string) (dir string, named bool) {
 	return cmp.Or(dir, filepath.Join(getenv("HOME"), defaultName)), dir != ""
 }
 
+// Joiner puts the caller's repository on the named bus, as [workspace.Workspace.Join] does.
+type Joiner func(bus string) (*workspace.Workspace, error)
+
 // Adopt applies agent-coord-mcp's rule that a state folder is one bus. If that
-// folder is named or exists, it puts w's repository on the folder's bus, as a
+// folder is named or exists, it puts the repository on the folder's bus, as a
 // stored setting, and imports what has changed in the folder since last time.
 //
 // Conn must not have been used yet, or it would be on the former bus. The report
 // is nil if nothing had to be read.
-func Adopt(ctx context.Context, getenv func(string) string, w *workspace.Workspace, conn drpc.Conn) (*Report, error) {
+func Adopt(ctx context.Context, getenv func(string) string, join Joiner, conn drpc.Conn) (*Report, error) {
 	dir, named := Dir(getenv)
 	if info, err := os.Stat(dir); !named && (err != nil || !info.IsDir() || !filepath.IsAbs(dir)) {
 		return nil, nil //nolint:nilnil,nilerr // the rule does not apply
 	}
-	bus, err := w.Join(busOf(dir, getenv("HOME")))
+	bus, err := join(busOf(dir, getenv("HOME")))
 	if err != nil {
 		return nil, err
 	}
