@@ -6,3 +6,8 @@ import coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 func (c *Client) Daemon() coordv1.DRPCDaemonServiceClient {
 	return coordv1.NewDRPCDaemonServiceClient(c)
 }
+
+// Servers runs the workspace's MCP servers and shares their tools.
+func (c *Client) Servers() coordv1.DRPCServerServiceClient {
+	return coordv1.NewDRPCServerServiceClient(c)
+}

@@ -12,7 +12,8 @@ type group struct {
 func (a *app) groups() []group {
 	return []group{
 		{"Context", []*cobra.Command{
-			// context, servers
+			// context
+			a.serversCommand(),
 		}},
 		{"Messages", []*cobra.Command{
 			// join, who, send, read, wait

@@ -37,6 +37,9 @@ type Options struct {
 	// Getenv reads the environment that the editor passed on. A call from a
 	// Codex thread does not see it, since it may be that of another thread.
 	Getenv func(string) string
+	// Environ is that whole environment, as os.Environ gives it. The daemon starts
+	// the workspace's trusted MCP servers with it.
+	Environ []string
 }
 
 // A Bridge is an MCP server for one workspace. Use either [Bridge.ServeStdio]
@@ -57,6 +60,7 @@ type Bridge struct {
 	auth  Authenticator
 
 	resources mirror
+	shared    sharedTools
 
 	mu       sync.Mutex
 	sessions map[sessionKey]*session
@@ -85,6 +89,9 @@ func New(conn drpc.Conn, opts Options) *Bridge {
 		UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
 	})
 	b.server.AddReceivingMiddleware(b.mirrorOnDemand)
+	if opts.Sets&Servers != 0 {
+		b.server.AddReceivingMiddleware(b.shareServers)
+	}
 	return b
 }
 

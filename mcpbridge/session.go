@@ -88,7 +88,7 @@ func (b *Bridge) session(key sessionKey, describe func(*session)) *session {
 	ctx, s.end = context.WithCancel(b.life)
 	describe(s)
 	b.sessions[key] = s
-	b.background(func(context.Context) { s.stayAttached(ctx, b.agents()) })
+	b.background(func(context.Context) { s.stayAttached(ctx, b.agents(), b.offerEnviron) })
 	return s
 }
 
@@ -135,7 +135,7 @@ func (s *session) await(ctx context.Context) error {
 
 // stayAttached holds the session's stream open until ctx ends, whatever
 // becomes of the daemon meanwhile.
-func (s *session) stayAttached(ctx context.Context, agents coordv1.DRPCAgentServiceClient) {
+func (s *session) stayAttached(ctx context.Context, agents coordv1.DRPCAgentServiceClient, attached func(context.Context)) {
 	pause := newBackOff()
 	for ctx.Err() == nil {
 		stream, err := agents.Attach(ctx, &coordv1.AttachRequest{Caller: s.caller()})
@@ -146,6 +146,7 @@ func (s *session) stayAttached(ctx context.Context, agents coordv1.DRPCAgentServ
 		if err == nil {
 			close(current.done)
 			pause.Reset()
+			attached(ctx)
 			_, _ = stream.Recv() // however it ends, the cure is to open another
 		}
 		s.mu.Lock()

@@ -66,12 +66,7 @@ type Expanded struct {
 // variable that is unset and has no default is an error that names it.
 func (s Spec) Expand(checkout string, env map[string]string) (Expanded, error) {
 	x := &expander{checkout: checkout, env: env}
-	s.Command, s.Cwd, s.EnvFile, s.URL = x.text(s.Command), x.text(s.Cwd), x.text(s.EnvFile), x.text(s.URL)
-	s.Args = slices.Clone(s.Args)
-	for i, arg := range s.Args {
-		s.Args[i] = x.text(arg)
-	}
-	s.Env, s.Headers = x.table(s.Env), x.table(s.Headers)
+	s = x.spec(s)
 	if s.Transport != Stdio && x.err == nil {
 		x.err = checkURL(s.URL)
 	}
@@ -82,8 +77,19 @@ func (s Spec) Expand(checkout string, env map[string]string) (Expanded, error) {
 type expander struct {
 	checkout string
 	env      map[string]string
+	names    []string
 	secrets  []string
 	err      error
+}
+
+func (x *expander) spec(s Spec) Spec {
+	s.Command, s.Cwd, s.EnvFile, s.URL = x.text(s.Command), x.text(s.Cwd), x.text(s.EnvFile), x.text(s.URL)
+	s.Args = slices.Clone(s.Args)
+	for i, arg := range s.Args {
+		s.Args[i] = x.text(arg)
+	}
+	s.Env, s.Headers = x.table(s.Env), x.table(s.Headers)
+	return s
 }
 
 func (x *expander) table(in map[string]string) map[string]string {
@@ -134,6 +140,14 @@ func (x *expander) lookup(name string) (string, bool) {
 		return home, set
 	}
 	value, set := x.env[name]
-	x.secrets = append(x.secrets, value)
+	x.names, x.secrets = append(x.names, name), append(x.secrets, value)
 	return value, set
+}
+
+// Variables names the environment variables that decide what the spec expands to.
+func (s Spec) Variables() []string {
+	x := &expander{}
+	x.spec(s)
+	slices.Sort(x.names)
+	return slices.Compact(x.names)
 }

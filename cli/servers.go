@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/screen"
+	"github.com/agentcoord/coord/internal/snapshot"
+	"github.com/agentcoord/coord/internal/toolcall"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func (a *app) serversCommand() *cobra.Command {
+	var wait time.Duration
+	cmd := &cobra.Command{
+		Use:   "servers",
+		Short: "List, trust and call the workspace's MCP servers",
+		Long: `List the MCP servers that this checkout's configs and your own declare. None runs
+until you trust it. Trusted servers that failed are tried again, with the variables
+of this shell.`,
+		Example: "  coord servers\n  coord servers trust github\n  coord servers tools github",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			done := a.errOut.Progress("Starting servers")
+			resp, err := c.Servers().ListServers(ctx, &coordv1.ListServersRequest{Environ: environ(), TimeoutMs: wait.Milliseconds()})
+			if done(); err != nil {
+				return err
+			}
+			return a.print(resp, func() { a.printServers(resp.GetServers()) })
+		}),
+	}
+	cmd.Flags().DurationVar(&wait, "wait", 5*time.Second, "how long to wait for servers that are starting")
+	cmd.AddCommand(a.serversTrustCommand(), a.serversUntrustCommand(), a.serversToolsCommand(), a.serversCallCommand(), a.serversCallsCommand())
+	return cmd
+}
+
+func environ() []byte { return toolcall.Environ(os.Environ()) }
+
+func (a *app) printServers(servers []*coordv1.Server) {
+	if len(servers) == 0 {
+		a.out.Printf("No MCP servers are configured. Declare them in .mcp.json, an editor's settings or .coord.toml.\n")
+		return
+	}
+	table := a.out.Table("NAME", "STATUS", "STATE", "TOOLS", "TRANSPORT", "CONFIG")
+	for _, s := range servers {
+		table.Row(s.GetName(), serverStyle(s).Of(s.GetStatus()), s.GetState(), s.GetTools(), s.GetTransport(), strings.Join(s.GetConfigs(), ", "))
+	}
+	table.Print()
+	for _, s := range servers {
+		if s.GetError() != "" && s.GetStatus() != snapshot.Disabled && s.GetStatus() != snapshot.Excluded {
+			a.out.Printf("\n%s: %s\n", screen.Bold.Of(screen.Line(s.GetName())), screen.Line(s.GetError()))
+		}
+		if s.GetStatus() == snapshot.Untrusted {
+			a.printWhatRuns(s) // Outside the table, which would cut it.
+		}
+		a.printHeld(s.GetHeld(), false)
+	}
+}
+
+func serverStyle(s *coordv1.Server) screen.Style {
+	switch s.GetStatus() {
+	case snapshot.OK:
+		return screen.Green
+	case snapshot.Untrusted:
+		return screen.Yellow
+	case snapshot.Disabled, snapshot.Excluded:
+		return screen.Dim
+	}
+	return screen.Red
+}
+
+func (a *app) printWhatRuns(s *coordv1.Server) {
+	verb := "dials"
+	if s.GetTransport() == "stdio" {
+		verb = "runs"
+	}
+	a.out.Printf("  %s: %s\n", verb, screen.Line(s.GetRuns()))
+	if len(s.GetScripts()) > 0 {
+		a.out.Printf("  scripts: %s\n", screen.Line(strings.Join(s.GetScripts(), ", ")))
+	}
+}
+
+func (a *app) printHeld(held []*coordv1.ToolChange, whole bool) {
+	if len(held) == 0 {
+		return
+	}
+	server := screen.Line(held[0].GetServer())
+	a.out.Printf("\n%s: these tools changed after you trusted it, and are %s:\n", screen.Bold.Of(server), screen.Yellow.Of("held back"))
+	a.printToolChanges(held, whole)
+	if !whole {
+		a.out.Printf("`coord servers tools %s` shows the whole diff.\n", server)
+	}
+	a.out.Printf("`coord servers trust %s` accepts it.\n", server)
+}
+
+func (a *app) printToolChanges(changes []*coordv1.ToolChange, whole bool) {
+	for _, change := range changes {
+		for _, detail := range change.GetDetails() {
+			a.out.Printf("  %s\n", screen.Line(detail))
+		}
+		if whole {
+			a.out.Printf("%s", change.GetPatch())
+		}
+	}
+}
+
+func (a *app) completeServers() cobra.CompletionFunc {
+	return a.completeWith(func(ctx context.Context, c *agentsocket.Client) (found []string, _ error) {
+		snap, err := snapshot.Fetch(ctx, coordv1.NewDRPCContextServiceClient(c), &coordv1.GetSnapshotRequest{Checkout: c.Checkout()})
+		for _, r := range snap.GetResources() {
+			if r.GetKind() == snapshot.MCPServer {
+				found = append(found, r.GetName())
+			}
+		}
+		return found, err
+	})
+}

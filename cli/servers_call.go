@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/rpc"
+	"github.com/agentcoord/coord/internal/screen"
+	"github.com/agentcoord/coord/internal/snapshot"
+	"github.com/agentcoord/coord/internal/textfile"
+	"github.com/agentcoord/coord/internal/toolcall"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func (a *app) serversToolsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "tools NAME",
+		Short:             "List a server's tools, and the diff of those held back",
+		Example:           "  coord servers tools github\n  coord servers tools github --json",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeServers(),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			done := a.errOut.Progress("Asking the server")
+			resp, err := c.Servers().ListServerTools(ctx, &coordv1.ListServerToolsRequest{Server: args[0], Environ: environ()})
+			if done(); err != nil {
+				return err
+			}
+			return a.print(resp, func() { a.printServerTools(resp) })
+		}),
+	}
+}
+
+func (a *app) printServerTools(resp *coordv1.ListServerToolsResponse) {
+	if len(resp.GetTools()) == 0 {
+		a.out.Printf("The server has no tools.\n")
+		return
+	}
+	table := a.out.Table("TOOL", "SHARED AS", "DESCRIPTION")
+	for _, t := range resp.GetTools() {
+		shared := screen.Plain.Of(t.GetSharedName())
+		if t.GetHeld() {
+			shared = screen.Yellow.Of("held back")
+		}
+		summary, _, _ := strings.Cut(strings.TrimSpace(t.GetDescription()), "\n")
+		table.Row(t.GetName(), shared, summary)
+	}
+	table.Print()
+	a.printHeld(resp.GetHeld(), true)
+}
+
+func (a *app) serversCallCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "call NAME TOOL [JSON]",
+		Short: "Call a server's tool",
+		Long: `Call a tool with a JSON object of arguments; "-" reads that from stdin. It prints the
+result's text, or with --json the whole result, and exits 1 if the tool reports an error.`,
+		Example:           `  coord servers call files read_text_file '{"path":"README.md"}'`,
+		Args:              cobra.RangeArgs(2, 3),
+		ValidArgsFunction: a.completeServers(),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			arguments, err := toolArguments(args[2:])
+			if err != nil {
+				return err
+			}
+			result, err := toolcall.Do(ctx, c, &coordv1.CallServerToolRequest{
+				Server: args[0], Tool: args[1], Arguments: &coordv1.Json{Text: arguments}, Environ: environ(),
+			}, a.printToolProgress)
+			if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
+				return fmt.Errorf("the server answered with error %d: %s", refusal.Code, strings.TrimSpace(refusal.Message+" "+string(refusal.Data)))
+			}
+			if err != nil {
+				return err
+			}
+			return a.printToolResult(result)
+		}),
+	}
+}
+
+func toolArguments(args []string) (string, error) {
+	if len(args) == 0 || args[0] != "-" {
+		return strings.Join(args, ""), nil
+	}
+	raw, err := io.ReadAll(io.LimitReader(os.Stdin, rpc.MaxMessage+1)) // The client names the limit.
+	if err != nil || len(raw) > rpc.MaxMessage {
+		return string(raw), err
+	}
+	text, _, err := textfile.Decode(raw)
+	return string(text), err
+}
+
+func (a *app) printToolProgress(params json.RawMessage) {
+	var p struct {
+		Progress, Total json.Number
+		Message         string
+	}
+	if json.Unmarshal(params, &p) == nil {
+		a.errOut.Printf("%s\n", screen.Dim.Of(screen.Line(fmt.Sprintf("%s/%s %s", p.Progress, cmp.Or(p.Total, "?"), p.Message))))
+	}
+}
+
+func (a *app) printToolResult(raw json.RawMessage) error {
+	var result struct {
+		Content           []struct{ Type, Text, MimeType string }
+		StructuredContent json.RawMessage
+		IsError           bool
+	}
+	readable := json.Unmarshal(raw, &result) == nil && len(result.Content) > 0
+	err := a.print(raw, func() {
+		if !readable {
+			a.out.Printf("%s\n", string(raw))
+		}
+		for _, part := range result.Content {
+			if part.Type == "text" {
+				a.out.Printf("%s\n", strings.TrimSuffix(part.Text, "\n"))
+			} else {
+				a.out.Printf("[%s; see --json]\n", strings.TrimSpace(part.Type+" "+part.MimeType))
+			}
+		}
+	})
+	if err == nil && result.IsError {
+		return exitFailed
+	}
+	return err
+}
+
+func (a *app) serversCallsCommand() *cobra.Command {
+	req := &coordv1.ListServerCallsRequest{}
+	cmd := &cobra.Command{
+		Use:               "calls [NAME]",
+		Short:             "Show who called which tool, with the hashes of what passed",
+		Example:           "  coord servers calls\n  coord servers calls github --agent alice --json",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeServers(),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			req.Server = strings.Join(args, "")
+			resp, err := c.Servers().ListServerCalls(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() { a.printServerCalls(resp.GetCalls()) })
+		}),
+	}
+	cmd.Flags().StringVar(&req.Agent, "agent", "", "only this agent's calls")
+	cmd.Flags().Int32VarP(&req.Limit, "limit", "n", 50, "how many of the latest to show")
+	return cmd
+}
+
+func (a *app) printServerCalls(calls []*coordv1.ServerCall) {
+	if len(calls) == 0 {
+		a.out.Printf("No calls are recorded.\n")
+		return
+	}
+	table := a.out.Table("WHEN", "AGENT", "SERVER", "TOOL", "OUTCOME", "MS", "DEFINITION", "ARGUMENTS", "RESULT")
+	for _, c := range calls {
+		table.Row(screen.Ago(c.GetAt()), c.GetAgent(), c.GetServer(), c.GetTool(), c.GetOutcome(), c.GetDurationMs(),
+			snapshot.Short(c.GetToolHash()), snapshot.Short(c.GetArgumentsHash()), snapshot.Short(c.GetResultHash()))
+	}
+	table.Print()
+}

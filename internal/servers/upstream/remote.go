@@ -1,0 +1,186 @@
+package upstream
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/agentcoord/coord/internal/mcpconfig"
+)
+
+// remote is a wire over Streamable HTTP or SSE.
+type remote struct {
+	mcp.Connection
+
+	target  Target
+	origin  *url.URL
+	http    *http.Transport
+	version atomic.Pointer[string]
+	opening atomic.Int32 // the status of the first response
+}
+
+// dialRemote falls back from Streamable HTTP to SSE as the protocol advises,
+// since several editors' entries do not say which of the two a URL speaks.
+func dialRemote(ctx context.Context, t Target) (*Conn, error) {
+	c, status, err := dialHTTP(ctx, t)
+	if err == nil {
+		return c, nil
+	}
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return nil, fmt.Errorf("HTTP %d %s; coord does not sign in, so the entry needs a header with a valid token", status, http.StatusText(status))
+	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed:
+		if t.Transport == mcpconfig.HTTP {
+			t.Transport = mcpconfig.SSE
+			if c, _, errSSE := dialHTTP(ctx, t); errSSE == nil {
+				return c, nil
+			}
+		}
+	}
+	return nil, err
+}
+
+func dialHTTP(ctx context.Context, t Target) (c *Conn, status int, err error) {
+	r := &remote{target: t}
+	if r.origin, err = url.Parse(t.URL); err != nil {
+		return nil, 0, err
+	}
+	r.http = &http.Transport{Proxy: proxyFrom(t.Env), ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
+	client := &http.Client{Transport: r}
+	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: t.URL, HTTPClient: client, MaxEventSize: MaxMessage}
+	if t.Transport == mcpconfig.SSE {
+		transport = &mcp.SSEClientTransport{Endpoint: t.URL, HTTPClient: client, MaxEventSize: MaxMessage}
+	}
+	if r.Connection, err = transport.Connect(ctx); err != nil {
+		r.http.CloseIdleConnections()
+		return nil, int(r.opening.Load()), withoutURL(err)
+	}
+	c = newConn(r, t.Root)
+	version, err := c.greet(ctx)
+	if err != nil {
+		c.Close()
+		return nil, int(r.opening.Load()), err
+	}
+	if version != "" && t.Transport == mcpconfig.HTTP {
+		opened := make(chan struct{}, 1)
+		c.workers.Go(func() { r.listen(c, opened) })
+		select { // A change after the first listing must not be missed.
+		case <-opened:
+		case <-time.After(time.Second): // Some servers send no headers until they have an event.
+		}
+	}
+	return c, 0, nil
+}
+
+// RoundTrip adds the entry's headers, and lets nothing leave for an address
+// other than the one that the user trusted.
+func (r *remote) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != r.origin.Scheme || req.URL.Host != r.origin.Host {
+		return nil, fmt.Errorf("the server points to %s://%s, which is not the address that was trusted", req.URL.Scheme, req.URL.Host)
+	}
+	req = req.Clone(req.Context())
+	for name, value := range r.target.Headers {
+		req.Header.Set(name, value)
+	}
+	if version := r.version.Load(); version != nil {
+		req.Header.Set("Mcp-Protocol-Version", *version)
+	}
+	resp, err := r.http.RoundTrip(req)
+	if err == nil {
+		r.opening.CompareAndSwap(0, int32(resp.StatusCode)) //nolint:gosec // A status has three digits.
+	}
+	return resp, err
+}
+
+func (r *remote) Close() error {
+	defer r.http.CloseIdleConnections()
+	return r.Connection.Close()
+}
+
+// listen holds open the stream on which a Streamable HTTP server speaks unasked.
+// The SDK's transport opens it only for the SDK's own client.
+func (r *remote) listen(c *Conn, opened chan struct{}) {
+	defer offer(opened, struct{}{})
+	delay := backoff.NewExponentialBackOff()
+	for again := false; ; again = true {
+		req, err := http.NewRequestWithContext(c.ctx, http.MethodGet, r.target.URL, nil)
+		if err != nil {
+			return
+		}
+		req.Header.Set("Accept", "text/event-stream")
+		if id := r.SessionID(); id != "" {
+			req.Header.Set("Mcp-Session-Id", id)
+		}
+		resp, err := (&http.Client{Transport: r}).Do(req)
+		if err != nil {
+			c.end(withoutURL(err))
+			return
+		}
+		streams := resp.StatusCode == http.StatusOK && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")
+		if streams {
+			if offer(opened, struct{}{}); again {
+				offer(c.changed, struct{}{}) // News may have been missed in between.
+			}
+			readEvents(resp.Body, c.dispatch)
+		}
+		_ = resp.Body.Close()
+		if !streams {
+			if again { // It had a stream before, so it has lost the session.
+				c.end(fmt.Errorf("the server ended the session with HTTP %s", resp.Status))
+			}
+			return
+		}
+		select {
+		case <-time.After(delay.NextBackOff()):
+		case <-c.ctx.Done():
+			return
+		}
+	}
+}
+
+// readEvents hands on the messages in a stream of server-sent events.
+func readEvents(stream io.Reader, handle func(jsonrpc.Message)) {
+	lines := bufio.NewScanner(stream)
+	lines.Buffer(nil, MaxMessage)
+	var data []byte
+	for lines.Scan() && len(data) <= MaxMessage {
+		if rest, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
+			data = append(append(data, rest...), '\n')
+		} else if len(lines.Bytes()) == 0 {
+			if msg, err := jsonrpc.DecodeMessage(data); err == nil {
+				handle(msg)
+			}
+			data = nil
+		}
+	}
+}
+
+// proxyFrom takes the proxy from the caller's environment, not the daemon's.
+func proxyFrom(env map[string]string) func(*http.Request) (*url.URL, error) {
+	either := func(name string) string { return cmp.Or(env[name], env[strings.ToLower(name)]) }
+	config := httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}
+	proxy := config.ProxyFunc()
+	return func(req *http.Request) (*url.URL, error) { return proxy(req.URL) }
+}
+
+// withoutURL keeps the cause of a failed request. The URL may hold a secret.
+func withoutURL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
+}

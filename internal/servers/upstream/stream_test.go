@@ -1,0 +1,40 @@
+package upstream
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+const events = ": ping\n\nid: 1\r\ndata: {\"jsonrpc\":\"2.0\",\r\ndata:\"method\":\"a\"}\r\n\r\ndata: junk\n\ndata: {\"jsonrpc\":\"2.0\",\"method\":\"b\"}\n\n"
+
+func TestReadEvents(t *testing.T) {
+	got := ""
+	readEvents(strings.NewReader(events), func(msg jsonrpc.Message) {
+		if req, ok := msg.(*jsonrpc.Request); ok {
+			got += req.Method
+		}
+	})
+	if got != "ab" {
+		t.Errorf("got the methods %q, want a and b", got)
+	}
+}
+
+func FuzzReadEvents(f *testing.F) {
+	f.Add(events)
+	f.Fuzz(func(t *testing.T, text string) {
+		n := 0
+		if readEvents(strings.NewReader(text), func(jsonrpc.Message) { n++ }); n > strings.Count(text, "data:") {
+			t.Fatalf("%d messages", n)
+		}
+	})
+}
+
+func TestTailKeepsWholeLinesOnly(t *testing.T) {
+	var said tail
+	_, _ = said.Write([]byte(strings.Repeat("secret", tailBytes) + "\nError: no\n    at main.js:1\n\nbye\n"))
+	if got, want := said.String(), "Error: no | bye"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

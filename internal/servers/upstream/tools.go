@@ -1,0 +1,51 @@
+package upstream
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// The limits on one server's tool list.
+const (
+	maxPages     = 1000
+	maxListBytes = 1 << 20
+)
+
+// Tools returns the definitions on every page of the server's tool list.
+func (c *Conn) Tools(ctx context.Context) ([]json.RawMessage, error) {
+	if c.offers.Tools == nil {
+		return nil, nil
+	}
+	var tools []json.RawMessage
+	params, size := map[string]any{}, 0
+	for range maxPages {
+		result, err := c.call(ctx, "tools/list", params, nil)
+		if err != nil {
+			return nil, fmt.Errorf("listing its tools: %w", err)
+		}
+		if size += len(result); size > maxListBytes {
+			return nil, fmt.Errorf("its tool list is over the limit of %d MiB", maxListBytes>>20)
+		}
+		var page struct {
+			Tools      []json.RawMessage
+			NextCursor string
+		}
+		if json.Unmarshal(result, &page) != nil {
+			return nil, errors.New("its answer to tools/list is not a list of tools")
+		}
+		if tools = append(tools, page.Tools...); page.NextCursor == "" {
+			return tools, nil
+		}
+		params = map[string]any{"cursor": page.NextCursor}
+	}
+	return nil, fmt.Errorf("its tool list is over the limit of %d pages", maxPages)
+}
+
+// Call calls a tool and returns its result as sent. A refusal by the server is a
+// *jsonrpc.Error. Ending ctx cancels the call. OnProgress, if set, gets the
+// params of each progress notification before Call returns.
+func (c *Conn) Call(ctx context.Context, tool string, arguments json.RawMessage, onProgress func(json.RawMessage)) (json.RawMessage, error) {
+	return c.call(ctx, "tools/call", map[string]any{"name": tool, "arguments": arguments}, onProgress)
+}

@@ -1,0 +1,55 @@
+// Package toolcall is the caller's end of a call to a shared server's tool.
+package toolcall
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"storj.io/drpc"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// Environ packs variables, as os.Environ gives them, for a request.
+func Environ(variables []string) []byte { return []byte(strings.Join(variables, "\x00")) }
+
+// Do makes the call and returns the server's result as it was sent. If the
+// server answered with an error, that is a *jsonrpc.Error. A call is never
+// repeated, since it may have had its effect.
+func Do(ctx context.Context, conn drpc.Conn, req *coordv1.CallServerToolRequest, onProgress func(params json.RawMessage)) (json.RawMessage, error) {
+	req.Progress = onProgress != nil
+	stream, err := coordv1.NewDRPCServerServiceClient(conn).CallServerTool(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	var answer []byte
+	for {
+		event, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			err = errcode.Unavailable.Errorf("the call ended without an answer, and may or may not have had its effect")
+		}
+		if err != nil {
+			return nil, err
+		}
+		if event.GetProgress() != nil && onProgress != nil {
+			onProgress(json.RawMessage(event.GetProgress().GetText()))
+		}
+		if answer = append(answer, event.GetAnswer()...); !event.GetLast() {
+			continue
+		}
+		if !event.GetIsError() {
+			return answer, nil
+		}
+		refusal := &jsonrpc.Error{}
+		if err := json.Unmarshal(answer, refusal); err != nil {
+			return nil, err
+		}
+		return nil, refusal
+	}
+}
