@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"runtime/debug"
 	"time"
 
@@ -104,10 +103,22 @@ func (tx *Tx) run(op func(*Tx) error) (result, fatal error) {
 func (tx *Tx) guard(op func(*Tx) error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			err = errcode.Internal.Errorf("a fault in coord; nothing was stored: %w", fmt.Errorf("%v\n%s", p, debug.Stack()))
+			err = errcode.Internal.Errorf("a fault in coord; nothing was stored: %v\n%s", p, debug.Stack())
 		}
 	}()
-	return op(tx)
+	return first(op(tx))
+}
+
+// first unpacks joined errors, which would lose their codes. An operation may
+// join the errors of its statements, and all but the first are consequences.
+func first(err error) error {
+	for {
+		joined, ok := err.(interface{ Unwrap() []error })
+		if !ok {
+			return err
+		}
+		err = joined.Unwrap()[0]
+	}
 }
 
 func failedRows(err error) Rows {

@@ -29,10 +29,13 @@ func (*parking) Error() string { return "the operation is waiting" }
 
 func asParking(err error) (*parking, bool) { return errors.AsType[*parking](err) }
 
-func failed(err error) bool {
+// Parks reports whether err came from [Park].
+func Parks(err error) bool {
 	_, parks := asParking(err)
-	return err != nil && !parks
+	return parks
 }
+
+func failed(err error) bool { return err != nil && !Parks(err) }
 
 // Follow calls f now, and again after commits that notify one of the topics,
 // until f fails or ctx ends. Commits in quick succession can share a call.

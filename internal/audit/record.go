@@ -1,0 +1,27 @@
+// Package audit owns the trail of who did what. An event is written in the
+// transaction of the change that it tells of, so the two cannot disagree.
+package audit
+
+import "github.com/agentcoord/coord/internal/store"
+
+// Topic is notified with every event, and so with every change on the bus.
+const Topic = "events"
+
+// System is the actor of what coord does by itself.
+const System = "coord"
+
+// Event is one change.
+type Event struct {
+	Actor   string
+	Action  string // NOUN.VERB, such as "message.send"
+	Subject string // the id or name of what changed
+	Trace   string
+	Detail  string
+}
+
+// Record adds e to the trail.
+func Record(tx *store.Tx, e Event) error {
+	tx.Notify(Topic)
+	return tx.Exec(`INSERT INTO events (ws, seq, ts, actor, action, subject, trace_id, detail)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`, tx.Next(), tx.Now(), e.Actor, e.Action, e.Subject, e.Trace, e.Detail)
+}

@@ -1,0 +1,82 @@
+// Package coordination wires together the services of one workspace's bus. The
+// daemon runs it on SQLite and the hub on either engine; it touches only the store.
+package coordination
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"cdr.dev/slog/v3"
+	"github.com/cenkalti/backoff/v5"
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/internal/identity"
+	"github.com/agentcoord/coord/internal/messaging"
+	"github.com/agentcoord/coord/internal/roster"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// Options configure a [Bus].
+type Options struct {
+	// Name is what users call the bus.
+	Name string
+	// Node names this process among the replicas that share the store. Left
+	// empty, the process is the store's only server.
+	Node string
+	Log  slog.Logger
+}
+
+// Bus is the coordination of one workspace.
+type Bus struct {
+	ws     *store.Workspace
+	log    slog.Logger
+	agents *identity.Registry
+	// sweeps are the operations that never end, and act as deadlines pass.
+	sweeps []func(*store.Tx) error
+}
+
+// Open registers the services of ws with mux. Ctx must last until the server
+// begins to stop.
+func Open(ctx context.Context, ws *store.Workspace, mux drpc.Mux, opts Options) (*Bus, error) {
+	agents := identity.New(ws, opts.Node)
+	b := &Bus{ws: ws, log: opts.Log, agents: agents, sweeps: []func(*store.Tx) error{
+		identity.Sweep,
+		messaging.Sweep,
+	}}
+	err := errors.Join(
+		coordv1.DRPCRegisterAgentService(mux, roster.New(ctx, ws, agents, opts.Name)),
+		coordv1.DRPCRegisterMessageService(mux, messaging.New(ws, agents)),
+	)
+	if err == nil && opts.Node == "" {
+		err = ws.Write(ctx, b.recover)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the bus: %w", err)
+	}
+	return b, nil
+}
+
+// recover ends what the last server's clients held open.
+func (b *Bus) recover(tx *store.Tx) error {
+	return errors.Join(b.agents.Interrupt(tx, func(string) bool { return false }), messaging.ReturnLeases(tx))
+}
+
+// Run keeps the bus's deadlines until ctx ends.
+func (b *Bus) Run(ctx context.Context) error {
+	var running sync.WaitGroup
+	for _, sweep := range b.sweeps {
+		running.Go(func() {
+			pause := backoff.NewExponentialBackOff()
+			pause.MaxInterval = 5 * time.Second
+			_, _ = backoff.Retry(ctx, func() (any, error) { return nil, b.ws.Write(ctx, sweep) }, // it ends only with ctx
+				backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(0),
+				backoff.WithNotify(func(err error, _ time.Duration) { b.log.Warn(ctx, "sweep the bus", slog.Error(err)) }))
+		})
+	}
+	running.Wait()
+	return nil
+}

@@ -1,0 +1,107 @@
+package identity
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// maxWaits is how many calls of one agent can wait at once.
+const maxWaits = 64
+
+// Op is the rule of one RPC. If it fails, nothing of the call is stored. It can
+// wait by returning [store.Park].
+type Op[R proto.Message] func(tx *store.Tx, me *Actor) (R, error)
+
+// Write runs op as the caller. If op changes anything, its result is stored
+// with the caller's key, and a retry gets that result without running op.
+func Write[R proto.Message](ctx context.Context, r *Registry, c *coordv1.Caller, op Op[R]) (R, error) {
+	return (&call[R]{registry: r, caller: c, op: op}).do(ctx)
+}
+
+// Join is [Write] for the call by which an agent says its name: run from a shell
+// inside an editor, it names that editor's agent.
+func Join[R proto.Message](ctx context.Context, r *Registry, c *coordv1.Caller, op Op[R]) (R, error) {
+	return (&call[R]{registry: r, caller: c, op: op, joining: true}).do(ctx)
+}
+
+type call[R proto.Message] struct {
+	registry *Registry
+	caller   *coordv1.Caller
+	op       Op[R]
+	joining  bool
+
+	waiter *Actor // set once it has parked
+	result R
+}
+
+func (c *call[R]) do(ctx context.Context) (R, error) {
+	err := c.registry.ws.Write(ctx, c.run)
+	if c.waiter != nil {
+		c.registry.countWait(c.waiter.ID, -1)
+	}
+	if err != nil {
+		var none R
+		return none, err
+	}
+	return c.result, nil
+}
+
+func (c *call[R]) run(tx *store.Tx) error {
+	me, resolveErr := c.actor(tx)
+	if me == nil || me.Agent == nil {
+		return resolveErr
+	}
+	// A retry comes first: its first try may be what made its name wrong.
+	if found, err := recall(tx, c.caller.GetKey(), me.ID, &c.result); found || err != nil {
+		return err
+	}
+	if resolveErr != nil {
+		return resolveErr
+	}
+
+	before := tx.Changes()
+	var err error
+	if c.result, err = c.op(tx, me); store.Parks(err) {
+		return c.wait(me, err)
+	}
+	if err != nil || tx.Changes() == before {
+		return err
+	}
+	return remember(tx, c.caller.GetKey(), me.ID, c.result)
+}
+
+// actor keeps a waiting call with its agent, even through a rename.
+func (c *call[R]) actor(tx *store.Tx) (*Actor, error) {
+	if c.waiter != nil {
+		if a, err := ByID(tx, c.waiter.ID); a != nil || err != nil {
+			return &Actor{Agent: a, Session: c.waiter.Session, InSession: c.waiter.InSession}, err
+		}
+	}
+	return c.registry.resolve(tx, c.caller, c.joining)
+}
+
+func (c *call[R]) wait(me *Actor, park error) error {
+	if c.waiter != nil {
+		return park
+	}
+	c.waiter = me
+	if c.registry.countWait(me.ID, 1) > maxWaits {
+		return errcode.TooLarge.Errorf("%s is at the limit of %d open waits; let one end first", me.Name, maxWaits)
+	}
+	return park
+}
+
+func (r *Registry) countWait(agentID string, delta int) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n := r.waits[agentID] + delta
+	if r.waits[agentID] = n; n == 0 {
+		delete(r.waits, agentID)
+	}
+	return n
+}

@@ -1,0 +1,135 @@
+package messaging
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/agentcoord/coord/internal/identity"
+	"github.com/agentcoord/coord/internal/names"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+const defaultHistory = 50
+
+// selection is a filter as SQL. The agent, if there is one, is $2.
+type selection struct {
+	where string
+	args  []any
+}
+
+func (s *selection) and(condition string, arg any) {
+	s.args = append(s.args, arg)
+	s.where += " AND " + fmt.Sprintf(condition, len(s.args)+1)
+}
+
+func selectBy(q store.Querier, f *coordv1.HistoryFilter) (selection, error) {
+	var s selection
+	if f.GetAgent() != "" {
+		a, err := identity.Require(q, f.GetAgent())
+		if err != nil {
+			return s, err
+		}
+		s = selection{` AND (sender_id = $2 OR stream IN (` + inboxes + `))`, []any{a.ID}}
+	}
+	if f.GetRoom() != "" {
+		room, err := names.Room(f.GetRoom())
+		if err != nil {
+			return s, err
+		}
+		s.and(`stream = $%d`, RoomStream(room))
+	}
+	if f.GetThread() != "" {
+		m, err := byID(q, f.GetThread())
+		if err != nil {
+			return s, err
+		}
+		s.and(`seq IN (SELECT seq FROM messages WHERE ws = $1 AND id = $%[1]d
+			UNION ALL SELECT seq FROM messages WHERE ws = $1 AND thread = $%[1]d AND thread <> '')`, cmp.Or(m.GetThread(), m.GetId()))
+	}
+	if f.GetAgent() == "" { // a post is shown once, without the copies for those it mentions
+		s.where += ` AND (room = '' OR recipient = '')`
+	}
+	return s, nil
+}
+
+// page returns the first messages in the given order, and whether more follow.
+func (s selection) page(q store.Querier, order string, limit int32) (messages []*coordv1.Message, more bool, err error) {
+	p := newPage(limit, maxBytes)
+	query := fmt.Sprintf(`SELECT %s FROM messages WHERE ws = $1%s ORDER BY %s LIMIT $%d`, Columns, s.where, order, len(s.args)+2)
+	for row, err := range q.Query(query, append(s.args, limit+1)...) {
+		var m *coordv1.Message
+		if err == nil {
+			m, err = Scan(row)
+		}
+		if err != nil || !p.add(m) {
+			return p.messages, true, err
+		}
+	}
+	return p.messages, false, nil
+}
+
+// History implements [coordv1.DRPCMessageServiceServer].
+func (s *Service) History(ctx context.Context, req *coordv1.HistoryRequest) (*coordv1.HistoryResponse, error) {
+	if err := checkLimit(req.GetLimit()); err != nil {
+		return nil, err
+	}
+	resp := &coordv1.HistoryResponse{}
+	return resp, s.ws.Read(ctx, func(q store.Querier) error {
+		sel, err := selectBy(q, req.GetFilter())
+		if err != nil {
+			return err
+		}
+		sel.and(`seq < $%d`, cmp.Or(req.GetBeforeSeq(), open))
+		resp.Messages, resp.More, err = sel.page(q, "seq DESC", cmp.Or(req.GetLimit(), defaultHistory))
+		slices.Reverse(resp.GetMessages())
+		return err
+	})
+}
+
+// Tail implements [coordv1.DRPCMessageServiceServer].
+func (s *Service) Tail(req *coordv1.TailRequest, stream coordv1.DRPCMessageService_TailStream) error {
+	ctx, after := stream.Context(), req.GetAfterSeq()
+	send := func(messages []*coordv1.Message) error {
+		if n := len(messages); n > 0 {
+			after = messages[n-1].GetSeq()
+		}
+		return stream.Send(&coordv1.TailResponse{Messages: messages})
+	}
+	var past *coordv1.HistoryResponse
+	if after == 0 {
+		var err error
+		if past, err = s.History(ctx, &coordv1.HistoryRequest{Filter: req.GetFilter(), Limit: req.GetLimit()}); err != nil {
+			return err
+		}
+	}
+	if err := send(past.GetMessages()); err != nil {
+		return err
+	}
+	return s.ws.Follow(ctx, []string{Topic}, func() error {
+		for {
+			messages, more, err := s.since(ctx, req.GetFilter(), after)
+			if err == nil && len(messages) > 0 {
+				err = send(messages)
+			}
+			if err != nil || !more {
+				return err
+			}
+		}
+	})
+}
+
+func (s *Service) since(ctx context.Context, f *coordv1.HistoryFilter, seq int64) (messages []*coordv1.Message, more bool, err error) {
+	err = s.ws.Read(ctx, func(q store.Querier) error {
+		sel, err := selectBy(q, f)
+		if err != nil {
+			return err
+		}
+		sel.and(`seq > $%d`, seq)
+		messages, more, err = sel.page(q, "seq", maxLimit)
+		return err
+	})
+	return messages, more, err
+}

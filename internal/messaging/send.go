@@ -1,0 +1,176 @@
+package messaging
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agentcoord/coord/internal/identity"
+	"github.com/agentcoord/coord/internal/names"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+const (
+	// MaxText is the size limit of a message, in bytes.
+	MaxText = 1 << 20
+	// maxNote is that of a status's detail, a topic and a room's rules, which are never cut.
+	maxNote = 8 << 10
+)
+
+func checkSize(what, text string, limit int) error {
+	if len(text) > limit {
+		return errcode.TooLarge.Errorf("the %s has %d bytes, over the limit of %s; put it in a file and send the path",
+			what, len(text), map[int]string{MaxText: "1 MiB", maxNote: "8 KiB"}[limit])
+	}
+	return nil
+}
+
+func checkText(what, text string) error {
+	if strings.TrimSpace(text) == "" {
+		return errcode.Invalid.Errorf("the %s is empty; there is nothing to send", what)
+	}
+	return checkSize(what, text, MaxText)
+}
+
+// Send implements [coordv1.DRPCMessageServiceServer].
+func (s *Service) Send(ctx context.Context, req *coordv1.SendRequest) (*coordv1.SendResponse, error) {
+	if err := checkText("text", req.GetText()); err != nil {
+		return nil, err
+	}
+	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.SendResponse, error) {
+		m := &coordv1.Message{From: me.Name, To: req.GetTo(), Room: req.GetRoom(), Text: req.GetText(), ReplyTo: req.GetReplyTo()}
+		if err := joinThread(tx, me, m); err != nil {
+			return nil, err
+		}
+		var resp *coordv1.SendResponse
+		var err error
+		if strings.TrimSpace(m.GetTo()) == "" {
+			resp, err = post(tx, me, m)
+		} else {
+			resp, err = s.direct(tx, me, m, req.GetQueue())
+		}
+		if err != nil {
+			return nil, err
+		}
+		resp.Id = m.GetId()
+		return resp, me.Record(tx, "message.send", m.GetId(), resp.GetTarget())
+	})
+}
+
+// joinThread links a reply to its thread and, if it has no target, aims it back.
+func joinThread(q store.Querier, me *identity.Actor, m *coordv1.Message) error {
+	if m.GetReplyTo() == "" {
+		return nil
+	}
+	parent, err := byID(q, m.GetReplyTo())
+	if err != nil {
+		return err
+	}
+	m.Thread = cmp.Or(parent.GetThread(), parent.GetId())
+	switch {
+	case m.GetTo() != "" || m.GetRoom() != "":
+	case parent.GetRoom() != "":
+		m.Room = parent.GetRoom()
+	case parent.GetFrom() == me.Name:
+		m.To = parent.GetTo()
+	default:
+		m.To = parent.GetFrom()
+	}
+	return nil
+}
+
+func post(tx *store.Tx, me *identity.Actor, m *coordv1.Message) (*coordv1.SendResponse, error) {
+	room, err := names.Room(m.GetRoom())
+	if err != nil {
+		return nil, err
+	}
+	m.Room, m.To = room, ""
+	outsiders, err := mention(tx, me, m)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(createRoom(tx, room, me.Name), Append(tx, RoomStream(room), me.ID, m)); err != nil {
+		return nil, err
+	}
+	return &coordv1.SendResponse{Target: RoomStream(room), Room: room}, deliver(tx, me, m, outsiders)
+}
+
+func (s *Service) direct(tx *store.Tx, me *identity.Actor, m *coordv1.Message, queue bool) (*coordv1.SendResponse, error) {
+	m.Room = ""
+	recipients, target, err := address(tx, me, m.GetTo())
+	if err != nil {
+		return nil, err
+	}
+	if len(recipients) > 0 {
+		return &coordv1.SendResponse{Target: target}, deliver(tx, me, m, recipients)
+	}
+
+	hint, err := identity.Hint(tx, target)
+	if err != nil {
+		return nil, err
+	}
+	if !queue {
+		return nil, errcode.NotFound.Errorf("no agent %q%s", target, hint)
+	}
+	absent, err := s.agents.Ensure(tx, target)
+	if err != nil {
+		return nil, err
+	}
+	warning := fmt.Sprintf("'%s' is not a registered agent, so the message waits until it joins%s", target, hint)
+	return &coordv1.SendResponse{Target: target, Warning: warning}, deliver(tx, me, m, []*identity.Agent{absent})
+}
+
+// address returns who reads mail sent to an agent's name or a role, if anyone
+// does, and the target as it is reported.
+func address(q store.Querier, me *identity.Actor, to string) ([]*identity.Agent, string, error) {
+	if err := names.Check("recipient's name", to); err != nil {
+		return nil, "", err
+	}
+	a, err := identity.Find(q, to)
+	if err != nil {
+		return nil, "", err
+	}
+	if a.Known() || (a != nil && a.ID == me.ID) {
+		return []*identity.Agent{a}, a.Name, nil
+	}
+	role, onlyRole := strings.CutPrefix(to, "role:")
+	holders, err := identity.Holders(q, role)
+	switch {
+	case err != nil || len(holders) > 0:
+		return holders, "role:" + role, err
+	case onlyRole:
+		return nil, "", errcode.NotFound.Errorf("no agent has the role %q; list the agents to see their roles", role)
+	case a != nil:
+		return nil, a.Name, nil
+	}
+	return nil, to, nil
+}
+
+// deliver puts a copy of m in each recipient's inbox.
+func deliver(tx *store.Tx, me *identity.Actor, m *coordv1.Message, recipients []*identity.Agent) error {
+	for _, a := range recipients {
+		m.To = a.Name
+		if err := Append(tx, InboxStream(a.ID), me.ID, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// PostStatus implements [coordv1.DRPCMessageServiceServer].
+func (s *Service) PostStatus(ctx context.Context, req *coordv1.PostStatusRequest) (*coordv1.PostStatusResponse, error) {
+	if err := cmp.Or(checkText("status", req.GetStatus()), checkSize("detail", req.GetDetail(), maxNote)); err != nil {
+		return nil, err
+	}
+	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.PostStatusResponse, error) {
+		m := &coordv1.Message{From: me.Name, Text: req.GetStatus(), Detail: req.GetDetail()}
+		if err := Append(tx, StatusStream, me.ID, m); err != nil {
+			return nil, err
+		}
+		return &coordv1.PostStatusResponse{Id: m.GetId()}, me.Record(tx, "status.post", m.GetId(), "")
+	})
+}
