@@ -3,6 +3,8 @@ package agent
 import (
 	"context"
 
+	"github.com/agentcoord/coord/internal/coordination"
+	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/store"
 )
 
@@ -18,4 +20,15 @@ func startStore(ctx context.Context, d *daemon) error {
 	d.onClose(db.Close)
 	d.store, err = db.Workspace(ctx, storeWorkspace)
 	return err
+}
+
+func startCoordination(ctx context.Context, d *daemon) error {
+	router := rpc.NewRouter(nil)
+	bus, err := coordination.Open(ctx, d.store, router, coordination.Options{Name: d.ws.Name, Log: d.log})
+	if err != nil {
+		return err
+	}
+	d.coordination.Set(router)
+	d.goWork(ctx, "coordination", bus.Run)
+	return nil
 }

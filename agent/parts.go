@@ -12,5 +12,6 @@ func parts() []part {
 	return []part{
 		startControl,
 		startStore,
+		startCoordination,
 	}
 }

@@ -35,6 +35,7 @@ func (c *Client) withCaller(msg drpc.Message) drpc.Message {
 		Name:    cmp.Or(given.GetName(), c.opts.Name),
 		Bound:   cmp.Or(given.GetBound(), c.opts.Bound),
 		Origin:  c.origin(given.GetOrigin()),
+		AgentId: given.GetAgentId(),
 	}
 	if caller.GetKey() == "" {
 		// Keys in time order keep the store's index of them compact.

@@ -11,3 +11,13 @@ func (c *Client) Daemon() coordv1.DRPCDaemonServiceClient {
 func (c *Client) Servers() coordv1.DRPCServerServiceClient {
 	return coordv1.NewDRPCServerServiceClient(c)
 }
+
+// Agents is the roster: joining, leaving, and who is there.
+func (c *Client) Agents() coordv1.DRPCAgentServiceClient {
+	return coordv1.NewDRPCAgentServiceClient(c)
+}
+
+// Messages is direct messages, rooms and statuses.
+func (c *Client) Messages() coordv1.DRPCMessageServiceClient {
+	return coordv1.NewDRPCMessageServiceClient(c)
+}

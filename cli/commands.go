@@ -16,7 +16,20 @@ func (a *app) groups() []group {
 			a.serversCommand(),
 		}},
 		{"Messages", []*cobra.Command{
-			// join, who, send, read, wait
+			a.joinCommand(),
+			a.whoCommand(),
+			a.sendCommand(),
+			a.readCommand(),
+			a.waitCommand(),
+			a.tailCommand(),
+			a.messageCommand(),
+			a.roomsCommand(),
+			a.reportCommand(),
+			a.whoamiCommand(),
+			a.renameCommand(),
+			a.leaveCommand(),
+			a.heartbeatCommand(),
+			a.transportCommand(),
 		}},
 		{"Work", []*cobra.Command{
 			// task, approvals, reserve, fleet

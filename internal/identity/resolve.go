@@ -36,6 +36,9 @@ func (a *Actor) Record(tx *store.Tx, action, subject, detail string) error {
 // returns the right actor too. If joining, a command's name is also claimed for
 // the editor that it runs in.
 func (r *Registry) resolve(tx *store.Tx, c *coordv1.Caller, joining bool) (*Actor, error) {
+	if c.GetAgentId() != "" {
+		return onBehalf(tx, c.GetAgentId())
+	}
 	if c.GetSession() != "" {
 		s, err := openSession(tx, c)
 		if err != nil {
@@ -60,6 +63,14 @@ func (r *Registry) resolve(tx *store.Tx, c *coordv1.Caller, joining bool) (*Acto
 	return r.asCommand(tx, c, len(editors) > 0)
 }
 
+func onBehalf(q store.Querier, agentID string) (*Actor, error) {
+	a, err := ByID(q, agentID)
+	if a == nil && err == nil {
+		return nil, errcode.NotFound.Errorf("no agent has the id %.64q", agentID)
+	}
+	return &Actor{Agent: a, InSession: true}, err
+}
+
 // asCommand acts under the name given, else under the login name.
 func (r *Registry) asCommand(tx *store.Tx, c *coordv1.Caller, inSession bool) (*Actor, error) {
 	login := c.GetOrigin().GetLogin()
@@ -80,11 +91,7 @@ func (r *Registry) asCommand(tx *store.Tx, c *coordv1.Caller, inSession bool) (*
 			return nil, err
 		}
 	}
-	me := &Actor{Agent: a, InSession: inSession, Claimed: true}
-	if c.GetOrigin() == nil { // the daemon, acting for the agent, is no sign of its life
-		return me, nil
-	}
-	return me, seen(tx, a, c.GetOrigin())
+	return &Actor{Agent: a, InSession: inSession, Claimed: true}, seen(tx, a, c.GetOrigin())
 }
 
 // asSession acts as the session's agent, which its first call settles.

@@ -14,7 +14,7 @@ import (
 
 const defaultHistory = 50
 
-// selection is a filter as SQL. The agent, if there is one, is $2.
+// selection is a filter as SQL.
 type selection struct {
 	where string
 	args  []any
@@ -77,59 +77,20 @@ func (s *Service) History(ctx context.Context, req *coordv1.HistoryRequest) (*co
 		return nil, err
 	}
 	resp := &coordv1.HistoryResponse{}
-	return resp, s.ws.Read(ctx, func(q store.Querier) error {
-		sel, err := selectBy(q, req.GetFilter())
-		if err != nil {
-			return err
-		}
-		sel.and(`seq < $%d`, cmp.Or(req.GetBeforeSeq(), open))
-		resp.Messages, resp.More, err = sel.page(q, "seq DESC", cmp.Or(req.GetLimit(), defaultHistory))
-		slices.Reverse(resp.GetMessages())
+	return resp, s.ws.Read(ctx, func(q store.Querier) (err error) {
+		resp.Messages, resp.More, err = before(q, req.GetFilter(), cmp.Or(req.GetBeforeSeq(), open), cmp.Or(req.GetLimit(), defaultHistory))
 		return err
 	})
 }
 
-// Tail implements [coordv1.DRPCMessageServiceServer].
-func (s *Service) Tail(req *coordv1.TailRequest, stream coordv1.DRPCMessageService_TailStream) error {
-	ctx, after := stream.Context(), req.GetAfterSeq()
-	send := func(messages []*coordv1.Message) error {
-		if n := len(messages); n > 0 {
-			after = messages[n-1].GetSeq()
-		}
-		return stream.Send(&coordv1.TailResponse{Messages: messages})
+// before returns the last matching messages before a place, and whether older ones match.
+func before(q store.Querier, f *coordv1.HistoryFilter, seq int64, limit int32) ([]*coordv1.Message, bool, error) {
+	sel, err := selectBy(q, f)
+	if err != nil || limit == 0 {
+		return nil, false, err
 	}
-	var past *coordv1.HistoryResponse
-	if after == 0 {
-		var err error
-		if past, err = s.History(ctx, &coordv1.HistoryRequest{Filter: req.GetFilter(), Limit: req.GetLimit()}); err != nil {
-			return err
-		}
-	}
-	if err := send(past.GetMessages()); err != nil {
-		return err
-	}
-	return s.ws.Follow(ctx, []string{Topic}, func() error {
-		for {
-			messages, more, err := s.since(ctx, req.GetFilter(), after)
-			if err == nil && len(messages) > 0 {
-				err = send(messages)
-			}
-			if err != nil || !more {
-				return err
-			}
-		}
-	})
-}
-
-func (s *Service) since(ctx context.Context, f *coordv1.HistoryFilter, seq int64) (messages []*coordv1.Message, more bool, err error) {
-	err = s.ws.Read(ctx, func(q store.Querier) error {
-		sel, err := selectBy(q, f)
-		if err != nil {
-			return err
-		}
-		sel.and(`seq > $%d`, seq)
-		messages, more, err = sel.page(q, "seq", maxLimit)
-		return err
-	})
+	sel.and(`seq < $%d`, seq)
+	messages, more, err := sel.page(q, "seq DESC", limit)
+	slices.Reverse(messages)
 	return messages, more, err
 }

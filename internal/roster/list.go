@@ -82,7 +82,7 @@ func describe(q store.Querier, a *identity.Agent, now int64) (*coordv1.Agent, me
 		state = cmp.Or(a.Activity, "idle")
 	}
 	return &coordv1.Agent{
-		Name: a.Name, Role: a.Role, Project: a.Project, State: state,
+		Id: a.ID, Name: a.Name, Role: a.Role, Project: a.Project, State: state,
 		Unread: backlog.Unread, OldestUnreadAt: backlog.OldestAt,
 		Registered: a.Registered(), RegisteredAt: a.RegisteredAt, SeenAt: a.SeenAt,
 		Client: a.Client, Host: a.Host, Checkout: a.Checkout, Provisional: a.Provisional, Transport: transport,

@@ -48,7 +48,9 @@ type Agent struct {
 	// Provisional marks an automatic name, which the first claimed one replaces.
 	Provisional bool `protobuf:"varint,14,opt,name=provisional,proto3" json:"provisional,omitempty"`
 	// Transport is set while mail is pushed to it.
-	Transport     *Transport `protobuf:"bytes,15,opt,name=transport,proto3" json:"transport,omitempty"`
+	Transport *Transport `protobuf:"bytes,15,opt,name=transport,proto3" json:"transport,omitempty"`
+	// Id stays the same through a rename.
+	Id            string `protobuf:"bytes,16,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -186,6 +188,13 @@ func (x *Agent) GetTransport() *Transport {
 		return x.Transport
 	}
 	return nil
+}
+
+func (x *Agent) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
 }
 
 // Transport marks an agent to which something pushes mail.
@@ -1207,7 +1216,7 @@ var File_coord_v1_agents_proto protoreflect.FileDescriptor
 
 const file_coord_v1_agents_proto_rawDesc = "" +
 	"\n" +
-	"\x15coord/v1/agents.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\xb2\x03\n" +
+	"\x15coord/v1/agents.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\xc2\x03\n" +
 	"\x05Agent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x18\n" +
@@ -1226,7 +1235,8 @@ const file_coord_v1_agents_proto_rawDesc = "" +
 	"\x04host\x18\f \x01(\tR\x04host\x12\x1a\n" +
 	"\bcheckout\x18\r \x01(\tR\bcheckout\x12 \n" +
 	"\vprovisional\x18\x0e \x01(\bR\vprovisional\x121\n" +
-	"\ttransport\x18\x0f \x01(\v2\x13.coord.v1.TransportR\ttransport\"\x90\x01\n" +
+	"\ttransport\x18\x0f \x01(\v2\x13.coord.v1.TransportR\ttransport\x12\x0e\n" +
+	"\x02id\x18\x10 \x01(\tR\x02id\"\x90\x01\n" +
 	"\tTransport\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1f\n" +
 	"\vtmux_target\x18\x02 \x01(\tR\n" +

@@ -43,7 +43,10 @@ type Caller struct {
 	// stands for. It binds the session before its first call.
 	Bound string `protobuf:"bytes,4,opt,name=bound,proto3" json:"bound,omitempty"`
 	// Origin is where the caller runs.
-	Origin        *Origin `protobuf:"bytes,5,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin *Origin `protobuf:"bytes,5,opt,name=origin,proto3" json:"origin,omitempty"`
+	// Agent_id acts on an agent's behalf, in place of all of the above but the
+	// key. It holds through a rename, binds nothing, and is no sign of life.
+	AgentId       string `protobuf:"bytes,6,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -111,6 +114,13 @@ func (x *Caller) GetOrigin() *Origin {
 		return x.Origin
 	}
 	return nil
+}
+
+func (x *Caller) GetAgentId() string {
+	if x != nil {
+		return x.AgentId
+	}
+	return ""
 }
 
 // Origin places a caller on a machine and, if it runs in one, in an editor.
@@ -318,13 +328,14 @@ var File_coord_v1_common_proto protoreflect.FileDescriptor
 
 const file_coord_v1_common_proto_rawDesc = "" +
 	"\n" +
-	"\x15coord/v1/common.proto\x12\bcoord.v1\"\x88\x01\n" +
+	"\x15coord/v1/common.proto\x12\bcoord.v1\"\xa3\x01\n" +
 	"\x06Caller\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
 	"\x05bound\x18\x04 \x01(\tR\x05bound\x12(\n" +
-	"\x06origin\x18\x05 \x01(\v2\x10.coord.v1.OriginR\x06origin\"\xab\x01\n" +
+	"\x06origin\x18\x05 \x01(\v2\x10.coord.v1.OriginR\x06origin\x12\x19\n" +
+	"\bagent_id\x18\x06 \x01(\tR\aagentId\"\xab\x01\n" +
 	"\x06Origin\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x14\n" +
 	"\x05login\x18\x02 \x01(\tR\x05login\x12\x1a\n" +

@@ -1287,7 +1287,8 @@ type TailRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Filter *HistoryFilter         `protobuf:"bytes,1,opt,name=filter,proto3" json:"filter,omitempty"`
 	// After_seq resumes a stream. Left out, it starts with the last `limit` messages.
-	AfterSeq      int64 `protobuf:"varint,2,opt,name=after_seq,json=afterSeq,proto3" json:"after_seq,omitempty"`
+	AfterSeq *int64 `protobuf:"varint,2,opt,name=after_seq,json=afterSeq,proto3,oneof" json:"after_seq,omitempty"`
+	// Limit is from 0 to 500.
 	Limit         int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1331,8 +1332,8 @@ func (x *TailRequest) GetFilter() *HistoryFilter {
 }
 
 func (x *TailRequest) GetAfterSeq() int64 {
-	if x != nil {
-		return x.AfterSeq
+	if x != nil && x.AfterSeq != nil {
+		return *x.AfterSeq
 	}
 	return 0
 }
@@ -1347,7 +1348,9 @@ func (x *TailRequest) GetLimit() int32 {
 type TailResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Messages can be empty in the first response only.
-	Messages      []*Message `protobuf:"bytes,1,rep,name=messages,proto3" json:"messages,omitempty"`
+	Messages []*Message `protobuf:"bytes,1,rep,name=messages,proto3" json:"messages,omitempty"`
+	// Seq is where to resume after this response.
+	Seq           int64 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1387,6 +1390,13 @@ func (x *TailResponse) GetMessages() []*Message {
 		return x.Messages
 	}
 	return nil
+}
+
+func (x *TailResponse) GetSeq() int64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
 }
 
 type ListRoomsRequest struct {
@@ -1880,13 +1890,16 @@ const file_coord_v1_messaging_proto_rawDesc = "" +
 	"before_seq\x18\x03 \x01(\x03R\tbeforeSeq\"T\n" +
 	"\x0fHistoryResponse\x12-\n" +
 	"\bmessages\x18\x01 \x03(\v2\x11.coord.v1.MessageR\bmessages\x12\x12\n" +
-	"\x04more\x18\x02 \x01(\bR\x04more\"q\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"\x84\x01\n" +
 	"\vTailRequest\x12/\n" +
-	"\x06filter\x18\x01 \x01(\v2\x17.coord.v1.HistoryFilterR\x06filter\x12\x1b\n" +
-	"\tafter_seq\x18\x02 \x01(\x03R\bafterSeq\x12\x14\n" +
-	"\x05limit\x18\x03 \x01(\x05R\x05limit\"=\n" +
+	"\x06filter\x18\x01 \x01(\v2\x17.coord.v1.HistoryFilterR\x06filter\x12 \n" +
+	"\tafter_seq\x18\x02 \x01(\x03H\x00R\bafterSeq\x88\x01\x01\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\x05R\x05limitB\f\n" +
+	"\n" +
+	"_after_seq\"O\n" +
 	"\fTailResponse\x12-\n" +
-	"\bmessages\x18\x01 \x03(\v2\x11.coord.v1.MessageR\bmessages\"\x12\n" +
+	"\bmessages\x18\x01 \x03(\v2\x11.coord.v1.MessageR\bmessages\x12\x10\n" +
+	"\x03seq\x18\x02 \x01(\x03R\x03seq\"\x12\n" +
 	"\x10ListRoomsRequest\"9\n" +
 	"\x11ListRoomsResponse\x12$\n" +
 	"\x05rooms\x18\x01 \x03(\v2\x0e.coord.v1.RoomR\x05rooms\"O\n" +
@@ -2025,6 +2038,7 @@ func file_coord_v1_messaging_proto_init() {
 		return
 	}
 	file_coord_v1_common_proto_init()
+	file_coord_v1_messaging_proto_msgTypes[18].OneofWrappers = []any{}
 	file_coord_v1_messaging_proto_msgTypes[26].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/screen"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func (a *app) sendCommand() *cobra.Command {
+	req := &coordv1.SendRequest{Caller: &coordv1.Caller{}}
+	cmd := &cobra.Command{
+		Use:   "send TARGET TEXT",
+		Short: "Send a message to an agent, a role or a room",
+		Long: `Send a message. TARGET is an agent, a role (role:NAME if an agent has that name too)
+or #room, and is left out with --room or --reply-to. A TEXT of "-" is read from stdin.
+The message is on disk when the command returns.`,
+		Example: `  coord send reviewer "Please look at api/paging.go"
+  coord send --room release "Tagging at five, @qa"
+  git diff | coord send reviewer -`,
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: firstArgument(a.completeWith(targetNames)),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			if err := fillSend(req, args); err != nil {
+				return err
+			}
+			resp, err := c.Messages().Send(ctx, req)
+			if errcode.Of(err) == errcode.NotFound && strings.HasPrefix(err.Error(), "no agent \"") {
+				return fmt.Errorf("%w\nNothing was sent. --queue keeps mail for an agent that has yet to join", err)
+			}
+			if err != nil {
+				return err
+			}
+			if resp.GetWarning() != "" {
+				a.errOut.Printf("%s %s\n", screen.Yellow.Of("warning:"), resp.GetWarning())
+			}
+			return a.print(resp, func() { a.out.Printf("Sent %s to %s.\n", resp.GetId(), resp.GetTarget()) })
+		}),
+	}
+	cmd.Flags().StringVar(&req.Room, "room", "", "post in this room")
+	cmd.Flags().StringVar(&req.ReplyTo, "reply-to", "", "answer the message with this id, in its thread")
+	cmd.Flags().BoolVar(&req.Queue, "queue", false, "keep the message for an agent that has yet to join")
+	cmd.Flags().StringVar(&req.Caller.Key, "key", "", "send at most once: a repeat with this key within a day stores nothing")
+	a.completeFlag(cmd, "room", roomNames)
+	return cmd
+}
+
+func fillSend(req *coordv1.SendRequest, args []string) (err error) {
+	switch {
+	case len(args) == 1 && req.GetRoom() == "" && req.GetReplyTo() == "":
+		return usagef("give a target and a text; a shell drops an unquoted #room, so quote it or use --room")
+	case len(args) == 1:
+	case req.GetRoom() != "":
+		return usagef("with --room, give only the text, in quotes")
+	case strings.TrimSpace(args[0]) == "":
+		return usagef("the target is empty")
+	case strings.HasPrefix(args[0], "#"):
+		req.Room = args[0]
+	default:
+		req.To = args[0]
+	}
+	req.Text, err = textArgument(args[len(args)-1])
+	return err
+}
+
+// textArgument returns arg, or stdin if that is "-". It stops reading at a size
+// that no call accepts, so that an endless pipe is refused.
+func textArgument(arg string) (string, error) {
+	if arg != "-" {
+		return arg, nil
+	}
+	const limit = 1 << 20
+	text, err := io.ReadAll(io.LimitReader(os.Stdin, limit+1))
+	if len(text) > limit {
+		return "", errcode.TooLarge.Errorf("stdin is over the limit of 1 MiB; put it in a file and send the path")
+	}
+	return string(text), err
+}
+
+func (a *app) reportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "report STATUS [DETAIL]",
+		Short:   "Post a status for all to see, without waking anyone",
+		Example: "  coord report blocked \"waiting for the API\"\n  coord read --source status",
+		Args:    cobra.RangeArgs(1, 2),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			resp, err := c.Messages().PostStatus(ctx, &coordv1.PostStatusRequest{Status: args[0], Detail: strings.Join(args[1:], "")})
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() { a.out.Printf("Posted %s.\n", resp.GetId()) })
+		}),
+	}
+}
+
+func targetNames(ctx context.Context, c *agentsocket.Client) ([]string, error) {
+	targets, err := agentNames(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	rooms, err := roomNames(ctx, c)
+	for _, room := range rooms {
+		targets = append(targets, "#"+room)
+	}
+	return targets, err
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/screen"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func (a *app) whoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "who",
+		Short:   "List the agents, their state and their unread mail",
+		Example: "  coord who\n  coord who --json",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			resp, err := c.Agents().ListAgents(ctx, &coordv1.ListAgentsRequest{})
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() {
+				if len(resp.GetAgents()) == 0 {
+					a.out.Printf("No agent is on the bus %s. Start an editor, or run \"coord join NAME\".\n", resp.GetBus())
+					return
+				}
+				a.out.Printf("%s\n", screen.Dim.Of("Bus "+resp.GetBus()))
+				a.printAgents(resp.GetAgents()...)
+			})
+		}),
+	}
+}
+
+func (a *app) whoamiCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "whoami",
+		Short:   "Show who this shell acts as",
+		Example: "  coord whoami",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			resp, err := c.Agents().GetAgent(ctx, &coordv1.GetAgentRequest{})
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() { a.printAgents(resp.GetAgent()) })
+		}),
+	}
+}
+
+func (a *app) printAgents(agents ...*coordv1.Agent) {
+	t := a.out.Table("NAME", "ROLE", "STATE", "UNREAD", "EDITOR", "NOTE")
+	for _, agent := range agents {
+		t.Row(agent.GetName(), cmp.Or(agent.GetRole(), "-"), agentState(agent), agentUnread(agent), cmp.Or(agent.GetClient(), "-"), agentNote(agent))
+	}
+	t.Print()
+}
+
+func agentState(agent *coordv1.Agent) screen.Styled {
+	style := map[string]screen.Style{"working": screen.Green, "waiting": screen.Yellow, "gone": screen.Dim}
+	return style[agent.GetState()].Of(agent.GetState())
+}
+
+func agentUnread(agent *coordv1.Agent) string {
+	if agent.GetUnread() == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("%d (oldest %s)", agent.GetUnread(), screen.Ago(agent.GetOldestUnreadAt()))
+}
+
+func agentNote(agent *coordv1.Agent) screen.Styled {
+	var notes []string
+	if agent.GetStale() {
+		notes = append(notes, "stale")
+	}
+	if held := agent.GetTransport().GetHeld(); held != "" {
+		notes = append(notes, "push held: "+held)
+	}
+	return screen.Yellow.Of(strings.Join(notes, "; "))
+}
