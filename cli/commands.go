@@ -35,7 +35,8 @@ func (a *app) groups() []group {
 			// task, approvals, reserve, fleet
 		}},
 		{"Editors", []*cobra.Command{
-			// init, mcp, hook
+			a.mcpCommand(),
+			// init, hook
 		}},
 		{"Upkeep", []*cobra.Command{
 			a.workspacesCommand(),

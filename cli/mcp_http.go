@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/agentcoord"
+	"github.com/agentcoord/coord/internal/bearer"
+	"github.com/agentcoord/coord/mcpbridge"
+)
+
+func (a *app) serveMCPOverHTTP(ctx context.Context, client *agentsocket.Client, opts mcpbridge.Options, f mcpFlags) error {
+	if a.as != "" {
+		return usagef("--as binds a stdio connection; over HTTP, give the agent a token in tokens.json")
+	}
+	addr, err := listenAddress(f.http, os.Getenv("AGENT_COORD_BIND"))
+	if err != nil {
+		return err
+	}
+	if opts.Sets&mcpbridge.AgentCoord != 0 {
+		a.adoptAgentCoord(ctx, client)
+	}
+	tokens, err := a.openTokens()
+	if err != nil {
+		return err
+	}
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --http", err)
+	}
+	bridge := mcpbridge.New(client, opts)
+	server := &http.Server{Handler: bridge.Handler(tokens, f.hosts), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	defer server.Close()
+	defer bridge.Close()
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	a.errOut.Printf("serving MCP at http://%s/mcp\n", listener.Addr())
+
+	for {
+		select {
+		case <-reload:
+			if err := tokens.Reload(); err != nil {
+				a.errOut.Printf("keeping the old tokens: %v\n", err)
+			} else {
+				a.errOut.Printf("reloaded the tokens\n")
+			}
+		case err := <-failed:
+			return err
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// listenAddress stays on loopback unless another host is asked for by name.
+func listenAddress(given, bind string) (string, error) {
+	host, port, err := net.SplitHostPort(given)
+	if err != nil {
+		port = strings.TrimSpace(given)
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", usagef("%q is no address to serve HTTP on; give a port, or HOST:PORT", given)
+	}
+	return net.JoinHostPort(cmp.Or(host, strings.Trim(bind, "[]"), "127.0.0.1"), port), nil
+}
+
+// openTokens follows agent-coord-mcp's state folder wherever there is one, even
+// without a tokens.json: deleting that file must not bring an imported copy back.
+func (a *app) openTokens() (*bearer.Tokens, error) {
+	dir, named := agentcoord.Dir(os.Getenv)
+	if _, err := os.Stat(dir); err != nil && !named {
+		ws, err := a.workspace()
+		if err != nil {
+			return nil, err
+		}
+		dir = ws.Dir()
+	}
+	return bearer.Open(filepath.Join(dir, "tokens.json"), os.Getenv("AGENT_COORD_TOKEN"))
+}
