@@ -30,6 +30,10 @@ type group struct {
 func groups() []group {
 	return []group{
 		{"daemon", benchDaemon},
+		{"bridge", benchBridge},
+		{"bus", benchBus},
+		{"crowd", benchCrowd},
+		{"history", benchHistory},
 	}
 }
 
@@ -48,11 +52,17 @@ func main() {
 	peer := flag.String("peer", "", "also measure the MCP server that `command` starts, where a group can")
 	flag.StringVar(&b.bin, "bin", "", "measure this coord `binary` instead of building one")
 	flag.BoolVar(&b.quick, "quick", false, "take few samples, to see that the measures work")
+	role := flag.String("play", "", "play this `role` in the floor; the bench passes it to itself")
 	flag.Parse()
 	b.peer = strings.Fields(*peer)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := b.run(ctx, *only)
+	var err error
+	if *role != "" {
+		err = play(ctx, *role)
+	} else {
+		err = b.run(ctx, *only)
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
