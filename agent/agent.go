@@ -53,6 +53,9 @@ func Run(ctx context.Context, opts Options) (err error) {
 		}
 	}
 	defer lock.Release()
+	if !lock.Guards(ws) {
+		return errcode.Conflict.Errorf("the workspace of %s changed while its daemon started; try again", ws.Root)
+	}
 	log, closeLog, err := openLog(ws, opts)
 	if err != nil {
 		return err

@@ -70,7 +70,7 @@ func New(opts Options) (*Client, error) {
 	opts.NoStart = opts.NoStart || opts.Workspace != ""
 	c := &Client{opts: opts, machine: sync.OnceValue(machineOrigin)}
 	c.pool = rpc.NewPool(c.connect)
-	if _, err := c.resolve(); err != nil {
+	if err := c.resolve(); err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -17,7 +17,8 @@ import (
 
 // resolve runs for each new connection, since the repository may have been moved
 // or put in another workspace since the last.
-func (c *Client) resolve() (ws *workspace.Workspace, err error) {
+func (c *Client) resolve() (err error) {
+	var ws *workspace.Workspace
 	switch {
 	case c.opts.Workspace != "":
 		ws, err = workspace.Named(c.opts.Home, c.opts.Workspace)
@@ -29,22 +30,20 @@ func (c *Client) resolve() (ws *workspace.Workspace, err error) {
 	if err == nil {
 		c.ws.Store(ws)
 	}
-	return ws, err
+	return err
 }
 
 // connect returns a connection to a daemon that is fit to serve this client.
 func (c *Client) connect(ctx context.Context) (*drpcconn.Conn, error) {
-	ws := c.ws.Load()
-	if fresh, err := c.resolve(); err == nil { // A bridge outlives its deleted worktree.
-		ws = fresh
-	}
 	var conn *drpcconn.Conn
-	err := poll(ctx, ws, func(ctx context.Context) (done bool, err error) {
+	err := c.poll(ctx, func(ctx context.Context) (done bool, err error) {
+		_ = c.resolve() // If the worktree was deleted, the last answer still holds.
+		ws := c.ws.Load()
 		var daemon *coordv1.HelloResponse
 		conn, daemon, err = greet(ctx, ws)
 		switch {
-		case err == nil && c.outdated(daemon):
-			c.replace(ctx, conn, daemon)
+		case err == nil && c.outdated(ws, daemon):
+			c.replace(ctx, ws, conn, daemon)
 			return false, nil
 		case !errors.Is(err, ErrNotRunning) || c.opts.NoStart:
 			return true, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/buildinfo"
 	"github.com/agentcoord/coord/internal/launch"
+	"github.com/agentcoord/coord/internal/workspace"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -16,7 +17,7 @@ import (
 // starts none: see [ErrNotRunning]. A client that is still at work starts another.
 func (c *Client) Stop(ctx context.Context) (pid int, err error) {
 	ws := c.ws.Load()
-	err = poll(ctx, ws, func(ctx context.Context) (bool, error) {
+	err = c.poll(ctx, func(ctx context.Context) (bool, error) {
 		conn, daemon, err := greet(ctx, ws)
 		if err == nil {
 			pid = int(daemon.GetPid())
@@ -27,7 +28,7 @@ func (c *Client) Stop(ctx context.Context) (pid int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return pid, poll(ctx, ws, func(context.Context) (bool, error) {
+	return pid, c.poll(ctx, func(context.Context) (bool, error) {
 		lock, err := launch.TryLock(ws)
 		if errors.Is(err, launch.ErrHeld) {
 			return launch.Holder(ws) != pid, nil
@@ -41,12 +42,14 @@ func (c *Client) Stop(ctx context.Context) (pid int, err error) {
 
 // outdated reports whether daemon runs an older build, or serves a repository
 // that has since been moved.
-func (c *Client) outdated(daemon *coordv1.HelloResponse) bool {
+func (c *Client) outdated(ws *workspace.Workspace, daemon *coordv1.HelloResponse) bool {
 	if c.opts.NoStart {
 		return false
 	}
-	if _, err := os.Stat(daemon.GetRoot()); err != nil && daemon.GetRoot() != c.ws.Load().Root {
-		return true
+	if daemon.GetRoot() != ws.Root {
+		if _, err := os.Stat(daemon.GetRoot()); err != nil || ws.Moved {
+			return true
+		}
 	}
 	// Should Program have been downgraded under this process, replacing its
 	// daemon brings the same build back, and once is enough.
@@ -55,8 +58,12 @@ func (c *Client) outdated(daemon *coordv1.HelloResponse) bool {
 }
 
 // replace has the daemon make way, and returns when it has hung up.
-func (c *Client) replace(ctx context.Context, conn *drpcconn.Conn, daemon *coordv1.HelloResponse) {
-	stop(ctx, conn, c.opts.Program)
+func (c *Client) replace(ctx context.Context, ws *workspace.Workspace, conn *drpcconn.Conn, daemon *coordv1.HelloResponse) {
+	successor := c.opts.Program
+	if ws.Moved {
+		successor = "" // It would be started in the old place.
+	}
+	stop(ctx, conn, successor)
 	c.replaced.Store(daemon.GetBuild().GetBuilt())
 }
 

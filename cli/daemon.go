@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -35,13 +36,9 @@ func (a *app) daemonRunCommand() *cobra.Command {
 		Short:   "Run the daemon in the foreground",
 		Example: "  COORD_IDLE_TIMEOUT=0 coord daemon run",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ws, err := a.workspace()
-			if err != nil && !opts.Spawned { // A spawned daemon reports to its starter.
-				return err
-			}
-			opts.Dir = a.dir
+			opts.Dir = cmp.Or(a.dir, os.Getenv("COORD_WORKSPACE"))
 			if !opts.Spawned {
-				opts.Dir, opts.Log = ws.Root, a.errOut
+				opts.Log = a.errOut
 				trimEnvironment()
 			}
 			return agent.Run(cmd.Context(), opts)

@@ -47,6 +47,13 @@ func TryLock(ws *workspace.Workspace) (*Lock, error) {
 	return lock, nil
 }
 
+// Guards reports whether this is the lock of ws.
+func (l *Lock) Guards(ws *workspace.Workspace) bool {
+	held, heldErr := l.file.Stat()
+	wanted, err := os.Stat(lockPath(ws))
+	return heldErr == nil && err == nil && os.SameFile(held, wanted)
+}
+
 // Release gives up this process's hold. The file stays: with it deleted, two
 // processes could each lock one of that name.
 func (l *Lock) Release() { _ = l.file.Close() }

@@ -7,8 +7,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/agentcoord/coord/internal/workspace"
 )
@@ -71,6 +74,7 @@ func Spawn(ctx context.Context, ws *workspace.Workspace, lock *Lock, program str
 // Inherit is the daemon's end of [Spawn]. Call report with nil once the daemon
 // serves, or with why it cannot; later calls do nothing.
 func Inherit() (lock *Lock, report func(error)) {
+	closeStrays()
 	syscall.CloseOnExec(lockFD)
 	syscall.CloseOnExec(reportFD)
 	pipe := os.NewFile(reportFD, "report")
@@ -82,6 +86,19 @@ func Inherit() (lock *Lock, report func(error)) {
 		// The starter may have left already.
 		_, _ = pipe.WriteString(word)
 		_ = pipe.Close()
+	}
+}
+
+// closeStrays closes what the starter's own parent left open to it. A pipe or a
+// lock of that shell or editor would otherwise stay open as long as the daemon.
+// Whatever Go opens is marked close-on-exec, so the unmarked ones are inherited.
+func closeStrays() {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > reportFD && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
+		}
 	}
 }
 

@@ -30,13 +30,12 @@ func findRepository(dir string) *Workspace {
 		if gitDir := gitDirOf(top); gitDir != "" {
 			return repositoryAt(top, gitDir)
 		}
-		if top != filepath.Dir(top) {
-			continue
+		if filepath.Base(top) != ".git" && isBare(top) {
+			return &Workspace{Root: top, Checkout: top, GitDir: top}
 		}
-		if isGitDir(dir) { // a bare repository
-			return &Workspace{Root: dir, Checkout: dir, GitDir: dir}
+		if top == filepath.Dir(top) {
+			return &Workspace{Root: dir, Checkout: dir}
 		}
-		return &Workspace{Root: dir, Checkout: dir}
 	}
 }
 
@@ -47,10 +46,23 @@ func repositoryAt(checkout, gitDir string) *Workspace {
 	}
 	// A worktree. Its repository may be bare, and then stands for the main checkout.
 	root := common
-	if parent := filepath.Dir(common); gitDirOf(parent) == common {
-		root = parent
+	for _, main := range []string{filepath.Dir(common), submoduleCheckout(common)} {
+		if main != "" && gitDirOf(main) == common {
+			root = main
+		}
 	}
 	return &Workspace{Root: root, Checkout: checkout, GitDir: common}
+}
+
+// submoduleCheckout returns core.worktree in the form that git writes it for a
+// submodule, whose git folder lies inside its parent's.
+func submoduleCheckout(gitDir string) string {
+	_, rest, ok := strings.Cut(readSmall(filepath.Join(gitDir, "config")), "\n\tworktree = ")
+	if !ok {
+		return ""
+	}
+	path, _, _ := strings.Cut(rest, "\n")
+	return realPath(gitDir, path)
 }
 
 // gitDirOf returns the git folder of the checkout whose top is dir, if it is one.
@@ -85,34 +97,42 @@ func worktrees(gitDir string) []string {
 	return found
 }
 
-// maxPointer bounds the files in which git keeps one path.
-const maxPointer = 8 << 10
-
 // readPath follows a file that holds prefix and a path, which may be relative to
 // the file. It returns "" unless both exist.
 func readPath(file, prefix string) string {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxPointer {
-		return ""
-	}
-	data, _ := os.ReadFile(file)
-	path, ok := strings.CutPrefix(strings.TrimRight(string(data), "\r\n"), prefix)
+	path, ok := strings.CutPrefix(strings.TrimRight(readSmall(file), "\r\n"), prefix)
 	if !ok || path == "" {
 		return ""
 	}
+	return realPath(filepath.Dir(file), path)
+}
+
+// readSmall returns "" for whatever cannot be one of git's short files.
+func readSmall(file string) string {
+	const limit = 64 << 10
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		return ""
+	}
+	data, _ := os.ReadFile(file)
+	return string(data)
+}
+
+func realPath(base, path string) string {
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(file), path)
+		path = filepath.Join(base, path)
 	}
 	path, _ = filepath.EvalSymlinks(path)
 	return path
 }
 
 func isGitDir(dir string) bool {
+	return isBare(dir) || readPath(filepath.Join(dir, "commondir"), "") != ""
+}
+
+// isBare reports whether dir itself holds a repository.
+func isBare(dir string) bool {
 	_, err := os.Lstat(filepath.Join(dir, "HEAD"))
-	if err != nil {
-		return false
-	}
-	_, err = os.Stat(filepath.Join(dir, "commondir"))
-	return err == nil || isFolder(filepath.Join(dir, "objects"))
+	return err == nil && isFolder(filepath.Join(dir, "objects")) && isFolder(filepath.Join(dir, "refs"))
 }
 
 func isFolder(path string) bool {

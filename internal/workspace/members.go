@@ -53,15 +53,15 @@ func readMembers(home string) []member {
 
 // lookUp names the repository's workspace: the one stored for its path, else the
 // one it had before it was moved, else a new one.
-func (w *Workspace) lookUp() (string, error) {
+func (w *Workspace) lookUp() (name string, moved bool, _ error) {
 	m, err := readMember(memberPath(w.Home, w.Root))
 	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-		return m.Workspace, err
+		return m.Workspace, false, err
 	}
 	if former, ok := w.formerSelf(); ok {
-		return former.Workspace, nil
+		return former.Workspace, true, nil
 	}
-	return slug(filepath.Base(w.Root)) + "-" + digest(w.Root + w.Identity())[:8], nil
+	return slug(filepath.Base(w.Root)) + "-" + digest(w.Root + w.Identity())[:8], false, nil
 }
 
 // formerSelf finds the setting of this repository under a path that it has left.

@@ -28,6 +28,7 @@ type Workspace struct {
 	Root     string // the main checkout of the folder's repository
 	Checkout string // the checkout that holds the folder
 	GitDir   string // the git folder that all worktrees share; empty outside git
+	Moved    bool   // the repository was elsewhere when it was last recorded
 }
 
 // Resolve returns the workspace of dir, which defaults to COORD_WORKSPACE and
@@ -50,7 +51,7 @@ func ResolveIn(home, dir string) (*Workspace, error) {
 	if w.Home, err = filepath.Abs(home); err != nil {
 		return nil, err
 	}
-	if w.Name, err = w.lookUp(); err != nil {
+	if w.Name, w.Moved, err = w.lookUp(); err != nil {
 		return nil, err
 	}
 	return w, nil
