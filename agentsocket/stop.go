@@ -61,7 +61,9 @@ func (c *Client) outdated(ws *workspace.Workspace, daemon *coordv1.HelloResponse
 func (c *Client) replace(ctx context.Context, ws *workspace.Workspace, conn *drpcconn.Conn, daemon *coordv1.HelloResponse) {
 	successor := c.opts.Program
 	if ws.Moved {
-		successor = "" // It would be started in the old place.
+		// Whoever starts the next daemon must know the new place. This one would
+		// start it in the old. A failure shows when this client tries.
+		successor, _ = "", ws.Create()
 	}
 	stop(ctx, conn, successor)
 	c.replaced.Store(daemon.GetBuild().GetBuilt())

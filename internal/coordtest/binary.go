@@ -37,7 +37,7 @@ func Root() string {
 }
 
 var built = sync.OnceValues(func() (string, error) {
-	dependOnSources()
+	DependOnSources()
 	dir, args := filepath.Join(Root(), ".cache", "test", "plain"), []string{"build", "-buildvcs=false"}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		dir, args = filepath.Join(filepath.Dir(dir), "race"), append(args, "-race")
@@ -77,9 +77,9 @@ func copyIfChanged(from, to string) error {
 	return renameio.WriteFile(to, fresh, 0o700, renameio.WithTempDir(filepath.Dir(to)))
 }
 
-// dependOnSources lists every source folder. "go test" notes what a test opens,
+// DependOnSources lists every source folder. "go test" notes what a test opens,
 // and would otherwise reuse a result after the binary's code has changed.
-func dependOnSources() {
+func DependOnSources() {
 	root := Root()
 	_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() && path != root && (strings.HasPrefix(d.Name(), ".") || d.Name() == "node_modules") {

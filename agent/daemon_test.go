@@ -1,0 +1,41 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestIdleTimeCountsFromTheLastHold(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		serving, leave := context.WithCancelCause(t.Context())
+		d := &daemon{leave: leave}
+		release, other := d.idle.Hold(), d.idle.Hold()
+		d.goWork(t.Context(), "idle", func(ctx context.Context) error { return d.leaveWhenIdle(ctx, time.Minute) })
+		other()
+		other()
+		time.Sleep(time.Hour + time.Second)
+		release()
+		released := time.Now()
+		if serving.Err() != nil {
+			t.Fatal("it left while held")
+		}
+		<-serving.Done()
+		if idle := time.Since(released); idle != time.Minute {
+			t.Errorf("it left after %s", idle)
+		}
+	})
+}
+
+func TestAFailedWorkerEndsTheDaemonInOrder(t *testing.T) {
+	serving, leave := context.WithCancelCause(t.Context())
+	d := &daemon{leave: leave}
+	d.goWork(t.Context(), "scanner", func(context.Context) error { panic("boom") })
+	<-serving.Done()
+	if err := context.Cause(serving); !errors.Is(err, errPartFailed) || !strings.Contains(err.Error(), "scanner: panic: boom") {
+		t.Errorf("got %v", err)
+	}
+}
