@@ -45,7 +45,7 @@ func TestImports(t *testing.T) {
 		{
 			why:   "editors and Go clients reach state only through the socket",
 			from:  []string{"./agentsocket", "./mcpbridge"},
-			never: []string{"./internal/store", "./agent", "./agentcontext", "./internal/servers", "database/sql"},
+			never: []string{"./internal/store", "./agent", "./agentcontext", "./internal/servers", "modernc.org/sqlite"},
 		},
 		{
 			why:  "proto is the bottom layer",
