@@ -176,13 +176,14 @@ func rebuild(t *testing.T, e *coordtest.Env) string {
 
 func TestNewerBinaryTakesOverWithAWaitOpen(t *testing.T) {
 	e, _ := newEnv(t)
+	e.Vars = append(e.Vars, "COORD_DEBUG=1")
 	e.Run("join", "bob")
 	oldPID := daemonPID(e)
 	wait := e.Command("--as", "bob", "wait", "--timeout", "5m")
 	var mail strings.Builder
 	wait.Stdout = &mail
 	check(t, wait.Start())
-	coordtest.Eventually(t, "bob waits", func() bool { return strings.Contains(e.Run("who", "--json"), `"waiting"`) })
+	coordtest.Eventually(t, "bob waits", func() bool { return strings.Contains(e.Run("daemon", "logs"), "MessageService/Read") })
 
 	check(t, e.Program(rebuild(t, e), "who").Run())
 	newPID := daemonPID(e)
@@ -190,7 +191,7 @@ func TestNewerBinaryTakesOverWithAWaitOpen(t *testing.T) {
 	if err := wait.Wait(); err != nil || !strings.Contains(mail.String(), "from the older binary") {
 		t.Errorf("the wait gave %q, %v", &mail, err)
 	}
-	if log := e.Run("daemon", "logs"); newPID == oldPID || daemonPID(e) != newPID || strings.Count(log, "] started") != 2 {
+	if log := e.Run("daemon", "logs", "-n", "0"); newPID == oldPID || daemonPID(e) != newPID || strings.Count(log, "] started") != 2 {
 		t.Errorf("log:\n%s", log)
 	}
 }
@@ -207,6 +208,19 @@ func TestCommandHostsTheDaemonWhenItCannotSpawnOne(t *testing.T) {
 	check(t, errors.Join(err, os.Remove(program), stdin.Close(), send.Wait()))
 	if log := e.Run("daemon", "logs"); !strings.Contains(log, fmt.Sprintf("started pid=%d ", send.Process.Pid)) || daemonPID(e) != 0 {
 		t.Errorf("log:\n%s", log)
+	}
+}
+
+func TestOneInterruptEndsACommandThatReadsItsInput(t *testing.T) {
+	e, _ := newEnv(t)
+	send := e.Command("send", "--room", "general", "-")
+	stdin, err := send.StdinPipe()
+	check(t, err)
+	check(t, send.Start())
+	_, err = io.WriteString(stdin, strings.Repeat("a text that overfills the pipe ", 8000))
+	check(t, errors.Join(err, send.Process.Signal(os.Interrupt)))
+	if _ = send.Wait(); send.ProcessState.ExitCode() != 130 || daemonPID(e) != 0 {
+		t.Errorf("it ended with %s", send.ProcessState)
 	}
 }
 

@@ -5,10 +5,8 @@ package cli
 import (
 	"context"
 	"os"
-	"os/signal"
 	"slices"
 	"sync"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +29,7 @@ type app struct {
 
 // Main runs the command that args name and returns its exit status.
 func Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilSignal()
 	defer stop()
 	// A command gets one signal to wind up. The second ends the process.
 	context.AfterFunc(ctx, stop)

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -78,7 +76,7 @@ func textArgument(arg string) (string, error) {
 		return arg, nil
 	}
 	const limit = 1 << 20
-	text, err := io.ReadAll(io.LimitReader(os.Stdin, limit+1))
+	text, err := readStdin(limit + 1)
 	if len(text) > limit {
 		return "", errcode.TooLarge.Errorf("stdin is over the limit of 1 MiB; put it in a file and send the path")
 	}

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -90,7 +88,7 @@ func toolArguments(args []string) (string, error) {
 	if len(args) == 0 || args[0] != "-" {
 		return strings.Join(args, ""), nil
 	}
-	raw, err := io.ReadAll(io.LimitReader(os.Stdin, rpc.MaxMessage+1)) // The client names the limit.
+	raw, err := readStdin(rpc.MaxMessage + 1) // The client names the limit.
 	if err != nil || len(raw) > rpc.MaxMessage {
 		return string(raw), err
 	}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// untilSignal returns a context that ends at Ctrl-C or SIGTERM.
+func untilSignal() (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+}
+
+// readStdin reads stdin to its end, or up to limit bytes. A read of a terminal
+// cannot be cancelled, so at Ctrl-C it is left behind for the process's exit.
+func readStdin(limit int64) ([]byte, error) {
+	ctx, stop := untilSignal()
+	defer stop()
+	var data []byte
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = io.ReadAll(io.LimitReader(os.Stdin, limit))
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return data, err
+	case <-ctx.Done():
+		return nil, exitInterrupted
+	}
+}
