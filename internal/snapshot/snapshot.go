@@ -90,7 +90,7 @@ func Blobs(r *coordv1.Resource) []string {
 			}
 		}
 	case Instructions, Subagent, Command, Note:
-		if r.Status == OK {
+		if r.ContentHash != "" && (r.Status == OK || r.Status == Invalid) {
 			hashes = append(hashes, r.ContentHash)
 		}
 	}
