@@ -149,6 +149,13 @@ func (f *file) hashAndKeep(limit int64) ([]byte, bool) {
 	return head.Bytes(), size <= limit
 }
 
+// Storable reports whether a scan would let a file with this path and content be
+// stored and shown.
+func Storable(path string, content []byte) bool {
+	text, _, err := textfile.Decode(content)
+	return err == nil && len(content) <= snapshot.MaxContent && !holdsSecrets("/"+path) && !listsServers(path, text)
+}
+
 // isConfig reports whether a path ends like that of some editor's MCP config.
 func isConfig(path string) bool {
 	path = strings.ToLower(path)

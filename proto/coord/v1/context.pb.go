@@ -1757,10 +1757,8 @@ func (x *ListSourcesResponse) GetSources() []*ContextSource {
 // GetSourceRequest names a source.
 type GetSourceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Checkout is the checkout's root.
-	Checkout string `protobuf:"bytes,1,opt,name=checkout,proto3" json:"checkout,omitempty"`
 	// Path is absolute or starts with "~/".
-	Path          string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1793,13 +1791,6 @@ func (x *GetSourceRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use GetSourceRequest.ProtoReflect.Descriptor instead.
 func (*GetSourceRequest) Descriptor() ([]byte, []int) {
 	return file_coord_v1_context_proto_rawDescGZIP(), []int{23}
-}
-
-func (x *GetSourceRequest) GetCheckout() string {
-	if x != nil {
-		return x.Checkout
-	}
-	return ""
 }
 
 func (x *GetSourceRequest) GetPath() string {
@@ -1858,10 +1849,8 @@ func (x *GetSourceResponse) GetSource() *ContextSource {
 // AddSourceRequest names a new source.
 type AddSourceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Checkout is the checkout's root.
-	Checkout string `protobuf:"bytes,1,opt,name=checkout,proto3" json:"checkout,omitempty"`
-	// Path is absolute or starts with "~/", and lies in the checkout or the home folder.
-	Path          string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// Path is absolute or starts with "~/", and lies in a checkout or the home folder.
+	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1894,13 +1883,6 @@ func (x *AddSourceRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use AddSourceRequest.ProtoReflect.Descriptor instead.
 func (*AddSourceRequest) Descriptor() ([]byte, []int) {
 	return file_coord_v1_context_proto_rawDescGZIP(), []int{25}
-}
-
-func (x *AddSourceRequest) GetCheckout() string {
-	if x != nil {
-		return x.Checkout
-	}
-	return ""
 }
 
 func (x *AddSourceRequest) GetPath() string {
@@ -1959,10 +1941,8 @@ func (x *AddSourceResponse) GetSource() *ContextSource {
 // RemoveSourceRequest names a source.
 type RemoveSourceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Checkout is the checkout's root.
-	Checkout string `protobuf:"bytes,1,opt,name=checkout,proto3" json:"checkout,omitempty"`
 	// Path is absolute or starts with "~/".
-	Path          string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1995,13 +1975,6 @@ func (x *RemoveSourceRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use RemoveSourceRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSourceRequest) Descriptor() ([]byte, []int) {
 	return file_coord_v1_context_proto_rawDescGZIP(), []int{27}
-}
-
-func (x *RemoveSourceRequest) GetCheckout() string {
-	if x != nil {
-		return x.Checkout
-	}
-	return ""
 }
 
 func (x *RemoveSourceRequest) GetPath() string {
@@ -2189,20 +2162,17 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\x12ListSourcesRequest\x12\x1a\n" +
 	"\bcheckout\x18\x01 \x01(\tR\bcheckout\"H\n" +
 	"\x13ListSourcesResponse\x121\n" +
-	"\asources\x18\x01 \x03(\v2\x17.coord.v1.ContextSourceR\asources\"B\n" +
-	"\x10GetSourceRequest\x12\x1a\n" +
-	"\bcheckout\x18\x01 \x01(\tR\bcheckout\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\tR\x04path\"D\n" +
+	"\asources\x18\x01 \x03(\v2\x17.coord.v1.ContextSourceR\asources\"&\n" +
+	"\x10GetSourceRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\"D\n" +
 	"\x11GetSourceResponse\x12/\n" +
-	"\x06source\x18\x01 \x01(\v2\x17.coord.v1.ContextSourceR\x06source\"B\n" +
-	"\x10AddSourceRequest\x12\x1a\n" +
-	"\bcheckout\x18\x01 \x01(\tR\bcheckout\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\tR\x04path\"D\n" +
+	"\x06source\x18\x01 \x01(\v2\x17.coord.v1.ContextSourceR\x06source\"&\n" +
+	"\x10AddSourceRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\"D\n" +
 	"\x11AddSourceResponse\x12/\n" +
-	"\x06source\x18\x01 \x01(\v2\x17.coord.v1.ContextSourceR\x06source\"E\n" +
-	"\x13RemoveSourceRequest\x12\x1a\n" +
-	"\bcheckout\x18\x01 \x01(\tR\bcheckout\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\tR\x04path\"G\n" +
+	"\x06source\x18\x01 \x01(\v2\x17.coord.v1.ContextSourceR\x06source\")\n" +
+	"\x13RemoveSourceRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\"G\n" +
 	"\x14RemoveSourceResponse\x12/\n" +
 	"\x06source\x18\x01 \x01(\v2\x17.coord.v1.ContextSourceR\x06source2\xdc\x06\n" +
 	"\x0eContextService\x12J\n" +

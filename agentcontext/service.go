@@ -1,0 +1,161 @@
+// Package agentcontext keeps the context snapshot of each checkout current, and
+// serves it as the context service.
+//
+// The work of finding and hashing files is a pure scan. This package adds the
+// state: one small manager for each checkout in use, which decides when to scan,
+// merges in the rows of other parts, and records each change in the history.
+package agentcontext
+
+import (
+	"context"
+	"path/filepath"
+	"sync"
+
+	"cdr.dev/slog/v3"
+
+	"github.com/agentcoord/coord/internal/contexthistory"
+	"github.com/agentcoord/coord/internal/contextscan"
+	"github.com/agentcoord/coord/internal/dirwatch"
+	"github.com/agentcoord/coord/internal/snapshot"
+	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// Options configures [New].
+type Options struct {
+	// Checkouts lists the roots of the checkouts that exist now, the main one first.
+	Checkouts func() []string
+	// Home is the user's home folder, or empty if there is none.
+	Home string
+	// Store keeps the added sources and the history.
+	Store *store.Workspace
+	Log   slog.Logger
+}
+
+// Service is a [coordv1.DRPCContextServiceServer]. It scans and watches a
+// checkout from the first call that names it.
+type Service struct {
+	opts       Options
+	history    *contexthistory.History
+	newWatcher func(changed func(path string)) (*dirwatch.Watcher, error)
+	stopping   chan struct{}
+	loops      sync.WaitGroup
+
+	mu        sync.Mutex
+	providers []snapshot.Provider
+	managers  map[string]*manager // by root; nil once stopped
+}
+
+// New returns a service, which the caller must [Service.Run].
+func New(opts Options) *Service {
+	if opts.Home != "" {
+		opts.Home = resolveLinks(opts.Home)
+	}
+	return &Service{
+		opts: opts, history: contexthistory.New(opts.Store), newWatcher: dirwatch.New,
+		stopping: make(chan struct{}), managers: map[string]*manager{},
+	}
+}
+
+// Run returns once ctx has ended and all watching has stopped.
+func (s *Service) Run(ctx context.Context) error {
+	<-ctx.Done()
+	s.mu.Lock()
+	s.managers = nil
+	s.mu.Unlock()
+	close(s.stopping)
+	s.loops.Wait()
+	return nil
+}
+
+// Provide adds the rows of p to every snapshot.
+func (s *Service) Provide(p snapshot.Provider) {
+	s.mu.Lock()
+	s.providers = append(s.providers, p)
+	s.mu.Unlock()
+	s.Changed("")
+}
+
+// Changed says that a provider's rows for a checkout, or for all if that is
+// empty, have changed. It does not block, and any later call sees the new rows.
+func (s *Service) Changed(checkout string) { s.notify(checkout, askProviders) }
+
+func (s *Service) notify(checkout string, w work) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for root, m := range s.managers {
+		if checkout == "" || checkout == root {
+			m.notify(w)
+		}
+	}
+}
+
+// manager returns the manager of the checkout that a request names.
+func (s *Service) manager(ctx context.Context, checkout string) (*manager, error) {
+	s.mu.Lock()
+	m := s.managers[checkout]
+	s.mu.Unlock()
+	if m != nil {
+		return m, nil
+	}
+	root, key, err := s.locate(checkout)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.managers == nil {
+		return nil, errcode.Unavailable.Errorf("the daemon is stopping")
+	}
+	if s.managers[root] == nil {
+		m := newManager(s, root, key)
+		s.managers[root] = m
+		s.loops.Go(func() { m.run(context.WithoutCancel(ctx)) })
+	}
+	return s.managers[root], nil
+}
+
+// mainKey stands for the main checkout in the history, which therefore follows
+// a repository that is moved. Any other goes by its path.
+const mainKey = "."
+
+// locate returns the root of the innermost checkout that holds path, and its
+// key in the history.
+func (s *Service) locate(path string) (root, key string, err error) {
+	all := s.opts.Checkouts()
+	if path == "" && len(all) > 0 {
+		return all[0], mainKey, nil
+	}
+	path = resolveLinks(path)
+	for _, c := range all {
+		if contextscan.Inside(c, path) && len(c) > len(root) {
+			root = c
+		}
+	}
+	switch {
+	case root == "":
+		return "", "", errcode.NotFound.Errorf("%s is not a checkout of this workspace; if it was moved, run `git worktree repair` in it", path)
+	case root == all[0]:
+		return root, mainKey, nil
+	}
+	return root, root, nil
+}
+
+// forgetGone drops the history of the worktrees that no longer exist.
+func (s *Service) forgetGone(ctx context.Context) {
+	if err := s.history.Keep(ctx, append(s.opts.Checkouts(), mainKey)); err != nil && ctx.Err() == nil {
+		s.opts.Log.Warn(ctx, "cannot drop the context history of removed checkouts", slog.Error(err))
+	}
+}
+
+// resolveLinks resolves the links in as much of an absolute path as exists.
+func resolveLinks(path string) string {
+	path = filepath.Clean(path)
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if dir := filepath.Dir(path); dir != path {
+		return filepath.Join(resolveLinks(dir), filepath.Base(path))
+	}
+	return path
+}

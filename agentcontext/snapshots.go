@@ -1,0 +1,158 @@
+package agentcontext
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/agentcoord/coord/internal/contextdiff"
+	"github.com/agentcoord/coord/internal/contexthistory"
+	"github.com/agentcoord/coord/internal/contextscan"
+	"github.com/agentcoord/coord/internal/editor"
+	"github.com/agentcoord/coord/internal/places"
+	"github.com/agentcoord/coord/internal/snapshot"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+var _ coordv1.DRPCContextServiceServer = (*Service)(nil)
+
+// view is a checkout at the moment of one request.
+type view struct {
+	*manager
+
+	now *version
+}
+
+func (s *Service) open(ctx context.Context, checkout string, resync bool) (view, error) {
+	m, err := s.manager(ctx, checkout)
+	if err != nil {
+		return view{}, err
+	}
+	w := nothing
+	if resync {
+		w = fullScan
+	}
+	now, err := m.current(ctx, w)
+	return view{m, now}, err
+}
+
+// at returns the snapshot that ref names.
+func (v view) at(ctx context.Context, ref string) (*coordv1.Snapshot, error) {
+	if ref == "" || ref == v.now.AggregateHash || ref == versionRef(v.now.Version) {
+		return v.now.Snapshot, nil
+	}
+	return v.service.history.Load(ctx, v.key, ref)
+}
+
+func versionRef(version int64) string { return fmt.Sprintf("v%d", version) }
+
+// launch returns dir relative to the checkout. Outside it, that is the root.
+func (v view) launch(dir string) string {
+	if dir = resolveLinks(dir); contextscan.Inside(v.root, dir) {
+		dir, _ = filepath.Rel(v.root, dir)
+		return dir
+	}
+	return "."
+}
+
+func (s *Service) GetSnapshot(ctx context.Context, req *coordv1.GetSnapshotRequest) (*coordv1.GetSnapshotResponse, error) {
+	v, err := s.open(ctx, req.Checkout, req.Resync)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Page(req, func(ref string) (*coordv1.Snapshot, error) { return v.at(ctx, ref) })
+}
+
+func (s *Service) ListSnapshots(ctx context.Context, req *coordv1.ListSnapshotsRequest) (*coordv1.ListSnapshotsResponse, error) {
+	if req.Limit < 0 {
+		return nil, errcode.Invalid.Errorf("the limit is %d; give a number of snapshots, or 0 for all", req.Limit)
+	}
+	v, err := s.open(ctx, req.Checkout, false)
+	if err != nil {
+		return nil, err
+	}
+	heads, err := s.history.List(ctx, v.key, cmp.Or(int(req.Limit), contexthistory.Depth))
+	return &coordv1.ListSnapshotsResponse{Snapshots: snapshot.Fit(heads)}, err
+}
+
+func (s *Service) DiffSnapshots(ctx context.Context, req *coordv1.DiffSnapshotsRequest) (*coordv1.DiffSnapshotsResponse, error) {
+	v, err := s.open(ctx, req.Checkout, req.Resync)
+	if err != nil {
+		return nil, err
+	}
+	to, err := v.at(ctx, req.To)
+	if err != nil {
+		return nil, err
+	}
+	from := to
+	if req.From != "" || to.Version > 1 {
+		if from, err = v.at(ctx, cmp.Or(req.From, versionRef(to.Version-1))); err != nil {
+			return nil, err
+		}
+	}
+	resp := &coordv1.DiffSnapshotsResponse{From: snapshot.Head(from), To: snapshot.Head(to)}
+	if from == to {
+		return resp, nil
+	}
+	opts := contextdiff.Options{Client: req.Client, Launch: v.launch(req.LaunchDir)}
+	if !req.Brief {
+		opts.Blob = func(hash string) ([]byte, bool) {
+			content, ok, blobErr := s.history.Blob(ctx, hash)
+			err = cmp.Or(err, blobErr)
+			return content, ok
+		}
+	}
+	changes := contextdiff.Between(from.Resources, to.Resources, opts)
+	resp.Changes, resp.Summary = snapshot.Fit(changes), contextdiff.Summary(changes)
+	resp.Omitted = int32(len(changes) - len(resp.Changes))
+	return resp, err
+}
+
+func (s *Service) GetClientView(ctx context.Context, req *coordv1.GetClientViewRequest) (*coordv1.GetClientViewResponse, error) {
+	ed, err := editor.Named(req.Client)
+	if err != nil {
+		return nil, err
+	}
+	v, err := s.open(ctx, req.Checkout, req.Resync)
+	if err != nil {
+		return nil, err
+	}
+	loads := places.View(v.now.Resources, ed, v.launch(req.LaunchDir))
+	resp := &coordv1.GetClientViewResponse{Client: ed.Name, AggregateHash: v.now.AggregateHash, Resources: snapshot.Fit(loads)}
+	resp.Omitted = int32(len(loads) - len(resp.Resources))
+	for _, load := range loads {
+		resp.Tokens += load.Tokens
+	}
+	return resp, nil
+}
+
+func (s *Service) WatchSnapshots(req *coordv1.WatchSnapshotsRequest, stream coordv1.DRPCContextService_WatchSnapshotsStream) error {
+	ctx := stream.Context()
+	v, err := s.open(ctx, req.Checkout, false)
+	if err != nil {
+		return err
+	}
+	if err := stream.Send(&coordv1.WatchSnapshotsResponse{Snapshot: snapshot.Head(v.now.Snapshot)}); err != nil {
+		return err
+	}
+	for sent := v.now; ; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-v.ended:
+			return errcode.Unavailable.Errorf("%s is no longer watched: it is gone, or the daemon is stopping", v.root)
+		case <-v.now.replaced:
+		}
+		if v.now = v.latest.Load(); v.now.Version == sent.Version {
+			continue
+		}
+		changes := contextdiff.Between(sent.Resources, v.now.Resources, contextdiff.Options{})
+		resp := &coordv1.WatchSnapshotsResponse{Snapshot: snapshot.Head(v.now.Snapshot), Changes: snapshot.Fit(changes)}
+		resp.Omitted, sent = int32(len(changes)-len(resp.Changes)), v.now
+		if err := stream.Send(resp); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package agentcontext
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentcoord/coord/internal/contextscan"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+const (
+	maxSources    = 256
+	maxSourcePath = 1024
+)
+
+// source is an added path in both of its forms. The stored one is relative if it
+// is inside a checkout, so that each worktree reads its own copy.
+type source struct{ absolute, stored string }
+
+func (s *Service) ListSources(ctx context.Context, req *coordv1.ListSourcesRequest) (*coordv1.ListSourcesResponse, error) {
+	root, _, err := s.locate(req.Checkout)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := s.storedSources(ctx)
+	for i, path := range paths {
+		if !filepath.IsAbs(path) {
+			paths[i] = filepath.Join(root, path)
+		}
+	}
+	resp := &coordv1.ListSourcesResponse{}
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		resp.Sources = append(resp.Sources, &coordv1.ContextSource{Path: path})
+	}
+	return resp, err
+}
+
+func (s *Service) GetSource(ctx context.Context, req *coordv1.GetSourceRequest) (*coordv1.GetSourceResponse, error) {
+	src, err := s.findSource(ctx, req.Path)
+	return &coordv1.GetSourceResponse{Source: &coordv1.ContextSource{Path: src.absolute}}, err
+}
+
+func (s *Service) AddSource(ctx context.Context, req *coordv1.AddSourceRequest) (*coordv1.AddSourceResponse, error) {
+	path, err := s.absolute(req.Path)
+	if err != nil {
+		return nil, err
+	}
+	src := s.source(resolveLinks(path))
+	if filepath.IsAbs(src.stored) && !contextscan.Inside(s.opts.Home, src.absolute) {
+		return nil, errcode.Invalid.Errorf("%s is not inside any allowed root: a source lies in the workspace or the home folder", src.absolute)
+	}
+	err = s.opts.Store.Write(ctx, func(tx *store.Tx) error {
+		others, err := store.Value[int64](tx.Row(`SELECT COUNT(*) FROM context_sources WHERE ws = $1 AND path <> $2`, src.stored))
+		if err != nil {
+			return err
+		}
+		if others >= maxSources {
+			return errcode.TooLarge.Errorf("a workspace has at most %d added sources; add a folder that holds several", maxSources)
+		}
+		return tx.Exec(`INSERT INTO context_sources (ws, path) VALUES ($1, $2) ON CONFLICT DO NOTHING`, src.stored)
+	})
+	s.notify("", quickScan)
+	return &coordv1.AddSourceResponse{Source: &coordv1.ContextSource{Path: src.absolute}}, err
+}
+
+func (s *Service) RemoveSource(ctx context.Context, req *coordv1.RemoveSourceRequest) (*coordv1.RemoveSourceResponse, error) {
+	src, err := s.findSource(ctx, req.Path)
+	if err != nil {
+		return nil, err
+	}
+	err = s.opts.Store.Write(ctx, func(tx *store.Tx) error {
+		return tx.Exec(`DELETE FROM context_sources WHERE ws = $1 AND path = $2`, src.stored)
+	})
+	s.notify("", quickScan)
+	return &coordv1.RemoveSourceResponse{Source: &coordv1.ContextSource{Path: src.absolute}}, err
+}
+
+// findSource also tries the path as it is written, which may have become a link
+// since it was added.
+func (s *Service) findSource(ctx context.Context, written string) (source, error) {
+	path, err := s.absolute(written)
+	if err != nil {
+		return source{}, err
+	}
+	stored, err := s.storedSources(ctx)
+	if err != nil {
+		return source{}, err
+	}
+	for _, src := range []source{s.source(path), s.source(resolveLinks(path))} {
+		if slices.Contains(stored, src.stored) {
+			return src, nil
+		}
+	}
+	return source{}, errcode.NotFound.Errorf("context source not found: %s; `coord context sources` lists them", path)
+}
+
+func (s *Service) source(path string) source {
+	if root, _, err := s.locate(path); err == nil && contextscan.Inside(root, path) {
+		rel, _ := filepath.Rel(root, path)
+		return source{absolute: path, stored: rel}
+	}
+	return source{absolute: path, stored: path}
+}
+
+func (s *Service) absolute(path string) (string, error) {
+	switch path = s.expandHome(path); {
+	case len(path) > maxSourcePath:
+		return "", errcode.TooLarge.Errorf("a source's path has at most %d bytes", maxSourcePath)
+	case !filepath.IsAbs(path):
+		return "", errcode.Invalid.Errorf("the path %q is not absolute; start it with / or ~/", path)
+	}
+	return filepath.Clean(path), nil
+}
+
+func (s *Service) expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok && s.opts.Home != "" {
+		return filepath.Join(s.opts.Home, rest)
+	}
+	return path
+}
+
+func (s *Service) storedSources(ctx context.Context) (paths []string, err error) {
+	err = s.opts.Store.Read(ctx, func(q store.Querier) error {
+		paths, err = store.Collect(q.Query(`SELECT path FROM context_sources WHERE ws = $1`), store.Value[string])
+		return err
+	})
+	slices.Sort(paths) // in Go, since the engines collate differently
+	return paths, err
+}

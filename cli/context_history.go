@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/contextdiff"
+	"github.com/agentcoord/coord/internal/screen"
+	"github.com/agentcoord/coord/internal/snapshot"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func (a *app) contextLogCommand() *cobra.Command {
+	var limit uint16
+	cmd := &cobra.Command{
+		Use:     "log",
+		Short:   "List the versions of the context",
+		Example: "  coord context log -n 5",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			resp, err := c.Context().ListSnapshots(ctx, &coordv1.ListSnapshotsRequest{Checkout: c.Checkout(), Limit: int32(limit)})
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() {
+				table := a.out.Table("VERSION", "HASH", "WHEN", "CHANGE")
+				for _, s := range resp.Snapshots {
+					table.Row(s.Version, screen.Yellow.Of(snapshot.Short(s.AggregateHash)), screen.Ago(s.CreatedAt), s.Summary)
+				}
+				table.Print()
+			})
+		}),
+	}
+	cmd.Flags().Uint16VarP(&limit, "limit", "n", 20, "list at most `N`; 0 is all that are kept")
+	return cmd
+}
+
+func (a *app) contextDiffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff [A [B]]",
+		Short: "Show how the context changed",
+		Long: `Show the change from A to B, each a version or a hash from "coord context log". B is
+the present by default, and A the version before B. A hash may be another worktree's.`,
+		Example: "  coord context diff\n  coord context diff 3\n  coord context diff 3f9a1c2b 7 --client claude",
+		Args:    cobra.MaximumNArgs(2),
+	}
+	client := editorFlag(cmd, "count only what the editor `NAME` loads")
+	brief := cmd.Flags().Bool("brief", false, "leave out the patches")
+	cmd.RunE = a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+		refs := make([]string, 2)
+		copy(refs, args)
+		diff, err := c.Context().DiffSnapshots(ctx, &coordv1.DiffSnapshotsRequest{
+			Checkout: c.Checkout(), From: refs[0], To: refs[1], Resync: refs[1] == "",
+			Client: client.String(), LaunchDir: launchDir(), Brief: *brief,
+		})
+		if err != nil {
+			return err
+		}
+		return a.print(diff, func() {
+			from, to := diff.From, diff.To
+			if len(args) == 0 && from.Version == to.Version {
+				a.out.Printf("No change yet: version %d is the first snapshot of this checkout.\n", to.Version)
+				return
+			}
+			a.out.Printf("From version %d (%s) to %d (%s)\n", from.Version, snapshot.Short(from.AggregateHash), to.Version, snapshot.Short(to.AggregateHash))
+			if len(diff.Changes) == 0 {
+				a.out.Printf("No change.\n")
+			}
+			a.printChanges(diff.Changes, diff.Omitted)
+		})
+	})
+	return cmd
+}
+
+func (a *app) printChanges(changes []*coordv1.ResourceChange, omitted int32) {
+	styles := map[string]screen.Style{contextdiff.Added: screen.Green, contextdiff.Removed: screen.Red, contextdiff.Changed: screen.Yellow}
+	for _, c := range changes {
+		a.out.Printf("%s %s %s\n", styles[c.Change].Of(c.Change), c.Kind, screen.Bold.Of(screen.Line(tilde(c.Source))))
+		for _, detail := range c.Details {
+			a.out.Printf("  %s\n", screen.Line(detail))
+		}
+		if c.NeedsRestart {
+			a.out.Printf("  the editor takes this in when it is restarted\n")
+		}
+		for line := range strings.Lines(c.Patch) {
+			a.out.Printf("%s\n", patchLine(strings.TrimSuffix(line, "\n")))
+		}
+	}
+	a.printOmitted(omitted)
+}
+
+func patchLine(line string) screen.Styled {
+	switch {
+	case strings.HasPrefix(line, "+"):
+		return screen.Green.Of(line)
+	case strings.HasPrefix(line, "-"):
+		return screen.Red.Of(line)
+	case strings.HasPrefix(line, "@@"):
+		return screen.Cyan.Of(line)
+	}
+	return screen.Plain.Of(line)
+}
+
+func (a *app) contextWatchCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "watch",
+		Short:   "Print each change to the context as it happens",
+		Example: "  coord context watch\n  coord context watch --json | jq -r .snapshot.aggregate_hash",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			var shown int64
+			for { // A stream that was open ends with its daemon, and is opened again.
+				opened, err := a.watchContext(ctx, c, &shown)
+				if !opened || errcode.Of(err) != errcode.Unavailable {
+					return err
+				}
+			}
+		}),
+	}
+}
+
+// watchContext prints the versions of one stream, but for one that was already shown.
+func (a *app) watchContext(ctx context.Context, c *agentsocket.Client, shown *int64) (opened bool, _ error) {
+	// Unlike a stream, a call waits for a daemon that is being replaced.
+	if _, err := c.Context().GetSnapshot(ctx, &coordv1.GetSnapshotRequest{Checkout: c.Checkout(), HashesOnly: true}); err != nil {
+		return false, err
+	}
+	stream, err := c.Context().WatchSnapshots(ctx, &coordv1.WatchSnapshotsRequest{Checkout: c.Checkout()})
+	if err != nil {
+		return false, err
+	}
+	defer stream.Close()
+	for ; ; opened = true {
+		event, err := stream.Recv()
+		if err != nil {
+			return opened, err
+		}
+		s := event.Snapshot
+		if s.Version == *shown {
+			continue
+		}
+		*shown = s.Version
+		err = a.print(event, func() {
+			a.out.Printf("%s version %d %s\n", time.UnixMilli(s.CreatedAt).Format(time.TimeOnly), s.Version, screen.Yellow.Of(snapshot.Short(s.AggregateHash)))
+			a.printChanges(event.Changes, event.Omitted)
+		})
+		if err != nil {
+			return false, err
+		}
+	}
+}
