@@ -13,6 +13,7 @@ import (
 	"cdr.dev/slog/v3"
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/agentcontext"
 	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/workspace"
@@ -32,6 +33,9 @@ type daemon struct {
 	coordination *rpc.Switch
 	// authority is how local services reach coordination.
 	authority drpc.Conn
+
+	// contexts keeps each checkout's snapshot, to which other parts add rows.
+	contexts *agentcontext.Service
 
 	// idle keeps the daemon from leaving: see [holds.Hold].
 	idle holds

@@ -13,5 +13,6 @@ func parts() []part {
 		startControl,
 		startStore,
 		startCoordination,
+		startContext,
 	}
 }

@@ -7,6 +7,11 @@ func (c *Client) Daemon() coordv1.DRPCDaemonServiceClient {
 	return coordv1.NewDRPCDaemonServiceClient(c)
 }
 
+// Context is what the editors in each checkout are told, and its history.
+func (c *Client) Context() coordv1.DRPCContextServiceClient {
+	return coordv1.NewDRPCContextServiceClient(c)
+}
+
 // Servers runs the workspace's MCP servers and shares their tools.
 func (c *Client) Servers() coordv1.DRPCServerServiceClient {
 	return coordv1.NewDRPCServerServiceClient(c)

@@ -12,7 +12,7 @@ type group struct {
 func (a *app) groups() []group {
 	return []group{
 		{"Context", []*cobra.Command{
-			// context
+			a.contextCommand(),
 			a.serversCommand(),
 		}},
 		{"Messages", []*cobra.Command{
