@@ -1,0 +1,67 @@
+package setup
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/agentcoord/coord/internal/editor"
+)
+
+// Wiring is the state of one editor.
+type Wiring struct {
+	Editor *editor.Editor
+	// Wired says that its entry and hooks are in place and current, in the
+	// user's settings or the checkout's. Whether the user has taken the
+	// editor's own trust step cannot be seen from here.
+	Wired bool
+	// Outdated says that it has an entry for coord, but that `coord init` has
+	// work to do, as after the binary moved.
+	Outdated bool
+	// Err says why its settings cannot be read.
+	Err error
+}
+
+// Check reports on the editors of opts, or else on those in use. It writes nothing.
+func Check(opts Options) ([]Wiring, error) {
+	opts.Share, opts.ReplaceAgentCoord = nil, false
+	editors := opts.Editors
+	if len(editors) == 0 {
+		editors = slices.DeleteFunc(editor.All(), func(e *editor.Editor) bool { return !opts.inUse(e) })
+	}
+	j, err := readJournal(opts.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	var all []Wiring
+	for _, e := range editors {
+		w := Wiring{Editor: e}
+		for _, opts.Project = range []bool{false, true} {
+			s := &Step{Editor: e, opts: &opts, journal: j}
+			t, hasTable, err := s.ownTable()
+			if w.Err = cmp.Or(w.Err, err); !hasTable {
+				continue
+			}
+			if _, found := t.find(s.runsCoord); found {
+				w.Err = cmp.Or(w.Err, s.wire())
+				w.Wired = w.Wired || (w.Err == nil && !slices.ContainsFunc(s.Files, (*File).changed))
+				w.Outdated = !w.Wired
+			}
+		}
+		all = append(all, w)
+	}
+	return all, nil
+}
+
+// Ensure wires an editor into the user's own settings, which every new worktree
+// inherits, unless [Check] finds it wired for opts.Checkout.
+func Ensure(opts Options, e *editor.Editor) error {
+	opts.Editors, opts.Project = []*editor.Editor{e}, false
+	if state, err := Check(opts); err != nil || state[0].Wired {
+		return err
+	}
+	p, err := Wire(opts)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(p.Steps[0].Err, p.Apply())
+}

@@ -1,0 +1,145 @@
+package setup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/agentcoord/coord/internal/confedit"
+	"github.com/agentcoord/coord/internal/mcpconfig"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// share moves a server from every editor's settings into .coord.toml. It is all
+// or nothing, since an editor that kept its entry would see each tool twice.
+func (p *Plan) share(opts *Options, name string) error {
+	if err := p.openShared(opts); err != nil {
+		return err
+	}
+	var all []table
+	for _, s := range p.Steps {
+		tables, err := s.tables()
+		if err = cmp.Or(s.Err, err); err != nil {
+			return err
+		}
+		all = append(all, tables...)
+	}
+	holders := slices.DeleteFunc(slices.Clone(all), func(t table) bool { return t.entry(name) == nil })
+	digest, err := p.addShared(name, holders)
+	if err != nil {
+		return err
+	}
+	for _, t := range holders {
+		if err := t.giveUp(name, p.Shared.Path, digest); err != nil {
+			return err
+		}
+	}
+	for _, t := range all {
+		if _, found := t.find(t.runsCoord); found {
+			if _, err := t.ensure("servers"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (o *Options) sharedPath() string { return filepath.Join(o.Checkout, ".coord.toml") }
+
+func (p *Plan) openShared(opts *Options) error {
+	if p.Shared != nil {
+		return nil
+	}
+	p.Shared = &File{Path: opts.sharedPath(), checkout: opts.Checkout}
+	return p.Shared.read(p.journal)
+}
+
+// addShared returns the digest of the entry that it writes, or "" if it was there.
+func (p *Plan) addShared(name string, holders []table) (string, error) {
+	shared, present := entryIn(p.Shared.Path, p.Shared.after(), name)
+	if !present && len(holders) == 0 {
+		return "", errcode.NotFound.Errorf("no editor's settings have a server %q; `coord servers` lists them", name)
+	}
+	source := p.Shared.Path
+	for i, t := range holders {
+		entry, err := t.shareable(name)
+		switch {
+		case err != nil:
+			return "", errcode.Refused.Errorf("cannot share %q of %s: %w", name, t.file.Path, err)
+		case !present && i == 0:
+			shared, source = entry, t.file.Path
+		}
+		if entry.PerAgent = shared.PerAgent; entry.Digest() != shared.Digest() {
+			return "", errcode.Conflict.Errorf("%q differs between %s and %s; make them equal, or pick one editor with --client", name, source, t.file.Path)
+		}
+	}
+	if present {
+		return "", nil
+	}
+	fields, err := specFields(shared.Spec)
+	if err != nil {
+		return "", err
+	}
+	return shared.Digest(), p.Shared.set([]string{"servers", name}, fields)
+}
+
+// shareable reads an entry by itself, as a later table may have another of that name.
+func (t table) shareable(name string) (mcpconfig.Entry, error) {
+	alone, _ := confedit.Parse(t.file.Path, "")
+	if err := alone.Set([]string{t.Editor.Entry.Table, name}, t.entry(name)); err != nil {
+		return mcpconfig.Entry{}, err
+	}
+	entry, ok := entryIn(t.file.Path, alone.Text(), name)
+	switch {
+	case !ok:
+		return entry, errors.New("it is not an MCP server")
+	case entry.Err != nil:
+		return entry, errors.New("the entry is broken; `coord servers` says how")
+	case entry.IsCoord():
+		return entry, errors.New("it is coord itself")
+	case entry.Disabled:
+		return entry, errors.New("it is disabled there; enable or remove it")
+	case strings.Contains(alone.Text(), "${input:"):
+		return entry, errors.New("coord cannot prompt for an ${input:…}; use an environment variable in its place")
+	}
+	if where := entry.LiteralSecret(); where != "" {
+		return entry, fmt.Errorf("%s looks like a secret, and .coord.toml is part of the repository; use a placeholder for an environment variable", where)
+	}
+	return entry, nil
+}
+
+func entryIn(path, text, name string) (mcpconfig.Entry, bool) {
+	config, err := mcpconfig.Parse(path, []byte(text), "")
+	if err != nil {
+		return mcpconfig.Entry{}, false
+	}
+	if i := slices.IndexFunc(config.Entries, func(e mcpconfig.Entry) bool { return e.Name == name }); i >= 0 {
+		return config.Entries[i], true
+	}
+	return mcpconfig.Entry{}, false
+}
+
+// specFields spells a spec as .coord.toml does.
+func specFields(spec mcpconfig.Spec) (fields map[string]any, err error) {
+	text, err := toml.Marshal(spec)
+	if err != nil {
+		return nil, err
+	}
+	err = toml.Unmarshal(text, &fields)
+	return fields, err
+}
+
+func (t table) giveUp(name, sharedIn, digest string) error {
+	m := t.newMove(name, t.entry(name))
+	m.SharedIn, m.Digest = sharedIn, digest
+	t.moves = append(t.moves, m)
+	if t.file.checkout == "" && len(t.keys) == 1 {
+		t.note("%q leaves %s, and so your other projects; `coord init --undo --share %s` moves it back", name, t.file.Path, shellWords(name))
+	}
+	return t.file.blame(t.file.doc.Delete(t.at(name)...))
+}
