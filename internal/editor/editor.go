@@ -36,6 +36,10 @@ type Editor struct {
 	// text and position, so a change here makes its users review them again.
 	Hooks []Hook
 
+	// OwnProcess are the flags that keep a session out of a background process
+	// shared with others, so that its bridge and hooks get the environment that
+	// it was started with.
+	OwnProcess []string
 	// Wake is its published route for starting a turn while it is idle.
 	Wake Route
 	// Trust tells the user what the editor needs before it runs coord.

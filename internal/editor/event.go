@@ -32,8 +32,7 @@ const (
 // Event is one call of a hook.
 type Event struct {
 	// Editor is the one that runs the hook. Cursor and VS Code also run Claude
-	// Code's hooks; then it is not the one whose Parse was called, and a
-	// `--wait` must return at once, as they would wait for it.
+	// Code's hooks; then it is not the one whose Parse was called.
 	Editor *Editor
 	Kind   Kind
 	// Channel is how the text of a reply to this event gets to the model.

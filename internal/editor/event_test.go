@@ -117,6 +117,18 @@ func TestRenderWake(t *testing.T) {
 	}
 }
 
+func TestCanWait(t *testing.T) {
+	for _, c := range []struct {
+		editor     *Editor
+		entrypoint string
+		want       bool
+	}{{&claude, "cli", true}, {&claude, "sdk-cli", false}, {&cursor, "cli", false}, {&opencode, "", true}} {
+		if got := (Event{Editor: c.editor}).CanWait(func(string) string { return c.entrypoint }); got != c.want {
+			t.Errorf("%s with %q: %t", c.editor.Name, c.entrypoint, got)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, c := range parseCases {
 		f.Add([]byte(c.input), "a \"peer\"\x00")

@@ -98,6 +98,16 @@ func (ev Event) keepGoing(reason string) output {
 	}
 }
 
+// CanWait reports whether `coord hook NAME --wait` runs in the background, going
+// by the hook's environment. If not, it must end at once or the editor hangs:
+// `claude -p` waits for it, as do the editors that borrow Claude Code's hooks.
+func (ev Event) CanWait(getenv func(string) string) bool {
+	if ev.Editor == &claude {
+		return getenv("CLAUDE_CODE_ENTRYPOINT") == "cli" && getenv("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+	}
+	return ev.Editor.Wake == WaitingHook
+}
+
 // RenderWake returns how `coord hook NAME --wait` ends in order to wake the
 // agent with line. To end without waking it, print nothing and exit with 0.
 func (ev Event) RenderWake(line string) (stdout, stderr string, status int) {

@@ -58,9 +58,10 @@ var codex = Editor{
 		{Event: "Interrupt", Kind: Idle},
 		{Event: "SessionEnd", Kind: End},
 	},
-	Wake:    Queue,
-	Trust:   "start `codex`, trust the folder and approve coord's hooks; until then `codex exec` skips them silently",
-	dialect: claudeDialect,
+	OwnProcess: []string{"--no-daemon", "--config", `mcp_servers.coord.env_vars=["COORD_AGENT","COORD_HOME","COORD_WORKSPACE","TMUX","TMUX_PANE"]`},
+	Wake:       Queue,
+	Trust:      "start `codex`, trust the folder and approve coord's hooks; until then `codex exec` skips them silently",
+	dialect:    claudeDialect,
 }
 
 var gemini = Editor{

@@ -36,6 +36,8 @@ export const Coord = async ({ client, directory }) => {
   const starts = new Map();
   /** @type {Set<string>} Sessions whose turn was cut short. */
   const interrupted = new Set();
+  /** @type {Map<string, string>} The model's last words in each session. */
+  const replies = new Map();
   let waiter = new AbortController();
 
   /** @type {(id: string, event: string) => object} */
@@ -67,8 +69,8 @@ export const Coord = async ({ client, directory }) => {
   const context = async (id, event, fields) => {
     const source = parents.has(id) ? "" : (starts.get(id) ?? "resume");
     starts.set(id, "");
-    const replies = [source ? await hook(id, "SessionStart", { source }) : {}, await hook(id, event, fields)];
-    return replies.flatMap((r) => r.hookSpecificOutput?.additionalContext ?? []).join("\n\n");
+    const answers = [source ? await hook(id, "SessionStart", { source }) : {}, await hook(id, event, fields)];
+    return answers.flatMap((r) => r.hookSpecificOutput?.additionalContext ?? []).join("\n\n");
   };
 
   /** @type {(id: string) => Promise<void>} */
@@ -77,12 +79,22 @@ export const Coord = async ({ client, directory }) => {
     waiter.abort();
     waiter = new AbortController();
     const { signal } = waiter;
-    const { reason } = await hook(id, interrupted.delete(id) ? "Interrupt" : "Stop");
+    const fields = { last_assistant_message: replies.get(id) };
+    replies.delete(id);
+    const { reason } = await hook(id, interrupted.delete(id) ? "Interrupt" : "Stop", fields);
     const text = reason ?? (await run(["--wait"], input(id, "Stop"), { cwd: directory, signal }));
     if (text) await client.session.promptAsync({ path: { id }, body: { parts: [{ type: "text", text }] } });
   };
 
+  // The waiter must not outlive opencode, which does not always dispose of a plugin.
+  process.once("exit", () => waiter.abort());
+
   return {
+    dispose: async () => {
+      waiter.abort();
+      const agents = [...starts.keys()].filter((id) => !parents.has(id));
+      await Promise.all(agents.map((id) => hook(id, "SessionEnd")));
+    },
     event: async ({ event }) => {
       if (event.type === "session.created") {
         const { id, parentID } = event.properties.info;
@@ -105,6 +117,9 @@ export const Coord = async ({ client, directory }) => {
       // Parts are ordered by id, and this one belongs after the user's own.
       const id = `prt_ffffffffffff${randomBytes(7).toString("hex")}`;
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+    },
+    "experimental.text.complete": async ({ sessionID }, { text }) => {
+      if (!parents.has(sessionID)) replies.set(sessionID, text);
     },
     "tool.execute.before": async ({ tool, sessionID }, { args: tool_input }) => {
       const reply = await hook(sessionID, "PreToolUse", { tool_name: tool, tool_input });
