@@ -35,8 +35,9 @@ func (a *app) groups() []group {
 			// task, approvals, reserve, fleet
 		}},
 		{"Editors", []*cobra.Command{
+			a.initCommand(),
 			a.mcpCommand(),
-			// init, hook
+			// hook
 		}},
 		{"Upkeep", []*cobra.Command{
 			a.workspacesCommand(),

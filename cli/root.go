@@ -4,7 +4,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -61,6 +63,7 @@ carries their messages, tasks, approvals and file reservations.`,
 	root.SetVersionTemplate("coord {{.Version}}\n")
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.dir, "workspace", "", "work in the workspace of `DIR` (COORD_WORKSPACE)")
+	flags.Func("home", "keep state under `DIR` (COORD_HOME)", setHome)
 	flags.StringVar(&a.as, "as", "", "act as the agent `NAME` (COORD_AGENT)")
 	flags.BoolVar(&a.json, "json", false, "print JSON and nothing else")
 	_ = root.MarkPersistentFlagDirname("workspace")
@@ -76,6 +79,18 @@ carries their messages, tasks, approvals and file reservations.`,
 		}
 	}
 	return root
+}
+
+// setHome goes through the environment, where every part of coord looks for it.
+func setHome(dir string) error {
+	if dir == "" {
+		return errors.New("name a folder")
+	}
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	return os.Setenv("COORD_HOME", abs)
 }
 
 // onClose has fn called when the command ends, last added first.

@@ -19,7 +19,7 @@ const (
 	mask = "***"
 	// contextLines is small because a neighbour's line is more likely to be private than of use.
 	contextLines = 1
-	// shortestLoose is the least length at which a secret is also looked for inside other text.
+	// shortestLoose is the length from which a secret of one word is also looked for inside other text.
 	shortestLoose = 8
 )
 
@@ -75,6 +75,9 @@ func appendSecrets(secrets []string, v any, secret bool) []string {
 }
 
 func maskLine(line string, secrets []string) string {
+	for _, secret := range secrets {
+		line = strings.ReplaceAll(line, ": "+secret+"\n", ": "+mask+"\n") // YAML needs no quotes
+	}
 	line = literal().ReplaceAllStringFunc(line, func(written string) string {
 		var text string
 		if json.Unmarshal([]byte(written), &text) != nil {
@@ -86,7 +89,7 @@ func maskLine(line string, secrets []string) string {
 		return written
 	})
 	for _, secret := range secrets {
-		if len(secret) >= shortestLoose {
+		if len(secret) >= shortestLoose || strings.Contains(strings.TrimSpace(secret), " ") {
 			line = strings.ReplaceAll(line, secret, mask)
 		}
 	}
