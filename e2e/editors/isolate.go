@@ -1,0 +1,88 @@
+//go:build e2e && linux
+
+package editors
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+// rootVar tells the inner run of a test where its world is.
+const rootVar = "COORD_E2E_ROOT"
+
+// Each runs test once for each real editor, in a world of its own.
+func Each(t *testing.T, test func(t *testing.T, w *World, name string)) {
+	t.Helper()
+	for _, d := range drivers {
+		t.Run(d.name, func(t *testing.T) {
+			Isolated(t, func(t *testing.T, w *World) { test(t, w, d.name) })
+		})
+	}
+}
+
+// Isolated runs test in a new world. It does so by running the test binary
+// again for this one test, so the caller should do nothing else. Whatever the
+// test started ends with its process namespace.
+func Isolated(t *testing.T, test func(t *testing.T, w *World)) {
+	t.Helper()
+	if root := os.Getenv(rootVar); root != "" {
+		raiseLoopback(t)
+		test(t, newWorld(t, root))
+		return
+	}
+	args := []string{"--net", "--pid", "--fork", "--mount-proc", "--kill-child"}
+	if os.Geteuid() != 0 {
+		args = append(args, "--map-root-user")
+	}
+	self, err := os.Executable()
+	must(t, err)
+	// The shell stays as process 1, to reap the daemons that others leave behind.
+	args = append(args, "sh", "-c", `"$@"; exit $?`, "sh", self, "-test.v", "-test.run="+exactly(t.Name()))
+	cmd := exec.CommandContext(t.Context(), "unshare", args...)
+	root := install(t)
+	cmd.Env = append(environment(root), rootVar+"="+root)
+	cmd.SysProcAttr = &unix.SysProcAttr{Pdeathsig: unix.SIGKILL}
+	out, err := cmd.CombinedOutput()
+	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()+" ") {
+		t.Errorf("in its namespace, the test ended with %v", err)
+	}
+	if t.Failed() || testing.Verbose() {
+		t.Log(strings.NewReplacer("=== ", "", "--- ", "").Replace(string(out)))
+	}
+}
+
+func exactly(testName string) string {
+	return "^" + strings.ReplaceAll(regexp.QuoteMeta(testName), "/", "$/^") + "$"
+}
+
+// raiseLoopback also makes sure that there is no other way out.
+func raiseLoopback(t *testing.T) {
+	t.Helper()
+	links, err := net.Interfaces()
+	must(t, err)
+	for _, link := range links {
+		if link.Flags&net.FlagUp != 0 {
+			t.Fatalf("%s is up, so this is no new network namespace; unset %s", link.Name, rootVar)
+		}
+	}
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	must(t, err)
+	defer func() { must(t, unix.Close(fd)) }()
+	request, err := unix.NewIfreq("lo")
+	must(t, err)
+	request.SetUint16(unix.IFF_UP)
+	must(t, unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request))
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
