@@ -26,6 +26,7 @@ test:
 
 e2e:
 	scripts/tools e2e
+	$(MAKE) e2e/editors/node_modules
 	go test -timeout 30m -tags e2e $(TESTFLAGS) ./e2e/...
 
 lint:
@@ -34,6 +35,14 @@ lint:
 	env golangci-lint run ./...
 	env buf lint
 	env shellcheck .ci/run scripts/*
+	scripts/tools e2e
+	$(MAKE) internal/editor/opencode/node_modules
+	env npm --prefix internal/editor/opencode run --silent lint
+
+# No package's install script runs.
+%/node_modules: %/package-lock.json
+	env npm --prefix $* ci --ignore-scripts --no-audit --no-fund
+	touch $@
 
 gen:
 	scripts/tools lint
