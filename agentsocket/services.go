@@ -26,3 +26,23 @@ func (c *Client) Agents() coordv1.DRPCAgentServiceClient {
 func (c *Client) Messages() coordv1.DRPCMessageServiceClient {
 	return coordv1.NewDRPCMessageServiceClient(c)
 }
+
+// Tasks is the work that agents hand to each other.
+func (c *Client) Tasks() coordv1.DRPCTaskServiceClient {
+	return coordv1.NewDRPCTaskServiceClient(c)
+}
+
+// Approvals is asking before a risky step, and answering.
+func (c *Client) Approvals() coordv1.DRPCApprovalServiceClient {
+	return coordv1.NewDRPCApprovalServiceClient(c)
+}
+
+// Audit is the trail of who did what.
+func (c *Client) Audit() coordv1.DRPCAuditServiceClient {
+	return coordv1.NewDRPCAuditServiceClient(c)
+}
+
+// Masking is the switch that turns personal data and credentials into pseudonyms.
+func (c *Client) Masking() coordv1.DRPCMaskingServiceClient {
+	return coordv1.NewDRPCMaskingServiceClient(c)
+}
