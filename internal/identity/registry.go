@@ -41,6 +41,8 @@ func New(ws *store.Workspace, node string) *Registry {
 	if node == "" {
 		node = rand.Text()
 	}
+	ws.Deadline("agents", "seen_at")
+	ws.Deadline("agents", "left_at")
 	return &Registry{ws: ws, node: node, waits: map[string]int{}}
 }
 

@@ -27,5 +27,6 @@ var _ coordv1.DRPCMessageServiceServer = (*Service)(nil)
 // New returns the bus of ws.
 func New(ws *store.Workspace, agents *identity.Registry) *Service {
 	agents.Observe(identity.Observer{Created: subscribe, Merged: merge, Detached: returnLeasesOf})
+	ws.Deadline("spans", "due_at")
 	return &Service{ws: ws, agents: agents}
 }

@@ -10,7 +10,7 @@ const (
 	// maxBytes keeps a response well under what a connection carries.
 	maxBytes = 2 << 20
 	// envelope is about what a message's keys, id and times take as JSON.
-	envelope = 160
+	envelope = 224
 	// minCut is the least text that a cut message keeps, so that paging ends.
 	minCut = 64
 )

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 // batch is one transaction of a workspace's writer.
 type batch struct {
 	ws     *Workspace
+	slept  time.Duration
 	runs   []run
 	seq    int64
 	topics []string // in the order notified
@@ -32,6 +34,11 @@ func (b *batch) commit(jobs []*job) error {
 	return b.ws.db.transact(context.Background(), true, func(c conn) error {
 		if err := b.lock(c); err != nil {
 			return err
+		}
+		if b.slept != 0 {
+			if err := cmp.Or((&Tx{reader: reader{c, b.ws}}).run(func(tx *Tx) error { return tx.Postpone(b.slept) })); err != nil {
+				return err
+			}
 		}
 		first := b.seq
 		if err := b.run(c, b.runs); err != nil {
@@ -87,6 +94,7 @@ func (b *batch) settle(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err == nil {
+		w.postponed.Add(int64(b.slept))
 		w.wake(b.topics)
 	}
 	for _, r := range b.runs {

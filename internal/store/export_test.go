@@ -1,5 +1,7 @@
 package store
 
+import "time"
+
 // The tests open stores with migrations of their own.
 var (
 	OpenSQLiteWith   = openSQLite
@@ -12,3 +14,6 @@ func (w *Workspace) Parked() int {
 	defer w.mu.Unlock()
 	return len(w.parked[everything])
 }
+
+// Sleep makes the workspace believe that the machine has slept for d.
+func (w *Workspace) Sleep(d time.Duration) { w.postponed.Add(-int64(d)) }

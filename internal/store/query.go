@@ -26,8 +26,11 @@ type Querier interface {
 	Dialect() Dialect
 }
 
-// Read runs f on a snapshot of what has been committed. It never waits for a write.
+// Read runs f on a snapshot of what has been committed. It runs beside writes.
 func (w *Workspace) Read(ctx context.Context, f func(Querier) error) error {
+	if w.slept() != 0 {
+		_ = w.Write(ctx, func(*Tx) error { return nil }) // to move the deadlines; a full disk must not stop reads
+	}
 	return w.db.transact(ctx, false, func(c conn) error { return f(reader{c, w}) })
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/store/storetest"
@@ -212,4 +213,21 @@ func TestFullDiskStoresNothingAndRecovers(t *testing.T) {
 	}
 	must(t, ws.Write(t.Context(), add("small")))
 	wantNotes(t, ws, "small")
+}
+
+func TestSleepCountsAgainstNoDeadline(t *testing.T) {
+	t.Parallel()
+	ws := workspace(t, engines["sqlite"](t), "a")
+	ws.Deadline("notes", "seq")
+	must(t, ws.Write(t.Context(), add("due at 1")))
+	ws.Sleep(time.Hour)
+	for range 2 {
+		must(t, ws.Read(t.Context(), func(q store.Querier) error {
+			due, err := store.Value[int64](q.Row(`SELECT seq FROM notes WHERE ws = $1`))
+			if got := (time.Duration(due) * time.Millisecond).Round(time.Minute); got != time.Hour {
+				t.Errorf("the deadline moved by %v, want an hour", got)
+			}
+			return err
+		}))
+	}
 }

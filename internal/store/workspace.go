@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agentcoord/coord/proto/errcode"
@@ -20,13 +21,17 @@ type Workspace struct {
 	db *DB
 	id int64
 
-	mu       sync.Mutex
-	queue    []*job
-	writing  bool // a goroutine is draining the queue
-	closed   bool
-	parked   index[*job]
-	watchers index[chan struct{}]
-	missed   []string // topics announced by other processes during this batch
+	opened    time.Time
+	postponed atomic.Int64 // the sum of the sleeps that the deadlines allow for
+
+	mu        sync.Mutex
+	queue     []*job
+	writing   bool // a goroutine is draining the queue
+	closed    bool
+	parked    index[*job]
+	watchers  index[chan struct{}]
+	missed    []string // topics announced by other processes during this batch
+	deadlines []string // the statements that move them
 }
 
 // job is a call of [Workspace.Write]. It is queued, in a batch, parked or done.
@@ -40,7 +45,7 @@ type job struct {
 }
 
 func newWorkspace(db *DB, id int64) *Workspace {
-	return &Workspace{db: db, id: id, parked: index[*job]{}, watchers: index[chan struct{}]{}}
+	return &Workspace{db: db, id: id, opened: time.Now(), parked: index[*job]{}, watchers: index[chan struct{}]{}}
 }
 
 // Write runs op in a transaction and returns once that is on disk. If op
@@ -95,7 +100,7 @@ func (w *Workspace) enqueue(j *job) {
 
 func (w *Workspace) drain() {
 	for jobs := w.dequeue(); len(jobs) > 0; jobs = w.dequeue() {
-		b := batch{ws: w}
+		b := batch{ws: w, slept: w.slept()}
 		err := b.commit(jobs)
 		b.settle(err)
 	}

@@ -1,0 +1,108 @@
+package messaging_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/agentcoord/coord/internal/coordination/bustest"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func TestRefusedSendStoresNothing(t *testing.T) {
+	t.Parallel()
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		ann := b.Join("engineer", "")
+		for _, tc := range []struct {
+			req  *coordv1.SendRequest
+			code errcode.Code
+			text string
+		}{
+			{&coordv1.SendRequest{To: "enginer", Text: "x"}, errcode.NotFound, `did you mean "engineer"?`},
+			{&coordv1.SendRequest{To: "role:qa", Text: "x", Queue: true}, errcode.NotFound, "no agent has the role"},
+			{&coordv1.SendRequest{Text: " "}, errcode.Invalid, "empty"},
+			{&coordv1.SendRequest{Text: "a\x00b"}, errcode.Invalid, "NUL"},
+			{&coordv1.SendRequest{Text: strings.Repeat("x", 1<<20+1)}, errcode.TooLarge, "1 MiB"},
+			{&coordv1.SendRequest{To: strings.Repeat("x", 129), Text: "x", Queue: true}, errcode.TooLarge, "128"},
+			{&coordv1.SendRequest{Room: "?!", Text: "x"}, errcode.Invalid, "no letter or digit"},
+			{&coordv1.SendRequest{ReplyTo: "nope", Text: "x"}, errcode.NotFound, "no message"},
+		} {
+			tc.req.Caller = ann
+			_, err := b.Messages.Send(t.Context(), tc.req)
+			bustest.Fails(t, err, tc.code, tc.text)
+		}
+		bustest.Equal(t, bustest.Texts(bustest.Must(b.Messages.History(t.Context(), &coordv1.HistoryRequest{}))), "")
+
+		b.Send(ann, "engineer", strings.Repeat("x", 1<<20))
+		bustest.Equal(t, len(b.Mail(ann)), 1<<20)
+	})
+}
+
+func TestRetryStoresOneMessage(t *testing.T) {
+	t.Parallel()
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		ann := &coordv1.Caller{Name: "ann", Key: "k"}
+		bustest.Equal(t, b.Send(ann, "bob", "once"), b.Send(ann, "bob", "once"))
+		b.Send(&coordv1.Caller{Name: "cy", Key: "k"}, "bob", "another's key")
+		bustest.Equal(t, b.Mail(bustest.As("bob")), "once|another's key")
+		_, err := b.Messages.JoinRoom(t.Context(), &coordv1.JoinRoomRequest{Caller: ann})
+		bustest.Fails(t, err, errcode.Invalid, "another kind of call")
+	})
+}
+
+func TestRolesMentionsAndThreads(t *testing.T) {
+	t.Parallel()
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		ann, bob, cy := b.Join("ann", ""), b.Join("bob", "QA"), b.Join("qa.cy", "qa")
+		b.Send(ann, "qa", "for testers")
+		bustest.Equal(t, b.Mail(bob)+b.Mail(cy), "for testersfor testers")
+
+		bustest.Must(b.Messages.JoinRoom(t.Context(), &coordv1.JoinRoomRequest{Caller: bob, Room: "api"}))
+		root := b.Send(ann, "#api", "@Bob and @qa.cy.")
+		b.Send(ann, "#api", "mail me@qa.cy")
+		bustest.Equal(t, b.Mail(bob), "@Bob and @qa.cy.|mail me@qa.cy")
+		copied := b.Read(&coordv1.ReadRequest{Caller: cy})
+		bustest.Equal(t, bustest.Texts(copied), "@Bob and @qa.cy.")
+		bustest.Equal(t, fmt.Sprint(copied.GetMessages()[0].GetMentions()), "[bob qa.cy]")
+
+		reply := bustest.Must(b.Messages.Send(t.Context(), &coordv1.SendRequest{Caller: cy, ReplyTo: root, Text: "yes"}))
+		bustest.Equal(t, reply.GetTarget(), "#api")
+		bustest.Must(b.Messages.Send(t.Context(), &coordv1.SendRequest{Caller: ann, ReplyTo: reply.GetId(), Text: "thanks"}))
+		history := func(f *coordv1.HistoryFilter) string {
+			return bustest.Texts(bustest.Must(b.Messages.History(t.Context(), &coordv1.HistoryRequest{Filter: f})))
+		}
+		bustest.Equal(t, history(&coordv1.HistoryFilter{Thread: reply.GetId()}), "@Bob and @qa.cy.|yes|thanks")
+		bustest.Equal(t, history(&coordv1.HistoryFilter{Agent: "qa.cy", Room: "api"}), "yes")
+	})
+}
+
+func TestAllReadersSeeOneOrder(t *testing.T) {
+	t.Parallel()
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		const senders, each = 6, 15
+		tail := bustest.Must(b.Messages.Tail(t.Context(), &coordv1.TailRequest{}))
+		bustest.Must(tail.Recv())
+		var all sync.WaitGroup
+		for i := range senders {
+			all.Go(func() {
+				for n := range each {
+					b.Send(bustest.As(fmt.Sprint("s", i)), "#general", fmt.Sprint(i, ".", n))
+				}
+			})
+		}
+		collect := func(next func() []*coordv1.Message) string {
+			got := &coordv1.ReadResponse{}
+			for len(got.GetMessages()) < senders*each {
+				got.Messages = append(got.Messages, next()...)
+			}
+			return bustest.Texts(got)
+		}
+		read := collect(func() []*coordv1.Message {
+			return b.Read(&coordv1.ReadRequest{Caller: bustest.As("reader"), WaitMs: 60_000}).GetMessages()
+		})
+		bustest.Equal(t, collect(func() []*coordv1.Message { return bustest.Must(tail.Recv()).GetMessages() }), read)
+		all.Wait()
+	})
+}
