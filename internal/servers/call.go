@@ -12,8 +12,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/agentcoord/coord/internal/names"
-	"github.com/agentcoord/coord/internal/servers/upstream"
-	"github.com/agentcoord/coord/internal/snapshot"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -93,9 +91,16 @@ func (m *Manager) forward(stream callStream, use use, r record, wantsProgress bo
 
 // route finds the server of a call, and the tool's own name.
 func (m *Manager) route(ctx context.Context, req *coordv1.CallServerToolRequest) (c *checkout, s *server, tool string, err error) {
-	// A bridge calls what it was offered. A command may follow an edit at once.
-	if c, err = m.open(ctx, req.GetCaller(), req.GetServer() != ""); err != nil {
-		return nil, nil, "", err
+	// A command may follow an edit at once. A bridge calls what it was offered,
+	// and need not wait for a scan.
+	m.mu.Lock()
+	c = m.checkouts[req.GetCaller().GetOrigin().GetCheckout()]
+	scanned := c != nil && len(c.servers) > 0
+	m.mu.Unlock()
+	if byName := req.GetServer() != ""; byName || !scanned {
+		if c, err = m.open(ctx, req.GetCaller(), byName); err != nil {
+			return nil, nil, "", err
+		}
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -103,103 +108,27 @@ func (m *Manager) route(ctx context.Context, req *coordv1.CallServerToolRequest)
 		s, err = c.find(req.GetServer())
 		return c, s, req.GetTool(), err
 	}
-	for _, s := range c.servers {
-		if rest, ok := strings.CutPrefix(req.GetTool(), s.name+"__"); ok && s.tools.named(rest) != nil && sharedName(s.name, rest) == req.GetTool() {
-			return c, s, rest, nil
-		}
+	if s, tool = c.offering(req.GetTool()); s == nil {
+		err = errcode.NotFound.Errorf("no trusted server offers the tool %q; `coord servers` lists them", req.GetTool())
+	}
+	return c, s, tool, err
+}
+
+// offering undoes [sharedName]. The caller holds m.mu.
+func (c *checkout) offering(shared string) (_ *server, tool string) {
+	name, tool, _ := strings.Cut(shared, "__")
+	named, _ := c.find(name)
+	if named != nil && named.tools.named(tool) != nil {
+		return named, tool
 	}
 	for _, s := range c.servers { // The rare name that had to be mended.
 		for _, t := range s.tools.all() {
-			if sharedName(s.name, t.GetName()) == req.GetTool() {
-				return c, s, t.GetName(), nil
+			if sharedName(s.name, t.GetName()) == shared {
+				return s, t.GetName()
 			}
 		}
 	}
-	for _, s := range c.servers { // Starting the server will tell what is wrong.
-		if rest, ok := strings.CutPrefix(req.GetTool(), s.name+"__"); ok {
-			return c, s, rest, nil
-		}
-	}
-	return nil, nil, "", errcode.NotFound.Errorf("no trusted server offers the tool %q; `coord servers` lists them", req.GetTool())
-}
-
-// owner names whose process serves the caller: nobody's, for a shared server. A
-// session keeps its first owner, and so its state, when it takes another name.
-func (m *Manager) owner(ctx context.Context, s *server, caller *coordv1.Caller) (string, error) {
-	if !s.entry.PerAgent {
-		return "", nil
-	}
-	who, err := m.opts.Roster.WhoAmI(ctx, &coordv1.WhoAmIRequest{Caller: caller})
-	if err != nil {
-		return "", err
-	}
-	session, agent := "session "+caller.GetSession(), "agent "+names.Fold(who.GetName())
-	var aliases []string
-	if caller.GetSession() != "" {
-		aliases = append(aliases, session)
-	}
-	if who.GetName() != "" {
-		aliases = append(aliases, agent)
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if s.owners == nil {
-		s.owners = map[string]string{}
-	}
-	owner := cmp.Or(s.owners[session], s.owners[agent], strings.Join(aliases, ", "), agent)
-	for _, alias := range aliases {
-		s.owners[alias] = owner
-	}
-	return owner, nil
-}
-
-// use is a claim on an instance, which keeps it from being stopped as idle.
-type use struct {
-	instance *instance
-	name     string
-	conn     *upstream.Conn
-	mask     func(string) string
-}
-
-func (u use) failed(err error) error {
-	return errcode.Refused.Errorf("server %q failed: %s", u.name, snapshot.Clip(u.mask(err.Error())))
-}
-
-// acquire returns the caller's instance once it is up, or why it is not.
-func (m *Manager) acquire(ctx context.Context, c *checkout, s *server, raw []byte, owner string) (use, error) {
-	env := parseEnviron(raw)
-	m.mu.Lock()
-	if err := s.usable(); err != nil {
-		m.mu.Unlock()
-		return use{}, err
-	}
-	if c.env == nil {
-		c.env = env
-	}
-	in := m.instance(s, c.with(env), owner)
-	in.calls++
-	u := use{instance: in, name: s.name}
-	m.mu.Unlock()
-
-	var failure error
-	err := m.await(ctx, func() bool {
-		u.conn, u.mask, failure = in.conn, in.mask, in.failure
-		return !in.starting()
-	})
-	if err == nil && u.conn == nil {
-		err = errcode.Refused.Errorf("server %q failed: %s", u.name, cmp.Or(failure, errors.New("its entry or its trust changed; try again")))
-	}
-	if err != nil {
-		m.release(u)
-	}
-	return u, err
-}
-
-func (m *Manager) release(u use) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	u.instance.calls--
-	u.instance.usedAt = time.Now()
+	return named, tool // Its tools may not be known yet.
 }
 
 // tool returns a tool as the instance has it. One that is missing may be newer

@@ -9,14 +9,12 @@ package servers
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"cdr.dev/slog/v3"
 
-	"github.com/agentcoord/coord/internal/names"
 	"github.com/agentcoord/coord/internal/snapshot"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/trust"
@@ -24,11 +22,7 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-const (
-	defaultIdle = 10 * time.Minute
-	// startTimeout leaves time for a launcher such as npx to download the server.
-	startTimeout = time.Minute
-)
+const defaultIdle = 10 * time.Minute
 
 // Contexts is the part of the context manager that finds the config files.
 type Contexts interface {
@@ -61,12 +55,6 @@ type Manager struct {
 	checkouts map[string]*checkout
 	accepted  map[string]accepted // by seal
 	news      chan struct{}       // closed and replaced at every change
-}
-
-type checkout struct {
-	root    string
-	env     environ   // what callers have sent; nil until one has
-	servers []*server // sorted by name
 }
 
 // New returns a manager. It starts no server before a caller sends an environment.
@@ -141,18 +129,6 @@ func (m *Manager) checkout(root string) *checkout {
 	return m.checkouts[root]
 }
 
-// replace keeps the servers that are unchanged, and stops those that are not.
-func (c *checkout) replace(found []*server) {
-	for _, old := range c.servers {
-		if i := slices.IndexFunc(found, old.same); i >= 0 {
-			old.listing, found[i] = found[i].listing, old
-		} else {
-			old.retire()
-		}
-	}
-	c.servers = found
-}
-
 // startNew starts the trusted servers that have not run in this daemon's life.
 func (m *Manager) startNew(c *checkout) {
 	for _, s := range c.servers {
@@ -198,38 +174,4 @@ func (m *Manager) open(ctx context.Context, caller *coordv1.Caller, resync bool)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.checkout(resp.GetSnapshot().GetCheckout()), nil
-}
-
-// find returns the server of that name. The caller holds m.mu.
-func (c *checkout) find(name string) (*server, error) {
-	var all, variants []string
-	for _, s := range c.servers {
-		if s.name == name {
-			return s, nil
-		}
-		if all = append(all, s.name); s.entry.Name == name {
-			variants = append(variants, s.name)
-		}
-	}
-	if len(variants) > 0 {
-		return nil, errcode.Invalid.Errorf("the configs differ on the server %q; pick one of %q", name, variants)
-	}
-	return nil, errcode.NotFound.Errorf("no server %q%s", name, cmp.Or(names.Hint(name, all), "; `coord servers` lists them"))
-}
-
-// with returns the checkout's environment with the caller's on top. Editors pass
-// on different shares of the user's variables, so one makes up for what another
-// leaves out, and they come to share a process.
-func (c *checkout) with(env environ) environ {
-	merged := environ{}
-	maps.Copy(merged, c.env)
-	maps.Copy(merged, env)
-	return merged
-}
-
-// fill adds the variables that the checkout does not have yet.
-func (c *checkout) fill(env environ) {
-	merged := maps.Clone(env)
-	maps.Copy(merged, c.env)
-	c.env = merged
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/agentcoord/coord/internal/contextdiff"
 	"github.com/agentcoord/coord/internal/snapshot"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -73,11 +74,25 @@ func (m *Manager) held(s *server) (changes []*coordv1.ToolChange) {
 			was = versions[len(versions)-1]
 		}
 		changes = append(changes, &coordv1.ToolChange{
-			Server: s.name, Tool: t.GetName(),
+			Server: s.name, Tool: t.GetName(), Details: inWords(t.GetName(), was, now),
 			Patch: udiff.Unified("accepted", "now", indented(was), indented(now)),
 		})
 	}
 	return changes
+}
+
+// inWords describes a change as a diff of the context does.
+func inWords(tool, was, now string) (details []string) {
+	rows := func(definition string) []*coordv1.Resource {
+		return []*coordv1.Resource{{
+			Kind: snapshot.MCPServer, ContentHash: snapshot.Sum([]byte(definition)),
+			Tools: []*coordv1.Tool{{Name: tool, Definition: &coordv1.Json{Text: definition}}},
+		}}
+	}
+	for _, change := range contextdiff.Between(rows(was), rows(now), contextdiff.Options{}) {
+		details = append(details, change.GetDetails()...)
+	}
+	return details
 }
 
 func indented(definition string) string {
