@@ -16,6 +16,7 @@ import (
 	"github.com/agentcoord/coord/agentcontext"
 	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/internal/trust"
 	"github.com/agentcoord/coord/internal/workspace"
 )
 
@@ -36,6 +37,9 @@ type daemon struct {
 
 	// contexts keeps each checkout's snapshot, to which other parts add rows.
 	contexts *agentcontext.Service
+
+	// trust holds what the user allowed to run.
+	trust *trust.Store
 
 	// idle keeps the daemon from leaving: see [holds.Hold].
 	idle holds

@@ -14,5 +14,6 @@ func parts() []part {
 		startStore,
 		startCoordination,
 		startContext,
+		startServers,
 	}
 }
