@@ -130,29 +130,31 @@ func (s *Service) GetClientView(ctx context.Context, req *coordv1.GetClientViewR
 
 func (s *Service) WatchSnapshots(req *coordv1.WatchSnapshotsRequest, stream coordv1.DRPCContextService_WatchSnapshotsStream) error {
 	ctx := stream.Context()
-	v, err := s.open(ctx, req.Checkout, false)
+	// A bridge opens this stream when its editor starts, which is the moment to
+	// find the new files in folders that are not watched.
+	v, err := s.open(ctx, req.Checkout, true)
 	if err != nil {
 		return err
 	}
-	if err := stream.Send(&coordv1.WatchSnapshotsResponse{Snapshot: snapshot.Head(v.now.Snapshot)}); err != nil {
-		return err
+	sent := v.now.Snapshot
+	if earlier, err := v.at(ctx, versionRef(req.Since)); err == nil {
+		sent = earlier
 	}
-	for sent := v.now; ; {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-v.ended:
-			return errcode.Unavailable.Errorf("%s is no longer watched: it is gone, or the daemon is stopping", v.root)
-		case <-v.now.replaced:
-		}
-		if v.now = v.latest.Load(); v.now.Version == sent.Version {
-			continue
-		}
+	for {
 		changes := contextdiff.Between(sent.Resources, v.now.Resources, contextdiff.Options{})
 		resp := &coordv1.WatchSnapshotsResponse{Snapshot: snapshot.Head(v.now.Snapshot), Changes: snapshot.Fit(changes)}
-		resp.Omitted, sent = int32(len(changes)-len(resp.Changes)), v.now
+		resp.Omitted, sent = int32(len(changes)-len(resp.Changes)), v.now.Snapshot
 		if err := stream.Send(resp); err != nil {
 			return err
+		}
+		for ; v.now.Version == sent.Version; v.now = v.latest.Load() {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-v.ended:
+				return errcode.Unavailable.Errorf("%s is no longer watched: it is gone, or the daemon is stopping", v.root)
+			case <-v.now.replaced:
+			}
 		}
 	}
 }

@@ -30,6 +30,7 @@ type group struct {
 func groups() []group {
 	return []group{
 		{"daemon", benchDaemon},
+		{"context", benchContext},
 		{"servers", benchServers},
 		{"bridge", benchBridge},
 		{"bus", benchBus},

@@ -128,7 +128,7 @@ func (a *app) watchContext(ctx context.Context, c *agentsocket.Client, shown *in
 	if _, err := c.Context().GetSnapshot(ctx, &coordv1.GetSnapshotRequest{Checkout: c.Checkout(), HashesOnly: true}); err != nil {
 		return false, err
 	}
-	stream, err := c.Context().WatchSnapshots(ctx, &coordv1.WatchSnapshotsRequest{Checkout: c.Checkout()})
+	stream, err := c.Context().WatchSnapshots(ctx, &coordv1.WatchSnapshotsRequest{Checkout: c.Checkout(), Since: *shown})
 	if err != nil {
 		return false, err
 	}

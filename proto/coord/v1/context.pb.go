@@ -1556,7 +1556,10 @@ func (x *GetClientViewResponse) GetOmitted() int32 {
 type WatchSnapshotsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Checkout is the checkout's root.
-	Checkout      string `protobuf:"bytes,1,opt,name=checkout,proto3" json:"checkout,omitempty"`
+	Checkout string `protobuf:"bytes,1,opt,name=checkout,proto3" json:"checkout,omitempty"`
+	// Since is the version that an earlier stream reached. If it is still in the
+	// history, the first message has the changes since then.
+	Since         int64 `protobuf:"varint,2,opt,name=since,proto3" json:"since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1596,6 +1599,13 @@ func (x *WatchSnapshotsRequest) GetCheckout() string {
 		return x.Checkout
 	}
 	return ""
+}
+
+func (x *WatchSnapshotsRequest) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
 }
 
 // WatchSnapshotsResponse announces a version.
@@ -2152,9 +2162,10 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\x0eaggregate_hash\x18\x02 \x01(\tR\raggregateHash\x12\x16\n" +
 	"\x06tokens\x18\x03 \x01(\x03R\x06tokens\x124\n" +
 	"\tresources\x18\x04 \x03(\v2\x16.coord.v1.ResourceLoadR\tresources\x12\x18\n" +
-	"\aomitted\x18\x05 \x01(\x05R\aomitted\"3\n" +
+	"\aomitted\x18\x05 \x01(\x05R\aomitted\"I\n" +
 	"\x15WatchSnapshotsRequest\x12\x1a\n" +
-	"\bcheckout\x18\x01 \x01(\tR\bcheckout\"\x96\x01\n" +
+	"\bcheckout\x18\x01 \x01(\tR\bcheckout\x12\x14\n" +
+	"\x05since\x18\x02 \x01(\x03R\x05since\"\x96\x01\n" +
 	"\x16WatchSnapshotsResponse\x12.\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x12.coord.v1.SnapshotR\bsnapshot\x122\n" +
 	"\achanges\x18\x02 \x03(\v2\x18.coord.v1.ResourceChangeR\achanges\x12\x18\n" +

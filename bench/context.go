@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/snapshot"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func benchContext(ctx context.Context, b *bench) error {
+	m, err := b.newMachine(ctx)
+	if err != nil {
+		return err
+	}
+	files, resources := b.scale(100_000), b.scale(500)
+	if err := fillRepository(ctx, m, files, resources); err != nil {
+		return err
+	}
+	var found struct{ Resources []struct{} }
+	if err := m.coordJSON(ctx, &found, "context"); err != nil {
+		return err
+	}
+	if len(found.Resources) != resources {
+		return fmt.Errorf("the snapshot has %d resources, not %d", len(found.Resources), resources)
+	}
+
+	// The three take turns, so that other load on the machine falls on all alike.
+	var listing, resync, cold samples
+	for range b.scale(15) + 1 {
+		for times, args := range map[*samples][]string{
+			&listing: {"git", "ls-files", "-co", "--exclude-standard"},
+			&resync:  {m.bin, "context", "resync", "--json"},
+			&cold:    {m.bin, "context", "pin"},
+		} {
+			one, err := sample(1, m.command(ctx, args[0], args[1:]...).Run)
+			if err != nil {
+				return fmt.Errorf("%s: %w", args, err)
+			}
+			*times = append(*times, one...)
+		}
+	}
+	size := fmt.Sprintf("%d files and %d resources", files, resources)
+	observed("`git ls-files` of "+size, listing.median(), "ms")
+	atMost("snapshot of "+size+", `coord context resync`", resync.median()/listing.median(), 3, "× git")
+	atMost("the same with nothing cached, `coord context pin`", cold.median()/listing.median(), 3, "× git")
+	return benchSave(ctx, b, m)
+}
+
+// fillRepository commits files in folders of 20. Half of the resources are
+// skills of three files, and half are nested instructions.
+func fillRepository(ctx context.Context, m *machine, files, resources int) error {
+	body := strings.Repeat("Keep each function short, and give the reason in a comment.\n", 60)
+	texts := map[string]string{}
+	for i := range resources / 2 {
+		skill := fmt.Sprintf(".claude/skills/s%d/", i)
+		texts[skill+"SKILL.md"] = fmt.Sprintf("---\nname: s%d\ndescription: Use it for job %[1]d.\n---\n%s", i, body)
+		texts[skill+"reference.md"], texts[skill+"scripts/run.sh"] = skill+body, "echo "+skill
+		texts[fmt.Sprintf("src/%d/%d/AGENTS.md", i/50, i)] = fmt.Sprint(i, body)
+	}
+	for i := 0; len(texts) < files; i++ {
+		texts[fmt.Sprintf("src/%d/%d/file%d.go", i/1000, i/20, i)] = ""
+	}
+	for name, text := range texts {
+		path := filepath.Join(m.dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	if _, err := output(m.command(ctx, "git", "add", ".")); err != nil {
+		return err
+	}
+	_, err := output(m.command(ctx, "git", "-c", "gc.auto=0", "commit", "-qm", "Fill"))
+	return err
+}
+
+// benchSave times from a write to the stream's word of the stored version that has it.
+func benchSave(ctx context.Context, b *bench, m *machine) error {
+	client, err := m.client(agentsocket.Options{})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	stream, err := client.Context().WatchSnapshots(ctx, &coordv1.WatchSnapshotsRequest{})
+	if err != nil {
+		return err
+	}
+	if _, err := stream.Recv(); err != nil {
+		return err
+	}
+	const source = "src/0/0/AGENTS.md"
+	var text []byte
+	saves, err := sample(b.scale(100), func() error {
+		text = append(text, "One more rule.\n"...)
+		if err := os.WriteFile(filepath.Join(m.dir, source), text, 0o600); err != nil {
+			return err
+		}
+		for {
+			if _, err := stream.Recv(); err != nil {
+				return err
+			}
+			got, err := client.Context().GetContent(ctx, &coordv1.GetContentRequest{Id: source})
+			if err != nil || got.Resource.ContentHash == snapshot.Sum(text) {
+				return err
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	atMost("file saved to new hash, in that repository", saves.median(), 100, "ms")
+	observed("the same, 99th percentile", saves.percentile(99), "ms")
+	return nil
+}
