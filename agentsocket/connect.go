@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"storj.io/drpc/drpcconn"
 
@@ -35,7 +36,20 @@ func (c *Client) resolve() (err error) {
 
 // connect returns a connection to a daemon that is fit to serve this client.
 func (c *Client) connect(ctx context.Context) (*drpcconn.Conn, error) {
-	var conn *drpcconn.Conn
+	for range maxAttempts {
+		conn, lock, err := c.reach(ctx)
+		if lock == nil {
+			return conn, err
+		}
+		if err := c.start(ctx, lock); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errcode.Unavailable.Errorf("the daemon stops as soon as it starts; see: coord daemon logs")
+}
+
+// reach waits for a connection, or else for the right to start the daemon.
+func (c *Client) reach(ctx context.Context) (conn *drpcconn.Conn, lock *launch.Lock, _ error) {
 	err := c.poll(ctx, func(ctx context.Context) (done bool, err error) {
 		_ = c.resolve() // If the worktree was deleted, the last answer still holds.
 		ws := c.ws.Load()
@@ -47,11 +61,13 @@ func (c *Client) connect(ctx context.Context) (*drpcconn.Conn, error) {
 			return false, nil
 		case !errors.Is(err, ErrNotRunning) || c.opts.NoStart:
 			return true, err
-		default:
-			return false, c.start(ctx, ws)
 		}
+		if err = ws.Create(); err == nil {
+			lock, err = launch.TryLock(ws)
+		}
+		return lock != nil, cannotStart(err)
 	})
-	return conn, err
+	return conn, lock, err
 }
 
 // greet connects and says hello. It fails with [ErrNotRunning] if nobody listens
@@ -66,37 +82,40 @@ func greet(ctx context.Context, ws *workspace.Workspace) (*drpcconn.Conn, *coord
 	if err == nil {
 		return conn, daemon, nil
 	}
-	_ = conn.Close()
+	defer conn.Close()
 	if ctx.Err() != nil {
 		return nil, nil, context.Cause(ctx)
 	}
-	return nil, nil, ErrNotRunning
-}
-
-// start starts a daemon unless another process is doing so.
-func (c *Client) start(ctx context.Context, ws *workspace.Workspace) error {
-	err := c.spawn(ctx, ws)
-	if errors.Is(err, launch.ErrSpawn) && c.opts.Fallback != nil {
-		err = c.opts.Fallback(ctx, ws.Root)
-	}
-	switch {
-	case err == nil, errors.Is(err, launch.ErrHeld):
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
+	select {
+	case <-conn.Closed():
+		return nil, nil, ErrNotRunning
 	default:
-		return errcode.Unavailable.Errorf("cannot start the daemon: %w", err)
+		return nil, nil, errcode.Unavailable.Errorf("the daemon (pid %d) failed to say hello: %w", launch.Holder(ws), err)
 	}
 }
 
-func (c *Client) spawn(ctx context.Context, ws *workspace.Workspace) error {
-	if err := ws.Create(); err != nil {
-		return err
+// start runs a daemon with the lock, and waits longer for it than for one that is
+// silent: it may have a large store to migrate, and it reports its own failure.
+func (c *Client) start(ctx context.Context, lock *launch.Lock) error {
+	const limit = time.Minute
+	ws := c.ws.Load()
+	limited, cancel := context.WithTimeoutCause(ctx, limit, errors.New("it is not ready after a minute; see: coord daemon logs"))
+	defer cancel()
+	err := launch.Spawn(limited, ws, lock, cmp.Or(c.opts.Program, "coord"))
+	lock.Release()
+	if errors.Is(err, launch.ErrSpawn) && c.opts.Fallback != nil {
+		err = c.opts.Fallback(limited, ws.Root)
 	}
-	lock, err := launch.TryLock(ws)
-	if err != nil {
-		return err
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	defer lock.Release()
-	return launch.Spawn(ctx, ws, lock, cmp.Or(c.opts.Program, "coord"))
+	return cannotStart(err)
+}
+
+// cannotStart words err, unless it only says that another process was quicker.
+func cannotStart(err error) error {
+	if err == nil || errors.Is(err, launch.ErrHeld) {
+		return nil
+	}
+	return errcode.Unavailable.Errorf("cannot start the daemon: %w", err)
 }

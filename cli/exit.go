@@ -70,6 +70,13 @@ func trackStart(root *cobra.Command) *bool {
 		}
 	}
 	visit(root)
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, args []string) error {
+			topic, rest, _ := root.Find(args)
+			return noArguments(topic, rest)
+		}
+	}
 	return started
 }
 

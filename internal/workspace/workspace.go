@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -50,6 +51,11 @@ func ResolveIn(home, dir string) (*Workspace, error) {
 	w := findRepository(dir)
 	if w.Home, err = filepath.Abs(home); err != nil {
 		return nil, err
+	}
+	for _, path := range []string{w.Root, w.Checkout, w.Home} {
+		if !utf8.ValidString(path) {
+			return nil, errcode.Invalid.Errorf("the path %q is not valid UTF-8, which coord's API needs; rename the folder", path)
+		}
 	}
 	if w.Name, w.Moved, err = w.lookUp(); err != nil {
 		return nil, err

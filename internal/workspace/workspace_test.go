@@ -164,6 +164,12 @@ func TestDamagedSettingIsNamed(t *testing.T) {
 	}
 }
 
+func TestPathMustBeUTF8(t *testing.T) {
+	if _, err := ResolveIn("/caf\xe9", t.TempDir()); errcode.Of(err) != errcode.Invalid {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestPathsIgnoreWhatEditorsDoNotPassOn(t *testing.T) {
 	t.Setenv("HOME", "/home/"+strings.Repeat("u", 90))
 	t.Setenv("COORD_HOME", "")
