@@ -49,8 +49,6 @@ type Job struct {
 	Dir      string // agent-coord-mcp's state folder
 	StateDir string // the workspace's own, which takes the tokens
 	Conn     drpc.Conn
-	// Progress, if set, hears how many messages have been dealt with.
-	Progress func(messages int64)
 }
 
 // Run imports the folder. After a failure, running it again does the rest.
@@ -65,7 +63,7 @@ func (j Job) Run(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	f.report.Agents, f.report.Rooms = roster.GetAgents(), roster.GetRooms()
-	if err := j.messages(ctx, f, client); err != nil {
+	if err := f.sendMessages(ctx, client); err != nil {
 		return nil, err
 	}
 	slices.SortStableFunc(f.report.Skipped, func(a, b Skipped) int {
@@ -95,8 +93,8 @@ type batch struct {
 	size     int
 }
 
-// messages reads the next batch while the last is being stored.
-func (j Job) messages(ctx context.Context, f *folder, client coordv1.DRPCImportServiceClient) error {
+// sendMessages reads the next batch while the last is being stored.
+func (f *folder) sendMessages(ctx context.Context, client coordv1.DRPCImportServiceClient) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(1)
 	var refused []Skipped
@@ -109,9 +107,6 @@ func (j Job) messages(ctx context.Context, f *folder, client coordv1.DRPCImportS
 				place := b.places[r.GetIndex()]
 				place.Reason = r.GetReason()
 				refused = append(refused, place)
-			}
-			if j.Progress != nil {
-				j.Progress(f.report.Messages + f.report.Known)
 			}
 			return err
 		})

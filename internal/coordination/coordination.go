@@ -13,9 +13,12 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/internal/archive"
 	"github.com/agentcoord/coord/internal/identity"
+	"github.com/agentcoord/coord/internal/importer"
 	"github.com/agentcoord/coord/internal/messaging"
 	"github.com/agentcoord/coord/internal/roster"
+	"github.com/agentcoord/coord/internal/search"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -50,6 +53,9 @@ func Open(ctx context.Context, ws *store.Workspace, mux drpc.Mux, opts Options) 
 	err := errors.Join(
 		coordv1.DRPCRegisterAgentService(mux, roster.New(ctx, ws, agents, opts.Name)),
 		coordv1.DRPCRegisterMessageService(mux, messaging.New(ws, agents)),
+		coordv1.DRPCRegisterArchiveService(mux, archive.New(agents)),
+		coordv1.DRPCRegisterSearchService(mux, search.New(ws)),
+		coordv1.DRPCRegisterImportService(mux, importer.New(ws, agents)),
 	)
 	if err == nil && opts.Node == "" {
 		err = ws.Write(ctx, b.recover)

@@ -52,20 +52,29 @@ func Append(tx *store.Tx, stream, senderID string, m *coordv1.Message) error {
 	if m.GetTs() == 0 {
 		m.Ts = tx.Now()
 	}
+	return errors.Join(insert(tx, stream, senderID, m), countInStream(tx, stream, 1, m.GetTs()), countOwn(tx, stream, senderID, 1))
+}
+
+func insert(tx *store.Tx, stream, senderID string, m *coordv1.Message) error {
 	m.Seq = tx.Next()
+	return tx.Exec(`INSERT INTO messages (ws, sender_id, `+Columns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
+		senderID, m.GetSeq(), stream, m.GetId(), m.GetTs(), m.GetFrom(), m.GetTo(), m.GetRoom(), m.GetSystem(),
+		m.GetReplyTo(), m.GetThread(), strings.Join(m.GetMentions(), "\n"), m.GetDetail(), m.GetText())
+}
+
+func countInStream(tx *store.Tx, stream string, n, lastTs int64) error {
 	tx.Notify(stream, Topic)
-	err := errors.Join(
-		tx.Exec(`INSERT INTO messages (ws, sender_id, `+Columns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
-			senderID, m.GetSeq(), stream, m.GetId(), m.GetTs(), m.GetFrom(), m.GetTo(), m.GetRoom(), m.GetSystem(),
-			m.GetReplyTo(), m.GetThread(), strings.Join(m.GetMentions(), "\n"), m.GetDetail(), m.GetText()),
-		tx.Exec(`INSERT INTO streams (ws, name, total, last_ts) VALUES ($1, $2, 1, $3)
-			ON CONFLICT (ws, name) DO UPDATE SET total = streams.total + 1, last_ts = excluded.last_ts`, stream, m.GetTs()))
-	if err != nil || isInbox(stream) {
-		return err
+	return tx.Exec(`INSERT INTO streams (ws, name, total, last_ts) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (ws, name) DO UPDATE SET total = streams.total + excluded.total, last_ts = excluded.last_ts`, stream, n, lastTs)
+}
+
+// countOwn settles an agent's own posts, which it is not handed.
+func countOwn(tx *store.Tx, stream, senderID string, n int64) error {
+	if isInbox(stream) {
+		return nil
 	}
-	// An agent is not handed its own posts.
-	return tx.Exec(`INSERT INTO cursors (ws, agent_id, stream, settled) VALUES ($1, $2, $3, 1)
-		ON CONFLICT (ws, agent_id, stream) DO UPDATE SET settled = cursors.settled + 1`, senderID, stream)
+	return tx.Exec(`INSERT INTO cursors (ws, agent_id, stream, settled) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (ws, agent_id, stream) DO UPDATE SET settled = cursors.settled + excluded.settled`, senderID, stream, n)
 }
 
 // Tell puts a notice from coord in an agent's inbox, and returns its id.

@@ -104,7 +104,7 @@ func (x *SearchRequest) GetBeforeSeq() int64 {
 
 type SearchResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Messages are newest first. A long text is cut, and has next_offset.
+	// Messages are newest first, and fewer than the limit if they are large.
 	Messages []*Message `protobuf:"bytes,1,rep,name=messages,proto3" json:"messages,omitempty"`
 	// More says that older messages match too.
 	More          bool `protobuf:"varint,2,opt,name=more,proto3" json:"more,omitempty"`

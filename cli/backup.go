@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/agentcoord"
+	"github.com/agentcoord/coord/internal/backup"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func (a *app) exportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "export",
+		Short:   "Write a backup of the workspace to stdout",
+		Long:    "Write all that the workspace stores, as of one moment, as JSON Lines. Agents can go on working.",
+		Example: "  coord export > backup.jsonl\n  coord export | gzip > backup.jsonl.gz",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			if a.out.Terminal() {
+				return usagef("a backup is not for a terminal; redirect it, as in: coord export > backup.jsonl")
+			}
+			defer a.errOut.Progress("Exporting")()
+			stream, err := c.Backup().Export(ctx, &coordv1.ExportRequest{})
+			if err != nil {
+				return err
+			}
+			defer stream.Close()
+			return backup.Receive(a.out, stream.Recv)
+		}),
+	}
+}
+
+func (a *app) importCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Restore a backup, or bring in agent-coord-mcp's state",
+		Long: `Add a backup from "coord export" to the workspace: all of it, or on any error nothing.
+What is here already stays as it is. FILE "-" is stdin.`,
+		Example: "  coord import backup.jsonl\n  gunzip < backup.jsonl.gz | coord import -\n  coord import agent-coord",
+		Args:    cobra.ExactArgs(1),
+	}
+	cmd.RunE = a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+		if args[0] == "-" {
+			return a.importBackup(ctx, c, cmd.InOrStdin())
+		}
+		if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
+			return errcode.Invalid.Errorf("%s is a folder; for agent-coord-mcp's state, run: coord import agent-coord %[1]s", args[0])
+		}
+		f, err := os.Open(args[0])
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		return a.importBackup(ctx, c, f)
+	})
+	cmd.AddCommand(a.importAgentCoordCommand())
+	return cmd
+}
+
+func (a *app) importBackup(ctx context.Context, c *agentsocket.Client, r io.Reader) error {
+	done := a.errOut.Progress("Importing")
+	resp, err := upload(ctx, c, r)
+	if done(); err != nil {
+		return err
+	}
+	return a.print(resp, func() {
+		a.out.Printf("Imported %s; %d here already.\n", counted(resp.GetAdded(), "row"), resp.GetKnown())
+		if tables := resp.GetLeftOut(); len(tables) > 0 {
+			a.out.Printf("Left out, as they hold only where they were made: %s.\n", strings.Join(tables, ", "))
+		}
+	})
+}
+
+func upload(ctx context.Context, c *agentsocket.Client, r io.Reader) (*coordv1.ImportResponse, error) {
+	stream, err := c.Backup().Import(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	err = backup.Send(r, func(data []byte) error { return stream.Send(&coordv1.ImportRequest{Data: data}) })
+	if err != nil && !errors.Is(err, io.EOF) { // at EOF the daemon gave up, and its answer says why
+		return nil, err
+	}
+	return stream.CloseAndRecv()
+}
+
+func (a *app) importAgentCoordCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "agent-coord [DIR]",
+		Short: "Bring in the state folder of agent-coord-mcp",
+		Long: `Import agents, rooms, messages, cursors and tokens. DIR defaults to AGENT_COORD_DIR,
+then CLAUDE_COORD_DIR, then ~/agent-coord, and is only read. It is safe to repeat.`,
+		Example: "  coord import agent-coord\n  coord import agent-coord /srv/agent-coord",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			ws, err := a.workspace()
+			if err != nil {
+				return err
+			}
+			usual, _ := agentcoord.Dir(os.Getenv)
+			job := agentcoord.Job{Dir: append(args, usual)[0], StateDir: ws.Dir(), Conn: c}
+			done := a.errOut.Progress("Importing " + job.Dir)
+			report, err := job.Run(ctx)
+			if done(); err != nil {
+				return err
+			}
+			return a.print(report, func() { a.printImport(report) })
+		}),
+	}
+}
+
+func (a *app) printImport(r *agentcoord.Report) {
+	for _, s := range r.Skipped {
+		place := s.File
+		if s.Line > 0 {
+			place = fmt.Sprintf("%s:%d", s.File, s.Line)
+		}
+		a.out.Printf("Skipped %s: %s\n", place, s.Reason)
+	}
+	a.out.Printf("Imported %s, %s, %s and %s; %s here already, %d skipped.\n", counted(r.Agents, "agent"), counted(r.Rooms, "room"),
+		counted(r.Messages, "message"), counted(r.Tokens, "token"), counted(r.Known, "message"), len(r.Skipped))
+}

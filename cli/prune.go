@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func (a *app) pruneCommand() *cobra.Command {
+	var restore bool
+	req := &coordv1.PruneRequest{}
+	cmd := &cobra.Command{
+		Use:   "prune",
+		Short: "Move old messages to the archive, or bring them back",
+		Long: `Move old messages, read or not, to the archive. Names that are not registered lose
+their whole inbox and their rooms too. --restore undoes every earlier prune.`,
+		Example: "  coord prune --days 30 --dry-run\n  coord prune --restore",
+	}
+	cmd.RunE = a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+		switch {
+		case !restore:
+			return a.prune(ctx, c, req)
+		case cmd.Flags().Changed("days") || req.GetKeepOrphanInboxes():
+			return usagef("--restore brings back everything, so it goes only with --dry-run")
+		}
+		return a.restore(ctx, c, req.GetDryRun())
+	})
+	req.OlderThanDays = cmd.Flags().Float64("days", 7, "remove what is older than this many days, up to 365")
+	cmd.Flags().BoolVar(&req.KeepOrphanInboxes, "keep-orphans", false, "spare the newer mail of names that are not registered")
+	cmd.Flags().BoolVar(&req.DryRun, "dry-run", false, "only count")
+	cmd.Flags().BoolVar(&restore, "restore", false, "bring back all that is archived")
+	return cmd
+}
+
+func (a *app) prune(ctx context.Context, c *agentsocket.Client, req *coordv1.PruneRequest) error {
+	done := a.errOut.Progress("Pruning")
+	resp, err := c.Archive().Prune(ctx, req)
+	if done(); err != nil {
+		return err
+	}
+	return a.print(resp, func() {
+		r := resp.GetRemoved()
+		a.out.Printf("%s %s, %s and %s.\n", map[bool]string{false: "Archived", true: "Would archive"}[resp.GetDryRun()],
+			counted(r.GetRoomMessages(), "room post"), counted(r.GetInboxMessages(), "direct message"), counted(r.GetStatusEntries(), "status"))
+		if names := r.GetOrphanInboxes(); len(names) > 0 {
+			a.out.Printf("Whole inboxes of unregistered names: %s\n", strings.Join(names, ", "))
+		}
+		if names := r.GetOrphanMembers(); len(names) > 0 {
+			a.out.Printf("Unregistered names out of their rooms: %s\n", strings.Join(names, ", "))
+		}
+	})
+}
+
+func (a *app) restore(ctx context.Context, c *agentsocket.Client, dryRun bool) error {
+	done := a.errOut.Progress("Restoring")
+	resp, err := c.Archive().Restore(ctx, &coordv1.RestoreRequest{DryRun: dryRun})
+	if done(); err != nil {
+		return err
+	}
+	if !dryRun && resp.GetMessages()+resp.GetMemberships() == 0 {
+		return errcode.NotFound.Errorf("the archive is empty, so there is nothing to restore")
+	}
+	return a.print(resp, func() {
+		a.out.Printf("%s %s and %s.\n", map[bool]string{false: "Restored", true: "Would restore"}[dryRun],
+			counted(resp.GetMessages(), "message"), counted(resp.GetMemberships(), "room membership"))
+	})
+}
+
+func counted(n int64, noun string) string { return english.Plural(int(n), noun, "") }

@@ -1,0 +1,146 @@
+// Package backup copies a workspace's tables to and from JSON Lines.
+//
+// It learns the tables from the store's schema, so a new one is covered as it
+// is added. It relies on three conventions: a table has a "ws" column and a
+// primary key, a column that refers to the workspace's order is called "seq" or
+// ends in "_seq", and an agent is referred to by its id. The few tables that need
+// more are in policy.go and merge.go.
+package backup
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/agentcoord/coord/internal/textfile"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+const (
+	formatName = "coord-backup"
+	// version changes with the shape of the lines. Tables change with migrations.
+	version = 1
+	maxLine = 64 << 20
+	// maxSeq keeps a damaged header from using up the workspace's order.
+	maxSeq = 1 << 36
+)
+
+// header is the first line.
+type header struct {
+	Format     string   `json:"format"`
+	Version    int      `json:"version"`
+	CreatedAt  int64    `json:"created_at"`
+	Seq        int64    `json:"seq"`
+	Migrations []string `json:"migrations"`
+}
+
+// line is any other: a row, or with End set the last line.
+type line[T any] struct {
+	Table string       `json:"table,omitempty"`
+	Row   map[string]T `json:"row,omitempty"`
+	End   *end         `json:"end,omitempty"`
+}
+
+type end struct {
+	Rows int64 `json:"rows"`
+}
+
+// reader reads the lines of a backup, and makes sure that none is missing.
+type reader struct {
+	lines *textfile.Lines
+	rows  int64
+}
+
+func (r *reader) errorf(format string, args ...any) error {
+	return errcode.Invalid.Errorf("line %d of the backup: %s; nothing was imported", r.lines.Number(), fmt.Sprintf(format, args...))
+}
+
+func (r *reader) decode(v any) error {
+	text, err := r.lines.Next()
+	switch {
+	case errors.Is(err, io.EOF):
+		return errcode.Invalid.Errorf("the backup is cut short, as its last line is missing; nothing was imported")
+	case errors.Is(err, textfile.ErrTooLarge):
+		return r.errorf("it is over the limit of %d MiB", maxLine>>20)
+	case err != nil:
+		return err
+	case json.Unmarshal(text, v) != nil:
+		return r.errorf("it is cut short or damaged")
+	}
+	return nil
+}
+
+func (r *reader) header(known []string) (header, error) {
+	var h header
+	if err := r.decode(&h); h.Format != formatName && h.Version <= version {
+		if err != nil && errcode.Of(err) != errcode.Invalid {
+			return h, err
+		}
+		return h, errcode.Invalid.Errorf(`this is not a backup: it does not begin as the output of "coord export" does`)
+	}
+	newer := slices.DeleteFunc(slices.Clone(h.Migrations), func(m string) bool { return slices.Contains(known, m) })
+	switch {
+	case h.Version > version:
+		return h, errcode.Refused.Errorf("the backup has format %d, and this coord reads up to %d; upgrade coord", h.Version, version)
+	case len(newer) > 0:
+		return h, errcode.Refused.Errorf("the backup is from a newer coord (it has migration %.80q); upgrade coord", newer[0])
+	case h.Version < 1 || h.Seq < 0 || h.Seq > maxSeq:
+		return h, r.errorf("its version or seq is out of range")
+	}
+	return h, nil
+}
+
+// next returns the next row, or [io.EOF] after a good last line.
+func (r *reader) next() (line[json.RawMessage], error) {
+	var l line[json.RawMessage]
+	if err := r.decode(&l); err != nil {
+		return l, err
+	}
+	if l.End == nil {
+		r.rows++
+		return l, nil
+	}
+	if l.End.Rows != r.rows {
+		return l, r.errorf("it counts %d rows, but there are %d", l.End.Rows, r.rows)
+	}
+	if _, err := r.lines.Next(); !errors.Is(err, io.EOF) {
+		return l, r.errorf("it follows the last line")
+	}
+	return l, io.EOF
+}
+
+// parse returns a column's value as the store takes it.
+func (c column) parse(raw json.RawMessage) (v any, ok bool) {
+	switch {
+	case string(raw) == "null":
+		return nil, !c.key
+	case c.kind == "text":
+		text, ok := parseAs[string](raw)
+		return text, ok && !strings.ContainsRune(text, 0)
+	case c.kind == "bigint":
+		return parseAs[int64](raw)
+	case c.kind == "boolean":
+		return parseAs[bool](raw)
+	default:
+		return parseAs[[]byte](raw)
+	}
+}
+
+func parseAs[T any](raw json.RawMessage) (v T, ok bool) {
+	err := json.Unmarshal(raw, &v)
+	return v, err == nil
+}
+
+// value gives what a driver scanned the type that [column.parse] would.
+func (c column) value(scanned any) any {
+	if n, ok := scanned.(int64); ok && c.kind == "boolean" {
+		return n != 0
+	}
+	if b, ok := scanned.([]byte); ok && b == nil {
+		return []byte{}
+	}
+	return scanned
+}

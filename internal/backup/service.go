@@ -1,0 +1,97 @@
+package backup
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// Service serves backups of a machine's store. Each passes through a file, so
+// that a slow client holds up no transaction.
+type Service struct {
+	Store *store.Workspace
+	Dir   string // a private folder with room for a backup
+}
+
+var _ coordv1.DRPCBackupServiceServer = Service{}
+
+// Export implements [coordv1.DRPCBackupServiceServer].
+func (s Service) Export(_ *coordv1.ExportRequest, stream coordv1.DRPCBackupService_ExportStream) error {
+	return s.spool(func(w io.Writer) error {
+		return s.Store.Read(stream.Context(), func(q store.Querier) error { return Dump(q, w, Everything) })
+	}, func(r io.Reader) error {
+		return Send(r, func(data []byte) error { return stream.Send(&coordv1.ExportResponse{Data: data}) })
+	})
+}
+
+// Import implements [coordv1.DRPCBackupServiceServer].
+func (s Service) Import(stream coordv1.DRPCBackupService_ImportStream) error {
+	return s.spool(func(w io.Writer) error { return Receive(w, stream.Recv) }, func(r io.Reader) error {
+		var result *coordv1.ImportResponse
+		err := s.Store.Write(stream.Context(), func(tx *store.Tx) (err error) {
+			result, err = Load(tx, r, Options{})
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return stream.SendAndClose(result)
+	})
+}
+
+func (s Service) spool(fill func(io.Writer) error, drain func(io.Reader) error) error {
+	f, err := os.CreateTemp(s.Dir, "backup")
+	if err != nil {
+		return fmt.Errorf("make room for the backup: %w", err)
+	}
+	defer f.Close()
+	if err := os.Remove(f.Name()); err != nil { // now, so that a crash leaves nothing
+		return err
+	}
+	if err := fill(f); err != nil {
+		return err
+	}
+	if _, err := f.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return drain(f)
+}
+
+// Send hands r to send in pieces that suit a stream.
+func Send(r io.Reader, send func([]byte) error) error {
+	piece := make([]byte, 256<<10)
+	for {
+		n, err := r.Read(piece)
+		if n > 0 {
+			if err := send(piece[:n]); err != nil {
+				return err
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Receive writes a stream's pieces to w.
+func Receive[M interface{ GetData() []byte }](w io.Writer, recv func() (M, error)) error {
+	for {
+		piece, err := recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			_, err = w.Write(piece.GetData())
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package messaging
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/agentcoord/coord/internal/store"
+)
+
+// This file changes read state for those who move history: imports and restores.
+
+// Range is the part of a stream after one place, up to and including another.
+type Range struct{ After, Upto int64 }
+
+// Within returns the part of r that lies in other, and whether there is any.
+func (r Range) Within(other Range) (Range, bool) {
+	r = Range{max(r.After, other.After), min(r.Upto, other.Upto)}
+	return r, r.After < r.Upto
+}
+
+// Extend adds next, which follows all of ranges, and joins it to the last if they touch.
+func Extend(ranges []Range, next Range) []Range {
+	if n := len(ranges); n > 0 && ranges[n-1].Upto == next.After {
+		ranges[n-1].Upto = next.Upto
+		return ranges
+	}
+	return append(ranges, next)
+}
+
+// Unread returns, in order, the ranges of a stream that an agent has not read.
+func Unread(q store.Querier, agentID, stream string) ([]Range, error) {
+	return store.Collect(q.Query(`SELECT after_seq, upto_seq FROM spans WHERE ws = $1 AND agent_id = $2 AND stream = $3
+		UNION ALL SELECT COALESCE(MAX(seq), 0), CAST($4 AS BIGINT) FROM cursors WHERE ws = $1 AND agent_id = $2 AND stream = $3
+		ORDER BY 1, 2`, agentID, stream, int64(open)), func(row store.Row) (r Range, err error) {
+		err = row.Scan(&r.After, &r.Upto)
+		return r, err
+	})
+}
+
+// MarkRead marks a range as read by an agent. What lies before it stays unread,
+// and what is leased stays so. The cost is that of the range, not of the stream.
+func MarkRead(tx *store.Tx, agentID, stream string, r Range) error {
+	spans, _, err := unreadSpans(tx, agentID, stream)
+	for _, s := range spans {
+		if read, some := r.Within(Range{s.after, s.upto}); some && err == nil {
+			err = s.drop(tx, read)
+		}
+	}
+	return err
+}
+
+func (s span) drop(tx *store.Tx, r Range) error {
+	before, err := s.counted(tx, s.after, r.After)
+	if err != nil {
+		return err
+	}
+	inside, err := s.counted(tx, r.After, r.Upto)
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		tx.Exec(`DELETE FROM spans WHERE ws = $1 AND agent_id = $2 AND stream = $3 AND upto_seq = $4`, s.agentID, s.stream, s.upto),
+		before.store(tx, lease{id: s.lease}),
+		s.keepRest(tx, r.Upto, before.unread+inside.unread))
+}
+
+// MarkUnread marks a range as not read by an agent. Call [Recount] afterwards.
+func MarkUnread(tx *store.Tx, agentID, stream string, r Range) error {
+	unread, err := Unread(tx, agentID, stream)
+	for _, next := range unread {
+		if gap, some := r.Within(Range{r.After, next.After}); some && err == nil {
+			err = span{agentID: agentID, stream: stream}.part(gap.After, gap.Upto, 1).store(tx, lease{})
+		}
+		r.After = max(r.After, next.Upto)
+	}
+	tx.Notify(agentTopic(agentID))
+	return err
+}
+
+// Leap moves an agent's cursor over a range that lies ahead of it. What it
+// passes on the way there stays unread. Call [Recount] afterwards.
+func Leap(tx *store.Tx, agentID, stream string, r Range) error {
+	unread, err := Unread(tx, agentID, stream)
+	if err != nil {
+		return err
+	}
+	s := span{agentID: agentID, stream: stream, upto: open}
+	ahead := unread[slices.IndexFunc(unread, func(r Range) bool { return r.Upto == open })]
+	if passed, some := ahead.Within(Range{0, r.After}); some {
+		err = s.part(passed.After, passed.Upto, 1).store(tx, lease{})
+	}
+	return errors.Join(err, s.keepRest(tx, r.Upto, 0))
+}
