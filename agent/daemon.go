@@ -14,6 +14,7 @@ import (
 	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/agentcontext"
+	"github.com/agentcoord/coord/internal/panes"
 	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/trust"
@@ -40,6 +41,9 @@ type daemon struct {
 
 	// trust holds what the user allowed to run.
 	trust *trust.Store
+
+	// panes types into tmux panes: see [panes.Service.Nudge].
+	panes *panes.Service
 
 	// idle keeps the daemon from leaving: see [holds.Hold].
 	idle holds

@@ -13,6 +13,8 @@ func parts() []part {
 		startControl,
 		startStore,
 		startCoordination,
+		startPanes,
+		startBackup,
 		startContext,
 		startServers,
 	}

@@ -22,6 +22,26 @@ func (c *Client) Agents() coordv1.DRPCAgentServiceClient {
 	return coordv1.NewDRPCAgentServiceClient(c)
 }
 
+// Panes types agents' mail into their tmux panes.
+func (c *Client) Panes() coordv1.DRPCPaneServiceClient {
+	return coordv1.NewDRPCPaneServiceClient(c)
+}
+
+// Search finds messages by their words.
+func (c *Client) Search() coordv1.DRPCSearchServiceClient {
+	return coordv1.NewDRPCSearchServiceClient(c)
+}
+
+// Archive prunes old messages and restores them.
+func (c *Client) Archive() coordv1.DRPCArchiveServiceClient {
+	return coordv1.NewDRPCArchiveServiceClient(c)
+}
+
+// Backup exports and imports the store.
+func (c *Client) Backup() coordv1.DRPCBackupServiceClient {
+	return coordv1.NewDRPCBackupServiceClient(c)
+}
+
 // Messages is direct messages, rooms and statuses.
 func (c *Client) Messages() coordv1.DRPCMessageServiceClient {
 	return coordv1.NewDRPCMessageServiceClient(c)
