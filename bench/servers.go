@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -26,8 +25,7 @@ func benchServers(ctx context.Context, b *bench) error {
 	}
 	var config strings.Builder
 	for i, argv := range commands {
-		args, _ := json.Marshal(argv[1:]) // TOML spells a list of strings the same way.
-		fmt.Fprintf(&config, "[servers.s%d]\ncommand = %q\nargs = %s\n", i, argv[0], args)
+		fmt.Fprintf(&config, "[servers.s%d]\ncommand = '%s'\nargs = ['%s']\n", i, argv[0], strings.Join(argv[1:], "', '"))
 	}
 	if err := os.WriteFile(filepath.Join(m.dir, ".coord.toml"), []byte(config.String()), 0o600); err != nil {
 		return err
@@ -152,7 +150,7 @@ func footprint(ctx context.Context, b *bench, m *machine, commands [][]string, p
 	}
 	for line := range strings.Lines(string(table)) {
 		var pid, parent int
-		if _, err := fmt.Sscan(line, &pid, &parent); err != nil || !(slices.Contains(pids, pid) || slices.Contains(pids, parent)) {
+		if _, err := fmt.Sscan(line, &pid, &parent); err != nil || (!slices.Contains(pids, pid) && !slices.Contains(pids, parent)) {
 			continue
 		}
 		mb, err := proportionalMB(ctx, pid)

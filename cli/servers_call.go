@@ -93,7 +93,7 @@ func toolArguments(args []string) (string, error) {
 		return string(raw), err
 	}
 	text, _, err := textfile.Decode(raw)
-	return string(text), err
+	return text, err
 }
 
 func (a *app) printToolProgress(params json.RawMessage) {

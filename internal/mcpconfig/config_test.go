@@ -133,6 +133,14 @@ func TestBrokenFilesNameTheLineAndNoValue(t *testing.T) {
 	}
 }
 
+func TestDeepNestingIsRefused(t *testing.T) {
+	for path, start := range map[string]string{".mcp.json": "", ".coord.toml": "a = ", "config.yaml": "a: "} {
+		if _, err := mcpconfig.Parse(path, []byte(start+strings.Repeat("[", 4<<20)), ""); err == nil {
+			t.Errorf("%s was read", path)
+		}
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	for _, tc := range []struct{ path, text, want string }{
 		{".mcp.json", "// c\n{}", "Claude Code ignores"},

@@ -12,6 +12,8 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/agentcoord/coord/internal/confedit"
 )
 
 // document is a decoded file that still knows where its keys stood.
@@ -57,6 +59,9 @@ func atLine(line int, err error) error {
 func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 
 func decodeJSON(d Dialect, path string, text []byte) (*document, error) {
+	if err := confedit.CheckDepth(string(text)); err != nil {
+		return nil, err
+	}
 	// The newline ends a comment on the last line.
 	tree, err := hujson.Parse(append(slices.Clip(text), '\n'))
 	if err != nil {
@@ -78,9 +83,6 @@ func decodeJSON(d Dialect, path string, text []byte) (*document, error) {
 	dec := json.NewDecoder(bytes.NewReader(standard.Pack()))
 	dec.UseNumber()
 	if err := dec.Decode(&doc.root); err != nil {
-		if _, ok := tree.Value.(*hujson.Object); ok {
-			return nil, errors.New("the JSON is nested too deeply")
-		}
 		return nil, atLine(lineAt(text, tree.StartOffset), errors.New("the file must hold one JSON object"))
 	}
 	return doc, nil

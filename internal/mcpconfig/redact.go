@@ -53,7 +53,7 @@ func (s Spec) redact() (text string, secrets []string) {
 	}
 	previous := ""
 	for _, word := range append([]string{s.Command + s.URL}, s.Args...) {
-		shown := ""
+		var shown string
 		if secretFlag().MatchString(previous) && !strings.HasPrefix(word, "--") {
 			shown = hide(word)
 		} else {

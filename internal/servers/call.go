@@ -67,7 +67,9 @@ func (m *Manager) forward(stream callStream, use use, r record, wantsProgress bo
 	refusal, refused := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case refused:
-		answer, _ = json.Marshal(refusal) // It was decoded from JSON.
+		if answer, err = json.Marshal(refusal); err != nil {
+			return err
+		}
 		m.record(r, "error", answer)
 	case err == nil:
 		m.record(r, "ok", answer)

@@ -91,7 +91,7 @@ func expand(spec mcpconfig.Spec, root string, env environ) (mcpconfig.Expanded, 
 		if err != nil {
 			return x, fmt.Errorf("reading its variables: %w", err)
 		}
-		for name, value := range parseEnvFile(string(text)) {
+		for name, value := range parseEnvFile(text) {
 			whole[name], x.Secrets = value, append(x.Secrets, value)
 		}
 	}

@@ -38,8 +38,21 @@ func TestAnEditorStartsTheTrustedServers(t *testing.T) {
 }
 
 func TestEqualIdsAndTokensNeverMeet(t *testing.T) {
-	r := newRig(t)
-	r.trust(r.entry("a"))
+	t.Run("stdio", func(t *testing.T) {
+		r := newRig(t)
+		r.trust(r.entry("a"))
+		overlapCalls(t, r)
+	})
+	t.Run("http", func(t *testing.T) {
+		r := newRig(t)
+		url, _ := r.listen("-listen", "http", "-journal", r.outside("a"))
+		r.trust("[servers.a]\nurl = '" + url + "'")
+		overlapCalls(t, r)
+	})
+}
+
+func overlapCalls(t *testing.T, r rig) {
+	t.Helper()
 	editors := map[string]*editor{}
 	for _, name := range []string{"first", "second", "quitter"} {
 		e := r.editor(name)

@@ -3,7 +3,6 @@ package trust
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -51,9 +50,15 @@ func (s *Store) Seal(subject Subject) Seal {
 			seal.scripts[rel] = hashFile(path)
 		}
 	}
-	text, _ := json.Marshal([]any{"coord trust v1", subject.Kind, subject.Name, seal.repository, subject.Entry, seal.scripts}) // Only text goes in.
-	sum := sha256.Sum256(text)
-	seal.ID = hex.EncodeToString(sum[:])
+	parts := []string{"coord trust v1", subject.Kind, subject.Name, seal.repository, subject.Entry}
+	for _, path := range seal.Scripts() {
+		parts = append(parts, path, seal.scripts[path])
+	}
+	h := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(h, "%d:%s", len(part), part)
+	}
+	seal.ID = hex.EncodeToString(h.Sum(nil))
 	return seal
 }
 
@@ -92,7 +97,7 @@ func hashFile(path string) string {
 	if _, err := io.Copy(h, f); err != nil {
 		return "unreadable"
 	}
-	return fmt.Sprintf("%x", h.Sum(nil))
+	return hex.EncodeToString(h.Sum(nil))
 }
 
 // namedFiles lists the paths that a command line may mean, as a launcher or an

@@ -90,7 +90,7 @@ type verbatim struct {
 	text json.RawMessage
 }
 
-func (v *verbatim) MarshalJSON() ([]byte, error) { return v.text, nil }
+func (v *verbatim) MarshalJSON() ([]byte, error) { return v.text.MarshalJSON() }
 
 func (o options) serveHTTP(server *mcp.Server) error {
 	get := func(*http.Request) *mcp.Server { return server }

@@ -29,6 +29,7 @@ type tools struct {
 	gates  sync.Map // name to chan struct{}
 }
 
+//nolint:unparam // The tools share one signature.
 func newTools(server *mcp.Server, o options) *tools {
 	t := &tools{server: server, opts: o}
 	description, _ := os.ReadFile(o.describe) // There need not be one.

@@ -10,19 +10,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
-	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
 // MaxMessage is the most bytes that a server may send in one message.
 const MaxMessage = 16 << 20
-
-// noticeTimeout bounds a write that no caller waits for.
-const noticeTimeout = 5 * time.Second
 
 // wire carries messages. The SDK's connections are wires.
 type wire interface {
@@ -39,7 +35,7 @@ type Conn struct {
 	offers  capabilities
 	changed chan struct{}
 
-	ctx     context.Context // ends with the connection; its cause says why
+	ctx     context.Context //nolint:containedctx // It ends with the connection, and its cause says why.
 	end     context.CancelCauseFunc
 	workers sync.WaitGroup
 
@@ -112,7 +108,7 @@ func (c *Conn) call(ctx context.Context, method string, params map[string]any, o
 			return answer.Result, answer.Error
 		case <-ctx.Done():
 			if method != "initialize" { // The one request that may not be cancelled.
-				c.post(notification("notifications/cancelled", map[string]any{"requestId": id}))
+				c.post(&jsonrpc.Request{Method: "notifications/cancelled", Params: fmt.Appendf(nil, `{"requestId":%d}`, id)})
 			}
 			return nil, context.Cause(ctx)
 		case <-c.ctx.Done():
@@ -163,9 +159,7 @@ func (c *Conn) waiting(id int64) *request {
 
 func (c *Conn) encode(id int64, method string, params map[string]any, wantsProgress bool) (*jsonrpc.Request, error) {
 	meta := map[string]any{}
-	for key, value := range c.meta {
-		meta[key] = value
-	}
+	maps.Copy(meta, c.meta)
 	if wantsProgress {
 		meta["progressToken"] = id
 	}
@@ -178,75 +172,4 @@ func (c *Conn) encode(id int64, method string, params map[string]any, wantsProgr
 	}
 	wireID, err := jsonrpc.MakeID(float64(id))
 	return &jsonrpc.Request{ID: wireID, Method: method, Params: text}, err
-}
-
-// dispatch never blocks: one slow caller must not hold up the others.
-func (c *Conn) dispatch(msg jsonrpc.Message) {
-	switch msg := msg.(type) {
-	case *jsonrpc.Response:
-		id, _ := msg.ID.Raw().(int64)
-		if req := c.waiting(id); req != nil {
-			offer(req.answer, msg)
-		}
-	case *jsonrpc.Request:
-		switch {
-		case msg.IsCall():
-			c.post(c.answer(msg))
-		case msg.Method == "notifications/tools/list_changed":
-			offer(c.changed, struct{}{})
-		case msg.Method == "notifications/progress":
-			var params struct{ ProgressToken int64 }
-			if json.Unmarshal(msg.Params, &params) != nil {
-				return
-			}
-			if req := c.waiting(params.ProgressToken); req != nil {
-				offer(req.progress, msg.Params)
-			}
-		}
-	}
-}
-
-func offer[T any](ch chan T, v T) {
-	select {
-	case ch <- v:
-	default:
-	}
-}
-
-// answer replies to a request from the server. Nothing in such a request says
-// which call it belongs to, so one meant for a person or a model is refused.
-func (c *Conn) answer(req *jsonrpc.Request) *jsonrpc.Response {
-	resp := &jsonrpc.Response{ID: req.ID}
-	switch req.Method {
-	case "ping":
-		resp.Result = json.RawMessage("{}")
-	case "roots/list":
-		root := map[string]string{"uri": (&url.URL{Scheme: "file", Path: c.root}).String(), "name": filepath.Base(c.root)}
-		resp.Result, resp.Error = json.Marshal(map[string]any{"roots": []any{root}})
-	default:
-		resp.Error = &jsonrpc.Error{
-			Code:    jsonrpc.CodeMethodNotFound,
-			Message: "coord shares this server between agents and cannot pass " + req.Method + " to one of them",
-		}
-	}
-	return resp
-}
-
-// post writes msg in the background.
-func (c *Conn) post(msg jsonrpc.Message) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.ctx.Err() != nil {
-		return
-	}
-	c.workers.Go(func() {
-		ctx, cancel := context.WithTimeout(c.ctx, noticeTimeout)
-		defer cancel()
-		_ = c.wire.Write(ctx, msg) // A broken wire shows in the next read.
-	})
-}
-
-func notification(method string, params map[string]any) *jsonrpc.Request {
-	text, _ := json.Marshal(params) // Only ids and constants go in.
-	return &jsonrpc.Request{Method: method, Params: text}
 }

@@ -76,7 +76,7 @@ func (c *Conn) greet(ctx context.Context) (version string, err error) {
 	if remote, ok := c.wire.(*remote); ok {
 		remote.version.Store(&hello.ProtocolVersion)
 	}
-	if err := c.wire.Write(ctx, notification("notifications/initialized", map[string]any{})); err != nil {
+	if err := c.wire.Write(ctx, &jsonrpc.Request{Method: "notifications/initialized"}); err != nil {
 		return "", c.writeFailed(err)
 	}
 	return hello.ProtocolVersion, nil
