@@ -66,3 +66,8 @@ func (c *Client) Audit() coordv1.DRPCAuditServiceClient {
 func (c *Client) Masking() coordv1.DRPCMaskingServiceClient {
 	return coordv1.NewDRPCMaskingServiceClient(c)
 }
+
+// Reservations is agents' holds on files.
+func (c *Client) Reservations() coordv1.DRPCReservationServiceClient {
+	return coordv1.NewDRPCReservationServiceClient(c)
+}

@@ -35,7 +35,11 @@ func (a *app) groups() []group {
 			a.transportCommand(),
 		}},
 		{"Work", []*cobra.Command{
-			// task, approvals, reserve, fleet
+			// task, approvals, fleet
+
+			a.reserveCommand(),
+			a.releaseCommand(),
+			a.reservationsCommand(),
 		}},
 		{"Editors", []*cobra.Command{
 			a.initCommand(),

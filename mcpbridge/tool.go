@@ -13,6 +13,7 @@ func tools() []tool {
 		agentTools(),
 		messageTools(),
 		roomTools(),
+		reservationTools(),
 		transportTools(),
 		contextTools(),
 	)

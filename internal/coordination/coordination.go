@@ -17,6 +17,7 @@ import (
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/importer"
 	"github.com/agentcoord/coord/internal/messaging"
+	"github.com/agentcoord/coord/internal/reservations"
 	"github.com/agentcoord/coord/internal/roster"
 	"github.com/agentcoord/coord/internal/search"
 	"github.com/agentcoord/coord/internal/store"
@@ -49,6 +50,7 @@ func Open(ctx context.Context, ws *store.Workspace, mux drpc.Mux, opts Options) 
 	b := &Bus{ws: ws, log: opts.Log, agents: agents, sweeps: []func(*store.Tx) error{
 		identity.Sweep,
 		messaging.Sweep,
+		reservations.Sweep,
 	}}
 	err := errors.Join(
 		coordv1.DRPCRegisterAgentService(mux, roster.New(ctx, ws, agents, opts.Name)),
@@ -56,6 +58,7 @@ func Open(ctx context.Context, ws *store.Workspace, mux drpc.Mux, opts Options) 
 		coordv1.DRPCRegisterArchiveService(mux, archive.New(agents)),
 		coordv1.DRPCRegisterSearchService(mux, search.New(ws)),
 		coordv1.DRPCRegisterImportService(mux, importer.New(ws, agents)),
+		coordv1.DRPCRegisterReservationService(mux, reservations.New(ws, agents)),
 	)
 	if err == nil && opts.Node == "" {
 		err = ws.Write(ctx, b.recover)

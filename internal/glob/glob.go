@@ -1,0 +1,125 @@
+// Package glob decides whether two patterns could match the same path, which no
+// matching library does. A pattern has "*", "?", "[a-z]", "[!a]", "{a,b}" and
+// "\" escapes. "**" alone between slashes is any number of folders; at the end,
+// all that is inside. Dot files are not special, and case counts.
+package glob
+
+import (
+	"slices"
+	"strings"
+)
+
+// Pattern is a parsed glob.
+type Pattern struct {
+	// alternatives are what its braces stand for.
+	alternatives []path
+}
+
+// A path is a sequence of names as a name is a sequence of characters, and
+// either can hold a star.
+type (
+	path = []step[name]
+	name = []step[set]
+)
+
+// step is one item, or a star that stands for any number of them.
+type step[T any] struct {
+	star bool
+	item T
+}
+
+// set is the characters inside its ranges or, if negated, outside them.
+type set struct {
+	ranges  [][2]rune
+	negated bool
+}
+
+func only(r rune) set { return set{ranges: [][2]rune{{r, r}}} }
+
+func (s set) has(r rune) bool {
+	return r != '/' && s.negated != slices.ContainsFunc(s.ranges, func(x [2]rune) bool { return x[0] <= r && r <= x[1] })
+}
+
+// meets looks at the edges of the ranges: a shared run of characters begins at one.
+func (s set) meets(t set) bool {
+	both := func(r rune) bool { return s.has(r) && t.has(r) }
+	begins := func(x [2]rune) bool { return both(x[0]) || both(x[1]+1) }
+	return slices.ContainsFunc(s.ranges, begins) || slices.ContainsFunc(t.ranges, begins) || both(1) || both('/'+1)
+}
+
+// Literal returns the pattern that matches just this path.
+func Literal(file string) Pattern {
+	var p path
+	for part := range strings.SplitSeq(file, "/") {
+		var n name
+		for _, r := range part {
+			n = append(n, step[set]{item: only(r)})
+		}
+		p = append(p, step[name]{item: n})
+	}
+	return Pattern{[]path{p}}
+}
+
+// Overlaps reports whether any path matches both patterns.
+func (p Pattern) Overlaps(q Pattern) bool {
+	for _, a := range p.alternatives {
+		for _, b := range q.alternatives {
+			if overlap(a, b, func(x, y name) bool { return overlap(x, y, set.meets) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// overlap reports whether one sequence matches both a and b. It fills the table
+// of "do a[i:] and b[j:] overlap" from its end, a row at a time.
+func overlap[T any](a, b []step[T], meet func(T, T) bool) bool {
+	row, below := make([]bool, len(b)+1), make([]bool, len(b)+1)
+	for i := len(a); i >= 0; i-- {
+		row, below = below, row
+		for j := len(b); j >= 0; j-- {
+			moreA, moreB := i < len(a), j < len(b)
+			switch {
+			case moreA && a[i].star, moreB && b[j].star: // the star ends here, or takes the other's step
+				row[j] = (moreA && below[j]) || (moreB && row[j+1])
+			case moreA && moreB:
+				row[j] = below[j+1] && meet(a[i].item, b[j].item)
+			default:
+				row[j] = !moreA && !moreB
+			}
+		}
+	}
+	return row[0]
+}
+
+// Prefix returns text with which every match begins. Two patterns can overlap
+// only if the prefix of one begins that of the other.
+func (p Pattern) Prefix() string {
+	prefix := literalStart(p.alternatives[0])
+	for _, other := range p.alternatives[1:] {
+		for start := literalStart(other); !strings.HasPrefix(start, prefix); {
+			prefix = prefix[:len(prefix)-1]
+		}
+	}
+	return prefix
+}
+
+func literalStart(p path) string {
+	var text strings.Builder
+	for i, part := range p {
+		if i > 0 {
+			text.WriteByte('/') // a pattern never ends in a folder star, so a name follows
+		}
+		if part.star {
+			break
+		}
+		for _, c := range part.item {
+			if r := c.item.ranges; c.star || c.item.negated || len(r) != 1 || r[0][0] != r[0][1] {
+				return text.String()
+			}
+			text.WriteRune(c.item.ranges[0][0])
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,106 @@
+package glob_test
+
+import (
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/agentcoord/coord/internal/glob"
+)
+
+func parse(t *testing.T, text string) glob.Pattern {
+	t.Helper()
+	p, err := glob.Parse(text)
+	if err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	return p
+}
+
+func TestOverlaps(t *testing.T) {
+	t.Parallel()
+	for pair, want := range map[string]bool{
+		"src/** **/*.go": true, "src/*.go src/*_test.*": true, "*.{go,md} README.?d": true, `app/\[id\]/* app/*/page`: true,
+		"**/*.go **/*.md": false, "src/** *": false, "a/* a/b/c": false, "[!a-m]x [c-d]x": false, "a A": false, "é? éé": true,
+	} {
+		a, b, _ := strings.Cut(pair, " ")
+		if got := parse(t, a).Overlaps(parse(t, b)); got != want {
+			t.Errorf("%s: overlap is %v", pair, got)
+		}
+	}
+}
+
+func TestParseRefuses(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"", "/a", "a/../b", "{..,a}/b", "a[", "a[]", "[z-a]", "{a", `a\`} {
+		if _, err := glob.Parse(text); err == nil {
+			t.Errorf("%q was accepted", text)
+		}
+	}
+	for _, text := range []string{strings.Repeat("{a,b}", 100), strings.Repeat("{,}", 100) + "a", strings.Repeat("a", 1<<20)} {
+		if _, err := glob.Parse(text); !errors.Is(err, glob.ErrTooLong) {
+			t.Errorf("%.20q: got %v", text, err)
+		}
+	}
+}
+
+// TestOverlapMatchesBruteForce lets another matcher try every path that is long
+// enough to be the witness of two such patterns.
+func TestOverlapMatchesBruteForce(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"a", "b", "ab", "?", "??", "*", "a*", "*b", "[ab]", "[!a]", "[!b]?", "{a,bb}", "**", "**"}
+	names := []string{"a", "b", "aa", "ab", "ba", "bb"}
+	paths := slices.Clone(names)
+	for i := 0; strings.Count(paths[i], "/") < 3; i++ {
+		for _, name := range names {
+			paths = append(paths, paths[i]+"/"+name)
+		}
+	}
+
+	matches := map[string][]bool{}
+	for len(matches) < 80 {
+		parts := make([]string, 1+random.IntN(2))
+		for i := range parts {
+			parts[i] = pieces[random.IntN(len(pieces))]
+		}
+		text := strings.Join(parts, "/")
+		inside := strings.Replace(text+"$", "**$", "**/*$", 1) // doublestar's last "**" also matches the folder
+		matches[text] = nil
+		for _, path := range paths {
+			// Its negated classes also match a slash.
+			matches[text] = append(matches[text], doublestar.MatchUnvalidated(strings.ReplaceAll(inside[:len(inside)-1], "[!", "[!/"), path))
+		}
+	}
+	for a := range matches {
+		for b := range matches {
+			want := false
+			for i := range paths {
+				want = want || (matches[a][i] && matches[b][i])
+			}
+			p, q := parse(t, a), parse(t, b)
+			if p.Overlaps(q) != want {
+				t.Errorf("%s and %s: want overlap %v", a, b, want)
+			}
+			if want && !strings.HasPrefix(p.Prefix(), q.Prefix()) && !strings.HasPrefix(q.Prefix(), p.Prefix()) {
+				t.Errorf("%s and %s overlap, but their prefixes rule that out", a, b)
+			}
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(`src/{a,b[!c-e]}/**/\*.go`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if p, err := glob.Parse(text); err == nil && !p.Overlaps(p) {
+			t.Errorf("%q does not overlap itself", text)
+		}
+		if p, err := glob.Parse(glob.Escape(text)); err == nil && !p.Overlaps(glob.Literal(text)) {
+			t.Errorf("%q does not match its own escape", text)
+		}
+	})
+}

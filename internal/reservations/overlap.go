@@ -1,0 +1,121 @@
+package reservations
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentcoord/coord/internal/glob"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+const (
+	maxPaths     = 256
+	maxConflicts = 20
+)
+
+// target is a glob or a file that a caller asks about.
+type target struct {
+	text    string
+	pattern glob.Pattern
+}
+
+// parseGlobs returns the distinct globs in their normal form. A trailing slash
+// means all that is inside.
+func parseGlobs(texts []string) ([]target, error) {
+	if len(texts) > maxPaths {
+		return nil, errcode.TooLarge.Errorf("%d paths are over the limit of %d; cover them with a glob such as \"src/api/**\"", len(texts), maxPaths)
+	}
+	var targets []target
+	for _, given := range texts {
+		text := given
+		if strings.HasSuffix(text, "/") {
+			text += "**"
+		}
+		text = path.Clean(text)
+		pattern, err := glob.Parse(text)
+		if errors.Is(err, glob.ErrTooLong) {
+			return nil, errcode.TooLarge.Errorf("the glob %.80q: %w", given, err)
+		}
+		if err != nil {
+			return nil, errcode.Invalid.Errorf("the glob %.80q: %w", given, err)
+		}
+		if !slices.ContainsFunc(targets, func(t target) bool { return t.text == text }) {
+			targets = append(targets, target{text, pattern})
+		}
+	}
+	return targets, nil
+}
+
+// prefix is never empty, so the smallest one is still a value to both engines.
+func (t target) prefix() []byte { return []byte("/" + t.pattern.Prefix()) }
+
+// others returns the reservations of other agents that overlap t.
+func (t target) others(q store.Querier, agentID, repository string) ([]hold, error) {
+	found, err := related(q, t.prefix())
+	return slices.DeleteFunc(found, func(h hold) bool {
+		if h.agentID == agentID || !h.in(repository) {
+			return true
+		}
+		held, _ := glob.Parse(h.GetPath()) // it parsed when it was stored
+		return !held.Overlaps(t.pattern)
+	}), err
+}
+
+// related returns the reservations whose prefix begins with this one, or begins
+// it. No other can overlap, and finding these takes a few steps in the index
+// however many there are.
+func related(q store.Querier, prefix []byte) ([]hold, error) {
+	const noRune = 0xff // no byte of UTF-8
+	found, err := holds(q, `prefix >= $2 AND prefix < $3`, prefix, append(slices.Clip(prefix), noRune))
+	for prefix = prefix[:len(prefix)-1]; len(prefix) > 0 && err == nil; {
+		var nearest []byte
+		err = q.Row(`SELECT prefix FROM reservations WHERE ws = $1 AND prefix <= $2 ORDER BY prefix DESC LIMIT 1`, prefix).Scan(&nearest)
+		if errors.Is(err, store.ErrNoRows) {
+			return found, nil
+		}
+		if err == nil && bytes.HasPrefix(prefix, nearest) {
+			var shorter []hold
+			shorter, err = holds(q, `prefix = $2`, nearest)
+			found, nearest = append(found, shorter...), nearest[:len(nearest)-1]
+		}
+		for !bytes.HasPrefix(nearest, prefix) {
+			prefix = prefix[:len(prefix)-1]
+		}
+	}
+	return found, err
+}
+
+func (h hold) conflict(t target) *coordv1.Conflict {
+	return &coordv1.Conflict{
+		Path: t.text, Holder: h.GetHolder(), Held: h.GetPath(), Exclusive: h.GetExclusive(),
+		Reason: h.GetReason(), ExpiresAt: h.GetExpiresAt(), Checkout: h.GetCheckout(),
+	}
+}
+
+// explain quotes what the holders wrote, since a model reads it.
+func explain(conflicts []*coordv1.Conflict, now int64) string {
+	var text strings.Builder
+	for _, c := range conflicts {
+		how := "shared"
+		if c.GetExclusive() {
+			how = "reserved"
+		}
+		fmt.Fprintf(&text, "%q is %s by %s", c.GetPath(), how, c.GetHolder())
+		if c.GetHeld() != c.GetPath() {
+			fmt.Fprintf(&text, " as %q", c.GetHeld())
+		}
+		if c.GetReason() != "" {
+			fmt.Fprintf(&text, " (reason: %q)", c.GetReason())
+		}
+		left := time.Duration(max(c.GetExpiresAt()-now, 0)) * time.Millisecond
+		fmt.Fprintf(&text, "; it expires in %v unless renewed.\n", left.Round(time.Second))
+	}
+	return text.String()
+}

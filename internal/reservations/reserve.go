@@ -1,0 +1,86 @@
+package reservations
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+	"unicode/utf8"
+
+	"github.com/agentcoord/coord/internal/identity"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+const (
+	defaultTTL = time.Hour
+	maxTTL     = 7 * 24 * time.Hour
+	maxReason  = 256
+)
+
+// Reserve implements [coordv1.DRPCReservationServiceServer].
+func (s *Service) Reserve(ctx context.Context, req *coordv1.ReserveRequest) (*coordv1.ReserveResponse, error) {
+	targets, err := parseGlobs(req.GetPaths())
+	if err = cmp.Or(err, checkReserve(req)); err != nil {
+		return nil, err
+	}
+	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.ReserveResponse, error) {
+		conflicts, err := inTheWay(tx, me, req, targets)
+		if len(conflicts) > 0 || err != nil {
+			advice := "Nothing was reserved. Ask the holder to release it, or work on other files."
+			return &coordv1.ReserveResponse{Conflicts: conflicts, Explanation: explain(conflicts, tx.Now()) + advice}, err
+		}
+		resp := &coordv1.ReserveResponse{}
+		for _, t := range targets {
+			r, err := take(tx, me, req, t)
+			if err != nil {
+				return nil, err
+			}
+			resp.Reservations = append(resp.Reservations, r)
+		}
+		tx.Notify(topic)
+		return resp, nil
+	})
+}
+
+func checkReserve(req *coordv1.ReserveRequest) error {
+	switch {
+	case len(req.GetPaths()) == 0:
+		return errcode.Invalid.Errorf("there is nothing to reserve; give a path or a glob")
+	case req.GetTtlMs() < 0 || req.GetTtlMs() > maxTTL.Milliseconds():
+		return errcode.Invalid.Errorf("the time to live is negative or over the limit of a week")
+	case utf8.RuneCountInString(req.GetReason()) > maxReason:
+		return errcode.TooLarge.Errorf("the reason is over the limit of %d characters", maxReason)
+	}
+	return nil
+}
+
+func inTheWay(q store.Querier, me *identity.Actor, req *coordv1.ReserveRequest, targets []target) (conflicts []*coordv1.Conflict, _ error) {
+	for _, t := range targets {
+		others, err := t.others(q, me.ID, req.GetRepository())
+		if err != nil {
+			return nil, err
+		}
+		for _, h := range others {
+			if (h.GetExclusive() || !req.GetShared()) && len(conflicts) < maxConflicts {
+				conflicts = append(conflicts, h.conflict(t))
+			}
+		}
+	}
+	return conflicts, nil
+}
+
+func take(tx *store.Tx, me *identity.Actor, req *coordv1.ReserveRequest, t target) (*coordv1.Reservation, error) {
+	ttl := cmp.Or(req.GetTtlMs(), defaultTTL.Milliseconds())
+	r := &coordv1.Reservation{
+		Path: t.text, Holder: me.Name, Exclusive: !req.GetShared(), Reason: req.GetReason(), Repository: req.GetRepository(),
+		Host: me.Host, Checkout: me.Checkout, Seq: tx.Next(), CreatedAt: tx.Now(), ExpiresAt: tx.Now() + ttl,
+	}
+	return r, errors.Join(
+		tx.Exec(`DELETE FROM reservations WHERE ws = $1 AND agent_id = $2 AND pattern = $3 AND repository = $4`, me.ID, t.text, r.GetRepository()),
+		tx.Exec(`INSERT INTO reservations (ws, seq, agent_id, repository, pattern, prefix, exclusive, reason, host, checkout, created_at, ttl_ms, expires_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
+			r.GetSeq(), me.ID, r.GetRepository(), t.text, t.prefix(), r.GetExclusive(), r.GetReason(), me.Host, me.Checkout, tx.Now(), ttl, r.GetExpiresAt()),
+		me.Record(tx, "reservation.take", t.text, r.GetReason()))
+}
