@@ -14,7 +14,6 @@ linters:
     - copyloopvar
     - durationcheck
     - errchkjson
-    - errname
     - errorlint
     - exptostd
     - forcetypeassert

@@ -108,16 +108,24 @@ func (d *daemon) leaveWhenUnreachable(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	state, err := os.Stat(d.ws.Dir())
+	if err != nil {
+		return err
+	}
 	for ticks := time.Tick(every); ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticks:
 		}
-		_, stateErr := os.Stat(d.ws.Dir())
-		if now, err := os.Stat(d.socket); err != nil || !os.SameFile(socket, now) || errors.Is(stateErr, fs.ErrNotExist) {
+		if !stillThere(d.socket, socket) || !stillThere(d.ws.Dir(), state) {
 			d.leave(errors.New("its socket or state folder was deleted"))
 			return nil
 		}
 	}
+}
+
+func stillThere(path string, was fs.FileInfo) bool {
+	now, err := os.Stat(path)
+	return err == nil && os.SameFile(was, now)
 }

@@ -35,7 +35,7 @@ func TestScripts(t *testing.T) {
 
 func setUp(t *testing.T, env *testscript.Env) error {
 	t.Helper()
-	home, err := os.MkdirTemp(filepath.Dir(env.WorkDir), "h")
+	home, err := os.MkdirTemp(filepath.Dir(env.WorkDir), "h") //nolint:usetesting // It ends with the script, and is short.
 	if err != nil {
 		return err
 	}

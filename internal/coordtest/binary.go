@@ -52,7 +52,7 @@ var built = sync.OnceValues(func() (string, error) {
 	defer lock.Close()
 
 	linked, used := filepath.Join(dir, "linked"), filepath.Join(dir, "bin", "coord")
-	build := exec.Command("go", append(args, "-ldflags=-w", "-o", linked, "./cmd/coord")...) //nolint:noctx // It serves every test.
+	build := exec.Command("go", append(args, "-ldflags=-w", "-o", linked, "./cmd/coord")...)
 	build.Dir, build.Env = Root(), startEnv
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build coord: %w\n%s", err, out)

@@ -136,10 +136,11 @@ func (e *Env) output(cmd *exec.Cmd) string {
 // env(1), so that the daemon has Vars and not the environment of the test.
 func (e *Env) Client(opts agentsocket.Options) *agentsocket.Client {
 	e.tb.Helper()
-	script := "#!/bin/sh\nexec env -i"
+	var words []string
 	for _, word := range append(e.Vars[:len(e.Vars):len(e.Vars)], "COORD_HOME="+e.State, Binary(e.tb)) {
-		script += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		words = append(words, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
 	}
+	script := "#!/bin/sh\nexec env -i " + strings.Join(words, " ")
 	opts.Dir, opts.Home, opts.Program = e.Dir, e.State, filepath.Join(e.tb.TempDir(), "coord")
 	// A fork while the script is open for writing would make it "text file busy".
 	syscall.ForkLock.RLock()

@@ -96,8 +96,8 @@ const maxSocketPath = 103
 // that works, and clients try them in the same order.
 func (w *Workspace) Sockets() []string {
 	dir := w.Dir()
-	if real, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = real
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
 	}
 	fallback := filepath.Join("/tmp", "coord-"+strconv.Itoa(os.Getuid()), digest(dir)+".sock")
 	if first := filepath.Join(dir, "sock"); len(first) <= maxSocketPath {
