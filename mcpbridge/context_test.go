@@ -1,0 +1,88 @@
+package mcpbridge
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+type contextResult struct {
+	AggregateHash string `json:"aggregate_hash"`
+	Text          string
+	NextOffset    int
+	Resources     []struct{ Source string }
+}
+
+func (c *client) context(arguments string, want ...string) (result contextResult) {
+	c.t.Helper()
+	text := c.call("get_context", arguments, want...)
+	if err := json.Unmarshal([]byte(text), &result); err != nil || len(text) > 10_000 {
+		c.t.Fatalf("%v in a result of %d bytes", err, len(text))
+	}
+	return result
+}
+
+func TestGetContextSaysWhatChangedSinceTheLastLook(t *testing.T) {
+	b := newBus(t)
+	b.Write("AGENTS.md", "Use tabs.\n")
+	first := b.ann.context(`{}`, `"id":"instruction_file:AGENTS.md"`, `"workspace_hash"`)
+	b.Write("AGENTS.md", "Use spaces.\n")
+	b.ann.context(`{}`, `"changed":true`, `-Use tabs.\n+Use spaces.`)
+	b.ann.context(`{}`, `"changed":false`)
+	b.ann.context(`{"since":"`+first.AggregateHash+`"}`, `+Use spaces.`)
+	b.ann.call("get_context", `{"id":"AGENT.md"}`, `"ok":false`)
+}
+
+func TestGetContextComesInPages(t *testing.T) {
+	b := newBus(t)
+	const rules = 150
+	long := strings.Repeat("Say \"é\".\n", 4000)
+	b.Write("AGENTS.md", long)
+	for i := range rules {
+		b.Write(fmt.Sprintf(".claude/rules/rule%d.md", i), "A rule.\n")
+	}
+	sources, text := map[string]bool{}, ""
+	for offset := 0; offset > 0 || len(sources) == 0; {
+		page := b.ann.context(fmt.Sprintf(`{"offset":%d}`, offset))
+		for _, r := range page.Resources {
+			sources[r.Source] = true
+		}
+		offset = page.NextOffset
+	}
+	for offset := 0; offset > 0 || text == ""; {
+		page := b.ann.context(fmt.Sprintf(`{"id":"AGENTS.md","offset":%d}`, offset), `"text":"`)
+		text, offset = text+page.Text, page.NextOffset
+	}
+	if len(sources) != rules+1 || text != long {
+		t.Errorf("got %d resources and %d of %d bytes", len(sources), len(text), len(long))
+	}
+}
+
+func TestResourcesFollowTheContext(t *testing.T) {
+	b := newBus(t)
+	b.Write("AGENTS.md", "Use tabs.\n")
+	b.Write(".mcp.json", `{"mcpServers":{"db":{"command":"db","env":{"KEY":"hunter2"}}}}`)
+	agents := fields{"uri": "coord://context/instruction_file/AGENTS.md"}
+	holds(t, string(b.ann.request("resources/list", nil).Result), `"coord://context/instruction_file/AGENTS.md"`)
+	holds(t, string(b.ann.request("resources/read", agents).Result), `Use tabs.`)
+	config := string(b.ann.request("resources/read", fields{"uri": "coord://context/mcp_config/.mcp.json"}).Result)
+	if !strings.Contains(config, "withheld") || strings.Contains(config, "hunter2") {
+		t.Errorf("the config reads as %s", config)
+	}
+	if r := b.ann.request("resources/read", fields{"uri": "coord://context/skill/none"}); r.Error == nil {
+		t.Errorf("got %s", r.Result)
+	}
+
+	b.ann.request("resources/subscribe", agents)
+	b.Write("AGENTS.md", "Use spaces.\n")
+	for r := b.ann.next(); r.Method != "notifications/resources/updated"; r = b.ann.next() {
+		holds(t, r.Method, "list_changed")
+	}
+	b.Write("CLAUDE.md", "New.\n")
+	for listed := ""; !strings.Contains(listed, "CLAUDE.md"); {
+		if b.ann.next().Method == "notifications/resources/list_changed" {
+			listed = string(b.ann.request("resources/list", nil).Result)
+		}
+	}
+}

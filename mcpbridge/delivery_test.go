@@ -1,0 +1,165 @@
+package mcpbridge
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/coordtest"
+)
+
+// A bus is a real daemon, and a bridge on it that acts as ann.
+type bus struct {
+	*coordtest.Env
+	t   *testing.T
+	ann *client
+}
+
+func newBus(t *testing.T) *bus {
+	b := &bus{Env: coordtest.New(t), t: t}
+	b.ann = connect(t, b.dial(), Options{Bound: "ann"})
+	return b
+}
+
+func (b *bus) dial() drpc.Conn { return b.Client(agentsocket.Options{}) }
+
+func (b *bus) bob(conn drpc.Conn) *client { return connect(b.t, conn, Options{Bound: "bob"}) }
+
+// A spy lets a test act between the daemon's answer to a read and the bridge's use of it.
+type spy struct {
+	drpc.Conn
+	before, after func(context.Context)
+}
+
+func (s *spy) Invoke(ctx context.Context, rpc string, enc drpc.Encoding, in, out drpc.Message) error {
+	isRead := strings.HasSuffix(rpc, "/Read")
+	if isRead && s.before != nil {
+		s.before(ctx)
+	}
+	err := s.Conn.Invoke(ctx, rpc, enc, in, out)
+	if isRead && s.after != nil {
+		s.after(ctx)
+	}
+	return err
+}
+
+// holdFirstRead returns a conn whose first read has its lease when leased is
+// closed, and then hangs until it is cancelled.
+func holdFirstRead(conn drpc.Conn) (_ drpc.Conn, leased chan struct{}) {
+	leased = make(chan struct{})
+	return &spy{Conn: conn, after: func(ctx context.Context) {
+		select {
+		case <-leased:
+		default:
+			close(leased)
+			<-ctx.Done()
+		}
+	}}, leased
+}
+
+func (c *client) cancel(id int) {
+	c.write(fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}`, id))
+}
+
+func TestCancelBeforeTheWriteGivesTheMailBack(t *testing.T) {
+	b := newBus(t)
+	conn, leased := holdFirstRead(b.dial())
+	bob := b.bob(conn)
+	id := bob.send("tools/call", bob.toolParams("wait_for_message", `{}`))
+	b.ann.call("send_message", `{"to":"bob","text":"hello"}`)
+	<-leased
+	bob.cancel(id)
+	// The very next read sees it, and the cancelled call is never answered.
+	bob.call("read_messages", `{}`, `"text":"hello"`, `"redelivered":true`)
+}
+
+// opencode cancels every call that succeeds.
+func TestCancelAfterTheWriteChangesNothing(t *testing.T) {
+	b := newBus(t)
+	bob := b.bob(b.dial())
+	b.ann.call("send_message", `{"to":"bob","text":"hello"}`)
+	bob.call("read_messages", `{}`, `"text":"hello"`)
+	bob.cancel(bob.lastID)
+	bob.stop() // as a signal does, with the confirmation still on its way
+	b.bob(b.dial()).call("read_messages", `{}`, `"totalNew":0`)
+}
+
+func TestMailComesBackIfItsResultIsNotWritten(t *testing.T) {
+	for name, cutOff := range map[string]func(b *bus){
+		"stdout is closed": func(b *bus) {
+			bob := b.bob(b.dial())
+			bob.out.Close()
+			bob.send("tools/call", bob.toolParams("join", `{}`))
+			bob.wait()
+		},
+		"a signal comes first": func(b *bus) {
+			conn, leased := holdFirstRead(b.dial())
+			bob := b.bob(conn)
+			bob.send("tools/call", bob.toolParams("read_messages", `{}`))
+			<-leased
+			bob.stop()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBus(t)
+			b.ann.call("send_message", `{"to":"bob","text":"hello"}`)
+			cutOff(b)
+			b.bob(b.dial()).call("read_messages", `{}`, `"text":"hello"`, `"redelivered":true`)
+		})
+	}
+}
+
+func TestEndOfInputAnswersWhatIsOpen(t *testing.T) {
+	b := newBus(t)
+	bob := b.bob(b.dial())
+	wait := bob.send("tools/call", bob.toolParams("wait_for_message", `{"timeoutMs":60000}`))
+	send := bob.send("tools/call", bob.toolParams("send_message", `{"to":"ann","text":"last words"}`))
+	bob.in.Close()
+	want := map[any]string{float64(wait): `"timedOut":true`, float64(send): `"ok":true`}
+	for range 2 {
+		r := bob.next()
+		text, _ := r.text(t)
+		holds(t, text, want[r.ID])
+	}
+	if rest, _ := io.ReadAll(bob.lines); len(rest) > 0 {
+		t.Errorf("then came %s", rest)
+	}
+	b.ann.call("read_messages", `{}`, "last words")
+}
+
+func TestPanicFailsOnlyItsCall(t *testing.T) {
+	b := newBus(t)
+	bob := b.bob(&spy{Conn: b.dial(), before: func(context.Context) { panic("on purpose") }})
+	bob.fails("read_messages", `{}`, "a fault in coord: on purpose")
+	bob.call("send_message", `{"text":"still here"}`, `"ok":true`)
+}
+
+func TestEachCodexThreadIsASessionWithoutTheSharedEnvironment(t *testing.T) {
+	b := newBus(t)
+	env := map[string]string{"COORD_AGENT": "alice", "TMUX_PANE": "%0"}
+	opts := Options{Sets: AgentCoord, Getenv: func(name string) string { return env[name] }}
+	connect(t, b.dial(), opts).call("status", `{}`, `"agentId":"alice"`, `"tmuxPane":"%0"`)
+
+	codex := connect(t, b.dial(), opts)
+	for _, name := range []string{"bob", "cy"} {
+		codex.meta = map[string]any{"threadId": "thread-" + name}
+		codex.call("join", `{"agentId":"`+name+`"}`, `"ok":true`, `"inTmux":false`)
+	}
+	codex.fails("status", `{"agentId":"bob"}`, "identity bound to 'cy'")
+}
+
+func TestBindingAndPresenceOutlastTheDaemon(t *testing.T) {
+	b := newBus(t)
+	bob := connect(t, b.dial(), Options{})
+	bob.call("join", `{"agentId":"bob"}`)
+	b.Run("daemon", "stop")
+	coordtest.Eventually(t, "bob is back without a call", func() bool {
+		return strings.Contains(b.ann.call("list_agents", `{}`, `"agentId":"bob"`), `"online":true`)
+	})
+	bob.fails("send_message", `{"from":"cy","text":"hi"}`, "identity bound to 'bob'")
+}
