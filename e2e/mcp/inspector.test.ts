@@ -6,7 +6,9 @@ import { test } from "node:test";
 import { has, texts } from "./agent.ts";
 import { Machine, eventually, installed } from "./machine.ts";
 
-const server = (name, ...args) => ({
+type Row = Record<string, any>;
+
+const server = (name: string, ...args: string[]) => ({
   command: "node",
   args: [join(installed(`@modelcontextprotocol/server-${name}`), "dist", "index.js"), ...args],
 });
@@ -17,8 +19,9 @@ test("the Inspector reads a repository's context and gets a message", async (t) 
   m.write("api/CLAUDE.md", "Keep handlers thin.\n");
   m.write(".claude/skills/release/SKILL.md", "---\nname: release\ndescription: Cut a release\n---\nTag it.\n");
   m.write(".mcp.json", JSON.stringify({ mcpServers: { everything: server("everything"), filesystem: server("filesystem", ".") } }));
-  const context = async (...args) => JSON.parse(await m.coord("--json", "context", ...args));
-  const tools = (snapshot, name) => snapshot.resources.find((r) => r.kind === "mcp_server" && r.name === name).tools.map((tool) => tool.name);
+  const context = async (...args: string[]) => JSON.parse(await m.coord("--json", "context", ...args));
+  const tools = (snapshot: Row, name: string) =>
+    snapshot.resources.find((r: Row) => r.kind === "mcp_server" && r.name === name).tools.map((tool: Row) => tool.name);
 
   await m.coord("servers", "trust", "--all");
   await eventually(async () => {
@@ -28,7 +31,7 @@ test("the Inspector reads a repository's context and gets a message", async (t) 
   });
   const before = await context();
   assert.deepEqual(
-    before.resources.map((r) => `${r.kind} ${r.source} ${r.status}`),
+    before.resources.map((r: Row) => `${r.kind} ${r.source} ${r.status}`),
     [
       "instruction_file AGENTS.md ok",
       "instruction_file api/CLAUDE.md ok",
@@ -44,16 +47,16 @@ test("the Inspector reads a repository's context and gets a message", async (t) 
   assert.match(await m.coord("context", "diff", before.aggregate_hash), /^\s*\+Run the tests twice\.$/m);
 
   const inspector = join(installed(".bin"), "mcp-inspector");
-  const inspect = async (...args) => JSON.parse(await m.run(inspector, "--cli", "coord", "mcp", ...args));
-  const call = async (name, ...args) =>
+  const inspect = async (...args: string[]) => JSON.parse(await m.run(inspector, "--cli", "coord", "mcp", ...args));
+  const call = async (name: string, ...args: string[]) =>
     JSON.parse((await inspect("--method", "tools/call", "--tool-name", name, ...args.flatMap((arg) => ["--tool-arg", arg]))).content[0].text);
 
   const seen = await call("get_context");
   has(seen, { ok: true, aggregate_hash: (await context()).aggregate_hash });
   assert.ok(tools(seen, "everything").includes("echo"));
   const { resources } = await inspect("--method", "resources/list");
-  assert.deepEqual(resources.map((r) => r.name).toSorted(), before.resources.map((r) => r.id));
-  const { uri } = resources.find((r) => r.title === "AGENTS.md");
+  assert.deepEqual(resources.map((r: Row) => r.name).toSorted(), before.resources.map((r: Row) => r.id));
+  const { uri } = resources.find((r: Row) => r.title === "AGENTS.md");
   has((await inspect("--method", "resources/read", "--uri", uri)).contents[0], { text: "Run the tests twice.\n" });
 
   await call("join", "agentId=inspector");
