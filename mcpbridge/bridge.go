@@ -106,6 +106,11 @@ func (b *Bridge) Close() {
 	b.mu.Lock()
 	b.endLife()
 	b.mu.Unlock()
+	if b.stdio == nil {
+		for ss := range b.server.Sessions() {
+			_ = ss.Close() // its client finds out at its next request
+		}
+	}
 	b.workers.Wait()
 }
 

@@ -21,29 +21,35 @@ type lease struct {
 // read hands out the caller's mail, and sees to it that the mail counts as read
 // only if the call's result is written out.
 func (c *call) read(ctx context.Context, req *coordv1.ReadRequest) (*coordv1.ReadResponse, error) {
-	// The lease is named after the key, so a read that we give up on can be
-	// released without its response.
 	req.Caller = c.caller()
 	req.Caller.Key = uuid.Must(uuid.NewV7()).String()
+	var got *coordv1.ReadResponse
 	finish := c.beginLease(ctx)
-	resp, err := c.readOrWait(ctx, req)
+	defer func() { c.conclude(req, got, finish) }()
+	got, err := c.readOrWait(ctx, req)
+	if errors.Is(err, errClosing) {
+		return &coordv1.ReadResponse{TimedOut: true}, nil
+	}
+	return got, err
+}
+
+// conclude arranges the end of a read's lease. Got is nil if the read failed.
+func (c *call) conclude(req *coordv1.ReadRequest, got *coordv1.ReadResponse, finish func()) {
 	switch {
-	case req.GetPeek() || err == nil && resp.GetLease() == "":
-		finish()
-	case err != nil:
+	case got.GetLease() != "":
+		c.reply.then(func(written bool) {
+			c.settle(finish, func(ctx context.Context) error { return c.endLease(ctx, got.GetLease(), written) })
+		})
+	case got == nil && !req.GetPeek():
+		// The lease is named after the key, so a read that we gave up on can
+		// be released without its response.
 		c.settle(finish, func(ctx context.Context) error {
 			_, err := c.messages().Release(ctx, &coordv1.ReleaseRequest{Lease: req.GetCaller().GetKey(), Unseen: true})
 			return err
 		})
 	default:
-		c.reply.then(func(written bool) {
-			c.settle(finish, func(ctx context.Context) error { return c.endLease(ctx, resp.GetLease(), written) })
-		})
+		finish()
 	}
-	if errors.Is(err, errClosing) {
-		return &coordv1.ReadResponse{TimedOut: true}, nil
-	}
-	return resp, err
 }
 
 func (c *call) readOrWait(ctx context.Context, req *coordv1.ReadRequest) (*coordv1.ReadResponse, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/tmux"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 func transportTools() []tool {
@@ -75,6 +76,10 @@ func (c *call) attachOnJoin(ctx context.Context) fields {
 
 func detachAgent(ctx context.Context, c *call) (fields, error) {
 	resp, err := coordv1.NewDRPCPaneServiceClient(c.conn).DetachPane(ctx, &coordv1.DetachPaneRequest{Caller: c.caller()})
+	if errcode.Of(err) == errcode.Unsupported { // a hub has no panes, only marks
+		cleared, err := c.agents().SetTransport(ctx, &coordv1.SetTransportRequest{Caller: c.caller()})
+		return fields{"ok": true, "agentId": cleared.GetName(), "killed": false, "hadMarker": cleared.GetPrevious() != nil}, err
+	}
 	return fields{"ok": true, "agentId": resp.GetName(), "killed": resp.GetStopped(), "hadMarker": resp.GetHadMarker()}, err
 }
 
