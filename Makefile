@@ -26,7 +26,7 @@ test:
 
 e2e:
 	scripts/tools e2e
-	$(MAKE) e2e/editors/node_modules
+	$(MAKE) e2e/node_modules e2e/editors/node_modules
 	go test -timeout 30m -tags e2e $(TESTFLAGS) ./e2e/...
 
 lint:
@@ -36,7 +36,8 @@ lint:
 	env buf lint
 	env shellcheck .ci/run scripts/*
 	scripts/tools e2e
-	$(MAKE) internal/editor/opencode/node_modules
+	$(MAKE) e2e/node_modules internal/editor/opencode/node_modules
+	env npm --prefix e2e run --silent lint
 	env npm --prefix internal/editor/opencode run --silent lint
 
 # No package's install script runs.

@@ -34,8 +34,8 @@ type Options struct {
 	Checkout string
 	// Bound is the only agent that a stdio connection may act as.
 	Bound string
-	// Getenv reads the environment that the editor passed on. A call from a
-	// Codex thread does not see it, since it may be that of another thread.
+	// Getenv reads the environment that the editor passed on. A call from
+	// Codex's shared process does not see it, since it may be another thread's.
 	Getenv func(string) string
 	// Environ is that whole environment, as os.Environ gives it. The daemon starts
 	// the workspace's trusted MCP servers with it.
@@ -83,6 +83,8 @@ func New(conn drpc.Conn, opts Options) *Bridge {
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:     &mcp.ToolCapabilities{ListChanged: opts.Sets&Servers != 0},
 			Resources: &mcp.ResourceCapabilities{ListChanged: true, Subscribe: true},
+			// There are none, but the SDK answers for them, and so they have to be declared.
+			Prompts: &mcp.PromptCapabilities{},
 		},
 		// The SDK keeps the subscriptions, and there is nothing to add to that.
 		SubscribeHandler:   func(context.Context, *mcp.SubscribeRequest) error { return nil },

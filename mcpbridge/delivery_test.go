@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/coordtest"
+	"github.com/agentcoord/coord/internal/editor"
 )
 
 // A bus is a real daemon, and a bridge on it that acts as ann.
@@ -151,6 +152,12 @@ func TestEachCodexThreadIsASessionWithoutTheSharedEnvironment(t *testing.T) {
 		codex.call("join", `{"agentId":"`+name+`"}`, `"ok":true`, `"inTmux":false`)
 	}
 	codex.fails("status", `{"agentId":"bob"}`, "identity bound to 'cy'")
+
+	own := connect(t, b.dial(), Options{Sets: AgentCoord, Getenv: func(name string) string {
+		return map[string]string{"COORD_AGENT": "dee", editor.OwnProcessVariable: "1"}[name]
+	}})
+	own.meta = map[string]any{"threadId": "thread-dee"}
+	own.call("status", `{}`, `"agentId":"dee"`)
 }
 
 func TestBindingAndPresenceOutlastTheDaemon(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentcoord/coord/internal/editor"
 )
 
 const (
@@ -73,9 +75,9 @@ func (b *Bridge) stdioSession(thread string, client func() *mcp.Implementation) 
 	defer b.mu.Unlock()
 	return b.session(sessionKey{thread: thread}, func(s *session) {
 		s.client = editorName(client())
-		// Codex's conversations share one process, which hands each of them
-		// the environment of the first.
-		if thread == "" && s.client != "codex" {
+		// Codex's conversations share one process unless told not to, and it
+		// hands each of them the environment of the first.
+		if thread == "" && s.client != "codex" || b.opts.Getenv(editor.OwnProcessVariable) != "" {
 			s.getenv = b.opts.Getenv
 		}
 		s.bound = cmp.Or(b.opts.Bound, s.getenv("COORD_AGENT"))

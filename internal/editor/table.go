@@ -58,10 +58,14 @@ var codex = Editor{
 		{Event: "Interrupt", Kind: Idle},
 		{Event: "SessionEnd", Kind: End},
 	},
-	OwnProcess: []string{"--no-daemon", "--config", `mcp_servers.coord.env_vars=["COORD_AGENT","COORD_HOME","COORD_WORKSPACE","TMUX","TMUX_PANE"]`},
-	Wake:       Queue,
-	Trust:      "start `codex`, trust the folder and approve coord's hooks; until then `codex exec` skips them silently",
-	dialect:    claudeDialect,
+	OwnProcess: []string{
+		"--no-daemon",
+		"--config", `mcp_servers.coord.env_vars=["COORD_AGENT","COORD_HOME","COORD_WORKSPACE","TMUX","TMUX_PANE"]`,
+		"--config", `mcp_servers.coord.env.` + OwnProcessVariable + `="1"`,
+	},
+	Wake:    Queue,
+	Trust:   "start `codex`, trust the folder and approve coord's hooks; until then `codex exec` skips them silently",
+	dialect: claudeDialect,
 }
 
 var gemini = Editor{
@@ -196,3 +200,7 @@ var goose = Editor{
 	Trust:   "start a new session; it asks nothing",
 	dialect: gooseDialect,
 }
+
+// OwnProcessVariable is set for the bridge of an editor that was started with its
+// [Editor.OwnProcess] flags, whose environment is therefore the session's own.
+const OwnProcessVariable = "COORD_OWN_PROCESS"
