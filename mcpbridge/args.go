@@ -48,12 +48,12 @@ func (a args) flag(name string, fallback bool) bool {
 // some editors add their own.
 func parseArgs(raw json.RawMessage, params []param) (args, error) {
 	var given, wrapped map[string]json.RawMessage
-	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
+	if len(raw) > 0 && unmarshal(raw, &given) != nil {
 		return nil, errcode.Invalid.Errorf("the arguments must be a JSON object")
 	}
 	// Agent Mesh clients wrap all their arguments in one.
 	if inner := given["params"]; inner != nil {
-		_ = json.Unmarshal(inner, &wrapped) // if it is no object, it is one more unknown argument
+		_ = unmarshal(inner, &wrapped) // if it is no object, it is one more unknown argument
 	}
 	parsed := make(args, len(given))
 	for _, p := range params {
@@ -152,7 +152,7 @@ func (p param) parseObject(raw json.RawMessage) (*coordv1.Json, error) {
 }
 
 func decode[T any](p param, raw json.RawMessage, want string) (v T, err error) {
-	if json.Unmarshal(raw, &v) != nil {
+	if unmarshal(raw, &v) != nil {
 		return v, p.invalid("must be %s, not %.40s", want, raw)
 	}
 	return v, nil

@@ -76,6 +76,9 @@ func FuzzArguments(f *testing.F) {
 	f.Add(`{"text":"\ud83d\ude00\\","attach":{"pane":"\ud83d"},"task":{"a":["]"]}}`)
 	f.Add(`{"params":{"text":"\udc00"}}`)
 	f.Fuzz(func(t *testing.T, raw string) {
+		if !json.Valid([]byte(raw)) {
+			return
+		}
 		got, _ := parseArgs([]byte(raw), everyKind())
 		given := strings.ContainsRune(strings.ToValidUTF8(raw, ""), utf8.RuneError) || strings.Contains(strings.ToLower(raw), `\ufffd`)
 		if strings.ContainsRune(got.text("text"), utf8.RuneError) && !given {

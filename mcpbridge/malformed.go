@@ -27,7 +27,7 @@ func (c *stdioConn) refuseMalformed(line []byte) {
 // envelope is as much of a request as an outline keeps.
 type envelope struct {
 	ID     json.RawMessage `json:"id"`
-	Method string          `json:"method,omitempty"`
+	Method string          `json:"method"`
 }
 
 func parseEnvelope(top []byte) envelope {
@@ -39,7 +39,7 @@ func parseEnvelope(top []byte) envelope {
 	return e
 }
 
-func idOnly(top []byte) []byte { return appendValue(nil, envelope{ID: parseEnvelope(top).ID}) }
+func idOnly(top []byte) []byte { return fields{"id": parseEnvelope(top).ID}.append(nil) }
 
 // refuse answers the request that o outlines. A tool call gets a failed result,
 // which the model sees, and anything else a protocol error.
@@ -47,7 +47,9 @@ func (c *stdioConn) refuse(o *outline, code int64, why string) {
 	e := parseEnvelope(o.top)
 	response := fields{"jsonrpc": "2.0", "id": e.ID}
 	if e.Method == "tools/call" && !absent(e.ID) {
-		response["result"] = fields{"resultType": "complete", "isError": true, "content": []fields{{"type": "text", "text": why}}}
+		result := toolResult(why, true)
+		result["resultType"] = "complete" // which the newer revision needs, and the older ignores
+		response["result"] = result
 	} else {
 		response["error"] = fields{"code": code, "message": why}
 	}

@@ -62,47 +62,42 @@ func (p param) between(lowest, highest float64) param {
 	return p
 }
 
-type jsonSchema struct {
-	Type        kind                   `json:"type,omitempty"`
-	AnyOf       []*jsonSchema          `json:"anyOf,omitempty"`
-	Description string                 `json:"description,omitempty"`
-	Enum        []string               `json:"enum,omitempty"`
-	Minimum     *float64               `json:"minimum,omitempty"`
-	Maximum     *float64               `json:"maximum,omitempty"`
-	Items       *jsonSchema            `json:"items,omitempty"`
-	Properties  map[string]*jsonSchema `json:"properties,omitzero"`
-	Required    []string               `json:"required,omitempty"`
-}
-
 // schema returns a tool's input schema. The short one, which every model pays
 // for in every conversation, has no unlisted arguments and no bounds.
 func schema(params []param, full bool) json.RawMessage {
 	if !full {
 		params = slices.DeleteFunc(slices.Clone(params), func(p param) bool { return p.hidden })
 	}
-	return appendValue(nil, objectSchema(params, full))
+	return objectSchema(params, full).append(nil)
 }
 
-func objectSchema(params []param, full bool) *jsonSchema {
-	s := &jsonSchema{Type: kindObject, Properties: make(map[string]*jsonSchema, len(params))}
+func objectSchema(params []param, full bool) fields {
+	properties := make(fields, len(params))
+	var required []string
 	for _, p := range params {
-		s.Properties[p.name] = p.schema(full)
+		properties[p.name] = p.schema(full)
 		if p.needed {
-			s.Required = append(s.Required, p.name)
+			required = append(required, p.name)
 		}
+	}
+	s := fields{"type": string(kindObject), "properties": properties}
+	if required != nil {
+		s["required"] = required
 	}
 	return s
 }
 
-func (p param) schema(full bool) *jsonSchema {
-	s := &jsonSchema{Type: p.kind, Description: p.doc, Enum: p.choices}
+func (p param) schema(full bool) fields {
+	s := fields{"type": string(p.kind), "description": p.doc}
 	switch {
+	case p.choices != nil:
+		s["enum"] = p.choices
 	case p.kind == kindList:
-		s.Items = &jsonSchema{Type: kindText}
+		s["items"] = fields{"type": string(kindText)}
 	case p.kind == kindOptions:
-		s.Type, s.AnyOf = "", []*jsonSchema{{Type: kindFlag}, objectSchema(p.members, full)}
+		s["type"], s["anyOf"] = "", []fields{{"type": string(kindFlag)}, objectSchema(p.members, full)}
 	case p.bounded && full:
-		s.Minimum, s.Maximum = &p.min, &p.max
+		s["minimum"], s["maximum"] = p.min, p.max
 	}
 	return s
 }

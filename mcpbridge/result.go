@@ -1,12 +1,7 @@
 package mcpbridge
 
 import (
-	"bytes"
 	"encoding/json"
-	"maps"
-	"slices"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -38,16 +33,17 @@ func optional[T comparable](f fields, key string, value T) {
 	}
 }
 
-// render makes the result of a call. It is always one text block, because some
+// outcome makes the result of a call. It is always one text, because some
 // editors drop the text when there is structured content and others show only it.
-func render(f fields, err error) *mcp.CallToolResult {
-	if err != nil && !isRefusal(err) {
-		return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: err.Error()}}}
+func outcome(f fields, err error) (text string, isError bool) {
+	switch {
+	case err == nil:
+		return string(f.append(make([]byte, 0, 512))), false
+	case isRefusal(err):
+		return string(refusal(err).append(nil)), false
+	default:
+		return err.Error(), true
 	}
-	if err != nil {
-		f = refusal(err)
-	}
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(f.append(nil))}}}
 }
 
 func refusal(err error) fields { return fields{"ok": false, "error": err.Error()} }
@@ -61,62 +57,4 @@ func isRefusal(err error) bool {
 	default:
 		return false
 	}
-}
-
-// append writes "ok" first, and the other keys in order.
-func (f fields) append(b []byte) []byte {
-	keys := slices.Sorted(maps.Keys(f))
-	if i := slices.Index(keys, "ok"); i > 0 {
-		copy(keys[1:], keys[:i])
-		keys[0] = "ok"
-	}
-	b = append(b, '{')
-	for _, key := range keys {
-		if s, isText := f[key].(string); isText && s == "" {
-			continue
-		}
-		b = appendValue(append(appendValue(comma(b), key), ':'), f[key])
-	}
-	return append(b, '}')
-}
-
-func appendValue(b []byte, value any) []byte {
-	switch v := value.(type) {
-	case fields:
-		if v != nil {
-			return v.append(b)
-		}
-	case json.RawMessage:
-		if v != nil {
-			return append(b, v...)
-		}
-	case []fields:
-		return appendList(b, v)
-	case []json.RawMessage:
-		return appendList(b, v)
-	case []string:
-		return appendList(b, v)
-	}
-	buf := bytes.NewBuffer(b)
-	enc := json.NewEncoder(buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(value); err != nil {
-		panic(err) // a tool put something other than data in its result
-	}
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
-}
-
-func appendList[T any](b []byte, items []T) []byte {
-	b = append(b, '[')
-	for _, item := range items {
-		b = appendValue(comma(b), item)
-	}
-	return append(b, ']')
-}
-
-func comma(b []byte) []byte {
-	if last := b[len(b)-1]; last == '{' || last == '[' {
-		return b
-	}
-	return append(b, ',')
 }

@@ -1,9 +1,11 @@
 package mcpbridge
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
@@ -64,5 +66,28 @@ func TestCallSaysWhyTheDaemonIsDown(t *testing.T) {
 	c := connect(t, deadConn{}, Options{})
 	for range 3 {
 		c.fails("list_agents", `{}`, "the disk is full")
+	}
+}
+
+// Without a handshake the SDK serves a call, and after one the shortcut does.
+func TestShortcutAnswersAsTheSDKDoes(t *testing.T) {
+	c := start(t, newBus(t).dial(), Options{Version: "1.2"})
+	c.meta = map[string]any{
+		"io.modelcontextprotocol/protocolVersion": statelessRevision, "io.modelcontextprotocol/clientCapabilities": fields{},
+	}
+	results := func() (all []any) {
+		for _, arguments := range []string{`{"agentId":"bob"}`, `{"limit":"<&>"}`, `null`, `7`} {
+			var result any
+			if err := json.Unmarshal(c.request("tools/call", c.toolParams("read_messages", arguments)).Result, &result); err != nil {
+				t.Fatal(err)
+			}
+			all = append(all, result)
+		}
+		return all
+	}
+	sdk := results()
+	c.request("server/discover", fields{"_meta": c.meta})
+	if diff := cmp.Diff(sdk, results()); diff != "" || c.bridge.stdio.shortcut.session.Load() == nil {
+		t.Errorf("the shortcut is off, or differs:\n%s", diff)
 	}
 }

@@ -21,11 +21,12 @@ const maxRequest = 8 << 20
 // SDK's own, which ends the session on one bad line, drops the replies that are
 // owed when input ends, and cannot say whether a reply was written.
 type stdioConn struct {
-	ctx    context.Context
-	hangUp context.CancelCauseFunc
-	in     *bufio.Reader
-	eof    chan struct{}
-	owed   tally
+	ctx      context.Context
+	hangUp   context.CancelCauseFunc
+	in       *bufio.Reader
+	eof      chan struct{}
+	owed     tally
+	shortcut shortcut
 
 	writing sync.Mutex
 	out     io.Writer
@@ -87,7 +88,7 @@ func readLine(in *bufio.Reader) (line []byte, oversize *outline, err error) {
 	}
 }
 
-// decode returns nil for a line that is blank or has been refused.
+// decode returns nil for a line that is blank, or has been refused or served.
 func (c *stdioConn) decode(line []byte) jsonrpc.Message {
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
 	if len(line) == 0 {
@@ -98,8 +99,12 @@ func (c *stdioConn) decode(line []byte) jsonrpc.Message {
 		c.refuseMalformed(line)
 		return nil
 	}
-	if req, ok := msg.(*jsonrpc.Request); ok && !c.admit(req) {
+	req, isRequest := msg.(*jsonrpc.Request)
+	switch {
+	case isRequest && !c.admit(req):
 		c.refuse(&outline{}, jsonrpc.CodeInvalidRequest, "a request with this id is still open; give each its own id")
+		return nil
+	case isRequest && c.shortcut.take(req):
 		return nil
 	}
 	return msg
@@ -155,9 +160,18 @@ func (c *stdioConn) Write(_ context.Context, msg jsonrpc.Message) error {
 	if err != nil {
 		return err
 	}
+	var id jsonrpc.ID
+	if resp, ok := msg.(*jsonrpc.Response); ok {
+		id = resp.ID
+	}
+	return c.respond(id, line)
+}
+
+// respond writes a line, and settles the reply of id if there is one.
+func (c *stdioConn) respond(id jsonrpc.ID, line []byte) error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	r := c.take(msg)
+	r := c.take(id)
 	if r == nil {
 		if err := c.ctx.Err(); err != nil {
 			return err
@@ -169,22 +183,17 @@ func (c *stdioConn) Write(_ context.Context, msg jsonrpc.Message) error {
 		r.settle(false)
 		return nil
 	}
-	err = c.writeLine(line)
+	err := c.writeLine(line)
 	r.settle(err == nil)
 	return err
 }
 
-// take returns the reply that msg is, if it is one. From here on a cancellation
-// is too late, and the id is free again.
-func (c *stdioConn) take(msg jsonrpc.Message) *reply {
-	resp, ok := msg.(*jsonrpc.Response)
-	if !ok {
-		return nil
-	}
+// take removes a reply. From here on a cancellation is too late, and the id is free again.
+func (c *stdioConn) take(id jsonrpc.ID) *reply {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r := c.replies[resp.ID.Raw()]
-	delete(c.replies, resp.ID.Raw())
+	r := c.replies[id.Raw()]
+	delete(c.replies, id.Raw())
 	return r
 }
 

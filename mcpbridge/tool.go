@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -55,29 +56,46 @@ func (e effect) annotations() *mcp.ToolAnnotations {
 
 // offerTable offers the built-in tools of the chosen sets. A full schema also
 // lists the arguments that a bound connection has no need of.
+//
+// They are served in front of the SDK, which would spend milliseconds at every
+// start on checking their schemas. Tools that come and go are added to b.server.
 func (b *Bridge) offerTable(full bool) {
+	full = full || b.opts.Sets&AgentCoord != 0
+	b.table = map[string]*tool{}
+	var listed []*mcp.Tool
 	for _, t := range tools() {
 		if t.sets&b.opts.Sets != 0 {
-			b.offer(t, full || b.opts.Sets&AgentCoord != 0)
+			t.addActor()
+			b.table[t.name] = &t
+			listed = append(listed, &mcp.Tool{
+				Name: t.name, Description: t.doc, InputSchema: schema(t.params, full), Annotations: t.effect.annotations(),
+			})
 		}
 	}
+	b.server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && b.table[call.Params.Name] != nil {
+				text, isError := outcome(b.run(ctx, b.table[call.Params.Name], call))
+				return &mcp.CallToolResult{IsError: isError, Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil
+			}
+			result, err := next(ctx, method, req)
+			if page, ok := result.(*mcp.ListToolsResult); ok && err == nil && isFirstPage(req) {
+				page.Tools = slices.Concat(listed, page.Tools)
+			}
+			return result, err
+		}
+	})
 }
 
-// offer adds a tool or replaces the one of its name. It can be called at any
-// time; clients are told of the change if the Servers set is on.
-func (b *Bridge) offer(t tool, full bool) {
-	if t.actor == "" {
-		t.actor = "agentId"
-	}
+func isFirstPage(req mcp.Request) bool {
+	params, _ := req.GetParams().(*mcp.ListToolsParams)
+	return params == nil || params.Cursor == ""
+}
+
+// addActor makes the actor an argument, unless the row has.
+func (t *tool) addActor() {
+	t.actor = cmp.Or(t.actor, "agentId")
 	if t.actor != nobody && !slices.ContainsFunc(t.params, func(p param) bool { return p.name == t.actor }) {
 		t.params = append([]param{text(t.actor, "Your name").filled().unlisted()}, t.params...)
 	}
-	b.server.AddTool(&mcp.Tool{
-		Name:        t.name,
-		Description: t.doc,
-		InputSchema: schema(t.params, full),
-		Annotations: t.effect.annotations(),
-	}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return render(b.run(ctx, &t, req)), nil
-	})
 }

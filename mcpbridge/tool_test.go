@@ -48,7 +48,7 @@ func TestAgentCoordSetHasItsTools(t *testing.T) {
 	for _, tool := range tools {
 		got = append(got, tool.Name)
 	}
-	if !slices.Equal(got, want) {
+	if slices.Sort(got); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -56,8 +56,12 @@ func TestAgentCoordSetHasItsTools(t *testing.T) {
 // Each rule here is one that an editor drops a tool, or a whole server, over.
 func TestEveryEditorAcceptsEveryTool(t *testing.T) {
 	listed, _ := listTools(t, All)
-	if len(listed) != len(tools()) {
-		t.Errorf("%d of %d rows are listed: two share a name, or one is in no set", len(listed), len(tools()))
+	distinct := map[string]bool{}
+	for _, tool := range listed {
+		distinct[tool.Name] = true
+	}
+	if len(distinct) != len(tools()) {
+		t.Errorf("%d names for %d rows: two share a name, or one is in no set", len(distinct), len(tools()))
 	}
 	name, property := regexp.MustCompile(`^[a-z_]{1,40}$`), regexp.MustCompile(`^\w+$`)
 	for _, tool := range listed {
