@@ -9,3 +9,4 @@ CREATE TABLE events (
     detail   TEXT   NOT NULL,
     PRIMARY KEY (ws, seq)
 ) WITHOUT ROWID;
+CREATE INDEX events_by_trace ON events (ws, trace_id, seq) WHERE trace_id > '';

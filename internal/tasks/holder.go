@@ -1,0 +1,90 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/agentcoord/coord/internal/address"
+	"github.com/agentcoord/coord/internal/identity"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func heldBy(q store.Querier, agentID string) ([]*task, error) {
+	return where(q, `AND holder_id = $2 AND outcome = '' ORDER BY seq`, agentID)
+}
+
+// FreeTasks implements [coordv1.DRPCTaskServiceServer].
+func (s *Service) FreeTasks(ctx context.Context, req *coordv1.FreeTasksRequest) (*coordv1.FreeTasksResponse, error) {
+	if err := checkNote(req.GetReason()); err != nil {
+		return nil, err
+	}
+	why := cmp.Or(req.GetReason(), "has gone")
+	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.FreeTasksResponse, error) {
+		a, err := identity.Require(tx, cmp.Or(req.GetAgent(), me.Name))
+		if err != nil {
+			return nil, err
+		}
+		if a.ID != me.ID && !me.IsPerson() {
+			return nil, errcode.Forbidden.Errorf("only %s itself or the person can free its tasks", a.Name)
+		}
+		resp := &coordv1.FreeTasksResponse{}
+		resp.Canceled, err = each(tx, `AND queue = $2 AND outcome = ''`, address.Agent(a.ID), func(t *task) error {
+			t.Note = a.Name + " " + why
+			return t.end(tx, nil, canceled, "")
+		})
+		if err != nil {
+			return nil, err
+		}
+		resp.Returned, err = each(tx, `AND holder_id = $2 AND outcome = ''`, a.ID, func(t *task) error { return t.lose(tx, nil, why) })
+		return resp, err
+	})
+}
+
+// each changes the tasks that meet a condition, and returns their ids. It reads
+// each one just before, since a change to one can reach the next.
+func each(tx *store.Tx, condition string, arg any, change func(*task) error) ([]string, error) {
+	found, err := store.Collect(tx.Query(`SELECT id FROM tasks WHERE ws = $1 `+condition, arg), store.Value[string])
+	for _, id := range found {
+		t, err := byID(tx, id)
+		if err == nil {
+			err = change(t)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return found, err
+}
+
+// ReportStall implements [coordv1.DRPCTaskServiceServer].
+func (s *Service) ReportStall(ctx context.Context, req *coordv1.ReportStallRequest) (*coordv1.ReportStallResponse, error) {
+	resp := &coordv1.ReportStallResponse{}
+	return resp, s.ws.Write(ctx, func(tx *store.Tx) error {
+		a, err := identity.Require(tx, req.GetAgent())
+		if err != nil {
+			return err
+		}
+		held, err := heldBy(tx, a.ID)
+		stalled := req.GetQuietMs() > 0
+		for _, t := range held {
+			if t.Stalled != stalled && (t.Status == inProgress || !stalled) {
+				resp.Changed = append(resp.Changed, t.Id)
+				err = errors.Join(err, t.markStalled(tx, time.Duration(req.GetQuietMs())*time.Millisecond))
+			}
+		}
+		return err
+	})
+}
+
+func (t *task) markStalled(tx *store.Tx, quiet time.Duration) error {
+	if t.Stalled = quiet > 0; !t.Stalled {
+		return t.commit(tx, nil, "resume", "")
+	}
+	cause := fmt.Sprintf("%s has shown no activity for %s", t.GetAssignedAgent(), quiet.Round(time.Second))
+	return errors.Join(t.commit(tx, nil, "stall", cause), t.tell(tx, nil, t.sourceID, "seems stalled"+because(cause)))
+}
