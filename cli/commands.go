@@ -35,7 +35,13 @@ func (a *app) groups() []group {
 			a.transportCommand(),
 		}},
 		{"Work", []*cobra.Command{
-			// task, approvals, fleet
+			a.taskCommand(),
+			a.notifyCommand(),
+			a.approvalsCommand(),
+			a.decideCommand("approve", "approved"),
+			a.decideCommand("reject", "rejected"),
+			a.auditCommand(),
+			// fleet
 
 			a.reserveCommand(),
 			a.releaseCommand(),

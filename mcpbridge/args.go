@@ -141,7 +141,7 @@ func (p param) parseList(raw json.RawMessage) ([]string, error) {
 }
 
 func (p param) parseObject(raw json.RawMessage) (*coordv1.Json, error) {
-	if raw[0] != '{' {
+	if raw[0] != '{' && !p.loose {
 		return nil, p.invalid("must be an object, not %.40s", raw)
 	}
 	var o outline

@@ -45,6 +45,9 @@ func (b *Bridge) run(ctx context.Context, t *tool, req *mcp.CallToolRequest) (f 
 	if err := c.session.await(ctx); err != nil {
 		return nil, err
 	}
+	if err := b.takeRole(ctx, c.session); err != nil {
+		return nil, err
+	}
 	return t.run(ctx, c)
 }
 

@@ -13,6 +13,7 @@ type param struct {
 	needed    bool // it must be given
 	nonEmpty  bool // if it is given, it must not be empty
 	hidden    bool
+	loose     bool // an object that can also be any other value
 	choices   []string
 	bounded   bool
 	min, max  float64
@@ -52,6 +53,9 @@ func (p param) filled() param { p.nonEmpty = true; return p }
 
 // unlisted keeps p out of the short schema. It is accepted all the same.
 func (p param) unlisted() param { p.hidden = true; return p }
+
+// orAnyValue accepts any JSON for an object, which no schema may say.
+func (p param) orAnyValue() param { p.loose = true; return p }
 
 func (p param) oneOf(choices ...string) param { p.choices = choices; return p }
 

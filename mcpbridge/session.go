@@ -36,6 +36,7 @@ type session struct {
 	// wake cuts short the pause before the next attempt to attach.
 	wake  chan struct{}
 	visit visit
+	role  roleClaim
 
 	mu     sync.Mutex
 	bound  string
@@ -88,7 +89,12 @@ func (b *Bridge) session(key sessionKey, describe func(*session)) *session {
 	ctx, s.end = context.WithCancel(b.life)
 	describe(s)
 	b.sessions[key] = s
-	b.background(func(context.Context) { s.stayAttached(ctx, b.agents(), b.offerEnviron) })
+	b.background(func(context.Context) {
+		s.stayAttached(ctx, b.agents(), func(ctx context.Context) {
+			_ = b.takeRole(ctx, s) // the next call tries again, and reports it
+			b.offerEnviron(ctx)
+		})
+	})
 	return s
 }
 

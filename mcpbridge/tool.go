@@ -17,6 +17,8 @@ func tools() []tool {
 		reservationTools(),
 		transportTools(),
 		contextTools(),
+		taskTools(),
+		approvalTools(),
 	)
 }
 

@@ -28,7 +28,8 @@ func Agent(id string) Queue { return "@" + id }
 func role(name string) Queue { return "=" + names.Fold(name) }
 
 // Parse returns the queue that a target names, and the target as it is shown.
-// An agent's name outranks a role, unless the target starts with "role:".
+// An agent's name outranks a role, unless the target starts with "role:" or the
+// agent is named for its own role.
 func Parse(q store.Querier, target string) (queue Queue, shown string, err error) {
 	name, onlyRole := strings.CutPrefix(strings.TrimSpace(target), "role:")
 	if err := names.Check("target", name); err != nil {
@@ -37,7 +38,7 @@ func Parse(q store.Querier, target string) (queue Queue, shown string, err error
 	if !onlyRole && role(name) != People {
 		if a, err := identity.Find(q, name); err != nil {
 			return "", "", err
-		} else if a.Known() {
+		} else if a.Known() && role(a.Role) != role(name) {
 			return Agent(a.ID), a.Name, nil
 		}
 	}

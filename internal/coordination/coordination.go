@@ -13,7 +13,9 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/internal/approvals"
 	"github.com/agentcoord/coord/internal/archive"
+	"github.com/agentcoord/coord/internal/audit"
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/importer"
 	"github.com/agentcoord/coord/internal/messaging"
@@ -21,6 +23,7 @@ import (
 	"github.com/agentcoord/coord/internal/roster"
 	"github.com/agentcoord/coord/internal/search"
 	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/internal/tasks"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -47,14 +50,21 @@ type Bus struct {
 // begins to stop.
 func Open(ctx context.Context, ws *store.Workspace, mux drpc.Mux, opts Options) (*Bus, error) {
 	agents := identity.New(ws, opts.Node)
+	asks := approvals.New(ws, agents, tasks.Gate{})
 	b := &Bus{ws: ws, log: opts.Log, agents: agents, sweeps: []func(*store.Tx) error{
 		identity.Sweep,
 		messaging.Sweep,
+		tasks.Sweep,
+		tasks.Greet,
+		asks.Sweep,
 		reservations.Sweep,
 	}}
 	err := errors.Join(
 		coordv1.DRPCRegisterAgentService(mux, roster.New(ctx, ws, agents, opts.Name)),
 		coordv1.DRPCRegisterMessageService(mux, messaging.New(ws, agents)),
+		coordv1.DRPCRegisterTaskService(mux, tasks.New(ws, agents)),
+		coordv1.DRPCRegisterApprovalService(mux, asks),
+		coordv1.DRPCRegisterAuditService(mux, audit.New(ws)),
 		coordv1.DRPCRegisterArchiveService(mux, archive.New(agents)),
 		coordv1.DRPCRegisterSearchService(mux, search.New(ws)),
 		coordv1.DRPCRegisterImportService(mux, importer.New(ws, agents)),

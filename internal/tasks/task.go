@@ -49,7 +49,9 @@ func where(q store.Querier, condition string, args ...any) ([]*task, error) {
 	return store.Collect(q.Query(selectTasks+condition, args...), scan)
 }
 
-func byID(q store.Querier, id string) (*task, error) { return scan(q.Row(selectTasks+`AND id = $2`, id)) }
+func byID(q store.Querier, id string) (*task, error) {
+	return scan(q.Row(selectTasks+`AND id = $2`, id))
+}
 
 // find is byID for an id from a caller, which can be wrong or shortened.
 func find(q store.Querier, ref string) (*task, error) {
@@ -79,7 +81,7 @@ func (t *task) derive() string {
 
 // insert stores a new task, which save then gives its status.
 func (t *task) insert(tx *store.Tx, b body) error {
-	t.seq, t.CreatedAt = tx.Next(), tx.Now()
+	t.seq, t.CreatedAt, t.Status, t.dependencies = tx.Next(), tx.Now(), "", 0
 	return errors.Join(
 		tx.Exec(`INSERT INTO tasks (ws, seq, id, status, task_type, title, rank, source_id, queue, target, trace_id, idempotency_key,
 				max_attempts, context_hash, created_at) VALUES ($1, $2, $3, '', $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,

@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/screen"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func (a *app) taskCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "task",
+		Aliases: []string{"tasks"},
+		Short:   "Hand work to agents, take it on and follow it",
+		Long:    "Hand work to agents, take it on and follow it. The first few characters of an id are enough.",
+		Example: `  coord task send reviewer "Review the paging change"
+  coord --as ada task claim
+  coord --as ada task done 3f2a9c1e --result '{"verdict":"ship"}'`,
+	}
+	cmd.AddCommand(a.taskSendCommand(), a.taskListCommand(), a.taskShowCommand(), a.taskClaimCommand(), a.taskWaitCommand())
+	cmd.AddCommand(a.taskUpdateCommands()...)
+	return cmd
+}
+
+func (a *app) taskListCommand() *cobra.Command {
+	req := &coordv1.ListTasksRequest{}
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List tasks, newest first",
+		Example: "  coord task list --status open\n  coord task list --target reviewer --limit 200",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			resp, err := c.Tasks().ListTasks(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() { a.printTasks(resp) })
+		}),
+	}
+	cmd.Flags().StringVar(&req.Status, "status", "", `only this status, or "open" for all that have not ended`)
+	cmd.Flags().StringVar(&req.Target, "target", "", "only those sent to this agent or role")
+	cmd.Flags().StringVar(&req.Source, "from", "", "only those that this agent sent")
+	cmd.Flags().StringVar(&req.Agent, "agent", "", "only those that this agent holds, ended or was sent")
+	cmd.Flags().StringVar(&req.TraceId, "trace", "", "only those with this trace id")
+	cmd.Flags().Int32VarP(&req.Limit, "limit", "n", 50, "at most this many, up to 1000")
+	cmd.Flags().StringVar(&req.Page, "page", "", "go on from where a list ended")
+	cmd.Flags().BoolVar(&req.Full, "full", false, "with --json, include payloads, results, dependencies and approvals")
+	cmd.Flags().BoolVar(&req.Notifications, "notifications", false, "list notifications too")
+	a.completeFlag(cmd, "target", agentsAndRoles)
+	a.completeFlag(cmd, "from", agentNames)
+	a.completeFlag(cmd, "agent", agentNames)
+	completeWords(cmd, "status", "open", "pending", "blocked", "in_progress", "pending_approval", "completed", "failed", "canceled")
+	return cmd
+}
+
+func (a *app) printTasks(resp *coordv1.ListTasksResponse) {
+	if len(resp.GetTasks()) == 0 {
+		a.errOut.Printf("No tasks.\n")
+		return
+	}
+	table := a.out.Table("ID", "STATUS", "PRIORITY", "FROM", "TO", "HOLDER", "UPDATED", "TASK")
+	for _, t := range resp.GetTasks() {
+		table.Row(shortID(t.GetId()), taskStatus(t), t.GetPriority(), t.GetSource(), cmp.Or(t.GetTarget(), "anyone"),
+			cmp.Or(t.GetAssignedAgent(), "-"), screen.Ago(t.GetUpdatedAt()), t.GetTitle())
+	}
+	table.Print()
+	if resp.GetNextPage() != "" {
+		a.errOut.Printf("There are older ones; add --page %s.\n", resp.GetNextPage())
+	}
+}
+
+func (a *app) taskShowCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "show ID",
+		Short:             "Show a task with its payload, result, dependencies and approvals",
+		Example:           "  coord task show 3f2a9c1e",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: firstArgument(a.completeWith(taskIDs(""))),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			resp, err := c.Tasks().GetTask(ctx, &coordv1.GetTaskRequest{Id: args[0]})
+			if err != nil {
+				return err
+			}
+			return a.print(resp.GetTask(), func() { a.printTask(resp.GetTask()) })
+		}),
+	}
+}
+
+func (a *app) printTask(t *coordv1.Task) {
+	a.out.Printf("%s %s\n", screen.Bold.Of(t.GetId()), taskStatus(t))
+	a.printField("type", t.GetTaskType()+", priority "+t.GetPriority())
+	a.printField("from", t.GetSource()+", at "+clock(t.GetCreatedAt()))
+	a.printField("to", cmp.Or(t.GetTarget(), "anyone"))
+	if t.GetClaimedAt() != 0 {
+		a.printField("holder", fmt.Sprintf("%s, from %s (attempt %d of %d)", t.GetAssignedAgent(), clock(t.GetClaimedAt()), t.GetAttempts(), t.GetMaxAttempts()))
+	}
+	a.printField("receipt", t.GetReceipt())
+	a.printField("text", t.GetDescription())
+	a.printField("payload", t.GetPayload().GetText())
+	a.printField("context", t.GetContext().GetText())
+	a.printField("after", strings.Join(t.GetDependsOn(), "\n"))
+	a.printField("stuck on", strings.Join(t.GetFailedDependencies(), "\n"))
+	for _, ap := range t.GetApprovals() {
+		a.printField("approval", fmt.Sprintf("%s %s, of %s: %s", shortID(ap.GetId()), ap.GetStatus(), ap.GetApproverRole(), ap.GetReason()))
+	}
+	a.printField("note", t.GetNote())
+	a.printField("result", t.GetResult().GetText())
+	a.printField("trace", t.GetTraceId())
+	a.warnOfContext(t)
+}
+
+// printField indents every line of a value, so that none can pass for another field.
+func (a *app) printField(label, value string) {
+	for line := range strings.Lines(value) {
+		a.out.Printf("  %s %s\n", screen.Dim.Of(fmt.Sprintf("%-8s", label)), strings.TrimRight(line, "\r\n"))
+		label = ""
+	}
+}
+
+func (a *app) warnOfContext(t *coordv1.Task) {
+	if t.GetContextChanged() {
+		a.out.Printf("%s it was written under %.12s, but done under %.12s.\n",
+			screen.Yellow.Of("The context differs:"), t.GetContextHash(), t.GetDoneContextHash())
+	}
+}
+
+func taskStatus(t *coordv1.Task) screen.Styled {
+	if t.GetStalled() {
+		return screen.Red.Of(t.GetStatus() + " (stalled)")
+	}
+	return paintStatus(t.GetStatus())
+}
+
+// paintStatus colours the status of a task or an approval.
+func paintStatus(status string) screen.Styled {
+	switch status {
+	case "completed", "approved":
+		return screen.Green.Of(status)
+	case "failed", "rejected", "expired":
+		return screen.Red.Of(status)
+	case "blocked", "pending_approval":
+		return screen.Yellow.Of(status)
+	case "canceled":
+		return screen.Dim.Of(status)
+	}
+	return screen.Cyan.Of(status)
+}
+
+// shortID is as much of a task's or an approval's id as people need to type.
+func shortID(id string) string { return id[:min(len(id), 8)] }
+
+func (a *app) warn(warning string) {
+	if warning != "" {
+		a.errOut.Printf("%s %s\n", screen.Yellow.Of("warning:"), warning)
+	}
+}
+
+func completeWords(cmd *cobra.Command, flag string, words ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// taskIDs completes the tasks that have a status, each with its title.
+func taskIDs(status string) func(context.Context, *agentsocket.Client) ([]string, error) {
+	return func(ctx context.Context, c *agentsocket.Client) ([]string, error) {
+		resp, err := c.Tasks().ListTasks(ctx, &coordv1.ListTasksRequest{Status: status, Limit: 200})
+		var found []string
+		for _, t := range resp.GetTasks() {
+			found = append(found, cobra.CompletionWithDesc(shortID(t.GetId()), screen.Line(t.GetTitle())))
+		}
+		return found, err
+	}
+}
+
+func agentsAndRoles(ctx context.Context, c *agentsocket.Client) ([]string, error) {
+	resp, err := c.Agents().ListAgents(ctx, &coordv1.ListAgentsRequest{})
+	found := []string{"human"}
+	for _, agent := range resp.GetAgents() {
+		if found = append(found, agent.GetName()); agent.GetRole() != "" {
+			found = append(found, agent.GetRole())
+		}
+	}
+	return found, err
+}

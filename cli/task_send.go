@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/textfile"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func (a *app) taskSendCommand() *cobra.Command {
+	var payload, taskContext string
+	req := &coordv1.SendTaskRequest{Caller: &coordv1.Caller{}}
+	cmd := &cobra.Command{
+		Use:   "send TARGET [TEXT]",
+		Short: "Send a task to an agent or a role",
+		Long: `Send a task. TARGET is an agent, a role (role:NAME if an agent has that name too), or
+"anyone". A task for a role that nobody has yet waits for it. TEXT or a JSON flag of "-"
+is read from stdin. You get a message when the task ends.`,
+		Example: `  coord task send reviewer "Review the paging change" --priority high
+  coord task send finance --payload '{"type":"budget","amount":50000}'
+  coord task send anyone "Tag the release" --after 3f2a9c1e`,
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: firstArgument(a.completeWith(agentsAndRoles)),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			if err := fillTask(req, args, payload, taskContext); err != nil {
+				return err
+			}
+			resp, err := c.Tasks().SendTask(ctx, req)
+			if err != nil {
+				return err
+			}
+			a.warn(resp.GetWarning())
+			t := resp.GetTask()
+			return a.print(t, func() { a.out.Printf("Sent task %s to %s.\n", t.GetId(), cmp.Or(t.GetTarget(), "anyone")) })
+		}),
+	}
+	cmd.Flags().StringVar(&req.TaskType, "type", "", `what kind of work it is (default the payload's "type")`)
+	cmd.Flags().StringVar(&payload, "payload", "", "the task's data, as `JSON`")
+	cmd.Flags().StringVar(&taskContext, "context", "", "background for whoever does it, as `JSON`")
+	cmd.Flags().StringSliceVar(&req.DependsOn, "after", nil, "start only once the tasks with these `IDS` have completed")
+	cmd.Flags().Int32Var(&req.MaxAttempts, "max-attempts", 0, "fail once this many holders have died on it (default 3)")
+	cmd.Flags().StringVar(&req.Caller.Key, "key", "", "send at most once: a repeat with this key within a day stores nothing")
+	priorityAndTraceFlags(cmd, &req.Priority, &req.TraceId)
+	a.completeFlag(cmd, "after", taskIDs("open"))
+	return cmd
+}
+
+func priorityAndTraceFlags(cmd *cobra.Command, priority, trace *string) {
+	cmd.Flags().StringVar(priority, "priority", "normal", "low, normal or high")
+	cmd.Flags().StringVar(trace, "trace", "", "file it under this trace `ID` in the audit trail")
+	completeWords(cmd, "priority", "low", "normal", "high")
+}
+
+func fillTask(req *coordv1.SendTaskRequest, args []string, payload, taskContext string) error {
+	text := strings.Join(args[1:], "")
+	switch {
+	case strings.TrimSpace(args[0]) == "":
+		return usagef(`the target is empty; name an agent, a role or "anyone"`)
+	case len(args) == 1 && payload == "" && req.GetTaskType() == "":
+		return usagef("give a target and a text, or --payload")
+	case text == "-" && (payload == "-" || taskContext == "-"), payload == "-" && taskContext == "-":
+		return usagef("only one argument can be read from stdin")
+	case args[0] != "anyone":
+		req.Target = args[0]
+	}
+	var errs [3]error
+	req.Description, errs[0] = textArgument(text)
+	req.Payload, errs[1] = jsonArgument(payload)
+	req.Context, errs[2] = jsonArgument(taskContext)
+	return cmp.Or(errs[:]...)
+}
+
+// jsonArgument returns a flag's JSON, which the service checks. Stdin is likely
+// to be a file, so it is read as it was saved.
+func jsonArgument(arg string) (*coordv1.Json, error) {
+	text, err := textArgument(arg)
+	if err == nil && arg == "-" {
+		text, _, err = textfile.Decode([]byte(text))
+	}
+	if text = strings.TrimSpace(text); text == "" {
+		return nil, err
+	}
+	return &coordv1.Json{Text: text}, err
+}
+
+// resultArgument is jsonArgument that takes any other text as a string.
+func resultArgument(arg string) (*coordv1.Json, error) {
+	result, err := jsonArgument(arg)
+	if result != nil && !json.Valid([]byte(result.GetText())) {
+		var quoted strings.Builder
+		enc := json.NewEncoder(&quoted)
+		enc.SetEscapeHTML(false)
+		err = cmp.Or(err, enc.Encode(result.GetText()))
+		result.Text = strings.TrimSpace(quoted.String())
+	}
+	return result, err
+}
+
+func (a *app) notifyCommand() *cobra.Command {
+	req := &coordv1.NotifyRequest{}
+	cmd := &cobra.Command{
+		Use:   "notify TARGET TEXT",
+		Short: "Tell an agent or a role something, with a priority and a trace id",
+		Long: `Send a notification: a message that waits for a role that nobody has yet, and that
+"coord task show" and "coord task wait" follow until it is read.`,
+		Example:           `  coord notify finance "The budget is approved" --priority high`,
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: firstArgument(a.completeWith(agentsAndRoles)),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) (err error) {
+			req.Target = args[0]
+			if req.Message, err = textArgument(args[1]); err != nil {
+				return err
+			}
+			resp, err := c.Tasks().Notify(ctx, req)
+			if err != nil {
+				return err
+			}
+			a.warn(resp.GetWarning())
+			t := resp.GetTask()
+			return a.print(t, func() { a.out.Printf("Sent notification %s to %s.\n", t.GetId(), t.GetTarget()) })
+		}),
+	}
+	priorityAndTraceFlags(cmd, &req.Priority, &req.TraceId)
+	return cmd
+}
