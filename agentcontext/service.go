@@ -132,10 +132,10 @@ func (s *Service) locate(path string) (root, key string, err error) {
 			root = c
 		}
 	}
-	switch {
-	case root == "":
+	switch root {
+	case "":
 		return "", "", errcode.NotFound.Errorf("%s is not a checkout of this workspace; if it was moved, run `git worktree repair` in it", path)
-	case root == all[0]:
+	case all[0]:
 		return root, mainKey, nil
 	}
 	return root, root, nil

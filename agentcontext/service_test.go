@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -53,10 +54,8 @@ func (f fixture) get(resync bool) *coordv1.Snapshot {
 
 func hasText(snap *coordv1.Snapshot, text string) bool {
 	for _, r := range snap.GetResources() {
-		for _, hash := range snapshot.Blobs(r) {
-			if hash == snapshot.Sum([]byte(text)) {
-				return true
-			}
+		if slices.Contains(snapshot.Blobs(r), snapshot.Sum([]byte(text))) {
+			return true
 		}
 	}
 	return false

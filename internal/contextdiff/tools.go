@@ -146,7 +146,9 @@ func show(value any) string {
 	var text strings.Builder
 	enc := json.NewEncoder(&text)
 	enc.SetEscapeHTML(false)
-	_ = enc.Encode(value) // It was decoded from JSON.
+	if err := enc.Encode(value); err != nil {
+		return fmt.Sprint(value)
+	}
 	return strings.TrimSpace(text.String())
 }
 

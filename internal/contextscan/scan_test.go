@@ -111,12 +111,12 @@ func TestOutsideGit(t *testing.T) {
 
 func TestSavedFormsReadClean(t *testing.T) {
 	const clean = "---\nname: a\ndescription: Café\n---\n"
-	utf16 := "\xff\xfe"
+	utf16 := []byte{0xff, 0xfe}
 	for _, r := range clean {
-		utf16 += string([]byte{byte(r), 0})
+		utf16 = append(utf16, byte(r), 0)
 	}
 	tr := newTree(t)
-	for _, text := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r\r\n"), utf16} {
+	for _, text := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r\r\n"), string(utf16)} {
 		tr.write(".claude/skills/s/SKILL.md", text)
 		if r := tr.scan().Rows[0]; r.Name != "a" || r.Description != "Café" || r.Error != "" {
 			t.Errorf("%q reads as %v", text, r)

@@ -144,7 +144,7 @@ func unquote(lines []string) {
 		return
 	}
 	last := len(lines) - 1
-	if quote := lines[0][:1]; strings.Contains(`"'`, quote) && strings.HasSuffix(lines[last], quote) {
+	if quote := lines[0][:1]; (quote == `"` || quote == "'") && strings.HasSuffix(lines[last], quote) {
 		lines[0] = lines[0][1:]
 		lines[last] = strings.TrimSuffix(lines[last], quote)
 	}

@@ -9,6 +9,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -54,7 +55,7 @@ func (r Repo) each(ctx context.Context, visit func(item []byte), args ...string)
 	}
 	for items := bufio.NewReaderSize(stdout, 64<<10); ; {
 		item, err := items.ReadSlice(0)
-		if err == bufio.ErrBufferFull { // no file has such a name
+		if errors.Is(err, bufio.ErrBufferFull) { // no file has such a name
 			continue
 		} else if err != nil {
 			break
