@@ -32,21 +32,23 @@ const flushEvery = 500
 // workspace's writer, so r should be a file or memory. On an error, fail tx.
 func Load(tx *store.Tx, r io.Reader, opts Options) (*coordv1.ImportResponse, error) {
 	l := &loader{tx: tx, opts: opts, reader: reader{lines: textfile.NewLines(r, maxLine)}, result: &coordv1.ImportResponse{}}
-	if err := l.begin(); err != nil {
+	if err := tx.Roomy(l.run); err != nil {
 		return nil, err
 	}
-	for {
-		next, err := l.next()
-		if errors.Is(err, io.EOF) {
-			return l.result, l.finish()
-		}
-		if err == nil {
+	return l.result, nil
+}
+
+func (l *loader) run() error {
+	err := l.begin()
+	for err == nil {
+		var next line[json.RawMessage]
+		if next, err = l.next(); err == nil {
 			err = l.load(next)
-		}
-		if err != nil {
-			return nil, err
+		} else if errors.Is(err, io.EOF) {
+			return l.finish()
 		}
 	}
+	return err
 }
 
 type loader struct {

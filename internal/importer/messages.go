@@ -43,7 +43,8 @@ func (s *Service) ImportMessages(ctx context.Context, req *coordv1.ImportMessage
 		}
 	}
 	return resp, s.write(ctx, func(r *run) error {
-		return (&batch{run: r, resp: resp, rooms: map[string]bool{}, reads: reads{}}).store(valid)
+		b := &batch{run: r, resp: resp, rooms: map[string]bool{}, reads: reads{}}
+		return r.Roomy(func() error { return b.store(valid) })
 	})
 }
 

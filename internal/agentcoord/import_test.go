@@ -1,0 +1,79 @@
+package agentcoord_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/agentcoord/coord/internal/agentcoord"
+	"github.com/agentcoord/coord/internal/coordination/bustest"
+	"github.com/agentcoord/coord/internal/store/storetest"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func write(t *testing.T, dir string, files map[string]string) {
+	t.Helper()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		bustest.Equal(t, os.MkdirAll(filepath.Dir(path), 0o700), nil)
+		bustest.Equal(t, os.WriteFile(path, []byte(text), 0o600), nil)
+	}
+}
+
+// said is a log with one line for each text. Their times run backwards.
+func said(from, to string, texts ...string) (log string) {
+	for i, text := range texts {
+		log += fmt.Sprintf(`{"id":%q,"ts":%d,"from":%q,"to":%q,"text":%[1]q}`+"\n", text, 9-i, from, to)
+	}
+	return log
+}
+
+func TestImportCanBeRepeated(t *testing.T) {
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		job := agentcoord.Job{Dir: t.TempDir(), StateDir: t.TempDir(), Conn: b}
+		write(t, job.Dir, map[string]string{
+			"agents.json":          "\ufeff" + `{"team/a":{"role":"qa","registeredAt":1},"bob":{"registeredAt":2}}`,
+			"rooms.json":           `{"api":{"members":["team/a"],"topic":"REST"}}`,
+			"tokens.json":          `{"bob":"secret"}`,
+			"room.jsonl":           said("bob", "", "g1") + "\n{\"id\":\"torn\n" + `{"id":"x","from":"bob"}` + "\r\n" + said("bob", "", "g2", "g3"),
+			"rooms/api.jsonl":      said("team/a", "", "own"),
+			"inbox/team_a.jsonl":   said("bob", "former", "d1", "d2"),
+			"cursors/team_a.json":  `{"roomOffset":3,"inboxOffset":1}`,
+			"cursors/crashed.json": "",
+		})
+		r := bustest.Must(job.Run(t.Context()))
+		bustest.Equal(t, fmt.Sprint(r.Agents, r.Rooms, r.Messages, r.Tokens, len(r.Skipped)), "2 1 6 1 2")
+		bustest.Equal(t, fmt.Sprint(r.Skipped[0].Line, r.Skipped[1].Line), "3 4")
+		a := bustest.As("team/a")
+		bustest.Equal(t, b.Mail(a), "d2|g3")
+
+		// Both sides move on.
+		bustest.Must(b.Agents.Rename(t.Context(), &coordv1.RenameRequest{Caller: a, NewName: "ann"}))
+		ann := bustest.As("ann")
+		bustest.Must(b.Messages.LeaveRoom(t.Context(), &coordv1.LeaveRoomRequest{Caller: ann, Room: "api"}))
+		b.Send(bustest.As("bob"), "ann", "here")
+		write(t, job.Dir, map[string]string{
+			"inbox/team_a.jsonl":  said("bob", "team/a", "d1", "d2", "d3", "d4"),
+			"rooms/api.jsonl":     said("bob", "", "left"),
+			"cursors/team_a.json": `{"inboxOffset":3}`,
+		})
+		r = bustest.Must(job.Run(t.Context()))
+		bustest.Equal(t, fmt.Sprint(r.Agents, r.Rooms, r.Messages, r.Tokens, r.Known), "0 0 3 0 5")
+		got := b.Read(&coordv1.ReadRequest{Caller: ann})
+		bustest.Equal(t, fmt.Sprint(bustest.Texts(got), got.GetTotalNew()), "here|d42")
+	})
+}
+
+func FuzzEveryLineIsImportedOrReported(f *testing.F) {
+	f.Add(`{"from":"a","text":"\u0000\ud800"}`)
+	f.Add(`[1]`)
+	f.Fuzz(func(t *testing.T, line string) {
+		job := agentcoord.Job{Dir: t.TempDir(), StateDir: t.TempDir(), Conn: bustest.Start(t, storetest.SQLite(t))}
+		write(t, job.Dir, map[string]string{"room.jsonl": said("bob", "", "first") + "\t" + strings.ReplaceAll(line, "\n", "")})
+		want := int64(1 + min(len(strings.TrimSpace(line)), 1))
+		r := bustest.Must(job.Run(t.Context()))
+		bustest.Equal(t, r.Messages+r.Known+int64(len(r.Skipped)), want)
+	})
+}

@@ -1,0 +1,161 @@
+package backup_test
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/agentcoord/coord/internal/backup"
+	"github.com/agentcoord/coord/internal/coordination/bustest"
+	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/internal/store/storetest"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func dump(t *testing.T, ws *store.Workspace, scope backup.Scope) string {
+	t.Helper()
+	var out bytes.Buffer
+	bustest.Equal(t, ws.Read(t.Context(), func(q store.Querier) error { return backup.Dump(q, &out, scope) }), nil)
+	return out.String()
+}
+
+func rows(backup string) string { return backup[strings.IndexByte(backup, '\n'):] }
+
+func load(t *testing.T, ws *store.Workspace, text string, opts backup.Options) (got *coordv1.ImportResponse, err error) {
+	t.Helper()
+	err = ws.Write(t.Context(), func(tx *store.Tx) (err error) {
+		got, err = backup.Load(tx, strings.NewReader(text), opts)
+		return err
+	})
+	return got, err
+}
+
+// source is a bus on which ann has read "1" and not "2" or "3".
+func source(t *testing.T) *bustest.Bus {
+	t.Helper()
+	b := bustest.Start(t, storetest.SQLite(t))
+	ann, bob := b.Join("ann", ""), b.Join("bob", "")
+	b.Send(bob, "#general", "1")
+	b.Mail(ann)
+	b.Send(bob, "#general", "2")
+	b.Send(bob, "ann", "3")
+	return b
+}
+
+func TestRestoreAndReplace(t *testing.T) {
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		saved := dump(t, source(t).Store, backup.Everything)
+		bustest.Must(load(t, b.Store, saved, backup.Options{}))
+		bustest.Equal(t, bustest.Must(load(t, b.Store, saved, backup.Options{})).GetAdded(), 0)
+		bustest.Equal(t, len(rows(dump(t, b.Store, backup.Everything))), len(rows(saved))) // engines sort text differently
+		b.Send(bustest.As("bob"), "ann", "4")
+		bustest.Equal(t, b.Mail(bustest.As("ann")), "2|3|4")
+
+		bustest.Must(load(t, b.Store, saved, backup.Options{Scope: backup.Coordination, Replace: true}))
+		bustest.Equal(t, b.Mail(bustest.As("ann")), "2|3")
+	})
+}
+
+func TestMerge(t *testing.T) {
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		from := source(t)
+		ann, cy := b.Join("ANN", ""), b.Join("cy", "")
+		b.Send(cy, "#general", "here")
+		saved := dump(t, from.Store, backup.Everything)
+		_, err := load(t, b.Store, saved, backup.Options{RefuseClashes: true})
+		bustest.Fails(t, err, errcode.Exists, `both buses have an agent "ann"`)
+
+		bustest.Must(load(t, b.Store, saved, backup.Options{}))
+		from.Send(bustest.As("bob"), "ann", "later")
+		bustest.Must(load(t, b.Store, dump(t, from.Store, backup.Everything), backup.Options{}))
+		got := b.Read(&coordv1.ReadRequest{Caller: ann})
+		bustest.Equal(t, fmt.Sprint(got.GetTotalNew(), " ", bustest.Texts(got)), "4 here|2|3|later")
+		bustest.Equal(t, b.Mail(cy), "")
+	})
+}
+
+// firstFormat is a backup from the first schema. It must keep opening, so never edit it.
+const firstFormat = `{"format":"coord-backup","version":1,"seq":1,"migrations":["001_workspaces","003_identity","004_messaging"]}
+{"table":"agents","row":{"id":"A","name":"ann","folded":"ann"}}
+{"table":"messages","row":{"seq":1,"stream":"@A","id":"m","ts":1,"sender_id":"A","sender":"ann","recipient":"ann","room":"","system":false,"reply_to":"","thread":"","mentions":"","detail":"","text":"hi"}}
+{"table":"cursors","row":{"agent_id":"A","stream":"@A","member":true}}
+{"table":"trust","row":{"seal":"s","kind":"","name":"","repository":"","entry":"","scripts":"{}","granted_at":1}}
+{"end":{"rows":4}}
+`
+
+func TestOlderBackupOpensAndGrantsNoTrust(t *testing.T) {
+	b := bustest.Start(t, storetest.SQLite(t))
+	bustest.Equal(t, fmt.Sprint(bustest.Must(load(t, b.Store, firstFormat, backup.Options{})).GetLeftOut()), "[trust]")
+	bustest.Equal(t, strings.Contains(dump(t, b.Store, backup.Everything), `"table":"trust"`), false)
+	bustest.Equal(t, b.Mail(bustest.As("ann")), "hi")
+}
+
+func TestDamageIsRefused(t *testing.T) {
+	ws := storetest.SQLite(t)
+	for _, c := range []struct {
+		old, damaged string
+		code         errcode.Code
+		says         string
+	}{
+		{`"version":1`, `"version":2`, errcode.Refused, "upgrade coord"},
+		{`004_messaging`, `999_future`, errcode.Refused, "upgrade coord"},
+		{`coord-backup`, `other`, errcode.Invalid, "not a backup"},
+		{`{"end":{"rows":4}}`, ``, errcode.Invalid, "cut short"},
+		{`"rows":4}}`, `"ro`, errcode.Invalid, "line 6"},
+		{`"rows":4`, `"rows":5`, errcode.Invalid, "counts 5 rows"},
+		{`"ts":1`, `"ts":"1"`, errcode.Invalid, "messages.ts"},
+		{`"hi"`, `"\u0000"`, errcode.Invalid, "messages.text"},
+		{`"member"`, `"x\"; --"`, errcode.Invalid, "has no column"},
+	} {
+		_, err := load(t, ws, strings.Replace(firstFormat, c.old, c.damaged, 1), backup.Options{})
+		bustest.Fails(t, err, c.code, c.says)
+		bustest.Equal(t, rows(dump(t, ws, backup.Everything)), "\n"+`{"end":{"rows":0}}`+"\n")
+	}
+}
+
+// TestEveryTableIsCovered holds each table to the conventions that a backup
+// relies on, and finds a row of it in a dump.
+func TestEveryTableIsCovered(t *testing.T) {
+	ws := storetest.SQLite(t)
+	var tables []string
+	var out bytes.Buffer
+	err := ws.Write(t.Context(), func(tx *store.Tx) (err error) {
+		tables, err = store.Collect(tx.Query(`SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'
+			AND name NOT IN ('workspaces', 'migrations') AND name NOT GLOB 'sqlite_*'
+			AND name NOT GLOB 'search_*' AND name NOT GLOB 'hub_*' AND name NOT GLOB 'link*'`), store.Value[string])
+		for _, table := range tables {
+			var values string
+			var sound bool
+			bustest.Equal(t, tx.Row(`SELECT group_concat(CASE upper(type) WHEN 'BYTEA' THEN 'x''00''' WHEN 'TEXT' THEN '''x''' ELSE '1' END),
+				MAX(name = 'ws') AND MAX(pk) AND MIN(upper(type) IN ('BIGINT', 'TEXT', 'BOOLEAN', 'BYTEA'))
+				FROM pragma_table_info($2)`, table).Scan(&values, &sound), nil)
+			if !sound {
+				t.Errorf("%s needs a ws column, a primary key and only the four shared types", table)
+			}
+			bustest.Equal(t, tx.Exec(`INSERT INTO `+table+` VALUES (`+values+`)`), nil)
+		}
+		if err != nil {
+			return err
+		}
+		return backup.Dump(tx, &out, backup.Everything)
+	})
+	bustest.Equal(t, err == nil && len(tables) > 10, true)
+	for _, table := range tables {
+		if !strings.Contains(out.String(), `{"table":"`+table+`"`) {
+			t.Errorf("a backup leaves out %s", table)
+		}
+	}
+}
+
+func FuzzLoad(f *testing.F) {
+	f.Add(firstFormat)
+	f.Fuzz(func(t *testing.T, text string) {
+		ws := storetest.SQLite(t)
+		_, err := load(t, ws, text, backup.Options{})
+		if err != nil && (strings.Contains(err.Error(), "a fault in coord") || strings.Contains(dump(t, ws, backup.Everything), `"table"`)) {
+			t.Errorf("not a clean refusal: %v", err)
+		}
+	})
+}

@@ -1,0 +1,60 @@
+package search_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/agentcoord/coord/internal/coordination/bustest"
+	"github.com/agentcoord/coord/internal/store/storetest"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func find(t *testing.T, b *bustest.Bus, req *coordv1.SearchRequest) string {
+	t.Helper()
+	return bustest.Texts(bustest.Must(coordv1.NewDRPCSearchServiceClient(b).Search(t.Context(), req)))
+}
+
+func TestSearch(t *testing.T) {
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		ann, bob := b.Join("ann", ""), b.Join("bob", "")
+		b.Send(ann, "#api", "Paging OR cursors, @bob?")
+		b.Send(bob, "ann", "Café paging")
+		b.Send(bob, "ann", "☕")
+		b.Send(bob, "ann", "これは日本語です")
+		for words, want := range map[string]string{
+			"PAG": "Café paging|Paging OR cursors, @bob?", "cafe paging": "Café paging", "aging": "",
+			`"cursors OR*`: "Paging OR cursors, @bob?", "cafe | !cursors": "", "NEAR(a:*')": "",
+			"日本語": "これは日本語です", "す": "これは日本語です", "本日": "",
+		} {
+			bustest.Equal(t, words+": "+find(t, b, &coordv1.SearchRequest{Words: words}), words+": "+want)
+		}
+		b.Send(ann, "#web", "later paging")
+		bustest.Equal(t, find(t, b, &coordv1.SearchRequest{Words: "paging", Limit: 1}), "later paging")
+		bustest.Equal(t, find(t, b, &coordv1.SearchRequest{Words: "paging", From: "bob"}), "Café paging")
+		bustest.Equal(t, find(t, b, &coordv1.SearchRequest{Words: "paging", Room: "#Web"}), "later paging")
+		_, err := coordv1.NewDRPCSearchServiceClient(b).Search(t.Context(), &coordv1.SearchRequest{Words: `"*"`})
+		bustest.Fails(t, err, errcode.Invalid, "no letter or digit")
+	})
+}
+
+func TestMessageWithMoreWordsThanATsvectorHolds(t *testing.T) {
+	b := bustest.Start(t, storetest.Postgres(t))
+	var text strings.Builder
+	for i := range rune(120_000) {
+		text.WriteString(string([]rune{0x4e00 + i%20_000, 0x4e00 + i/20_000}))
+	}
+	b.Send(bustest.As("ann"), "#general", "needle "+text.String())
+	bustest.Equal(t, len(find(t, b, &coordv1.SearchRequest{Words: "needle"})), len("needle ")+text.Len())
+}
+
+func FuzzWordsAreNeverSyntax(f *testing.F) {
+	f.Add(`a" OR b* NEAR(c) ^d -e:f`)
+	f.Fuzz(func(t *testing.T, words string) {
+		b := bustest.Start(t, storetest.SQLite(t))
+		_, err := coordv1.NewDRPCSearchServiceClient(b).Search(t.Context(), &coordv1.SearchRequest{Words: words})
+		if code := errcode.Of(err); err != nil && code != errcode.Invalid && code != errcode.TooLarge {
+			t.Error(err)
+		}
+	})
+}
