@@ -126,7 +126,7 @@ func (l *loader) addCursor(t *table, r row) (bool, error) {
 	}
 	r["seq"] = int64(0)
 	added, err := l.insert(t, r)
-	if added && !l.grown[stream] {
+	if added && !l.grown[stream] && number(r, "settled") != 0 { // that count is of the other workspace
 		l.grown[stream] = false
 	}
 	if err != nil || !l.grown[stream] || seq <= l.offset {

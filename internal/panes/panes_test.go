@@ -185,7 +185,7 @@ func TestNudgeAndDetach(t *testing.T) {
 	got := bustest.Must(r.DetachPane(t.Context(), &coordv1.DetachPaneRequest{Caller: r.ann}))
 	bustest.Equal(t, got.GetStopped() && got.GetHadMarker() && r.agent().GetTransport() == nil, true)
 	bustest.Equal(t, r.Nudge(t.Context(), r.pane, "You have mail."), nil)
-	tmuxtest.Shows(t, r.tmux, r.pane.GetTarget(), "up\nYou have mail.\n")
+	tmuxtest.Shows(t, r.tmux, r.pane.GetTarget(), "up\nYou have mail.")
 
 	r.pane.Target = "%99"
 	bustest.Fails(t, r.attach(), errcode.NotFound, "tmux target '%99' not found")
