@@ -52,7 +52,7 @@ func standIn(name string, wait bool) int {
 		return status
 	}
 	log, _ := os.OpenFile(inHome("events"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
-	fmt.Fprintf(log, "%s %s id=%t dir=%s source=%s text=%q edits=%s\n", ev.Editor.Name, ev.Kind, ev.Conversation != "", ev.Dir, ev.Source, ev.Text, ev.Edits)
+	fmt.Fprintf(log, "%s %s id=%t dir=%s source=%s text=%q delegates=%t subagent=%t edits=%s\n", ev.Editor.Name, ev.Kind, ev.Conversation != "", ev.Dir, ev.Source, ev.Text, ev.Delegates, ev.Subagent, ev.Edits)
 	reply := editor.Reply{Text: "heard-" + string(ev.Kind)}
 	if slices.ContainsFunc(ev.Edits, func(path string) bool { return filepath.Base(path) == "reserved" }) {
 		reply = editor.Reply{Text: "heard-denial", Deny: true}
@@ -106,6 +106,32 @@ func TestHookFormats(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestSubagentsAreToldApart(t *testing.T) {
+	for name, tool := range map[string]string{"claude": "Agent", "opencode": "task", "gemini": "invoke_agent"} {
+		t.Run(name, func(t *testing.T) {
+			editors.Isolated(t, func(t *testing.T, w *editors.World) {
+				w.Init(name)
+				events := standInForHooks(t, w)
+				file := filepath.Join(w.Repo, "a")
+				args := model.Args{"prompt": w.Model.Script(model.Write(file, "x")).Prompt}
+				marked := "subagent=true edits=[" + file
+				switch name {
+				case "claude":
+					args["description"], args["subagent_type"], args["run_in_background"] = "help", "general-purpose", false
+				case "opencode":
+					args["description"], args["subagent_type"] = "help", "general"
+				case "gemini":
+					args["agent_name"], marked = "generalist", "delegates=true"
+				}
+				w.Run(name, w.Model.Script(model.Tool(tool, args)).Prompt)
+				if n := strings.Count(events(), marked); n != 2 {
+					t.Errorf("%d events hold %q, want one before and one after", n, marked)
+				}
+			})
+		})
+	}
 }
 
 func TestStopAndWakeFormats(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentcoord/coord/e2e/editors"
 	"github.com/agentcoord/coord/e2e/editors/model"
+	"github.com/agentcoord/coord/internal/editor"
 )
 
 func TestInitGivesTheModelTheTools(t *testing.T) {
@@ -38,6 +39,18 @@ func TestCodexCodeMode(t *testing.T) {
 		if !chat.Await(`aggregate_hash`).Has("tools.mcp__coord__get_context") {
 			t.Error("the tool was not called from code")
 		}
+	})
+}
+
+func TestCodexInItsOwnProcessKeepsItsName(t *testing.T) {
+	editors.Isolated(t, func(t *testing.T, w *editors.World) {
+		w.Coord("init", "--project", "--client", "codex")
+		w.Trust("codex", w.Repo)
+		standInForHooks(t, w)
+		t.Setenv("COORD_AGENT", "bobbin")
+		chat := w.Model.Script(model.Shell("true"), model.Call("join", nil))
+		w.Launch("codex", editor.ForProgram("codex").OwnProcess(filepath.Join(w.Bin, "coord"))...).Type(chat.Prompt)
+		chat.Await(`"bobbin"`)
 	})
 }
 

@@ -51,7 +51,13 @@ func (p *Pane) Screen() string {
 // Await waits until the pane shows text.
 func (p *Pane) Await(text string) {
 	p.w.t.Helper()
-	p.w.Until(fmt.Sprintf("the pane shows %q", text), func() bool { return strings.Contains(p.Screen(), text) })
+	p.w.Until(fmt.Sprintf("the pane shows %q", text), func() bool {
+		screen := p.Screen()
+		if !strings.Contains(screen, text) && strings.Contains(screen, "Pane is dead") {
+			p.w.t.Fatalf("the editor ended before it showed %q", text)
+		}
+		return strings.Contains(screen, text)
+	})
 }
 
 // Type enters one line as the user, and submits it.

@@ -154,7 +154,9 @@ func scalar(v any) string {
 	var b bytes.Buffer
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)
-	_ = enc.Encode(v) // a failure leaves no text, which reading back catches
+	if enc.Encode(v) != nil {
+		return "" // reading the edit back refuses it
+	}
 	return strings.TrimSuffix(b.String(), "\n")
 }
 

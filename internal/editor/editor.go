@@ -8,6 +8,7 @@ package editor
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agentcoord/coord/proto/errcode"
@@ -36,10 +37,6 @@ type Editor struct {
 	// text and position, so a change here makes its users review them again.
 	Hooks []Hook
 
-	// OwnProcess are the flags that keep a session out of a background process
-	// shared with others, so that its bridge and hooks get the environment that
-	// it was started with.
-	OwnProcess []string
 	// Wake is its published route for starting a turn while it is idle.
 	Wake Route
 	// Trust tells the user what the editor needs before it runs coord.
@@ -89,6 +86,22 @@ const (
 // adds a user's message to a conversation.
 func QueueArgs(conversation, line string) []string {
 	return []string{"queue", "--thread=" + conversation, "--message=" + line}
+}
+
+// OwnProcess returns the flags that give a session's bridge and hooks the
+// environment that it was started with. Only Codex needs any: its sessions share
+// a background process, and it passes a server few variables. It also rejects
+// an override without a command, even if the project's settings have one.
+func (e *Editor) OwnProcess(coordProgram string) []string {
+	if e != &codex {
+		return nil
+	}
+	return []string{
+		"--no-daemon",
+		"--config", "mcp_servers.coord.command=" + strconv.Quote(coordProgram),
+		"--config", `mcp_servers.coord.env_vars=["COORD_AGENT","COORD_HOME","COORD_WORKSPACE","TMUX","TMUX_PANE"]`,
+		"--config", "mcp_servers.coord.env." + OwnProcessVariable + `="1"`,
+	}
 }
 
 // All returns every editor.

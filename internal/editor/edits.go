@@ -35,7 +35,7 @@ func edits(dir, tool string, input json.RawMessage) []string {
 		"editfiles", "create_file", "replace_string_in_file", "multi_replace_string_in_file",
 		"insert_edit_into_file", "edit_notebook_file":
 		decode()
-		paths = append(args.Files, cmp.Or(args.FilePath, args.CamelPath, args.NotebookPath, args.Path))
+		paths = append([]string{cmp.Or(args.FilePath, args.CamelPath, args.NotebookPath, args.Path)}, args.Files...)
 		for _, r := range args.Replacements {
 			paths = append(paths, r.Path)
 		}

@@ -43,6 +43,10 @@ type Event struct {
 	Dir string
 	// Subagent says that a subagent of the conversation acts, not the agent.
 	Subagent bool
+	// Delegates says that the tool runs a subagent whose events will not be
+	// marked as such, as in Gemini CLI. They are the tool events from this
+	// BeforeTool until its AfterTool, or the end of the turn.
+	Delegates bool
 	// Source is why a Start happened: startup, resume, clear, compact or fork.
 	// For an End it is the editor's reason, of which "clear" means that a Start follows.
 	Source string
@@ -156,6 +160,7 @@ func (ev *Event) describe(in *input) {
 		if ev.ToolOutput == nil {
 			ev.ToolOutput = in.ToolOutput
 		}
+		ev.Delegates = ev.Editor == &gemini && in.Tool == geminiDelegate
 		ev.Edits = edits(ev.Dir, in.Tool, in.ToolInput)
 	case Waiting:
 		ev.Tool, ev.Text = in.Tool, in.Message

@@ -38,6 +38,8 @@ var parseCases = []struct {
 		Event{Editor: &codex, Kind: BeforeTool, Channel: AsContext, Tool: "Bash"}},
 	{"a relative path", &gemini, `{"hook_event_name":"BeforeTool","timestamp":"t","cwd":"/w","tool_name":"write_file","tool_input":{"file_path":"a"}}`,
 		Event{Editor: &gemini, Kind: BeforeTool, Dir: "/w", Tool: "write_file", Edits: []string{"/w/a"}}},
+	{"an unmarked subagent starts", &gemini, `{"hook_event_name":"BeforeTool","tool_name":"invoke_agent"}`,
+		Event{Editor: &gemini, Kind: BeforeTool, Tool: "invoke_agent", Delegates: true}},
 	{"the reply, not the prompt", &gemini, `{"hook_event_name":"AfterAgent","prompt":"go","prompt_response":"done","stop_hook_active":true}`,
 		Event{Editor: &gemini, Kind: Stop, Channel: AsUser, Text: "done", Continued: true}},
 	{"opencode's edit", &opencode, `{"hook_event_name":"PreToolUse","tool_name":"edit","tool_input":{"filePath":"/w/a"}}`,

@@ -14,6 +14,6 @@ const PluginMark = "// Written by `coord init`"
 
 // Plugin returns the module that makes opencode run argv as its hook.
 func Plugin(argv []string) string {
-	list, _ := json.Marshal(argv) // strings always encode
+	list, _ := json.Marshal(argv) //nolint:errchkjson // strings always encode
 	return strings.Replace(plugin, `["coord", "hook", "opencode"]`, string(list), 1)
 }

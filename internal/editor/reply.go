@@ -70,7 +70,7 @@ func (ev Event) Render(r Reply) []byte {
 	if out == (output{}) {
 		return nil
 	}
-	data, _ := json.Marshal(out) // a struct of strings always encodes
+	data, _ := json.Marshal(out) //nolint:errchkjson // a struct of strings always encodes
 	return append(data, '\n')
 }
 

@@ -58,11 +58,6 @@ var codex = Editor{
 		{Event: "Interrupt", Kind: Idle},
 		{Event: "SessionEnd", Kind: End},
 	},
-	OwnProcess: []string{
-		"--no-daemon",
-		"--config", `mcp_servers.coord.env_vars=["COORD_AGENT","COORD_HOME","COORD_WORKSPACE","TMUX","TMUX_PANE"]`,
-		"--config", `mcp_servers.coord.env.` + OwnProcessVariable + `="1"`,
-	},
 	Wake:    Queue,
 	Trust:   "start `codex`, trust the folder and approve coord's hooks; until then `codex exec` skips them silently",
 	dialect: claudeDialect,
@@ -80,7 +75,7 @@ var gemini = Editor{
 	Hooks: []Hook{
 		{Event: "SessionStart", Kind: Start, Channel: AsContext},
 		{Event: "BeforeAgent", Kind: Prompt, Channel: AsContext},
-		{Event: "BeforeTool", Kind: BeforeTool, Matcher: "write_file|replace"},
+		{Event: "BeforeTool", Kind: BeforeTool, Matcher: "write_file|replace|" + geminiDelegate},
 		{Event: "AfterTool", Kind: AfterTool, Channel: AsContext},
 		{Event: "Notification", Kind: Waiting},
 		{Event: "AfterAgent", Kind: Stop, Channel: AsUser},
@@ -89,6 +84,9 @@ var gemini = Editor{
 	Trust:   "restart it and trust the folder; in an untrusted one it runs neither servers nor hooks",
 	dialect: geminiDialect,
 }
+
+// geminiDelegate is the tool with which Gemini CLI runs a subagent.
+const geminiDelegate = "invoke_agent"
 
 var geminiSettings = Place{
 	User:    []Path{{Var: "GEMINI_CLI_HOME", Rest: ".gemini/settings.json"}},

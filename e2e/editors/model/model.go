@@ -93,7 +93,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		writeEvents(w, api.stream(out))
 	} else {
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(api.whole)
+		_, _ = io.WriteString(w, encode(api.whole))
 	}
 }
 
