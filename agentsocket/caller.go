@@ -53,6 +53,8 @@ func (c *Client) origin(given *coordv1.Origin) *coordv1.Origin {
 		Lineage:  given.GetLineage(),
 		Client:   cmp.Or(given.GetClient(), c.opts.Editor),
 		Thread:   cmp.Or(given.GetThread(), machine.GetThread()),
+
+		Conversation: given.GetConversation(),
 	}
 	if len(origin.GetLineage()) == 0 {
 		origin.Lineage = machine.GetLineage()

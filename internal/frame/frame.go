@@ -94,13 +94,13 @@ func cut(m *coordv1.Message, n int) (text string, next int64) {
 }
 
 func heading(m *coordv1.Message) string {
-	h := "From " + name(m.GetFrom())
+	h := "From " + Name(m.GetFrom())
 	if m.GetRoom() != "" {
-		h += " in #" + name(m.GetRoom())
+		h += " in #" + Name(m.GetRoom())
 	}
-	h += ", id " + name(m.GetId())
+	h += ", id " + Name(m.GetId())
 	if m.GetReplyTo() != "" {
-		h += ", replying to " + name(m.GetReplyTo())
+		h += ", replying to " + Name(m.GetReplyTo())
 	}
 	if m.GetRedelivered() {
 		h += ", redelivered"
@@ -108,8 +108,8 @@ func heading(m *coordv1.Message) string {
 	return h + ":"
 }
 
-// name quotes all but the plainest names, since a peer chooses those too.
-func name(s string) string {
+// Name quotes all but the plainest names, since a peer chooses those too.
+func Name(s string) string {
 	odd := func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) && !strings.ContainsRune("._-", r) }
 	if !strings.ContainsFunc(s, odd) {
 		return s

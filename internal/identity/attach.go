@@ -65,12 +65,19 @@ func (r *Registry) detach(tx *store.Tx, link Link, interrupted bool) error {
 	}
 	tx.Notify(Topic)
 	return errors.Join(
-		tx.Exec(`UPDATE agents SET left_at = $3, seen_at = $3 WHERE ws = $1 AND id = $2
-			AND NOT EXISTS (SELECT 1 FROM sessions WHERE ws = $1 AND agent_id = $2 AND link > '')`, agentID, tx.Now()),
+		leave(tx, agentID, interrupted),
 		r.tell(func(o Observer) error {
 			if o.Detached == nil {
 				return nil
 			}
 			return o.Detached(tx, link.session)
 		}))
+}
+
+// leave records that an agent has gone, unless it still has a session. Its
+// editor's state holds through an interruption.
+func leave(tx *store.Tx, agentID string, interrupted bool) error {
+	return tx.Exec(`UPDATE agents SET left_at = $3, seen_at = $3, activity = CASE WHEN $4 THEN activity ELSE '' END
+		WHERE ws = $1 AND id = $2 AND NOT EXISTS (SELECT 1 FROM sessions WHERE ws = $1 AND agent_id = $2 AND link > '')`,
+		agentID, tx.Now(), interrupted)
 }

@@ -17,6 +17,27 @@ const (
 	seenGrain = 10 * time.Second
 )
 
+// The states of an agent.
+const (
+	Working = "working"
+	Idle    = "idle"
+	Waiting = "waiting" // on a person
+	Gone    = "gone"
+)
+
+// SetActivity records the state that a's editor reports. A repeat wakes no one.
+func SetActivity(tx *store.Tx, a *Agent, state string) error {
+	if state == Idle {
+		state = ""
+	}
+	if state == a.Activity {
+		return nil
+	}
+	a.Activity = state
+	tx.Notify(Topic)
+	return tx.Exec(`UPDATE agents SET activity = $3 WHERE ws = $1 AND id = $2`, a.ID, state)
+}
+
 // GoneAt is when a went, or will go if it stays silent. It is 0 while a has a
 // session attached, however quiet that is.
 func (a *Agent) GoneAt() int64 {
@@ -33,6 +54,11 @@ func (a *Agent) Present(now int64) bool {
 
 // seen takes a call from o as a sign of a's life.
 func seen(tx *store.Tx, a *Agent, o *coordv1.Origin) error {
+	if a.Activity == Gone { // its conversation ended, and yet it acts
+		if err := SetActivity(tx, a, Idle); err != nil {
+			return err
+		}
+	}
 	client, host, checkout := cmp.Or(o.GetClient(), a.Client), cmp.Or(o.GetHost(), a.Host), cmp.Or(o.GetCheckout(), a.Checkout)
 	moved := client != a.Client || host != a.Host || checkout != a.Checkout
 	if !moved && a.LeftAt == 0 && tx.Now()-a.SeenAt < seenGrain.Milliseconds() {
@@ -71,9 +97,13 @@ func Dismiss(tx *store.Tx, a *Agent, by string) error {
 		audit.Record(tx, audit.Event{Actor: by, Action: "agent.leave", Subject: a.Name}))
 }
 
-// HeldElsewhere reports whether a session other than the actor's own is
+// HeldElsewhere reports whether a bridge other than the actor's own is
 // attached to its name.
 func (a *Actor) HeldElsewhere(q store.Querier) (bool, error) {
-	return store.Value[bool](q.Row(`SELECT EXISTS (SELECT 1 FROM sessions WHERE ws = $1 AND agent_id = $2 AND link > '' AND id <> $3)`,
+	return store.Value[bool](q.Row(`SELECT EXISTS (SELECT 1 FROM sessions WHERE ws = $1 AND agent_id = $2 AND link > ''
+		AND conversation = '' AND id <> $3)`,
 		a.ID, a.Session))
 }
+
+// State is the one that a's editor last reported, whether or not a is present.
+func (a *Agent) State() string { return cmp.Or(a.Activity, Idle) }

@@ -96,7 +96,7 @@ func (r *Registry) asCommand(tx *store.Tx, c *coordv1.Caller, inSession bool) (*
 
 // asSession acts as the session's agent, which its first call settles.
 func (r *Registry) asSession(tx *store.Tx, s *session, c *coordv1.Caller) (*Actor, error) {
-	a, err := ByID(tx, s.agentID)
+	a, err := agentOf(tx, s, cmp.Or(c.GetBound(), c.GetName()))
 	if err != nil {
 		return nil, err
 	}

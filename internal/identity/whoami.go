@@ -19,7 +19,7 @@ func WhoAmI(q store.Querier, c *coordv1.Caller) (*coordv1.WhoAmIResponse, error)
 	who := &coordv1.WhoAmIResponse{Name: cmp.Or(c.GetBound(), c.GetName()), InSession: bridge || len(sessions) > 0}
 	switch {
 	case len(sessions) == 1 && (bridge || who.GetName() == ""):
-		a, err := ByID(q, sessions[0].agentID)
+		a, err := agentOf(q, sessions[0], who.GetName())
 		if a != nil {
 			who.Name = a.Name
 		}
@@ -30,6 +30,19 @@ func WhoAmI(q store.Querier, c *coordv1.Caller) (*coordv1.WhoAmIResponse, error)
 		who.Person = !who.GetInSession() && login != "" && names.Fold(who.GetName()) == names.Fold(login)
 	}
 	return who, nil
+}
+
+// Peek returns the agent that a call would act as, or nil if that has yet to be
+// settled. It binds and creates nothing.
+func Peek(q store.Querier, c *coordv1.Caller) (*Agent, error) {
+	if c.GetAgentId() != "" {
+		return ByID(q, c.GetAgentId())
+	}
+	who, err := WhoAmI(q, c)
+	if err != nil {
+		return nil, err
+	}
+	return ByName(q, who.GetName())
 }
 
 func callerSessions(q store.Querier, c *coordv1.Caller) ([]*session, error) {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/audit"
+	"github.com/agentcoord/coord/internal/baselines"
+	"github.com/agentcoord/coord/internal/brake"
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/messaging"
 	"github.com/agentcoord/coord/internal/store"
@@ -14,8 +16,6 @@ import (
 
 // evictAfter is how long an agent that is gone stays on the roster.
 const evictAfter = 24 * time.Hour
-
-const gone = "gone"
 
 // ListAgents implements [coordv1.DRPCAgentServiceServer].
 func (s *Service) ListAgents(ctx context.Context, _ *coordv1.ListAgentsRequest) (*coordv1.ListAgentsResponse, error) {
@@ -49,7 +49,7 @@ func list(q store.Querier, now int64) (listed []*coordv1.Agent, silent []*identi
 		switch {
 		case err != nil:
 			return nil, nil, err
-		case agent.GetState() == gone && now-a.SeenAt > evictAfter.Milliseconds():
+		case agent.GetState() == identity.Gone && now-a.SeenAt > evictAfter.Milliseconds():
 			silent = append(silent, a)
 		default:
 			listed = append(listed, agent)
@@ -76,15 +76,16 @@ func describe(q store.Querier, a *identity.Agent, now int64) (*coordv1.Agent, me
 		return nil, backlog, err
 	}
 	transport, err := liveTransport(q, a, now)
-	state := gone
+	state := identity.Gone
 	// A pane outlives its editor, so it vouches only for an agent that has not left since.
 	if a.Present(now) || (transport != nil && a.LeftAt < transport.GetSince()) {
-		state = cmp.Or(a.Activity, "idle")
+		state = a.State()
 	}
-	return &coordv1.Agent{
+	agent := &coordv1.Agent{
 		Id: a.ID, Name: a.Name, Role: a.Role, Project: a.Project, State: state,
 		Unread: backlog.Unread, OldestUnreadAt: backlog.OldestAt,
 		Registered: a.Registered(), RegisteredAt: a.RegisteredAt, SeenAt: a.SeenAt,
 		Client: a.Client, Host: a.Host, Checkout: a.Checkout, Provisional: a.Provisional, Transport: transport,
-	}, backlog, err
+	}
+	return agent, backlog, cmp.Or(err, brake.Describe(q, a, agent), baselines.Describe(q, agent))
 }

@@ -27,11 +27,14 @@ CREATE TABLE aliases (
     PRIMARY KEY (ws, folded)
 ) WITHOUT ROWID;
 
+-- A session is a bridge, or the hooks of one conversation.
 CREATE TABLE sessions (
     ws             BIGINT  NOT NULL,
     id             TEXT    NOT NULL,
     agent_id       TEXT    NOT NULL DEFAULT '', -- empty until it first acts
     bound          TEXT    NOT NULL DEFAULT '', -- the name that it was started with
+    wants          TEXT    NOT NULL DEFAULT '', -- that name, known before it first acts
+    conversation   TEXT    NOT NULL DEFAULT '', -- empty for a bridge
     client         TEXT    NOT NULL,
     host           TEXT    NOT NULL,
     editor_pid     BIGINT  NOT NULL,
@@ -45,6 +48,15 @@ CREATE TABLE sessions (
 ) WITHOUT ROWID;
 CREATE INDEX sessions_by_agent ON sessions (ws, agent_id, link);
 CREATE INDEX sessions_by_editor ON sessions (ws, editor_pid);
+CREATE INDEX sessions_by_thread ON sessions (ws, thread);
+CREATE INDEX sessions_by_conversation ON sessions (ws, conversation);
+
+CREATE TABLE pauses (
+    ws        BIGINT NOT NULL,
+    agent_id  TEXT   NOT NULL, -- empty for all agents
+    paused_by TEXT   NOT NULL,
+    PRIMARY KEY (ws, agent_id)
+) WITHOUT ROWID;
 
 -- The results of recent writes, for retries.
 CREATE TABLE replies (

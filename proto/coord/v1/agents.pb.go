@@ -50,7 +50,13 @@ type Agent struct {
 	// Transport is set while mail is pushed to it.
 	Transport *Transport `protobuf:"bytes,15,opt,name=transport,proto3" json:"transport,omitempty"`
 	// Id stays the same through a rename.
-	Id            string `protobuf:"bytes,16,opt,name=id,proto3" json:"id,omitempty"`
+	Id string `protobuf:"bytes,16,opt,name=id,proto3" json:"id,omitempty"`
+	// Changed says in one line what made it stale.
+	Changed string `protobuf:"bytes,17,opt,name=changed,proto3" json:"changed,omitempty"`
+	// Paused says that it may not send, claim or be woken.
+	Paused bool `protobuf:"varint,18,opt,name=paused,proto3" json:"paused,omitempty"`
+	// Held says why it is not woken for the mail that waits.
+	Held          string `protobuf:"bytes,19,opt,name=held,proto3" json:"held,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -193,6 +199,27 @@ func (x *Agent) GetTransport() *Transport {
 func (x *Agent) GetId() string {
 	if x != nil {
 		return x.Id
+	}
+	return ""
+}
+
+func (x *Agent) GetChanged() string {
+	if x != nil {
+		return x.Changed
+	}
+	return ""
+}
+
+func (x *Agent) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
+func (x *Agent) GetHeld() string {
+	if x != nil {
+		return x.Held
 	}
 	return ""
 }
@@ -1216,7 +1243,7 @@ var File_coord_v1_agents_proto protoreflect.FileDescriptor
 
 const file_coord_v1_agents_proto_rawDesc = "" +
 	"\n" +
-	"\x15coord/v1/agents.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\xc2\x03\n" +
+	"\x15coord/v1/agents.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\x88\x04\n" +
 	"\x05Agent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x18\n" +
@@ -1236,7 +1263,10 @@ const file_coord_v1_agents_proto_rawDesc = "" +
 	"\bcheckout\x18\r \x01(\tR\bcheckout\x12 \n" +
 	"\vprovisional\x18\x0e \x01(\bR\vprovisional\x121\n" +
 	"\ttransport\x18\x0f \x01(\v2\x13.coord.v1.TransportR\ttransport\x12\x0e\n" +
-	"\x02id\x18\x10 \x01(\tR\x02id\"\x90\x01\n" +
+	"\x02id\x18\x10 \x01(\tR\x02id\x12\x18\n" +
+	"\achanged\x18\x11 \x01(\tR\achanged\x12\x16\n" +
+	"\x06paused\x18\x12 \x01(\bR\x06paused\x12\x12\n" +
+	"\x04held\x18\x13 \x01(\tR\x04held\"\x90\x01\n" +
 	"\tTransport\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1f\n" +
 	"\vtmux_target\x18\x02 \x01(\tR\n" +

@@ -138,7 +138,9 @@ type Origin struct {
 	Client string `protobuf:"bytes,5,opt,name=client,proto3" json:"client,omitempty"`
 	// Thread is the id of the conversation in an editor that runs many of them
 	// in one process, as Codex does. When set, it outranks the lineage.
-	Thread        string `protobuf:"bytes,6,opt,name=thread,proto3" json:"thread,omitempty"`
+	Thread string `protobuf:"bytes,6,opt,name=thread,proto3" json:"thread,omitempty"`
+	// Conversation is the editor's id for the conversation whose hook calls.
+	Conversation  string `protobuf:"bytes,7,opt,name=conversation,proto3" json:"conversation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +213,13 @@ func (x *Origin) GetClient() string {
 func (x *Origin) GetThread() string {
 	if x != nil {
 		return x.Thread
+	}
+	return ""
+}
+
+func (x *Origin) GetConversation() string {
+	if x != nil {
+		return x.Conversation
 	}
 	return ""
 }
@@ -335,14 +344,15 @@ const file_coord_v1_common_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
 	"\x05bound\x18\x04 \x01(\tR\x05bound\x12(\n" +
 	"\x06origin\x18\x05 \x01(\v2\x10.coord.v1.OriginR\x06origin\x12\x19\n" +
-	"\bagent_id\x18\x06 \x01(\tR\aagentId\"\xab\x01\n" +
+	"\bagent_id\x18\x06 \x01(\tR\aagentId\"\xcf\x01\n" +
 	"\x06Origin\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x14\n" +
 	"\x05login\x18\x02 \x01(\tR\x05login\x12\x1a\n" +
 	"\bcheckout\x18\x03 \x01(\tR\bcheckout\x12+\n" +
 	"\alineage\x18\x04 \x03(\v2\x11.coord.v1.ProcessR\alineage\x12\x16\n" +
 	"\x06client\x18\x05 \x01(\tR\x06client\x12\x16\n" +
-	"\x06thread\x18\x06 \x01(\tR\x06thread\"I\n" +
+	"\x06thread\x18\x06 \x01(\tR\x06thread\x12\"\n" +
+	"\fconversation\x18\a \x01(\tR\fconversation\"I\n" +
 	"\aProcess\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x05R\x03pid\x12\x18\n" +
 	"\astarted\x18\x02 \x01(\x03R\astarted\x12\x12\n" +

@@ -1,0 +1,65 @@
+package identity
+
+import (
+	"errors"
+
+	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// Everyone stands for all agents in place of an agent's id.
+const Everyone = ""
+
+// PausedBy returns who paused an agent, alone or with all others, or "" if no one has.
+func PausedBy(q store.Querier, agentID string) (string, error) {
+	return store.Value[string](q.Row(`SELECT COALESCE(MAX(paused_by), '') FROM pauses WHERE ws = $1 AND agent_id IN ('', $2)`, agentID))
+}
+
+// Unpaused refuses an agent that is paused. Verb is what it tried, such as "send".
+func (a *Actor) Unpaused(q store.Querier, verb string) error {
+	if a.IsPerson() {
+		return nil
+	}
+	by, err := PausedBy(q, a.ID)
+	if by == "" || err != nil {
+		return err
+	}
+	return errcode.Refused.Errorf(`'%s' was paused by %s and may not %s; stop here until a person runs "coord resume"`, a.Name, by, verb)
+}
+
+// Pause stops an agent, or [Everyone], and reports whether that is new.
+func Pause(tx *store.Tx, agentID, by string) (bool, error) {
+	tx.Notify(Topic)
+	n, err := tx.Update(`INSERT INTO pauses (ws, agent_id, paused_by) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, agentID, by)
+	return n > 0, err
+}
+
+// Resume ends an agent's own pause or, for [Everyone], all pauses. It reports
+// whether there was one.
+func Resume(tx *store.Tx, agentID string) (bool, error) {
+	tx.Notify(Topic)
+	n, err := tx.Update(`DELETE FROM pauses WHERE ws = $1 AND (agent_id = $2 OR $2 = '')`, agentID)
+	return n > 0, err
+}
+
+// mergePauses keeps an agent from shedding a pause by taking another name.
+func mergePauses(tx *store.Tx, fromID, intoID string) error {
+	return errors.Join(
+		tx.Exec(`UPDATE pauses SET agent_id = $3 WHERE ws = $1 AND agent_id = $2
+			AND NOT EXISTS (SELECT 1 FROM pauses WHERE ws = $1 AND agent_id = $3)`, fromID, intoID),
+		tx.Exec(`DELETE FROM pauses WHERE ws = $1 AND agent_id = $2`, fromID))
+}
+
+// People returns those to tell of something. If no person has acted yet, that
+// is the one with the given login.
+func (r *Registry) People(tx *store.Tx, login string) ([]*Agent, error) {
+	people, err := Holders(tx, Human)
+	if len(people) > 0 || login == "" || err != nil {
+		return people, err
+	}
+	if taken, err := ByName(tx, login); taken != nil || err != nil {
+		return nil, err
+	}
+	person, err := r.create(tx, &Agent{Name: login, Person: true})
+	return []*Agent{person}, err
+}
