@@ -23,3 +23,10 @@ func inspect(pid int) (*coordv1.Process, int) {
 		Name:    strings.ToValidUTF8(unix.ByteSliceToString(info.Proc.P_comm[:]), ""),
 	}, int(info.Eproc.Ppid)
 }
+
+// arguments returns a process's command line, with a NUL after each word. Its
+// environment follows.
+func arguments(pid int) []byte {
+	line, _ := unix.SysctlRaw("kern.procargs2", pid) // one that has gone has none
+	return line
+}

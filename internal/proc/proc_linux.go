@@ -35,3 +35,9 @@ func parseStat(stat string) (*coordv1.Process, int) {
 	}
 	return &coordv1.Process{Pid: int32(pid), Started: started, Name: strings.ToValidUTF8(rest[:end], "")}, parent
 }
+
+// arguments returns a process's command line, with a NUL after each word.
+func arguments(pid int) []byte {
+	line, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline") // one that has gone has none
+	return line
+}

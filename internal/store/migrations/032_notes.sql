@@ -12,7 +12,7 @@ CREATE TABLE notes (
 );
 
 -- The machine's copy of the notes, so that hashes hold while a hub is away.
-CREATE TABLE note_copies (
+CREATE TABLE local_notes (
     ws   BIGINT NOT NULL PRIMARY KEY,
     list BYTEA -- a ListNotesResponse
 );

@@ -1,12 +1,12 @@
 -- The machine's open conversations, which the next daemon goes on watching.
-CREATE TABLE seats (
+CREATE TABLE local_seats (
     ws      BIGINT NOT NULL,
     session TEXT   NOT NULL,
     request BYTEA  NOT NULL, -- a HookRequest without its event
     PRIMARY KEY (ws, session)
 ) WITHOUT ROWID;
 
-CREATE TABLE activity (
+CREATE TABLE local_activity (
     ws       BIGINT  NOT NULL,
     id       BIGINT  NOT NULL,
     ts       BIGINT  NOT NULL,

@@ -263,7 +263,7 @@ var File_coord_v1_activity_proto protoreflect.FileDescriptor
 
 const file_coord_v1_activity_proto_rawDesc = "" +
 	"\n" +
-	"\x17coord/v1/activity.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\xb3\x01\n" +
+	"\x17coord/v1/activity.proto\x12\bcoord.v1\"\xb3\x01\n" +
 	"\bActivity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x0e\n" +
 	"\x02ts\x18\x02 \x01(\x03R\x02ts\x12\x14\n" +
@@ -318,7 +318,6 @@ func file_coord_v1_activity_proto_init() {
 	if File_coord_v1_activity_proto != nil {
 		return
 	}
-	file_coord_v1_common_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -40,7 +40,7 @@ type HookEvent struct {
 	Text string `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
 	// Tool is the tool's name.
 	Tool string `protobuf:"bytes,7,opt,name=tool,proto3" json:"tool,omitempty"`
-	// Edits are the files that the tool writes, relative to their checkout.
+	// Edits are the files that the tool writes, by absolute path.
 	Edits         []string `protobuf:"bytes,8,rep,name=edits,proto3" json:"edits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

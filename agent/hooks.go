@@ -1,0 +1,39 @@
+package agent
+
+import (
+	"context"
+	"errors"
+
+	"github.com/agentcoord/coord/internal/activity"
+	"github.com/agentcoord/coord/internal/hooks"
+	"github.com/agentcoord/coord/internal/notes"
+	"github.com/agentcoord/coord/internal/stale"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func startNotes(ctx context.Context, d *daemon) error {
+	mirror, err := notes.OpenMirror(ctx, d.store, d.authority, func() { d.contexts.Changed("") })
+	if err != nil {
+		return err
+	}
+	d.contexts.Provide(mirror.Rows)
+	d.goWork(ctx, "notes", mirror.Run)
+	return nil
+}
+
+func startHooks(ctx context.Context, d *daemon) error {
+	log := d.log.Named("hooks")
+	marks := stale.New(ctx, stale.Options{Contexts: d.contexts, Authority: d.authority, Log: log, Checkouts: d.ws.Checkouts})
+	d.goWork(ctx, "stale context", marks.Run)
+	d.activity = activity.New(d.store, d.authority)
+	d.goWork(ctx, "activity", d.activity.Run)
+	service, err := hooks.Open(ctx, hooks.Options{
+		Store: d.store, Authority: d.authority, Stale: marks, Activity: d.activity, Log: log,
+		Checkouts: d.ws.Checkouts, Nudge: d.panes.Nudge, Hold: d.idle.Hold,
+	})
+	d.goWork(ctx, "hooks", service.Run)
+	return errors.Join(err,
+		coordv1.DRPCRegisterStaleService(d.local, marks),
+		coordv1.DRPCRegisterActivityService(d.local, d.activity),
+		coordv1.DRPCRegisterHookService(d.local, service))
+}

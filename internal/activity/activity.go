@@ -1,0 +1,149 @@
+// Package activity is the log of the prompts, replies and tool calls that this
+// machine's editors report. It keeps the newest entries only.
+package activity
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/internal/names"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+const (
+	// MaxText is the most bytes that an entry keeps of its text.
+	MaxText = 4 << 10
+	// maxEntries bounds the log, and maxPending what waits for a failing disk.
+	maxEntries, maxPending = 20_000, 2000
+	// gather is how long entries wait for others to share their commit. No hook
+	// waits for that commit, so a crash can lose them.
+	gather = time.Second
+
+	defaultLimit, maxLimit = 50, 500
+)
+
+// Log implements ActivityService.
+type Log struct {
+	ws     *store.Workspace
+	agents coordv1.DRPCAgentServiceClient
+	added  chan struct{}
+
+	flushing sync.Mutex // keeps commits in order
+	mu       sync.Mutex
+	pending  []*coordv1.Activity
+}
+
+var _ coordv1.DRPCActivityServiceServer = (*Log)(nil)
+
+// New returns the log in the machine's own store.
+func New(ws *store.Workspace, authority drpc.Conn) *Log {
+	return &Log{ws: ws, agents: coordv1.NewDRPCAgentServiceClient(authority), added: make(chan struct{}, 1)}
+}
+
+// Clip makes text fit for an entry, and for a request.
+func Clip(text string) string {
+	if len(text) > MaxText {
+		text = text[:MaxText-len("…")] + "…"
+	}
+	return strings.ReplaceAll(strings.ToValidUTF8(text, ""), "\x00", "")
+}
+
+// Add appends an entry, which it then owns. It does not block.
+func (l *Log) Add(e *coordv1.Activity) {
+	e.Ts, e.Text, e.Tool = time.Now().UnixMilli(), Clip(e.GetText()), Clip(e.GetTool())
+	l.mu.Lock()
+	if len(l.pending) < maxPending {
+		l.pending = append(l.pending, e)
+	}
+	l.mu.Unlock()
+	select {
+	case l.added <- struct{}{}:
+	default:
+	}
+}
+
+// Run stores what is added until ctx ends.
+func (l *Log) Run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		select {
+		case <-l.added:
+		case <-ctx.Done():
+		}
+		select {
+		case <-time.After(gather):
+		case <-ctx.Done():
+		}
+		_ = l.flush(context.WithoutCancel(ctx)) // a failing store shows in every call, and a log is no reason to stop
+	}
+	return nil
+}
+
+func (l *Log) flush(ctx context.Context) error {
+	l.flushing.Lock()
+	defer l.flushing.Unlock()
+	l.mu.Lock()
+	entries := l.pending
+	l.pending = nil
+	l.mu.Unlock()
+	if len(entries) == 0 {
+		return nil
+	}
+	return l.ws.Write(ctx, func(tx *store.Tx) error {
+		id, err := store.Value[int64](tx.Row(`SELECT COALESCE(MAX(id), 0) FROM local_activity WHERE ws = $1`))
+		for _, e := range entries {
+			id++
+			err = errors.Join(err, tx.Exec(`INSERT INTO local_activity (ws, id, ts, agent_id, agent, kind, tool, subagent, text)
+				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, id, e.GetTs(), e.GetAgentId(), e.GetAgent(), e.GetKind(), e.GetTool(), e.GetSubagent(), e.GetText()))
+		}
+		return errors.Join(err, tx.Exec(`DELETE FROM local_activity WHERE ws = $1 AND id <= $2`, id-maxEntries))
+	})
+}
+
+// ListActivity implements [coordv1.DRPCActivityServiceServer].
+func (l *Log) ListActivity(ctx context.Context, req *coordv1.ListActivityRequest) (*coordv1.ListActivityResponse, error) {
+	limit := cmp.Or(req.GetLimit(), defaultLimit)
+	if limit < 0 || limit > maxLimit || req.GetOffset() < 0 {
+		return nil, errcode.Invalid.Errorf("the limit must be from 1 to %d, and the offset not negative", maxLimit)
+	}
+	if err := l.flush(context.WithoutCancel(ctx)); err != nil {
+		return nil, err
+	}
+	const matching = `FROM local_activity WHERE ws = $1 AND ($2 = '' OR agent = $2 OR agent_id = $3) AND ($4 = '' OR $4 LIKE '%' || kind || '%') `
+	args := []any{req.GetAgent(), l.idOf(ctx, req.GetAgent()), strings.Join(req.GetKinds(), " ")}
+	resp := &coordv1.ListActivityResponse{}
+	return resp, l.ws.Read(ctx, func(q store.Querier) (err error) {
+		if resp.Total, err = store.Value[int64](q.Row(`SELECT COUNT(*) `+matching, args...)); err != nil {
+			return err
+		}
+		resp.Entries, err = store.Collect(q.Query(`SELECT id, ts, agent_id, agent, kind, tool, subagent, text `+matching+`ORDER BY id DESC LIMIT $5 OFFSET $6`,
+			append(args, limit, req.GetOffset())...), scan)
+		return err
+	})
+}
+
+// idOf finds an agent's entries from before a rename. With the hub away, the name alone has to do.
+func (l *Log) idOf(ctx context.Context, name string) string {
+	if name == "" {
+		return ""
+	}
+	roster, _ := l.agents.ListAgents(ctx, &coordv1.ListAgentsRequest{})
+	i := slices.IndexFunc(roster.GetAgents(), func(a *coordv1.Agent) bool { return names.Fold(a.GetName()) == names.Fold(name) })
+	if i < 0 {
+		return ""
+	}
+	return roster.GetAgents()[i].GetId()
+}
+
+func scan(row store.Row) (*coordv1.Activity, error) {
+	var e coordv1.Activity
+	return &e, row.Scan(&e.Id, &e.Ts, &e.AgentId, &e.Agent, &e.Kind, &e.Tool, &e.Subagent, &e.Text)
+}

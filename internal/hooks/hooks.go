@@ -1,0 +1,206 @@
+// Package hooks answers editors' hooks on this machine, and wakes idle editors.
+//
+// What an event means for the bus is decided behind the authority: see package
+// turns. This package owns what needs the machine: the editor's process, its
+// routes for a wake-up, and the text that is put before its model.
+package hooks
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"sync"
+
+	"cdr.dev/slog/v3"
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/internal/activity"
+	"github.com/agentcoord/coord/internal/editor"
+	"github.com/agentcoord/coord/internal/frame"
+	"github.com/agentcoord/coord/internal/rpc"
+	"github.com/agentcoord/coord/internal/stale"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+const (
+	// textBudget is what every editor takes from a hook without cutting it.
+	textBudget = 7500
+	// wakeLine is all that a route which speaks as the user carries.
+	wakeLine = frame.Open + " You have mail from other agents. Call coord's read_messages tool."
+)
+
+// Options is what a [Service] needs from the daemon.
+type Options struct {
+	Store     *store.Workspace // the machine's own
+	Authority drpc.Conn
+	Stale     *stale.Service
+	Activity  *activity.Log
+	Log       slog.Logger
+	// Checkouts lists the roots of the workspace's checkouts.
+	Checkouts func() []string
+	// Nudge types a line into a pane, if that is safe.
+	Nudge func(ctx context.Context, pane *coordv1.Pane, line string) error
+	// Hold keeps the daemon from leaving as idle, until release is called.
+	Hold func() (release func())
+}
+
+// Service implements HookService.
+type Service struct {
+	opts   Options
+	agents coordv1.DRPCAgentServiceClient
+	turns  coordv1.DRPCTurnServiceClient
+	brake  coordv1.DRPCBrakeServiceClient
+	mail   coordv1.DRPCMessageServiceClient
+
+	life    context.Context //nolint:containedctx // a seat outlives the call that opens it
+	workers sync.WaitGroup
+
+	mu    sync.Mutex
+	seats map[string]*seat // by session
+}
+
+var _ coordv1.DRPCHookServiceServer = (*Service)(nil)
+
+// Open returns a service that goes on watching the last daemon's conversations,
+// until life ends.
+func Open(life context.Context, opts Options) (*Service, error) {
+	s := &Service{
+		opts: opts, life: life, seats: map[string]*seat{},
+		agents: coordv1.NewDRPCAgentServiceClient(opts.Authority),
+		turns:  coordv1.NewDRPCTurnServiceClient(opts.Authority),
+		brake:  coordv1.NewDRPCBrakeServiceClient(opts.Authority),
+		mail:   coordv1.NewDRPCMessageServiceClient(opts.Authority),
+	}
+	return s, s.restore(life)
+}
+
+// Run returns once ctx has ended and all watching has stopped.
+func (s *Service) Run(ctx context.Context) error {
+	<-ctx.Done()
+	s.mu.Lock()
+	clear(s.seats) // and no new one starts, as life has ended
+	s.mu.Unlock()
+	s.workers.Wait()
+	return nil
+}
+
+// Hook implements [coordv1.DRPCHookServiceServer].
+func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.HookResponse, error) {
+	ev, kind := req.GetEvent(), editor.Kind(req.GetEvent().GetKind())
+	caller, err := sessionOf(req.GetCaller())
+	if err != nil {
+		return nil, err
+	}
+	if kind == editor.End && s.find(caller.GetSession()) == nil {
+		return &coordv1.HookResponse{}, nil // it never said a word, and needs no name
+	}
+	st, turn, err := s.report(ctx, caller, ev, req.GetRoutes())
+	if st == nil {
+		return &coordv1.HookResponse{}, err
+	}
+	st.stir()
+	s.record(ev, turn)
+	if kind == editor.End && ev.GetSource() != "clear" {
+		st.end()
+	}
+	return s.reply(ctx, st, ev, turn)
+}
+
+// report tells the bus of an event, and returns the conversation's seat. That is
+// nil if its agent cannot be told.
+func (s *Service) report(ctx context.Context, caller *coordv1.Caller, ev *coordv1.HookEvent, routes *coordv1.WakeRoutes) (*seat, *coordv1.ReportTurnResponse, error) {
+	req := &coordv1.ReportTurnRequest{
+		Caller: caller, Kind: ev.GetKind(), Source: ev.GetSource(), Channel: ev.GetChannel(), Subagent: ev.GetSubagent(),
+		// Editors hand our own wake-ups, and mail typed into a pane, back as prompts.
+		Typed: editor.Kind(ev.GetKind()) == editor.Prompt && !strings.Contains(ev.GetText(), frame.Open),
+	}
+	if st := s.find(caller.GetSession()); st != nil {
+		req.AnnouncedSeq = st.announced.Load()
+	}
+	turn, err := s.turns.ReportTurn(ctx, req)
+	if turn.GetAgentId() == "" {
+		return nil, nil, err
+	}
+	st, err := s.take(ctx, caller, routes, turn, ev.GetSource() == "resume")
+	return st, turn, err
+}
+
+func (s *Service) reply(ctx context.Context, st *seat, ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse) (*coordv1.HookResponse, error) {
+	resp := &coordv1.HookResponse{}
+	kind, channel := editor.Kind(ev.GetKind()), editor.ParseChannel(ev.GetChannel())
+	agent := &coordv1.Caller{AgentId: turn.GetAgentId(), Origin: st.caller.GetOrigin()}
+	lines := turn.GetRecap()
+	if kind == editor.Start && !ev.GetSubagent() {
+		s.warn(ctx, "record what an agent starts from", s.opts.Stale.Begin(ctx, agent, ev.GetDir(), ev.GetSource()))
+	}
+	if turn.GetHeld() != "" {
+		resp.Notice = "coord: mail waits for " + turn.GetName() + ", as " + turn.GetHeld()
+	}
+	// A notice alone is no reason to keep a turn going.
+	if channel == editor.AsContext && !ev.GetSubagent() && (kind != editor.Stop || turn.GetMailSeq() != 0) {
+		notice, err := s.opts.Stale.Notice(ctx, agent, "")
+		if s.warn(ctx, "compare an agent's context", err); notice != "" {
+			lines = append(lines, notice)
+		}
+	}
+	if len(lines) > 0 {
+		resp.Text = frame.Open + " " + strings.Join(lines, "\n") + "\n" + frame.Close
+	}
+	switch {
+	case turn.GetMailSeq() == 0:
+	case channel == editor.AsUser:
+		st.announced.Store(turn.GetMailSeq())
+		resp.Text = wakeLine
+	default:
+		s.warn(ctx, "fetch an agent's mail", s.addMail(ctx, turn.GetAgentId(), resp))
+	}
+	return resp, nil
+}
+
+// addMail leases as much mail as fits after the text so far.
+func (s *Service) addMail(ctx context.Context, agentID string, resp *coordv1.HookResponse) error {
+	budget := textBudget - len(resp.GetText())
+	req := &coordv1.ReadRequest{Caller: &coordv1.Caller{AgentId: agentID, Key: rand.Text()}, Push: true}
+	req.Limit, req.MaxBytes = frame.Limits(budget)
+	// The hook confirms before it hangs up, and a release after that changes nothing.
+	rpc.OnHangup(ctx, func() {
+		_, err := s.mail.Release(s.life, &coordv1.ReleaseRequest{Lease: req.GetCaller().GetKey()})
+		s.warn(s.life, "release a hook's mail", err)
+	})
+	got, err := s.mail.Read(ctx, req)
+	if len(got.GetMessages()) > 0 {
+		resp.Text = strings.TrimSpace(resp.GetText() + "\n" + frame.Block(got.GetMessages(), budget))
+		resp.Lease = got.GetLease()
+	}
+	return err
+}
+
+// record adds an event to the activity log, if it is of a kind that is kept.
+func (s *Service) record(ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse) {
+	entry := &coordv1.Activity{
+		AgentId: turn.GetAgentId(), Agent: turn.GetName(), Kind: ev.GetKind(), Tool: ev.GetTool(), Text: ev.GetText(), Subagent: ev.GetSubagent(),
+	}
+	switch editor.Kind(ev.GetKind()) {
+	case editor.Prompt, editor.Waiting:
+	case editor.Start, editor.End:
+		entry.Text = ev.GetSource()
+	case editor.AfterTool:
+		entry.Kind = "tool"
+	case editor.Stop, editor.Idle:
+		if entry.Kind = "reply"; ev.GetText() == "" {
+			return
+		}
+	default:
+		return
+	}
+	s.opts.Activity.Add(entry)
+}
+
+// warn logs a failure that must not cost a hook the rest of its answer.
+func (s *Service) warn(ctx context.Context, what string, err error) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, context.Canceled) {
+		s.opts.Log.Warn(ctx, "cannot "+what, slog.Error(err))
+	}
+}

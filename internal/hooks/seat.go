@@ -1,0 +1,226 @@
+package hooks
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentcoord/coord/internal/editor"
+	"github.com/agentcoord/coord/internal/proc"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+const (
+	// lookEvery is how often an editor's process is checked for having died.
+	lookEvery = 500 * time.Millisecond
+	// beatEvery is how often the bus hears that an agent's hooks are still firing.
+	beatEvery = 10 * time.Second
+)
+
+// A seat stands for one open conversation. Hooks come and go, so it is the seat
+// that keeps their session attached, for as long as the editor runs.
+type seat struct {
+	caller *coordv1.Caller
+	routes *coordv1.WakeRoutes
+	route  editor.Route
+
+	end      context.CancelFunc
+	ended    <-chan struct{}
+	attached chan struct{} // closed once it has been
+	stirred  chan struct{} // holds a token after a hook
+	arrived  chan struct{} // holds a token after a waiter has come
+
+	process   atomic.Pointer[coordv1.Process]
+	stirredAt atomic.Int64
+	announced atomic.Int64 // the newest message that it was woken for
+	waiter    atomic.Pointer[waiter]
+
+	agentID string // guarded by Service.mu
+}
+
+// sessionOf gives a hook's caller the session of its conversation in its editor.
+func sessionOf(given *coordv1.Caller) (*coordv1.Caller, error) {
+	o := given.GetOrigin()
+	if _, err := editor.Named(o.GetClient()); err != nil {
+		return nil, err
+	}
+	if len(o.GetLineage()) == 0 || o.GetConversation() == "" {
+		return nil, errcode.Invalid.Errorf("a hook's origin needs a conversation, and a lineage that ends with the editor")
+	}
+	p := o.GetLineage()[len(o.GetLineage())-1]
+	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d %d", o.GetHost(), o.GetClient(), o.GetConversation(), p.GetPid(), p.GetStarted()))
+	return &coordv1.Caller{Session: fmt.Sprintf("%.16x", id), Name: given.GetName(), Bound: given.GetBound(), Origin: o}, nil
+}
+
+// session is the caller for anything but a report, which alone settles names.
+func (st *seat) session() *coordv1.Caller {
+	return &coordv1.Caller{Session: st.caller.GetSession(), Origin: st.caller.GetOrigin()}
+}
+
+func (st *seat) stir() {
+	st.stirredAt.Store(time.Now().UnixMilli())
+	signal(st.stirred)
+}
+
+func (s *Service) find(session string) *seat {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.seats[session]
+}
+
+// take returns a conversation's seat once that is attached. The seats that it
+// replaces end only then, so that the agent is never gone in between.
+func (s *Service) take(ctx context.Context, caller *coordv1.Caller, routes *coordv1.WakeRoutes, turn *coordv1.ReportTurnResponse, resumed bool) (*seat, error) {
+	st := s.open(caller, routes)
+	lineage := caller.GetOrigin().GetLineage()
+	if i := slices.IndexFunc(lineage, func(p *coordv1.Process) bool { return p.GetPid() == turn.GetEditorPid() }); i >= 0 {
+		st.process.Store(lineage[i]) // what looked like a wrapper may be the editor
+	}
+	select {
+	case <-st.attached:
+	case <-st.ended:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	// An editor with one bridge has one agent, so a resumed one takes over.
+	takesOver := resumed && turn.GetEditorPid() != 0 && caller.GetOrigin().GetThread() == ""
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	st.agentID = turn.GetAgentId()
+	for _, other := range s.seats {
+		if other != st && other.process.Load().GetPid() == st.process.Load().GetPid() && (takesOver || other.agentID == st.agentID) {
+			other.end()
+		}
+	}
+	return st, nil
+}
+
+// open returns the caller's seat, and starts it if need be.
+func (s *Service) open(caller *coordv1.Caller, routes *coordv1.WakeRoutes) *seat {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if st := s.seats[caller.GetSession()]; st != nil {
+		return st
+	}
+	ctx, cancel := context.WithCancel(s.life)
+	st := &seat{
+		caller: caller, routes: routes, ended: ctx.Done(), end: cancel,
+		attached: make(chan struct{}), stirred: make(chan struct{}, 1), arrived: make(chan struct{}, 1),
+	}
+	if ed, err := editor.Named(caller.GetOrigin().GetClient()); err == nil {
+		st.route = ed.Wake
+	}
+	lineage := caller.GetOrigin().GetLineage()
+	st.process.Store(lineage[len(lineage)-1])
+	st.stirredAt.Store(time.Now().UnixMilli())
+	if ctx.Err() == nil {
+		s.seats[caller.GetSession()] = st
+		s.workers.Go(func() { s.keep(ctx, st) })
+	}
+	return st
+}
+
+// keep runs a seat until its conversation, its editor or the daemon ends.
+func (s *Service) keep(ctx context.Context, st *seat) {
+	defer s.opts.Hold()()
+	s.warn(ctx, "store a conversation", s.save(ctx, st))
+	var running sync.WaitGroup
+	running.Go(func() { s.stayAttached(ctx, st) })
+	running.Go(func() { s.wakeForMail(ctx, st) })
+	s.watch(ctx, st)
+	st.end()
+	running.Wait()
+	s.warn(s.life, "forget a conversation", s.opts.Store.Write(s.life, func(tx *store.Tx) error {
+		return tx.Exec(`DELETE FROM local_seats WHERE ws = $1 AND session = $2`, st.caller.GetSession())
+	}))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.seats, st.caller.GetSession())
+}
+
+// watch returns when the editor has died. Meanwhile it passes on the signs of
+// life for which no hook waits.
+func (s *Service) watch(ctx context.Context, st *seat) {
+	for beat := time.Now(); sleep(ctx, lookEvery, nil) && proc.Alive(st.process.Load()); {
+		if time.Since(beat) > beatEvery && st.stirredAt.Load() > beat.UnixMilli() {
+			beat = time.Now()
+			_, _ = s.agents.Heartbeat(ctx, &coordv1.HeartbeatRequest{Caller: st.session()}) // the next one makes up for it
+		}
+	}
+}
+
+func (s *Service) stayAttached(ctx context.Context, st *seat) {
+	attached := sync.OnceFunc(func() { close(st.attached) })
+	for pause := newBackOff(); ctx.Err() == nil; sleep(ctx, pause.NextBackOff(), nil) {
+		stream, err := s.agents.Attach(ctx, &coordv1.AttachRequest{Caller: st.session()})
+		if err != nil {
+			continue
+		}
+		if _, err = stream.Recv(); err == nil {
+			attached()
+			pause.Reset()
+			_, _ = stream.Recv() // however it ends, the cure is to open another
+		}
+		_ = stream.Close()
+	}
+}
+
+func (s *Service) save(ctx context.Context, st *seat) error {
+	request, err := proto.Marshal(&coordv1.HookRequest{Caller: st.caller, Routes: st.routes})
+	if err != nil {
+		return err
+	}
+	return s.opts.Store.Write(ctx, func(tx *store.Tx) error {
+		return tx.Exec(`INSERT INTO local_seats (ws, session, request) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, st.caller.GetSession(), request)
+	})
+}
+
+// restore opens the stored seats. One whose editor has died ends at its first
+// look, and so tells the bus.
+func (s *Service) restore(ctx context.Context) error {
+	var stored [][]byte
+	err := s.opts.Store.Read(ctx, func(q store.Querier) (err error) {
+		stored, err = store.Collect(q.Query(`SELECT request FROM local_seats WHERE ws = $1`), store.Value[[]byte])
+		return err
+	})
+	for _, data := range stored {
+		var req coordv1.HookRequest
+		if proto.Unmarshal(data, &req) == nil && len(req.GetCaller().GetOrigin().GetLineage()) > 0 {
+			s.open(req.GetCaller(), req.GetRoutes())
+			s.opts.Stale.Watch(req.GetCaller().GetOrigin().GetCheckout())
+		}
+	}
+	return err
+}
+
+func newBackOff() *backoff.ExponentialBackOff {
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval, pause.MaxInterval = 50*time.Millisecond, 5*time.Second
+	return pause
+}
+
+// sleep waits for d or a token on cut, and reports whether ctx is still live.
+func sleep(ctx context.Context, d time.Duration, cut <-chan struct{}) bool {
+	select {
+	case <-time.After(d):
+	case <-cut:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func signal(token chan struct{}) {
+	select {
+	case token <- struct{}{}:
+	default:
+	}
+}

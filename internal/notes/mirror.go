@@ -1,0 +1,117 @@
+package notes
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"google.golang.org/protobuf/proto"
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/internal/snapshot"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// askWithin bounds what a scan waits for the authority.
+const askWithin = 500 * time.Millisecond
+
+// Mirror is a machine's copy of the notes. It answers from the copy while the
+// authority is away, so that no hash changes with the network.
+type Mirror struct {
+	ws      *store.Workspace
+	notes   coordv1.DRPCNoteServiceClient
+	changed func()
+	away    atomic.Bool
+
+	mu      sync.Mutex // held while the copy is brought up to date
+	version string
+	rows    []snapshot.Row
+}
+
+// OpenMirror returns the copy in the machine's own store. It calls changed when
+// its rows may have.
+func OpenMirror(ctx context.Context, ws *store.Workspace, authority drpc.Conn, changed func()) (*Mirror, error) {
+	m := &Mirror{ws: ws, notes: coordv1.NewDRPCNoteServiceClient(authority), changed: changed}
+	var data []byte
+	err := ws.Read(ctx, func(q store.Querier) error { return q.Row(`SELECT list FROM local_notes WHERE ws = $1`).Scan(&data) })
+	var list coordv1.ListNotesResponse
+	if proto.Unmarshal(data, &list) == nil { // else it is fetched anew
+		m.adopt(&list)
+	}
+	if errors.Is(err, store.ErrNoRows) {
+		err = nil
+	}
+	return m, err
+}
+
+func (m *Mirror) adopt(list *coordv1.ListNotesResponse) {
+	m.version, m.rows = list.GetVersion(), nil
+	for _, n := range list.GetNotes() {
+		m.rows = append(m.rows, snapshot.NoteRow(n.GetName(), n.GetAuthor(), n.GetText()))
+	}
+}
+
+// Rows is a [snapshot.Provider]. It asks first, so that a resync includes every
+// note that was shared before it.
+func (m *Mirror) Rows(ctx context.Context, _ string, _ []snapshot.Config) ([]snapshot.Row, error) {
+	if !m.away.Load() {
+		ctx, cancel := context.WithTimeout(ctx, askWithin)
+		defer cancel()
+		_, _ = m.fetch(ctx) // the copy will do, and Run reports the change when it comes
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.rows, nil
+}
+
+// fetch brings the copy up to date, and returns its version.
+func (m *Mirror) fetch(ctx context.Context) (string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	list, err := m.notes.ListNotes(ctx, &coordv1.ListNotesRequest{Known: m.version})
+	if err != nil || list.GetVersion() == m.version {
+		return m.version, err
+	}
+	m.adopt(list)
+	data, err := proto.Marshal(list)
+	if err != nil {
+		return "", err
+	}
+	return m.version, m.ws.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		return tx.Exec(`INSERT INTO local_notes (ws, list) VALUES ($1, $2) ON CONFLICT (ws) DO UPDATE SET list = $2`, data)
+	})
+}
+
+// Run follows the notes until ctx ends.
+func (m *Mirror) Run(ctx context.Context) error {
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval, pause.MaxInterval = 50*time.Millisecond, 5*time.Second
+	_, _ = backoff.Retry(ctx, func() (any, error) { // it ends only with ctx
+		for {
+			if err := m.follow(ctx); err != nil {
+				m.away.Store(true)
+				return nil, err
+			}
+			pause.Reset()
+		}
+	}, backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(0))
+	return nil
+}
+
+// follow takes the present version, and waits for the next.
+func (m *Mirror) follow(ctx context.Context) error {
+	limited, cancel := context.WithTimeout(ctx, 10*askWithin)
+	defer cancel()
+	version, err := m.fetch(limited)
+	if err != nil {
+		return err
+	}
+	m.away.Store(false)
+	m.changed()
+	_, err = m.notes.ListNotes(ctx, &coordv1.ListNotesRequest{Known: version, Wait: true})
+	return err
+}

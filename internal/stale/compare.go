@@ -1,0 +1,135 @@
+package stale
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/agentcoord/coord/internal/contextdiff"
+	"github.com/agentcoord/coord/internal/frame"
+	"github.com/agentcoord/coord/internal/snapshot"
+	"github.com/agentcoord/coord/internal/workspace"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// comparer is one round of comparisons.
+type comparer struct {
+	*Service
+
+	tell    bool
+	scanned map[string]bool // by checkout
+	// putOff says that a checkout was in the middle of a rebase.
+	putOff bool
+}
+
+func (s *Service) comparer(tell bool) *comparer {
+	return &comparer{Service: s, tell: tell, scanned: map[string]bool{}}
+}
+
+func (c *comparer) rescan(ctx context.Context, checkout string) {
+	if !c.scanned[checkout] {
+		c.scanned[checkout] = true
+		c.Service.rescan(ctx, checkout)
+	}
+}
+
+// compare brings b's mark up to date, and returns the notice that is due.
+func (c *comparer) compare(ctx context.Context, b *coordv1.Baseline) (notice string, _ error) {
+	if c.rebasing(b) {
+		return "", nil
+	}
+	d, err := c.since(ctx, b, b.GetHash())
+	if err == nil && d.summary != "" && (d.summary != b.GetChanged() || c.tell && b.GetToldHash() != d.to) {
+		// The watcher may have caught git, or an editor's save, halfway.
+		c.rescan(ctx, b.GetCheckout())
+		d, err = c.since(ctx, b, b.GetHash())
+	}
+	if err != nil || c.rebasing(b) {
+		return "", err
+	}
+	if b.Changed = d.summary; d.summary == "" {
+		// Moving along keeps the baseline in the history, and gives it the tools
+		// of the servers that have connected since.
+		b.Hash, b.ToldHash = d.to, ""
+		return "", nil
+	}
+	if !c.tell {
+		return "", nil
+	}
+	if b.GetToldHash() != "" {
+		if news, err := c.since(ctx, b, b.GetToldHash()); news.summary == "" || err != nil {
+			return "", err
+		}
+	}
+	b.ToldHash = d.to
+	return d.notice(), nil
+}
+
+func (c *comparer) rebasing(b *coordv1.Baseline) bool {
+	rebasing := workspace.Rebasing(b.GetCheckout())
+	c.putOff = c.putOff || rebasing
+	return rebasing
+}
+
+// difference is what changed for one agent up to the snapshot with the hash to.
+type difference struct {
+	to, summary string
+	changes     []*coordv1.ResourceChange
+}
+
+func (c *comparer) since(ctx context.Context, b *coordv1.Baseline, from string) (difference, error) {
+	diff, err := c.opts.Contexts.DiffSnapshots(ctx, &coordv1.DiffSnapshotsRequest{
+		Checkout: b.GetCheckout(), From: from, Client: cmp.Or(b.GetClient(), "any"), LaunchDir: b.GetLaunchDir(), Brief: true,
+	})
+	if errcode.Of(err) == errcode.NotFound {
+		to, err := c.hash(ctx, b.GetCheckout())
+		return difference{to: to, summary: "more changes than the history holds"}, err
+	}
+	changes := slices.DeleteFunc(diff.GetChanges(), func(ch *coordv1.ResourceChange) bool {
+		return ch.GetKind() == snapshot.Note && ch.GetAuthor() == b.GetName() && ch.GetChange() != contextdiff.Removed
+	})
+	return difference{to: diff.GetTo().GetAggregateHash(), summary: contextdiff.Summary(changes), changes: changes}, err
+}
+
+// notice quotes the summary, since files and notes are named by others.
+func (d difference) notice() string {
+	text := "Your context is stale: " + frame.Name(d.summary) + " since you started or last looked. Call get_context for the diff."
+	restart := slices.DeleteFunc(slices.Clone(d.changes), func(ch *coordv1.ResourceChange) bool { return !ch.GetNeedsRestart() })
+	if len(restart) > 0 {
+		text += " Only a restart of your editor takes in " + frame.Name(contextdiff.Summary(restart)) + "; tell the user."
+	}
+	return text
+}
+
+// ListDrift implements [coordv1.DRPCStaleServiceServer].
+func (s *Service) ListDrift(ctx context.Context, _ *coordv1.ListDriftRequest) (*coordv1.ListDriftResponse, error) {
+	const shown = 100
+	resp := &coordv1.ListDriftResponse{}
+	rows := map[string][]*coordv1.Resource{}
+	for _, checkout := range s.opts.Checkouts() { // a main checkout comes before its worktrees
+		snap, err := s.portableRows(ctx, checkout)
+		if err != nil {
+			return nil, err
+		}
+		rows[checkout] = snap
+		main := workspace.MainCheckout(checkout)
+		if changes := contextdiff.Between(rows[main], snap, contextdiff.Options{}); len(changes) > 0 {
+			resp.Worktrees = append(resp.Worktrees, &coordv1.Drift{
+				Checkout: checkout, Main: main, Summary: contextdiff.Summary(changes), Changes: changes[:min(len(changes), shown)],
+			})
+		}
+	}
+	return resp, nil
+}
+
+// portableRows leaves out what git ignores, which no worktree has, and the user's files, which all have.
+func (s *Service) portableRows(ctx context.Context, checkout string) (rows []*coordv1.Resource, _ error) {
+	for req := (&coordv1.GetSnapshotRequest{Checkout: checkout}); ; {
+		got, err := s.opts.Contexts.GetSnapshot(ctx, req)
+		rows = append(rows, snapshot.Portable(got.GetSnapshot().GetResources())...)
+		if req.Page = got.GetNextPage(); req.GetPage() == "" {
+			return rows, err
+		}
+	}
+}

@@ -1,0 +1,195 @@
+// Package stale finds the agents on this machine that work from context which
+// has changed since they started, and tells each of them once.
+//
+// It compares; the baselines and the marks are kept behind the authority, so
+// that the roster shows them through a hub too.
+package stale
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"cdr.dev/slog/v3"
+	"google.golang.org/protobuf/proto"
+	"storj.io/drpc"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+const (
+	// patience bounds what a hook or a tool result waits for a comparison. What
+	// is not told this time is told the next.
+	patience = 1200 * time.Millisecond
+	// maxSettled bounds the callers that are remembered as told.
+	maxSettled = 4096
+)
+
+// Options is what a [Service] needs from the daemon.
+type Options struct {
+	Contexts  coordv1.DRPCContextServiceServer
+	Authority drpc.Conn
+	Log       slog.Logger
+	// Checkouts lists the roots of the workspace's checkouts.
+	Checkouts func() []string
+}
+
+// Service implements StaleService.
+type Service struct {
+	opts      Options
+	baselines coordv1.DRPCBaselineServiceClient
+	host      string
+
+	life     context.Context //nolint:containedctx // a watch outlives the call that starts it
+	watchers sync.WaitGroup
+
+	mu      sync.Mutex
+	watched map[string]bool // by checkout
+	// settled has the hash at which a session or an agent had nothing more to be
+	// told, which spares most calls the authority.
+	settled map[string]string
+}
+
+var _ coordv1.DRPCStaleServiceServer = (*Service)(nil)
+
+// New returns a service that watches checkouts until life ends.
+func New(life context.Context, opts Options) *Service {
+	host, _ := os.Hostname() // as in a caller's origin
+	return &Service{
+		opts: opts, baselines: coordv1.NewDRPCBaselineServiceClient(opts.Authority), host: host, life: life,
+		watched: map[string]bool{}, settled: map[string]string{},
+	}
+}
+
+// Begin records that an agent's conversation starts in dir. One that has only
+// lost its memory keeps its baseline, and is told again if it is stale.
+func (s *Service) Begin(ctx context.Context, agent *coordv1.Caller, dir, source string) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	s.settle(agent, "")
+	checkout := agent.GetOrigin().GetCheckout()
+	return s.update(ctx, agent, func(b *coordv1.Baseline) (err error) {
+		if b.ToldHash = ""; b.GetRevision() == 0 || (source != "clear" && source != "compact") {
+			s.rescan(ctx, checkout)
+			b.LaunchDir = dir
+			err = s.place(ctx, b, agent.GetOrigin(), "")
+		}
+		return err
+	})
+}
+
+// Notice returns what an agent has yet to be told, if anything. One with no
+// baseline is taken to have started from the given hash, or from now.
+func (s *Service) Notice(ctx context.Context, agent *coordv1.Caller, startedFrom string) (notice string, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	checkout := agent.GetOrigin().GetCheckout()
+	now, err := s.hash(ctx, checkout)
+	if err != nil || s.isSettled(agent, now) {
+		return "", err
+	}
+	c := s.comparer(true)
+	var compared bool
+	err = s.update(ctx, agent, func(b *coordv1.Baseline) (err error) {
+		if b.GetRevision() == 0 {
+			if startedFrom == "" {
+				c.rescan(ctx, checkout)
+			}
+			if err := s.place(ctx, b, agent.GetOrigin(), startedFrom); err != nil {
+				return err
+			}
+		}
+		if b.GetHost() == s.host {
+			s.Watch(b.GetCheckout())
+			notice, err = c.compare(ctx, b)
+		}
+		compared = !c.putOff && b.GetCheckout() == checkout
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	if compared {
+		s.settle(agent, now)
+	}
+	return notice, nil
+}
+
+// TakeNotices implements [coordv1.DRPCStaleServiceServer].
+func (s *Service) TakeNotices(ctx context.Context, req *coordv1.TakeNoticesRequest) (*coordv1.TakeNoticesResponse, error) {
+	notice, err := s.Notice(ctx, req.GetCaller(), req.GetStartedFrom())
+	if notice == "" {
+		return &coordv1.TakeNoticesResponse{}, err
+	}
+	return &coordv1.TakeNoticesResponse{Notices: []string{notice}}, nil
+}
+
+// CatchUp implements [coordv1.DRPCStaleServiceServer].
+func (s *Service) CatchUp(ctx context.Context, req *coordv1.CatchUpRequest) (*coordv1.CatchUpResponse, error) {
+	resp := &coordv1.CatchUpResponse{}
+	s.settle(req.GetCaller(), "")
+	return resp, s.update(ctx, req.GetCaller(), func(b *coordv1.Baseline) error {
+		resp.Previous = b.GetHash()
+		return s.place(ctx, b, req.GetCaller().GetOrigin(), req.GetHash())
+	})
+}
+
+// place makes b current at hash, or at the present snapshot, where origin works.
+func (s *Service) place(ctx context.Context, b *coordv1.Baseline, origin *coordv1.Origin, hash string) (err error) {
+	b.Host, b.Checkout, b.Client = s.host, origin.GetCheckout(), cmp.Or(origin.GetClient(), b.GetClient())
+	if b.Hash, b.ToldHash, b.Changed = hash, "", ""; hash == "" {
+		b.Hash, err = s.hash(ctx, b.GetCheckout())
+	}
+	s.Watch(b.GetCheckout())
+	return err
+}
+
+// update stores what change makes of an agent's baseline. If another call came
+// between, it starts again, so that only one of them tells the agent.
+func (s *Service) update(ctx context.Context, agent *coordv1.Caller, change func(*coordv1.Baseline) error) error {
+	for {
+		got, err := s.baselines.GetBaseline(ctx, &coordv1.GetBaselineRequest{Caller: agent})
+		if got.GetBaseline() == nil {
+			return err
+		}
+		b := proto.CloneOf(got.GetBaseline())
+		if err := change(b); err != nil || proto.Equal(b, got.GetBaseline()) {
+			return err
+		}
+		if swap, err := s.baselines.SwapBaseline(ctx, &coordv1.SwapBaselineRequest{Baseline: b}); swap.GetSwapped() || err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Service) hash(ctx context.Context, checkout string) (string, error) {
+	got, err := s.opts.Contexts.GetSnapshot(ctx, &coordv1.GetSnapshotRequest{Checkout: checkout, HashesOnly: true})
+	return got.GetSnapshot().GetAggregateHash(), err
+}
+
+// rescan brings a snapshot up to the present, if that is quick. If not, the one
+// that the watcher keeps has to do.
+func (s *Service) rescan(ctx context.Context, checkout string) {
+	ctx, cancel := context.WithTimeout(ctx, patience/2)
+	defer cancel()
+	_, _ = s.opts.Contexts.GetSnapshot(ctx, &coordv1.GetSnapshotRequest{Checkout: checkout, HashesOnly: true, Resync: true})
+}
+
+func settledKey(agent *coordv1.Caller) string { return cmp.Or(agent.GetAgentId(), agent.GetSession()) }
+
+func (s *Service) isSettled(agent *coordv1.Caller, hash string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return settledKey(agent) != "" && s.settled[settledKey(agent)] == hash
+}
+
+func (s *Service) settle(agent *coordv1.Caller, hash string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.settled) >= maxSettled {
+		clear(s.settled)
+	}
+	s.settled[settledKey(agent)] = hash
+}
