@@ -25,15 +25,15 @@ func startHooks(ctx context.Context, d *daemon) error {
 	log := d.log.Named("hooks")
 	marks := stale.New(ctx, stale.Options{Contexts: d.contexts, Authority: d.authority, Log: log, Checkouts: d.ws.Checkouts})
 	d.goWork(ctx, "stale context", marks.Run)
-	d.activity = activity.New(d.store, d.authority)
-	d.goWork(ctx, "activity", d.activity.Run)
+	events := activity.New(d.store, d.authority)
+	d.goWork(ctx, "activity", events.Run)
 	service, err := hooks.Open(ctx, hooks.Options{
-		Store: d.store, Authority: d.authority, Stale: marks, Activity: d.activity, Log: log,
+		Store: d.store, Authority: d.authority, Stale: marks, Activity: events, Log: log,
 		Checkouts: d.ws.Checkouts, Nudge: d.panes.Nudge, Hold: d.idle.Hold,
 	})
 	d.goWork(ctx, "hooks", service.Run)
 	return errors.Join(err,
 		coordv1.DRPCRegisterStaleService(d.local, marks),
-		coordv1.DRPCRegisterActivityService(d.local, d.activity),
+		coordv1.DRPCRegisterActivityService(d.local, events),
 		coordv1.DRPCRegisterHookService(d.local, service))
 }

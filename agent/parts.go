@@ -17,5 +17,7 @@ func parts() []part {
 		startBackup,
 		startContext,
 		startServers,
+		startNotes,
+		startHooks,
 	}
 }

@@ -71,3 +71,28 @@ func (c *Client) Masking() coordv1.DRPCMaskingServiceClient {
 func (c *Client) Reservations() coordv1.DRPCReservationServiceClient {
 	return coordv1.NewDRPCReservationServiceClient(c)
 }
+
+// Hooks answers editors' hooks.
+func (c *Client) Hooks() coordv1.DRPCHookServiceClient {
+	return coordv1.NewDRPCHookServiceClient(c)
+}
+
+// Activity is the log of what hooks reported.
+func (c *Client) Activity() coordv1.DRPCActivityServiceClient {
+	return coordv1.NewDRPCActivityServiceClient(c)
+}
+
+// Brake pauses and resumes agents.
+func (c *Client) Brake() coordv1.DRPCBrakeServiceClient {
+	return coordv1.NewDRPCBrakeServiceClient(c)
+}
+
+// Stale compares what agents started from with the present context.
+func (c *Client) Stale() coordv1.DRPCStaleServiceClient {
+	return coordv1.NewDRPCStaleServiceClient(c)
+}
+
+// Notes is the notes that agents share.
+func (c *Client) Notes() coordv1.DRPCNoteServiceClient {
+	return coordv1.NewDRPCNoteServiceClient(c)
+}

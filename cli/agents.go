@@ -30,6 +30,7 @@ In any other shell, act as the agent with --as NAME or COORD_AGENT.`,
 			if err != nil {
 				return err
 			}
+			a.printNotices(ctx, c, &coordv1.Caller{AgentId: resp.GetAgent().GetId()})
 			return a.print(resp, func() {
 				a.out.Printf("%s is on the bus %s, with %d unread.\n", resp.GetAgent().GetName(), resp.GetBus(), resp.GetAgent().GetUnread())
 			})

@@ -50,7 +50,10 @@ func (a *app) groups() []group {
 		{"Editors", []*cobra.Command{
 			a.initCommand(),
 			a.mcpCommand(),
-			// hook
+			a.hookCommand(),
+			a.activityCommand(),
+			a.pauseCommand(),
+			a.resumeCommand(),
 		}},
 		{"Upkeep", []*cobra.Command{
 			a.pruneCommand(),

@@ -38,6 +38,7 @@ editor really loads when it is started in the working folder.`,
 		a.contextShowCommand(), a.contextCatCommand(),
 		a.contextSourcesCommand(), a.contextAddCommand(), a.contextRemoveCommand(),
 		a.contextLogCommand(), a.contextDiffCommand(), a.contextWatchCommand(),
+		a.contextShareCommand(), a.contextUnshareCommand(), a.contextCatchUpCommand(),
 		a.contextPinCommand(), a.contextCheckCommand(),
 	)
 	return cmd

@@ -25,6 +25,8 @@ const (
 
 type usageError struct{ error }
 
+func (e usageError) Unwrap() error { return e.error }
+
 // usagef reports wrong usage that only the command itself can see.
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 

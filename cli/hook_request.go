@@ -35,7 +35,7 @@ func (a *app) hookRequest(ev editor.Event) *coordv1.HookRequest {
 		Caller: &coordv1.Caller{Name: a.as, Origin: origin},
 		Routes: &coordv1.WakeRoutes{},
 		Event: &coordv1.HookEvent{
-			Kind: string(ev.Kind), Source: activity.Clip(ev.Source), Channel: ev.Channel.String(), Subagent: ev.Subagent,
+			Kind: string(ev.Kind), Source: activity.Clip(ev.Source), Channel: ev.Channel.String(), Subagent: ev.Subagent, Delegates: ev.Delegates,
 			Dir: activity.Clip(projectDir(ev)), Tool: activity.Clip(ev.Tool), Text: activity.Clip(cmp.Or(ev.Text, ev.Subject())),
 		},
 	}

@@ -19,6 +19,7 @@ func (a *app) whoCommand() *cobra.Command {
 		Short:   "List the agents, their state and their unread mail",
 		Example: "  coord who\n  coord who --json",
 		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			_, _ = c.Stale().RefreshStale(ctx, &coordv1.RefreshStaleRequest{}) // else the last marks stand
 			resp, err := c.Agents().ListAgents(ctx, &coordv1.ListAgentsRequest{})
 			if err != nil {
 				return err
@@ -73,9 +74,14 @@ func agentUnread(agent *coordv1.Agent) string {
 func agentNote(agent *coordv1.Agent) screen.Styled {
 	var notes []string
 	if agent.GetStale() {
-		notes = append(notes, "stale")
+		notes = append(notes, "stale: "+agent.GetChanged())
 	}
-	if held := agent.GetTransport().GetHeld(); held != "" {
+	if agent.GetPaused() {
+		notes = append(notes, "paused")
+	} else if held := agent.GetHeld(); held != "" {
+		notes = append(notes, "not woken: "+held)
+	}
+	if held := agent.GetTransport().GetHeld(); held != "" && held != agent.GetHeld() {
 		notes = append(notes, "push held: "+held)
 	}
 	return screen.Yellow.Of(strings.Join(notes, "; "))

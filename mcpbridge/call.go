@@ -48,7 +48,10 @@ func (b *Bridge) run(ctx context.Context, t *tool, req *mcp.CallToolRequest) (f 
 	if err := b.takeRole(ctx, c.session); err != nil {
 		return nil, err
 	}
-	return t.run(ctx, c)
+	if f, err = t.run(ctx, c); f != nil && err == nil {
+		c.addNotices(ctx, f)
+	}
+	return f, err
 }
 
 // caller returns a new Caller for one request.

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentcoord/coord/internal/frame"
 	"github.com/agentcoord/coord/internal/plain"
 	"github.com/agentcoord/coord/internal/snapshot"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -125,6 +126,9 @@ func (b *Bridge) offerResource(uri string, r *coordv1.Resource) {
 			return nil, err
 		}
 		content := &mcp.ResourceContents{Text: resp.GetText()}
+		if note := resp.GetResource(); note.GetKind() == snapshot.Note {
+			content.Text = frame.Notice(caution(note.GetKind(), note.GetAuthor()), frame.Quote(content.Text))
+		}
 		if content.Text == "" {
 			// What has no text to show, such as a config with its secrets, reads as its row.
 			content.MIMEType, content.Text = "application/json", string(plain.Terse(resp))

@@ -42,7 +42,9 @@ type session struct {
 	bound  string
 	client string
 	// seen is the context's hash when the agent last looked.
-	seen    string
+	seen string
+	// started is that hash when the session began.
+	started string
 	attempt *attempt
 	reads   map[*lease]struct{}
 }
@@ -95,6 +97,7 @@ func (b *Bridge) session(key sessionKey, describe func(*session)) *session {
 			b.offerEnviron(ctx)
 		})
 	})
+	b.background(func(context.Context) { b.noteStart(ctx, s) })
 	return s
 }
 

@@ -142,6 +142,8 @@ func rosterEntry(a *coordv1.Agent) any {
 	f["secondsSinceHeartbeat"] = max(0, int64(time.Since(time.UnixMilli(a.GetSeenAt())).Seconds()))
 	optional(f, "unread", a.GetUnread())
 	optional(f, "stale", a.GetStale())
+	optional(f, "paused", a.GetPaused())
+	f["changed"], f["held"] = a.GetChanged(), a.GetHeld()
 	if t := a.GetTransport(); t != nil {
 		f["capabilities"] = []string{t.GetKind()}
 		f["transport"] = fields{"kind": t.GetKind(), "tmuxTarget": t.GetTmuxTarget(), "pid": t.GetPid(), "held": t.GetHeld()}

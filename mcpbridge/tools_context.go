@@ -21,6 +21,10 @@ func contextTools() []tool {
 		name: "get_context", sets: Core, effect: reads, actor: nobody, run: getContext,
 		doc:    "List this repository's instructions, skills, notes and MCP servers, and what changed since you last looked.",
 		params: []param{text("id", "One resource, with its text"), text("since", "Only changes since this hash"), offsetParam()},
+	}, {
+		name: "share_context", sets: Core, effect: changes, run: shareContext,
+		doc:    "Publish a note, such as a decision or an API shape, to every agent's context. The same name replaces it.",
+		params: []param{text("name", "").required(), text("text", ""), flag("remove", "Take your note back")},
 	}}
 }
 
@@ -43,7 +47,7 @@ func getContext(ctx context.Context, c *call) (fields, error) {
 	if id != "" {
 		return c.addContent(ctx, f, id, snap)
 	}
-	if from := cmp.Or(since, c.session.lastSeen()); from != "" && (offset == 0 || since != "") {
+	if from := cmp.Or(since, c.catchUp(ctx, snap.GetAggregateHash()), c.session.lastSeen()); from != "" && (offset == 0 || since != "") {
 		if err := c.addChanges(ctx, f, from, snap); err != nil {
 			return nil, err
 		}
@@ -90,6 +94,7 @@ func (c *call) addContent(ctx context.Context, f fields, id string, snap *coordv
 		return nil, err
 	}
 	f["resource"], f["withheld"] = resource(resp.GetResource(), patchBudget), resp.GetWithheld()
+	f["caution"] = caution(resp.GetResource().GetKind(), resp.GetResource().GetAuthor())
 	return pageText(f, "text", resp.GetText(), c.integer("offset")), nil
 }
 
@@ -111,6 +116,7 @@ func resource(r *coordv1.Resource, room int) fields {
 
 func change(ch *coordv1.ResourceChange) any {
 	f := fields{"id": ch.GetId(), "change": ch.GetChange(), "author": ch.GetAuthor(), "patch": clip(ch.GetPatch(), patchBudget)}
+	f["caution"] = caution(ch.GetKind(), ch.GetAuthor())
 	if len(ch.GetDetails()) > 0 {
 		f["details"] = fit(ch.GetDetails(), patchBudget, func(d string) any { return clip(d, patchBudget/2) })
 	}

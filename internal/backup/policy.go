@@ -31,10 +31,10 @@ func classOf(table string) class {
 		class    class
 		patterns []string
 	}{
-		{private, []string{"search_*", "hub_*", "link*"}},
+		{private, []string{"search_*", "hub_*", "link*", "local_seats", "local_notes", "local_activity"}},
 		{bound, []string{"trust", "server_tools", "server_accepted", "panes", "fleet*"}},
 		{local, []string{"context_*", "server_*", "local_*"}},
-		{live, []string{"transports"}},
+		{live, []string{"transports", "baselines"}},
 	} {
 		if slices.ContainsFunc(rule.patterns, func(p string) bool { ok, _ := path.Match(p, table); return ok }) {
 			return rule.class

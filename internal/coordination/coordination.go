@@ -16,14 +16,18 @@ import (
 	"github.com/agentcoord/coord/internal/approvals"
 	"github.com/agentcoord/coord/internal/archive"
 	"github.com/agentcoord/coord/internal/audit"
+	"github.com/agentcoord/coord/internal/baselines"
+	"github.com/agentcoord/coord/internal/brake"
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/importer"
 	"github.com/agentcoord/coord/internal/messaging"
+	"github.com/agentcoord/coord/internal/notes"
 	"github.com/agentcoord/coord/internal/reservations"
 	"github.com/agentcoord/coord/internal/roster"
 	"github.com/agentcoord/coord/internal/search"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/tasks"
+	"github.com/agentcoord/coord/internal/turns"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -59,12 +63,19 @@ func Open(ctx context.Context, ws *store.Workspace, mux drpc.Mux, opts Options) 
 		asks.Sweep,
 		reservations.Sweep,
 	}}
+	brakes := brake.New(agents)
 	err := errors.Join(
 		coordv1.DRPCRegisterAgentService(mux, roster.New(ctx, ws, agents, opts.Name)),
 		coordv1.DRPCRegisterMessageService(mux, messaging.New(ws, agents)),
 		coordv1.DRPCRegisterTaskService(mux, tasks.New(ws, agents)),
 		coordv1.DRPCRegisterApprovalService(mux, asks),
 		coordv1.DRPCRegisterAuditService(mux, audit.New(ws)),
+		coordv1.DRPCRegisterBrakeService(mux, brakes),
+		coordv1.DRPCRegisterTurnService(mux, turns.New(ws, agents, brakes,
+			turns.Holding{Label: "Files that you have reserved", List: reservations.HeldBy},
+		)),
+		coordv1.DRPCRegisterBaselineService(mux, baselines.New(ws, agents)),
+		coordv1.DRPCRegisterNoteService(mux, notes.New(ws, agents)),
 		coordv1.DRPCRegisterArchiveService(mux, archive.New(agents)),
 		coordv1.DRPCRegisterSearchService(mux, search.New(ws)),
 		coordv1.DRPCRegisterImportService(mux, importer.New(ws, agents)),

@@ -43,6 +43,15 @@ func Line(messages []*coordv1.Message, budget int) string {
 	return strings.ReplaceAll(fit(messages, budget, " "+string(lineBreak)+" "), "\t", " ")
 }
 
+// Notice frames lines of coord's own, and is empty if there are none. A peer's
+// words in them cannot close the frame.
+func Notice(lines ...string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return Open + " " + defuse(strings.Join(lines, "\n")) + "\n" + Close
+}
+
 // Limits returns the limit and max_bytes of a read whose messages suit budget.
 func Limits(budget int) (limit, maxBytes int32) {
 	// A message's JSON is longer than its heading, and about pays for a note

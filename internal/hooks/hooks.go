@@ -7,7 +7,6 @@ package hooks
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"strings"
 	"sync"
@@ -18,17 +17,9 @@ import (
 	"github.com/agentcoord/coord/internal/activity"
 	"github.com/agentcoord/coord/internal/editor"
 	"github.com/agentcoord/coord/internal/frame"
-	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/stale"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
-)
-
-const (
-	// textBudget is what every editor takes from a hook without cutting it.
-	textBudget = 7500
-	// wakeLine is all that a route which speaks as the user carries.
-	wakeLine = frame.Open + " You have mail from other agents. Call coord's read_messages tool."
 )
 
 // Options is what a [Service] needs from the daemon.
@@ -48,11 +39,12 @@ type Options struct {
 
 // Service implements HookService.
 type Service struct {
-	opts   Options
-	agents coordv1.DRPCAgentServiceClient
-	turns  coordv1.DRPCTurnServiceClient
-	brake  coordv1.DRPCBrakeServiceClient
-	mail   coordv1.DRPCMessageServiceClient
+	opts         Options
+	agents       coordv1.DRPCAgentServiceClient
+	turns        coordv1.DRPCTurnServiceClient
+	brake        coordv1.DRPCBrakeServiceClient
+	mail         coordv1.DRPCMessageServiceClient
+	reservations coordv1.DRPCReservationServiceClient
 
 	life    context.Context //nolint:containedctx // a seat outlives the call that opens it
 	workers sync.WaitGroup
@@ -68,10 +60,11 @@ var _ coordv1.DRPCHookServiceServer = (*Service)(nil)
 func Open(life context.Context, opts Options) (*Service, error) {
 	s := &Service{
 		opts: opts, life: life, seats: map[string]*seat{},
-		agents: coordv1.NewDRPCAgentServiceClient(opts.Authority),
-		turns:  coordv1.NewDRPCTurnServiceClient(opts.Authority),
-		brake:  coordv1.NewDRPCBrakeServiceClient(opts.Authority),
-		mail:   coordv1.NewDRPCMessageServiceClient(opts.Authority),
+		agents:       coordv1.NewDRPCAgentServiceClient(opts.Authority),
+		turns:        coordv1.NewDRPCTurnServiceClient(opts.Authority),
+		brake:        coordv1.NewDRPCBrakeServiceClient(opts.Authority),
+		reservations: coordv1.NewDRPCReservationServiceClient(opts.Authority),
+		mail:         coordv1.NewDRPCMessageServiceClient(opts.Authority),
 	}
 	return s, s.restore(life)
 }
@@ -93,7 +86,9 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	if err != nil {
 		return nil, err
 	}
-	if kind == editor.End && s.find(caller.GetSession()) == nil {
+	if st := s.find(caller.GetSession()); st != nil {
+		st.markDelegated(ev)
+	} else if kind == editor.End {
 		return &coordv1.HookResponse{}, nil // it never said a word, and needs no name
 	}
 	st, turn, err := s.report(ctx, caller, ev, req.GetRoutes())
@@ -105,7 +100,7 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	if kind == editor.End && ev.GetSource() != "clear" {
 		st.end()
 	}
-	return s.reply(ctx, st, ev, turn)
+	return s.reply(ctx, st, ev, turn), nil
 }
 
 // report tells the bus of an event, and returns the conversation's seat. That is
@@ -125,56 +120,6 @@ func (s *Service) report(ctx context.Context, caller *coordv1.Caller, ev *coordv
 	}
 	st, err := s.take(ctx, caller, routes, turn, ev.GetSource() == "resume")
 	return st, turn, err
-}
-
-func (s *Service) reply(ctx context.Context, st *seat, ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse) (*coordv1.HookResponse, error) {
-	resp := &coordv1.HookResponse{}
-	kind, channel := editor.Kind(ev.GetKind()), editor.ParseChannel(ev.GetChannel())
-	agent := &coordv1.Caller{AgentId: turn.GetAgentId(), Origin: st.caller.GetOrigin()}
-	lines := turn.GetRecap()
-	if kind == editor.Start && !ev.GetSubagent() {
-		s.warn(ctx, "record what an agent starts from", s.opts.Stale.Begin(ctx, agent, ev.GetDir(), ev.GetSource()))
-	}
-	if turn.GetHeld() != "" {
-		resp.Notice = "coord: mail waits for " + turn.GetName() + ", as " + turn.GetHeld()
-	}
-	// A notice alone is no reason to keep a turn going.
-	if channel == editor.AsContext && !ev.GetSubagent() && (kind != editor.Stop || turn.GetMailSeq() != 0) {
-		notice, err := s.opts.Stale.Notice(ctx, agent, "")
-		if s.warn(ctx, "compare an agent's context", err); notice != "" {
-			lines = append(lines, notice)
-		}
-	}
-	if len(lines) > 0 {
-		resp.Text = frame.Open + " " + strings.Join(lines, "\n") + "\n" + frame.Close
-	}
-	switch {
-	case turn.GetMailSeq() == 0:
-	case channel == editor.AsUser:
-		st.announced.Store(turn.GetMailSeq())
-		resp.Text = wakeLine
-	default:
-		s.warn(ctx, "fetch an agent's mail", s.addMail(ctx, turn.GetAgentId(), resp))
-	}
-	return resp, nil
-}
-
-// addMail leases as much mail as fits after the text so far.
-func (s *Service) addMail(ctx context.Context, agentID string, resp *coordv1.HookResponse) error {
-	budget := textBudget - len(resp.GetText())
-	req := &coordv1.ReadRequest{Caller: &coordv1.Caller{AgentId: agentID, Key: rand.Text()}, Push: true}
-	req.Limit, req.MaxBytes = frame.Limits(budget)
-	// The hook confirms before it hangs up, and a release after that changes nothing.
-	rpc.OnHangup(ctx, func() {
-		_, err := s.mail.Release(s.life, &coordv1.ReleaseRequest{Lease: req.GetCaller().GetKey()})
-		s.warn(s.life, "release a hook's mail", err)
-	})
-	got, err := s.mail.Read(ctx, req)
-	if len(got.GetMessages()) > 0 {
-		resp.Text = strings.TrimSpace(resp.GetText() + "\n" + frame.Block(got.GetMessages(), budget))
-		resp.Lease = got.GetLease()
-	}
-	return err
 }
 
 // record adds an event to the activity log, if it is of a kind that is kept.

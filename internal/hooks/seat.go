@@ -42,7 +42,9 @@ type seat struct {
 	process   atomic.Pointer[coordv1.Process]
 	stirredAt atomic.Int64
 	announced atomic.Int64 // the newest message that it was woken for
+	delegates atomic.Int32 // the subagents that run unmarked
 	waiter    atomic.Pointer[waiter]
+	warning   atomic.Pointer[string] // about an edit, for the next hook that can speak
 
 	agentID string // guarded by Service.mu
 }
@@ -69,6 +71,21 @@ func (st *seat) session() *coordv1.Caller {
 func (st *seat) stir() {
 	st.stirredAt.Store(time.Now().UnixMilli())
 	signal(st.stirred)
+}
+
+// markDelegated takes the tools that run during a delegating one for its subagent's.
+func (st *seat) markDelegated(ev *coordv1.HookEvent) {
+	switch kind := editor.Kind(ev.GetKind()); {
+	case kind == editor.Waiting:
+	case kind != editor.BeforeTool && kind != editor.AfterTool:
+		st.delegates.Store(0)
+	case ev.GetDelegates() && kind == editor.BeforeTool:
+		st.delegates.Add(1)
+	case ev.GetDelegates():
+		ev.Subagent = st.delegates.Add(-1) > 0
+	default:
+		ev.Subagent = ev.GetSubagent() || st.delegates.Load() > 0
+	}
 }
 
 func (s *Service) find(session string) *seat {

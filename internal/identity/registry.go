@@ -33,6 +33,8 @@ type Observer struct {
 	// Merged must hand all that one agent has to the other. The first is then deleted.
 	Merged   func(tx *store.Tx, fromID, intoID string) error
 	Detached func(tx *store.Tx, sessionID string) error
+	// Left is called when an agent leaves of its own accord.
+	Left func(tx *store.Tx, agentID string) error
 }
 
 // New returns the registry of ws. Node names this process among those that
@@ -56,4 +58,14 @@ func (r *Registry) tell(call func(Observer) error) error {
 		}
 	}
 	return nil
+}
+
+// Left tells the observers that an agent has left of its own accord.
+func (r *Registry) Left(tx *store.Tx, agentID string) error {
+	return r.tell(func(o Observer) error {
+		if o.Left == nil {
+			return nil
+		}
+		return o.Left(tx, agentID)
+	})
 }

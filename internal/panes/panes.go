@@ -133,7 +133,10 @@ func (s *Service) start(ctx context.Context, a attachment) {
 	r := &running{attachment: a, cancel: cancel, done: make(chan struct{})}
 	s.running[a.agent] = r
 	log := s.opts.Log.With(slog.F("pane", a.GetPane().GetTarget()))
-	p := &pusher{attachment: a, agents: s.agents, mail: coordv1.NewDRPCMessageServiceClient(s.opts.Authority), log: log}
+	p := &pusher{
+		attachment: a, agents: s.agents, log: log,
+		mail: coordv1.NewDRPCMessageServiceClient(s.opts.Authority), brake: coordv1.NewDRPCBrakeServiceClient(s.opts.Authority),
+	}
 	release := s.opts.Hold()
 	s.pushers.Go(func() {
 		defer release()

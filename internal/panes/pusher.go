@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os/user"
 	"slices"
 	"time"
 
@@ -34,6 +35,7 @@ type pusher struct {
 
 	agents coordv1.DRPCAgentServiceClient
 	mail   coordv1.DRPCMessageServiceClient
+	brake  coordv1.DRPCBrakeServiceClient
 	log    slog.Logger
 
 	gathered bool     // the debounce is over for the mail that waits
@@ -137,7 +139,29 @@ func (p *pusher) push(ctx context.Context, state string) error {
 	case p.tries >= maxTries && p.queued == nil:
 		return fmt.Errorf("mail was typed %d times and not taken; detach and attach to try again", p.tries)
 	}
-	return p.deliver(ctx, budget)
+	if p.queued != nil { // that wake-up has been paid for
+		return p.deliver(ctx, budget)
+	}
+	if err := p.spendWake(ctx, true); err != nil {
+		return err
+	}
+	if err = p.deliver(ctx, budget); !isHeld(err) {
+		_ = p.spendWake(ctx, false) // the next dry run says what this would
+	}
+	return err
+}
+
+// spendWake says why the brake forbids a wake-up, if it does.
+func (p *pusher) spendWake(ctx context.Context, dryRun bool) error {
+	caller := p.caller()
+	if u, err := user.Current(); err == nil {
+		caller.Origin = &coordv1.Origin{Login: u.Username}
+	}
+	got, err := p.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: caller, DryRun: dryRun})
+	if got.GetHeld() != "" {
+		return typist.Held(got.GetHeld())
+	}
+	return err
 }
 
 // deliver leases mail, and confirms it only if the pane took it.

@@ -41,7 +41,9 @@ type HookEvent struct {
 	// Tool is the tool's name.
 	Tool string `protobuf:"bytes,7,opt,name=tool,proto3" json:"tool,omitempty"`
 	// Edits are the files that the tool writes, by absolute path.
-	Edits         []string `protobuf:"bytes,8,rep,name=edits,proto3" json:"edits,omitempty"`
+	Edits []string `protobuf:"bytes,8,rep,name=edits,proto3" json:"edits,omitempty"`
+	// Delegates says that the tool runs a subagent whose own events are not marked.
+	Delegates     bool `protobuf:"varint,9,opt,name=delegates,proto3" json:"delegates,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -130,6 +132,13 @@ func (x *HookEvent) GetEdits() []string {
 		return x.Edits
 	}
 	return nil
+}
+
+func (x *HookEvent) GetDelegates() bool {
+	if x != nil {
+		return x.Delegates
+	}
+	return false
 }
 
 // WakeRoutes are the ways to wake an idle editor from outside.
@@ -448,7 +457,7 @@ var File_coord_v1_hooks_proto protoreflect.FileDescriptor
 
 const file_coord_v1_hooks_proto_rawDesc = "" +
 	"\n" +
-	"\x14coord/v1/hooks.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x14coord/v1/panes.proto\"\xbd\x01\n" +
+	"\x14coord/v1/hooks.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x14coord/v1/panes.proto\"\xdb\x01\n" +
 	"\tHookEvent\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x18\n" +
@@ -457,7 +466,8 @@ const file_coord_v1_hooks_proto_rawDesc = "" +
 	"\x03dir\x18\x05 \x01(\tR\x03dir\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x12\x12\n" +
 	"\x04tool\x18\a \x01(\tR\x04tool\x12\x14\n" +
-	"\x05edits\x18\b \x03(\tR\x05edits\"\\\n" +
+	"\x05edits\x18\b \x03(\tR\x05edits\x12\x1c\n" +
+	"\tdelegates\x18\t \x01(\bR\tdelegates\"\\\n" +
 	"\n" +
 	"WakeRoutes\x12\"\n" +
 	"\x04pane\x18\x01 \x01(\v2\x0e.coord.v1.PaneR\x04pane\x12\x18\n" +

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func (a *app) contextShareCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "share NAME TEXT",
+		Short:   "Publish a note to every agent's context",
+		Long:    "Publish a note as a resource of every checkout, or replace the one of that name.\nTEXT - reads stdin.",
+		Example: "  coord context share auth \"tokens expire after an hour\"\n  coord context share api - < api.md",
+		Args:    cobra.ExactArgs(2),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			text, err := textArgument(args[1])
+			if err != nil {
+				return err
+			}
+			resp, err := c.Notes().ShareNote(ctx, &coordv1.ShareNoteRequest{Name: args[0], Text: text})
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() {
+				if resp.GetReplaced() != "" {
+					a.out.Printf("Shared %s, in place of the one by %s.\n", resp.GetId(), resp.GetReplaced())
+				} else {
+					a.out.Printf("Shared %s.\n", resp.GetId())
+				}
+			})
+		}),
+	}
+}
+
+func (a *app) contextUnshareCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "unshare NAME",
+		Short:   "Remove a shared note",
+		Example: "  coord context unshare auth",
+		Args:    cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeWith(func(ctx context.Context, c *agentsocket.Client) (names []string, _ error) {
+			resp, err := c.Notes().ListNotes(ctx, &coordv1.ListNotesRequest{})
+			for _, note := range resp.GetNotes() {
+				names = append(names, note.GetName())
+			}
+			return names, err
+		}),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			resp, err := c.Notes().RemoveNote(ctx, &coordv1.RemoveNoteRequest{Name: args[0]})
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() { a.out.Printf("Removed the note %s.\n", resp.GetName()) })
+		}),
+	}
+}
+
+func (a *app) contextCatchUpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "catch-up",
+		Short:   "Show an agent what changed since it started, and make it current",
+		Long:    "Do for an agent that works through the shell what the tool get_context does.",
+		Example: "  coord --as reviewer context catch-up",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			now, err := c.Context().GetSnapshot(ctx, &coordv1.GetSnapshotRequest{Checkout: c.Checkout(), Resync: true, HashesOnly: true})
+			if err != nil {
+				return err
+			}
+			hash := now.GetSnapshot().GetAggregateHash()
+			was, err := c.Stale().CatchUp(ctx, &coordv1.CatchUpRequest{Hash: hash})
+			if err != nil {
+				return err
+			}
+			if was.GetPrevious() == "" {
+				a.errOut.Printf("coord: no agent that has joined acts here; name one with --as NAME\n")
+				return exitFailed
+			}
+			diff, err := c.Context().DiffSnapshots(ctx, &coordv1.DiffSnapshotsRequest{Checkout: c.Checkout(), From: was.GetPrevious(), To: hash})
+			if err != nil {
+				return err
+			}
+			return a.print(diff, func() { a.printChanges(diff.GetChanges(), diff.GetOmitted()) })
+		}),
+	}
+}
+
+// printNotices tells an agent of stale context. The first call records what it
+// starts from. A failure leaves that to the next.
+func (a *app) printNotices(ctx context.Context, c *agentsocket.Client, agent *coordv1.Caller) {
+	resp, _ := c.Stale().TakeNotices(ctx, &coordv1.TakeNoticesRequest{Caller: agent})
+	for _, notice := range resp.GetNotices() {
+		a.errOut.Printf("%s\n", strings.Replace(notice, "Call get_context", `Run "coord context catch-up"`, 1))
+	}
+}

@@ -1,0 +1,88 @@
+package hooks
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+
+	"github.com/agentcoord/coord/internal/activity"
+	"github.com/agentcoord/coord/internal/editor"
+	"github.com/agentcoord/coord/internal/frame"
+	"github.com/agentcoord/coord/internal/rpc"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+const (
+	// textBudget is what every editor takes from a hook without cutting it.
+	textBudget = 7500
+	// wakeLine is all that a route which speaks as the user carries.
+	wakeLine = frame.Open + " You have mail from other agents. Call coord's read_messages tool."
+)
+
+func (s *Service) reply(ctx context.Context, st *seat, ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse) *coordv1.HookResponse {
+	explanation, denied := s.checkEdits(ctx, st, ev.GetEdits())
+	if denied {
+		return &coordv1.HookResponse{Deny: true, Text: frame.Notice(activity.Clip(explanation))}
+	}
+	if explanation != "" {
+		st.warning.Store(&explanation)
+	}
+	resp := &coordv1.HookResponse{Text: frame.Notice(s.ownWords(ctx, st, ev, turn)...)}
+	if turn.GetHeld() != "" {
+		resp.Notice = "coord: mail waits for " + turn.GetName() + ", as " + turn.GetHeld()
+	}
+	switch {
+	case turn.GetMailSeq() == 0:
+	case editor.ParseChannel(ev.GetChannel()) == editor.AsUser:
+		st.announced.Store(turn.GetMailSeq())
+		resp.Text = wakeLine
+	default:
+		s.warn(ctx, "fetch an agent's mail", s.addMail(ctx, turn.GetAgentId(), resp))
+	}
+	return resp
+}
+
+// ownWords returns what coord itself has to say: a recap, a warning, a notice.
+func (s *Service) ownWords(ctx context.Context, st *seat, ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse) []string {
+	kind, lines := editor.Kind(ev.GetKind()), turn.GetRecap()
+	agent := &coordv1.Caller{AgentId: turn.GetAgentId(), Origin: st.caller.GetOrigin()}
+	if kind == editor.Start && !ev.GetSubagent() {
+		s.warn(ctx, "record what an agent starts from", s.opts.Stale.Begin(ctx, agent, ev.GetDir(), ev.GetSource()))
+	}
+	// None of it is a reason to keep a turn going.
+	if editor.ParseChannel(ev.GetChannel()) != editor.AsContext || (kind == editor.Stop && turn.GetMailSeq() == 0) {
+		return lines
+	}
+	if warning := st.warning.Swap(nil); warning != nil {
+		lines = append(lines, activity.Clip(*warning))
+	}
+	if ev.GetSubagent() {
+		return lines
+	}
+	notice, err := s.opts.Stale.Notice(ctx, agent, "")
+	if s.warn(ctx, "compare an agent's context", err); notice != "" {
+		lines = append(lines, notice)
+	}
+	return lines
+}
+
+// addMail leases as much mail as fits after the text so far.
+func (s *Service) addMail(ctx context.Context, agentID string, resp *coordv1.HookResponse) error {
+	budget := textBudget - len(resp.GetText())
+	if budget < textBudget/4 {
+		return nil // the next hook has room
+	}
+	req := &coordv1.ReadRequest{Caller: &coordv1.Caller{AgentId: agentID, Key: rand.Text()}, Push: true}
+	req.Limit, req.MaxBytes = frame.Limits(budget)
+	// The hook confirms before it hangs up, and a release after that changes nothing.
+	rpc.OnHangup(ctx, func() {
+		_, err := s.mail.Release(s.life, &coordv1.ReleaseRequest{Lease: req.GetCaller().GetKey()})
+		s.warn(s.life, "release a hook's mail", err)
+	})
+	got, err := s.mail.Read(ctx, req)
+	if len(got.GetMessages()) > 0 {
+		resp.Text = strings.TrimSpace(resp.GetText() + "\n" + frame.Block(got.GetMessages(), budget))
+		resp.Lease = got.GetLease()
+	}
+	return err
+}
