@@ -47,7 +47,8 @@ func (a args) flag(name string, fallback bool) bool {
 // parseArgs checks raw against params. Unknown arguments are ignored, since
 // some editors add their own.
 func parseArgs(raw json.RawMessage, params []param) (args, error) {
-	var given, wrapped map[string]json.RawMessage
+	// Left nil, each would be made with room for 64.
+	given, wrapped := map[string]json.RawMessage{}, map[string]json.RawMessage{}
 	if len(raw) > 0 && unmarshal(raw, &given) != nil {
 		return nil, errcode.Invalid.Errorf("the arguments must be a JSON object")
 	}

@@ -35,6 +35,7 @@ func (s *shortcut) take(req *jsonrpc.Request) bool {
 		Name      string          `json:"name"`
 		Arguments json.RawMessage `json:"arguments"`
 	}
+	params.Meta = mcp.Meta{} // left nil, it would be made with room for 64
 	if unmarshal(req.Params, &params) != nil {
 		return false
 	}
