@@ -53,7 +53,7 @@ type Bridge struct {
 	table  map[string]*tool // the built-in tools on offer, by name
 
 	// life ends with Close, and waits ends when no call should wait any longer.
-	life, waits       context.Context
+	life, waits       context.Context //nolint:containedctx // they are the bridge's own life cycle
 	endLife, endWaits context.CancelFunc
 	workers           sync.WaitGroup
 	leases            tally

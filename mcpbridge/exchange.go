@@ -26,7 +26,7 @@ type exchange struct {
 }
 
 type httpCall struct {
-	ctx   context.Context
+	ctx   context.Context //nolint:containedctx // kept only to ask why it ended
 	reply *reply
 }
 

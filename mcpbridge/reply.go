@@ -9,7 +9,7 @@ import (
 // until the transport has written the response out or given up on it.
 type reply struct {
 	// wanted ends when the client no longer wants the response.
-	wanted  context.Context
+	wanted  context.Context //nolint:containedctx // a reply lives as long as its request
 	abandon context.CancelFunc
 
 	mu      sync.Mutex

@@ -21,7 +21,7 @@ const maxRequest = 8 << 20
 // SDK's own, which ends the session on one bad line, drops the replies that are
 // owed when input ends, and cannot say whether a reply was written.
 type stdioConn struct {
-	ctx      context.Context
+	ctx      context.Context //nolint:containedctx // the SDK gives a transport no context that ends
 	hangUp   context.CancelCauseFunc
 	in       *bufio.Reader
 	eof      chan struct{}
