@@ -141,7 +141,7 @@ func parse(text string) (map[string]string, error) {
 	const shape = `it must be {"AGENT":"TOKEN"}`
 	var byAgent map[string]string
 	err := json.Unmarshal([]byte(text), &byAgent)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && strings.TrimSpace(text) != "" {
 		return nil, fmt.Errorf("line %d is not valid JSON, which has no comments or trailing commas; %s", 1+strings.Count(text[:syntax.Offset], "\n"), shape)
 	}
 	if err != nil || len(byAgent) == 0 {

@@ -53,7 +53,7 @@ func TestBadFileKeepsTheOldTokensAndShowsNoSecret(t *testing.T) {
 	path := write(t, "", `{"ann":"a1"}`)
 	tokens := open(t, path, "shared")
 	for text, want := range map[string]string{
-		"":                                 "line 1 is not valid JSON",
+		"":                                 "at least one token",
 		"{\n\"bob\":\"SECRET\",\n}":        "line 3 is not valid JSON",
 		`{}`:                               "at least one token",
 		`["SECRET"]`:                       `must be {"AGENT":"TOKEN"}`,
