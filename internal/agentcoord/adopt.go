@@ -44,7 +44,7 @@ type Joiner func(bus string) (*workspace.Workspace, error)
 func Adopt(ctx context.Context, getenv func(string) string, join Joiner, conn drpc.Conn) (*Report, error) {
 	dir, named := Dir(getenv)
 	if info, err := os.Stat(dir); !named && (err != nil || !info.IsDir() || !filepath.IsAbs(dir)) {
-		return nil, nil //nolint:nilnil,nilerr // the rule does not apply
+		return nil, nil //nolint:nilnil // the rule does not apply
 	}
 	bus, err := join(busOf(dir, getenv("HOME")))
 	if err != nil {
