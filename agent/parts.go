@@ -19,5 +19,6 @@ func parts() []part {
 		startServers,
 		startNotes,
 		startHooks,
+		startTasks,
 	}
 }

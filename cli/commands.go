@@ -40,6 +40,7 @@ func (a *app) groups() []group {
 			a.approvalsCommand(),
 			a.decideCommand("approve", "approved"),
 			a.decideCommand("reject", "rejected"),
+			a.alertsCommand(),
 			a.auditCommand(),
 			// fleet
 
@@ -59,6 +60,7 @@ func (a *app) groups() []group {
 			a.pruneCommand(),
 			a.exportCommand(),
 			a.importCommand(),
+			a.maskingCommand(),
 			a.workspacesCommand(),
 			a.daemonCommand(),
 			a.versionCommand(),

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/agentsocket"
-	"github.com/agentcoord/coord/internal/screen"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -37,9 +36,7 @@ The message is on disk when the command returns.`,
 			if err != nil {
 				return err
 			}
-			if resp.GetWarning() != "" {
-				a.errOut.Printf("%s %s\n", screen.Yellow.Of("warning:"), resp.GetWarning())
-			}
+			a.warn(resp.GetWarning())
 			return a.print(resp, func() { a.out.Printf("Sent %s to %s.\n", resp.GetId(), resp.GetTarget()) })
 		}),
 	}

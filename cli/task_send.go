@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/plain"
 	"github.com/agentcoord/coord/internal/textfile"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -93,11 +94,7 @@ func jsonArgument(arg string) (*coordv1.Json, error) {
 func resultArgument(arg string) (*coordv1.Json, error) {
 	result, err := jsonArgument(arg)
 	if result != nil && !json.Valid([]byte(result.GetText())) {
-		var quoted strings.Builder
-		enc := json.NewEncoder(&quoted)
-		enc.SetEscapeHTML(false)
-		err = cmp.Or(err, enc.Encode(result.GetText()))
-		result.Text = strings.TrimSpace(quoted.String())
+		result.Text = plain.String(result.GetText())
 	}
 	return result, err
 }

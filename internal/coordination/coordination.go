@@ -20,10 +20,12 @@ import (
 	"github.com/agentcoord/coord/internal/brake"
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/importer"
+	"github.com/agentcoord/coord/internal/mask"
 	"github.com/agentcoord/coord/internal/messaging"
 	"github.com/agentcoord/coord/internal/notes"
 	"github.com/agentcoord/coord/internal/reservations"
 	"github.com/agentcoord/coord/internal/roster"
+	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/search"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/tasks"
@@ -54,6 +56,11 @@ type Bus struct {
 // begins to stop.
 func Open(ctx context.Context, ws *store.Workspace, mux drpc.Mux, opts Options) (*Bus, error) {
 	agents := identity.New(ws, opts.Node)
+	masking, err := mask.Open(ctx, ws, agents)
+	if err != nil {
+		return nil, fmt.Errorf("open the bus: %w", err)
+	}
+	mux = rpc.Before(mux, masking.Request)
 	asks := approvals.New(ws, agents, tasks.Gate{})
 	b := &Bus{ws: ws, log: opts.Log, agents: agents, sweeps: []func(*store.Tx) error{
 		identity.Sweep,
@@ -61,10 +68,11 @@ func Open(ctx context.Context, ws *store.Workspace, mux drpc.Mux, opts Options) 
 		tasks.Sweep,
 		tasks.Greet,
 		asks.Sweep,
+		masking.Watch,
 		reservations.Sweep,
 	}}
 	brakes := brake.New(agents)
-	err := errors.Join(
+	err = errors.Join(
 		coordv1.DRPCRegisterAgentService(mux, roster.New(ctx, ws, agents, opts.Name)),
 		coordv1.DRPCRegisterMessageService(mux, messaging.New(ws, agents)),
 		coordv1.DRPCRegisterTaskService(mux, tasks.New(ws, agents)),
@@ -76,6 +84,7 @@ func Open(ctx context.Context, ws *store.Workspace, mux drpc.Mux, opts Options) 
 		)),
 		coordv1.DRPCRegisterBaselineService(mux, baselines.New(ws, agents)),
 		coordv1.DRPCRegisterNoteService(mux, notes.New(ws, agents)),
+		coordv1.DRPCRegisterMaskingService(mux, masking),
 		coordv1.DRPCRegisterArchiveService(mux, archive.New(agents)),
 		coordv1.DRPCRegisterSearchService(mux, search.New(ws)),
 		coordv1.DRPCRegisterImportService(mux, importer.New(ws, agents)),

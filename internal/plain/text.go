@@ -17,6 +17,9 @@ func appendKey(b []byte, key string) []byte {
 	return append(appendString(appendComma(b), key), ':')
 }
 
+// String returns s as a JSON string.
+func String(s string) string { return string(appendString(nil, s)) }
+
 func appendString(b []byte, s string) []byte {
 	buf := bytes.NewBuffer(b)
 	enc := json.NewEncoder(buf)

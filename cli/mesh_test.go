@@ -1,0 +1,151 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentcoord/coord/internal/coordtest"
+)
+
+// A meshAgent is an MCP client on a real bridge, under a parent of its own.
+type meshAgent struct {
+	t       *testing.T
+	session *mcp.ClientSession
+}
+
+type meshResult struct {
+	Text       string `json:"-"`
+	TaskID     string `json:"task_id"`
+	ApprovalID string `json:"approval_id"`
+	TraceID    string `json:"trace_id"`
+}
+
+func startMeshAgent(t *testing.T, e *coordtest.Env, role, sets string) meshAgent {
+	t.Helper()
+	cmd := e.Program("sh", "-c", "coord mcp --tools "+sets+"; true")
+	cmd.Env = append(slices.Clone(cmd.Env), "ROLE="+role)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = session.Close() })
+	return meshAgent{t, session}
+}
+
+// call returns a tool's result, which must hold each of want.
+func (a meshAgent) call(tool, arguments string, want ...string) (r meshResult) {
+	a.t.Helper()
+	result, err := a.session.CallTool(a.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
+	if err != nil {
+		a.t.Errorf("%s: %v", tool, err)
+		return r
+	}
+	r.Text = result.Content[0].(*mcp.TextContent).Text
+	if err := json.Unmarshal([]byte(r.Text), &r); err != nil || slices.ContainsFunc(want, func(w string) bool { return !strings.Contains(r.Text, w) }) {
+		a.t.Errorf("%s: got %.2000s, want %q", tool, r.Text, want)
+	}
+	return r
+}
+
+// hear waits, in the background, until a message with the text reaches the agent.
+func (a meshAgent) hear(text string) <-chan struct{} {
+	heard := make(chan struct{})
+	go func() {
+		defer close(heard)
+		for !a.t.Failed() && !strings.Contains(a.call("wait_for_message", `{}`).Text, text) {
+		}
+	}()
+	return heard
+}
+
+func TestBudgetIsApprovedThoughTheDaemonDiesAtEachStep(t *testing.T) {
+	t.Parallel()
+	e := coordtest.New(t)
+	kill := func() {
+		t.Helper()
+		var daemon, next struct{ PID int }
+		coordtest.Eventually(t, "a daemon runs", func() bool { e.JSON(&daemon, "daemon", "status"); return daemon.PID != 0 })
+		if err := syscall.Kill(daemon.PID, syscall.SIGKILL); err != nil {
+			t.Fatal(err)
+		}
+		coordtest.Eventually(t, "it is gone", func() bool { e.JSON(&next, "daemon", "status"); return next.PID != daemon.PID })
+	}
+	finance, manager := startMeshAgent(t, e, "finance", "core,mesh"), startMeshAgent(t, e, "manager", "core,mesh")
+	finance.call("join", `{"agentId":"fiona"}`, `"ok":true`)
+	manager.call("join", `{"agentId":"max"}`, `"ok":true`)
+	woken := manager.hear("Answer with decide_approval")
+	kill()
+
+	task := finance.call("send_task", `{"params":{"target":"manager","task":{"type":"budget_approval","amount":50000},"context":{"quarter":"Q1"}}}`, `"status":"pending"`)
+	id := fmt.Sprintf(`"task_id":%q`, task.TaskID)
+	kill()
+	asked := finance.call("request_approval", `{"params":{`+id+`,"approver_role":"manager","reason":"Q1 hiring","decision":"approved"}}`, `"status":"pending"`, task.TraceID)
+	decision := fmt.Sprintf(`{"approval_id":%q,"decision":"approved","comments":"Within plan"}`, asked.ApprovalID)
+	kill()
+	<-woken
+	finance.call("decide_approval", decision, `"ok":false`, "its own request")
+	manager.call("claim_task", `{`+id+`}`, `"ok":false`, "pending_approval")
+	kill()
+	manager.call("decide_approval", decision, `"status":"approved"`)
+	kill()
+	manager.call("claim_task", `{}`, `"assigned_agent":"max"`, `"amount":50000`, `"quarter":"Q1"`)
+	told := finance.hear("is completed")
+	kill()
+	manager.call("update_task", `{`+id+`,"status":"completed","result":{"granted":50000}}`, `"status":"completed"`)
+	kill()
+	<-told
+	finance.call("fetch_status", `{`+id+`}`, `"status":"completed"`, `"result":{"granted":50000}`, `"decided_by":"max"`)
+	finance.call("fetch_status", fmt.Sprintf(`{"task_id":%q}`, asked.ApprovalID), `"status":"approved"`, "Within plan")
+	kill()
+
+	var trail struct {
+		Events []struct{ Actor, Action string }
+	}
+	e.JSON(&trail, "audit", "--trace", task.TraceID)
+	const want = "[{fiona task.send} {fiona approval.request} {max approval.approve} {max task.claim} {max task.complete}]"
+	if got := fmt.Sprint(trail.Events); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestMeshAgentsGoByTheirRoleAndReadLargeTasksInParts(t *testing.T) {
+	t.Parallel()
+	e := coordtest.New(t)
+	first := startMeshAgent(t, e, "legal", "mesh")
+	coordtest.Eventually(t, "it is there before any call", func() bool { return strings.Contains(e.Run("who", "--json"), `"name":"legal","role":"legal"`) })
+	second := startMeshAgent(t, e, "legal", "mesh")
+
+	note := second.call("notify", `{"target":"legal","message":"Hello","priority":"high"}`, `"priority":"high"`, `"status":"pending"`)
+	e.Run("--as", "legal", "read")
+	second.call("fetch_status", fmt.Sprintf(`{"task_id":%q}`, note.TaskID), `"status":"completed"`, `"receipt":"read"`)
+
+	payload := `{"task_type":"contract","text":"` + strings.Repeat("clause ", 3000) + `"}`
+	task := first.call("send_task", `{"target":"legal","task":`+payload+`}`, `"ok":true`)
+	first.call("list_tasks", `{"status":"pending"}`, task.TaskID, `"task_type":"contract"`)
+	if claimed := second.call("claim_task", `{"timeoutMs":1000}`, `"cut":["payload"]`); len(claimed.Text) > 10_000 {
+		t.Errorf("the result has %d bytes", len(claimed.Text))
+	}
+	first.call("claim_task", `{"timeoutMs":1}`, `"ok":false`, `"timedOut":true`)
+	var whole string
+	for offset := 0; whole == "" || offset != 0; {
+		var part struct {
+			Text       string
+			NextOffset int
+		}
+		r := second.call("fetch_status", fmt.Sprintf(`{"task_id":%q,"field":"payload","offset":%d}`, task.TaskID, offset))
+		if err := json.Unmarshal([]byte(r.Text), &part); err != nil || part.Text == "" {
+			t.Fatalf("got %s", r.Text)
+		}
+		whole, offset = whole+part.Text, part.NextOffset
+	}
+	if whole != payload {
+		t.Errorf("the parts make %d bytes, want %d", len(whole), len(payload))
+	}
+	second.call("update_task", fmt.Sprintf(`{"task_id":%q,"status":"completed","result":"signed"}`, task.TaskID), `"result":"signed"`)
+}

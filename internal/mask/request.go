@@ -1,0 +1,79 @@
+package mask
+
+import (
+	"encoding/json"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// Request masks req in place if masking is on. If it fails, req must not be served.
+func (s *Service) Request(req proto.Message) error {
+	if m := s.active.Load(); m != nil {
+		return m.message(req.ProtoReflect())
+	}
+	return nil
+}
+
+// refers reports whether a field names something, and would no longer find it if
+// masked. Every other field is masked, so a new one is covered by default.
+func refers(field protoreflect.Name) bool {
+	switch field {
+	case "caller", "name", "new_name", "agent", "person", "holder", "from", "to", "source", "target", "approver_role", "role",
+		"room", "members", "created_by", "senders", "mentions", "inbox", "read_by",
+		"id", "lease", "page", "thread", "reply_to", "depends_on", "add_dependencies", "remove_dependencies",
+		"paths", "repository", "checkout", "host", "tmux_target":
+		return true
+	}
+	return strings.HasSuffix(string(field), "_id") || strings.HasSuffix(string(field), "_hash")
+}
+
+func (m *masker) message(msg protoreflect.Message) (err error) {
+	if value, ok := msg.Interface().(*coordv1.Json); ok {
+		if value.GetText() != "" && !json.Valid([]byte(value.GetText())) {
+			return errcode.Invalid.Errorf("a value is not valid JSON, so it cannot be masked and nothing was stored; mend it")
+		}
+		value.Text, err = m.mask(value.GetText(), true)
+		return err
+	}
+	msg.Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		if !refers(field.Name()) {
+			err = m.field(msg, field, v)
+		}
+		return err == nil
+	})
+	return err
+}
+
+func (m *masker) field(msg protoreflect.Message, field protoreflect.FieldDescriptor, v protoreflect.Value) (err error) {
+	switch {
+	case field.IsList():
+		for i := 0; i < v.List().Len() && err == nil; i++ {
+			err = m.value(v.List().Get(i), func(masked protoreflect.Value) { v.List().Set(i, masked) })
+		}
+	case field.IsMap():
+		v.Map().Range(func(key protoreflect.MapKey, item protoreflect.Value) bool {
+			err = m.value(item, func(masked protoreflect.Value) { v.Map().Set(key, masked) })
+			return err == nil
+		})
+	default:
+		err = m.value(v, func(masked protoreflect.Value) { msg.Set(field, masked) })
+	}
+	return err
+}
+
+func (m *masker) value(v protoreflect.Value, set func(protoreflect.Value)) error {
+	switch x := v.Interface().(type) {
+	case protoreflect.Message:
+		return m.message(x)
+	case string:
+		masked, err := m.mask(x, isDocument(x))
+		set(protoreflect.ValueOfString(masked))
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package mask
+
+import (
+	"iter"
+	"net/netip"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// A rule finds one kind of value.
+type rule struct {
+	// kind starts the pseudonym. Left empty, the rule shields its matches from later rules.
+	kind string
+	// needs are characters of which a match has at least one: a quick way past most texts.
+	needs string
+	// pattern matches the value, or holds it in the first group that takes part.
+	pattern *regexp.Regexp
+	// normal returns the form under which equal values match, or "" for a false match.
+	normal func(string) string
+}
+
+const (
+	digits     = "0123456789"
+	secretName = `(?:password|passwd|passphrase|[_-]pass|secret|token|credentials?|(?:api|access|private|secret|account|license)[_-]?key)`
+	// A match never takes a quote or a backslash, so it cannot break JSON that is quoted in prose.
+	secretValue = `(?:\\?"([^"\\\n]+)|'([^'\n]+)|([^\s"'\\,;&<>(){}\[\]=][^\s"'\\,;&]*))`
+	knownTokens = `\b(?:(?:sk|pk|rk)-[\w-]{20,}|(?:sk|rk)_(?:live|test)_\w{10,}|whsec_\w{20,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|` +
+		`xox[a-z]-[\w-]{10,}|(?:AKIA|ASIA)[0-9A-Z]{16}\b|AIza[\w-]{35}|npm_[A-Za-z0-9]{30,}|hf_[A-Za-z0-9]{30,}|pypi-[\w-]{40,}|` +
+		`SG\.[\w-]{16,}\.[\w-]{16,}|eyJ[\w-]{6,}\.[\w-]{2,}\.[\w-]*)`
+)
+
+type compiled struct {
+	rules                                []rule
+	pseudonym, secretKey, phoneKey *regexp.Regexp
+}
+
+// patterns has the rules in the order in which they take their pick.
+var patterns = sync.OnceValue(func() *compiled {
+	re := regexp.MustCompile
+	same := func(s string) string { return s }
+	return &compiled{
+		pseudonym: re(`^(?:SECRET|EMAIL|CARD|SSN|IP|PHONE)_[0-9a-f]{16}$`),
+		secretKey: re(`(?i)(?:^pass|^pwd|authorization|cookie|` + secretName + `)$`),
+		phoneKey:  re(`(?i)(?:phone|mobile|^tel|fax)(?:[_-]?(?:number|no))?$`),
+		rules: []rule{
+			{"SECRET", "-", re(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|$)`), same},
+			{"SECRET", "@", re(`://[^\s/:@"]*:([^\s/"\\]+)@`), credential},
+			{"SECRET", "-_.AS", re(knownTokens), same},
+			{"SECRET", "Bb", re(`(?i)\bbearer +([\w.~+/-]{16,}=*)|authorization["']?: *["']?(?:basic|bearer|token) +([\w.~+/-]+=*)`), same},
+			{"SECRET", ":=", re(`(?i)` + secretName + `\\?["']?[ \t]*(?::=|[:=])[ \t]*` + secretValue), credential},
+			{"SECRET", "-", re(`(?i)--[a-z-]*` + secretName + ` +([^\s"'\\<-][^\s"'\\]*)`), credential},
+			{"EMAIL", "@", re(`[\pL\pN_][\pL\pN._%+'-]*@(?:[\pL\pN-]+\.)+\pL{2,}`), strings.ToLower},
+			{"", "-", re(`(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`), same},
+			{"CARD", "23456", re(`\b(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{4,5})\b`), card},
+			{"SSN", digits, re(`\b(?:\d{3}-\d{2}-\d{4}|\d{3} \d{2} \d{4})\b`), onlyDigits},
+			{"IP", ".", re(`\b\d{1,3}(?:\.\d{1,3}){3}\b`), ip},
+			{"IP", ":", re(`(?i)(?:\b[0-9a-f]{1,4}|\B:)(?::[0-9a-f]{0,4}){0,6}:[0-9a-f]{1,4}\b|\B::1\b`), ip},
+			{"PHONE", digits, re(`\B\+\d{1,3}[ .-]?(?:\(\d{1,4}\)|\d{1,4})(?:[ .-]?\d{2,4}){2,5}\b|(?:\b1[ .-])?(?:\(\d{3}\) ?|\b\d{3}[ .-])\d{3}[ .-]\d{4}\b`), phone},
+		},
+	}
+})
+
+// A finding is a value in a text, in its normal form.
+type finding struct {
+	start, end int
+	value      string
+}
+
+func (r rule) find(text string) iter.Seq[finding] {
+	return func(yield func(finding) bool) {
+		for at := 0; strings.ContainsAny(text[at:], r.needs); {
+			match := r.pattern.FindStringSubmatchIndex(text[at:])
+			if match == nil {
+				return
+			}
+			f := valueOf(match, at)
+			f.value, at = r.normal(text[f.start:f.end]), at+match[1]
+			if f.value != "" && !yield(f) {
+				return
+			}
+			if gap := strings.IndexAny(text[f.start:f.end], " -"); f.value == "" && r.kind == "CARD" && gap > 0 {
+				at = f.start + gap // a card may start at the next group of digits
+			}
+		}
+	}
+}
+
+func valueOf(match []int, offset int) finding {
+	for i := 2; i < len(match); i += 2 {
+		if match[i] >= 0 {
+			return finding{start: offset + match[i], end: offset + match[i+1]}
+		}
+	}
+	return finding{start: offset + match[0], end: offset + match[1]}
+}
+
+// byName returns the kind and normal form of a value whose JSON key tells what it is.
+func byName(key, value string) (kind, normal string) {
+	switch p := patterns(); {
+	case key == "" || p.pseudonym.MatchString(value):
+	case p.secretKey.MatchString(key) && credential(value) != "":
+		return "SECRET", value
+	case p.phoneKey.MatchString(key) && phone(value) != "":
+		return "PHONE", phone(value)
+	case strings.HasSuffix(strings.ToLower(key), "ssn") && len(onlyDigits(value)) == 9:
+		return "SSN", onlyDigits(value)
+	}
+	return "", ""
+}
+
+var stub = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?i:\$\w+|\$\{\w+\}|\*+|true|false|null|nil|none|string)$`)
+})
+
+// credential passes over what only stands for a secret, such as $TOKEN.
+func credential(s string) string {
+	if stub().MatchString(s) {
+		return ""
+	}
+	return s
+}
+
+func onlyDigits(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r < '0' || r > '9' {
+			return -1
+		}
+		return r
+	}, s)
+}
+
+// card applies the Luhn check.
+func card(s string) string {
+	number, sum := onlyDigits(s), 0
+	for i := range len(number) {
+		d := int(number[len(number)-1-i] - '0')
+		if i%2 == 1 {
+			d = d*2/10 + d*2%10
+		}
+		sum += d
+	}
+	if sum%10 != 0 {
+		return ""
+	}
+	return number
+}
+
+// ip passes over what is more likely code, as in a[1::2] and Face::add.
+func ip(s string) string {
+	addr, err := netip.ParseAddr(s)
+	if err != nil || (addr.Is6() && !addr.IsLoopback() && (len(s) < len("fe80::1") || !strings.ContainsAny(s, digits))) {
+		return ""
+	}
+	return addr.String()
+}
+
+func phone(s string) string {
+	number := onlyDigits(s)
+	if len(number) < 7 || len(number) > 15 || (strings.HasPrefix(s, "+") && len(number) < 9) {
+		return ""
+	}
+	if len(number) == 11 {
+		return strings.TrimPrefix(number, "1") // North America's country code
+	}
+	return number
+}
