@@ -47,12 +47,13 @@ func (s *contextStamp) UpdateTask(ctx context.Context, req *coordv1.UpdateTaskRe
 	return s.tasks.UpdateTask(ctx, req)
 }
 
-// hash is empty for a caller without a readable checkout, whose task still goes through.
+// hash counts an edit made just before the call. It is empty for a caller without
+// a readable checkout, whose task still goes through.
 func (s *contextStamp) hash(ctx context.Context, c *coordv1.Caller) string {
 	checkout := c.GetOrigin().GetCheckout()
 	if checkout == "" {
 		return ""
 	}
-	resp, _ := s.d.contexts.GetSnapshot(ctx, &coordv1.GetSnapshotRequest{Checkout: checkout, HashesOnly: true})
+	resp, _ := s.d.contexts.GetSnapshot(ctx, &coordv1.GetSnapshotRequest{Checkout: checkout, HashesOnly: true, Resync: true})
 	return resp.GetSnapshot().GetAggregateHash()
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func TestThirtyClaimsHaveOneWinnerWhomTheOthersLearn(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, d *desk) {
+	onFakeTime(t, func(t *testing.T, d *desk) {
 		for range 100 {
 			id := d.send("", "work")
 			errs := make([]error, 30)
