@@ -30,7 +30,12 @@ of this shell.`,
 			if done(); err != nil {
 				return err
 			}
-			return a.print(resp, func() { a.printServers(resp.GetServers()) })
+			return a.print(resp, func() {
+				a.printServers(resp.GetServers())
+				for _, problem := range resp.GetProblems() {
+					a.out.Printf("\n%s\n", screen.Red.Of(screen.Line(problem)))
+				}
+			})
 		}),
 	}
 	cmd.Flags().DurationVar(&wait, "wait", 5*time.Second, "how long to wait for servers that are starting")
@@ -42,7 +47,7 @@ func environ() []byte { return toolcall.Environ(os.Environ()) }
 
 func (a *app) printServers(servers []*coordv1.Server) {
 	if len(servers) == 0 {
-		a.out.Printf("No MCP servers are configured. Declare them in .mcp.json, an editor's settings or .coord.toml.\n")
+		a.out.Printf("No MCP servers were found. Declare them in .mcp.json, an editor's settings or .coord.toml.\n")
 		return
 	}
 	table := a.out.Table("NAME", "STATUS", "STATE", "TOOLS", "TRANSPORT", "CONFIG")

@@ -110,7 +110,7 @@ func (m *Manager) admit(ctx context.Context, s *server) error {
 	s.seal = m.opts.Trust.Seal(subject(s.root, s.entry))
 	err := m.opts.Trust.Check(ctx, s.seal)
 	if errcode.Of(err) == errcode.Refused {
-		s.barred, s.reason = snapshot.Untrusted, err.Error()+"; see it with `coord servers`, then run `coord servers trust "+shellWord(s.name)+"`"
+		s.barred, s.reason = snapshot.Untrusted, err.Error()+"; review it, then run `coord servers trust "+shellWord(s.name)+"`"
 		return nil
 	}
 	m.mu.Lock()

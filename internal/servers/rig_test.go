@@ -174,7 +174,12 @@ type editor struct {
 
 func (r rig) editor(agent string) *editor {
 	r.t.Helper()
-	cmd := r.with("COORD_AGENT="+agent).Command("mcp", "--tools", "core,servers")
+	// With a parent of its own, the bridge does not take the test's commands for its agent's.
+	return r.attach(r.with("COORD_AGENT="+agent).Program(mock, "-parent-of", "coord mcp --tools core,servers"))
+}
+
+func (r rig) attach(cmd *exec.Cmd) *editor {
+	r.t.Helper()
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		r.t.Fatal(err)

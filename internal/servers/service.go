@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentcoord/coord/internal/rpc"
+	"github.com/agentcoord/coord/internal/snapshot"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -17,8 +18,14 @@ func (m *Manager) ListServers(ctx context.Context, req *coordv1.ListServersReque
 	if err != nil {
 		return nil, err
 	}
-	servers := m.start(ctx, c, req.GetEnviron(), req.GetTimeoutMs(), func(*server) bool { return true })
-	return &coordv1.ListServersResponse{Servers: servers}, nil
+	resp := &coordv1.ListServersResponse{Servers: m.start(ctx, c, req.GetEnviron(), req.GetTimeoutMs(), func(*server) bool { return true })}
+	snap, err := snapshot.Fetch(ctx, m.opts.Contexts, &coordv1.GetSnapshotRequest{Checkout: c.root})
+	for _, r := range snap.GetResources() {
+		if r.GetKind() == snapshot.MCPConfig && r.GetError() != "" {
+			resp.Problems = append(resp.Problems, r.GetSource()+": "+r.GetError())
+		}
+	}
+	return resp, err
 }
 
 // start takes a command's environment as the checkout's, starts the chosen

@@ -139,6 +139,16 @@ func TestAChangedToolIsHeldBackUntilAccepted(t *testing.T) {
 	expect(t, "echo", e.text("a__echo", `{"text":"hi"}`), "hi")
 }
 
+func TestAnAgentsShellCannotGrantTrust(t *testing.T) {
+	r := newRig(t)
+	r.Write(".coord.toml", r.entry("a"))
+	// The bridge and the command have one parent, this test, as under an editor.
+	r.attach(r.Command("mcp")).text("join", `{"agentId":"alice"}`)
+	r.fails("only a person can grant trust", "servers", "trust", "a")
+	r.fails("only a person can grant trust", "--as", "pat", "servers", "trust", "--all")
+	expect(t, "status", r.row("a").Status, "untrusted")
+}
+
 func TestAwkwardNamesAndSchemasAreMended(t *testing.T) {
 	r := newRig(t)
 	r.trust(r.entry("a/b") + r.entry("a b"))

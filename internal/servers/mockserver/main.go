@@ -11,7 +11,9 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -20,8 +22,8 @@ import (
 )
 
 type options struct {
-	listen, journal, describe, failWhile string
-	stateless, stubborn, nervous, mute   bool
+	listen, journal, describe, failWhile, parentOf string
+	stateless, stubborn, nervous, mute             bool
 }
 
 func main() {
@@ -30,12 +32,18 @@ func main() {
 	flag.StringVar(&o.journal, "journal", "", "append each start and each method to this `file`")
 	flag.StringVar(&o.describe, "describe", "", "take echo's description from this `file`")
 	flag.StringVar(&o.failWhile, "fail-while", "", "complain about $TOKEN and exit while this `file` exists")
+	flag.StringVar(&o.parentOf, "parent-of", "", "stand in for an editor: only run this `command`, on the same input and output")
 	flag.BoolVar(&o.stateless, "stateless", false, "refuse the initialize handshake")
 	flag.BoolVar(&o.stubborn, "stubborn", false, "ignore SIGTERM and the end of input")
 	flag.BoolVar(&o.nervous, "nervous", false, "announce a change after every listing")
 	flag.BoolVar(&o.mute, "mute", false, "never answer")
 	flag.Parse()
 	log.SetFlags(0)
+	if argv := strings.Fields(o.parentOf); len(argv) > 0 {
+		child := exec.CommandContext(context.Background(), argv[0], argv[1:]...)
+		child.Stdin, child.Stdout = os.Stdin, os.Stdout
+		log.Fatal(child.Run())
+	}
 	o.note("start")
 	if _, err := os.Stat(o.failWhile); err == nil {
 		log.Fatalf("bad token %s", os.Getenv("TOKEN"))

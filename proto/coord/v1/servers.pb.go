@@ -526,7 +526,10 @@ func (x *ListServersRequest) GetTimeoutMs() int64 {
 type ListServersResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Servers are sorted by name.
-	Servers       []*Server `protobuf:"bytes,1,rep,name=servers,proto3" json:"servers,omitempty"`
+	Servers []*Server `protobuf:"bytes,1,rep,name=servers,proto3" json:"servers,omitempty"`
+	// Problems name the config files that could not be read, and so may hide
+	// servers, or that their own editor would reject.
+	Problems      []string `protobuf:"bytes,2,rep,name=problems,proto3" json:"problems,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -564,6 +567,13 @@ func (*ListServersResponse) Descriptor() ([]byte, []int) {
 func (x *ListServersResponse) GetServers() []*Server {
 	if x != nil {
 		return x.Servers
+	}
+	return nil
+}
+
+func (x *ListServersResponse) GetProblems() []string {
+	if x != nil {
+		return x.Problems
 	}
 	return nil
 }
@@ -1465,9 +1475,10 @@ const file_coord_v1_servers_proto_rawDesc = "" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x1d\n" +
 	"\n" +
-	"timeout_ms\x18\x03 \x01(\x03R\ttimeoutMs\"A\n" +
+	"timeout_ms\x18\x03 \x01(\x03R\ttimeoutMs\"]\n" +
 	"\x13ListServersResponse\x12*\n" +
-	"\aservers\x18\x01 \x03(\v2\x10.coord.v1.ServerR\aservers\"\xa0\x01\n" +
+	"\aservers\x18\x01 \x03(\v2\x10.coord.v1.ServerR\aservers\x12\x1a\n" +
+	"\bproblems\x18\x02 \x03(\tR\bproblems\"\xa0\x01\n" +
 	"\x13TrustServersRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x1d\n" +
