@@ -62,5 +62,5 @@ cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o .cache/darwin/coord ./cmd/coord
 
 bench:
-	scripts/tools test
+	scripts/tools e2e
 	go run ./bench $(BENCHFLAGS)

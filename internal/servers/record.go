@@ -73,12 +73,17 @@ func (m *Manager) flushRecords(ctx context.Context, batch []record) {
 		batch = append(batch, <-m.calls)
 	}
 	var calls []*coordv1.ServerCall
+	agents := map[string]string{} // by session, so that a burst asks once
 	for _, r := range batch {
 		if r.written != nil {
 			defer close(r.written)
-		} else {
-			calls = append(calls, r.call(m.agent(ctx, r.caller)))
+			continue
 		}
+		session := r.caller.GetSession()
+		if session == "" || agents[session] == "" {
+			agents[session] = m.agent(ctx, r.caller)
+		}
+		calls = append(calls, r.call(agents[session]))
 	}
 	if len(calls) == 0 {
 		return
