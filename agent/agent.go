@@ -90,7 +90,7 @@ func (d *daemon) run(ctx context.Context, ready func()) error {
 	}
 	serving, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
-	d.leave = leave
+	d.serving, d.leave = serving, leave
 
 	// Parts stop only after the clients are gone, so that a client sees a lost
 	// connection, which it retries, and never a half-stopped service.

@@ -24,7 +24,7 @@ func startStore(ctx context.Context, d *daemon) error {
 
 func startCoordination(ctx context.Context, d *daemon) error {
 	router := rpc.NewRouter(nil)
-	bus, err := coordination.Open(ctx, d.store, router, coordination.Options{Name: d.ws.Name, Log: d.log})
+	bus, err := coordination.Open(d.serving, d.store, router, coordination.Options{Name: d.ws.Name, Log: d.log})
 	if err != nil {
 		return err
 	}

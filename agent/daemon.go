@@ -50,6 +50,7 @@ type daemon struct {
 
 	started   time.Time
 	socket    string
+	serving   context.Context //nolint:containedctx // it ends before clients are cut off, and the parts' context after
 	leave     context.CancelCauseFunc
 	successor atomic.Pointer[string]
 	workers   sync.WaitGroup

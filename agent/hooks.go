@@ -29,7 +29,7 @@ func startHooks(ctx context.Context, d *daemon) error {
 	d.goWork(ctx, "activity", events.Run)
 	service, err := hooks.Open(ctx, hooks.Options{
 		Store: d.store, Authority: d.authority, Stale: marks, Activity: events, Log: log,
-		Checkouts: d.ws.Checkouts, Nudge: d.panes.Nudge, Hold: d.idle.Hold,
+		Checkouts: d.ws.Checkouts, Nudge: d.panes.Nudge,
 	})
 	d.goWork(ctx, "hooks", service.Run)
 	return errors.Join(err,

@@ -33,6 +33,7 @@ func groups() []group {
 		{"context", benchContext},
 		{"servers", benchServers},
 		{"bridge", benchBridge},
+		{"hook", benchHook},
 		{"bus", benchBus},
 		{"crowd", benchCrowd},
 		{"history", benchHistory},

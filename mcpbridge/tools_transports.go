@@ -64,7 +64,8 @@ func (c *call) locateEnv(name string) string {
 
 // attachOnJoin returns nil if no attach is wanted, and a refusal if it fails.
 func (c *call) attachOnJoin(ctx context.Context) fields {
-	if !c.flag("attach", c.getenv("TMUX_PANE") != "") {
+	// What is typed looks like the user's, so only the contract that has this default gets it unasked.
+	if !c.flag("attach", c.opts.Sets&AgentCoord != 0 && c.getenv("TMUX_PANE") != "") {
 		return nil
 	}
 	f, err := c.attach(ctx, c.options("attach"))

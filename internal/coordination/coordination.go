@@ -80,6 +80,7 @@ func Open(ctx context.Context, ws *store.Workspace, mux drpc.Mux, opts Options) 
 		coordv1.DRPCRegisterAuditService(mux, audit.New(ws)),
 		coordv1.DRPCRegisterBrakeService(mux, brakes),
 		coordv1.DRPCRegisterTurnService(mux, turns.New(ws, agents, brakes,
+			turns.Holding{Label: "Your tasks", List: tasks.HeldBy},
 			turns.Holding{Label: "Files that you have reserved", List: reservations.HeldBy},
 		)),
 		coordv1.DRPCRegisterBaselineService(mux, baselines.New(ws, agents)),

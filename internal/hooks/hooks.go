@@ -33,8 +33,6 @@ type Options struct {
 	Checkouts func() []string
 	// Nudge types a line into a pane, if that is safe.
 	Nudge func(ctx context.Context, pane *coordv1.Pane, line string) error
-	// Hold keeps the daemon from leaving as idle, until release is called.
-	Hold func() (release func())
 }
 
 // Service implements HookService.
@@ -100,7 +98,12 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	if kind == editor.End && ev.GetSource() != "clear" {
 		st.end()
 	}
-	return s.reply(ctx, st, ev, turn), nil
+	resp := s.reply(ctx, st, ev, turn)
+	if kind == editor.Stop && turn.GetMailSeq() != 0 && resp.GetText() == "" {
+		// Another reader took the mail, so the turn ends after all.
+		_, err = s.turns.ReportTurn(s.life, &coordv1.ReportTurnRequest{Caller: caller, Kind: string(editor.Idle)})
+	}
+	return resp, err
 }
 
 // report tells the bus of an event, and returns the conversation's seat. That is

@@ -10,11 +10,9 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/agentcoord/coord/internal/editor"
 	"github.com/agentcoord/coord/internal/proc"
-	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -35,6 +33,7 @@ type seat struct {
 
 	end      context.CancelFunc
 	ended    <-chan struct{}
+	gone     chan struct{} // closed once it has wound up
 	attached chan struct{} // closed once it has been
 	stirred  chan struct{} // holds a token after a hook
 	arrived  chan struct{} // holds a token after a waiter has come
@@ -97,6 +96,13 @@ func (s *Service) find(session string) *seat {
 // take returns a conversation's seat once that is attached. The seats that it
 // replaces end only then, so that the agent is never gone in between.
 func (s *Service) take(ctx context.Context, caller *coordv1.Caller, routes *coordv1.WakeRoutes, turn *coordv1.ReportTurnResponse, resumed bool) (*seat, error) {
+	if old := s.find(caller.GetSession()); old != nil {
+		select {
+		case <-old.ended: // the conversation was closed a moment ago, and is back
+			<-old.gone
+		default:
+		}
+	}
 	st := s.open(caller, routes)
 	lineage := caller.GetOrigin().GetLineage()
 	if i := slices.IndexFunc(lineage, func(p *coordv1.Process) bool { return p.GetPid() == turn.GetEditorPid() }); i >= 0 {
@@ -130,7 +136,7 @@ func (s *Service) open(caller *coordv1.Caller, routes *coordv1.WakeRoutes) *seat
 	}
 	ctx, cancel := context.WithCancel(s.life)
 	st := &seat{
-		caller: caller, routes: routes, ended: ctx.Done(), end: cancel,
+		caller: caller, routes: routes, ended: ctx.Done(), end: cancel, gone: make(chan struct{}),
 		attached: make(chan struct{}), stirred: make(chan struct{}, 1), arrived: make(chan struct{}, 1),
 	}
 	if ed, err := editor.Named(caller.GetOrigin().GetClient()); err == nil {
@@ -148,7 +154,7 @@ func (s *Service) open(caller *coordv1.Caller, routes *coordv1.WakeRoutes) *seat
 
 // keep runs a seat until its conversation, its editor or the daemon ends.
 func (s *Service) keep(ctx context.Context, st *seat) {
-	defer s.opts.Hold()()
+	defer close(st.gone)
 	s.warn(ctx, "store a conversation", s.save(ctx, st))
 	var running sync.WaitGroup
 	running.Go(func() { s.stayAttached(ctx, st) })
@@ -156,9 +162,7 @@ func (s *Service) keep(ctx context.Context, st *seat) {
 	s.watch(ctx, st)
 	st.end()
 	running.Wait()
-	s.warn(s.life, "forget a conversation", s.opts.Store.Write(s.life, func(tx *store.Tx) error {
-		return tx.Exec(`DELETE FROM local_seats WHERE ws = $1 AND session = $2`, st.caller.GetSession())
-	}))
+	s.warn(s.life, "forget a conversation", s.forget(st))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.seats, st.caller.GetSession())
@@ -189,34 +193,6 @@ func (s *Service) stayAttached(ctx context.Context, st *seat) {
 		}
 		_ = stream.Close()
 	}
-}
-
-func (s *Service) save(ctx context.Context, st *seat) error {
-	request, err := proto.Marshal(&coordv1.HookRequest{Caller: st.caller, Routes: st.routes})
-	if err != nil {
-		return err
-	}
-	return s.opts.Store.Write(ctx, func(tx *store.Tx) error {
-		return tx.Exec(`INSERT INTO local_seats (ws, session, request) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, st.caller.GetSession(), request)
-	})
-}
-
-// restore opens the stored seats. One whose editor has died ends at its first
-// look, and so tells the bus.
-func (s *Service) restore(ctx context.Context) error {
-	var stored [][]byte
-	err := s.opts.Store.Read(ctx, func(q store.Querier) (err error) {
-		stored, err = store.Collect(q.Query(`SELECT request FROM local_seats WHERE ws = $1`), store.Value[[]byte])
-		return err
-	})
-	for _, data := range stored {
-		var req coordv1.HookRequest
-		if proto.Unmarshal(data, &req) == nil && len(req.GetCaller().GetOrigin().GetLineage()) > 0 {
-			s.open(req.GetCaller(), req.GetRoutes())
-			s.opts.Stale.Watch(req.GetCaller().GetOrigin().GetCheckout())
-		}
-	}
-	return err
 }
 
 func newBackOff() *backoff.ExponentialBackOff {

@@ -95,13 +95,17 @@ func (w *waker) step(ctx context.Context) error {
 	err = w.wake(ctx)
 	if held, ok := errors.AsType[typist.Held](err); ok {
 		_, err = w.turns.HoldWake(ctx, &coordv1.HoldWakeRequest{Caller: agent, Reason: string(held)})
-		sleep(ctx, heldCheck, st.arrived)
+		if held == heldNoRoute { // only a hook can change that
+			w.answered(ctx, stirredAt, time.Hour)
+		} else {
+			sleep(ctx, heldCheck, st.arrived)
+		}
 		return err
 	}
 	w.warn(ctx, "wake an editor", err)
 	_, err = w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: agent})
 	if w.answered(ctx, stirredAt, answerWithin) {
-		st.announced.Store(due.GetMailSeq())
+		st.announced.Store(max(due.GetMailSeq(), st.announced.Load()))
 		w.tries = 0
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/agentcoord/coord/internal/contextdiff"
 	"github.com/agentcoord/coord/internal/frame"
@@ -32,6 +33,18 @@ func (c *comparer) rescan(ctx context.Context, checkout string) {
 		c.scanned[checkout] = true
 		c.Service.rescan(ctx, checkout)
 	}
+}
+
+func (c *comparer) rescanAll(ctx context.Context, baselines []*coordv1.Baseline) {
+	var scans sync.WaitGroup
+	for _, b := range baselines {
+		if checkout := b.GetCheckout(); !c.scanned[checkout] {
+			c.scanned[checkout] = true
+			c.Watch(checkout)
+			scans.Go(func() { c.Service.rescan(ctx, checkout) })
+		}
+	}
+	scans.Wait()
 }
 
 // compare brings b's mark up to date, and returns the notice that is due.

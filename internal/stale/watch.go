@@ -75,11 +75,11 @@ func (s *Service) RefreshStale(ctx context.Context, _ *coordv1.RefreshStaleReque
 func (s *Service) refresh(ctx context.Context, checkout string) (putOff bool, _ error) {
 	list, err := s.baselines.ListBaselines(ctx, &coordv1.ListBaselinesRequest{Host: s.host})
 	c := s.comparer(false)
+	if checkout == "" {
+		c.rescanAll(ctx, list.GetBaselines())
+	}
 	for _, listed := range list.GetBaselines() {
-		if checkout == "" {
-			s.Watch(listed.GetCheckout())
-			c.rescan(ctx, listed.GetCheckout())
-		} else if listed.GetCheckout() != checkout {
+		if checkout != "" && listed.GetCheckout() != checkout {
 			continue
 		}
 		err = errors.Join(err, s.update(ctx, &coordv1.Caller{AgentId: listed.GetAgentId()}, func(b *coordv1.Baseline) (err error) {

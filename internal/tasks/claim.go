@@ -23,6 +23,9 @@ func (s *Service) ClaimTask(ctx context.Context, req *coordv1.ClaimTaskRequest) 
 	}
 	until := store.Until(req.GetWaitMs())
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.ClaimTaskResponse, error) {
+		if err := me.Unpaused(tx, "claim tasks"); err != nil {
+			return nil, err
+		}
 		t, topics, err := pick(tx, me, req.GetId(), until != 0)
 		switch {
 		case err != nil:
@@ -78,6 +81,9 @@ func (t *task) isFor(me *identity.Actor) bool {
 
 // claim makes me the holder, or says why it cannot be.
 func (t *task) claim(tx *store.Tx, me *identity.Actor, leaseMs int64) error {
+	if err := me.Unpaused(tx, "claim tasks"); err != nil {
+		return err
+	}
 	switch {
 	case t.ended():
 		return t.over()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/address"
+	"github.com/agentcoord/coord/internal/frame"
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -87,4 +88,19 @@ func (t *task) markStalled(tx *store.Tx, quiet time.Duration) error {
 	}
 	cause := fmt.Sprintf("%s has shown no activity for %s", t.GetAssignedAgent(), quiet.Round(time.Second))
 	return errors.Join(t.commit(tx, nil, "stall", cause), t.tell(tx, nil, t.sourceID, "seems stalled"+because(cause)))
+}
+
+// HeldBy names the tasks that an agent holds, for its recap.
+func HeldBy(q store.Querier, agentID string) (lines []string, _ error) {
+	held, err := heldBy(q, agentID)
+	for _, t := range held {
+		lines = append(lines, fmt.Sprintf("%s %s (%s)", t.GetId(), frame.Name(t.GetTitle()), t.GetStatus()))
+	}
+	return lines, err
+}
+
+// left returns to their queues the tasks of an agent that leaves.
+func left(tx *store.Tx, agentID string) error {
+	_, err := each(tx, `AND holder_id = $2 AND outcome = ''`, agentID, func(t *task) error { return t.lose(tx, nil, "has left") })
+	return err
 }

@@ -25,6 +25,9 @@ func (s *Service) SendTask(ctx context.Context, req *coordv1.SendTaskRequest) (*
 		return nil, err
 	}
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.SendTaskResponse, error) {
+		if err := me.Unpaused(tx, "send tasks"); err != nil {
+			return nil, err
+		}
 		warning, err := t.address(tx, me, req.GetTarget())
 		if err != nil {
 			return nil, err

@@ -38,7 +38,7 @@ var _ coordv1.DRPCTaskServiceServer = (*Service)(nil)
 // New returns the tasks of ws.
 func New(ws *store.Workspace, agents *identity.Registry) *Service {
 	ws.Deadline("tasks", "check_at")
-	agents.Observe(identity.Observer{Merged: merge, Detached: detached})
+	agents.Observe(identity.Observer{Merged: merge, Detached: detached, Left: left})
 	return &Service{ws: ws, agents: agents}
 }
 

@@ -12,7 +12,7 @@ func Rebasing(checkout string) bool {
 // MainCheckout returns the main checkout of the repository that a checkout
 // belongs to. A bare repository has none, and the checkout stands for itself.
 func MainCheckout(checkout string) string {
-	if w := findRepository(checkout); w.Root != w.GitDir && !isBare(w.GitDir) {
+	if w := findRepository(checkout); w.Root != w.GitDir {
 		return w.Root
 	}
 	return checkout
