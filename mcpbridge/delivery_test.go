@@ -170,3 +170,20 @@ func TestBindingAndPresenceOutlastTheDaemon(t *testing.T) {
 	})
 	bob.fails("send_message", `{"from":"cy","text":"hi"}`, "identity bound to 'bob'")
 }
+
+func TestKeyMakesOnlyTheSameMessageARetry(t *testing.T) {
+	b := newBus(t)
+	for _, text := range []string{"one", "one", "two"} {
+		b.ann.call("send_message", `{"to":"bob","key":"k","text":"`+text+`"}`, `"ok":true`)
+	}
+	b.bob(b.dial()).call("read_messages", `{}`, `"totalNew":2`, `"one"`, `"two"`)
+}
+
+func TestToolsThatActForNobodyCreateNoAgent(t *testing.T) {
+	script := connect(t, newBus(t).dial(), Options{Sets: Core | AgentCoord})
+	for _, name := range []string{"prune", "list_rooms", "get_context"} {
+		script.call(name, `{}`)
+	}
+	script.call("list_agents", `{}`, `"agents":[]`)
+	script.call("join", `{"agentId":"bob"}`, `"ok":true`)
+}

@@ -3,7 +3,9 @@ package mcpbridge
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 
 	"github.com/agentcoord/coord/internal/plain"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -25,7 +27,7 @@ func messageTools() []tool {
 		doc: "Message an agent or role, or post to a room (default general). @name mentions.",
 		params: []param{
 			text("text", "").required(), text("to", "Agent or role"), text("room", ""), text("replyTo", "Message id"),
-			text("key", "Makes a retry safe: the same key stores one message").unlisted(),
+			text("key", "Makes a retry safe: the same message with the same key is stored once").unlisted(),
 		},
 	}, {
 		name: "read_messages", sets: Core | AgentCoord, effect: changes, run: readMessages,
@@ -56,11 +58,14 @@ func messageTools() []tool {
 }
 
 func sendMessage(ctx context.Context, c *call) (fields, error) {
-	caller := c.caller()
-	caller.Key = c.text("key")
-	resp, err := c.messages().Send(ctx, &coordv1.SendRequest{
-		Caller: caller, To: c.text("to"), Room: c.text("room"), Text: c.text("text"), ReplyTo: c.text("replyTo"), Queue: true,
-	})
+	req := &coordv1.SendRequest{
+		Caller: c.caller(), To: c.text("to"), Room: c.text("room"), Text: c.text("text"), ReplyTo: c.text("replyTo"), Queue: true,
+	}
+	if key := c.text("key"); key != "" {
+		// A model may use a key again for another message, which must not pass for a retry.
+		req.Caller.Key = fmt.Sprintf("%x", sha256.Sum256(appendValue(nil, []string{key, req.GetTo(), req.GetRoom(), req.GetReplyTo(), req.GetText()})))
+	}
+	resp, err := c.messages().Send(ctx, req)
 	return fields{"ok": true, "id": resp.GetId(), "target": resp.GetTarget(), "room": resp.GetRoom(), "warning": resp.GetWarning()}, err
 }
 
@@ -70,7 +75,16 @@ func postStatus(ctx context.Context, c *call) (fields, error) {
 }
 
 func prune(ctx context.Context, c *call) (fields, error) {
-	req := &coordv1.PruneRequest{Caller: c.caller(), KeepOrphanInboxes: !c.flag("removeOrphanInboxes", true), DryRun: c.flag("dryRun", false)}
+	me, err := c.agents().WhoAmI(ctx, &coordv1.WhoAmIRequest{Caller: c.caller()})
+	if err != nil {
+		return nil, err
+	}
+	caller := c.caller()
+	if me.GetName() == "" && caller.GetBound() == "" {
+		// A script that only prunes must not leave an agent on the roster.
+		caller = &coordv1.Caller{Name: "mcp-client", Origin: caller.GetOrigin()}
+	}
+	req := &coordv1.PruneRequest{Caller: caller, KeepOrphanInboxes: !c.flag("removeOrphanInboxes", true), DryRun: c.flag("dryRun", false)}
 	if c.has("olderThanDays") {
 		req.OlderThanDays = new(c.number("olderThanDays"))
 	}
