@@ -17,6 +17,7 @@ import (
 	"github.com/agentcoord/coord/internal/activity"
 	"github.com/agentcoord/coord/internal/editor"
 	"github.com/agentcoord/coord/internal/frame"
+	"github.com/agentcoord/coord/internal/mcpconfig"
 	"github.com/agentcoord/coord/internal/stale"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -135,7 +136,7 @@ func (s *Service) record(ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse
 	case editor.Start, editor.End:
 		entry.Text = ev.GetSource()
 	case editor.AfterTool:
-		entry.Kind = "tool"
+		entry.Kind, entry.Text = "tool", mcpconfig.MaskText(ev.GetText())
 	case editor.Stop, editor.Idle:
 		if entry.Kind = "reply"; ev.GetText() == "" {
 			return

@@ -16,7 +16,7 @@ const (
 	// textBudget is what every editor takes from a hook without cutting it.
 	textBudget = 7500
 	// wakeLine is all that a route which speaks as the user carries.
-	wakeLine = frame.Open + " You have mail from other agents. Call coord's read_messages tool."
+	wakeLine = frame.Open + " You have mail from other agents. Call coord's read_messages tool. " + frame.Close
 )
 
 func (s *Service) reply(ctx context.Context, st *seat, ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse) *coordv1.HookResponse {

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	prompts = ">❯›"  // what editors put before their input
+	prompts = ">❯›*" // what editors put before their input
 	bars    = "│┃▌|" // the sides of an input box
 	// recentRows is how many rows with text, from the bottom, can belong to what
 	// is going on now.

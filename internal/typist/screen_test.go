@@ -31,6 +31,7 @@ func TestObstacle(t *testing.T) {
 		"dim hint":                 {"› ‸{Explain this codebase}\n\n  100% context left", ""},
 		"drawn cursor on a hint":   {"────\n> «T»{ry it}\n────", ""},
 		"grey hint in a box":       {"╭───╮\n│ > « »\x1b[38;2;2;7;2m Type your message or @path │\n╰───╯", ""},
+		"a star for a prompt":      {"▄▄▄▄\n * « » Type your message or @path\n▀▀▀▀", ""},
 		"bar":                      {"  ┃\n  ┃  ‸Ask anything... \"Fix it\"\n  ┃\n  ┃  Build", ""},
 		"a model's last question":  {"Do you want to go on?\n────\n❯ ‸\n────", ""},
 		"a peer's words":           {"(coord) > esc to interrupt (y/n)\n❯ 1. Yes (/co\nord)\n‸", ""},
