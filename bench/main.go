@@ -1,7 +1,7 @@
 // Command bench measures the built binary against coord's targets and prints a
 // Markdown table. Each file here holds one group of measures.
 //
-//	go run ./bench [-only regexp] [-quick] [-bin PATH] [-peer CMD]
+//	go run ./bench [-only regexp] [-quick] [-bin PATH] [-peer CMD] [-beads PATH]
 package main
 
 import (
@@ -37,6 +37,7 @@ func groups() []group {
 		{"bus", benchBus},
 		{"crowd", benchCrowd},
 		{"history", benchHistory},
+		{"tasks", benchTasks},
 	}
 }
 
@@ -44,6 +45,7 @@ func groups() []group {
 type bench struct {
 	bin   string   // coord
 	peer  []string // another MCP server to measure beside coord, if any
+	beads string   // its bd, to measure beside tasks, if any
 	quick bool
 
 	cleanUps []func()
@@ -54,6 +56,7 @@ func main() {
 	only := flag.String("only", "", "run the groups whose name matches `regexp`")
 	peer := flag.String("peer", "", "also measure the MCP server that `command` starts, where a group can")
 	flag.StringVar(&b.bin, "bin", "", "measure this coord `binary` instead of building one")
+	flag.StringVar(&b.beads, "beads", "", "also measure this `bd` binary beside tasks; it needs dolt on PATH")
 	flag.BoolVar(&b.quick, "quick", false, "take few samples, to see that the measures work")
 	role := flag.String("play", "", "play this `role` in the floor; the bench passes it to itself")
 	flag.Parse()

@@ -16,6 +16,7 @@ const (
 	// shellLease is how long a holder without a session can go without a call.
 	shellLease = 30 * time.Minute
 	leaseTopic = "task leases"
+	overdue    = `AND check_at > 0 AND check_at <= $2`
 )
 
 // due is when the holder loses t unless it shows life, or 0 for never.
@@ -57,7 +58,7 @@ func detached(tx *store.Tx, sessionID string) error {
 
 // Sweep is an operation that never ends: it takes tasks from holders that have gone.
 func Sweep(tx *store.Tx) error {
-	if _, err := each(tx, `AND check_at > 0 AND check_at <= $2`, tx.Now(), func(t *task) error { return t.checkHolder(tx) }); err != nil {
+	if _, err := each(tx, overdue, tx.Now(), func(t *task) error { return t.checkHolder(tx) }); err != nil {
 		return err
 	}
 	next, err := store.Value[int64](tx.Row(`SELECT COALESCE(MIN(check_at), 0) FROM tasks WHERE ws = $1 AND check_at > 0`))

@@ -41,7 +41,7 @@ func (s *Service) ListTasks(ctx context.Context, req *coordv1.ListTasksRequest) 
 		if err != nil {
 			return err
 		}
-		found, err := where(q, fmt.Sprintf(`%s ORDER BY seq DESC LIMIT %d`, w.SQL, limit+1), w.Args...)
+		found, err := newest(q, w, limit+1)
 		if err != nil {
 			return err
 		}
@@ -61,6 +61,10 @@ func (s *Service) ListTasks(ctx context.Context, req *coordv1.ListTasksRequest) 
 		}
 		return nil
 	})
+}
+
+func newest(q store.Querier, w store.Where, limit int) ([]*task, error) {
+	return where(q, fmt.Sprintf(`%s ORDER BY seq DESC LIMIT %d`, w.SQL, limit), w.Args...)
 }
 
 // listed returns the task as a list shows it, or nil for a notification whose

@@ -10,6 +10,9 @@ import (
 	"github.com/agentcoord/coord/internal/store"
 )
 
+// untold picks what waits in a queue that nobody was there to hear of.
+const untold = `AND queue = $2 AND untold = TRUE`
+
 // offer wakes those who wait for a task like t, and tells those whom it is for.
 // A task for anyone wakes no idle agent: thirty would spend a turn on it.
 func (t *task) offer(tx *store.Tx, by *identity.Agent) error {
@@ -56,7 +59,7 @@ func Greet(tx *store.Tx) error {
 
 // greet delivers a queue's notifications one by one, and its tasks as one notice.
 func greet(tx *store.Tx, a *identity.Agent, queue address.Queue) error {
-	waiting, err := where(tx, `AND queue = $2 AND untold = TRUE ORDER BY seq`, queue)
+	waiting, err := where(tx, untold+` ORDER BY seq`, queue)
 	if err != nil || len(waiting) == 0 {
 		return err
 	}
@@ -74,5 +77,5 @@ func greet(tx *store.Tx, a *identity.Agent, queue address.Queue) error {
 		err = errors.Join(err, messaging.Notice(tx, nil, a.ID, fmt.Sprintf(
 			"%d tasks are ready for %s. Take the next with claim_task (shell: coord task claim).", len(ready), ready[0].Target)))
 	}
-	return errors.Join(err, tx.Exec(`UPDATE tasks SET untold = FALSE WHERE ws = $1 AND queue = $2 AND untold = TRUE`, queue))
+	return errors.Join(err, tx.Exec(`UPDATE tasks SET untold = FALSE WHERE ws = $1 `+untold, queue))
 }

@@ -1,0 +1,188 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentcoord/coord/agentsocket"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func benchTasks(ctx context.Context, b *bench) error {
+	few, many := b.scale(10_000), b.scale(100_000)
+	m, err := b.newMachine(ctx)
+	if err == nil {
+		err = m.coord(ctx, "join", "worker", "--role", "dev")
+	}
+	if err != nil {
+		return err
+	}
+	c, err := m.client(agentsocket.Options{Name: "worker"})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+
+	if err := seedTasks(ctx, c, few); err != nil {
+		return err
+	}
+	if err := taskCommands(ctx, b, m, few); err != nil {
+		return err
+	}
+	short, err := timeTaskCalls(ctx, b, c)
+	if err := errors.Join(err, seedTasks(ctx, c, many-few)); err != nil {
+		return err
+	}
+	long, err := timeTaskCalls(ctx, b, c)
+	for i, call := range long {
+		label := fmt.Sprintf("%s with %s tasks stored", call.name, humanize.Comma(int64(many)))
+		observed(label, call.ms, "ms")
+		atMost(label+", against a tenth of that", call.ms/short[i].ms, 2, "times")
+	}
+	return err
+}
+
+// newTask is for the role "dev". Its context hash spares the daemon a scan.
+func newTask(i int) *coordv1.SendTaskRequest {
+	return &coordv1.SendTaskRequest{
+		Caller: &coordv1.Caller{Name: "lead"}, Target: "dev", Description: fmt.Sprint("Task ", i), ContextHash: "bench",
+		Priority: []string{"low", "normal", "high"}[i%3],
+	}
+}
+
+// seedTasks leaves them all pending, which gives a claim the most to choose from.
+func seedTasks(ctx context.Context, c *agentsocket.Client, n int) error {
+	var senders errgroup.Group
+	senders.SetLimit(64)
+	for i := range n {
+		senders.Go(func() error {
+			_, err := c.Tasks().SendTask(ctx, newTask(i))
+			return err
+		})
+	}
+	return senders.Wait()
+}
+
+type timedCall struct {
+	name string
+	ms   float64
+}
+
+// timeTaskCalls takes tasks through their life over the socket, and times each call.
+func timeTaskCalls(ctx context.Context, b *bench, c *agentsocket.Client) ([]timedCall, error) {
+	var id string
+	tasks := c.Tasks()
+	list := func(req *coordv1.ListTasksRequest) func() (any, error) {
+		return func() (any, error) { return tasks.ListTasks(ctx, req) }
+	}
+	calls := []struct {
+		name  string
+		run   func() (any, error)
+		times samples
+	}{
+		{name: "a send", run: func() (any, error) { return tasks.SendTask(ctx, newTask(0)) }},
+		{name: "a claim", run: func() (any, error) {
+			resp, err := tasks.ClaimTask(ctx, &coordv1.ClaimTaskRequest{})
+			id = resp.GetTask().GetId()
+			return resp, err
+		}},
+		{name: "a look-up", run: func() (any, error) { return tasks.GetTask(ctx, &coordv1.GetTaskRequest{Id: id}) }},
+		{name: "a completion", run: func() (any, error) {
+			return tasks.UpdateTask(ctx, &coordv1.UpdateTaskRequest{Id: id, Status: "completed", ContextHash: "bench"})
+		}},
+		{name: "a list", run: list(&coordv1.ListTasksRequest{})},
+		{name: "a list of one role's open tasks", run: list(&coordv1.ListTasksRequest{Status: "open", Target: "dev"})},
+		{name: "a list of a status that none has", run: list(&coordv1.ListTasksRequest{Status: "failed"})},
+		{name: "one task's audit trail", run: func() (any, error) {
+			return c.Audit().ListEvents(ctx, &coordv1.ListEventsRequest{Filter: &coordv1.AuditFilter{TaskId: id}})
+		}},
+	}
+	for range b.scale(300) {
+		for i := range calls {
+			once, err := sample(1, func() error { _, err := calls[i].run(); return err })
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", calls[i].name, err)
+			}
+			calls[i].times = append(calls[i].times, once...)
+		}
+	}
+	timed := make([]timedCall, len(calls))
+	for i, call := range calls {
+		timed[i] = timedCall{call.name, call.times.median()}
+	}
+	return timed, nil
+}
+
+// taskCommands times whole commands, beside beads if it was given.
+func taskCommands(ctx context.Context, b *bench, m *machine, stored int) error {
+	theirs, floor, err := timeBeads(ctx, b, stored)
+	if err != nil {
+		return err
+	}
+	for _, verb := range []string{"list", "claim"} {
+		times, err := sample(b.scale(100), func() error { return m.coord(ctx, "--as", "worker", "--json", "task", verb) })
+		if err != nil {
+			return err
+		}
+		label := fmt.Sprintf("`coord task %s` with %s tasks stored", verb, humanize.Comma(int64(stored)))
+		observed(label, times.median(), "ms")
+		if theirs != nil {
+			atLeast(label+", faster than beads by", theirs[verb]/times.median(), 3, "times")
+		} else if floor > 0 {
+			observed(label+", faster than `bd version` by", floor/times.median(), "times")
+		}
+	}
+	return nil
+}
+
+// timeBeads returns what a list and a claim take there. If beads cannot open a
+// store, as without dolt, all that is known is its start-up: a floor under both.
+func timeBeads(ctx context.Context, b *bench, stored int) (ms map[string]float64, floor float64, err error) {
+	if b.beads == "" {
+		return nil, 0, nil
+	}
+	m, err := b.newMachine(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	m.env = append(m.env, "DOLT_DISABLE_EVENT_FLUSH=1") // its usage reports
+	bd := func(ctx context.Context, stdin string, args ...string) error {
+		cmd := m.command(ctx, b.beads, args...)
+		cmd.Stdin = strings.NewReader(stdin)
+		_, err := output(cmd)
+		return err
+	}
+	starts, err := sample(b.scale(100), func() error { return bd(ctx, "", "version") })
+	if err != nil {
+		return nil, 0, err
+	}
+	observed("`bd version`, which opens no store", starts.median(), "ms")
+	if err := bd(ctx, "", "init", "--quiet", "--prefix", "b", "--skip-hooks", "--skip-agents"); err != nil {
+		_, cause, _ := strings.Cut(err.Error(), "Error: ")
+		cause, _, _ = strings.Cut(cause, "\n")
+		row("a list and a claim in beads", "not measured: "+cause, "", "")
+		return nil, starts.median(), nil
+	}
+	b.cleanUp(func() { _ = bd(context.WithoutCancel(ctx), "", "dolt", "stop") })
+
+	var issues strings.Builder
+	for i := range stored {
+		fmt.Fprintf(&issues, `{"id":"b-%d","title":"Task %[1]d","status":"open","priority":%d,"issue_type":"task"}`+"\n", i, 1+i%3)
+	}
+	if err := bd(ctx, issues.String(), "import", "/dev/stdin"); err != nil {
+		return nil, 0, err
+	}
+	claimed := 0
+	lists, listErr := sample(b.scale(30), func() error { return bd(ctx, "", "list", "--json") })
+	// It is handed the id, where coord also has to find the next task.
+	claims, claimErr := sample(b.scale(30), func() error { claimed++; return bd(ctx, "", "update", fmt.Sprint("b-", claimed), "--claim", "--json") })
+	if err := errors.Join(listErr, claimErr); err != nil {
+		return nil, 0, err
+	}
+	return map[string]float64{"list": lists.median(), "claim": claims.median()}, starts.median(), nil
+}
