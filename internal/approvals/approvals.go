@@ -70,16 +70,17 @@ type request struct {
 	requesterID string
 	queue       address.Queue
 	untold      bool
+	toldIDs     string
 }
 
-const selectRequests = `SELECT seq, id, status, task_id, requester_id, queue, for_person, untold, trace_id, created_at, expires_at,
+const selectRequests = `SELECT seq, id, status, task_id, requester_id, queue, for_person, untold, told_ids, trace_id, created_at, expires_at,
 		decided_at, decided_by, decision_comments, reason, comments, ` + address.ShownSQL + `,
 		COALESCE((SELECT a.name FROM agents a WHERE a.ws = $1 AND a.id = requester_id), '')
 	FROM approvals WHERE ws = $1 `
 
 func scan(row store.Row) (*request, error) {
 	r := &request{Approval: &coordv1.Approval{}}
-	return r, row.Scan(&r.seq, &r.Id, &r.Status, &r.TaskId, &r.requesterID, &r.queue, &r.ForPerson, &r.untold, &r.TraceId, &r.CreatedAt, &r.ExpiresAt,
+	return r, row.Scan(&r.seq, &r.Id, &r.Status, &r.TaskId, &r.requesterID, &r.queue, &r.ForPerson, &r.untold, &r.toldIDs, &r.TraceId, &r.CreatedAt, &r.ExpiresAt,
 		&r.DecidedAt, &r.DecidedBy, &r.DecisionComments, &r.Reason, &r.Comments, &r.ApproverRole, &r.Requester)
 }
 

@@ -107,7 +107,7 @@ func TestDeadlineThatPassedWhileNoServerRanHoldsAtOnce(t *testing.T) {
 		id := ask(t, b, As("ada"), "").GetApproval().GetId()
 		b.Stop()
 		time.Sleep(2 * time.Hour)
-		Fails(t, approve(t, Start(t, b.Store), Person("pat"), id), errcode.Refused, "expired")
+		Equal(t, status(t, Start(t, b.Store), id, 0), "expired")
 	})
 }
 

@@ -48,9 +48,9 @@ func (s *Service) RequestApproval(ctx context.Context, req *coordv1.RequestAppro
 			return nil, err
 		}
 		return &coordv1.RequestApprovalResponse{Approval: r.Approval, Warning: warning}, errors.Join(
-			tx.Exec(`INSERT INTO approvals (ws, seq, id, status, task_id, requester_id, queue, target, for_person, untold, trace_id,
-					created_at, expires_at, reason, comments) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
-				tx.Next(), r.Id, r.Status, r.TaskId, r.requesterID, r.queue, r.ApproverRole, r.ForPerson, r.untold, r.TraceId,
+			tx.Exec(`INSERT INTO approvals (ws, seq, id, status, task_id, requester_id, queue, target, for_person, untold, told_ids, trace_id,
+					created_at, expires_at, reason, comments) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
+				tx.Next(), r.Id, r.Status, r.TaskId, r.requesterID, r.queue, r.ApproverRole, r.ForPerson, r.untold, r.toldIDs, r.TraceId,
 				r.CreatedAt, r.ExpiresAt, r.Reason, r.Comments),
 			r.record(tx, me.Name, "request", "to "+r.ApproverRole+": "+r.Reason))
 	})
@@ -86,7 +86,7 @@ func (r *request) route(tx *store.Tx, me *identity.Actor, approver string) (warn
 	return fmt.Sprintf("no other agent with the name or role %q is present, so the person is asked too%s", r.ApproverRole, hint), err
 }
 
-// announce tells the approvers that are present, and notes whether there was one.
+// announce tells each approver once, and notes whether one is present.
 // People have their queue in place of a message.
 func (r *request) announce(tx *store.Tx, by *identity.Agent) error {
 	approvers, err := address.Readers(tx, r.queue)
@@ -97,8 +97,10 @@ func (r *request) announce(tx *store.Tx, by *identity.Agent) error {
 		case a.ID == r.requesterID:
 		case a.Person:
 			r.ForPerson, r.untold = true, false
-		case a.Present(tx.Now()):
-			r.untold = false
+		case strings.Contains(r.toldIDs, a.ID):
+			r.untold = r.untold && !a.Present(tx.Now())
+		default:
+			r.untold, r.toldIDs = r.untold && !a.Present(tx.Now()), r.toldIDs+a.ID+" "
 			err = errors.Join(err, messaging.Notice(tx, by, a.ID, r.question()))
 		}
 	}

@@ -112,6 +112,9 @@ func page(q store.Querier, f *coordv1.AuditFilter, side string, seq int64, order
 	return events[:min(limit, len(events))], len(events) > limit, err
 }
 
+// inTrace opens a subquery, without which the planner walks the whole order to spare a sort.
+const inTrace = `seq IN (SELECT seq FROM events WHERE ws = $1 AND trace_id > '' AND trace_id = `
+
 // filter has an index only for trace ids, which messages lack: another would be
 // paid for by every send.
 func filter(q store.Querier, f *coordv1.AuditFilter) (w store.Where, err error) {
@@ -126,12 +129,12 @@ func filter(q store.Querier, f *coordv1.AuditFilter) (w store.Where, err error) 
 		w.And(`ts >= $%d`, f.GetSinceTs())
 	}
 	if f.GetTraceId() != "" {
-		w.And(`trace_id > '' AND trace_id = $%d`, f.GetTraceId())
+		w.And(inTrace+`$%d)`, f.GetTraceId())
 	}
 	if f.GetTaskId() != "" {
 		var id string
 		id, err = ids.Find(q, "tasks", "task", f.GetTaskId())
-		w.And(`trace_id > '' AND trace_id = (SELECT t.trace_id FROM tasks t WHERE t.ws = $1 AND t.id = $%[1]d)
+		w.And(inTrace+`(SELECT t.trace_id FROM tasks t WHERE t.ws = $1 AND t.id = $%[1]d))
 			AND (subject = $%[1]d OR subject IN (SELECT a.id FROM approvals a WHERE a.ws = $1 AND a.task_id = $%[1]d))`, id)
 	}
 	return w, err

@@ -92,7 +92,9 @@ func Open(ctx context.Context, ws *store.Workspace, mux drpc.Mux, opts Options) 
 		coordv1.DRPCRegisterReservationService(mux, reservations.New(ws, agents)),
 	)
 	if err == nil && opts.Node == "" {
-		err = ws.Write(ctx, b.recover)
+		err = ws.Write(ctx, func(tx *store.Tx) error { // what ended while no server ran is over before the first call
+			return errors.Join(b.recover(tx), asks.Expire(tx), tasks.Expire(tx))
+		})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the bus: %w", err)

@@ -56,9 +56,15 @@ func detached(tx *store.Tx, sessionID string) error {
 	return recheck(tx, agentID)
 }
 
-// Sweep is an operation that never ends: it takes tasks from holders that have gone.
+// Expire takes tasks from the holders that have gone.
+func Expire(tx *store.Tx) error {
+	_, err := each(tx, overdue, tx.Now(), func(t *task) error { return t.checkHolder(tx) })
+	return err
+}
+
+// Sweep is an operation that never ends: it runs [Expire] as leases end.
 func Sweep(tx *store.Tx) error {
-	if _, err := each(tx, overdue, tx.Now(), func(t *task) error { return t.checkHolder(tx) }); err != nil {
+	if err := Expire(tx); err != nil {
 		return err
 	}
 	next, err := store.Value[int64](tx.Row(`SELECT COALESCE(MIN(check_at), 0) FROM tasks WHERE ws = $1 AND check_at > 0`))

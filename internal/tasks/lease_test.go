@@ -105,3 +105,16 @@ func TestWaitsEndWithTheirEventOrInTime(t *testing.T) {
 		d.is(second, "in_progress")
 	})
 }
+
+// A shell that has waited for mail for long makes no calls, and so seems absent.
+func TestAgentThatSeemsAbsentIsStillToldAndOnlyOnce(t *testing.T) {
+	onFakeTime(t, func(t *testing.T, d *desk) {
+		d.Join("ada", "dev")
+		pass(time.Hour)
+		d.send("dev", "work")
+		Must(d.approvals.RequestApproval(t.Context(), &coordv1.RequestApprovalRequest{Caller: lead, ApproverRole: "dev", Reason: "may I?"}))
+		d.told(ada, "is ready", "may I?")
+		synctest.Wait()
+		Equal(t, d.Mail(ada), "")
+	})
+}

@@ -3,6 +3,7 @@ package tasks
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/agentcoord/coord/internal/address"
 	"github.com/agentcoord/coord/internal/identity"
@@ -18,12 +19,11 @@ const untold = `AND queue = $2 AND untold = TRUE`
 func (t *task) offer(tx *store.Tx, by *identity.Agent) error {
 	tx.Notify(readyTopic(t.queue))
 	readers, err := address.Readers(tx, t.queue)
-	t.untold = t.queue != address.Anyone
+	t.untold, t.toldIDs = t.queue != address.Anyone, ""
 	for _, a := range readers {
-		if a.Present(tx.Now()) || a.Person || t.queue == address.Agent(a.ID) {
-			t.untold = false
-			err = errors.Join(err, t.tell(tx, by, a.ID, t.invitation()))
-		}
+		t.untold = t.untold && !a.Present(tx.Now())
+		t.toldIDs += a.ID + " "
+		err = errors.Join(err, t.tell(tx, by, a.ID, t.invitation()))
 	}
 	return err
 }
@@ -67,7 +67,7 @@ func greet(tx *store.Tx, a *identity.Agent, queue address.Queue) error {
 	for _, t := range waiting {
 		if t.Status == notified {
 			err = errors.Join(err, t.deliverStored(tx, a))
-		} else {
+		} else if !strings.Contains(t.toldIDs, a.ID) {
 			ready = append(ready, t)
 		}
 	}

@@ -59,6 +59,8 @@ func TestCommonQueriesUseTheirIndex(t *testing.T) {
 		"tasks_open (ws=? AND outcome=?)":      list(&coordv1.ListTasksRequest{Status: open}),
 		"tasks_by_status (ws=? AND status=?)":  list(&coordv1.ListTasksRequest{Status: pending}),
 		"tasks_by_queue (ws=? AND queue=?)":    list(&coordv1.ListTasksRequest{Target: "dev"}),
+		"(ws=? AND queue=? AND status=?)":      list(&coordv1.ListTasksRequest{Target: "dev", Status: failed}),
+		"(ws=? AND queue=? AND outcome=?)":     list(&coordv1.ListTasksRequest{Target: "dev", Status: open}),
 		"tasks_by_trace (ws=? AND trace_id=?)": list(&coordv1.ListTasksRequest{TraceId: "t"}),
 	} {
 		var plans strings.Builder

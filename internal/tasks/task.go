@@ -22,13 +22,14 @@ type task struct {
 	queue                        address.Queue
 	outcome                      string
 	approvals, dependencies      int64 // how many are outstanding
+	toldIDs                      string
 	halted, untold               bool
 	leaseMs, checkAt             int64
 }
 
 const selectTasks = `SELECT seq, id, status, task_type, title, rank, source_id, queue, trace_id, idempotency_key, max_attempts,
 		context_hash, created_at, outcome, holder_id, former_id, approvals, dependencies, halted, stalled, untold, attempts,
-		lease_ms, check_at, note, done_context_hash, updated_at, claimed_at, completed_at, ` + address.ShownSQL + `,
+		lease_ms, check_at, note, done_context_hash, updated_at, claimed_at, completed_at, told_ids, ` + address.ShownSQL + `,
 		COALESCE((SELECT a.name FROM agents a WHERE a.ws = $1 AND a.id = source_id), ''),
 		COALESCE((SELECT a.name FROM agents a WHERE a.ws = $1 AND a.id = holder_id), '')
 	FROM tasks WHERE ws = $1 `
@@ -38,7 +39,7 @@ func scan(row store.Row) (*task, error) {
 	var holder string
 	err := row.Scan(&t.seq, &t.Id, &t.Status, &t.TaskType, &t.Title, &t.rank, &t.sourceID, &t.queue, &t.TraceId, &t.IdempotencyKey, &t.MaxAttempts,
 		&t.ContextHash, &t.CreatedAt, &t.outcome, &t.holderID, &t.formerID, &t.approvals, &t.dependencies, &t.halted, &t.Stalled, &t.untold, &t.Attempts,
-		&t.leaseMs, &t.checkAt, &t.Note, &t.DoneContextHash, &t.UpdatedAt, &t.ClaimedAt, &t.CompletedAt, &t.Target, &t.Source, &holder)
+		&t.leaseMs, &t.checkAt, &t.Note, &t.DoneContextHash, &t.UpdatedAt, &t.ClaimedAt, &t.CompletedAt, &t.toldIDs, &t.Target, &t.Source, &holder)
 	if holder != "" {
 		t.AssignedAgent = &holder
 	}
@@ -105,10 +106,10 @@ func (t *task) save(tx *store.Tx, by *identity.Agent) error {
 	tx.Notify(taskTopic(t.Id))
 	return tx.Exec(`UPDATE tasks SET status = $3, outcome = $4, holder_id = $5, former_id = $6, approvals = $7, dependencies = $8,
 			halted = $9, stalled = $10, untold = $11, attempts = $12, lease_ms = $13, check_at = $14, note = $15,
-			done_context_hash = $16, updated_at = $17, claimed_at = $18, completed_at = $19 WHERE ws = $1 AND seq = $2`,
+			done_context_hash = $16, updated_at = $17, claimed_at = $18, completed_at = $19, told_ids = $20 WHERE ws = $1 AND seq = $2`,
 		t.seq, t.Status, t.outcome, t.holderID, t.formerID, t.approvals, t.dependencies,
 		t.halted, t.Stalled, t.untold, t.Attempts, t.leaseMs, t.checkAt, t.Note,
-		t.DoneContextHash, t.UpdatedAt, t.ClaimedAt, t.CompletedAt)
+		t.DoneContextHash, t.UpdatedAt, t.ClaimedAt, t.CompletedAt, t.toldIDs)
 }
 
 // commit records what happened to the task, and saves it.

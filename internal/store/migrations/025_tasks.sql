@@ -24,6 +24,7 @@ CREATE TABLE tasks (
     halted            BOOLEAN NOT NULL DEFAULT FALSE, -- by its holder, or for want of an approval
     stalled           BOOLEAN NOT NULL DEFAULT FALSE,
     untold            BOOLEAN NOT NULL DEFAULT FALSE, -- it is ready, and nobody was there to hear so
+    told_ids          TEXT    NOT NULL DEFAULT '', -- the agents that were sent word of that
     attempts          BIGINT  NOT NULL DEFAULT 0,
     lease_ms          BIGINT  NOT NULL DEFAULT 0, -- 0 for a holder with a session
     check_at          BIGINT  NOT NULL DEFAULT 0, -- when to see whether its holder has gone
@@ -39,6 +40,8 @@ CREATE INDEX tasks_ready ON tasks (ws, queue, rank, seq) WHERE status = 'pending
 CREATE INDEX tasks_open ON tasks (ws, outcome, seq) WHERE outcome = '';
 CREATE INDEX tasks_by_status ON tasks (ws, status, seq);
 CREATE INDEX tasks_by_queue ON tasks (ws, queue, seq);
+CREATE INDEX tasks_by_queue_and_status ON tasks (ws, queue, status, seq);
+CREATE INDEX tasks_open_by_queue ON tasks (ws, queue, outcome, seq) WHERE outcome = '';
 CREATE INDEX tasks_by_source ON tasks (ws, source_id, seq);
 CREATE INDEX tasks_by_trace ON tasks (ws, trace_id, seq);
 CREATE INDEX tasks_by_holder ON tasks (ws, holder_id, outcome, seq);

@@ -9,6 +9,7 @@ CREATE TABLE approvals (
     target            TEXT    NOT NULL,
     for_person        BOOLEAN NOT NULL,
     untold            BOOLEAN NOT NULL, -- no approver was there to hear of it
+    told_ids          TEXT    NOT NULL, -- the agents that were sent word of it
     trace_id          TEXT    NOT NULL,
     created_at        BIGINT  NOT NULL,
     expires_at        BIGINT  NOT NULL, -- 0 once it is settled
