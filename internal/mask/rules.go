@@ -31,7 +31,7 @@ const (
 )
 
 type compiled struct {
-	rules                                []rule
+	rules                          []rule
 	pseudonym, secretKey, phoneKey *regexp.Regexp
 }
 

@@ -14,7 +14,7 @@ func Before(mux drpc.Mux, prepare func(proto.Message) error) drpc.Mux {
 	return muxFunc(func(srv any, desc drpc.Description) error {
 		all := methodsOf(desc)
 		for i, m := range all {
-			all[i].receiver = func(srv any, ctx context.Context, in1, in2 any) (drpc.Message, error) { //nolint:revive // drpc's order
+			all[i].receiver = func(srv any, ctx context.Context, in1, in2 any) (drpc.Message, error) {
 				if req, ok := in1.(proto.Message); ok {
 					if err := prepare(req); err != nil {
 						return nil, err

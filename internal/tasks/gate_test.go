@@ -51,7 +51,7 @@ func TestUnheldTaskIsHandedOutOnlyIfApproved(t *testing.T) {
 }
 
 func TestShellHolderOutlastsTheWaitForADecision(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, d *desk) {
+	onFakeTime(t, func(_ *testing.T, d *desk) {
 		id := d.send("", "work")
 		Must(d.claim(ada, id))
 		d.ask(ada, id)

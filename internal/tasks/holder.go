@@ -41,7 +41,7 @@ func (s *Service) FreeTasks(ctx context.Context, req *coordv1.FreeTasksRequest) 
 		if err != nil {
 			return nil, err
 		}
-		resp.Returned, err = each(tx, `AND holder_id = $2 AND outcome = ''`, a.ID, func(t *task) error { return t.lose(tx, nil, why) })
+		resp.Returned, err = each(tx, `AND holder_id = $2 AND outcome = ''`, a.ID, func(t *task) error { return t.lose(tx, why) })
 		return resp, err
 	})
 }
@@ -101,6 +101,6 @@ func HeldBy(q store.Querier, agentID string) (lines []string, _ error) {
 
 // left returns to their queues the tasks of an agent that leaves.
 func left(tx *store.Tx, agentID string) error {
-	_, err := each(tx, `AND holder_id = $2 AND outcome = ''`, agentID, func(t *task) error { return t.lose(tx, nil, "has left") })
+	_, err := each(tx, `AND holder_id = $2 AND outcome = ''`, agentID, func(t *task) error { return t.lose(tx, "has left") })
 	return err
 }

@@ -80,25 +80,25 @@ func (t *task) checkHolder(tx *store.Tx) error {
 	case err != nil:
 		return err
 	case holder == nil:
-		return t.lose(tx, nil, "has gone")
+		return t.lose(tx, "has gone")
 	}
 	if due := t.due(holder); due == 0 || due > tx.Now() {
 		return tx.Exec(`UPDATE tasks SET check_at = $3 WHERE ws = $1 AND seq = $2`, t.seq, due)
 	}
 	if holder.LeftAt == 0 {
-		return t.lose(tx, nil, "let its lease expire")
+		return t.lose(tx, "let its lease expire")
 	}
-	return t.lose(tx, nil, "has gone")
+	return t.lose(tx, "has gone")
 }
 
 // lose takes t from its holder, and fails it if that was its last attempt. Why
 // completes a sentence that starts with the holder's name.
-func (t *task) lose(tx *store.Tx, by *identity.Agent, why string) error {
+func (t *task) lose(tx *store.Tx, why string) error {
 	t.formerID, t.Note = t.holderID, fmt.Sprintf("%s %s (attempt %d of %d)", t.GetAssignedAgent(), why, t.Attempts, t.MaxAttempts)
-	err := t.tell(tx, by, t.holderID, "is no longer yours, so stop work on it"+because(t.Note))
+	err := t.tell(tx, nil, t.holderID, "is no longer yours, so stop work on it"+because(t.Note))
 	if t.Attempts >= t.MaxAttempts {
-		return errors.Join(err, t.end(tx, by, failed, ""))
+		return errors.Join(err, t.end(tx, nil, failed, ""))
 	}
 	t.drop()
-	return errors.Join(err, t.commit(tx, by, "return", t.Note), t.tell(tx, by, t.sourceID, "is back in its queue"+because(t.Note)))
+	return errors.Join(err, t.commit(tx, nil, "return", t.Note), t.tell(tx, nil, t.sourceID, "is back in its queue"+because(t.Note)))
 }

@@ -33,14 +33,14 @@ func TestTaskReachesItsRoleAndItsOutcomeItsSender(t *testing.T) {
 func TestWorkWaitsForARoleThatNobodyHasYet(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, d *desk) {
 		d.Join("bob", "engineer")
-		resp := Must(d.SendTask(t.Context(), &coordv1.SendTaskRequest{Caller: lead, Target: "enginer", Description: "one"}))
-		Equal(t, resp.GetWarning(), `no agent has the name or role "enginer" yet, so this waits for one; did you mean "engineer"?`)
-		d.send("enginer", "two")
-		note := Must(d.Notify(t.Context(), &coordv1.NotifyRequest{Caller: lead, Target: "enginer", Message: "Welcome", Priority: "high"})).GetTask()
+		resp := Must(d.SendTask(t.Context(), &coordv1.SendTaskRequest{Caller: lead, Target: "enginee", Description: "one"}))
+		Equal(t, resp.GetWarning(), `no agent has the name or role "enginee" yet, so this waits for one; did you mean "engineer"?`)
+		d.send("enginee", "two")
+		note := Must(d.Notify(t.Context(), &coordv1.NotifyRequest{Caller: lead, Target: "enginee", Message: "Welcome", Priority: "high"})).GetTask()
 		d.is(note.GetId(), "pending")
 		Equal(t, Must(d.claim(bob, "")), nil)
 
-		d.Join("ada", "enginer")
+		d.Join("ada", "enginee")
 		d.Until("messages", `SELECT NOT EXISTS (SELECT 1 FROM tasks WHERE ws = $1 AND untold)`)
 		Equal(t, d.get(note.GetId()).GetReceipt(), "queued")
 		Equal(t, d.titles(&coordv1.ListTasksRequest{Status: "pending", Notifications: true}), "Welcome two one")
