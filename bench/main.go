@@ -38,6 +38,7 @@ func groups() []group {
 		{"crowd", benchCrowd},
 		{"history", benchHistory},
 		{"tasks", benchTasks},
+		{"reservations", benchReservations},
 	}
 }
 
