@@ -116,7 +116,7 @@ func (d *daemon) run(ctx context.Context, ready func()) error {
 		ready()
 	}
 
-	if err := rpc.Serve(serving, d.log, d.idle.count(ln), d.local); err != nil {
+	if err := rpc.Serve(serving, d.log, d.idle.count(ln), traced(d.log, d.local)); err != nil {
 		return err
 	}
 	reason := context.Cause(serving)

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"cdr.dev/slog/v3"
+	"storj.io/drpc"
 	"golang.org/x/sys/unix"
 
 	"github.com/agentcoord/coord/internal/logline"
@@ -26,7 +27,7 @@ func openLog(ws *workspace.Workspace, opts Options) (_ slog.Logger, closeLog fun
 		out = io.MultiWriter(file, opts.Log)
 	}
 	log := slog.Make(logline.Sink(out))
-	if os.Getenv("COORD_DEBUG") != "" {
+	if debugging() {
 		log = log.Leveled(slog.LevelDebug)
 	}
 	return log, file.close, nil
@@ -78,4 +79,25 @@ func (l *logFile) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	_ = l.file.Close()
+}
+
+func debugging() bool { return os.Getenv("COORD_DEBUG") != "" }
+
+// traced logs each call while debugging. It stays out of the way otherwise, since
+// the logger builds an entry before it looks at the level.
+func traced(log slog.Logger, next drpc.Handler) drpc.Handler {
+	if !debugging() {
+		return next
+	}
+	return tracer{log, next}
+}
+
+type tracer struct {
+	log  slog.Logger
+	next drpc.Handler
+}
+
+func (t tracer) HandleRPC(stream drpc.Stream, name string) error {
+	t.log.Debug(stream.Context(), "call", slog.F("rpc", name))
+	return t.next.HandleRPC(stream, name)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/agentcoord/coord/agentsocket"
@@ -11,6 +12,9 @@ import (
 func benchReservations(ctx context.Context, b *bench) error {
 	m, err := b.newMachine(ctx)
 	if err != nil {
+		return err
+	}
+	if err := m.coord(ctx, "who"); err != nil { // which starts the daemon
 		return err
 	}
 	client, err := m.client(agentsocket.Options{Name: "editor"})
@@ -65,8 +69,12 @@ func seedReservations(ctx context.Context, files coordv1.DRPCReservationServiceC
 		for n := from; n < min(from+batch, to); n++ {
 			req.Paths = append(req.Paths, fmt.Sprintf("pkg/p%d/file%d.*", n%100, n))
 		}
-		if resp, err := files.Reserve(ctx, req); err != nil || len(resp.GetConflicts()) > 0 {
-			return fmt.Errorf("seed reservations: %s%w", resp.GetExplanation(), err)
+		resp, err := files.Reserve(ctx, req)
+		if err != nil {
+			return err
+		}
+		if len(resp.GetConflicts()) > 0 {
+			return errors.New(resp.GetExplanation())
 		}
 	}
 	return nil

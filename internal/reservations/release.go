@@ -82,6 +82,18 @@ func pick(q store.Querier, holderID, repository string, targets []target) (picke
 	return picked, nil
 }
 
+func releaseAll(tx *store.Tx, agentID string) error {
+	all, err := pick(tx, agentID, "", nil)
+	if len(all) == 0 || err != nil {
+		return err
+	}
+	return end(tx, all, all[0].GetHolder(), "reservation.release", "")
+}
+
+func handOver(tx *store.Tx, fromID, intoID string) error {
+	return tx.Exec(`UPDATE reservations SET agent_id = $3 WHERE ws = $1 AND agent_id = $2`, fromID, intoID)
+}
+
 // end drops reservations. If there is a why, each holder is told it once.
 func end(tx *store.Tx, doomed []hold, actor, action, why string) (err error) {
 	byHolder := map[string][]hold{}

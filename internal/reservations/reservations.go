@@ -29,11 +29,7 @@ var _ coordv1.DRPCReservationServiceServer = (*Service)(nil)
 // New returns the reservations of ws.
 func New(ws *store.Workspace, agents *identity.Registry) *Service {
 	ws.Deadline("reservations", "expires_at")
-	agents.Observe(identity.Observer{Merged: func(tx *store.Tx, fromID, intoID string) error {
-		return tx.Exec(`UPDATE reservations SET agent_id = $3 WHERE ws = $1 AND agent_id = $2`, fromID, intoID)
-	}, Left: func(tx *store.Tx, agentID string) error {
-		return tx.Exec(`DELETE FROM reservations WHERE ws = $1 AND agent_id = $2`, agentID)
-	}})
+	agents.Observe(identity.Observer{Merged: handOver, Left: releaseAll})
 	return &Service{ws: ws, agents: agents}
 }
 

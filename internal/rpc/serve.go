@@ -71,7 +71,6 @@ func (g guard) HandleRPC(stream drpc.Stream, name string) (err error) {
 			err = errcode.Internal.Errorf("%s hit a bug in coord: %v; the log has the details (coord daemon logs)", name, v)
 		}
 	}()
-	g.log.Debug(stream.Context(), "call", slog.F("rpc", name))
 	return g.next.HandleRPC(serverStream{stream}, name)
 }
 

@@ -31,9 +31,10 @@ func openSQLite(ctx context.Context, path string, files fs.FS) (*DB, error) {
 		return nil, fmt.Errorf("create the store: %w", err)
 	}
 	// FULL syncs the log at each commit; on macOS only fullfsync reaches the disk.
+	// A checkpoint delays its commit by three more syncs, so it must be rare.
 	dsn := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: url.Values{"_pragma": {
 		"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)",
-		"journal_size_limit(8388608)", "temp_store(MEMORY)",
+		"wal_autocheckpoint(4000)", "journal_size_limit(20971520)", "temp_store(MEMORY)",
 	}}.Encode()}
 	pool, err := sql.Open("sqlite", dsn.String())
 	if err != nil {
