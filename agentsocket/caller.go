@@ -57,7 +57,7 @@ func (c *Client) origin(given *coordv1.Origin) *coordv1.Origin {
 		Conversation: given.GetConversation(),
 	}
 	if len(origin.GetLineage()) == 0 {
-		origin.Lineage = machine.GetLineage()
+		origin.Lineage = c.lineage()
 	}
 	return origin
 }
@@ -66,12 +66,13 @@ func (c *Client) origin(given *coordv1.Origin) *coordv1.Origin {
 func machineOrigin() *coordv1.Origin {
 	host, _ := os.Hostname() // Left empty, it means this machine all the same.
 	return &coordv1.Origin{
-		Host:    host,
-		Login:   login(),
-		Lineage: proc.Lineage(os.Getpid()),
-		Thread:  os.Getenv("CODEX_THREAD_ID"),
+		Host:   host,
+		Login:  login(),
+		Thread: os.Getenv("CODEX_THREAD_ID"),
 	}
 }
+
+func ownLineage() []*coordv1.Process { return proc.Lineage(os.Getpid()) }
 
 // login asks the system before USER, which editors do not all pass on.
 func login() string {

@@ -61,6 +61,7 @@ type Client struct {
 	opts     Options
 	pool     *rpc.Pool
 	machine  func() *coordv1.Origin
+	lineage  func() []*coordv1.Process
 	ws       atomic.Pointer[workspace.Workspace]
 	replaced atomic.Int64 // the build time of the daemon that it last replaced
 }
@@ -68,7 +69,7 @@ type Client struct {
 // New returns a client that connects at its first call.
 func New(opts Options) (*Client, error) {
 	opts.NoStart = opts.NoStart || opts.Workspace != ""
-	c := &Client{opts: opts, machine: sync.OnceValue(machineOrigin)}
+	c := &Client{opts: opts, machine: sync.OnceValue(machineOrigin), lineage: sync.OnceValue(ownLineage)}
 	c.pool = rpc.NewPool(c.connect)
 	if err := c.resolve(); err != nil {
 		return nil, err

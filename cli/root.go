@@ -31,14 +31,21 @@ type app struct {
 
 // Main runs the command that args name and returns its exit status.
 func Main(args []string) int {
+	a := &app{out: screen.New(os.Stdout), errOut: screen.New(os.Stderr)}
+	if len(args) > 0 && args[0] == "hook" {
+		// An editor waits for a hook at every tool call. It needs no other
+		// command, and has nothing to wind up at a signal or at its end.
+		return a.execute(context.Background(), a.rootOf(group{"Editors", []*cobra.Command{a.hookCommand()}}), args)
+	}
 	ctx, stop := untilSignal()
 	defer stop()
 	// A command gets one signal to wind up. The second ends the process.
 	context.AfterFunc(ctx, stop)
-
-	a := &app{out: screen.New(os.Stdout), errOut: screen.New(os.Stderr)}
 	defer a.close()
-	root := a.rootCommand()
+	return a.execute(ctx, a.rootCommand(), args)
+}
+
+func (a *app) execute(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SetArgs(args)
 	started := trackStart(root)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -48,7 +55,9 @@ func Main(args []string) int {
 	return a.report(ctx, cmd, err)
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func (a *app) rootCommand() *cobra.Command { return a.rootOf(a.groups()...) }
+
+func (a *app) rootOf(groups ...group) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "coord",
 		Short: "Let coding agents share a repository",
@@ -69,7 +78,7 @@ carries their messages, tasks, approvals and file reservations.`,
 	_ = root.MarkPersistentFlagDirname("workspace")
 
 	cobra.EnableCommandSorting = false
-	for _, g := range a.groups() {
+	for _, g := range groups {
 		if len(g.commands) > 0 {
 			root.AddGroup(&cobra.Group{ID: g.title, Title: g.title + ":"})
 		}

@@ -22,12 +22,19 @@ func Alive(p *coordv1.Process) bool {
 
 // Lineage returns the ancestors of pid, its parent first, as far as they can be seen.
 func Lineage(pid int) []*coordv1.Process {
+	return lineageWhile(pid, func(*coordv1.Process) bool { return true })
+}
+
+// lineageWhile ends with the first ancestor for which onward is false.
+func lineageWhile(pid int, onward func(*coordv1.Process) bool) []*coordv1.Process {
 	var lineage []*coordv1.Process
 	_, parent := inspect(pid)
 	for parent > 0 && len(lineage) < maxLineage {
 		var p *coordv1.Process
 		if p, parent = inspect(parent); p != nil {
-			lineage = append(lineage, p)
+			if lineage = append(lineage, p); !onward(p) {
+				break
+			}
 		}
 	}
 	return lineage

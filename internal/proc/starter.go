@@ -14,11 +14,7 @@ const wrappers = "sh bash dash zsh ksh ash fish nu pwsh busybox env timeout nice
 // UpToStarter returns the ancestors of pid up to the program that wanted it run:
 // the first that is no shell or other wrapper.
 func UpToStarter(pid int) []*coordv1.Process {
-	lineage, wrappers := Lineage(pid), strings.Fields(wrappers)
-	if i := slices.IndexFunc(lineage, func(p *coordv1.Process) bool { return !slices.Contains(wrappers, p.GetName()) }); i >= 0 {
-		return lineage[:i+1]
-	}
-	return lineage
+	return lineageWhile(pid, func(p *coordv1.Process) bool { return slices.Contains(strings.Fields(wrappers), p.GetName()) })
 }
 
 // HasArgument reports whether p was started with word among its arguments.

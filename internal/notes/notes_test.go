@@ -1,0 +1,50 @@
+package notes_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/agentcoord/coord/internal/coordination/bustest"
+	"github.com/agentcoord/coord/internal/notes"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func share(t *testing.T, b *bustest.Bus, author, name, text string) (*coordv1.ShareNoteResponse, error) {
+	return coordv1.NewDRPCNoteServiceClient(b).ShareNote(t.Context(), &coordv1.ShareNoteRequest{Caller: bustest.As(author), Name: name, Text: text})
+}
+
+func TestTheCopyOutlastsTheAuthority(t *testing.T) {
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		rows := func() (all string) {
+			mirror := bustest.Must(notes.OpenMirror(t.Context(), b.Store, b, func() {}))
+			for _, row := range bustest.Must(mirror.Rows(t.Context(), "", nil)) {
+				all += fmt.Sprintf("%s by %s: %s;", row.GetId(), row.GetAuthor(), row.Content)
+			}
+			return all
+		}
+		bustest.Must(share(t, b, "ann", "API", "v1"))
+		bustest.Equal(t, rows(), "note:API by ann: v1;")
+		bustest.Equal(t, bustest.Must(share(t, b, "ben", "api", "v2")).GetReplaced(), "ann")
+		bustest.Equal(t, rows(), "note:API by ben: v2;")
+		b.Stop()
+		bustest.Equal(t, rows(), "note:API by ben: v2;")
+	})
+}
+
+func TestLimits(t *testing.T) {
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		full := strings.Repeat("x", notes.MaxText)
+		_, err := share(t, b, "ann", "long", full+"x")
+		bustest.Fails(t, err, errcode.TooLarge, "64 KiB")
+		for i := range 32 {
+			bustest.Must(share(t, b, "ann", fmt.Sprint(i), full))
+		}
+		_, err = share(t, b, "ann", "one more", "x")
+		bustest.Fails(t, err, errcode.TooLarge, "2 MiB in all")
+		bustest.Must(share(t, b, "ann", "0", "shorter"))
+		list := bustest.Must(coordv1.NewDRPCNoteServiceClient(b).ListNotes(t.Context(), &coordv1.ListNotesRequest{}))
+		bustest.Equal(t, len(list.GetNotes()), 32)
+	})
+}
