@@ -150,7 +150,9 @@ func TestClaudeKeepsItsName(t *testing.T) {
 		pane.Await("joined")
 
 		pane.Type("/clear")
-		w.Until("the conversation is cleared", func() bool { return strings.Contains(w.Coord("activity", "--json"), `"kind":"start","tool":"","text":"clear"`) })
+		w.Until("the conversation is cleared", func() bool {
+			return strings.Contains(w.Coord("activity", "--json"), `"kind":"start","tool":"","text":"clear"`)
+		})
 		cleared := w.Model.Script(model.Shell("coord report \"shell of $(coord whoami --json)\""), model.Say("reported"))
 		pane.Type(cleared.Prompt)
 		cleared.Await("You are ann ")
