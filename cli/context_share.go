@@ -84,7 +84,11 @@ func (a *app) contextCatchUpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(diff, func() { a.printChanges(diff.GetChanges(), diff.GetOmitted()) })
+			return a.print(diff, func() {
+				if a.printChanges(diff.GetChanges(), diff.GetOmitted()); len(diff.GetChanges()) == 0 {
+					a.out.Printf("Nothing has changed.\n")
+				}
+			})
 		}),
 	}
 }
