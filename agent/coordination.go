@@ -3,9 +3,13 @@ package agent
 import (
 	"context"
 
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/internal/backup"
 	"github.com/agentcoord/coord/internal/coordination"
-	"github.com/agentcoord/coord/internal/rpc"
+	"github.com/agentcoord/coord/internal/link"
 	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
 // storeWorkspace names the one workspace in a daemon's store. It is fixed, so
@@ -22,13 +26,21 @@ func startStore(ctx context.Context, d *daemon) error {
 	return err
 }
 
-func startCoordination(ctx context.Context, d *daemon) error {
-	router := rpc.NewRouter(nil)
-	bus, err := coordination.Open(d.serving, d.store, router, coordination.Options{Name: d.ws.Name, Log: d.log})
+// startCoordination has the store answer for the bus, or the hub if there is a link.
+func startCoordination(_ context.Context, d *daemon) (err error) {
+	d.link, err = link.Open(d.serving, link.Options{
+		Store: d.store, Dir: d.ws.Dir(), Switch: d.coordination, OpenLocal: d.openBus,
+		Checkouts: d.ws.Checkouts, Hold: d.idle.Hold, Log: d.log.Named("link"),
+	})
+	d.onClose(d.link.Close)
+	return err
+}
+
+// openBus includes backups, so that while linked they are of the hub's history.
+func (d *daemon) openBus(ctx context.Context, mux drpc.Mux) (run func(context.Context) error, _ error) {
+	bus, err := coordination.Open(ctx, d.store, mux, coordination.Options{Name: d.ws.Name, Log: d.log})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	d.coordination.Set(router)
-	d.goWork(ctx, "coordination", bus.Run)
-	return nil
+	return bus.Run, coordv1.DRPCRegisterBackupService(mux, backup.Service{Store: d.store, Dir: d.ws.Dir()})
 }

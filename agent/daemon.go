@@ -14,6 +14,7 @@ import (
 	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/agentcontext"
+	"github.com/agentcoord/coord/internal/link"
 	"github.com/agentcoord/coord/internal/panes"
 	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/store"
@@ -33,6 +34,8 @@ type daemon struct {
 	local *rpc.Router
 	// coordination answers from the store, or from the hub while linked.
 	coordination *rpc.Switch
+	// link chooses between those two.
+	link *link.Manager
 	// authority is how local services reach coordination.
 	authority drpc.Conn
 

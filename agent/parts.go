@@ -14,11 +14,11 @@ func parts() []part {
 		startStore,
 		startCoordination,
 		startPanes,
-		startBackup,
 		startContext,
 		startServers,
 		startNotes,
 		startHooks,
 		startTasks,
+		startLink,
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"os/user"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
@@ -14,6 +13,7 @@ import (
 	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/internal/proc"
+	"github.com/agentcoord/coord/internal/rpc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -41,7 +41,7 @@ func (c *Client) withCaller(msg drpc.Message) drpc.Message {
 		// Keys in time order keep the store's index of them compact.
 		caller.Key = uuid.Must(uuid.NewV7()).String()
 	}
-	return withField(req, "caller", protoreflect.ValueOfMessage(caller.ProtoReflect()))
+	return rpc.WithField(req, "caller", protoreflect.ValueOfMessage(caller.ProtoReflect()))
 }
 
 func (c *Client) origin(given *coordv1.Origin) *coordv1.Origin {
@@ -80,29 +80,4 @@ func login() string {
 		return strings.ToValidUTF8(u.Username, "")
 	}
 	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "user-"+strconv.Itoa(os.Getuid()))
-}
-
-// withTimeSpent shortens a request's timeout, so that a repeated wait ends when
-// the first would have.
-func withTimeSpent(msg drpc.Message, spent time.Duration) drpc.Message {
-	req, ok := msg.(interface {
-		proto.Message
-		GetWaitMs() int64
-	})
-	if !ok || req.GetWaitMs() <= 0 {
-		return msg
-	}
-	return withField(req, "wait_ms", protoreflect.ValueOfInt64(max(1, req.GetWaitMs()-spent.Milliseconds())))
-}
-
-// withField returns a shallow copy of msg with one field set.
-func withField(msg proto.Message, name protoreflect.Name, value protoreflect.Value) proto.Message {
-	original := msg.ProtoReflect()
-	copied := original.New()
-	original.Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
-		copied.Set(field, v)
-		return true
-	})
-	copied.Set(copied.Descriptor().Fields().ByName(name), value)
-	return copied.Interface()
 }

@@ -111,7 +111,7 @@ func (c *Client) Invoke(ctx context.Context, name string, enc drpc.Encoding, in,
 		if once || attempt == maxAttempts {
 			return errcode.Unavailable.Errorf("%w, as the daemon stopped; see: coord daemon logs", err)
 		}
-		in = withTimeSpent(in, time.Since(began))
+		in = rpc.WithTimeSpent(in, time.Since(began))
 	}
 }
 

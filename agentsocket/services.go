@@ -96,3 +96,9 @@ func (c *Client) Stale() coordv1.DRPCStaleServiceClient {
 func (c *Client) Notes() coordv1.DRPCNoteServiceClient {
 	return coordv1.NewDRPCNoteServiceClient(c)
 }
+
+// Link puts the workspace's coordination on a hub, and takes it back.
+func (c *Client) Link() coordv1.DRPCLinkServiceClient { return coordv1.NewDRPCLinkServiceClient(c) }
+
+// Hub is what the linked hub knows of all machines' checkouts.
+func (c *Client) Hub() coordv1.DRPCHubServiceClient { return coordv1.NewDRPCHubServiceClient(c) }

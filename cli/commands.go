@@ -62,6 +62,7 @@ func (a *app) groups() []group {
 			a.importCommand(),
 			a.maskingCommand(),
 			a.workspacesCommand(),
+			a.hubCommand(),
 			a.daemonCommand(),
 			a.versionCommand(),
 		}},

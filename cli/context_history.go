@@ -26,17 +26,19 @@ func (a *app) contextLogCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(resp, func() {
-				table := a.out.Table("VERSION", "HASH", "WHEN", "CHANGE")
-				for _, s := range resp.Snapshots {
-					table.Row(s.Version, screen.Yellow.Of(snapshot.Short(s.AggregateHash)), screen.Ago(s.CreatedAt), s.Summary)
-				}
-				table.Print()
-			})
+			return a.print(resp, func() { a.printVersions(resp.GetSnapshots()) })
 		}),
 	}
 	cmd.Flags().Uint16VarP(&limit, "limit", "n", 20, "list at most `N`; 0 is all that are kept")
 	return cmd
+}
+
+func (a *app) printVersions(heads []*coordv1.Snapshot) {
+	table := a.out.Table("VERSION", "HASH", "WHEN", "CHANGE")
+	for _, s := range heads {
+		table.Row(s.Version, screen.Yellow.Of(snapshot.Short(s.AggregateHash)), screen.Ago(s.CreatedAt), s.Summary)
+	}
+	table.Print()
 }
 
 func (a *app) contextDiffCommand() *cobra.Command {

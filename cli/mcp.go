@@ -23,6 +23,7 @@ type mcpFlags struct {
 	tools []string
 	http  string
 	hosts []string
+	hub   meshFlags
 }
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -34,7 +35,10 @@ func (a *app) mcpCommand() *cobra.Command {
 command themselves, on stdio; "coord init" sets that up.
 
 With --http it serves Streamable HTTP instead, to clients with a bearer token:
-AGENT_COORD_TOKEN for all, or a tokens.json with one for each agent.`,
+AGENT_COORD_TOKEN for all, or a tokens.json with one for each agent.
+
+With CONTROLLER_URL and MESH_JWT_TOKEN set, it takes messages and tasks straight
+to that hub, and this repository needs no link.`,
 		Example: `  coord mcp --tools core,fleet
   AGENT_COORD_TOKEN=secret coord mcp --http 8765`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveMCP(cmd.Context(), f) },
@@ -42,6 +46,7 @@ AGENT_COORD_TOKEN for all, or a tokens.json with one for each agent.`,
 	cmd.Flags().StringSliceVar(&f.tools, "tools", []string{"core"}, "offer the tools of these `SETS`: "+strings.Join(mcpbridge.SetNames(), ", "))
 	cmd.Flags().StringVar(&f.http, "http", "", "serve HTTP on `ADDR`, a port or HOST:PORT (AGENT_COORD_HTTP_PORT, AGENT_COORD_BIND)")
 	cmd.Flags().StringSliceVar(&f.hosts, "allow-host", nil, "let in this `NAME` as a request's Host or Origin, as for a proxy")
+	f.hub.add(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("tools", cobra.FixedCompletions(mcpbridge.SetNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
@@ -50,6 +55,9 @@ func (a *app) serveMCP(ctx context.Context, f mcpFlags) error {
 	sets, err := mcpbridge.ParseSets(f.tools)
 	if err != nil {
 		return usageError{err}
+	}
+	if err := loadEnvFile(f.hub.envFile); err != nil {
+		return err
 	}
 	if slices.ContainsFunc(os.Environ(), isAgentCoordSetting) {
 		sets |= mcpbridge.AgentCoord
@@ -61,14 +69,18 @@ func (a *app) serveMCP(ctx context.Context, f mcpFlags) error {
 		return err
 	}
 	opts := mcpbridge.Options{Version: buildinfo.Version(), Sets: sets, Checkout: client.Checkout(), Getenv: os.Getenv, Environ: os.Environ()}
+	conn, err := a.meshConn(client, &opts, f.hub)
+	if err != nil {
+		return err
+	}
 	if f.http = cmp.Or(f.http, os.Getenv("AGENT_COORD_HTTP_PORT")); f.http != "" {
-		return a.serveMCPOverHTTP(ctx, client, opts, f)
+		return a.serveMCPOverHTTP(ctx, client, conn, opts, f)
 	}
 	if len(f.hosts) > 0 {
 		return usagef("--allow-host goes with --http")
 	}
 	opts.Bound = cmp.Or(a.as, os.Getenv("AGENT_COORD_BOUND_AGENT"))
-	return a.serveMCPOverStdio(ctx, client, opts)
+	return a.serveMCPOverStdio(ctx, client, conn, opts)
 }
 
 func isAgentCoordSetting(variable string) bool {
@@ -76,7 +88,7 @@ func isAgentCoordSetting(variable string) bool {
 	return value != "" && (strings.HasPrefix(name, "AGENT_COORD_") || name == "CLAUDE_COORD_DIR")
 }
 
-func (a *app) serveMCPOverStdio(ctx context.Context, client *agentsocket.Client, opts mcpbridge.Options) error {
+func (a *app) serveMCPOverStdio(ctx context.Context, client *agentsocket.Client, conn drpc.Conn, opts mcpbridge.Options) error {
 	// Claude sends two signals in quick succession, and neither they nor a closed
 	// stdout may end the process before delivered mail is confirmed.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -86,9 +98,8 @@ func (a *app) serveMCPOverStdio(ctx context.Context, client *agentsocket.Client,
 	defer orphaned()
 	go watchParent(ctx, os.Getppid(), orphaned)
 
-	var conn drpc.Conn = client
 	if opts.Sets&mcpbridge.AgentCoord != 0 {
-		gate := gatedConn{Conn: client, open: make(chan struct{})}
+		gate := gatedConn{Conn: conn, open: make(chan struct{})}
 		go func() {
 			defer close(gate.open)
 			a.adoptAgentCoord(ctx, client)

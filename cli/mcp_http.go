@@ -14,13 +14,15 @@ import (
 	"syscall"
 	"time"
 
+	"storj.io/drpc"
+
 	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/agentcoord"
 	"github.com/agentcoord/coord/internal/bearer"
 	"github.com/agentcoord/coord/mcpbridge"
 )
 
-func (a *app) serveMCPOverHTTP(ctx context.Context, client *agentsocket.Client, opts mcpbridge.Options, f mcpFlags) error {
+func (a *app) serveMCPOverHTTP(ctx context.Context, client *agentsocket.Client, conn drpc.Conn, opts mcpbridge.Options, f mcpFlags) error {
 	if a.as != "" {
 		return usagef("--as binds a stdio connection; over HTTP, give the agent a token in tokens.json")
 	}
@@ -41,7 +43,7 @@ func (a *app) serveMCPOverHTTP(ctx context.Context, client *agentsocket.Client, 
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --http", err)
 	}
-	bridge := mcpbridge.New(client, opts)
+	bridge := mcpbridge.New(conn, opts)
 	server := &http.Server{Handler: bridge.Handler(tokens, f.hosts), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	defer server.Close()
 	defer bridge.Close()

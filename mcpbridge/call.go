@@ -21,6 +21,8 @@ type call struct {
 	// name is the agent that the call claims to be, if it names one.
 	name  string
 	reply *reply
+	// adrift says that the session could not attach, and the tool runs all the same.
+	adrift bool
 }
 
 // run takes a call from its raw arguments to its fields. Every built-in tool
@@ -43,6 +45,9 @@ func (b *Bridge) run(ctx context.Context, t *tool, req *mcp.CallToolRequest) (f 
 	ctx, stop := c.reply.watch(ctx)
 	defer stop()
 	if err := c.session.await(ctx); err != nil {
+		if c.adrift = t.actor == nobody && errcode.Of(err) == errcode.Unavailable; c.adrift {
+			return t.run(ctx, c) // the context is there without the hub
+		}
 		return nil, err
 	}
 	if err := b.takeRole(ctx, c.session); err != nil {

@@ -44,7 +44,7 @@ func (c *call) addNotices(ctx context.Context, f fields) {
 
 // catchUp makes the agent current at hash. If it was behind, it returns where.
 func (c *call) catchUp(ctx context.Context, hash string) string {
-	if c.session.shared {
+	if c.session.shared || c.adrift {
 		return ""
 	}
 	got, _ := c.stale().CatchUp(ctx, &coordv1.CatchUpRequest{Caller: c.caller(), Hash: hash})

@@ -30,7 +30,11 @@ func (b *Bridge) mirrorOnDemand(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		switch method {
 		case "resources/list", "resources/read", "resources/subscribe":
-			if err := b.refreshResources(ctx); err != nil {
+			err := b.refreshResources(ctx)
+			if errcode.Of(err) == errcode.Unsupported { // a hub has no checkout, and so no resources
+				break
+			}
+			if err != nil {
 				return nil, err
 			}
 			b.followResources()

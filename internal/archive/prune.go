@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/messaging"
+	"github.com/agentcoord/coord/internal/search"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -49,6 +50,26 @@ func (s *Service) Prune(ctx context.Context, req *coordv1.PruneRequest) (*coordv
 		total := r.GetRoomMessages() + r.GetStatusEntries() + r.GetInboxMessages()
 		return p.PruneResponse, errors.Join(p.apply(tx), me.Record(tx, "message.prune", "", fmt.Sprint(total)))
 	})
+}
+
+// Forget deletes the messages from before cutoff for good, archived or not.
+func Forget(tx *store.Tx, cutoff int64) error {
+	p := &plan{PruneResponse: &coordv1.PruneResponse{Cutoff: cutoff, Removed: &coordv1.Pruned{}}}
+	if err := p.make(tx, true); err != nil {
+		return err
+	}
+	if len(p.cutoffs) > 0 {
+		if err := p.apply(tx); err != nil {
+			return err
+		}
+	}
+	deleted, err := tx.Update(`DELETE FROM archived_messages WHERE ws = $1 AND ts <= $2`, cutoff)
+	if deleted == 0 || err != nil {
+		return err
+	}
+	return errors.Join(search.Reset(tx), // or their words would stay
+		tx.Exec(`DELETE FROM archived_unread WHERE ws = $1 AND NOT EXISTS (SELECT 1 FROM archived_messages m
+			WHERE m.ws = $1 AND m.stream = archived_unread.stream AND m.seq > archived_unread.after_seq AND m.seq <= archived_unread.upto_seq)`))
 }
 
 // plan is what a prune will do, and its result.

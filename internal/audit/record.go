@@ -25,3 +25,8 @@ func Record(tx *store.Tx, e Event) error {
 	return tx.Exec(`INSERT INTO events (ws, seq, ts, actor, action, subject, trace_id, detail)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`, tx.Next(), tx.Now(), e.Actor, e.Action, e.Subject, e.Trace, e.Detail)
 }
+
+// Forget deletes the events from before cutoff.
+func Forget(tx *store.Tx, cutoff int64) error {
+	return tx.Exec(`DELETE FROM events WHERE ws = $1 AND ts <= $2`, cutoff)
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/reservations"
 	"github.com/agentcoord/coord/internal/search"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/textfile"
@@ -20,7 +21,7 @@ type Options struct {
 	// Replace empties the scope's tables first, and keeps each row's seq.
 	Replace bool
 	// RefuseClashes fails if both sides have registered different agents under
-	// one name. Otherwise they become one agent.
+	// one name, or hold the same files. Otherwise they become one agent, and both hold them.
 	RefuseClashes bool
 }
 
@@ -192,5 +193,10 @@ func (l *loader) finish() error {
 	}
 	l.tx.Skip(max(0, l.offset+l.last-l.tx.Last()))
 	l.tx.Notify("*") // every waiter and sweeper has to look again
+	if l.opts.RefuseClashes {
+		if err := reservations.CheckAdded(l.tx, l.offset); err != nil {
+			return err
+		}
+	}
 	return l.finishMerge()
 }

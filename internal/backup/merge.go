@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,7 @@ type merge struct {
 	strangers map[string]bool   // the ids here of the agents that the backup lacks
 	checkouts []string          // those with a context history here
 	held      map[string]map[digest]int
+	newTasks  map[any]bool    // by place and by id
 	grown     map[string]bool // by stream: true if it got messages, false if only a reader
 }
 
@@ -27,6 +29,7 @@ type digest [16]byte
 
 func (l *loader) beginMerge() error {
 	l.merge = merge{agentIDs: map[string]string{}, strangers: map[string]bool{}, held: map[string]map[digest]int{}, grown: map[string]bool{}}
+	l.newTasks = map[any]bool{}
 	ids, err := store.Collect(l.tx.Query(`SELECT id FROM agents WHERE ws = $1`), store.Value[string])
 	for _, id := range ids {
 		l.strangers[id] = true
@@ -69,6 +72,8 @@ func (l *loader) add(t *table, r row) (added bool, err error) {
 			r["due_at"], r["seen"] = int64(0), true
 		}
 		return l.insert(t, r)
+	case "tasks", "task_bodies", "task_dependencies":
+		return l.addTask(t, r)
 	case "sessions":
 		if text(r, "link") != "" { // its bridge can attach again
 			r["link"], r["interrupted"] = "", true
@@ -118,6 +123,20 @@ func (l *loader) addAgent(t *table, r row) (bool, error) {
 		ours.ID, number(r, "registered_at"), number(r, "seen_at"), text(r, "role"), text(r, "project"))
 }
 
+// addTask takes a task with its parts, or none of it: one that is here has moved on by itself.
+func (l *loader) addTask(t *table, r row) (bool, error) {
+	switch {
+	case t.name == "tasks":
+		if known, err := l.holds(t, r); known || err != nil {
+			return false, err
+		}
+		l.newTasks[r["seq"]], l.newTasks[r["id"]] = true, true
+	case !l.newTasks[cmp.Or(r["seq"], r["task_id"])]:
+		return false, nil
+	}
+	return l.insert(t, r)
+}
+
 // addCursor takes over what the agent had read of the new messages, and no more.
 func (l *loader) addCursor(t *table, r row) (bool, error) {
 	agentID, stream, seq := text(r, "agent_id"), text(r, "stream"), number(r, "seq")
@@ -138,11 +157,13 @@ func (l *loader) addCursor(t *table, r row) (bool, error) {
 func isMessages(t *table) bool { return t.name == "messages" || t.name == "archived_messages" }
 
 // holds reports whether the workspace had a row like r, in any place of its order.
-// A message is known by its id, pruned or not, and any other row by its content.
+// A row that has an id is known by that, a message pruned or not, and any other by its content.
 func (l *loader) holds(t *table, r row) (bool, error) {
 	homes, columns := []*table{t}, t.pick(func(c column) bool { _, present := r[c.name]; return present && !c.ordered() })
 	if isMessages(t) {
 		homes = []*table{l.tables["messages"], l.tables["archived_messages"]}
+	}
+	if _, hasID := r["id"]; hasID {
 		columns = t.pick(func(c column) bool { return c.name == "id" || c.name == "stream" })
 	}
 	held := l.held[homes[0].name]

@@ -55,7 +55,7 @@ func (s Scope) loads(table string) bool {
 
 // rank puts first the tables on whose rows the merging of the others depends.
 func rank(table string) int {
-	first := []string{"agents", "messages", "archived_messages"}
+	first := []string{"agents", "messages", "archived_messages", "tasks"}
 	if i := slices.Index(first, table); i >= 0 {
 		return i
 	}

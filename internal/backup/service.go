@@ -8,21 +8,26 @@ import (
 
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// Service serves backups of a machine's store. Each passes through a file, so
+// Service serves backups of a workspace. Each passes through a file, so
 // that a slow client holds up no transaction.
 type Service struct {
 	Store *store.Workspace
 	Dir   string // a private folder with room for a backup
+	// Options are those of an import, and their scope also that of an export.
+	Options Options
+	// Limit, if set, is the size of the largest import, in bytes.
+	Limit int64
 }
 
 var _ coordv1.DRPCBackupServiceServer = Service{}
 
 // Export implements [coordv1.DRPCBackupServiceServer].
 func (s Service) Export(_ *coordv1.ExportRequest, stream coordv1.DRPCBackupService_ExportStream) error {
-	return s.spool(func(w io.Writer) error {
-		return s.Store.Read(stream.Context(), func(q store.Querier) error { return Dump(q, w, Everything) })
+	return Spool(s.Dir, func(w io.Writer) error {
+		return s.Store.Read(stream.Context(), func(q store.Querier) error { return Dump(q, w, s.Options.Scope) })
 	}, func(r io.Reader) error {
 		return Send(r, func(data []byte) error { return stream.Send(&coordv1.ExportResponse{Data: data}) })
 	})
@@ -30,10 +35,18 @@ func (s Service) Export(_ *coordv1.ExportRequest, stream coordv1.DRPCBackupServi
 
 // Import implements [coordv1.DRPCBackupServiceServer].
 func (s Service) Import(stream coordv1.DRPCBackupService_ImportStream) error {
-	return s.spool(func(w io.Writer) error { return Receive(w, stream.Recv) }, func(r io.Reader) error {
+	var size int64
+	recv := func() (*coordv1.ImportRequest, error) {
+		piece, err := stream.Recv()
+		if size += int64(len(piece.GetData())); s.Limit > 0 && size > s.Limit {
+			return nil, errcode.TooLarge.Errorf("the history is over the limit of %d MiB", s.Limit>>20)
+		}
+		return piece, err
+	}
+	return Spool(s.Dir, func(w io.Writer) error { return Receive(w, recv) }, func(r io.Reader) error {
 		var result *coordv1.ImportResponse
 		err := s.Store.Write(stream.Context(), func(tx *store.Tx) (err error) {
-			result, err = Load(tx, r, Options{})
+			result, err = Load(tx, r, s.Options)
 			return err
 		})
 		if err != nil {
@@ -43,8 +56,9 @@ func (s Service) Import(stream coordv1.DRPCBackupService_ImportStream) error {
 	})
 }
 
-func (s Service) spool(fill func(io.Writer) error, drain func(io.Reader) error) error {
-	f, err := os.CreateTemp(s.Dir, "backup")
+// Spool hands drain what fill wrote, through a file in dir that nobody else can open.
+func Spool(dir string, fill func(io.Writer) error, drain func(io.Reader) error) error {
+	f, err := os.CreateTemp(dir, "backup")
 	if err != nil {
 		return fmt.Errorf("make room for the backup: %w", err)
 	}

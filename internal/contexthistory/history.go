@@ -70,6 +70,30 @@ func (h *History) Blob(ctx context.Context, hash string) (content []byte, ok boo
 	return content, err == nil, err
 }
 
+// Lacks returns those of the hashes for which no bytes are stored.
+func (h *History) Lacks(ctx context.Context, hashes []string) (lacking []string, err error) {
+	const step = 200
+	query := `SELECT hash FROM context_blobs WHERE ws = $1 AND hash IN ($2`
+	for i := 1; i < step; i++ {
+		query += ", $" + strconv.Itoa(i+2)
+	}
+	err = h.ws.Read(ctx, func(q store.Querier) error {
+		for some := range slices.Chunk(hashes, step) {
+			args := make([]any, step) // one statement, however many there are
+			for i := range args {
+				args[i] = some[min(i, len(some)-1)]
+			}
+			stored, err := set(q.Query(query+`)`, args...))
+			if err != nil {
+				return err
+			}
+			lacking = append(lacking, slices.DeleteFunc(slices.Clone(some), func(hash string) bool { return stored[hash] })...)
+		}
+		return nil
+	})
+	return lacking, err
+}
+
 func find(q store.Querier, checkout, ref string) (owner string, version int64, err error) {
 	ref = strings.ToLower(ref)
 	number, marked := strings.CutPrefix(ref, "v")

@@ -75,15 +75,20 @@ func (h *History) Keep(ctx context.Context, checkouts []string) error {
 		known, err := store.Collect(tx.Query(`SELECT DISTINCT checkout FROM context_snapshots WHERE ws = $1`), store.Value[string])
 		for _, checkout := range known {
 			if err == nil && !slices.Contains(checkouts, checkout) {
-				err = errors.Join(
-					tx.Exec(`UPDATE context_rows SET died = 1 WHERE ws = $1 AND checkout = $2`, checkout),
-					tx.Exec(`UPDATE context_refs SET died = 1 WHERE ws = $1 AND checkout = $2`, checkout),
-					prune(tx, checkout, math.MaxInt64),
-				)
+				err = Forget(tx, checkout)
 			}
 		}
 		return err
 	})
+}
+
+// Forget drops a checkout's history.
+func Forget(tx *store.Tx, checkout string) error {
+	return errors.Join(
+		tx.Exec(`UPDATE context_rows SET died = 1 WHERE ws = $1 AND checkout = $2`, checkout),
+		tx.Exec(`UPDATE context_refs SET died = 1 WHERE ws = $1 AND checkout = $2`, checkout),
+		prune(tx, checkout, math.MaxInt64),
+	)
 }
 
 // latest is what is stored of a checkout now.

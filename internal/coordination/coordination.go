@@ -107,6 +107,16 @@ func (b *Bus) recover(tx *store.Tx) error {
 	return errors.Join(b.agents.Interrupt(tx, func(string) bool { return false }), messaging.ReturnLeases(tx))
 }
 
+// Interrupt ends what the clients of replicas that are not alive held open.
+func (b *Bus) Interrupt(tx *store.Tx, alive func(node string) bool) error {
+	return b.agents.Interrupt(tx, alive)
+}
+
+// Forget deletes the history from before cutoff. Work that is still open stays.
+func (*Bus) Forget(tx *store.Tx, cutoff int64) error {
+	return errors.Join(archive.Forget(tx, cutoff), tasks.Forget(tx, cutoff), approvals.Forget(tx, cutoff), audit.Forget(tx, cutoff))
+}
+
 // Run keeps the bus's deadlines until ctx ends.
 func (b *Bus) Run(ctx context.Context) error {
 	var running sync.WaitGroup

@@ -13,11 +13,14 @@ import (
 
 // Link is one open stream of a session. A session that reconnects gets a new
 // one, so that the late end of the old one does not detach it.
-type Link struct{ session, id string }
+type Link struct {
+	session, id string
+	scope       *Scope
+}
 
 // Attach makes the caller's session present until [Registry.Detach].
 func (r *Registry) Attach(ctx context.Context, c *coordv1.Caller) (Link, error) {
-	link := Link{session: c.GetSession(), id: r.node + "/" + rand.Text()}
+	link := Link{session: c.GetSession(), id: r.node + "/" + rand.Text(), scope: scopeOf(ctx)}
 	if link.session == "" {
 		return link, errcode.Invalid.Errorf("only a session can attach; set caller.session to a random id")
 	}
@@ -33,9 +36,9 @@ func (r *Registry) Attach(ctx context.Context, c *coordv1.Caller) (Link, error) 
 	})
 }
 
-// Detach records that a session's bridge has gone.
+// Detach records that a session's bridge has gone, or only its way here.
 func (r *Registry) Detach(ctx context.Context, link Link) error {
-	return r.ws.Write(ctx, func(tx *store.Tx) error { return r.detach(tx, link, false) })
+	return r.ws.Write(ctx, func(tx *store.Tx) error { return r.detach(tx, link, link.scope.cut()) })
 }
 
 // Interrupt detaches the sessions of other nodes that are no longer alive.

@@ -22,10 +22,12 @@ type Actor struct {
 	// Claimed says that the call took its name on its own word: neither an
 	// earlier call nor the way that it was started had bound it to that name.
 	Claimed bool
+
+	unproven bool // it came to a hub without the token of a person of its name
 }
 
 // IsPerson reports whether the call may do what only a person may.
-func (a *Actor) IsPerson() bool { return a.Person && !a.InSession }
+func (a *Actor) IsPerson() bool { return a.Person && !a.InSession && !a.unproven }
 
 // Record adds what the actor did to the audit trail.
 func (a *Actor) Record(tx *store.Tx, action, subject, detail string) error {

@@ -20,17 +20,18 @@ type Op[R proto.Message] func(tx *store.Tx, me *Actor) (R, error)
 // Write runs op as the caller. If op changes anything, its result is stored
 // with the caller's key, and a retry gets that result without running op.
 func Write[R proto.Message](ctx context.Context, r *Registry, c *coordv1.Caller, op Op[R]) (R, error) {
-	return (&call[R]{registry: r, caller: c, op: op}).do(ctx)
+	return (&call[R]{registry: r, scope: scopeOf(ctx), caller: c, op: op}).do(ctx)
 }
 
 // Join is [Write] for the call by which an agent says its name: run from a shell
 // inside an editor, it names that editor's agent.
 func Join[R proto.Message](ctx context.Context, r *Registry, c *coordv1.Caller, op Op[R]) (R, error) {
-	return (&call[R]{registry: r, caller: c, op: op, joining: true}).do(ctx)
+	return (&call[R]{registry: r, scope: scopeOf(ctx), caller: c, op: op, joining: true}).do(ctx)
 }
 
 type call[R proto.Message] struct {
 	registry *Registry
+	scope    *Scope
 	caller   *coordv1.Caller
 	op       Op[R]
 	joining  bool
@@ -56,6 +57,9 @@ func (c *call[R]) run(tx *store.Tx) error {
 	if me == nil || me.Agent == nil {
 		return resolveErr
 	}
+	if err := c.scope.admit(me); err != nil {
+		return err
+	}
 	// A retry comes first: its first try may be what made its name wrong.
 	if found, err := recall(tx, c.caller.GetKey(), me.ID, &c.result); found || err != nil {
 		return err
@@ -64,12 +68,15 @@ func (c *call[R]) run(tx *store.Tx) error {
 		return resolveErr
 	}
 
-	before := tx.Changes()
+	before, was := tx.Changes(), *me.Agent
 	var err error
 	if c.result, err = c.op(tx, me); store.Parks(err) {
 		return c.wait(me, err)
 	}
 	if err != nil || tx.Changes() == before {
+		return err
+	}
+	if err := c.scope.review(was, me); err != nil {
 		return err
 	}
 	return remember(tx, c.caller.GetKey(), me.ID, c.result)
@@ -82,7 +89,11 @@ func (c *call[R]) actor(tx *store.Tx) (*Actor, error) {
 			return &Actor{Agent: a, Session: c.waiter.Session, InSession: c.waiter.InSession}, err
 		}
 	}
-	return c.registry.resolve(tx, c.caller, c.joining)
+	caller, err := c.scope.named(tx, c.caller)
+	if err != nil {
+		return nil, err
+	}
+	return c.registry.resolve(tx, caller, c.joining)
 }
 
 func (c *call[R]) wait(me *Actor, park error) error {

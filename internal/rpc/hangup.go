@@ -10,6 +10,9 @@ func WithHangup(ctx context.Context) context.Context {
 	return context.WithValue(ctx, hangupKey{}, ctx)
 }
 
+// Connection returns a value that is the same for all calls on one connection.
+func Connection(ctx context.Context) any { return ctx.Value(hangupKey{}) }
+
 // OnHangup runs f once the connection that carries the call of ctx has ended,
 // unless stop is called first. Without such a connection it never runs f.
 func OnHangup(ctx context.Context, f func()) (stop func() bool) {

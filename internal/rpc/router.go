@@ -41,7 +41,7 @@ func (r *Router) HandleRPC(stream drpc.Stream, name string) error {
 	case r.next != nil:
 		return r.next.HandleRPC(stream, name)
 	default:
-		return errcode.Unsupported.Errorf("this coord has no call %q; a newer release may have it", name)
+		return unsupported(name)
 	}
 }
 

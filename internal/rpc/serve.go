@@ -53,11 +53,13 @@ func ServeConn(ctx context.Context, log slog.Logger, conn drpc.Transport, h drpc
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	// Every connection ends in an error, most often the client's EOF.
-	err := drpcserver.New(guard{log: log, next: h}).ServeOne(WithHangup(ctx), conn)
+	err := drpcserver.New(Guard(log, h)).ServeOne(WithHangup(ctx), conn)
 	log.Debug(ctx, "connection ended", slog.Error(err))
 }
 
-// guard keeps one bad call from costing the connection or the process.
+// Guard keeps one bad call to h from costing the connection or the process.
+func Guard(log slog.Logger, h drpc.Handler) drpc.Handler { return guard{log: log, next: h} }
+
 type guard struct {
 	log  slog.Logger
 	next drpc.Handler

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/envfile"
 	"github.com/agentcoord/coord/internal/mcpconfig"
 	"github.com/agentcoord/coord/internal/servers/upstream"
 	"github.com/agentcoord/coord/internal/textfile"
@@ -91,30 +92,11 @@ func expand(spec mcpconfig.Spec, root string, env environ) (mcpconfig.Expanded, 
 		if err != nil {
 			return x, fmt.Errorf("reading its variables: %w", err)
 		}
-		for name, value := range parseEnvFile(text) {
+		for name, value := range envfile.Parse(text) {
 			whole[name], x.Secrets = value, append(x.Secrets, value)
 		}
 	}
 	maps.Copy(whole, x.Env)
 	x.Env = whole
 	return x, nil
-}
-
-// parseEnvFile reads NAME=value lines. It expands nothing.
-func parseEnvFile(text string) environ {
-	env := environ{}
-	for line := range strings.Lines(text) {
-		name, value, ok := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		if !ok || name == "" || name[0] == '#' {
-			continue
-		}
-		if value != "" && (value[0] == '"' || value[0] == '\'') {
-			value, _, _ = strings.Cut(value[1:], value[:1])
-		} else {
-			value, _, _ = strings.Cut(value, " #")
-		}
-		env[name] = value
-	}
-	return env
 }

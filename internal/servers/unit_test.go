@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 )
 
 func TestSharedNamesAreDistinctAndFitEveryEditor(t *testing.T) {
@@ -27,23 +25,4 @@ func TestSharedNamesAreDistinctAndFitEveryEditor(t *testing.T) {
 			t.Errorf("%q is shared as %q, want %q", pair, got, want)
 		}
 	}
-}
-
-const envFile = "# c\nA=1\r\nexport B = \"two # words\"\nC='3' # c\nD=4 # c\nE=\nnothing\n"
-
-func TestParseEnvFile(t *testing.T) {
-	if diff := cmp.Diff(environ{"A": "1", "B": "two # words", "C": "3", "D": "4", "E": ""}, parseEnvFile(envFile)); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func FuzzParseEnvFile(f *testing.F) {
-	f.Add(envFile)
-	f.Fuzz(func(t *testing.T, text string) {
-		for name, value := range parseEnvFile(text) {
-			if name == "" || strings.ContainsAny(name, "=\n") || !strings.Contains(text, value) {
-				t.Fatalf("got %q=%q", name, value)
-			}
-		}
-	})
 }

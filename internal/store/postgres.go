@@ -1,12 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -29,6 +31,10 @@ func openPostgres(ctx context.Context, url string, files fs.FS) (*DB, error) {
 	// A paused replica must not hold a workspace's lock for ever.
 	if params := config.ConnConfig.RuntimeParams; params["idle_in_transaction_session_timeout"] == "" {
 		params["idle_in_transaction_session_timeout"] = "30s"
+	}
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 5*time.Second)
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = max(config.MaxConns, 16) // a busy workspace's writer keeps one
 	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -14,7 +15,10 @@ const minSleep = 2 * time.Second
 func (w *Workspace) Deadline(table, column string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.deadlines = append(w.deadlines, `UPDATE `+table+` SET `+column+` = `+column+` + $2 WHERE ws = $1 AND `+column+` <> 0`)
+	statement := `UPDATE ` + table + ` SET ` + column + ` = ` + column + ` + $2 WHERE ws = $1 AND ` + column + ` <> 0`
+	if !slices.Contains(w.deadlines, statement) { // a bus that was on a hub is opened again
+		w.deadlines = append(w.deadlines, statement)
+	}
 }
 
 // Postpone moves every [Workspace.Deadline] by d, as the store does after a sleep.

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/screen"
+	"github.com/agentcoord/coord/internal/snapshot"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func (a *app) hubWorkspacesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "workspaces",
+		Short: "List a hub's checkouts and agents, and the context that each is on",
+		Long: `In a linked workspace, ask its hub for what the link's token may see. With --db, or
+on a hub's own machine, read its database.`,
+		Example: "  coord hub workspaces\n  coord hub workspaces --db postgres://coord@db/coord",
+	}
+	db := dbFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		resp, err := a.hubWorkspaces(cmd.Context(), *db)
+		if err != nil {
+			return err
+		}
+		return a.print(resp, func() { a.printHubWorkspaces(resp.GetWorkspaces()) })
+	}
+	return cmd
+}
+
+func (a *app) hubWorkspaces(ctx context.Context, db string) (*coordv1.ListWorkspacesResponse, error) {
+	if db == "" && os.Getenv("COORD_HUB_DB") == "" {
+		c, err := a.connect(a.options())
+		if err != nil {
+			return nil, err
+		}
+		resp, err := c.Hub().ListWorkspaces(ctx, &coordv1.ListWorkspacesRequest{})
+		own, _ := hubDatabase("") // without a state folder there is no such file
+		if _, statErr := os.Stat(own); errcode.Of(err) != errcode.Refused || statErr != nil {
+			return resp, err
+		}
+	}
+	store, err := a.openHub(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	return store.Workspaces(ctx, func(string) bool { return true })
+}
+
+func (a *app) printHubWorkspaces(all []*coordv1.HubWorkspace) {
+	if len(all) == 0 {
+		a.out.Printf("No workspace yet. See: coord hub link\n")
+		return
+	}
+	table := a.out.Table("WORKSPACE", "CHECKOUT", "STATE", "CONTEXT", "SINCE", "AGENTS")
+	for _, w := range all {
+		if len(w.GetCheckouts()) == 0 {
+			table.Row(w.GetName(), "-", "-", "-", "-", "")
+		}
+		for _, c := range w.GetCheckouts() {
+			state := screen.Dim.Of("offline")
+			if c.GetOnline() {
+				state = screen.Green.Of("online")
+			}
+			var agents []string
+			for _, agent := range c.GetAgents() {
+				agents = append(agents, agent.GetName()+map[bool]string{true: " (stale)"}[agent.GetStale()])
+			}
+			hash := screen.Yellow.Of(snapshot.Short(c.GetWorkspaceHash()))
+			table.Row(w.GetName(), c.GetHost()+":"+c.GetPath(), state, hash, screen.Ago(c.GetSince()), strings.Join(agents, ", "))
+		}
+	}
+	table.Print()
+}
+
+func (a *app) hubLogCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "log CHECKOUT", Short: "List the versions of a linked checkout's context",
+		Example: "  coord hub log laptop:/home/alice/shop", Args: cobra.ExactArgs(1),
+	}
+	limit := cmd.Flags().Uint16P("limit", "n", 20, "list at most `N`; 0 is all that are kept")
+	cmd.RunE = a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+		resp, err := c.Hub().ListCheckoutHistory(ctx, &coordv1.ListCheckoutHistoryRequest{Checkout: args[0], Limit: int32(*limit)})
+		if err != nil {
+			return err
+		}
+		return a.print(resp, func() { a.printVersions(resp.GetSnapshots()) })
+	})
+	return cmd
+}
+
+func (a *app) hubDiffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff A B",
+		Short: "Show how the context of two linked checkouts differs, and since when",
+		Long: `A and B are each HOST:PATH, or a host or a path that only one checkout has. Add @ and a
+version from "coord hub log" for an earlier snapshot.`,
+		Example: "  coord hub diff laptop buildbox\n  coord hub diff laptop@3 laptop",
+		Args:    cobra.ExactArgs(2),
+	}
+	brief := cmd.Flags().Bool("brief", false, "leave out the patches")
+	cmd.RunE = a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+		resp, err := c.Hub().DiffCheckouts(ctx, &coordv1.DiffCheckoutsRequest{From: args[0], To: args[1], Brief: *brief})
+		if err != nil {
+			return err
+		}
+		return a.print(resp, func() {
+			if len(resp.GetDiff().GetChanges()) == 0 {
+				a.out.Printf("No difference.\n")
+			} else if resp.GetSince() != 0 {
+				a.out.Printf("They had the same files until %s.\n", screen.Ago(resp.GetSince()))
+			}
+			a.printChanges(resp.GetDiff().GetChanges(), resp.GetDiff().GetOmitted())
+		})
+	})
+	return cmd
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/internal/hub/auth"
+	"github.com/agentcoord/coord/internal/screen"
+)
+
+func (a *app) hubTokenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "token",
+		Short:   "Create, list and revoke a hub's tokens",
+		Long:    "These commands work on the hub's database, whether or not a hub is running.",
+		Example: "  coord hub token create laptop\n  coord hub token revoke laptop",
+	}
+	cmd.AddCommand(a.hubTokenCreateCommand(), a.hubTokenListCommand(), a.hubTokenRevokeCommand())
+	return cmd
+}
+
+func (a *app) hubTokenCreateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "create NAME",
+		Short: "Print a new token, which is not stored and cannot be shown again",
+		Long: `With no flags the token is a machine's: it may link workspaces and speak for any agent
+in them, but for no person.`,
+		Example: `  coord hub token create laptop --only shop
+  coord hub token create alice --person --expires 90d
+  coord hub token create ci --role qa --only shop`,
+		Args: cobra.ExactArgs(1),
+	}
+	var p auth.Principal
+	var life period
+	db, flags := dbFlag(cmd), cmd.Flags()
+	person := flags.Bool("person", false, "speak for the person NAME, who can decide any approval")
+	flags.StringSliceVar(&p.Agents, "agent", nil, "speak only for these agents' `NAMES`")
+	flags.StringSliceVar(&p.Roles, "role", nil, "speak only for the agent NAME, and for these `ROLES`")
+	flags.StringVar(&p.Workspace, "only", "", "hold only in the `WORKSPACE` of that name (default: in all)")
+	flags.Var(&life, "expires", "stop working after `DURATION`, such as 30d (default: never)")
+	cmd.MarkFlagsMutuallyExclusive("person", "agent")
+	cmd.MarkFlagsMutuallyExclusive("person", "role")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		for _, limit := range []string{"agent", "role", "only"} { // as from a variable that is not set
+			if f := flags.Lookup(limit); f.Changed && strings.Trim(f.Value.String(), "[]") == "" {
+				return usagef("--%s is empty, so it would limit nothing", limit)
+			}
+		}
+		p.Name, p.Kind = strings.TrimSpace(args[0]), auth.Machine
+		if *person {
+			p.Kind = auth.Person
+		} else if len(p.Agents)+len(p.Roles) > 0 {
+			p.Kind = auth.Agent
+		}
+		if life != 0 {
+			p.ExpiresAt = time.Now().Add(time.Duration(life)).UnixMilli()
+		}
+		store, err := a.openHub(cmd.Context(), *db)
+		if err != nil {
+			return err
+		}
+		token, err := store.Tokens().Create(cmd.Context(), p)
+		if err != nil {
+			return err
+		}
+		return a.print(map[string]any{"token": token, "name": p.Name, "kind": p.Kind}, func() { a.out.Printf("%s\n", token) })
+	}
+	return cmd
+}
+
+func (a *app) hubTokenListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the tokens", Example: "  coord hub token list"}
+	db := dbFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		store, err := a.openHub(cmd.Context(), *db)
+		if err != nil {
+			return err
+		}
+		tokens, err := store.Tokens().List(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return a.printTokens(tokens)
+	}
+	return cmd
+}
+
+func (a *app) hubTokenRevokeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "revoke NAME|ID", Short: "End a token, or all of that name, and their open connections",
+		Example: "  coord hub token revoke laptop", Args: cobra.ExactArgs(1),
+	}
+	db := dbFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		store, err := a.openHub(cmd.Context(), *db)
+		if err != nil {
+			return err
+		}
+		tokens, err := store.Tokens().Revoke(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return a.printTokens(tokens)
+	}
+	return cmd
+}
+
+func (a *app) printTokens(tokens []*auth.Token) error {
+	return a.print(map[string]any{"tokens": append([]*auth.Token{}, tokens...)}, func() {
+		if len(tokens) == 0 {
+			a.out.Printf("No token yet. Make one with: coord hub token create NAME\n")
+			return
+		}
+		table := a.out.Table("ID", "NAME", "KIND", "WORKSPACE", "SPEAKS FOR", "STATE")
+		for _, t := range tokens {
+			speaks := slices.Clone(t.Agents)
+			for _, role := range t.Roles {
+				speaks = append(speaks, "role:"+role)
+			}
+			table.Row(t.ID, t.Name, t.Kind, cmp.Or(t.Workspace, "any"), cmp.Or(strings.Join(speaks, ", "), "any agent"), tokenState(t))
+		}
+		table.Print()
+	})
+}
+
+func tokenState(t *auth.Token) screen.Styled {
+	switch left := time.Until(time.UnixMilli(t.ExpiresAt)); {
+	case t.RevokedAt != 0:
+		return screen.Dim.Of("revoked")
+	case t.ExpiresAt == 0:
+		return screen.Green.Of("active")
+	case left <= 0:
+		return screen.Dim.Of("expired")
+	default:
+		return screen.Green.Of("active for " + screen.Span(left))
+	}
+}

@@ -1,0 +1,119 @@
+package auth
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agentcoord/coord/internal/names"
+	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+var (
+	errMissing = errcode.Unauthenticated.Errorf("the request has no token; send the header Authorization: Bearer TOKEN")
+	errUnknown = errcode.Unauthenticated.Errorf("the hub does not know this token; its operator makes one with: coord hub token create NAME")
+	errRevoked = errcode.Unauthenticated.Errorf("the token was revoked; ask the hub's operator for another")
+	errExpired = errcode.Unauthenticated.Errorf("the token has expired; get another")
+)
+
+// Door checks tokens, and ends what was let in under one that no longer holds.
+type Door struct {
+	tokens Tokens
+	issuer *Issuer // nil without OIDC
+
+	mu     sync.Mutex
+	inside map[*stay]struct{}
+	people map[person]bool
+}
+
+type stay struct {
+	id  string
+	end context.CancelCauseFunc
+}
+
+type person struct{ workspace, folded string }
+
+// NewDoor returns a door that needs a [Door.Refresh] now, and then every second or so.
+func NewDoor(tokens Tokens, issuer *Issuer) *Door {
+	return &Door{tokens: tokens, issuer: issuer, inside: map[*stay]struct{}{}, people: map[person]bool{}}
+}
+
+// Verify returns what a token stands for. A bad one is [errcode.Unauthenticated].
+func (d *Door) Verify(ctx context.Context, token string) (*Principal, error) {
+	switch {
+	case token == "":
+		return nil, errMissing
+	case strings.HasPrefix(token, prefix) || d.issuer == nil:
+		return d.tokens.verify(ctx, token)
+	}
+	p, err := d.issuer.verify(ctx, token)
+	if err == nil && p.Kind == Person && !d.Reserved(p.Workspace, p.Name) {
+		err = d.tokens.Store.Write(ctx, func(tx *store.Tx) error { return reserve(tx, p) })
+	}
+	return p, err
+}
+
+// While returns a context that ends when p's token is revoked or expires.
+func (d *Door) While(ctx context.Context, p *Principal) (_ context.Context, leave func()) {
+	ctx, end := context.WithCancelCause(ctx)
+	stopTimer := func() bool { return false }
+	if p.ExpiresAt != 0 {
+		stopTimer = time.AfterFunc(time.Until(time.UnixMilli(p.ExpiresAt)), func() { end(errExpired) }).Stop
+	}
+	s := &stay{id: p.ID, end: end}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.inside[s] = struct{}{}
+	return ctx, func() {
+		stopTimer()
+		end(nil)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.inside, s)
+	}
+}
+
+// Reserved reports whether name is that of a person who has, or had, a token.
+func (d *Door) Reserved(workspace, name string) bool {
+	name = names.Fold(name)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.people[person{"", name}] || d.people[person{workspace, name}]
+}
+
+// Refresh takes in what other processes did to the tokens. It asks rather than
+// listens, since SQLite tells one process nothing of another's writes.
+func (d *Door) Refresh(ctx context.Context) error {
+	revoked, people := map[string]bool{}, map[person]bool{}
+	err := d.tokens.Store.Read(ctx, func(q store.Querier) error {
+		digests, err := store.Collect(q.Query(`SELECT digest FROM hub_tokens WHERE ws = $1 AND revoked_at <> 0`), store.Value[string])
+		if err != nil {
+			return err
+		}
+		for _, digest := range digests {
+			revoked[digest[:idLength]] = true
+		}
+		all, err := store.Collect(q.Query(`SELECT workspace, folded FROM hub_people WHERE ws = $1`), func(row store.Row) (p person, err error) {
+			err = row.Scan(&p.workspace, &p.folded)
+			return p, err
+		})
+		for _, p := range all {
+			people[p] = true
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.people = people
+	for s := range d.inside {
+		if revoked[s.id] {
+			s.end(errRevoked)
+		}
+	}
+	return nil
+}

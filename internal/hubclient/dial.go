@@ -1,0 +1,188 @@
+package hubclient
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/agentcoord/coord/internal/hub/tunnel"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// dialLimit is how long one replica has to answer.
+const dialLimit = 5 * time.Second
+
+// dialer opens tunnels, one at a time.
+type dialer struct {
+	access *coordv1.HubAccess
+	urls   []string
+	client *http.Client
+	next   int // the URL that worked last
+}
+
+func newDialer(access *coordv1.HubAccess) (*dialer, error) {
+	d := &dialer{access: access}
+	for _, given := range access.GetUrls() {
+		u, err := checkURL(given, access.GetAllowHttp())
+		if err != nil {
+			return nil, err
+		}
+		d.urls = append(d.urls, u)
+	}
+	if err := checkCredentials(access); err != nil {
+		return nil, err
+	}
+	transport, err := newTransport(access)
+	// A redirect could lead the token to another host, or to plain HTTP.
+	d.client = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return d, err
+}
+
+func checkURL(given string, allowHTTP bool) (string, error) {
+	u, err := url.Parse(strings.TrimSpace(given))
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery+u.Fragment != "" {
+		return "", errcode.Invalid.Errorf("the URL must be like https://HOST:PORT, with no password or query")
+	}
+	if u.Scheme == "http" && !allowHTTP && !IsLoopback(u.Hostname()) {
+		return "", errcode.Refused.Errorf("%s would get the token in the clear; use https, or on a network that you trust pass --allow-http", u)
+	}
+	return strings.TrimRight(u.String(), "/"), nil
+}
+
+// IsLoopback reports whether host names this machine alone.
+func IsLoopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
+}
+
+func checkCredentials(a *coordv1.HubAccess) error {
+	unsendable := func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsGraphic(r) || r == ' ' }
+	switch {
+	case len(a.GetUrls()) == 0:
+		return errcode.Invalid.Errorf("no hub is named; give its URL")
+	case strings.ContainsFunc(a.GetToken()+a.GetPersonToken(), unsendable):
+		return errcode.Invalid.Errorf("the token holds a space or another character that no token has; copy it again")
+	case strings.ContainsFunc(a.GetWorkspace(), unsendable):
+		return errcode.Invalid.Errorf("%.80q cannot name a workspace; use letters, digits, '.', '_', '-' and '/'", a.GetWorkspace())
+	case a.GetTokenUrl() == "" && a.GetToken() == "":
+		return errcode.Invalid.Errorf("a hub needs a token; its operator makes one with: coord hub token create NAME")
+	case a.GetTokenUrl() == "":
+		return nil
+	case a.GetClientId() == "" || a.GetClientSecret() == "":
+		return errcode.Invalid.Errorf("the client-credentials grant needs OIDC_CLIENT_ID and OIDC_CLIENT_SECRET beside OIDC_TOKEN_URL")
+	}
+	_, err := checkURL(a.GetTokenUrl(), a.GetAllowHttp())
+	return err
+}
+
+// newTransport takes nothing from the environment, which in a daemon is whoever
+// happened to start it.
+func newTransport(a *coordv1.HubAccess) (*http.Transport, error) {
+	t := &http.Transport{TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}, IdleConnTimeout: dialLimit}
+	if a.GetProxy() != "" {
+		proxy, err := url.Parse(a.GetProxy())
+		if err != nil {
+			return nil, errcode.Invalid.Errorf("the proxy is not a URL; check HTTPS_PROXY")
+		}
+		t.Proxy = http.ProxyURL(proxy)
+	}
+	if a.GetCa() != "" {
+		roots, _ := x509.SystemCertPool() // with none, the given ones will do
+		t.TLSClientConfig.RootCAs = cmp.Or(roots, x509.NewCertPool())
+		if !t.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(a.GetCa())) {
+			return nil, errcode.Invalid.Errorf("the CA file holds no PEM certificate")
+		}
+	}
+	return t, nil
+}
+
+// dial tries each replica until one answers.
+func (d *dialer) dial(ctx context.Context) (t *tunnel.Tunnel, err error) {
+	token, err := d.token(ctx)
+	if err != nil {
+		return nil, err
+	}
+	header := http.Header{}
+	header.Set("Authorization", "Bearer "+token)
+	header.Set(tunnel.WorkspaceHeader, d.access.GetWorkspace())
+	header.Set(tunnel.PersonHeader, d.access.GetPersonToken())
+	for range d.urls {
+		if t, err = d.dialOne(ctx, d.urls[d.next], header); !passing(err) {
+			break
+		}
+		d.next = (d.next + 1) % len(d.urls)
+	}
+	return t, err
+}
+
+func (d *dialer) dialOne(ctx context.Context, address string, header http.Header) (*tunnel.Tunnel, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialLimit)
+	defer cancel()
+	t, resp, err := tunnel.Dial(ctx, d.client, address, header) //nolint:bodyclose // the library has
+	if err == nil {
+		return t, nil
+	}
+	if resp != nil {
+		return nil, refusal(address, resp)
+	}
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return nil, errcode.Refused.Errorf("the certificate of %s is not trusted: %w; to trust your own CA, pass --ca FILE", address, untrusted.Err)
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return nil, errcode.Invalid.Errorf("%s serves plain HTTP; write http://", address)
+	}
+	if cause, ok := errors.AsType[*url.Error](err); ok {
+		err = cause.Err
+	}
+	return nil, errcode.Unavailable.Errorf("%w", err)
+}
+
+func refusal(address string, resp *http.Response) error {
+	var body struct {
+		Error string `json:"error"`
+	}
+	if resp.Body != nil {
+		_ = json.NewDecoder(resp.Body).Decode(&body) // a proxy's page leaves the status to go by
+	}
+	switch status := resp.StatusCode; {
+	case status >= http.StatusInternalServerError:
+		return errcode.Unavailable.Errorf("%s", cmp.Or(body.Error, resp.Status))
+	case body.Error == "":
+		return errcode.Refused.Errorf("%s answers %q and not as a hub; check the URL and its scheme, and that any proxy passes WebSockets", address, resp.Status)
+	case status == http.StatusUnauthorized:
+		return errcode.Forbidden.Errorf("the hub at %s refuses the token: %s", address, body.Error)
+	}
+	return errcode.Refused.Errorf("the hub at %s refuses: %s", address, body.Error)
+}
+
+// token gets a new JWT for each tunnel, which then lasts as long as that does.
+func (d *dialer) token(ctx context.Context) (string, error) {
+	a := d.access
+	if a.GetTokenUrl() == "" {
+		return a.GetToken(), nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithValue(ctx, oauth2.HTTPClient, d.client), dialLimit)
+	defer cancel()
+	grant := clientcredentials.Config{ClientID: a.GetClientId(), ClientSecret: a.GetClientSecret(), TokenURL: a.GetTokenUrl()}
+	token, err := grant.Token(ctx)
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.Response.StatusCode < http.StatusInternalServerError {
+		return "", errcode.Forbidden.Errorf("%s refuses the client %q: %s", a.GetTokenUrl(), a.GetClientId(), cmp.Or(refused.ErrorCode, refused.Response.Status))
+	}
+	if err != nil {
+		return "", errcode.Unavailable.Errorf("no token can be had from %s: %w", a.GetTokenUrl(), err)
+	}
+	return token.AccessToken, nil
+}

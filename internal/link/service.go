@@ -1,0 +1,206 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentcoord/coord/internal/backup"
+	"github.com/agentcoord/coord/internal/hubclient"
+	"github.com/agentcoord/coord/internal/identity"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+var _ coordv1.DRPCLinkServiceServer = (*Manager)(nil)
+
+// GetLink implements [coordv1.DRPCLinkServiceServer].
+func (m *Manager) GetLink(context.Context, *coordv1.GetLinkRequest) (*coordv1.GetLinkResponse, error) {
+	return &coordv1.GetLinkResponse{Link: m.remote.Load().status()}, nil
+}
+
+// greet returns a client of its own for one change, and what the hub says of it.
+func greet(ctx context.Context, access *coordv1.HubAccess) (*hubclient.Client, *coordv1.GetHubResponse, error) {
+	client, err := hubclient.New(access, hubclient.Options{Attempts: 1, Timeout: 15 * time.Second})
+	if err != nil {
+		return nil, nil, err
+	}
+	hub, err := client.Hub().GetHub(ctx, &coordv1.GetHubRequest{})
+	if err != nil {
+		_ = client.Close() // it cannot fail
+		return nil, nil, err
+	}
+	return client, hub, nil
+}
+
+// Link implements [coordv1.DRPCLinkServiceServer].
+func (m *Manager) Link(ctx context.Context, req *coordv1.LinkRequest) (*coordv1.LinkResponse, error) {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	if err := m.checkCaller(ctx, req.GetCaller()); err != nil {
+		return nil, err
+	}
+	s := &settings{machine: rand.Text(), access: cmp.Or(req.GetAccess(), &coordv1.HubAccess{}), shareHome: req.GetShareHome(), linkedAt: time.Now().UnixMilli()}
+	client, hub, err := greet(ctx, s.access)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	s.hub, s.person, s.access.Workspace = hub.GetId(), hub.GetPerson(), hub.GetWorkspace()
+
+	old, resp := m.remote.Load(), &coordv1.LinkResponse{}
+	switch {
+	case hub.GetKind() == "agent":
+		return nil, errcode.Forbidden.Errorf("an agent's token cannot link a workspace; get a machine's: coord hub token create NAME")
+	case old == nil:
+	case old.hub != s.hub || old.access.GetWorkspace() != hub.GetWorkspace():
+		return nil, errcode.Refused.Errorf("this workspace is linked to %q at %s; first: coord hub unlink", old.access.GetWorkspace(), old.access.GetUrls()[0])
+	default:
+		s.machine, s.linkedAt, s.access.PersonToken = old.machine, old.linkedAt, old.access.GetPersonToken()
+		if s.access.GetPersonToken() != "" {
+			s.person = old.person
+		}
+	}
+	err = m.change(func() (err error) {
+		if old == nil {
+			if resp.Uploaded, err = m.upload(ctx, client); err != nil {
+				return fmt.Errorf("%w; nothing was linked", err)
+			}
+		}
+		return m.opts.Store.Write(m.life, s.save)
+	})
+	resp.Link = m.awaitLink(ctx, err)
+	return resp, err
+}
+
+// checkCaller keeps an agent that was talked into it from sending the bus elsewhere.
+func (m *Manager) checkCaller(ctx context.Context, c *coordv1.Caller) error {
+	return m.opts.Store.Read(ctx, func(q store.Querier) error {
+		who, err := identity.WhoAmI(q, c)
+		if err == nil && who.GetInSession() {
+			return errcode.Forbidden.Errorf("only the person can link a workspace, and never from inside an agent's session; run this in your own terminal")
+		}
+		return err
+	})
+}
+
+// awaitLink gives a new link a moment to come up, so that the next command finds
+// its checkouts at the hub.
+func (m *Manager) awaitLink(ctx context.Context, err error) *coordv1.LinkStatus {
+	r := m.remote.Load()
+	if err == nil {
+		select {
+		case <-r.settled:
+		case <-time.After(10 * time.Second):
+		case <-ctx.Done():
+		}
+	}
+	return r.status()
+}
+
+func (m *Manager) upload(ctx context.Context, client *hubclient.Client) (rows int64, err error) {
+	err = backup.Spool(m.opts.Dir, func(w io.Writer) error {
+		return m.opts.Store.Read(ctx, func(q store.Querier) error { return backup.Dump(q, w, backup.Coordination) })
+	}, func(r io.Reader) error {
+		stream, err := coordv1.NewDRPCBackupServiceClient(client).Import(ctx)
+		if err != nil {
+			return err
+		}
+		defer stream.Close()
+		sendErr := backup.Send(r, func(data []byte) error { return stream.Send(&coordv1.ImportRequest{Data: data}) })
+		if sendErr != nil && !errors.Is(sendErr, io.EOF) { // at EOF the reason follows
+			return sendErr
+		}
+		resp, err := stream.CloseAndRecv()
+		rows = resp.GetAdded()
+		return err
+	})
+	return rows, err
+}
+
+// Unlink implements [coordv1.DRPCLinkServiceServer].
+func (m *Manager) Unlink(ctx context.Context, req *coordv1.UnlinkRequest) (*coordv1.UnlinkResponse, error) {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	old := m.remote.Load()
+	if old == nil {
+		return nil, errUnlinked
+	}
+	resp := &coordv1.UnlinkResponse{Link: old.status()}
+	client, hub, err := greet(ctx, old.access)
+	if err == nil {
+		defer client.Close()
+		if hub.GetId() != old.hub { // its history would replace all that is here
+			err = errcode.Refused.Errorf("the hub at %s has another database than the one that was linked", old.access.GetUrls()[0])
+		}
+	}
+	if err == nil {
+		err = m.change(func() (err error) {
+			if resp.Downloaded, err = m.download(ctx, client); err == nil { // failing that, the hub lists them as offline
+				_, _ = client.Hub().Announce(ctx, &coordv1.AnnounceRequest{Machine: old.machine, Host: "gone"})
+			}
+			return err
+		})
+	}
+	switch {
+	case err == nil:
+		return resp, nil
+	case !req.GetForce():
+		return nil, fmt.Errorf("%w; to unlink without the hub's history, pass --force", err)
+	}
+	resp.Forced = err.Error()
+	return resp, m.change(func() error { return m.opts.Store.Write(m.life, dropSettings) })
+}
+
+// download ends the link in the transaction that stores the history.
+func (m *Manager) download(ctx context.Context, client *hubclient.Client) (rows int64, err error) {
+	err = backup.Spool(m.opts.Dir, func(w io.Writer) error {
+		stream, err := coordv1.NewDRPCBackupServiceClient(client).Export(ctx, &coordv1.ExportRequest{})
+		if err != nil {
+			return err
+		}
+		defer stream.Close()
+		return backup.Receive(w, stream.Recv)
+	}, func(r io.Reader) error {
+		return m.opts.Store.Write(ctx, func(tx *store.Tx) error {
+			resp, err := backup.Load(tx, r, backup.Options{Scope: backup.Coordination, Replace: true})
+			rows = resp.GetAdded()
+			return errors.Join(err, dropSettings(tx))
+		})
+	})
+	return rows, err
+}
+
+// Login implements [coordv1.DRPCLinkServiceServer].
+func (m *Manager) Login(ctx context.Context, req *coordv1.LoginRequest) (*coordv1.LoginResponse, error) {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	old := m.remote.Load()
+	if old == nil {
+		return nil, errUnlinked
+	}
+	s := *old.settings
+	s.access = proto.CloneOf(s.access)
+	s.access.PersonToken, s.person = req.GetToken(), ""
+	if req.GetToken() != "" {
+		alone := proto.CloneOf(s.access) // so that the hub says what is wrong with it
+		alone.Token, alone.PersonToken, alone.TokenUrl = req.GetToken(), "", ""
+		client, hub, err := greet(ctx, alone)
+		if err != nil {
+			return nil, err
+		}
+		_ = client.Close() // it cannot fail
+		if s.person = hub.GetPerson(); s.person == "" {
+			return nil, errcode.Forbidden.Errorf("that token is of the kind %q; a person's comes from: coord hub token create NAME --person", hub.GetKind())
+		}
+	}
+	err := m.change(func() error { return m.opts.Store.Write(m.life, s.save) })
+	return &coordv1.LoginResponse{Link: m.awaitLink(ctx, err)}, err
+}
