@@ -10,7 +10,6 @@ import (
 	"github.com/agentcoord/coord/internal/contexthistory"
 	"github.com/agentcoord/coord/internal/contextscan"
 	"github.com/agentcoord/coord/internal/editor"
-	"github.com/agentcoord/coord/internal/places"
 	"github.com/agentcoord/coord/internal/snapshot"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -92,22 +91,7 @@ func (s *Service) DiffSnapshots(ctx context.Context, req *coordv1.DiffSnapshotsR
 			return nil, err
 		}
 	}
-	resp := &coordv1.DiffSnapshotsResponse{From: snapshot.Head(from), To: snapshot.Head(to)}
-	if from == to {
-		return resp, nil
-	}
-	opts := contextdiff.Options{Client: req.Client, Launch: v.launch(req.LaunchDir)}
-	if !req.Brief {
-		opts.Blob = func(hash string) ([]byte, bool) {
-			content, ok, blobErr := s.history.Blob(ctx, hash)
-			err = cmp.Or(err, blobErr)
-			return content, ok
-		}
-	}
-	changes := contextdiff.Between(from.Resources, to.Resources, opts)
-	resp.Changes, resp.Summary = snapshot.Fit(changes), contextdiff.Summary(changes)
-	resp.Omitted = int32(len(changes) - len(resp.Changes))
-	return resp, err
+	return s.history.Diff(ctx, from, to, contextdiff.Options{Client: req.Client, Launch: v.launch(req.LaunchDir)}, req.Brief)
 }
 
 func (s *Service) GetClientView(ctx context.Context, req *coordv1.GetClientViewRequest) (*coordv1.GetClientViewResponse, error) {
@@ -119,13 +103,7 @@ func (s *Service) GetClientView(ctx context.Context, req *coordv1.GetClientViewR
 	if err != nil {
 		return nil, err
 	}
-	loads := places.View(v.now.Resources, ed, v.launch(req.LaunchDir))
-	resp := &coordv1.GetClientViewResponse{Client: ed.Name, AggregateHash: v.now.AggregateHash, Resources: snapshot.Fit(loads)}
-	resp.Omitted = int32(len(loads) - len(resp.Resources))
-	for _, load := range loads {
-		resp.Tokens += load.Tokens
-	}
-	return resp, nil
+	return contexthistory.View(v.now.Snapshot, ed, v.launch(req.LaunchDir)), nil
 }
 
 func (s *Service) WatchSnapshots(req *coordv1.WatchSnapshotsRequest, stream coordv1.DRPCContextService_WatchSnapshotsStream) error {

@@ -92,6 +92,7 @@ func (h *Hub) openSpace(s *space) (err error) {
 	history := backup.Service{Store: s.store, Dir: spool, Options: backup.Options{Scope: backup.Coordination, RefuseClashes: true}, Limit: maxHistory}
 	if err := errors.Join(
 		coordv1.DRPCRegisterBackupService(s.router, history),
+		s.checkouts.Register(s.router),
 		coordv1.DRPCRegisterHubService(s.router, service{hub: h, space: s}),
 	); err != nil {
 		return err

@@ -63,21 +63,27 @@ func (m *Manager) Link(ctx context.Context, req *coordv1.LinkRequest) (*coordv1.
 	case old.hub != s.hub || old.access.GetWorkspace() != hub.GetWorkspace():
 		return nil, errcode.Refused.Errorf("this workspace is linked to %q at %s; first: coord hub unlink", old.access.GetWorkspace(), old.access.GetUrls()[0])
 	default:
-		s.machine, s.linkedAt, s.access.PersonToken = old.machine, old.linkedAt, old.access.GetPersonToken()
-		if s.access.GetPersonToken() != "" {
-			s.person = old.person
-		}
+		s.inherit(old.settings)
 	}
 	err = m.change(func() (err error) {
 		if old == nil {
-			if resp.Uploaded, err = m.upload(ctx, client); err != nil {
-				return fmt.Errorf("%w; nothing was linked", err)
-			}
+			resp.Uploaded, err = m.upload(ctx, client)
+		} else if s.machine != old.machine {
+			err = withdraw(ctx, client, old.machine)
+		}
+		if err != nil {
+			return fmt.Errorf("%w; nothing was linked", err)
 		}
 		return m.opts.Store.Write(m.life, s.save)
 	})
 	resp.Link = m.awaitLink(ctx, err)
 	return resp, err
+}
+
+// withdraw has the hub forget a machine's checkouts and their history.
+func withdraw(ctx context.Context, client *hubclient.Client, machine string) error {
+	_, err := client.Hub().Announce(ctx, &coordv1.AnnounceRequest{Machine: machine, Host: "gone"})
+	return err
 }
 
 // checkCaller keeps an agent that was talked into it from sending the bus elsewhere.
@@ -144,7 +150,7 @@ func (m *Manager) Unlink(ctx context.Context, req *coordv1.UnlinkRequest) (*coor
 	if err == nil {
 		err = m.change(func() (err error) {
 			if resp.Downloaded, err = m.download(ctx, client); err == nil { // failing that, the hub lists them as offline
-				_, _ = client.Hub().Announce(ctx, &coordv1.AnnounceRequest{Machine: old.machine, Host: "gone"})
+				_ = withdraw(ctx, client, old.machine)
 			}
 			return err
 		})

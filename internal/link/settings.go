@@ -33,6 +33,18 @@ func loadSettings(q store.Querier) (*settings, error) {
 	return s, proto.Unmarshal(access, s.access)
 }
 
+// inherit carries on a link under new settings. With another choice of what to
+// share it starts as a new machine, so that the hub drops what it had.
+func (s *settings) inherit(old *settings) {
+	s.linkedAt = old.linkedAt
+	if s.shareHome == old.shareHome {
+		s.machine = old.machine
+	}
+	if token := old.access.GetPersonToken(); token != "" {
+		s.access.PersonToken, s.person = token, old.person
+	}
+}
+
 func (s *settings) save(tx *store.Tx) error {
 	access, err := proto.Marshal(s.access)
 	return errors.Join(err, dropSettings(tx),

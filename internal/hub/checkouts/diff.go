@@ -39,19 +39,7 @@ func (r *Registry) Diff(ctx context.Context, req *coordv1.DiffCheckoutsRequest) 
 	if err != nil {
 		return nil, err
 	}
-	var opts contextdiff.Options
-	if !req.GetBrief() {
-		opts.Blob = func(hash string) ([]byte, bool) {
-			content, ok, blobErr := r.history.Blob(ctx, hash)
-			err = cmp.Or(err, blobErr)
-			return content, ok
-		}
-	}
-	changes := contextdiff.Between(from.GetResources(), to.GetResources(), opts)
-	diff := &coordv1.DiffSnapshotsResponse{
-		From: snapshot.Head(from), To: snapshot.Head(to), Changes: snapshot.Fit(changes), Summary: contextdiff.Summary(changes),
-	}
-	diff.Omitted = int32(len(changes) - len(diff.GetChanges()))
+	diff, err := r.history.Diff(ctx, from, to, contextdiff.Options{}, req.GetBrief())
 	return &coordv1.DiffCheckoutsResponse{Diff: diff, Since: parted(fromPast, toPast)}, err
 }
 
@@ -63,18 +51,22 @@ func (r *Registry) load(ctx context.Context, name string) (*coordv1.Snapshot, []
 		ref = name[at+1:]
 		c, err = r.find(ctx, name[:at])
 	}
-	if err == nil && c.GetVersion() == 0 {
-		err = errcode.NotFound.Errorf("the hub has no snapshot of %s yet; see there: coord hub status", c.GetPath())
-	}
 	if err != nil {
 		return nil, nil, err
 	}
-	snap, err := r.history.Load(ctx, c.GetId(), cmp.Or(ref, fmt.Sprintf("v%d", c.GetVersion())))
+	snap, err := r.at(ctx, c, ref)
 	if err != nil {
 		return nil, nil, err
 	}
 	past, err := r.history.List(ctx, c.GetId(), contexthistory.Depth)
 	return snap, slices.DeleteFunc(past, func(s *coordv1.Snapshot) bool { return s.GetVersion() > snap.GetVersion() }), err
+}
+
+func (r *Registry) at(ctx context.Context, c *coordv1.LinkedCheckout, ref string) (*coordv1.Snapshot, error) {
+	if c.GetVersion() == 0 {
+		return nil, errcode.NotFound.Errorf("the hub has no snapshot of %s yet; see there: coord hub status", c.GetPath())
+	}
+	return r.history.Load(ctx, c.GetId(), cmp.Or(ref, fmt.Sprintf("v%d", c.GetVersion())))
 }
 
 // parted walks two histories back in time, and returns when they last stopped
@@ -93,6 +85,9 @@ func parted(a, b []*coordv1.Snapshot) (since int64) {
 }
 
 func (r *Registry) find(ctx context.Context, name string) (*coordv1.LinkedCheckout, error) {
+	if name == "" {
+		return nil, errcode.Unsupported.Errorf("a hub has no checkout of its own; name a linked one as HOST:PATH, or run coord in the repository and link that")
+	}
 	var all, found []*coordv1.LinkedCheckout
 	err := r.ws.Read(ctx, func(q store.Querier) (err error) {
 		all, err = where(q, "ORDER BY id")
