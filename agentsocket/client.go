@@ -80,6 +80,9 @@ func New(opts Options) (*Client, error) {
 // Checkout is the root of the checkout that the client works in.
 func (c *Client) Checkout() string { return c.ws.Load().Checkout }
 
+// Checkouts are the roots of all of the workspace's checkouts, a main one first.
+func (c *Client) Checkouts() []string { return c.ws.Load().Checkouts() }
+
 // Close ends all calls and hangs up. The daemon stays until it is idle.
 func (c *Client) Close() error { return c.pool.Close() }
 

@@ -11,6 +11,10 @@ type group struct {
 // groups lists every top-level command.
 func (a *app) groups() []group {
 	return []group{
+		{"Overview", []*cobra.Command{
+			a.statusCommand(),
+			a.uiCommand(),
+		}},
 		{"Context", []*cobra.Command{
 			a.contextCommand(),
 			a.serversCommand(),

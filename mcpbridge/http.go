@@ -2,18 +2,15 @@ package mcpbridge
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentcoord/coord/internal/origin"
 )
 
 const (
@@ -48,7 +45,7 @@ func (b *Bridge) Handler(tokens Authenticator, hosts []string) http.Handler {
 	b.auth = tokens
 	b.offerTable(true)
 	server := func(*http.Request) *mcp.Server { return b.server }
-	// checkOrigin does the SDK's check of the host, and knows about proxies too.
+	// origin.Check does the SDK's check of the host, and knows about proxies too.
 	stateful := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{
 		SessionTimeout: sessionTimeout, MaxRequestBodyBytes: maxRequest, DisableLocalhostProtection: true,
 	})
@@ -56,11 +53,11 @@ func (b *Bridge) Handler(tokens Authenticator, hosts []string) http.Handler {
 		Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxRequest, DisableLocalhostProtection: true,
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch err := checkOrigin(r, hosts); {
+		switch err := origin.Check(r, hosts); {
 		case (r.Method == http.MethodGet || r.Method == http.MethodHead) && (r.URL.Path == "/healthz" || r.URL.Path == "/health"):
 			_, _ = io.WriteString(w, "ok\n")
 		case err != nil:
-			http.Error(w, err.Error(), http.StatusForbidden)
+			http.Error(w, err.Error()+"; to let it in, as for a proxy, pass --allow-host", http.StatusForbidden)
 		case r.Header.Get("Mcp-Protocol-Version") >= statelessRevision:
 			b.serveHTTP(stateless, w, r)
 		default:
@@ -98,32 +95,4 @@ func (b *Bridge) authenticate(r *http.Request) (Grant, bool) {
 	}
 	grant, ok := b.auth.Authenticate(r.Context(), words[1])
 	return grant, ok && grant.Subject != ""
-}
-
-// checkOrigin keeps web pages out: those of another site, and those whose own
-// name was pointed at loopback. A server that listens elsewhere can have any name.
-func checkOrigin(r *http.Request, hosts []string) error {
-	allowed := func(authority string) bool {
-		name := hostname(authority)
-		return isLoopback(name) || slices.ContainsFunc(hosts, func(h string) bool { return hostname(h) == name })
-	}
-	local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
-	if local != nil && isLoopback(hostname(local.String())) && !allowed(r.Host) {
-		return fmt.Errorf("the Host %q is not this server's; behind a proxy, pass --allow-host", r.Host)
-	}
-	if origin := r.Header.Get("Origin"); origin != "" {
-		if u, err := url.Parse(origin); err != nil || u.Host == "" || !allowed(u.Host) && !strings.EqualFold(u.Host, r.Host) {
-			return fmt.Errorf("requests from the Origin %q are refused; to let them in, pass --allow-host", origin)
-		}
-	}
-	return nil
-}
-
-func hostname(authority string) string {
-	return strings.ToLower((&url.URL{Host: authority}).Hostname())
-}
-
-func isLoopback(name string) bool {
-	addr, err := netip.ParseAddr(name)
-	return name == "localhost" || err == nil && addr.IsLoopback()
 }

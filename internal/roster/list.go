@@ -23,6 +23,9 @@ func (s *Service) ListAgents(ctx context.Context, _ *coordv1.ListAgentsRequest) 
 	var silent []*identity.Agent
 	err := s.ws.Read(ctx, func(q store.Querier) (err error) {
 		resp.Agents, silent, err = list(q, time.Now().UnixMilli())
+		if err == nil {
+			resp.PausedBy, err = identity.PausedBy(q, identity.Everyone)
+		}
 		return err
 	})
 	if err != nil || len(silent) == 0 {
@@ -35,6 +38,13 @@ func (s *Service) ListAgents(ctx context.Context, _ *coordv1.ListAgentsRequest) 
 			err = cmp.Or(err, identity.Dismiss(tx, a, audit.System))
 		}
 		return err
+	})
+}
+
+// WatchAgents implements [coordv1.DRPCAgentServiceServer].
+func (s *Service) WatchAgents(_ *coordv1.WatchAgentsRequest, stream coordv1.DRPCAgentService_WatchAgentsStream) error {
+	return s.ws.Follow(stream.Context(), []string{identity.Topic, audit.Topic}, func() error {
+		return stream.Send(&coordv1.WatchAgentsResponse{})
 	})
 }
 

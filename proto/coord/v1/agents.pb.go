@@ -955,7 +955,9 @@ type ListAgentsResponse struct {
 	// Evicted names the agents that this call took off the roster.
 	Evicted []string `protobuf:"bytes,2,rep,name=evicted,proto3" json:"evicted,omitempty"`
 	// Bus is the name of the workspace.
-	Bus           string `protobuf:"bytes,3,opt,name=bus,proto3" json:"bus,omitempty"`
+	Bus string `protobuf:"bytes,3,opt,name=bus,proto3" json:"bus,omitempty"`
+	// Paused_by is who paused all agents, if anyone has.
+	PausedBy      string `protobuf:"bytes,4,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1011,6 +1013,87 @@ func (x *ListAgentsResponse) GetBus() string {
 	return ""
 }
 
+func (x *ListAgentsResponse) GetPausedBy() string {
+	if x != nil {
+		return x.PausedBy
+	}
+	return ""
+}
+
+// WatchAgentsRequest is empty.
+type WatchAgentsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchAgentsRequest) Reset() {
+	*x = WatchAgentsRequest{}
+	mi := &file_coord_v1_agents_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchAgentsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchAgentsRequest) ProtoMessage() {}
+
+func (x *WatchAgentsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_agents_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchAgentsRequest.ProtoReflect.Descriptor instead.
+func (*WatchAgentsRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_agents_proto_rawDescGZIP(), []int{16}
+}
+
+// WatchAgentsResponse says that it is time to look again.
+type WatchAgentsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchAgentsResponse) Reset() {
+	*x = WatchAgentsResponse{}
+	mi := &file_coord_v1_agents_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchAgentsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchAgentsResponse) ProtoMessage() {}
+
+func (x *WatchAgentsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_agents_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchAgentsResponse.ProtoReflect.Descriptor instead.
+func (*WatchAgentsResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_agents_proto_rawDescGZIP(), []int{17}
+}
+
 type RenameRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -1021,7 +1104,7 @@ type RenameRequest struct {
 
 func (x *RenameRequest) Reset() {
 	*x = RenameRequest{}
-	mi := &file_coord_v1_agents_proto_msgTypes[16]
+	mi := &file_coord_v1_agents_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1033,7 +1116,7 @@ func (x *RenameRequest) String() string {
 func (*RenameRequest) ProtoMessage() {}
 
 func (x *RenameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_agents_proto_msgTypes[16]
+	mi := &file_coord_v1_agents_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1046,7 +1129,7 @@ func (x *RenameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameRequest.ProtoReflect.Descriptor instead.
 func (*RenameRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_agents_proto_rawDescGZIP(), []int{16}
+	return file_coord_v1_agents_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RenameRequest) GetCaller() *Caller {
@@ -1075,7 +1158,7 @@ type RenameResponse struct {
 
 func (x *RenameResponse) Reset() {
 	*x = RenameResponse{}
-	mi := &file_coord_v1_agents_proto_msgTypes[17]
+	mi := &file_coord_v1_agents_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1170,7 @@ func (x *RenameResponse) String() string {
 func (*RenameResponse) ProtoMessage() {}
 
 func (x *RenameResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_agents_proto_msgTypes[17]
+	mi := &file_coord_v1_agents_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1183,7 @@ func (x *RenameResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameResponse.ProtoReflect.Descriptor instead.
 func (*RenameResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_agents_proto_rawDescGZIP(), []int{17}
+	return file_coord_v1_agents_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RenameResponse) GetFrom() string {
@@ -1135,7 +1218,7 @@ type SetTransportRequest struct {
 
 func (x *SetTransportRequest) Reset() {
 	*x = SetTransportRequest{}
-	mi := &file_coord_v1_agents_proto_msgTypes[18]
+	mi := &file_coord_v1_agents_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1147,7 +1230,7 @@ func (x *SetTransportRequest) String() string {
 func (*SetTransportRequest) ProtoMessage() {}
 
 func (x *SetTransportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_agents_proto_msgTypes[18]
+	mi := &file_coord_v1_agents_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1160,7 +1243,7 @@ func (x *SetTransportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetTransportRequest.ProtoReflect.Descriptor instead.
 func (*SetTransportRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_agents_proto_rawDescGZIP(), []int{18}
+	return file_coord_v1_agents_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetTransportRequest) GetCaller() *Caller {
@@ -1190,7 +1273,7 @@ type SetTransportResponse struct {
 
 func (x *SetTransportResponse) Reset() {
 	*x = SetTransportResponse{}
-	mi := &file_coord_v1_agents_proto_msgTypes[19]
+	mi := &file_coord_v1_agents_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1202,7 +1285,7 @@ func (x *SetTransportResponse) String() string {
 func (*SetTransportResponse) ProtoMessage() {}
 
 func (x *SetTransportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_agents_proto_msgTypes[19]
+	mi := &file_coord_v1_agents_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1215,7 +1298,7 @@ func (x *SetTransportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetTransportResponse.ProtoReflect.Descriptor instead.
 func (*SetTransportResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_agents_proto_rawDescGZIP(), []int{19}
+	return file_coord_v1_agents_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SetTransportResponse) GetName() string {
@@ -1310,11 +1393,14 @@ const file_coord_v1_agents_proto_rawDesc = "" +
 	"\vinbox_depth\x18\x02 \x01(\x03R\n" +
 	"inboxDepth\x12!\n" +
 	"\finbox_unread\x18\x03 \x01(\x03R\vinboxUnread\"\x13\n" +
-	"\x11ListAgentsRequest\"i\n" +
+	"\x11ListAgentsRequest\"\x86\x01\n" +
 	"\x12ListAgentsResponse\x12'\n" +
 	"\x06agents\x18\x01 \x03(\v2\x0f.coord.v1.AgentR\x06agents\x12\x18\n" +
 	"\aevicted\x18\x02 \x03(\tR\aevicted\x12\x10\n" +
-	"\x03bus\x18\x03 \x01(\tR\x03bus\"T\n" +
+	"\x03bus\x18\x03 \x01(\tR\x03bus\x12\x1b\n" +
+	"\tpaused_by\x18\x04 \x01(\tR\bpausedBy\"\x14\n" +
+	"\x12WatchAgentsRequest\"\x15\n" +
+	"\x13WatchAgentsResponse\"T\n" +
 	"\rRenameRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x19\n" +
 	"\bnew_name\x18\x02 \x01(\tR\anewName\"J\n" +
@@ -1328,7 +1414,7 @@ const file_coord_v1_agents_proto_rawDesc = "" +
 	"\x14SetTransportResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x121\n" +
 	"\ttransport\x18\x02 \x01(\v2\x13.coord.v1.TransportR\ttransport\x12/\n" +
-	"\bprevious\x18\x03 \x01(\v2\x13.coord.v1.TransportR\bprevious2\xf4\x04\n" +
+	"\bprevious\x18\x03 \x01(\v2\x13.coord.v1.TransportR\bprevious2\xc2\x05\n" +
 	"\fAgentService\x12=\n" +
 	"\x06Attach\x12\x17.coord.v1.AttachRequest\x1a\x18.coord.v1.AttachResponse0\x01\x12;\n" +
 	"\x06WhoAmI\x12\x17.coord.v1.WhoAmIRequest\x1a\x18.coord.v1.WhoAmIResponse\x12A\n" +
@@ -1338,7 +1424,8 @@ const file_coord_v1_agents_proto_rawDesc = "" +
 	"\tHeartbeat\x12\x1a.coord.v1.HeartbeatRequest\x1a\x1b.coord.v1.HeartbeatResponse\x12A\n" +
 	"\bGetAgent\x12\x19.coord.v1.GetAgentRequest\x1a\x1a.coord.v1.GetAgentResponse\x12G\n" +
 	"\n" +
-	"ListAgents\x12\x1b.coord.v1.ListAgentsRequest\x1a\x1c.coord.v1.ListAgentsResponse\x12;\n" +
+	"ListAgents\x12\x1b.coord.v1.ListAgentsRequest\x1a\x1c.coord.v1.ListAgentsResponse\x12L\n" +
+	"\vWatchAgents\x12\x1c.coord.v1.WatchAgentsRequest\x1a\x1d.coord.v1.WatchAgentsResponse0\x01\x12;\n" +
 	"\x06Rename\x12\x17.coord.v1.RenameRequest\x1a\x18.coord.v1.RenameResponse\x12M\n" +
 	"\fSetTransport\x12\x1d.coord.v1.SetTransportRequest\x1a\x1e.coord.v1.SetTransportResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
@@ -1354,7 +1441,7 @@ func file_coord_v1_agents_proto_rawDescGZIP() []byte {
 	return file_coord_v1_agents_proto_rawDescData
 }
 
-var file_coord_v1_agents_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_coord_v1_agents_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_coord_v1_agents_proto_goTypes = []any{
 	(*Agent)(nil),                // 0: coord.v1.Agent
 	(*Transport)(nil),            // 1: coord.v1.Transport
@@ -1372,25 +1459,27 @@ var file_coord_v1_agents_proto_goTypes = []any{
 	(*GetAgentResponse)(nil),     // 13: coord.v1.GetAgentResponse
 	(*ListAgentsRequest)(nil),    // 14: coord.v1.ListAgentsRequest
 	(*ListAgentsResponse)(nil),   // 15: coord.v1.ListAgentsResponse
-	(*RenameRequest)(nil),        // 16: coord.v1.RenameRequest
-	(*RenameResponse)(nil),       // 17: coord.v1.RenameResponse
-	(*SetTransportRequest)(nil),  // 18: coord.v1.SetTransportRequest
-	(*SetTransportResponse)(nil), // 19: coord.v1.SetTransportResponse
-	(*Caller)(nil),               // 20: coord.v1.Caller
+	(*WatchAgentsRequest)(nil),   // 16: coord.v1.WatchAgentsRequest
+	(*WatchAgentsResponse)(nil),  // 17: coord.v1.WatchAgentsResponse
+	(*RenameRequest)(nil),        // 18: coord.v1.RenameRequest
+	(*RenameResponse)(nil),       // 19: coord.v1.RenameResponse
+	(*SetTransportRequest)(nil),  // 20: coord.v1.SetTransportRequest
+	(*SetTransportResponse)(nil), // 21: coord.v1.SetTransportResponse
+	(*Caller)(nil),               // 22: coord.v1.Caller
 }
 var file_coord_v1_agents_proto_depIdxs = []int32{
 	1,  // 0: coord.v1.Agent.transport:type_name -> coord.v1.Transport
-	20, // 1: coord.v1.AttachRequest.caller:type_name -> coord.v1.Caller
-	20, // 2: coord.v1.WhoAmIRequest.caller:type_name -> coord.v1.Caller
-	20, // 3: coord.v1.RegisterRequest.caller:type_name -> coord.v1.Caller
+	22, // 1: coord.v1.AttachRequest.caller:type_name -> coord.v1.Caller
+	22, // 2: coord.v1.WhoAmIRequest.caller:type_name -> coord.v1.Caller
+	22, // 3: coord.v1.RegisterRequest.caller:type_name -> coord.v1.Caller
 	0,  // 4: coord.v1.RegisterResponse.agent:type_name -> coord.v1.Agent
-	20, // 5: coord.v1.UnregisterRequest.caller:type_name -> coord.v1.Caller
-	20, // 6: coord.v1.HeartbeatRequest.caller:type_name -> coord.v1.Caller
-	20, // 7: coord.v1.GetAgentRequest.caller:type_name -> coord.v1.Caller
+	22, // 5: coord.v1.UnregisterRequest.caller:type_name -> coord.v1.Caller
+	22, // 6: coord.v1.HeartbeatRequest.caller:type_name -> coord.v1.Caller
+	22, // 7: coord.v1.GetAgentRequest.caller:type_name -> coord.v1.Caller
 	0,  // 8: coord.v1.GetAgentResponse.agent:type_name -> coord.v1.Agent
 	0,  // 9: coord.v1.ListAgentsResponse.agents:type_name -> coord.v1.Agent
-	20, // 10: coord.v1.RenameRequest.caller:type_name -> coord.v1.Caller
-	20, // 11: coord.v1.SetTransportRequest.caller:type_name -> coord.v1.Caller
+	22, // 10: coord.v1.RenameRequest.caller:type_name -> coord.v1.Caller
+	22, // 11: coord.v1.SetTransportRequest.caller:type_name -> coord.v1.Caller
 	1,  // 12: coord.v1.SetTransportRequest.transport:type_name -> coord.v1.Transport
 	1,  // 13: coord.v1.SetTransportResponse.transport:type_name -> coord.v1.Transport
 	1,  // 14: coord.v1.SetTransportResponse.previous:type_name -> coord.v1.Transport
@@ -1401,19 +1490,21 @@ var file_coord_v1_agents_proto_depIdxs = []int32{
 	10, // 19: coord.v1.AgentService.Heartbeat:input_type -> coord.v1.HeartbeatRequest
 	12, // 20: coord.v1.AgentService.GetAgent:input_type -> coord.v1.GetAgentRequest
 	14, // 21: coord.v1.AgentService.ListAgents:input_type -> coord.v1.ListAgentsRequest
-	16, // 22: coord.v1.AgentService.Rename:input_type -> coord.v1.RenameRequest
-	18, // 23: coord.v1.AgentService.SetTransport:input_type -> coord.v1.SetTransportRequest
-	3,  // 24: coord.v1.AgentService.Attach:output_type -> coord.v1.AttachResponse
-	5,  // 25: coord.v1.AgentService.WhoAmI:output_type -> coord.v1.WhoAmIResponse
-	7,  // 26: coord.v1.AgentService.Register:output_type -> coord.v1.RegisterResponse
-	9,  // 27: coord.v1.AgentService.Unregister:output_type -> coord.v1.UnregisterResponse
-	11, // 28: coord.v1.AgentService.Heartbeat:output_type -> coord.v1.HeartbeatResponse
-	13, // 29: coord.v1.AgentService.GetAgent:output_type -> coord.v1.GetAgentResponse
-	15, // 30: coord.v1.AgentService.ListAgents:output_type -> coord.v1.ListAgentsResponse
-	17, // 31: coord.v1.AgentService.Rename:output_type -> coord.v1.RenameResponse
-	19, // 32: coord.v1.AgentService.SetTransport:output_type -> coord.v1.SetTransportResponse
-	24, // [24:33] is the sub-list for method output_type
-	15, // [15:24] is the sub-list for method input_type
+	16, // 22: coord.v1.AgentService.WatchAgents:input_type -> coord.v1.WatchAgentsRequest
+	18, // 23: coord.v1.AgentService.Rename:input_type -> coord.v1.RenameRequest
+	20, // 24: coord.v1.AgentService.SetTransport:input_type -> coord.v1.SetTransportRequest
+	3,  // 25: coord.v1.AgentService.Attach:output_type -> coord.v1.AttachResponse
+	5,  // 26: coord.v1.AgentService.WhoAmI:output_type -> coord.v1.WhoAmIResponse
+	7,  // 27: coord.v1.AgentService.Register:output_type -> coord.v1.RegisterResponse
+	9,  // 28: coord.v1.AgentService.Unregister:output_type -> coord.v1.UnregisterResponse
+	11, // 29: coord.v1.AgentService.Heartbeat:output_type -> coord.v1.HeartbeatResponse
+	13, // 30: coord.v1.AgentService.GetAgent:output_type -> coord.v1.GetAgentResponse
+	15, // 31: coord.v1.AgentService.ListAgents:output_type -> coord.v1.ListAgentsResponse
+	17, // 32: coord.v1.AgentService.WatchAgents:output_type -> coord.v1.WatchAgentsResponse
+	19, // 33: coord.v1.AgentService.Rename:output_type -> coord.v1.RenameResponse
+	21, // 34: coord.v1.AgentService.SetTransport:output_type -> coord.v1.SetTransportResponse
+	25, // [25:35] is the sub-list for method output_type
+	15, // [15:25] is the sub-list for method input_type
 	15, // [15:15] is the sub-list for extension type_name
 	15, // [15:15] is the sub-list for extension extendee
 	0,  // [0:15] is the sub-list for field type_name
@@ -1431,7 +1522,7 @@ func file_coord_v1_agents_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_agents_proto_rawDesc), len(file_coord_v1_agents_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -36,6 +36,7 @@ type DRPCAgentServiceClient interface {
 	Heartbeat(ctx context.Context, in *HeartbeatRequest) (*HeartbeatResponse, error)
 	GetAgent(ctx context.Context, in *GetAgentRequest) (*GetAgentResponse, error)
 	ListAgents(ctx context.Context, in *ListAgentsRequest) (*ListAgentsResponse, error)
+	WatchAgents(ctx context.Context, in *WatchAgentsRequest) (DRPCAgentService_WatchAgentsClient, error)
 	Rename(ctx context.Context, in *RenameRequest) (*RenameResponse, error)
 	SetTransport(ctx context.Context, in *SetTransportRequest) (*SetTransportResponse, error)
 }
@@ -144,6 +145,46 @@ func (c *drpcAgentServiceClient) ListAgents(ctx context.Context, in *ListAgentsR
 	return out, nil
 }
 
+func (c *drpcAgentServiceClient) WatchAgents(ctx context.Context, in *WatchAgentsRequest) (DRPCAgentService_WatchAgentsClient, error) {
+	stream, err := c.cc.NewStream(ctx, "/coord.v1.AgentService/WatchAgents", drpcEncoding_File_coord_v1_agents_proto{})
+	if err != nil {
+		return nil, err
+	}
+	x := &drpcAgentService_WatchAgentsClient{stream}
+	if err := x.MsgSend(in, drpcEncoding_File_coord_v1_agents_proto{}); err != nil {
+		return nil, err
+	}
+	if err := x.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+type DRPCAgentService_WatchAgentsClient interface {
+	drpc.Stream
+	Recv() (*WatchAgentsResponse, error)
+}
+
+type drpcAgentService_WatchAgentsClient struct {
+	drpc.Stream
+}
+
+func (x *drpcAgentService_WatchAgentsClient) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcAgentService_WatchAgentsClient) Recv() (*WatchAgentsResponse, error) {
+	m := new(WatchAgentsResponse)
+	if err := x.MsgRecv(m, drpcEncoding_File_coord_v1_agents_proto{}); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (x *drpcAgentService_WatchAgentsClient) RecvMsg(m *WatchAgentsResponse) error {
+	return x.MsgRecv(m, drpcEncoding_File_coord_v1_agents_proto{})
+}
+
 func (c *drpcAgentServiceClient) Rename(ctx context.Context, in *RenameRequest) (*RenameResponse, error) {
 	out := new(RenameResponse)
 	err := c.cc.Invoke(ctx, "/coord.v1.AgentService/Rename", drpcEncoding_File_coord_v1_agents_proto{}, in, out)
@@ -170,6 +211,7 @@ type DRPCAgentServiceServer interface {
 	Heartbeat(context.Context, *HeartbeatRequest) (*HeartbeatResponse, error)
 	GetAgent(context.Context, *GetAgentRequest) (*GetAgentResponse, error)
 	ListAgents(context.Context, *ListAgentsRequest) (*ListAgentsResponse, error)
+	WatchAgents(*WatchAgentsRequest, DRPCAgentService_WatchAgentsStream) error
 	Rename(context.Context, *RenameRequest) (*RenameResponse, error)
 	SetTransport(context.Context, *SetTransportRequest) (*SetTransportResponse, error)
 }
@@ -204,6 +246,10 @@ func (s *DRPCAgentServiceUnimplementedServer) ListAgents(context.Context, *ListA
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCAgentServiceUnimplementedServer) WatchAgents(*WatchAgentsRequest, DRPCAgentService_WatchAgentsStream) error {
+	return drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 func (s *DRPCAgentServiceUnimplementedServer) Rename(context.Context, *RenameRequest) (*RenameResponse, error) {
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
@@ -214,7 +260,7 @@ func (s *DRPCAgentServiceUnimplementedServer) SetTransport(context.Context, *Set
 
 type DRPCAgentServiceDescription struct{}
 
-func (DRPCAgentServiceDescription) NumMethods() int { return 9 }
+func (DRPCAgentServiceDescription) NumMethods() int { return 10 }
 
 func (DRPCAgentServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -282,6 +328,15 @@ func (DRPCAgentServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 					)
 			}, DRPCAgentServiceServer.ListAgents, true
 	case 7:
+		return "/coord.v1.AgentService/WatchAgents", drpcEncoding_File_coord_v1_agents_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return nil, srv.(DRPCAgentServiceServer).
+					WatchAgents(
+						in1.(*WatchAgentsRequest),
+						&drpcAgentService_WatchAgentsStream{in2.(drpc.Stream)},
+					)
+			}, DRPCAgentServiceServer.WatchAgents, true
+	case 8:
 		return "/coord.v1.AgentService/Rename", drpcEncoding_File_coord_v1_agents_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCAgentServiceServer).
@@ -290,7 +345,7 @@ func (DRPCAgentServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*RenameRequest),
 					)
 			}, DRPCAgentServiceServer.Rename, true
-	case 8:
+	case 9:
 		return "/coord.v1.AgentService/SetTransport", drpcEncoding_File_coord_v1_agents_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCAgentServiceServer).
@@ -443,6 +498,23 @@ func (x *drpcAgentService_ListAgentsStream) SendAndClose(m *ListAgentsResponse) 
 		return err
 	}
 	return x.CloseSend()
+}
+
+type DRPCAgentService_WatchAgentsStream interface {
+	drpc.Stream
+	Send(*WatchAgentsResponse) error
+}
+
+type drpcAgentService_WatchAgentsStream struct {
+	drpc.Stream
+}
+
+func (x *drpcAgentService_WatchAgentsStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcAgentService_WatchAgentsStream) Send(m *WatchAgentsResponse) error {
+	return x.MsgSend(m, drpcEncoding_File_coord_v1_agents_proto{})
 }
 
 type DRPCAgentService_RenameStream interface {

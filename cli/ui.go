@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/web"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+type pageFlags struct {
+	noOpen bool
+	port   uint16
+}
+
+func (a *app) uiCommand() *cobra.Command {
+	var f pageFlags
+	cmd := &cobra.Command{
+		Use:   "ui",
+		Short: "Serve the workspace's live page, and open it in a browser",
+		Long: "Serve the page on loopback until interrupted. Its address is the first line on stdout, and holds\n" +
+			"a token that lets whoever has it act as you. Started by an agent, the page is read-only.",
+		Example: "  coord ui\n  coord ui --no-open --port 7777   # then: ssh -L 7777:127.0.0.1:7777 HOST",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			return a.servePage(ctx, c, f)
+		}),
+	}
+	cmd.Flags().BoolVar(&f.noOpen, "no-open", false, "print the address without opening a browser")
+	cmd.Flags().Uint16Var(&f.port, "port", 0, "listen on this `PORT` of 127.0.0.1 instead of a free one")
+	return cmd
+}
+
+// servePage prints the page's address and serves it until ctx ends.
+func (a *app) servePage(ctx context.Context, c *agentsocket.Client, f pageFlags) error {
+	token := rand.Text()
+	page, err := a.localPage(ctx, c, token)
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", f.port))
+	if err != nil {
+		return fmt.Errorf("%w; choose another --port, or leave it out", err)
+	}
+	server := &http.Server{Handler: page, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	defer server.Close()
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+
+	// A fragment is sent to no server, so the token reaches no log.
+	url := fmt.Sprintf("http://%s/#token=%s", listener.Addr(), token)
+	if err := a.print(map[string]string{"url": url}, func() { a.out.Printf("%s\n", url) }); err != nil {
+		return err
+	}
+	if !f.noOpen {
+		if err := openBrowser(url); err != nil {
+			a.warn(fmt.Sprintf("no browser was opened (%v); open the address above yourself", err))
+		}
+	}
+	if a.errOut.Terminal() {
+		a.errOut.Printf("Press Ctrl-C to stop.\n")
+	}
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+func (a *app) localPage(ctx context.Context, c *agentsocket.Client, token string) (http.Handler, error) {
+	hello, err := c.Daemon().Hello(ctx, &coordv1.HelloRequest{})
+	if err != nil {
+		return nil, err
+	}
+	checkouts := func(context.Context) ([]string, error) { return c.Checkouts(), nil }
+	page, visitor, err := web.Local(ctx, hello.GetWorkspace(), &web.Workspace{Conn: c, Checkouts: checkouts}, token)
+	if err == nil && visitor.ReadOnly != "" {
+		a.warn("the page is read-only: " + visitor.ReadOnly)
+	}
+	return page, err
+}
+
+// openBrowser leaves the browser running when the command ends.
+func openBrowser(url string) error {
+	program := os.Getenv("BROWSER")
+	switch {
+	case program != "":
+	case runtime.GOOS == "darwin":
+		program = "open"
+	default:
+		program = "xdg-open"
+	}
+	cmd := exec.CommandContext(context.Background(), program, url)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of the reach of Ctrl-C
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	return cmd.Process.Release()
+}

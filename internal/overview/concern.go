@@ -1,0 +1,58 @@
+package overview
+
+import (
+	"cmp"
+	"slices"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// The kinds of a concern.
+const (
+	waiting = "waiting"
+	blocked = "blocked"
+	stalled = "stalled"
+	held    = "held"
+	stale   = "stale"
+)
+
+// rank puts work that has stopped before work that goes on.
+func rank(c *coordv1.Concern) int {
+	return slices.Index([]string{waiting, blocked, stalled, held, stale}, c.GetKind())
+}
+
+func agentConcerns(a *coordv1.Agent) (concerns []*coordv1.Concern) {
+	add := func(kind, text string, since int64) {
+		concerns = append(concerns, &coordv1.Concern{Kind: kind, Agent: a.GetName(), Text: text, Since: since})
+	}
+	if a.GetState() == waiting {
+		add(waiting, "waits for an answer in its editor", 0)
+	}
+	// Mail that a pause holds back is what the person asked for.
+	if why := cmp.Or(a.GetHeld(), a.GetTransport().GetHeld()); why != "" && !a.GetPaused() && a.GetState() != "gone" {
+		add(held, "its mail is not pushed: "+why, a.GetOldestUnreadAt())
+	}
+	if a.GetStale() {
+		add(stale, a.GetChanged(), 0)
+	}
+	return concerns
+}
+
+func taskConcern(kind string, t *coordv1.Task, why string) *coordv1.Concern {
+	return &coordv1.Concern{Kind: kind, Agent: t.GetAssignedAgent(), TaskId: t.GetId(), Text: t.GetTitle() + ": " + why, Since: t.GetUpdatedAt()}
+}
+
+// obstacle says why a blocked task needs help, or nothing if it only awaits its turn.
+func obstacle(t *coordv1.Task) string {
+	approvals := t.GetApprovals()
+	switch {
+	case len(t.GetFailedDependencies()) > 0:
+		return "a task that it waits for failed or was canceled"
+	case t.GetAssignedAgent() != "":
+		return cmp.Or(t.GetNote(), "no reason was given")
+	case len(approvals) > 0 && approvals[len(approvals)-1].GetStatus() != "approved":
+		return cmp.Or(t.GetNote(), "it was not approved")
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,143 @@
+// Package overview owns what a person sees first, in the terminal and on the
+// page: what waits on them, and who is doing what. It only calls RPCs, so it
+// works on a daemon and on a hub.
+package overview
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"storj.io/drpc"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+const (
+	maxTasks   = 1000
+	maxBlocked = 100
+	maxMail    = 10
+	mailBytes  = 16 << 10
+)
+
+// Source is one workspace, as one viewer sees it.
+type Source struct {
+	Conn drpc.Conn
+	// Person says that Conn acts as a person, whose mail is then included.
+	Person bool
+}
+
+// Get returns the overview, after a scan that takes in a file saved this instant.
+func (s Source) Get(ctx context.Context) (*coordv1.Overview, error) {
+	// A hub has no files to scan. If a scan fails, the last marks stand.
+	_, _ = coordv1.NewDRPCStaleServiceClient(s.Conn).RefreshStale(ctx, &coordv1.RefreshStaleRequest{})
+	o, err := s.bus(ctx)
+	if err != nil {
+		return nil, err
+	}
+	o.Worktrees = s.drift(ctx)
+	return o, nil
+}
+
+// drift is empty on a hub, and while a checkout cannot be read.
+func (s Source) drift(ctx context.Context) []*coordv1.Drift {
+	resp, _ := coordv1.NewDRPCStaleServiceClient(s.Conn).ListDrift(ctx, &coordv1.ListDriftRequest{})
+	return resp.GetWorktrees()
+}
+
+// bus returns the part that needs only the store, and is quick.
+func (s Source) bus(ctx context.Context) (*coordv1.Overview, error) {
+	roster, err := coordv1.NewDRPCAgentServiceClient(s.Conn).ListAgents(ctx, &coordv1.ListAgentsRequest{})
+	if err != nil {
+		return nil, err
+	}
+	o := &coordv1.Overview{Bus: roster.GetBus(), PausedBy: roster.GetPausedBy(), OpenTasks: map[string]int64{}}
+	for _, agent := range roster.GetAgents() {
+		o.Agents = append(o.Agents, &coordv1.AgentWork{Agent: agent})
+		o.Concerns = append(o.Concerns, agentConcerns(agent)...)
+	}
+	for _, add := range []func(context.Context, *coordv1.Overview) error{s.addTasks, s.addBlocked, s.addReservations, s.addApprovals, s.addMail} {
+		if err := add(ctx, o); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(o.GetAgents(), func(a, b *coordv1.AgentWork) int { return cmp.Compare(absence(a), absence(b)) })
+	slices.SortStableFunc(o.GetConcerns(), func(a, b *coordv1.Concern) int { return cmp.Compare(rank(a), rank(b)) })
+	return o, nil
+}
+
+func absence(w *coordv1.AgentWork) int {
+	if w.GetAgent().GetState() == "gone" {
+		return 1
+	}
+	return 0
+}
+
+// workOf returns the row of the agent with that name, or nil.
+func workOf(o *coordv1.Overview, name string) *coordv1.AgentWork {
+	for _, w := range o.GetAgents() {
+		if w.GetAgent().GetName() == name {
+			return w
+		}
+	}
+	return nil
+}
+
+func (s Source) addTasks(ctx context.Context, o *coordv1.Overview) error {
+	resp, err := coordv1.NewDRPCTaskServiceClient(s.Conn).ListTasks(ctx, &coordv1.ListTasksRequest{Status: "open", Limit: maxTasks})
+	for _, task := range resp.GetTasks() {
+		o.OpenTasks[task.GetStatus()]++
+		if w := workOf(o, task.GetAssignedAgent()); w != nil {
+			w.Tasks = append(w.Tasks, task)
+		}
+		if task.GetStalled() {
+			o.Concerns = append(o.Concerns, taskConcern(stalled, task, "no sign of activity"))
+		}
+	}
+	return err
+}
+
+// addBlocked needs whole tasks, since only those tell why they are blocked.
+func (s Source) addBlocked(ctx context.Context, o *coordv1.Overview) error {
+	if o.GetOpenTasks()[blocked] == 0 {
+		return nil
+	}
+	resp, err := coordv1.NewDRPCTaskServiceClient(s.Conn).ListTasks(ctx, &coordv1.ListTasksRequest{Status: blocked, Limit: maxBlocked, Full: true})
+	for _, task := range resp.GetTasks() {
+		if why := obstacle(task); why != "" {
+			o.Concerns = append(o.Concerns, taskConcern(blocked, task, why))
+		}
+	}
+	return err
+}
+
+func (s Source) addReservations(ctx context.Context, o *coordv1.Overview) error {
+	for req := (&coordv1.ListReservationsRequest{}); ; {
+		resp, err := coordv1.NewDRPCReservationServiceClient(s.Conn).ListReservations(ctx, req)
+		for _, r := range resp.GetReservations() {
+			if w := workOf(o, r.GetHolder()); w != nil {
+				w.Reserved = append(w.Reserved, r.GetPath())
+			}
+			req.AfterSeq = r.GetSeq()
+		}
+		if !resp.GetMore() {
+			return err
+		}
+	}
+}
+
+func (s Source) addApprovals(ctx context.Context, o *coordv1.Overview) error {
+	resp, err := coordv1.NewDRPCApprovalServiceClient(s.Conn).ListApprovals(ctx, &coordv1.ListApprovalsRequest{Status: "pending"})
+	o.Approvals = resp.GetApprovals()
+	slices.Reverse(o.GetApprovals())
+	return err
+}
+
+func (s Source) addMail(ctx context.Context, o *coordv1.Overview) error {
+	if !s.Person {
+		return nil
+	}
+	resp, err := coordv1.NewDRPCMessageServiceClient(s.Conn).Read(ctx, &coordv1.ReadRequest{Source: "inbox", Peek: true, Limit: maxMail, MaxBytes: mailBytes})
+	o.Mail, o.Unread = resp.GetMessages(), resp.GetTotalNew()
+	return err
+}

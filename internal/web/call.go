@@ -1,0 +1,109 @@
+package web
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/internal/plain"
+	"github.com/agentcoord/coord/internal/rpc"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// allow lists the RPCs that the page can call. Nothing here runs a program,
+// grants trust or deletes history.
+func (v *Visitor) allow(name string) error {
+	switch name {
+	case "ActivityService.ListActivity", "AuditService.ListEvents", "BaselineService.ListBaselines",
+		"MessageService.History", "MessageService.ListRooms", "SearchService.Search",
+		"TaskService.ListTasks", "TaskService.GetTask",
+		"ContextService.GetSnapshot", "ContextService.GetContent", "ContextService.GetClientView",
+		"ContextService.ListSnapshots", "ContextService.DiffSnapshots":
+		return nil
+	case "ApprovalService.DecideApproval", "BrakeService.Pause", "BrakeService.Resume", "TaskService.UpdateTask",
+		"MessageService.Send", "MessageService.Read", "MessageService.Confirm":
+		if v.ReadOnly != "" {
+			return errcode.Forbidden.Errorf("this page is read-only: %s", v.ReadOnly)
+		}
+		return nil
+	default:
+		return errcode.Unsupported.Errorf("the page has no call %.80q", name)
+	}
+}
+
+// serveCall makes one RPC, named SERVICE.METHOD, from JSON and to JSON.
+func serveCall(v *visit) error {
+	name := v.r.PathValue("rpc")
+	if err := v.allow(name); err != nil {
+		return err
+	}
+	req, err := newMessage(name, "Request")
+	if err != nil {
+		return err
+	}
+	resp, err := newMessage(name, "Response")
+	if err != nil {
+		return err
+	}
+	if err := v.decode(req); err != nil {
+		return err
+	}
+	if err := v.Conn.Invoke(v.r.Context(), "/coord.v1."+strings.Replace(name, ".", "/", 1), encoding{}, req, resp); err != nil {
+		return err
+	}
+	_, err = v.w.Write(plain.Snake(resp))
+	return err
+}
+
+// newMessage relies on "buf lint", which holds each RPC's messages to its name.
+func newMessage(name, suffix string) (proto.Message, error) {
+	_, method, _ := strings.Cut(name, ".")
+	kind, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName("coord.v1." + method + suffix))
+	if err != nil {
+		return nil, err
+	}
+	return kind.New().Interface(), nil
+}
+
+// decode reads the body into req. Of its caller only the key is kept: who acts
+// is for the connection to say, never the browser.
+func (v *visit) decode(req proto.Message) error {
+	body, err := io.ReadAll(http.MaxBytesReader(v.w, v.r.Body, rpc.MaxMessage))
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		return errcode.TooLarge.Errorf("the request is over the limit of %d MiB", rpc.MaxMessage>>20)
+	}
+	if err == nil {
+		err = protojson.Unmarshal(body, req)
+	}
+	if err != nil {
+		return errcode.Invalid.Errorf("read the request: %w", err)
+	}
+	if acting, ok := req.(interface{ GetCaller() *coordv1.Caller }); ok && acting.GetCaller() != nil {
+		caller := acting.GetCaller()
+		key := caller.GetKey()
+		caller.Reset()
+		caller.Key = key
+	}
+	return nil
+}
+
+// encoding is protobuf's. The generated clients keep theirs to themselves.
+type encoding struct{}
+
+func (encoding) Marshal(msg drpc.Message) ([]byte, error) {
+	m, _ := msg.(proto.Message)
+	return proto.Marshal(m)
+}
+
+func (encoding) Unmarshal(buf []byte, msg drpc.Message) error {
+	m, _ := msg.(proto.Message)
+	return proto.Unmarshal(buf, m)
+}

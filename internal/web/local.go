@@ -1,0 +1,43 @@
+package web
+
+import (
+	"context"
+	"crypto/subtle"
+	"net/http"
+
+	"github.com/agentcoord/coord/internal/origin"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// Local returns the page of the one workspace called name, for a server on
+// loopback, open to whoever has token.
+//
+// Who the page acts as is settled here, once. Asking later would turn a page
+// that an agent started into the person's when that agent's session ends.
+func Local(ctx context.Context, name string, ws *Workspace, token string) (http.Handler, *Visitor, error) {
+	who, err := coordv1.NewDRPCAgentServiceClient(ws.Conn).WhoAmI(ctx, &coordv1.WhoAmIRequest{})
+	if err != nil {
+		return nil, nil, err
+	}
+	visitor := &Visitor{
+		Name: who.GetName(), Workspaces: []string{name},
+		Open: func(context.Context, string) (*Workspace, error) { return ws, nil },
+	}
+	if !who.GetPerson() {
+		visitor.ReadOnly = `it was started by an agent or as one; to decide and write, run "coord ui" in a terminal of your own`
+	}
+	page := New(func(_ context.Context, given string) (*Visitor, error) {
+		if subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {
+			return nil, errcode.Unauthenticated.Errorf(`open the address that "coord ui" printed; its token is new at each start`)
+		}
+		return visitor, nil
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := origin.Check(r, nil); err != nil {
+			http.Error(w, err.Error()+`; open the address that "coord ui" printed`, http.StatusForbidden)
+			return
+		}
+		page.ServeHTTP(w, r)
+	}), visitor, nil
+}

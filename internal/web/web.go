@@ -1,0 +1,139 @@
+// Package web owns the person's page: its embedded files, and the HTTP routes
+// that translate between it and a workspace's RPCs. It knows no business rule.
+//
+// The files are the same for everyone and hold no data. Each route under api/
+// takes a bearer token. There is no cookie, so another site has nothing to ride on.
+package web
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"io/fs"
+	"net/http"
+	"strings"
+
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// policy lets the page load only its own files. Trusted Types make the browser
+// refuse any text that a script would turn into markup.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// Admit says whom a token stands for, or fails with [errcode.Unauthenticated]
+// and a text that tells how to get one.
+type Admit func(ctx context.Context, token string) (*Visitor, error)
+
+// Visitor is someone who looks at the page.
+type Visitor struct {
+	Name string `json:"name"`
+	// ReadOnly says why the visitor can change nothing. It is empty for a person.
+	ReadOnly string `json:"read_only"`
+	// Hub says that the visitor signed in to a hub, and can change workspace.
+	Hub bool `json:"hub"`
+	// Workspaces are the names of those that the visitor can open.
+	Workspaces []string `json:"workspaces"`
+	// Open returns one of them, which has to serve until ctx ends.
+	Open func(ctx context.Context, name string) (*Workspace, error) `json:"-"`
+}
+
+// Workspace is one bus, as one visitor reaches it.
+type Workspace struct {
+	// Conn acts as the visitor.
+	Conn drpc.Conn
+	// Checkouts lists what Conn's ContextService takes as a checkout.
+	Checkouts func(context.Context) ([]string, error)
+}
+
+// New returns the page. Its links are relative, so it works under any prefix
+// that ends in a slash and is stripped.
+func New(admit Admit) http.Handler {
+	files, _ := fs.Sub(assets, "assets") // fails only for a malformed name
+	mux := http.NewServeMux()
+	mux.Handle("GET /", http.FileServerFS(files))
+	mux.Handle("GET /api/visitor", admit.route(serveVisitor))
+	mux.Handle("GET /api/checkouts", admit.route(inWorkspace(serveCheckouts)))
+	mux.Handle("GET /api/events", admit.route(inWorkspace(serveEvents)))
+	mux.Handle("POST /api/call/{rpc}", admit.route(inWorkspace(serveCall)))
+	guarded := http.NewCrossOriginProtection().Handler(mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", policy)
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Referrer-Policy", "no-referrer")
+		h.Set("Cross-Origin-Opener-Policy", "same-origin")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Cache-Control", "no-store")
+		guarded.ServeHTTP(w, r)
+	})
+}
+
+// visit is one admitted request.
+type visit struct {
+	*Visitor
+	*Workspace // set by inWorkspace
+
+	w http.ResponseWriter
+	r *http.Request
+}
+
+func (admit Admit) route(serve func(*visit) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		visitor, err := admit(r.Context(), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+		if err == nil {
+			err = serve(&visit{Visitor: visitor, w: w, r: r})
+		}
+		if err != nil {
+			w.WriteHeader(httpStatus(err))
+			_ = json.NewEncoder(w).Encode(failure{err.Error()}) // the browser has gone
+		}
+	}
+}
+
+type failure struct {
+	Error string `json:"error"`
+}
+
+func inWorkspace(serve func(*visit) error) func(*visit) error {
+	return func(v *visit) (err error) {
+		if v.Workspace, err = v.Open(v.r.Context(), v.r.URL.Query().Get("workspace")); err != nil {
+			return err
+		}
+		return serve(v)
+	}
+}
+
+func serveVisitor(v *visit) error { return json.NewEncoder(v.w).Encode(v.Visitor) }
+
+func serveCheckouts(v *visit) error {
+	checkouts, err := v.Checkouts(v.r.Context())
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(v.w).Encode(map[string][]string{"checkouts": append([]string{}, checkouts...)})
+}
+
+// httpStatus tells apart only what the page treats apart; the text says the rest.
+func httpStatus(err error) int {
+	switch errcode.Of(err) {
+	case errcode.Unauthenticated:
+		return http.StatusUnauthorized
+	case errcode.Forbidden:
+		return http.StatusForbidden
+	case errcode.NotFound:
+		return http.StatusNotFound
+	case errcode.Unsupported:
+		return http.StatusNotImplemented
+	case errcode.Unknown, errcode.Internal, errcode.Timeout, errcode.Unavailable:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusBadRequest
+	}
+}
