@@ -107,6 +107,7 @@ func TestEntriesFailAlone(t *testing.T) {
 		{".mcp.json", "{\"mcpServers\":{\"ok\":{\"command\":\"x\"},\n\n\"bad\":7}}", "line 3: the entry must be a table"},
 		{".mcp.json", `{"mcpServers":{"ok":{"command":"x"},"bad":{"url":"file:///x"}}}`, "http:// or https://"},
 		{".mcp.json", `{"mcpServers":{"ok":{"command":"x"},"bad":{"type":"ws","url":"http://h.test"}}}`, "stdio, http or sse"},
+		{".coord.toml", "[servers.ok]\ncommand='x'\n\n[servers.bad]\ncommand=3", `line 4: "command" must hold text`},
 		{".coord.toml", "[servers.ok]\ncommand='x'\n\n[servers.bad]\ncommand='x'\nargs='-v'", `line 4: "args" must be a list`},
 		{"config.yaml", "extensions:\n  ok: {cmd: x}\n  bad:\n    enabled: maybe\n    cmd: x", `line 3: "enabled" must be true or false`},
 	} {

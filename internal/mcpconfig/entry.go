@@ -42,7 +42,7 @@ func readEntry(d Dialect, name string, value any, line int) Entry {
 
 func (r *reader) spec() Spec {
 	s := Spec{PerAgent: r.flag("per_agent", false)}
-	if argv := r.list("command", "cmd"); len(argv) > 0 {
+	if argv := r.argv(); len(argv) > 0 {
 		s.Command, s.Args = argv[0], slices.Concat(argv[1:], r.list("args"))
 	}
 	s.URL = r.text("httpUrl", "url", "uri", "serverUrl")
@@ -166,14 +166,23 @@ func (r *reader) scalar(key string, v any) string {
 	return ""
 }
 
-// list reads a list of texts. A lone command counts as a list of one.
+// argv reads the command, which is one text or, for opencode, a list.
+func (r *reader) argv() []string {
+	switch key, v := r.first("command", "cmd"); v.(type) {
+	case nil, []any:
+		return r.list("command", "cmd")
+	case string:
+		return []string{r.scalar(key, v)}
+	default:
+		r.fail(fmt.Sprintf("%q must hold text", key))
+		return nil
+	}
+}
+
 func (r *reader) list(keys ...string) (texts []string) {
 	key, v := r.first(keys...)
 	items, ok := v.([]any)
 	if !ok && v != nil {
-		if key == "command" || key == "cmd" {
-			return []string{r.scalar(key, v)}
-		}
 		r.fail(fmt.Sprintf("%q must be a list", key))
 	}
 	for _, item := range items {
