@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -135,10 +134,7 @@ func (a *app) printInitFiles(title string, files []initFile) {
 		a.out.Printf("%s\n", screen.Bold.Of(title))
 	}
 	for _, file := range files {
-		path := file.Path
-		if rest, ok := strings.CutPrefix(path, os.Getenv("HOME")+"/"); ok {
-			path = "~/" + rest
-		}
+		path := tilde(file.Path)
 		if file.Diff == "" {
 			a.out.Printf("  %sd %s\n", file.Action, path)
 		} else {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -52,7 +53,7 @@ func (a *app) printServers(servers []*coordv1.Server) {
 	}
 	table := a.out.Table("NAME", "STATUS", "STATE", "TOOLS", "TRANSPORT", "CONFIG")
 	for _, s := range servers {
-		table.Row(s.GetName(), serverStyle(s).Of(s.GetStatus()), s.GetState(), s.GetTools(), s.GetTransport(), strings.Join(s.GetConfigs(), ", "))
+		table.Row(s.GetName(), serverStyle(s).Of(s.GetStatus()), s.GetState(), s.GetTools(), s.GetTransport(), configList(s.GetConfigs()))
 	}
 	table.Print()
 	for _, s := range servers {
@@ -64,6 +65,19 @@ func (a *app) printServers(servers []*coordv1.Server) {
 		}
 		a.printHeld(s.GetHeld(), false)
 	}
+}
+
+// configList keeps a row short: coord's own entry is in every editor's config.
+func configList(paths []string) string {
+	const most = 2
+	var shown []string
+	for _, path := range paths[:min(len(paths), most)] {
+		shown = append(shown, tilde(path))
+	}
+	if len(paths) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(paths)-most)
+	}
+	return strings.Join(shown, ", ")
 }
 
 func serverStyle(s *coordv1.Server) screen.Style {
