@@ -7,16 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"slices"
-	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/agentcoord/coord/internal/frontmatter"
 	"github.com/agentcoord/coord/internal/mcpconfig"
-	"github.com/agentcoord/coord/internal/places"
 	"github.com/agentcoord/coord/internal/snapshot"
 	"github.com/agentcoord/coord/internal/textfile"
 )
@@ -29,9 +22,6 @@ const (
 	maxUserConfig = 64 << 20
 	// maxHeld bounds the content that a scan keeps in memory.
 	maxHeld = 16 << 20
-	// clockGrain is the coarsest step of a file system's clock. A file written
-	// within it could be written again with no change to its times.
-	clockGrain = 2 * time.Second
 )
 
 // file is what was learnt from reading a file as one kind of resource.
@@ -55,11 +45,6 @@ type file struct {
 
 type fileKey struct{ path, kind string }
 
-type stamp struct {
-	inode                   uint64
-	size, modified, changed int64
-}
-
 // read returns the file at n, from the previous scan if it has not changed.
 // With an empty kind it is hashed and not parsed.
 func (s *scanner) read(n node, kind string) *file {
@@ -70,15 +55,15 @@ func (s *scanner) read(n node, kind string) *file {
 	if f := s.files[key]; f != nil {
 		return f
 	}
-	var st unix.Stat_t
-	if err := unix.Stat(n.real, &st); err != nil {
+	now, err := stampOf(n.real)
+	if err != nil {
 		return &file{fault: fault{snapshot.Unreadable, cause(err)}}
 	}
-	f := &file{path: n.real, stamp: stamp{st.Ino, st.Size, st.Mtim.Nano(), st.Ctim.Nano()}}
+	f := &file{path: n.real, stamp: now}
 	if old := s.Previous.file(key); old != nil && old.settled && old.stamp == f.stamp && old.path == f.path {
 		f = old
 	} else {
-		f.settled = time.Since(time.Unix(0, f.stamp.changed)) > clockGrain
+		f.settled = now.settled()
 		s.load(f, n, kind)
 	}
 	if s.files[key] = f; f.storable() {
@@ -147,40 +132,4 @@ func (f *file) hashAndKeep(limit int64) ([]byte, bool) {
 	}
 	f.hash, f.size = hex.EncodeToString(sum.Sum(nil)), size
 	return head.Bytes(), size <= limit
-}
-
-// Storable reports whether a scan would let a file with this path and content be
-// stored and shown.
-func Storable(path string, content []byte) bool {
-	text, _, err := textfile.Decode(content)
-	return err == nil && len(content) <= snapshot.MaxContent && !holdsSecrets("/"+path) && !listsServers(path, text)
-}
-
-// isConfig reports whether a path ends like that of some editor's MCP config.
-func isConfig(path string) bool {
-	path = strings.ToLower(path)
-	return strings.HasSuffix(path, "mcp.json") || slices.ContainsFunc(places.All(), func(p places.Place) bool {
-		pattern, _ := p.InHome()
-		return p.Kind == snapshot.MCPConfig && strings.HasSuffix(path, "/"+strings.ToLower(pattern))
-	})
-}
-
-// listsServers recognises an MCP config under a name of its own.
-func listsServers(path, text string) bool {
-	data := slices.Contains([]string{".json", ".jsonc", ".toml"}, strings.ToLower(filepath.Ext(path)))
-	return data && (strings.Contains(text, `"mcpServers"`) || strings.Contains(text, "[mcp_servers"))
-}
-
-// holdsSecrets reports whether files of this name usually do. An import, a link
-// or a skill's folder must not be a way to get one stored.
-func holdsSecrets(path string) bool {
-	name := strings.ToLower(filepath.Base(path))
-	switch filepath.Ext(name) {
-	case ".md", ".mdc", ".example":
-		return false
-	case ".env", ".pem", ".key", ".netrc", ".npmrc":
-		return true
-	}
-	return strings.HasPrefix(name, ".env") || name == "settings.local.json" || strings.Contains(path, "/.ssh/") ||
-		strings.HasSuffix(strings.TrimSuffix(name, ".json"), "credentials") || isConfig(path)
 }

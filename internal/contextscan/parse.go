@@ -79,8 +79,8 @@ func namedInstructions(text string) (paths []string) {
 		Context                       struct{ FileName any }
 		ContextFileName, Instructions any
 	}
-	standard, _ := hujson.Standardize([]byte(text))
-	_ = json.Unmarshal(standard, &settings) // A setting of another shape names nothing.
+	standard, _ := hujson.Standardize([]byte(text + "\n")) // The newline ends a comment on the last line.
+	_ = json.Unmarshal(standard, &settings)                // A setting of another shape names nothing.
 	for _, value := range []any{settings.Context.FileName, settings.ContextFileName, settings.Instructions} {
 		list, ok := value.([]any)
 		if !ok {

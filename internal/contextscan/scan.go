@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,9 +48,10 @@ type Result struct {
 	// Watch is where a change would alter the result of a quick scan.
 	Watch dirwatch.Set
 
-	survey *survey
-	files  map[fileKey]*file
-	byHash map[string]*file // the files whose content may be stored
+	survey   *survey
+	listings map[string]listing
+	files    map[fileKey]*file
+	byHash   map[string]*file // the files whose content may be stored
 }
 
 // Scan fails only if ctx ends or the checkout is gone.
@@ -58,8 +60,8 @@ func Scan(ctx context.Context, req Request) (*Result, error) {
 		return nil, errcode.NotFound.Errorf("the checkout %s is gone", req.Checkout)
 	}
 	s := &scanner{
-		ctx: ctx, Request: req, listings: map[string]listing{}, rows: map[string]*coordv1.Resource{},
-		Result: &Result{Watch: dirwatch.Set{}, files: map[fileKey]*file{}, byHash: map[string]*file{}},
+		ctx: ctx, Request: req, rows: map[string]*coordv1.Resource{},
+		Result: &Result{Watch: dirwatch.Set{}, listings: map[string]listing{}, files: map[fileKey]*file{}, byHash: map[string]*file{}},
 	}
 	if req.Quick && req.Previous != nil {
 		s.survey = req.Previous.survey
@@ -71,6 +73,8 @@ func Scan(ctx context.Context, req Request) (*Result, error) {
 	}
 	s.warn(s.survey.warning)
 	s.run()
+	// A large source has many folders that hold nothing, and would fill the memory.
+	maps.DeleteFunc(s.listings, func(dir string, _ listing) bool { return !s.Watch.Has(dir) })
 	return s.Result, ctx.Err()
 }
 
@@ -105,12 +109,11 @@ type scanner struct {
 	Request
 	*Result
 
-	ctx      context.Context //nolint:containedctx // A scanner lives for one call.
-	git      *gitfiles.Listing
-	listings map[string]listing
-	rows     map[string]*coordv1.Resource
-	pending  []importer // the rows whose imports are yet to be followed
-	held     int        // the bytes of content in memory
+	ctx     context.Context //nolint:containedctx // A scanner lives for one call.
+	git     *gitfiles.Listing
+	rows    map[string]*coordv1.Resource
+	pending []importer // the rows whose imports are yet to be followed
+	held    int        // the bytes of content in memory
 
 	overflowed bool
 }
@@ -118,17 +121,12 @@ type scanner struct {
 // run finds what comes with the checkout first, so that nothing else can take
 // the place of a row in the workspace hash.
 func (s *scanner) run() {
-	top := rootNode(s.Checkout)
 	s.Watch.Add(s.Checkout, ".gitignore")
 	if s.survey.reflog != "" {
 		s.Watch.Add(s.survey.reflog, "HEAD")
 	}
-	s.visitPlaces(top, 0, origin{folder: ".", portable: true})
-	for _, folder := range s.survey.nested {
-		if dir, ok := s.descend(top, folder); ok {
-			s.visitPlaces(dir, places.Nested, origin{folder: folder, portable: true})
-		}
-	}
+	s.visitPlaces(rootNode(s.Checkout), 0, origin{folder: ".", portable: true})
+	s.visitNested(s.survey.nested, true)
 	for _, p := range places.All() {
 		if pattern, ok := p.InHome(); ok && s.Home != "" {
 			s.visitPlace(rootNode(s.Home), pattern, origin{place: p})
@@ -142,10 +140,19 @@ func (s *scanner) run() {
 		s.visitPlaces(dir, places.Above, origin{folder: folder})
 	}
 	s.followImports(true)
+	s.visitNested(s.survey.inSubmodules, false) // A clone need not have checked them out.
 	for _, source := range s.Sources {
 		s.visitSource(source)
 	}
 	s.followImports(false)
+}
+
+func (s *scanner) visitNested(folders []string, portable bool) {
+	for _, folder := range folders {
+		if dir, ok := s.descend(rootNode(s.Checkout), folder); ok {
+			s.visitPlaces(dir, places.Nested, origin{folder: folder, portable: portable})
+		}
+	}
 }
 
 // origin says how a file was found.

@@ -80,7 +80,7 @@ func TestFindsWhatEditorsRead(t *testing.T) {
 		".gitignore", "CLAUDE.local.md\n.mcp.json\nbuild/\n.cursor/\n*.log\nkept.md\n",
 		"AGENTS.md", "@docs/kept.md", "docs/kept.md", "", "api/Claude.MD", "", "web/CLAUDE.local.md", "", ":odd[1]/GEMINI.md", "",
 		"build/AGENTS.md", "", "node_modules/x/AGENTS.md", "", "plugin/.mcp.json", "{}", "README.md", "",
-		".mcp.json", `{"mcpServers":{"db":{"command":"x"}}}`, ".gemini/settings.json", `{"context":{"fileName":["TEAM.md"]}}`, "TEAM.md", "",
+		".mcp.json", `{"mcpServers":{"db":{"command":"x"}}}`, ".gemini/settings.json", `{"context":{"fileName":["TEAM.md"]}} // ours`, "TEAM.md", "",
 		".cursor/rules/a/ts.mdc", "---\nglobs: *.ts,*.tsx\n---\n",
 		".claude/skills/ship/skill.md", "---\nname: deploy\n---\n", ".claude/skills/ship/bin/run.sh", "", ".claude/skills/ship/out.log", "",
 		"api/.agents/skills/db/SKILL.md", "", ".github/agents/qa.agent.md", "", ".gemini/commands/git/ci.toml", "description='d'",

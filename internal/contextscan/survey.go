@@ -22,11 +22,12 @@ const maxFolders = 10_000
 
 // survey is the costly part of a scan: finding the folders worth looking in.
 type survey struct {
-	nested  []string // the folders below the root that may hold a nested place
-	above   []string // the folders above it that may hold a place: "..", "../.."
-	git     *gitfiles.Listing
-	reflog  string // the folder in which git notes each move of HEAD
-	warning string
+	nested       []string // the folders below the root that may hold a nested place
+	inSubmodules []string // the same in submodules
+	above        []string // the folders above it that may hold a place: "..", "../.."
+	git          *gitfiles.Listing
+	reflog       string // the folder in which git notes each move of HEAD
+	warning      string
 }
 
 // markers are the names with which the patterns start.
@@ -71,27 +72,39 @@ func marked(path []byte, names []string) int {
 
 func takeSurvey(ctx context.Context, checkout, home string) *survey {
 	sv := &survey{above: foldersAbove(checkout)}
-	var paths []string
 	if gitDir := gitDirOf(checkout); gitDir != "" {
-		names := marks().all
-		wanted := func(path []byte) bool { return marked(path, names) >= 0 }
-		if list, err := (gitfiles.Repo{Root: checkout, Home: home}).List(ctx, wanted, marks().rules); err != nil {
-			sv.warning = fmt.Sprintf("ignore rules are not applied: %v", err)
-		} else {
-			sv.git, sv.reflog, paths = list, filepath.Join(gitDir, "logs"), list.Paths
-		}
+		sv.askGit(ctx, gitfiles.Repo{Root: checkout, Home: home}, gitDir)
 	}
 	if sv.git == nil {
-		paths = sv.search(ctx, checkout)
+		sv.nested = nestedFolders(sv.search(ctx, checkout))
 	}
+	return sv
+}
+
+func (sv *survey) askGit(ctx context.Context, repo gitfiles.Repo, gitDir string) {
+	names := marks().all
+	list, err := repo.List(ctx, func(path []byte) bool { return marked(path, names) >= 0 }, marks().rules)
+	if err != nil {
+		sv.warning = fmt.Sprintf("ignore rules are not applied: %v", err)
+		return
+	}
+	sv.git, sv.reflog, sv.nested = list, filepath.Join(gitDir, "logs"), nestedFolders(list.Paths)
+	paths, err := list.InSubmodules(ctx)
+	if err != nil {
+		sv.warning = fmt.Sprintf("submodules are not searched: %v", err)
+	}
+	sv.inSubmodules = nestedFolders(paths)
+}
+
+// nestedFolders returns the folders below the root in which one of paths starts a nested place.
+func nestedFolders(paths []string) []string {
 	folders := map[string]bool{}
 	for _, p := range paths {
 		if at := marked([]byte(p), marks().nested); at > 0 && !slices.ContainsFunc(strings.Split(p[:at], "/"), isClutter) {
 			folders[p[:at-1]] = true
 		}
 	}
-	sv.nested = slices.Sorted(maps.Keys(folders))
-	return sv
+	return slices.Sorted(maps.Keys(folders))
 }
 
 // search stands in for git. It takes the shallowest folders first, and leaves

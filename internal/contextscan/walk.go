@@ -1,7 +1,6 @@
 package contextscan
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -28,22 +27,6 @@ type node struct {
 type fault struct{ status, text string }
 
 func rootNode(dir string) node { return node{path: dir, real: dir, root: dir, isDir: true} }
-
-type listing struct {
-	entries []fs.DirEntry // sorted by name
-	err     error
-}
-
-func (s *scanner) list(dir node) listing {
-	l, ok := s.listings[dir.real]
-	if !ok && dir.isDir && dir.fault.status == "" {
-		if l.entries, l.err = os.ReadDir(dir.real); errors.Is(l.err, fs.ErrNotExist) {
-			l.err = nil
-		}
-		s.listings[dir.real] = l
-	}
-	return l
-}
 
 // child returns what dir holds under a name or, failing that and if anyCase is
 // set, under the same name in another letter case.

@@ -14,11 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 )
-
-// patience ends a git that hangs, as it does on a .gitignore that is a pipe.
-const patience = 30 * time.Second
 
 // Repo is a checkout of a git repository.
 type Repo struct {
@@ -41,8 +37,8 @@ func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 
 // each calls visit with every NUL-ended item that git prints. Visit must not keep it.
 func (r Repo) each(ctx context.Context, visit func(item []byte), args ...string) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
+	ctx, stop := r.guard(ctx)
+	defer stop()
 	cmd := r.command(ctx, args...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
@@ -66,7 +62,7 @@ func (r Repo) each(ctx context.Context, visit func(item []byte), args ...string)
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
-		return fmt.Errorf("git %s did not finish in %v", args[0], patience)
+		return fmt.Errorf("git %s: %w", args[0], context.Cause(ctx))
 	default:
 		cause, _, _ := strings.Cut(stderr.String(), "\n")
 		return fmt.Errorf("git %s: %s (%w)", args[0], cause, err)

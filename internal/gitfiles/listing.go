@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"strings"
 )
 
@@ -42,6 +44,19 @@ func (r Repo) List(ctx context.Context, wanted func(path []byte) bool, rules []s
 		}
 	}, args...)
 	return l, err
+}
+
+// InSubmodules returns the wanted paths that the checked-out submodules track.
+func (l *Listing) InSubmodules(ctx context.Context) (paths []string, err error) {
+	if info, err := os.Stat(filepath.Join(l.repo.Root, ".gitmodules")); err != nil || !info.Mode().IsRegular() {
+		return nil, nil //nolint:nilerr // Without that file there are none.
+	}
+	err = l.repo.each(ctx, func(item []byte) {
+		if _, own := l.ignored[string(item)]; !own && l.wanted(item) {
+			paths = append(paths, string(item))
+		}
+	}, "ls-files", "-z", "--cached", "--recurse-submodules")
+	return paths, err
 }
 
 // Ignored reports whether the checkout's rules ignore a relative path, which has
