@@ -13,6 +13,7 @@ import (
 
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/internal/mask"
 	"github.com/agentcoord/coord/internal/names"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -33,9 +34,9 @@ const (
 
 // Log implements ActivityService.
 type Log struct {
-	ws     *store.Workspace
-	agents coordv1.DRPCAgentServiceClient
-	added  chan struct{}
+	ws        *store.Workspace
+	authority drpc.Conn
+	added     chan struct{}
 
 	flushing sync.Mutex // keeps commits in order
 	mu       sync.Mutex
@@ -46,7 +47,7 @@ var _ coordv1.DRPCActivityServiceServer = (*Log)(nil)
 
 // New returns the log in the machine's own store.
 func New(ws *store.Workspace, authority drpc.Conn) *Log {
-	return &Log{ws: ws, agents: coordv1.NewDRPCAgentServiceClient(authority), added: make(chan struct{}, 1)}
+	return &Log{ws: ws, authority: authority, added: make(chan struct{}, 1)}
 }
 
 // Clip makes text fit for an entry, and for a request.
@@ -97,6 +98,9 @@ func (l *Log) flush(ctx context.Context) error {
 	if len(entries) == 0 {
 		return nil
 	}
+	if err := mask.Local(ctx, l.ws, l.authority, entries); err != nil {
+		return err
+	}
 	return l.ws.Write(ctx, func(tx *store.Tx) error {
 		id, err := store.Value[int64](tx.Row(`SELECT COALESCE(MAX(id), 0) FROM local_activity WHERE ws = $1`))
 		for _, e := range entries {
@@ -135,7 +139,7 @@ func (l *Log) idOf(ctx context.Context, name string) string {
 	if name == "" {
 		return ""
 	}
-	roster, _ := l.agents.ListAgents(ctx, &coordv1.ListAgentsRequest{})
+	roster, _ := coordv1.NewDRPCAgentServiceClient(l.authority).ListAgents(ctx, &coordv1.ListAgentsRequest{})
 	i := slices.IndexFunc(roster.GetAgents(), func(a *coordv1.Agent) bool { return names.Fold(a.GetName()) == names.Fold(name) })
 	if i < 0 {
 		return ""

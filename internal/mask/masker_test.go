@@ -3,6 +3,7 @@ package mask
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -55,6 +56,26 @@ func TestMasks(t *testing.T) {
 			t.Errorf("%q became %q when it was masked again", got, again)
 		}
 	}
+}
+
+func FuzzHintsHideNothing(f *testing.F) {
+	for text := range cases() {
+		f.Add("a line\r\n" + text + "\n" + text)
+	}
+	f.Add("ey" + "J123456.12.\n::1\n1.1.1.1\n4222222222222\n--X-PASS y\nLicense_Key=z\nCREDENTIAL: c")
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.ContainsRune(text, 'ſ') { // an "s" to the patterns alone
+			return
+		}
+		m, unhinted := &masker{secret: make([]byte, secretLen)}, slices.Clone(patterns().rules)
+		for i := range unhinted {
+			unhinted[i].hint = nil
+		}
+		var want strings.Builder
+		if m.apply(&want, text, unhinted); m.text(text) != want.String() {
+			t.Errorf("%q became %q, want %q", text, m.text(text), want.String())
+		}
+	})
 }
 
 func TestLeavesAlone(t *testing.T) {

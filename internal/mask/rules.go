@@ -8,12 +8,12 @@ import (
 	"sync"
 )
 
-// A rule finds one kind of value.
+// A rule finds one kind of value. It looks line by line, unless it has no hint.
 type rule struct {
 	// kind starts the pseudonym. Left empty, the rule shields its matches from later rules.
 	kind string
-	// needs are characters of which a match has at least one: a quick way past most texts.
-	needs string
+	// hint holds for every line with a match. It is far quicker than the pattern.
+	hint func(line string) bool
 	// pattern matches the value, or holds it in the first group that takes part.
 	pattern *regexp.Regexp
 	// normal returns the form under which equal values match, or "" for a false match.
@@ -39,24 +39,25 @@ type compiled struct {
 var patterns = sync.OnceValue(func() *compiled {
 	re := regexp.MustCompile
 	same := func(s string) string { return s }
+	namesSecret := mentions("pass", "secret", "token", "credential", "key") // as in secretName
 	return &compiled{
 		pseudonym: re(`^(?:SECRET|EMAIL|CARD|SSN|IP|PHONE)_[0-9a-f]{16}$`),
 		secretKey: re(`(?i)(?:^pass|^pwd|authorization|cookie|` + secretName + `)$`),
 		phoneKey:  re(`(?i)(?:phone|mobile|^tel|fax)(?:[_-]?(?:number|no))?$`),
 		rules: []rule{
-			{"SECRET", "-", re(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|$)`), same},
-			{"SECRET", "@", re(`://[^\s/:@"]*:([^\s/"\\]+)@`), credential},
-			{"SECRET", "-_.AS", re(knownTokens), same},
-			{"SECRET", "Bb", re(`(?i)\bbearer +([\w.~+/-]{16,}=*)|authorization["']?: *["']?(?:basic|bearer|token) +([\w.~+/-]+=*)`), same},
-			{"SECRET", ":=", re(`(?i)` + secretName + `\\?["']?[ \t]*(?::=|[:=])[ \t]*` + secretValue), credential},
-			{"SECRET", "-", re(`(?i)--[a-z-]*` + secretName + ` +([^\s"'\\<-][^\s"'\\]*)`), credential},
-			{"EMAIL", "@", re(`[\pL\pN_][\pL\pN._%+'-]*@(?:[\pL\pN-]+\.)+\pL{2,}`), strings.ToLower},
-			{"", "-", re(`(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`), same},
-			{"CARD", "23456", re(`\b(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{4,5})\b`), card},
-			{"SSN", digits, re(`\b(?:\d{3}-\d{2}-\d{4}|\d{3} \d{2} \d{4})\b`), onlyDigits},
-			{"IP", ".", re(`\b\d{1,3}(?:\.\d{1,3}){3}\b`), ip},
-			{"IP", ":", re(`(?i)(?:\b[0-9a-f]{1,4}|\B:)(?::[0-9a-f]{0,4}){0,6}:[0-9a-f]{1,4}\b|\B::1\b`), ip},
-			{"PHONE", digits, re(`\B\+\d{1,3}[ .-]?(?:\(\d{1,4}\)|\d{1,4})(?:[ .-]?\d{2,4}){2,5}\b|(?:\b1[ .-])?(?:\(\d{3}\) ?|\b\d{3}[ .-])\d{3}[ .-]\d{4}\b`), phone},
+			{"SECRET", nil, re(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|$)`), same},
+			{"SECRET", has("@"), re(`://[^\s/:@"]*:([^\s/"\\]+)@`), credential},
+			{"SECRET", hasLongWord, re(knownTokens), same},
+			{"SECRET", mentions("bearer", "authorization"), re(`(?i)\bbearer +([\w.~+/-]{16,}=*)|authorization["']?: *["']?(?:basic|bearer|token) +([\w.~+/-]+=*)`), same},
+			{"SECRET", both(hasAny(":="), namesSecret), re(`(?i)` + secretName + `\\?["']?[ \t]*(?::=|[:=])[ \t]*` + secretValue), credential},
+			{"SECRET", both(has("--"), namesSecret), re(`(?i)--[a-z-]*` + secretName + ` +([^\s"'\\<-][^\s"'\\]*)`), credential},
+			{"EMAIL", has("@"), re(`[\pL\pN_][\pL\pN._%+'-]*@(?:[\pL\pN-]+\.)+\pL{2,}`), strings.ToLower},
+			{"", both(has("-"), hasLongWord), re(`(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`), same},
+			{"CARD", hasDigits(13), re(`\b(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{4,5})\b`), card},
+			{"SSN", hasDigits(9), re(`\b(?:\d{3}-\d{2}-\d{4}|\d{3} \d{2} \d{4})\b`), onlyDigits},
+			{"IP", both(has("."), hasDigits(4)), re(`\b\d{1,3}(?:\.\d{1,3}){3}\b`), ip},
+			{"IP", hasColons, re(`(?i)(?:\b[0-9a-f]{1,4}|\B:)(?::[0-9a-f]{0,4}){0,6}:[0-9a-f]{1,4}\b|\B::1\b`), ip},
+			{"PHONE", hasDigits(6), re(`\B\+\d{1,3}[ .-]?(?:\(\d{1,4}\)|\d{1,4})(?:[ .-]?\d{2,4}){2,5}\b|(?:\b1[ .-])?(?:\(\d{3}\) ?|\b\d{3}[ .-])\d{3}[ .-]\d{4}\b`), phone},
 		},
 	}
 })
@@ -69,19 +70,33 @@ type finding struct {
 
 func (r rule) find(text string) iter.Seq[finding] {
 	return func(yield func(finding) bool) {
-		for at := 0; strings.ContainsAny(text[at:], r.needs); {
-			match := r.pattern.FindStringSubmatchIndex(text[at:])
-			if match == nil {
+		if r.hint == nil {
+			r.scan(text, 0, yield)
+			return
+		}
+		end := 0
+		for line := range strings.Lines(text) {
+			if end += len(line); r.hint(line) && !r.scan(text[:end], end-len(line), yield) {
 				return
 			}
-			f := valueOf(match, at)
-			f.value, at = r.normal(text[f.start:f.end]), at+match[1]
-			if f.value != "" && !yield(f) {
-				return
-			}
-			if gap := strings.IndexAny(text[f.start:f.end], " -"); f.value == "" && r.kind == "CARD" && gap > 0 {
-				at = f.start + gap // a card may start at the next group of digits
-			}
+		}
+	}
+}
+
+// scan yields the findings from a place in text, and reports whether more are wanted.
+func (r rule) scan(text string, at int, yield func(finding) bool) bool {
+	for {
+		match := r.pattern.FindStringSubmatchIndex(text[at:])
+		if match == nil {
+			return true
+		}
+		f := valueOf(match, at)
+		f.value, at = r.normal(text[f.start:f.end]), at+match[1]
+		if f.value != "" && !yield(f) {
+			return false
+		}
+		if gap := strings.IndexAny(text[f.start:f.end], " -"); f.value == "" && r.kind == "CARD" && gap > 0 {
+			at = f.start + gap // a card may start at the next group of digits
 		}
 	}
 }

@@ -7,7 +7,6 @@ package mask
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"sync/atomic"
 
@@ -66,8 +65,7 @@ func (s *Service) GetMasking(context.Context, *coordv1.GetMaskingRequest) (*coor
 
 // SetMasking implements [coordv1.DRPCMaskingServiceServer].
 func (s *Service) SetMasking(ctx context.Context, req *coordv1.SetMaskingRequest) (*coordv1.SetMaskingResponse, error) {
-	secret := make([]byte, secretLen)
-	rand.Read(secret)
+	secret := newSecret()
 	resp, err := identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.SetMaskingResponse, error) {
 		if !me.IsPerson() {
 			return nil, errcode.Forbidden.Errorf("only the person can switch masking, from a terminal outside any agent's session")

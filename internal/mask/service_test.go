@@ -4,9 +4,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agentcoord/coord/internal/activity"
 	"github.com/agentcoord/coord/internal/backup"
 	. "github.com/agentcoord/coord/internal/coordination/bustest"
 	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/internal/store/storetest"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -66,4 +68,23 @@ func TestWriteIsRefusedIfMaskingFails(t *testing.T) {
 		b.Send(As("bob"), "ada", "jo@example.com")
 		Equal(t, strings.HasPrefix(b.Mail(ada), "EMAIL_"), true)
 	})
+}
+
+func TestActivityLogIsMasked(t *testing.T) {
+	const text = "jo@example.com"
+	b := Start(t, storetest.SQLite(t))
+	logged := func(ws *store.Workspace) string {
+		log := activity.New(ws, b)
+		log.Add(&coordv1.Activity{Kind: "prompt", Text: text})
+		return Must(log.ListActivity(t.Context(), &coordv1.ListActivityRequest{})).GetEntries()[0].GetText()
+	}
+	Equal(t, logged(b.Store), text)
+
+	Equal(t, set(t, b, Person("pat"), true), nil)
+	ada := b.Join("ada", "")
+	b.Send(As("bob"), "ada", text)
+	Equal(t, logged(b.Store), b.Mail(ada))
+
+	linkedMachine := storetest.SQLite(t)
+	Equal(t, strings.HasPrefix(logged(linkedMachine), "EMAIL_"), true)
 }
