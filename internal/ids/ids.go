@@ -48,6 +48,9 @@ func Find(q store.Querier, table, noun, ref string) (string, error) {
 	}
 	switch len(found) {
 	case 0:
+		if len(prefix) < minPrefix {
+			return "", errcode.NotFound.Errorf("no %s has the id %q; give at least %d of its characters", noun, ref, minPrefix)
+		}
 		return "", errcode.NotFound.Errorf("no %s has the id %.64q; list the %ss to see their ids", noun, ref, noun)
 	case 1:
 		return found[0], nil

@@ -54,7 +54,10 @@ func (b body) summary() (taskType, title string) {
 		}
 		return found
 	}
-	return text("type", "task_type"), messaging.Excerpt(cmp.Or(b.description, text("title", "description", "summary")), titleLen)
+	if taskType = text("type", "task_type"); checkOptional("task type", taskType) != nil {
+		taskType = "" // any payload is taken, also one whose "type" is no name
+	}
+	return taskType, messaging.Excerpt(cmp.Or(b.description, text("title", "description", "summary")), titleLen)
 }
 
 func checkSize(what string, size int) error {

@@ -48,5 +48,8 @@ func (Gate) Resume(tx *store.Tx, by *identity.Agent, a *coordv1.Approval, reques
 	if t.holderID != requesterID {
 		err = t.tell(tx, by, t.holderID, "has its answer"+because(t.Note))
 	}
+	if t.holderID == "" && a.GetStatus() != approvals.Approved && t.sourceID != requesterID {
+		err = t.tell(tx, by, t.sourceID, "is blocked"+because(t.Note)+". Ask again, release it, or cancel it.")
+	}
 	return errors.Join(err, t.save(tx, by))
 }

@@ -50,6 +50,15 @@ func TestUnheldTaskIsHandedOutOnlyIfApproved(t *testing.T) {
 	})
 }
 
+func TestSenderHearsThatAnothersRequestBlockedItsTask(t *testing.T) {
+	onBothEngines(t, func(_ *testing.T, d *desk) {
+		id := d.send("", "work")
+		d.decide(d.ask(ada, id), "rejected")
+		d.is(id, "blocked")
+		d.told(lead, "is blocked: approval rejected")
+	})
+}
+
 func TestShellHolderOutlastsTheWaitForADecision(t *testing.T) {
 	onFakeTime(t, func(_ *testing.T, d *desk) {
 		id := d.send("", "work")

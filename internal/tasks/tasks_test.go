@@ -218,3 +218,12 @@ func TestTasksFollowAnAgentThatReturnsToItsName(t *testing.T) {
 		Equal(t, d.get(id).GetAssignedAgent(), "ada")
 	})
 }
+
+func TestPayloadWhoseTypeIsNoNameIsTaken(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, d *desk) {
+		payload := jsonOf(`{"type":"` + strings.Repeat("x", 200) + `"}`)
+		task := d.get(Must(d.SendTask(t.Context(), &coordv1.SendTaskRequest{Caller: lead, Payload: payload})).GetTask().GetId())
+		Equal(t, task.GetTaskType(), "task")
+		Equal(t, task.GetPayload().GetText(), payload.GetText())
+	})
+}

@@ -125,9 +125,7 @@ func (u *update) move() error {
 	tx, by := u.tx, u.me.Agent
 	switch status := u.req.GetStatus(); {
 	case u.req.GetRetry():
-		u.outcome, u.CompletedAt, u.DoneContextHash, u.Attempts = "", 0, "", 0
-		u.drop()
-		return u.commit(tx, by, "retry", u.Note)
+		return u.retry()
 	case status == completed && u.approvals+u.dependencies > 0:
 		return u.waits()
 	case status == completed || status == failed:
@@ -153,6 +151,15 @@ func (u *update) detail() string {
 		return fmt.Sprintf("waits for %d tasks. %s", u.dependencies, u.req.GetNote())
 	}
 	return u.req.GetNote()
+}
+
+// retry counts the dependencies anew, as old ones may have been forgotten.
+func (u *update) retry() error {
+	u.outcome, u.CompletedAt, u.DoneContextHash, u.Attempts = "", 0, "", 0
+	u.drop()
+	err := u.tx.Row(`SELECT COUNT(*) FROM task_dependencies d JOIN tasks t ON t.ws = $1 AND t.id = d.needs_id
+		WHERE d.ws = $1 AND d.task_id = $2 AND t.outcome <> 'completed'`, u.Id).Scan(&u.dependencies)
+	return errors.Join(err, u.commit(u.tx, u.me.Agent, "retry", u.Note))
 }
 
 // release puts the task back in its queue. That uses up no attempt.
