@@ -143,7 +143,9 @@ func taskCommands(ctx context.Context, b *bench, m *machine, stored int) error {
 // timeBeads returns what a list and a claim take there. If beads cannot open a
 // store, as without dolt, all that is known is its start-up: a floor under both.
 func timeBeads(ctx context.Context, b *bench, stored int) (ms map[string]float64, floor float64, err error) {
+	const label = "a list and a claim in beads"
 	if b.beads == "" {
+		row(label, "not measured: no -beads was given", "", "")
 		return nil, 0, nil
 	}
 	m, err := b.newMachine(ctx)
@@ -165,7 +167,7 @@ func timeBeads(ctx context.Context, b *bench, stored int) (ms map[string]float64
 	if err := bd(ctx, "", "init", "--quiet", "--prefix", "b", "--skip-hooks", "--skip-agents"); err != nil {
 		_, cause, _ := strings.Cut(err.Error(), "Error: ")
 		cause, _, _ = strings.Cut(cause, "\n")
-		row("a list and a claim in beads", "not measured: "+cause, "", "")
+		row(label, "not measured: "+cause, "", "")
 		return nil, starts.median(), nil
 	}
 	b.cleanUp(func() { _ = bd(context.WithoutCancel(ctx), "", "dolt", "stop") })

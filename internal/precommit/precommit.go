@@ -26,6 +26,9 @@ const (
 // line; any other hook is renamed and run after it. Where the program is
 // missing, as on a teammate's machine, the line does nothing.
 func Install(path string, command ...string) error {
+	if info, err := os.Stat(path); err == nil && info.Mode()&0o100 == 0 {
+		return fmt.Errorf("%s is switched off, so git would not run the check; make it executable or remove it", path)
+	}
 	script, editable, err := read(path)
 	if err == nil && !editable {
 		script, err = wrapper, setAside(path)
@@ -58,7 +61,7 @@ func Remove(path string) (removed bool, _ error) {
 }
 
 // read returns the hook, or an empty one. It is editable if it is a shell
-// script that git runs, and not a link to a file that others may share.
+// script, and not a link to a file that others may share.
 func read(path string) (script string, editable bool, _ error) {
 	info, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -72,9 +75,6 @@ func read(path string) (script string, editable bool, _ error) {
 	shell := strings.HasPrefix(shebang, "#!") && slices.ContainsFunc(strings.Fields(shebang), func(word string) bool {
 		return slices.Contains([]string{"sh", "bash", "dash", "zsh"}, filepath.Base(word))
 	})
-	if err == nil && info.Mode()&0o100 == 0 {
-		err = fmt.Errorf("%s is switched off, and adding to it would switch it on; make it executable or remove it", path)
-	}
 	return string(data), shell, err
 }
 
@@ -94,5 +94,5 @@ func write(path, script string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, []byte(script), 0o755)
+	return renameio.WriteFile(path, []byte(script), 0o755) // a file that exists keeps its own mode
 }

@@ -99,7 +99,7 @@ func end(tx *store.Tx, doomed []hold, actor, action, why string) (err error) {
 	byHolder := map[string][]hold{}
 	for _, h := range doomed {
 		byHolder[h.agentID] = append(byHolder[h.agentID], h)
-		err = errors.Join(err, h.drop(tx), audit.Record(tx, audit.Event{Actor: actor, Action: action, Subject: h.GetPath(), Detail: h.GetHolder()}))
+		err = errors.Join(err, h.drop(tx), audit.Record(tx, audit.Event{Actor: actor, Action: action, Subject: h.GetPath(), Trace: h.trace, Detail: h.GetHolder()}))
 	}
 	if why == "" || err != nil {
 		return err
@@ -111,7 +111,7 @@ func end(tx *store.Tx, doomed []hold, actor, action, why string) (err error) {
 			what += fmt.Sprintf(" and %d more", len(lost)-1)
 		}
 		notice := fmt.Sprintf("Your reservation of %s has ended: %s. Reserve again before you edit there.", what, why)
-		if _, err := messaging.Tell(tx, id, lost[0].GetHolder(), notice); err != nil {
+		if err := messaging.Notice(tx, nil, id, notice); err != nil {
 			return err
 		}
 	}

@@ -37,15 +37,15 @@ func New(ws *store.Workspace, agents *identity.Registry) *Service {
 type hold struct {
 	*coordv1.Reservation
 
-	agentID string
+	agentID, trace string
 }
 
 func holds(q store.Querier, condition string, args ...any) ([]hold, error) {
 	return store.Collect(q.Query(`SELECT agent_id, (SELECT name FROM agents WHERE agents.ws = $1 AND id = agent_id),
-			seq, repository, pattern, exclusive, reason, host, checkout, created_at, expires_at
+			seq, repository, pattern, exclusive, reason, host, checkout, created_at, expires_at, trace_id
 		FROM reservations WHERE ws = $1 AND `+condition, args...), func(row store.Row) (hold, error) {
 		h := hold{Reservation: &coordv1.Reservation{}}
-		err := row.Scan(&h.agentID, &h.Holder, &h.Seq, &h.Repository, &h.Path, &h.Exclusive, &h.Reason, &h.Host, &h.Checkout, &h.CreatedAt, &h.ExpiresAt)
+		err := row.Scan(&h.agentID, &h.Holder, &h.Seq, &h.Repository, &h.Path, &h.Exclusive, &h.Reason, &h.Host, &h.Checkout, &h.CreatedAt, &h.ExpiresAt, &h.trace)
 		return h, err
 	})
 }

@@ -197,3 +197,23 @@ func TestReservingIsLinearizable(t *testing.T) {
 		bustest.Equal(t, porcupine.CheckOperations(model, history), true)
 	})
 }
+
+func TestEventsHaveTheTraceOfTheHoldersTask(t *testing.T) {
+	t.Parallel()
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		f, ann, tasks := filesOf(t, b), bustest.As("ann"), coordv1.NewDRPCTaskServiceClient(b)
+		f.reserve(by("ann"), "a")
+		bustest.Must(tasks.SendTask(t.Context(), &coordv1.SendTaskRequest{Caller: ann, Description: "work", TraceId: "paging"}))
+		bustest.Must(tasks.ClaimTask(t.Context(), &coordv1.ClaimTaskRequest{Caller: ann}))
+		f.reserve(by("ann"), "b")
+		bustest.Must(f.ReleaseFiles(t.Context(), &coordv1.ReleaseFilesRequest{Caller: ann}))
+
+		var traces []string
+		req := &coordv1.ListEventsRequest{Filter: &coordv1.AuditFilter{Action: "reservation"}}
+		for _, e := range bustest.Must(coordv1.NewDRPCAuditServiceClient(b).ListEvents(t.Context(), req)).GetEvents() {
+			traces = append(traces, e.GetTraceId())
+		}
+		bustest.Equal(t, traces[0] != "", true)
+		bustest.Equal(t, strings.Join(traces, " "), fmt.Sprintf("%s paging %[1]s paging", traces[0]))
+	})
+}

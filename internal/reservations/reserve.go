@@ -7,7 +7,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/agentcoord/coord/internal/audit"
 	"github.com/agentcoord/coord/internal/identity"
+	"github.com/agentcoord/coord/internal/ids"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -34,9 +36,13 @@ func (s *Service) Reserve(ctx context.Context, req *coordv1.ReserveRequest) (*co
 			advice := "Nothing was reserved. Ask the holder to release it, or work on other files."
 			return &coordv1.ReserveResponse{Conflicts: conflicts, Explanation: explain(conflicts, tx.Now()) + advice}, err
 		}
+		trace, err := traceOf(tx, me)
+		if err != nil {
+			return nil, err
+		}
 		resp := &coordv1.ReserveResponse{}
 		for _, t := range targets {
-			r, err := take(tx, me, req, t)
+			r, err := take(tx, me, req, t, trace)
 			if err != nil {
 				return nil, err
 			}
@@ -74,7 +80,17 @@ func inTheWay(q store.Querier, me *identity.Actor, req *coordv1.ReserveRequest, 
 	return conflicts, nil
 }
 
-func take(tx *store.Tx, me *identity.Actor, req *coordv1.ReserveRequest, t target) (*coordv1.Reservation, error) {
+// traceOf files new reservations with the task that the agent claimed last, if it holds one.
+func traceOf(q store.Querier, me *identity.Actor) (string, error) {
+	trace, err := store.Value[string](q.Row(`SELECT trace_id FROM tasks WHERE ws = $1 AND holder_id = $2 AND outcome = ''
+		ORDER BY claimed_at DESC LIMIT 1`, me.ID))
+	if errors.Is(err, store.ErrNoRows) {
+		return ids.New(), nil
+	}
+	return trace, err
+}
+
+func take(tx *store.Tx, me *identity.Actor, req *coordv1.ReserveRequest, t target, trace string) (*coordv1.Reservation, error) {
 	ttl := cmp.Or(req.GetTtlMs(), defaultTTL.Milliseconds())
 	r := &coordv1.Reservation{
 		Path: t.text, Holder: me.Name, Exclusive: !req.GetShared(), Reason: req.GetReason(), Repository: req.GetRepository(),
@@ -82,8 +98,8 @@ func take(tx *store.Tx, me *identity.Actor, req *coordv1.ReserveRequest, t targe
 	}
 	return r, errors.Join(
 		tx.Exec(`DELETE FROM reservations WHERE ws = $1 AND agent_id = $2 AND pattern = $3 AND repository = $4`, me.ID, t.text, r.GetRepository()),
-		tx.Exec(`INSERT INTO reservations (ws, seq, agent_id, repository, pattern, prefix, exclusive, reason, host, checkout, created_at, ttl_ms, expires_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
-			r.GetSeq(), me.ID, r.GetRepository(), t.text, t.prefix(), r.GetExclusive(), r.GetReason(), me.Host, me.Checkout, tx.Now(), ttl, r.GetExpiresAt()),
-		me.Record(tx, "reservation.take", t.text, r.GetReason()))
+		tx.Exec(`INSERT INTO reservations (ws, seq, agent_id, repository, pattern, prefix, exclusive, reason, host, checkout,
+				created_at, ttl_ms, expires_at, trace_id) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+			r.GetSeq(), me.ID, r.GetRepository(), t.text, t.prefix(), r.GetExclusive(), r.GetReason(), me.Host, me.Checkout, tx.Now(), ttl, r.GetExpiresAt(), trace),
+		audit.Record(tx, audit.Event{Actor: me.Name, Action: "reservation.take", Subject: t.text, Trace: trace, Detail: r.GetReason()}))
 }

@@ -9,6 +9,7 @@ CREATE TABLE reservations (
     reason     TEXT    NOT NULL,
     host       TEXT    NOT NULL,
     checkout   TEXT    NOT NULL,
+    trace_id   TEXT    NOT NULL,
     created_at BIGINT  NOT NULL,
     ttl_ms     BIGINT  NOT NULL,
     expires_at BIGINT  NOT NULL,
