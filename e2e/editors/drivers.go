@@ -38,7 +38,7 @@ var drivers = []driver{{
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",
 	},
 	settings: map[string]string{
-		".claude.json":          `{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["dummy"]}}`,
+		".claude.json":          `{"hasCompletedOnboarding": true, "hasSeenAutoDefaultNudge": true, "customApiKeyResponses": {"approved": ["dummy"]}}`,
 		".claude/settings.json": `{"permissions": {"defaultMode": "acceptEdits", "allow": ["mcp__coord", "Bash", "Read"]}}`,
 	},
 	headless: []string{"-p"},

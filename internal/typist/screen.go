@@ -17,6 +17,8 @@ const (
 	// recentRows is how many rows with text, from the bottom, can belong to what
 	// is going on now.
 	recentRows = 12
+	// panelGap is how many empty columns part an input box from a side panel.
+	panelGap = 40
 )
 
 var (
@@ -68,8 +70,14 @@ func (s screen) obstacle(readsLines bool) Held {
 	lead := trimBox(before.String())
 	first, rest := cutFirst(lead)
 	prompted := lead != "" && strings.ContainsRune(prompts, first)
-	boxed := lead == "" && strings.ContainsAny(before.String(), bars)
+	edge, _ := cutFirst(strings.TrimSpace(before.String()))
+	boxed := !prompted && strings.ContainsRune(bars, edge)
+	if boxed && strings.HasPrefix(after.String(), strings.Repeat(" ", panelGap)) {
+		after = nil
+	}
 	switch {
+	case boxed && lead != "":
+		return heldDraft
 	case prompted && rest != "" && rest[0] != ' ', !prompted && lead != "":
 		return heldUnknown
 	case rest != "", after.written(), s.writtenAt(s.y + 1), boxed && s.writtenAt(s.y-1):
@@ -128,6 +136,26 @@ func (s screen) unsent() bool {
 	}
 	before, _ := s.rows[s.y].split(s.x)
 	return strings.HasSuffix(before.String(), frame.Close)
+}
+
+// sameInput reports whether the cursor stands at the same place in the same text.
+func (s screen) sameInput(other screen) bool {
+	if s.y < 0 || s.y != other.y || s.x != other.x {
+		return false
+	}
+	mine, _ := s.rows[s.y].split(s.x)
+	others, _ := other.rows[s.y].split(s.x)
+	return mine.String() == others.String()
+}
+
+// brokeLine reports whether the cursor stands on an empty line of the input that
+// holds a frame, under the start of the frame's last row.
+func (s screen) brokeLine() bool {
+	if s.y < 1 || s.x == 0 || s.rows[s.y].written() || !s.endsFrame(s.y-1) {
+		return false
+	}
+	_, above := s.rows[s.y-1].split(s.x)
+	return len(above) > 0 && above[0].char != ' '
 }
 
 // writtenAt reports whether row y is another line of the same input: it has

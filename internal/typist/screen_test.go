@@ -40,6 +40,8 @@ func TestObstacle(t *testing.T) {
 		"draft in a colour":        {"❯ ‸\x1b[38;2;2;2;2mfix the", heldDraft},
 		"draft under the cursor":   {"❯ ‸\n  fix the\n────", heldDraft},
 		"draft above, in a bar":    {"┃  fix the\n┃  ‸\n┃", heldDraft},
+		"draft in a bar":           {"┃\n┃  fix the‸\n┃", heldDraft},
+		"bar beside a panel":       {"┃\n┃  ‸" + strings.Repeat(" ", 90) + "~/src/shop:main\n┃", ""},
 		"draft above":              {"❯ fix the\n  ‸\n────", heldUnknown},
 		"draft, drawn cursor":      {"│ > fix« » │", heldDraft},
 		"working":                  {"✻ Thinking… (esc to interrupt)\n────\n❯ ‸\n────", heldBusy},
@@ -56,6 +58,22 @@ func TestObstacle(t *testing.T) {
 	} {
 		if got := readScreen(pane(c.picture)).obstacle(false); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestBrokeLine(t *testing.T) {
+	for picture, want := range map[string]bool{
+		" > (coord) a\n   b (/coord)\n   « »\n▀▀▀▀": true,
+		"┃  (coord) a (/coord)\n┃  ‸":               true,
+		"❯ (coord) a (/coord)\n❯ ‸":                 false,
+		"> (coord) a (/coord)\n‸":                   false,
+		"> (/coord)\n          ‸":                   false,
+		"❯ a person's draft\n  ‸":                   false,
+		"❯ (coord) a (/coord)\n  and mine‸":         false,
+	} {
+		if got := readScreen(pane(picture)).brokeLine(); got != want {
+			t.Errorf("%q: got %v", picture, got)
 		}
 	}
 }

@@ -2,7 +2,8 @@
 //
 // Enter approves an editor's dialog, runs a shell's command and sends a person's
 // draft. So the typist needs to see an empty input, looks again between the text
-// and its Enter, and never presses Enter a second time.
+// and its Enter, and presses Enter again only if it sees that the first became a
+// line break in its own text.
 package typist
 
 import (
@@ -40,12 +41,17 @@ var (
 	// ErrQueued reports a line that waits, with its Enter, for the program to
 	// read it. Until then the pane is [HeldUnread].
 	ErrQueued = errors.New("the pane's program has not read what was typed")
+
+	errLineBreak = fmt.Errorf("%w: its Enter became a line break", ErrNotTaken)
 )
 
 const (
 	// settle parts the text from its Enter. Some editors take an Enter that comes
 	// sooner for part of the paste.
 	settle = 300 * time.Millisecond
+	// echoWithin is how long an editor has to show a paste. One that is too busy
+	// for that would read the text and its Enter together.
+	echoWithin = 2 * time.Second
 	// takeWithin is how long a program has to read a line.
 	takeWithin = 5 * time.Second
 	// maxPaste keeps a paste within what editors take as one.
@@ -93,6 +99,7 @@ func (t Target) Type(ctx context.Context, line string) error {
 	if err := t.Server.Paste(finish, before.ID, line); err != nil {
 		return err
 	}
+	t.awaitEcho(finish, before)
 	time.Sleep(settle)
 	now, err := t.view(finish)
 	if err != nil {
@@ -101,24 +108,55 @@ func (t Target) Type(ctx context.Context, line string) error {
 	if now.PID != before.PID || now.Command != before.Command || now.activity() != "" {
 		return ErrNotTaken
 	}
+	return t.submit(ctx, before, now)
+}
+
+// submit presses Enter for the text that came between two views.
+func (t Target) submit(ctx context.Context, before, now view) error {
+	finish := context.WithoutCancel(ctx)
+	// An editor can show a paste as a mere label, so the cursor counts as well.
+	echoed := !before.readsLines && !now.sameInput(before.screen)
+	pending := func(s screen) bool { return s.unsent() || s.brokeLine() || echoed && s.sameInput(now.screen) }
 	if err := t.Server.Enter(finish, before.ID); err != nil {
 		return err
 	}
-	return t.awaitTaken(ctx)
+	err := t.awaitTaken(ctx, pending)
+	if errors.Is(err, errLineBreak) {
+		if err = t.Server.Enter(finish, before.ID); err == nil {
+			err = t.awaitTaken(ctx, pending)
+		}
+	}
+	return err
 }
 
-func (t Target) awaitTaken(ctx context.Context) error {
+// awaitEcho waits until the cursor has left the prompt that it stood at.
+func (t Target) awaitEcho(ctx context.Context, before view) {
+	if before.readsLines || before.x == 0 {
+		return
+	}
+	for deadline := time.Now().Add(echoWithin); time.Now().Before(deadline); time.Sleep(settle / 10) {
+		if v, err := t.view(ctx); err != nil || !v.sameInput(before.screen) {
+			return
+		}
+	}
+}
+
+// awaitTaken believes in a line break only if it lasts, as an editor can show
+// one on its way to submitting.
+func (t Target) awaitTaken(ctx context.Context, pending func(screen) bool) error {
 	deadline := time.Now().Add(takeWithin)
 	for pause := settle / 10; ; pause = min(2*pause, settle) {
 		time.Sleep(pause)
 		v, err := t.view(context.WithoutCancel(ctx))
 		_, left := errors.AsType[Held](err) // the program went on to something else
 		switch {
-		case left, errors.Is(err, tmux.ErrGone), err == nil && !v.unread && !v.unsent():
+		case left, errors.Is(err, tmux.ErrGone), err == nil && !v.unread && !pending(v.screen):
 			return nil
 		case ctx.Err() == nil && time.Now().Before(deadline):
 		case v.unread:
 			return ErrQueued
+		case err == nil && v.brokeLine() && !v.InMode && v.activity() == "":
+			return errLineBreak
 		default:
 			return ErrNotTaken
 		}

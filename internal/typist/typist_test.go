@@ -81,6 +81,35 @@ case "$*" in *paste-buffer*) until [ -e ` + dir + `/keys ]; do /bin/sleep 0.1; d
 	}
 }
 
+func TestEnterThatBecomesALineBreak(t *testing.T) {
+	const line = "(coord) hi (/coord)"
+	// Like a busy Gemini CLI, this takes the first Enter for a part of the paste.
+	target := start(t, ">", "sh", "-c", `stty raw -echo; printf '> '; head -c 19
+		head -c 1 >/dev/null; printf '\r\n  '; head -c 1 >/dev/null; printf '\r\nsubmitted\r\n> '; cat`)
+	if err := target.Type(t.Context(), line); err != nil {
+		t.Fatal(err)
+	}
+	if screen := tmuxtest.Run(t, target.Server, "capture-pane", "-p", "-t", target.Pane); !strings.Contains(screen, "submitted") {
+		t.Errorf("reported as taken, but the pane shows:\n%s", screen)
+	}
+}
+
+func TestPasteThatStaysBehindALabelIsNotTaken(t *testing.T) {
+	target := start(t, ">", "sh", "-c", `stty raw -echo; printf '> '; head -c 5 >/dev/null; printf '[Pasted ~1 lines] '; cat >/dev/null`)
+	before, err := target.view(t.Context())
+	if err = errors.Join(err, target.Server.Paste(t.Context(), target.Pane, "hello")); err != nil {
+		t.Fatal(err)
+	}
+	tmuxtest.Shows(t, target.Server, target.Pane, "[Pasted")
+	now, err := target.view(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := target.submit(t.Context(), before, now); !errors.Is(err, ErrNotTaken) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestPaneOfALaterServerIsGone(t *testing.T) {
 	target := start(t, "", "cat", "-")
 	target.Instance = "1.1"
