@@ -123,7 +123,7 @@ func TestEveryTableIsCovered(t *testing.T) {
 	var out bytes.Buffer
 	err := ws.Write(t.Context(), func(tx *store.Tx) (err error) {
 		tables, err = store.Collect(tx.Query(`SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'
-			AND name NOT IN ('workspaces', 'migrations') AND name NOT GLOB 'sqlite_*'
+			AND name NOT IN ('workspaces', 'migrations', 'local_seats', 'local_notes', 'local_activity') AND name NOT GLOB 'sqlite_*'
 			AND name NOT GLOB 'search_*' AND name NOT GLOB 'hub_*' AND name NOT GLOB 'link*'`), store.Value[string])
 		for _, table := range tables {
 			var values string

@@ -1,9 +1,11 @@
 package backup
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/agentcoord/coord/internal/store"
@@ -26,11 +28,29 @@ var _ coordv1.DRPCBackupServiceServer = Service{}
 
 // Export implements [coordv1.DRPCBackupServiceServer].
 func (s Service) Export(_ *coordv1.ExportRequest, stream coordv1.DRPCBackupService_ExportStream) error {
-	return Spool(s.Dir, func(w io.Writer) error {
+	dump := func(w io.Writer) error {
 		return s.Store.Read(stream.Context(), func(q store.Querier) error { return Dump(q, w, s.Options.Scope) })
-	}, func(r io.Reader) error {
-		return Send(r, func(data []byte) error { return stream.Send(&coordv1.ExportResponse{Data: data}) })
+	}
+	send := func(data []byte) error { return stream.Send(&coordv1.ExportResponse{Data: data}) }
+	spooled := false
+	err := Spool(s.Dir, dump, func(r io.Reader) error {
+		spooled = true
+		return Send(r, send)
 	})
+	if _, ofFile := errors.AsType[*fs.PathError](err); ofFile && !spooled {
+		return dump(sender(send)) // a full or failing disk is when a backup is needed most
+	}
+	return err
+}
+
+// sender writes to a stream.
+type sender func([]byte) error
+
+func (send sender) Write(data []byte) (int, error) {
+	if err := Send(bytes.NewReader(data), send); err != nil {
+		return 0, err
+	}
+	return len(data), nil
 }
 
 // Import implements [coordv1.DRPCBackupServiceServer].
