@@ -112,6 +112,10 @@ then CLAUDE_COORD_DIR, then ~/agent-coord, and is only read. It is safe to repea
 			if done(); err != nil {
 				return err
 			}
+			if bus := agentcoord.Bus(os.Getenv, job.Dir); bus != "" && bus != ws.Name {
+				a.warn(fmt.Sprintf("an editor with the agent-coord tools will move this repository to the bus %s, and what is sent "+
+					"before that stays behind; to move now: coord workspaces join %[1]s && coord import agent-coord", bus))
+			}
 			return a.print(report, func() { a.printImport(report) })
 		}),
 	}

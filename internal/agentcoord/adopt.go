@@ -68,6 +68,15 @@ func Adopt(ctx context.Context, getenv func(string) string, join Joiner, conn dr
 	return report, os.WriteFile(stampFile, []byte(now), 0o600)
 }
 
+// Bus names the bus that [Adopt] would join for the state folder dir, or is
+// empty if that is not the folder that it looks at.
+func Bus(getenv func(string) string, dir string) string {
+	if usual, _ := Dir(getenv); resolve(usual) != resolve(dir) {
+		return ""
+	}
+	return busOf(dir, getenv("HOME"))
+}
+
 // busOf gives a folder the same bus however its path is spelled.
 func busOf(dir, home string) string {
 	if dir = resolve(dir); dir == resolve(filepath.Join(home, defaultName)) {
