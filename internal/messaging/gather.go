@@ -18,7 +18,14 @@ type offer struct {
 // gather returns the oldest matching messages that fit one response, and how
 // many match in all.
 func (r *reading) gather(q store.Querier, spans []span) (offers []offer, total int64, err error) {
+	barren, err := r.barren(q, spans)
+	if err != nil {
+		return nil, 0, err
+	}
 	for i, s := range spans {
+		if barren[spanEnd{s.stream, s.upto}] {
+			continue
+		}
 		messages, n, err := r.oldest(q, s)
 		if err != nil {
 			return nil, 0, err
@@ -37,6 +44,46 @@ func (r *reading) gather(q store.Querier, spans []span) (offers []offer, total i
 		}
 	}
 	return offers[:len(p.messages)], total, nil
+}
+
+// spanEnd identifies one of an agent's spans.
+type spanEnd struct {
+	stream string
+	upto   int64
+}
+
+// barren finds the spans behind the cursors in which the filter matches nothing.
+// An allowlist leaves one for each run of messages that it passes over, so they
+// get one query between them.
+func (r *reading) barren(q store.Querier, spans []span) (map[spanEnd]bool, error) {
+	if r.GetSinceTs() == 0 && len(r.GetSenders()) == 0 {
+		return nil, nil //nolint:nilnil // the empty set
+	}
+	barren := map[spanEnd]bool{}
+	for _, s := range spans {
+		if s.upto != open {
+			barren[spanEnd{s.stream, s.upto}] = true
+		}
+	}
+	if len(barren) == 0 {
+		return barren, nil
+	}
+	for row, err := range q.Query(`SELECT DISTINCT s.stream, s.upto_seq, m.sender FROM spans s CROSS JOIN messages m
+		WHERE s.ws = $1 AND s.agent_id = $2 AND m.ws = $1 AND m.stream = s.stream
+		AND m.seq > s.after_seq AND m.seq <= s.upto_seq AND m.ts > $3`, spans[0].agentID, r.GetSinceTs()) {
+		var end spanEnd
+		var sender string
+		if err == nil {
+			err = row.Scan(&end.stream, &end.upto, &sender)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if r.hears(sender) {
+			delete(barren, end)
+		}
+	}
+	return barren, nil
 }
 
 func (r *reading) page() *page { return newPage(cmp.Or(r.GetLimit(), maxLimit), r.GetMaxBytes()) }

@@ -18,6 +18,8 @@ const defaultHistory = 50
 type selection struct {
 	where string
 	args  []any
+	// seq is that column as conditions and the order name it.
+	seq string
 }
 
 func (s *selection) and(condition string, arg any) {
@@ -26,13 +28,13 @@ func (s *selection) and(condition string, arg any) {
 }
 
 func selectBy(q store.Querier, f *coordv1.HistoryFilter) (selection, error) {
-	var s selection
+	s := selection{seq: "seq"}
 	if f.GetAgent() != "" {
 		a, err := identity.Require(q, f.GetAgent())
 		if err != nil {
 			return s, err
 		}
-		s = selection{` AND (sender_id = $2 OR stream IN (` + inboxes + `))`, []any{a.ID}}
+		s.where, s.args = ` AND (sender_id = $2 OR stream IN (`+inboxes+`))`, []any{a.ID}
 	}
 	if f.GetRoom() != "" {
 		room, err := names.Room(f.GetRoom())
@@ -46,6 +48,7 @@ func selectBy(q store.Querier, f *coordv1.HistoryFilter) (selection, error) {
 		if err != nil {
 			return s, err
 		}
+		s.seq = "seq + 0" // or the planner walks the whole order to spare a sort
 		s.and(`seq IN (SELECT seq FROM messages WHERE ws = $1 AND id = $%[1]d
 			UNION ALL SELECT seq FROM messages WHERE ws = $1 AND thread = $%[1]d AND thread <> '')`, cmp.Or(m.GetThread(), m.GetId()))
 	}
@@ -79,8 +82,8 @@ func before(q store.Querier, f *coordv1.HistoryFilter, seq int64, limit int32) (
 	if err != nil || limit == 0 {
 		return nil, false, err
 	}
-	sel.and(`seq < $%d`, seq)
-	messages, more, err := sel.page(q, "seq DESC", limit)
+	sel.and(sel.seq+` < $%d`, seq)
+	messages, more, err := sel.page(q, sel.seq+" DESC", limit)
 	slices.Reverse(messages)
 	return messages, more, err
 }

@@ -15,6 +15,23 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
+func TestAllowlistFindsMailThatAnotherPassedOver(t *testing.T) {
+	t.Parallel()
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		ann := b.Join("ann", "")
+		for i, from := range []string{"bob", "cy", "dee", "cy", "bob", "dee", "cy"} {
+			b.Send(bustest.As(from), "ann", from+string(rune('0'+i)))
+		}
+		from := func(sender string) string {
+			return bustest.Texts(b.Read(&coordv1.ReadRequest{Caller: ann, Senders: []string{sender}}))
+		}
+		bustest.Equal(t, from("cy"), "cy1|cy3|cy6")
+		bustest.Equal(t, from("cy"), "")
+		bustest.Equal(t, from("DEE"), "dee2|dee5")
+		bustest.Equal(t, b.Mail(ann), "bob0|bob4")
+	})
+}
+
 func TestLeaseHidesUntilItEnds(t *testing.T) {
 	t.Parallel()
 	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/identity"
@@ -52,7 +53,7 @@ func (s *Service) Send(ctx context.Context, req *coordv1.SendRequest) (*coordv1.
 		var resp *coordv1.SendResponse
 		var err error
 		if strings.TrimSpace(m.GetTo()) == "" {
-			resp, err = post(tx, me, m)
+			resp, err = post(tx, me, m, req.GetQueue())
 		} else {
 			resp, err = s.direct(tx, me, m, req.GetQueue())
 		}
@@ -74,11 +75,14 @@ func joinThread(q store.Querier, me *identity.Actor, m *coordv1.Message) error {
 		return err
 	}
 	m.Thread = cmp.Or(parent.GetThread(), parent.GetId())
+	author, err := identity.Find(q, parent.GetFrom()) // it may have another name by now
 	switch {
+	case err != nil:
+		return err
 	case m.GetTo() != "" || m.GetRoom() != "":
 	case parent.GetRoom() != "":
 		m.Room = parent.GetRoom()
-	case parent.GetFrom() == me.Name:
+	case author != nil && author.ID == me.ID:
 		m.To = parent.GetTo()
 	default:
 		m.To = parent.GetFrom()
@@ -86,7 +90,7 @@ func joinThread(q store.Querier, me *identity.Actor, m *coordv1.Message) error {
 	return nil
 }
 
-func post(tx *store.Tx, me *identity.Actor, m *coordv1.Message) (*coordv1.SendResponse, error) {
+func post(tx *store.Tx, me *identity.Actor, m *coordv1.Message, queue bool) (*coordv1.SendResponse, error) {
 	room, err := names.Room(m.GetRoom())
 	if err != nil {
 		return nil, err
@@ -96,10 +100,26 @@ func post(tx *store.Tx, me *identity.Actor, m *coordv1.Message) (*coordv1.SendRe
 	if err != nil {
 		return nil, err
 	}
+	resp := &coordv1.SendResponse{Target: RoomStream(room), Room: room}
+	if !queue && room != names.General {
+		if resp.Warning, err = warnOfNewRoom(tx, room); err != nil {
+			return nil, err
+		}
+	}
 	if err := errors.Join(createRoom(tx, room, me.Name), Append(tx, RoomStream(room), me.ID, m)); err != nil {
 		return nil, err
 	}
-	return &coordv1.SendResponse{Target: RoomStream(room), Room: room}, deliver(tx, me, m, outsiders)
+	return resp, deliver(tx, me, m, outsiders)
+}
+
+// warnOfNewRoom keeps a mistyped room from passing for one with readers.
+func warnOfNewRoom(q store.Querier, room string) (string, error) {
+	n, err := store.Value[int64](q.Row(`SELECT COUNT(*) FROM rooms WHERE ws = $1 AND name = $2`, room))
+	if err != nil || n > 0 {
+		return "", err
+	}
+	rooms, err := store.Collect(q.Query(`SELECT name FROM rooms WHERE ws = $1 ORDER BY name`), store.Value[string])
+	return fmt.Sprintf("#%s is a new room that nobody has joined%s", room, names.Hint(room, rooms)), err
 }
 
 func (s *Service) direct(tx *store.Tx, me *identity.Actor, m *coordv1.Message, queue bool) (*coordv1.SendResponse, error) {
@@ -109,12 +129,19 @@ func (s *Service) direct(tx *store.Tx, me *identity.Actor, m *coordv1.Message, q
 		return nil, err
 	}
 	if len(recipients) > 0 {
-		return &coordv1.SendResponse{Target: target}, deliver(tx, me, m, recipients)
+		resp := &coordv1.SendResponse{Target: target}
+		if a := recipients[0]; queue && !a.Registered() && !a.Person {
+			resp.Warning = fmt.Sprintf("'%s' is not a registered agent, but it is connected and can read the message", target)
+		}
+		return resp, deliver(tx, me, m, recipients)
 	}
 
 	hint, err := identity.Hint(tx, target)
 	if err != nil {
 		return nil, err
+	}
+	if IsRoom(target) {
+		hint = `; to post in a room, give it as "room" and leave out "to"`
 	}
 	if !queue {
 		return nil, errcode.NotFound.Errorf("no agent %q%s", target, hint)
@@ -142,6 +169,9 @@ func address(q store.Querier, me *identity.Actor, to string) ([]*identity.Agent,
 	}
 	role, onlyRole := strings.CutPrefix(to, "role:")
 	holders, err := identity.Holders(q, role)
+	if len(holders) > 1 { // who writes to its own role means the others
+		holders = slices.DeleteFunc(holders, func(h *identity.Agent) bool { return h.ID == me.ID })
+	}
 	switch {
 	case err != nil || len(holders) > 0:
 		return holders, "role:" + role, err

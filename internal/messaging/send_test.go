@@ -106,3 +106,46 @@ func TestAllReadersSeeOneOrder(t *testing.T) {
 		all.Wait()
 	})
 }
+
+func TestSendWarnsWhenNobodyMayRead(t *testing.T) {
+	t.Parallel()
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		ann, left := b.Join("ann", ""), &coordv1.Caller{Name: "bob", Session: "s"}
+		b.Attach(left)
+		bustest.Must(b.Agents.Register(t.Context(), &coordv1.RegisterRequest{Caller: left}))
+		bustest.Must(b.Agents.Unregister(t.Context(), &coordv1.UnregisterRequest{Caller: left}))
+		bustest.Must(b.Messages.JoinRoom(t.Context(), &coordv1.JoinRoomRequest{Caller: ann, Room: "release"}))
+		for _, tc := range []struct {
+			req  *coordv1.SendRequest
+			want string
+		}{
+			{&coordv1.SendRequest{To: "ann", Queue: true}, ""},
+			{&coordv1.SendRequest{To: "bob", Queue: true}, "'bob' is not a registered agent, but it is connected and can read the message"},
+			{
+				&coordv1.SendRequest{To: "#release", Queue: true},
+				`'#release' is not a registered agent, so the message waits until it joins; to post in a room, give it as "room" and leave out "to"`,
+			},
+			{&coordv1.SendRequest{Room: "general"}, ""},
+			{&coordv1.SendRequest{Room: "release"}, ""},
+			{&coordv1.SendRequest{Room: "relase"}, `#relase is a new room that nobody has joined; did you mean "release"?`},
+			{&coordv1.SendRequest{Room: "api", Queue: true}, ""},
+		} {
+			tc.req.Caller, tc.req.Text = ann, "x"
+			bustest.Equal(t, bustest.Must(b.Messages.Send(t.Context(), tc.req)).GetWarning(), tc.want)
+		}
+	})
+}
+
+func TestMailForOthersDoesNotComeBack(t *testing.T) {
+	t.Parallel()
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		ann, bob := b.Join("ann", "dev"), b.Join("bob", "dev")
+		b.Send(ann, "dev", "to my role")
+		asked := b.Send(ann, "bob", "asked")
+		bustest.Must(b.Agents.Rename(t.Context(), &coordv1.RenameRequest{Caller: ann, NewName: "amy"}))
+		amy := bustest.As("amy")
+		bustest.Must(b.Messages.Send(t.Context(), &coordv1.SendRequest{Caller: amy, ReplyTo: asked, Text: "again"}))
+		bustest.Equal(t, b.Mail(amy), "")
+		bustest.Equal(t, b.Mail(bob), "to my role|asked|is now known as amy (was ann)|again")
+	})
+}

@@ -45,9 +45,9 @@ func advance(q store.Querier, f *coordv1.HistoryFilter, resp *coordv1.TailRespon
 	if err != nil {
 		return err
 	}
-	sel.and(`seq > $%d`, resp.GetSeq())
+	sel.and(sel.seq+` > $%d`, resp.GetSeq())
 	var more bool
-	if resp.Messages, more, err = sel.page(q, "seq", maxLimit); err != nil {
+	if resp.Messages, more, err = sel.page(q, sel.seq, maxLimit); err != nil {
 		return err
 	}
 	if more {
