@@ -50,6 +50,9 @@ type Options struct {
 	// Upgrade says that this process is Program, so that a daemon from an older
 	// build is replaced.
 	Upgrade bool
+	// SkipHello saves a short-lived client a round trip: its first connection goes
+	// to whichever daemon runs, be it one that Upgrade would replace.
+	SkipHello bool
 	// Fallback, if set, is called when Program cannot be run. It starts the
 	// daemon of the given folder some other way and returns once that serves.
 	Fallback func(ctx context.Context, dir string) error
@@ -63,6 +66,7 @@ type Client struct {
 	machine  func() *coordv1.Origin
 	lineage  func() []*coordv1.Process
 	ws       atomic.Pointer[workspace.Workspace]
+	dialled  atomic.Bool
 	replaced atomic.Int64 // the build time of the daemon that it last replaced
 }
 

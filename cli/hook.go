@@ -77,6 +77,7 @@ func (a *app) runHook(ctx context.Context, ed *editor.Editor, wait bool) error {
 	}
 	opts := a.options()
 	opts.Name, opts.Fallback, opts.NoStart = "", nil, ev.Kind == editor.End
+	opts.SkipHello = ev.Kind == editor.BeforeTool || ev.Kind == editor.AfterTool // the next prompt finds an old daemon
 	opts.Dir = cmp.Or(a.dir, os.Getenv("COORD_WORKSPACE"), projectDir(ev))
 	client, err := a.connect(opts)
 	if err != nil {

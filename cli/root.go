@@ -32,17 +32,15 @@ type app struct {
 // Main runs the command that args name and returns its exit status.
 func Main(args []string) int {
 	a := &app{out: screen.New(os.Stdout), errOut: screen.New(os.Stderr)}
-	if len(args) > 0 && args[0] == "hook" {
-		// An editor waits for a hook at every tool call. It needs no other
-		// command, and has nothing to wind up at a signal or at its end.
-		return a.execute(context.Background(), a.rootOf(group{"Editors", []*cobra.Command{a.hookCommand()}}), args)
+	if len(args) > 0 && args[0] == "hook" { // it has nothing to wind up at a signal or at its end
+		return a.execute(context.Background(), a.rootFor(args), args)
 	}
 	ctx, stop := untilSignal()
 	defer stop()
 	// A command gets one signal to wind up. The second ends the process.
 	context.AfterFunc(ctx, stop)
 	defer a.close()
-	return a.execute(ctx, a.rootCommand(), args)
+	return a.execute(ctx, a.rootFor(args), args)
 }
 
 func (a *app) execute(ctx context.Context, root *cobra.Command, args []string) int {
@@ -53,6 +51,19 @@ func (a *app) execute(ctx context.Context, root *cobra.Command, args []string) i
 		err = usageError{err}
 	}
 	return a.report(ctx, cmd, err)
+}
+
+// rootFor builds no other command beside one that an editor waits for.
+func (a *app) rootFor(args []string) *cobra.Command {
+	if len(args) > 0 {
+		switch args[0] {
+		case "hook":
+			return a.rootOf(group{"Editors", []*cobra.Command{a.hookCommand()}})
+		case "mcp":
+			return a.rootOf(group{"Editors", []*cobra.Command{a.mcpCommand()}})
+		}
+	}
+	return a.rootCommand()
 }
 
 func (a *app) rootCommand() *cobra.Command { return a.rootOf(a.groups()...) }

@@ -65,6 +65,10 @@ func TestImports(t *testing.T) {
 			from: []string{"."}, except: []string{"./cli", "./cmd"}, never: []string{"./agent", "./cli"},
 		},
 		{
+			why:  "every hook would wait for its initialisation",
+			from: []string{"./cmd"}, never: []string{"google.golang.org/protobuf/types/descriptorpb"},
+		},
+		{
 			why:  "the binary holds no test code",
 			from: []string{"./cmd"}, never: []string{"testing", "./internal/coordtest", "./internal/pgtest"},
 		},

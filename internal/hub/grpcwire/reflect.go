@@ -1,13 +1,13 @@
 package grpcwire
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"io"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
@@ -79,12 +79,34 @@ func services() (list []byte) {
 func describe(d protoreflect.Descriptor, err error) []byte {
 	var file []byte
 	if err == nil {
-		file, err = proto.Marshal(protodesc.ToFileDescriptorProto(d.ParentFile()))
+		file, err = encoded(d.ParentFile())
 	}
 	if err != nil {
 		return failure(errcode.NotFound, "no such file or symbol")
 	}
 	return field(tellFiles, field(1, file))
+}
+
+// encoded returns a file's descriptor as its generated messages hold it. Package
+// protodesc would do that too, but adds a tenth to every start of the binary.
+func encoded(file protoreflect.FileDescriptor) ([]byte, error) {
+	if file.Messages().Len() == 0 {
+		return nil, protoregistry.NotFound
+	}
+	first, err := protoregistry.GlobalTypes.FindMessageByName(file.Messages().Get(0).FullName())
+	if err != nil {
+		return nil, err
+	}
+	generated, ok := first.Zero().Interface().(interface{ Descriptor() ([]byte, []int) })
+	if !ok {
+		return nil, protoregistry.NotFound
+	}
+	zipped, _ := generated.Descriptor()
+	plain, err := gzip.NewReader(bytes.NewReader(zipped))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(plain)
 }
 
 func failure(code errcode.Code, text string) []byte {
