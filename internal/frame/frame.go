@@ -7,8 +7,10 @@ package frame
 
 import (
 	"fmt"
+	"regexp"
 	"sort"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -139,7 +141,7 @@ func quote(text string) []string {
 		switch {
 		case r == '\n', r == '\r', r == lineBreak, unicode.In(r, unicode.Zl, unicode.Zp):
 			b.WriteString("\n> ")
-		case r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control):
+		case r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control), tagCharacter(r):
 			if r < utf8.RuneSelf {
 				fmt.Fprintf(&b, `\x%02x`, r)
 			} else {
@@ -152,6 +154,13 @@ func quote(text string) []string {
 	return strings.Split(defuse(b.String()), "\n")
 }
 
-func defuse(s string) string {
-	return strings.ReplaceAll(s, Close, "(/ coord)")
-}
+// tagCharacter reports whether r is of the invisible copy of ASCII, which a
+// model reads and a person does not see.
+func tagCharacter(r rune) bool { return r >= 0xE0000 && r <= 0xE007F }
+
+// marks matches the end of our frame, and the tags in which editors wrap it.
+var marks = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(\(/|</?)(coord\)|system-reminder|task-notification|hook_context|hook_prompt)`)
+})
+
+func defuse(s string) string { return marks().ReplaceAllString(s, "$1 $2") }
