@@ -221,3 +221,23 @@ func TestCodexInItsOwnProcess(t *testing.T) {
 		}
 	})
 }
+
+func TestASubagentLeavesItsAgentsMail(t *testing.T) {
+	for _, name := range []string{"claude", "opencode", "gemini"} {
+		t.Run(name, func(t *testing.T) {
+			editors.Isolated(t, func(t *testing.T, w *editors.World) {
+				setUp(t, w, name)
+				sub := w.Model.Script(
+					model.Call("read_messages", nil).After(func() { w.Coord("--as", "peer", "send", "worker", "the schema moved") }),
+					model.Say("helped"),
+				)
+				chat := w.Model.Script(model.Call("join", model.Args{"agentId": "worker"}), delegate(name, sub.Prompt), model.Say("finished"))
+				w.Run(name, chat.Prompt)
+				if got := sub.Await("You are a subagent of worker"); got.Has("the schema moved") {
+					t.Error("the subagent got the mail")
+				}
+				firstWith(t, chat.Requests(), 2, "the schema moved")
+			})
+		})
+	}
+}

@@ -108,24 +108,29 @@ func TestHookFormats(t *testing.T) {
 	})
 }
 
+// delegate is the step that has an editor run a subagent with a prompt.
+func delegate(name, prompt string) model.Step {
+	switch name {
+	case "claude":
+		return model.Tool("Agent", model.Args{"prompt": prompt, "description": "help", "subagent_type": "general-purpose", "run_in_background": false})
+	case "opencode":
+		return model.Tool("task", model.Args{"prompt": prompt, "description": "help", "subagent_type": "general"})
+	}
+	return model.Tool("invoke_agent", model.Args{"prompt": prompt, "agent_name": "generalist"})
+}
+
 func TestSubagentsAreToldApart(t *testing.T) {
-	for name, tool := range map[string]string{"claude": "Agent", "opencode": "task", "gemini": "invoke_agent"} {
+	for _, name := range []string{"claude", "opencode", "gemini"} {
 		t.Run(name, func(t *testing.T) {
 			editors.Isolated(t, func(t *testing.T, w *editors.World) {
 				w.Init(name)
 				events := standInForHooks(t, w)
 				file := filepath.Join(w.Repo, "a")
-				args := model.Args{"prompt": w.Model.Script(model.Write(file, "x")).Prompt}
 				marked := "subagent=true edits=[" + file
-				switch name {
-				case "claude":
-					args["description"], args["subagent_type"], args["run_in_background"] = "help", "general-purpose", false
-				case "opencode":
-					args["description"], args["subagent_type"] = "help", "general"
-				case "gemini":
-					args["agent_name"], marked = "generalist", "delegates=true"
+				if name == "gemini" {
+					marked = "delegates=true"
 				}
-				w.Run(name, w.Model.Script(model.Tool(tool, args)).Prompt)
+				w.Run(name, w.Model.Script(delegate(name, w.Model.Script(model.Write(file, "x")).Prompt)).Prompt)
 				if n := strings.Count(events(), marked); n != 2 {
 					t.Errorf("%d events hold %q, want one before and one after", n, marked)
 				}

@@ -162,6 +162,9 @@ func (ev *Event) describe(in *input) {
 		}
 		ev.Delegates = ev.Editor == &gemini && in.Tool == geminiDelegate
 		ev.Edits = edits(ev.Dir, in.Tool, in.ToolInput)
+		if ev.Kind == BeforeTool && OwnTool(in.Tool) != "" {
+			ev.Channel = Mute // or wait_for_message would wait for mail that this hook has taken
+		}
 	case Waiting:
 		ev.Tool, ev.Text = in.Tool, in.Message
 		if in.Notification == "idle_prompt" {

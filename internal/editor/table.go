@@ -20,7 +20,7 @@ var claude = Editor{
 	Hooks: []Hook{
 		{Event: "SessionStart", Kind: Start, Channel: AsContext, Waits: true},
 		{Event: "UserPromptSubmit", Kind: Prompt, Channel: AsContext},
-		{Event: "PreToolUse", Kind: BeforeTool, Channel: AsContext, Matcher: "Edit|Write|MultiEdit|NotebookEdit"},
+		{Event: "PreToolUse", Kind: BeforeTool, Channel: AsContext, Matcher: "Edit|Write|MultiEdit|NotebookEdit|mcp__coord__.*"},
 		{Event: "PostToolUse", Kind: AfterTool, Channel: AsContext},
 		{Event: "PostToolUseFailure", Kind: AfterTool, Channel: AsContext},
 		{Event: "PermissionRequest", Kind: Waiting},
@@ -75,7 +75,7 @@ var gemini = Editor{
 	Hooks: []Hook{
 		{Event: "SessionStart", Kind: Start, Channel: AsContext},
 		{Event: "BeforeAgent", Kind: Prompt, Channel: AsContext},
-		{Event: "BeforeTool", Kind: BeforeTool, Matcher: "write_file|replace|" + geminiDelegate},
+		{Event: "BeforeTool", Kind: BeforeTool, Matcher: "write_file|replace|mcp_coord_.*|" + geminiDelegate},
 		{Event: "AfterTool", Kind: AfterTool, Channel: AsContext},
 		{Event: "Notification", Kind: Waiting},
 		{Event: "AfterAgent", Kind: Stop, Channel: AsUser},

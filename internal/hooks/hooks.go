@@ -112,8 +112,7 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 func (s *Service) report(ctx context.Context, caller *coordv1.Caller, ev *coordv1.HookEvent, routes *coordv1.WakeRoutes) (*seat, *coordv1.ReportTurnResponse, error) {
 	req := &coordv1.ReportTurnRequest{
 		Caller: caller, Kind: ev.GetKind(), Source: ev.GetSource(), Channel: ev.GetChannel(), Subagent: ev.GetSubagent(),
-		// Editors hand our own wake-ups, and mail typed into a pane, back as prompts.
-		Typed: editor.Kind(ev.GetKind()) == editor.Prompt && !strings.Contains(ev.GetText(), frame.Open),
+		Typed: editor.Kind(ev.GetKind()) == editor.Prompt && !automatic(ev.GetText()),
 	}
 	if st := s.find(caller.GetSession()); st != nil {
 		req.AnnouncedSeq = st.announced.Load()
@@ -124,6 +123,13 @@ func (s *Service) report(ctx context.Context, caller *coordv1.Caller, ev *coordv
 	}
 	st, err := s.take(ctx, caller, routes, turn, ev.GetSource() == "resume")
 	return st, turn, err
+}
+
+// automatic reports whether a prompt is no person's. Editors hand our own wake-ups
+// and mail typed into a pane back as prompts, and Claude Code the end of a
+// background command, such as "coord wait".
+func automatic(prompt string) bool {
+	return strings.Contains(prompt, frame.Open) || strings.HasPrefix(strings.TrimSpace(prompt), "<task-notification>")
 }
 
 // record adds an event to the activity log, if it is of a kind that is kept.

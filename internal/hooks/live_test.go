@@ -173,3 +173,39 @@ func TestAHookOutwaitsNothing(t *testing.T) {
 	_, _ = neverClosed.StdinPipe()
 	check(t, output(t, neverClosed), "")
 }
+
+func TestASubagentIsRefusedItsAgentsMail(t *testing.T) {
+	e := machine(t)
+	fire := func(client, name, more string) string { return output(t, hook(e, client, event(name, more))) }
+	fire("claude", "UserPromptSubmit", "")
+	e.Run("--as", "ben", "send", "ann", "peer's words")
+	for _, tool := range []string{"join", "read_messages", "wait_for_message"} {
+		check(t, fire("claude", "PreToolUse", `,"agent_id":"sub","tool_name":"mcp__coord__`+tool+`"`), `"deny"`)
+		check(t, fire("opencode", "PreToolUse", `,"agent_id":"sub","tool_name":"coord_`+tool+`"`), "subagent of ann")
+		// The agent's own call must find the mail, so its hook leaves that alone.
+		check(t, fire("claude", "PreToolUse", `,"tool_name":"mcp__coord__`+tool+`"`), "")
+	}
+	for _, harmless := range []string{`"mcp__coord__send_message"`, `"mcp__chat__read_messages"`, `"mcp__coord__read_messages","tool_input":{"id":"1"}`} {
+		check(t, fire("claude", "PreToolUse", `,"agent_id":"sub","tool_name":`+harmless), "")
+	}
+
+	// The end of a subagent whose start was missed must not hide the next one.
+	fire("gemini", "BeforeTool", `,"tool_name":"replace"`)
+	check(t, fire("gemini", "AfterTool", `,"tool_name":"invoke_agent"`), "peer's words")
+	fire("gemini", "BeforeTool", `,"tool_name":"invoke_agent"`)
+	check(t, fire("gemini", "BeforeTool", `,"tool_name":"mcp_coord_read_messages"`), `"deny"`)
+}
+
+func TestOnlyAPersonsPromptRenewsTheBudget(t *testing.T) {
+	e := machine(t)
+	stopAfter := func(prompt string) string {
+		output(t, hook(e, "claude", event("UserPromptSubmit", fmt.Sprintf(`,"prompt":%q`, prompt))))
+		e.Run("--as", "ben", "send", "ann", "thanks")
+		return output(t, hook(e, "claude", event("Stop", "")))
+	}
+	e.Run("resume", "--wakes", "1")
+	check(t, stopAfter("go"), `"block"`)
+	check(t, stopAfter("<task-notification>coord wait has ended</task-notification>"), "budget is spent")
+	check(t, stopAfter("(coord) You have mail"), "budget is spent")
+	check(t, stopAfter("go on"), `"block"`)
+}

@@ -20,6 +20,9 @@ const (
 )
 
 func (s *Service) reply(ctx context.Context, st *seat, ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse) *coordv1.HookResponse {
+	if refusal := s.checkSubagent(st, ev, turn); refusal != "" {
+		return &coordv1.HookResponse{Deny: true, Text: frame.Notice(refusal)}
+	}
 	explanation, denied := s.checkEdits(ctx, st, ev.GetEdits())
 	if denied {
 		return &coordv1.HookResponse{Deny: true, Text: frame.Notice(activity.Clip(explanation))}

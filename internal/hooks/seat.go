@@ -41,7 +41,8 @@ type seat struct {
 	process   atomic.Pointer[coordv1.Process]
 	stirredAt atomic.Int64
 	announced atomic.Int64 // the newest message that it was woken for
-	delegates atomic.Int32 // the subagents that run unmarked
+	delegates gauge        // the subagents that run unmarked
+	borrowers gauge        // the subagents' calls of coord's tools that are under way
 	waiter    atomic.Pointer[waiter]
 	warning   atomic.Pointer[string] // about an edit, for the next hook that can speak
 
@@ -72,21 +73,6 @@ func (st *seat) stir() {
 	signal(st.stirred)
 }
 
-// markDelegated takes the tools that run during a delegating one for its subagent's.
-func (st *seat) markDelegated(ev *coordv1.HookEvent) {
-	switch kind := editor.Kind(ev.GetKind()); {
-	case kind == editor.Waiting:
-	case kind != editor.BeforeTool && kind != editor.AfterTool:
-		st.delegates.Store(0)
-	case ev.GetDelegates() && kind == editor.BeforeTool:
-		st.delegates.Add(1)
-	case ev.GetDelegates():
-		ev.Subagent = st.delegates.Add(-1) > 0
-	default:
-		ev.Subagent = ev.GetSubagent() || st.delegates.Load() > 0
-	}
-}
-
 func (s *Service) find(session string) *seat {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -99,7 +85,11 @@ func (s *Service) take(ctx context.Context, caller *coordv1.Caller, routes *coor
 	if old := s.find(caller.GetSession()); old != nil {
 		select {
 		case <-old.ended: // the conversation was closed a moment ago, and is back
-			<-old.gone
+			select {
+			case <-old.gone:
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
 		default:
 		}
 	}
@@ -166,6 +156,7 @@ func (s *Service) keep(ctx context.Context, st *seat) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.seats, st.caller.GetSession())
+	s.opts.Stale.Delegate(st.agentID, false)
 }
 
 // watch returns when the editor has died. Meanwhile it passes on the signs of

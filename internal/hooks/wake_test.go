@@ -13,6 +13,7 @@ import (
 	"github.com/agentcoord/coord/internal/coordination/bustest"
 	"github.com/agentcoord/coord/internal/hooks"
 	"github.com/agentcoord/coord/internal/proc"
+	"github.com/agentcoord/coord/internal/stale"
 	"github.com/agentcoord/coord/internal/store/storetest"
 	"github.com/agentcoord/coord/internal/typist"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -25,7 +26,7 @@ func TestAPaneThatNeverAnswersIsNudgedThriceAndShownStalled(t *testing.T) {
 		var draft atomic.Bool
 		ctx, stop := context.WithCancel(t.Context())
 		service := bustest.Must(hooks.Open(ctx, hooks.Options{
-			Store: b.Store, Authority: b, Activity: activity.New(b.Store, b),
+			Store: b.Store, Authority: b, Activity: activity.New(b.Store, b), Stale: stale.New(ctx, stale.Options{Authority: b}),
 			Nudge: func(context.Context, *coordv1.Pane, string) error {
 				if draft.Load() {
 					return typist.Held("a draft")

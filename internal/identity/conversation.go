@@ -137,12 +137,13 @@ func (p *pairing) named(own *Agent, name string) (*Agent, error) {
 }
 
 // remembered returns the agent that a new session of hooks carries on: the one
-// that had the conversation before, or the editor's own if it only lost its memory.
+// that had the conversation before, or else the editor's own, if it only lost its
+// memory or has one bridge for all its conversations.
 func (p *pairing) remembered() (*Agent, error) {
 	s := p.hooks
 	earlier, err := store.Collect(p.tx.Query(selectSessions+`AND conversation = $2 AND client = $3 AND agent_id <> '' ORDER BY created_at`,
 		s.conversation, s.client), scanSession)
-	if err == nil && len(earlier) == 0 && (p.source == "clear" || p.source == "compact") && s.thread == "" {
+	if err == nil && len(earlier) == 0 && (p.source == "clear" || p.source == "compact" || len(p.bridges) == 1) && s.thread == "" {
 		earlier, err = inProcess(p.tx, s.host, s.pid, s.started)
 		earlier = keep(earlier, func(o *session) bool { return !o.isBridge() && o.agentID != "" && o.client == s.client })
 	}

@@ -103,3 +103,32 @@ func TestWorktrees(t *testing.T) {
 		t.Errorf("the drift is %v (%v)", got, err)
 	}
 }
+
+func TestASubagentNeitherTakesANoticeNorCatchesUp(t *testing.T) {
+	t.Parallel()
+	e := coordtest.New(t)
+	e.Vars = append(e.Vars, "COORD_HOOK_TIMEOUT=1m")
+	hook := func(event, more string) string {
+		cmd := e.Command("hook", "claude", "--as", "ann")
+		cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s"%s}`, event, more))
+		out, err := cmd.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(out)
+	}
+	e.Write("CLAUDE.md", "Use tabs.\n")
+	ann := bridge(t, e, "ann")
+	hook("SessionStart", "")
+	e.Write("CLAUDE.md", "Use spaces.\n")
+	e.Run("context", "resync")
+
+	for _, tool := range []string{"list_agents", "get_context"} {
+		call := `,"agent_id":"sub","tool_name":"mcp__coord__` + tool + `"`
+		hook("PreToolUse", call)
+		has(t, ann(tool, `{}`), "notices", false)
+		has(t, hook("PostToolUse", call), "stale", false)
+	}
+	has(t, hook("PostToolUse", ""), "Your context is stale", true)
+	has(t, ann("get_context", `{}`), "+Use spaces.", true)
+}

@@ -49,7 +49,8 @@ type Service struct {
 	watched map[string]bool // by checkout
 	// settled has the hash at which a session or an agent had nothing more to be
 	// told, which spares most calls the authority.
-	settled map[string]string
+	settled   map[string]string
+	delegated map[string]bool // by agent
 }
 
 var _ coordv1.DRPCStaleServiceServer = (*Service)(nil)
@@ -59,7 +60,7 @@ func New(life context.Context, opts Options) *Service {
 	host, _ := os.Hostname() // as in a caller's origin
 	return &Service{
 		opts: opts, baselines: coordv1.NewDRPCBaselineServiceClient(opts.Authority), host: host, life: life,
-		watched: map[string]bool{}, settled: map[string]string{},
+		watched: map[string]bool{}, settled: map[string]string{}, delegated: map[string]bool{},
 	}
 }
 
@@ -93,6 +94,9 @@ func (s *Service) Notice(ctx context.Context, agent *coordv1.Caller, startedFrom
 	c := s.comparer(true)
 	var compared bool
 	err = s.update(ctx, agent, func(b *coordv1.Baseline) (err error) {
+		if s.isDelegated(b) {
+			return nil
+		}
 		if b.GetRevision() == 0 {
 			if startedFrom == "" {
 				c.rescan(ctx, checkout)
@@ -131,9 +135,29 @@ func (s *Service) CatchUp(ctx context.Context, req *coordv1.CatchUpRequest) (*co
 	resp := &coordv1.CatchUpResponse{}
 	s.settle(req.GetCaller(), "")
 	return resp, s.update(ctx, req.GetCaller(), func(b *coordv1.Baseline) error {
-		resp.Previous = b.GetHash()
+		if resp.Previous = b.GetHash(); s.isDelegated(b) {
+			return nil
+		}
 		return s.place(ctx, b, req.GetCaller().GetOrigin(), req.GetHash())
 	})
+}
+
+// Delegate says whether it is a subagent that now calls in an agent's name. What
+// that is told the agent never hears, so it gets no notice and makes no one current.
+func (s *Service) Delegate(agentID string, delegated bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if delegated {
+		s.delegated[agentID] = true
+	} else {
+		delete(s.delegated, agentID)
+	}
+}
+
+func (s *Service) isDelegated(b *coordv1.Baseline) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.delegated[b.GetAgentId()]
 }
 
 // place makes b current at hash, or at the present snapshot, where origin works.

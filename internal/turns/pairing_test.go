@@ -203,3 +203,14 @@ func TestTheBridgesNameReachesTheHooks(t *testing.T) {
 		bustest.Equal(t, e.hook("c", "")+e.hook("d", "clear"), "annaanna")
 	})
 }
+
+func TestANewConversationKeepsAnAgentThatNeverJoined(t *testing.T) {
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		e := claude(t, b, 10)
+		bridge, _ := e.bridge("b")
+		first := e.hook("one", "startup")
+		if second, acting := e.hook("two", "startup"), e.actsAs(bridge); second != first || acting != first {
+			t.Errorf("one editor was %s, then %s, with a bridge that acts as %s", first, second, acting)
+		}
+	})
+}

@@ -1,0 +1,77 @@
+package hooks
+
+import (
+	"sync"
+
+	"github.com/agentcoord/coord/internal/editor"
+	"github.com/agentcoord/coord/internal/frame"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// A subagent calls coord's tools on its agent's bridge, which cannot tell the two
+// apart. The hooks around each call can, and keep mail and notices for the agent.
+
+// A gauge counts the tool calls that are under way. The hook before one can have
+// gone to the last daemon, so it never falls below zero.
+type gauge struct {
+	mu sync.Mutex
+	n  int
+}
+
+// follow counts the start or the end of a call, and reports whether any is left.
+func (g *gauge) follow(kind editor.Kind) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch kind {
+	case editor.BeforeTool:
+		g.n++
+	case editor.AfterTool:
+		g.n = max(g.n-1, 0)
+	default:
+	}
+	return g.n > 0
+}
+
+func (g *gauge) any() bool { return g.follow("") }
+
+func (g *gauge) reset() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.n = 0
+}
+
+// markDelegated takes the tools that run during a delegating one for its subagent's.
+func (st *seat) markDelegated(ev *coordv1.HookEvent) {
+	switch kind := editor.Kind(ev.GetKind()); {
+	case kind == editor.Waiting:
+	case kind != editor.BeforeTool && kind != editor.AfterTool:
+		st.delegates.reset()
+	case ev.GetDelegates():
+		ev.Subagent = st.delegates.follow(kind) && kind == editor.AfterTool
+	default:
+		ev.Subagent = ev.GetSubagent() || st.delegates.any()
+	}
+}
+
+// checkSubagent returns why a subagent may not make the call that ev announces,
+// or "". While one that it may make is under way, the agent's notices are kept.
+func (s *Service) checkSubagent(st *seat, ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse) (refusal string) {
+	switch kind, tool := editor.Kind(ev.GetKind()), editor.OwnTool(ev.GetTool()); {
+	case kind == editor.Waiting: // it may be about a subagent's call, and not say so
+	case !ev.GetSubagent():
+		st.borrowers.reset()
+	case kind == editor.BeforeTool && takesMail(tool, ev.GetText()):
+		return "You are a subagent of " + frame.Name(turn.GetName()) + ", which has already joined and reads its own mail, so " +
+			tool + " is not for you. coord's other tools act in its name."
+	case tool != "":
+		st.borrowers.follow(kind)
+	}
+	s.opts.Stale.Delegate(turn.GetAgentId(), st.borrowers.any())
+	return ""
+}
+
+// takesMail reports whether a call hands out unread mail. With a message's id
+// for its subject, read_messages only looks that one up.
+func takesMail(tool, subject string) bool {
+	return tool == "join" || tool == "wait_for_message" || tool == "read_messages" && subject == ""
+}
