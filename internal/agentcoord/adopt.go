@@ -22,6 +22,9 @@ import (
 // defaultName names both the default state folder and its bus.
 const defaultName = "agent-coord"
 
+// stampName is the file, in a workspace's state, with the stamp of its last import.
+const stampName = "agent-coord.stamp"
+
 // Dir returns the state folder that agent-coord-mcp would use, and whether a
 // variable names it.
 func Dir(getenv func(string) string) (dir string, named bool) {
@@ -57,7 +60,7 @@ func Adopt(ctx context.Context, getenv func(string) string, join Joiner, conn dr
 	}
 	defer func() { _ = lock.Close() }()
 
-	stampFile, now := filepath.Join(bus.Dir(), "agent-coord.stamp"), stamp(dir)
+	stampFile, now := filepath.Join(bus.Dir(), stampName), stamp(dir)
 	if last, _ := os.ReadFile(stampFile); string(last) == now || errcode.Of(checkFolder(dir)) == errcode.NotFound { //nolint:gosec // our own
 		return nil, nil //nolint:nilnil // nothing had to be read
 	}
@@ -100,16 +103,37 @@ func resolve(path string) string {
 	return path
 }
 
+// Unimported returns when dir was last written to, or the zero time if [Adopt] has
+// since imported it into the workspace whose state is in stateDir.
+func Unimported(dir, stateDir string) (written time.Time) {
+	if last, _ := os.ReadFile(filepath.Join(stateDir, stampName)); string(last) == stamp(dir) {
+		return written
+	}
+	eachFile(dir, func(_ string, info fs.FileInfo) {
+		if info.ModTime().After(written) {
+			written = info.ModTime()
+		}
+	})
+	return written
+}
+
 // stamp changes whenever a file that an import reads does.
 func stamp(dir string) string {
-	hash, root := sha256.New(), os.DirFS(dir)
+	hash := sha256.New()
+	eachFile(dir, func(path string, info fs.FileInfo) {
+		_, _ = fmt.Fprintln(hash, path, info.Size(), info.ModTime().UnixNano())
+	})
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+func eachFile(dir string, visit func(path string, info fs.FileInfo)) {
+	root := os.DirFS(dir)
 	for _, name := range stateFiles {
 		_ = fs.WalkDir(root, name, func(path string, _ fs.DirEntry, _ error) error {
 			if info, err := fs.Stat(root, path); err == nil && !info.IsDir() {
-				_, _ = fmt.Fprintln(hash, path, info.Size(), info.ModTime().UnixNano())
+				visit(path, info)
 			}
 			return nil
 		})
 	}
-	return hex.EncodeToString(hash.Sum(nil))
 }

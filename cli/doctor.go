@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/doctor"
+	"github.com/agentcoord/coord/internal/screen"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	var fix bool
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Find what is wrong, and say how to fix it",
+		Long: `Check the store, the daemon, each editor's wiring, the context, the trusted MCP
+servers, the hub and mail that nobody reads. It exits with 1 if a check fails.
+Advice does not fail it.`,
+		Example: "  coord doctor\n  coord doctor --fix",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			return a.runDoctor(ctx, doctor.Options{Client: c, Environ: os.Environ(), Fix: fix})
+		}),
+	}
+	cmd.Flags().BoolVar(&fix, "fix", false, "rebuild a damaged store, keep the damaged files, and say what was lost")
+	return cmd
+}
+
+func (a *app) runDoctor(ctx context.Context, opts doctor.Options) (err error) {
+	if opts.Workspace, err = a.workspace(); err != nil {
+		return err
+	}
+	if opts.Setup, err = a.setupOptions(); err != nil {
+		return err
+	}
+	done := a.errOut.Progress("Checking")
+	report, err := doctor.Run(ctx, opts)
+	done()
+	// What a rebuild lost is said once only, so an interrupt must not swallow it.
+	if err != nil && report.Recovery == nil {
+		return err
+	}
+	if err := a.print(report, func() { a.printFindings(report.Checks) }); err != nil || report.OK {
+		return err
+	}
+	return exitFailed
+}
+
+// printFindings uses no table, which would cut the paths and commands.
+func (a *app) printFindings(findings []doctor.Finding) {
+	styles := map[doctor.Status]screen.Style{
+		doctor.OK: screen.Green, doctor.Fixed: screen.Green, doctor.Advice: screen.Yellow, doctor.Failed: screen.Red, doctor.Skipped: screen.Dim,
+	}
+	for _, f := range findings {
+		a.out.Printf("%s %-11s  %s\n", styles[f.Status].Of(fmt.Sprintf("%-8s", f.Status)), f.Check, screen.Line(f.Detail))
+		if f.Fix != "" {
+			a.out.Printf("%22s%s %s\n", "", screen.Bold.Of("fix:"), screen.Line(f.Fix))
+		}
+	}
+}
