@@ -14,6 +14,8 @@ func (a *app) groups() []group {
 		{"Overview", []*cobra.Command{
 			a.statusCommand(),
 			a.uiCommand(),
+			a.doctorCommand(),
+			a.demoCommand(),
 		}},
 		{"Context", []*cobra.Command{
 			a.contextCommand(),

@@ -81,3 +81,11 @@ func (a *app) stepPrinter() func(demo.Step) error {
 		})
 	}
 }
+
+func (a *app) announcePage(url string, noOpen bool) error {
+	err := a.print(map[string]string{"url": url}, func() { a.out.Printf("%s\n\n", url) })
+	if err == nil && !noOpen && openBrowser(url) != nil {
+		a.warn("no browser was opened; open the address above yourself")
+	}
+	return err
+}

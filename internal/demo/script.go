@@ -49,6 +49,7 @@ func (p *play) handOff(planner, backend *agent) (task string) {
 	p.scene = "A hand-off: the task goes to a role, and one agent holds it"
 	sent := planner.call("send_task", args{"target": "api", "task": args{"type": "feature", "description": job}})
 	planner.did(fmt.Sprintf("send_task to api: %q", job), sent.Status)
+	backend.read()
 	backend.did("claim_task", backend.call("claim_task", nil).Task.Status)
 	return sent.TaskID
 }
@@ -80,6 +81,7 @@ func (p *play) approval(backend *agent, task string) {
 		got = backend.call("fetch_status", args{"task_id": asked.ApprovalID, "timeoutMs": 60_000})
 	}
 	backend.did("fetch_status", got.Status)
+	backend.call("read_messages", nil) // the same answer, as mail
 }
 
 func (p *play) staleContext(backend *agent) {

@@ -62,7 +62,7 @@ func TestImports(t *testing.T) {
 		},
 		{
 			why:  "only the command line wires the daemon up",
-			from: []string{"."}, except: []string{"./cli", "./cmd"}, never: []string{"./agent", "./cli"},
+			from: []string{"."}, except: []string{"./cli", "./cmd", "./internal/gen"}, never: []string{"./agent", "./cli"},
 		},
 		{
 			why:  "every hook would wait for its initialisation",
@@ -71,6 +71,10 @@ func TestImports(t *testing.T) {
 		{
 			why:  "the binary holds no test code",
 			from: []string{"./cmd"}, never: []string{"testing", "./internal/coordtest", "./internal/pgtest"},
+		},
+		{
+			why:  "man pages and references are made at build time",
+			from: []string{"./cmd"}, never: []string{"github.com/spf13/cobra/doc", "golang.org/x/tools"},
 		},
 	} {
 		for pkg, linked := range deps {
