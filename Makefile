@@ -6,12 +6,16 @@ VERSION ?=
 PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=
 BENCHFLAGS ?=
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 LDFLAGS := -s -w -X github.com/agentcoord/coord/internal/buildinfo.version=$(VERSION)
 
-.PHONY: build install test e2e lint gen check-gen cross bench
+# Every build of the binary has these flags, so that all share Go's cache.
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
+
+.PHONY: build install dist check-install test e2e lint gen check-gen baseline cross bench
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/coord ./cmd/coord
+	$(BUILD) -o bin/coord ./cmd/coord
 
 # A rename replaces the binary under running daemons and bridges without harm.
 install: build
@@ -19,6 +23,22 @@ install: build
 	cp bin/coord '$(PREFIX)/bin/.coord.new'
 	mv -f '$(PREFIX)/bin/.coord.new' '$(PREFIX)/bin/coord'
 	@command -v coord >/dev/null || echo 'Add $(PREFIX)/bin to your PATH.'
+
+dist:
+	rm -rf dist
+	mkdir dist
+	go build -o .cache/dist/gen ./internal/gen
+	set -e; for target in $(TARGETS); do \
+		os=$${target%/*} arch=$${target#*/}; \
+		GOOS=$$os GOARCH=$$arch $(BUILD) -o .cache/dist/$$target/coord ./cmd/coord; \
+		SOURCE_DATE_EPOCH=$$(git log -1 --format=%ct) .cache/dist/gen archive \
+			.cache/dist/$$target/coord coord_$(or $(VERSION),devel)_$${os}_$$arch dist; \
+	done
+
+# It needs this machine's archive in dist/, and clones the last commit.
+check-install:
+	scripts/try-install archive
+	scripts/try-install clone
 
 test:
 	scripts/tools test
@@ -48,18 +68,21 @@ lint:
 gen:
 	scripts/tools lint
 	env buf generate
+	go run ./internal/gen reference docs/reference
 
-# Fails if the committed generated code or go.mod is out of date.
+# Fails if generated code, a reference or go.mod is out of date.
 check-gen:
 	scripts/tools lint
 	rm -rf .cache/gen
 	env buf generate --output .cache/gen
 	diff -r -x '*.proto' -x errcode -x '*_test.go' -x doc.go proto .cache/gen/proto
+	go run ./internal/gen reference .cache/gen/reference
+	diff -r docs/reference .cache/gen/reference
 	go mod tidy -diff
 
+# With the flags of dist, it compiles only the tests anew.
 cross:
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o .cache/darwin/coord ./cmd/coord
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet -trimpath ./...
 
 bench:
 	scripts/tools e2e

@@ -19,10 +19,12 @@ import (
 // TestScripts runs testdata/*.txtar against the built binary. A script starts in
 // $WORK, a repository with no commit that holds the script's files. Those under
 // home/ are moved to $HOME, which lies outside it.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { testscript.Run(t, scripts(t, "testdata")) }
+
+func scripts(t *testing.T, dir string) testscript.Params {
 	coordtest.Binary(t)
-	testscript.Run(t, testscript.Params{
-		Dir:   "testdata",
+	return testscript.Params{
+		Dir:   dir,
 		Setup: func(env *testscript.Env) error { return setUp(t, env) },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"coord":      func(ts *testscript.TestScript, neg bool, args []string) { expect(ts, neg, ts.Exec("coord", args...)) },
@@ -30,7 +32,7 @@ func TestScripts(t *testing.T) {
 			"capture":    capture,
 			"eventually": eventually,
 		},
-	})
+	}
 }
 
 func setUp(t *testing.T, env *testscript.Env) error {

@@ -14,6 +14,7 @@ import (
 
 const usage = `usage:
   gen reference DIR                  write the references into DIR
+  gen links                          check the manual's links
   gen promises check|add|reset       compare the source with promises/, or record it there
   gen archive BINARY NAME DIR        pack DIR/NAME.tar.gz, and list it in DIR/checksums.txt`
 
@@ -30,6 +31,8 @@ func run(ctx context.Context, args []string) error {
 	switch {
 	case len(args) == 2 && args[0] == "reference":
 		return writeReference(ctx, args[1])
+	case len(args) == 1 && args[0] == "links":
+		return checkLinks()
 	case len(args) == 2 && args[0] == "promises":
 		return keepPromises(ctx, mode(args[1]))
 	case len(args) == 4 && args[0] == "archive":

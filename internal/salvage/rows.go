@@ -142,9 +142,9 @@ func (t *table) copyAround(ctx context.Context, tx *sql.Tx) error {
 	case err != nil:
 		return err
 	case len(key) == 0:
-		return t.hop(ctx, "rowid", "NOT INDEXED WHERE rowid >= ? ORDER BY rowid")
+		return t.hop(ctx, "rowid", "NOT INDEXED WHERE")
 	case slices.Equal(key, []string{"ws", "seq"}):
-		return t.hop(ctx, "seq", "WHERE ws = 1 AND seq >= ? ORDER BY seq") // a daemon has one workspace
+		return t.hop(ctx, "seq", "WHERE ws = 1 AND") // a daemon has one workspace
 	}
 	// With no number to go by, the other end is the only way in.
 	if _, err := t.scan(ctx, "0", "ORDER BY "+list(key, " DESC")); !isDamage(err) {
@@ -154,13 +154,22 @@ func (t *table) copyAround(ctx context.Context, tx *sql.Tx) error {
 }
 
 // hop reads in the order of a number, and starts again past each failure. Its
-// steps grow while nothing can be read, so that it ends on a table that is all gone.
-func (t *table) hop(ctx context.Context, number, clause string) error {
-	const triesPerStep, widest = 512, 32
+// steps grow while nothing can be read, so from where one lands it also reads back.
+func (t *table) hop(ctx context.Context, number, where string) error {
+	const triesPerStep, widest = 16, 40
+	onward, back := fmt.Sprintf("%s %s >= ? ORDER BY %[2]s", where, number), fmt.Sprintf("%s %s < ? ORDER BY %[2]s DESC", where, number)
 	for next, misses := int64(0), 0; misses < triesPerStep*widest; misses++ {
-		last, err := t.scan(ctx, number, clause, next)
-		if !isDamage(err) {
+		last, err := t.scan(ctx, number, onward, next)
+		if err != nil && !isDamage(err) {
 			return err
+		}
+		if landed := err == nil || last >= next; landed && misses > triesPerStep {
+			if _, err := t.scan(ctx, number, back, next); err != nil && !isDamage(err) {
+				return err
+			}
+		}
+		if err == nil {
+			break
 		}
 		if last > next {
 			next, misses = last, 0

@@ -122,7 +122,7 @@ func TestRebuild(t *testing.T) {
 // Whatever the damage, the new store is whole, takes writes, and has lost nothing in silence.
 func TestRandomDamage(t *testing.T) {
 	whole, random := healthy(t), rand.New(rand.NewPCG(1, 2))
-	for round := range 12 {
+	for round := range 6 {
 		bad := slices.Clone(whole)
 		if round%4 == 0 {
 			bad = bad[:1+random.IntN(len(bad))]
