@@ -49,7 +49,10 @@ func (m *masker) text(text string) string {
 
 // apply masks what the first rule finds, and leaves the text between to the others.
 func (m *masker) apply(out *strings.Builder, text string, rules []rule) {
-	if len(rules) == 0 || text == "" {
+	for len(rules) > 0 && !rules[0].hint(text) {
+		rules = rules[1:]
+	}
+	if len(rules) == 0 {
 		out.WriteString(text)
 		return
 	}

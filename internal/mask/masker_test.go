@@ -69,7 +69,7 @@ func FuzzHintsHideNothing(f *testing.F) {
 		}
 		m, unhinted := &masker{secret: make([]byte, secretLen)}, slices.Clone(patterns().rules)
 		for i := range unhinted {
-			unhinted[i].hint = nil
+			unhinted[i].hint = func(string) bool { return true }
 		}
 		var want strings.Builder
 		if m.apply(&want, text, unhinted); m.text(text) != want.String() {

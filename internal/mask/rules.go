@@ -8,12 +8,12 @@ import (
 	"sync"
 )
 
-// A rule finds one kind of value. It looks line by line, unless it has no hint.
+// A rule finds one kind of value.
 type rule struct {
 	// kind starts the pseudonym. Left empty, the rule shields its matches from later rules.
 	kind string
-	// hint holds for every line with a match. It is far quicker than the pattern.
-	hint func(line string) bool
+	// hint holds for every text with a match. It is far quicker than the pattern.
+	hint func(string) bool
 	// pattern matches the value, or holds it in the first group that takes part.
 	pattern *regexp.Regexp
 	// normal returns the form under which equal values match, or "" for a false match.
@@ -21,7 +21,9 @@ type rule struct {
 }
 
 const (
-	digits     = "0123456789"
+	digits = "0123456789"
+	// spansLines starts a pattern that is given the whole text. The others get a line at a time.
+	spansLines = `(?s)`
 	secretName = `(?:password|passwd|passphrase|[_-]pass|secret|token|credentials?|(?:api|access|private|secret|account|license)[_-]?key)`
 	// A match never takes a quote or a backslash, so it cannot break JSON that is quoted in prose.
 	secretValue = `(?:\\?"([^"\\\n]+)|'([^'\n]+)|([^\s"'\\,;&<>(){}\[\]=][^\s"'\\,;&]*))`
@@ -45,7 +47,7 @@ var patterns = sync.OnceValue(func() *compiled {
 		secretKey: re(`(?i)(?:^pass|^pwd|authorization|cookie|` + secretName + `)$`),
 		phoneKey:  re(`(?i)(?:phone|mobile|^tel|fax)(?:[_-]?(?:number|no))?$`),
 		rules: []rule{
-			{"SECRET", nil, re(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|$)`), same},
+			{"SECRET", has("-----BEGIN "), re(spansLines + `-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|$)`), same},
 			{"SECRET", has("@"), re(`://[^\s/:@"]*:([^\s/"\\]+)@`), credential},
 			{"SECRET", hasLongWord, re(knownTokens), same},
 			{"SECRET", mentions("bearer", "authorization"), re(`(?i)\bbearer +([\w.~+/-]{16,}=*)|authorization["']?: *["']?(?:basic|bearer|token) +([\w.~+/-]+=*)`), same},
@@ -70,7 +72,7 @@ type finding struct {
 
 func (r rule) find(text string) iter.Seq[finding] {
 	return func(yield func(finding) bool) {
-		if r.hint == nil {
+		if strings.HasPrefix(r.pattern.String(), spansLines) {
 			r.scan(text, 0, yield)
 			return
 		}
