@@ -14,6 +14,9 @@ import (
 	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/agentcontext"
+	"github.com/agentcoord/coord/internal/activity"
+	"github.com/agentcoord/coord/internal/fleet/local"
+	"github.com/agentcoord/coord/internal/hooks"
 	"github.com/agentcoord/coord/internal/link"
 	"github.com/agentcoord/coord/internal/panes"
 	"github.com/agentcoord/coord/internal/rpc"
@@ -47,6 +50,13 @@ type daemon struct {
 
 	// panes types into tmux panes: see [panes.Service.Nudge].
 	panes *panes.Service
+
+	// hooks answers editors, and activity logs what they report.
+	hooks    *hooks.Service
+	activity *activity.Log
+
+	// fleet runs this machine's agents, and hears their hooks.
+	fleet *local.Fleet
 
 	// idle keeps the daemon from leaving: see [holds.Hold].
 	idle holds

@@ -30,7 +30,9 @@ func startHooks(ctx context.Context, d *daemon) error {
 	service, err := hooks.Open(ctx, hooks.Options{
 		Store: d.store, Authority: d.authority, Stale: marks, Activity: events, Log: log,
 		Checkouts: d.ws.Checkouts, Nudge: d.panes.Nudge,
+		Heard: func(hook *coordv1.HookRequest, turn *coordv1.ReportTurnResponse) { d.fleet.Heard(hook, turn) },
 	})
+	d.hooks, d.activity = service, events
 	d.goWork(ctx, "hooks", service.Run)
 	return errors.Join(err,
 		coordv1.DRPCRegisterStaleService(d.local, marks),

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"cdr.dev/slog/v3"
-	"storj.io/drpc"
 	"golang.org/x/sys/unix"
+	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/internal/logline"
 	"github.com/agentcoord/coord/internal/workspace"

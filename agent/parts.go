@@ -20,5 +20,6 @@ func parts() []part {
 		startHooks,
 		startTasks,
 		startLink,
+		startFleet, // after the link, so that it follows its tasks on the right bus
 	}
 }

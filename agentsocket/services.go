@@ -102,3 +102,8 @@ func (c *Client) Link() coordv1.DRPCLinkServiceClient { return coordv1.NewDRPCLi
 
 // Hub is what the linked hub knows of all machines' checkouts.
 func (c *Client) Hub() coordv1.DRPCHubServiceClient { return coordv1.NewDRPCHubServiceClient(c) }
+
+// Fleet creates, steers and removes agents. Use [WithoutRetry] for a change.
+func (c *Client) Fleet() coordv1.DRPCFleetServiceClient {
+	return coordv1.NewDRPCFleetServiceClient(c)
+}

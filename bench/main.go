@@ -39,6 +39,7 @@ func groups() []group {
 		{"history", benchHistory},
 		{"tasks", benchTasks},
 		{"reservations", benchReservations},
+		{"fleet", benchFleet},
 	}
 }
 

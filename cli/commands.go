@@ -48,8 +48,7 @@ func (a *app) groups() []group {
 			a.decideCommand("reject", "rejected"),
 			a.alertsCommand(),
 			a.auditCommand(),
-			// fleet
-
+			a.fleetCommand(),
 			a.reserveCommand(),
 			a.releaseCommand(),
 			a.reservationsCommand(),

@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -53,9 +52,7 @@ func (a *app) setupOptions() (setup.Options, error) {
 	}
 	opts := setup.Options{Checkout: ws.Checkout, StateDir: ws.Home, Getenv: os.Getenv}
 	// Editors do not pass variables on reliably, so these travel as flags.
-	if ws.Home != filepath.Join(os.Getenv("HOME"), ".local", "state", "coord") {
-		opts.Flags = append(opts.Flags, "--home", ws.Home)
-	}
+	opts.Flags = setup.HomeFlags(ws.Home, os.Getenv)
 	if a.dir != "" || os.Getenv("COORD_WORKSPACE") != "" {
 		opts.Flags = append(opts.Flags, "--workspace", ws.Checkout)
 	}

@@ -19,6 +19,7 @@ func tools() []tool {
 		contextTools(),
 		taskTools(),
 		approvalTools(),
+		fleetTools(),
 	)
 }
 

@@ -21,7 +21,7 @@ func agentTools() []tool {
 			options("attach", "Have mail typed into your tmux pane. Default: if you run in one", paneParams()...).unlisted(),
 		},
 	}, {
-		name: "list_agents", sets: Core | AgentCoord, effect: reads, actor: nobody, run: listAgents,
+		name: "list_agents", sets: Core | AgentCoord | Fleet, effect: reads, actor: nobody, run: listAgents,
 		doc:    "List the agents, their roles and who is online.",
 		params: []param{offsetParam()},
 	}, {
@@ -112,8 +112,12 @@ func heartbeat(ctx context.Context, c *call) (fields, error) {
 
 func listAgents(ctx context.Context, c *call) (fields, error) {
 	resp, err := c.agents().ListAgents(ctx, &coordv1.ListAgentsRequest{})
-	f := fields{"bus": resp.GetBus(), "evicted": resp.GetEvicted()}
-	return page(f, "agents", resp.GetAgents(), c.integer("offset"), rosterEntry), err
+	if err != nil {
+		return nil, err
+	}
+	agents, err := c.withFleet(ctx, resp.GetAgents())
+	f := fields{"bus": resp.GetBus(), "evicted": resp.GetEvicted(), "total_count": int64(len(agents))}
+	return page(f, "agents", agents, c.integer("offset"), func(agent fields) any { return agent }), err
 }
 
 func renameAgent(ctx context.Context, c *call) (fields, error) {
@@ -136,7 +140,7 @@ func entry(a *coordv1.Agent) fields {
 	}
 }
 
-func rosterEntry(a *coordv1.Agent) any {
+func rosterEntry(a *coordv1.Agent) fields {
 	f := entry(a)
 	f["online"], f["state"] = a.GetState() != "gone", a.GetState()
 	f["secondsSinceHeartbeat"] = max(0, int64(time.Since(time.UnixMilli(a.GetSeenAt())).Seconds()))

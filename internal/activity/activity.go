@@ -121,14 +121,14 @@ func (l *Log) ListActivity(ctx context.Context, req *coordv1.ListActivityRequest
 	if err := l.flush(context.WithoutCancel(ctx)); err != nil {
 		return nil, err
 	}
-	const matching = `FROM local_activity WHERE ws = $1 AND ($2 = '' OR agent = $2 OR agent_id = $3) AND ($4 = '' OR $4 LIKE '%' || kind || '%') `
-	args := []any{req.GetAgent(), l.idOf(ctx, req.GetAgent()), strings.Join(req.GetKinds(), " ")}
+	const matching = `FROM local_activity WHERE ws = $1 AND ($2 = '' OR agent = $2 OR agent_id = $3) AND ($4 = '' OR $4 LIKE '%' || kind || '%') AND ts >= $5 `
+	args := []any{req.GetAgent(), l.idOf(ctx, req.GetAgent()), strings.Join(req.GetKinds(), " "), req.GetSince()}
 	resp := &coordv1.ListActivityResponse{}
 	return resp, l.ws.Read(ctx, func(q store.Querier) (err error) {
 		if resp.Total, err = store.Value[int64](q.Row(`SELECT COUNT(*) `+matching, args...)); err != nil {
 			return err
 		}
-		resp.Entries, err = store.Collect(q.Query(`SELECT id, ts, agent_id, agent, kind, tool, subagent, text `+matching+`ORDER BY id DESC LIMIT $5 OFFSET $6`,
+		resp.Entries, err = store.Collect(q.Query(`SELECT id, ts, agent_id, agent, kind, tool, subagent, text `+matching+`ORDER BY id DESC LIMIT $6 OFFSET $7`,
 			append(args, limit, req.GetOffset())...), scan)
 		return err
 	})

@@ -39,6 +39,8 @@ type Editor struct {
 
 	// Wake is its published route for starting a turn while it is idle.
 	Wake Route
+	// StartsLate says that its first hook comes only with the first prompt.
+	StartsLate bool
 	// Trust tells the user what the editor needs before it runs coord.
 	Trust string
 

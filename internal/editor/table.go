@@ -58,9 +58,10 @@ var codex = Editor{
 		{Event: "Interrupt", Kind: Idle},
 		{Event: "SessionEnd", Kind: End},
 	},
-	Wake:    Queue,
-	Trust:   "start `codex`, trust the folder and approve coord's hooks; until then `codex exec` skips them silently",
-	dialect: claudeDialect,
+	Wake:       Queue,
+	StartsLate: true,
+	Trust:      "start `codex`, trust the folder and approve coord's hooks; until then `codex exec` skips them silently",
+	dialect:    claudeDialect,
 }
 
 var gemini = Editor{
@@ -123,9 +124,10 @@ var opencode = Editor{
 		{Event: "Interrupt", Kind: Idle},
 		{Event: "SessionEnd", Kind: End},
 	},
-	Wake:    WaitingHook,
-	Trust:   "restart it; it asks nothing",
-	dialect: pluginDialect,
+	Wake:       WaitingHook,
+	StartsLate: true,
+	Trust:      "restart it; it asks nothing",
+	dialect:    pluginDialect,
 }
 
 var cursor = Editor{

@@ -34,6 +34,8 @@ type Options struct {
 	Checkouts func() []string
 	// Nudge types a line into a pane, if that is safe.
 	Nudge func(ctx context.Context, pane *coordv1.Pane, line string) error
+	// Heard, if set, is told of each event once the bus knows. It must not block.
+	Heard func(*coordv1.HookRequest, *coordv1.ReportTurnResponse)
 }
 
 // Service implements HookService.
@@ -96,6 +98,9 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	}
 	st.stir()
 	s.record(ev, turn)
+	if s.opts.Heard != nil {
+		s.opts.Heard(req, turn)
+	}
 	if kind == editor.End && ev.GetSource() != "clear" {
 		st.end()
 	}

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/agentcoord/coord/internal/editor"
@@ -64,4 +65,13 @@ func Ensure(opts Options, e *editor.Editor) error {
 		return err
 	}
 	return cmp.Or(p.Steps[0].Err, p.Apply())
+}
+
+// HomeFlags returns the flags by which an editor's coord finds a state folder
+// that is not the default one.
+func HomeFlags(home string, getenv func(string) string) []string {
+	if home == filepath.Join(getenv("HOME"), ".local", "state", "coord") {
+		return nil
+	}
+	return []string{"--home", home}
 }

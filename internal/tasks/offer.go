@@ -18,6 +18,9 @@ const untold = `AND queue = $2 AND untold = TRUE`
 // A task for anyone wakes no idle agent: thirty would spend a turn on it.
 func (t *task) offer(tx *store.Tx, by *identity.Agent) error {
 	tx.Notify(readyTopic(t.queue))
+	if t.unannounced {
+		return nil
+	}
 	readers, err := address.Readers(tx, t.queue)
 	t.untold, t.toldIDs = t.queue != address.Anyone, ""
 	for _, a := range readers {

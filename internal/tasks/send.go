@@ -61,7 +61,7 @@ func draft(req *coordv1.SendTaskRequest, b body) (*task, error) {
 	case req.GetMaxAttempts() < 0:
 		return nil, errcode.Invalid.Errorf("the cap of %d attempts is negative; give 1 or more", req.GetMaxAttempts())
 	}
-	return &task{rank: rank, Task: &coordv1.Task{
+	return &task{rank: rank, unannounced: req.GetUnannounced(), Task: &coordv1.Task{
 		Id: ids.New(), TaskType: taskType, Title: cmp.Or(title, taskType), TraceId: trace, IdempotencyKey: req.GetCaller().GetKey(),
 		MaxAttempts: cmp.Or(req.GetMaxAttempts(), defaultAttempts), ContextHash: req.GetContextHash(),
 	}}, nil

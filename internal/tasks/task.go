@@ -25,6 +25,7 @@ type task struct {
 	toldIDs                      string
 	halted, untold               bool
 	leaseMs, checkAt             int64
+	unannounced                  bool // not stored: it holds for the call that sends it
 }
 
 const selectTasks = `SELECT seq, id, status, task_type, title, rank, source_id, queue, trace_id, idempotency_key, max_attempts,

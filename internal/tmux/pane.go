@@ -78,6 +78,11 @@ func (s Server) Enter(ctx context.Context, pane string) error {
 	return s.paste(ctx, pane, "\n") // tmux sends each line feed as a carriage return
 }
 
+// Press sends a pane the byte of one control key, such as Escape.
+func (s Server) Press(ctx context.Context, pane string, key byte) error {
+	return s.paste(ctx, pane, string(rune(key)))
+}
+
 func (s Server) paste(ctx context.Context, pane, text string, flags ...string) error {
 	buffer := "coord-" + rand.Text()
 	_, err := s.run(ctx, text,

@@ -27,6 +27,8 @@ func parseRows(lines []string) []row {
 			rows[y] = rows[y].write(pen, text)
 			if i < len(escapes) {
 				pen = pen.styled(escapes[i])
+			} else if i > 0 && text == "" && pen.reverse {
+				rows[y] = rows[y].write(pen, " ") // tmux trims a drawn cursor at a row's end, all but its style
 			}
 		}
 	}

@@ -24,9 +24,11 @@ const (
 var (
 	busyRow = pattern(`\b(esc|ctrl\+c)( again)? (to )?interrupt|\(esc to cancel, `)
 	// dialogRow is a chosen entry of a menu, or the hint under one.
-	dialogRow = pattern(`^[❯›●>] ?\d+\. |\ballow once\b|\benter (to )?(confirm|select|continue)|\besc to (cancel|exit)|[(\[]y(es)?/no?[)\]]\W*$`)
+	dialogRow = pattern(`^[❯›●>] ?\d+\. |\ballow once\b|\benter (to )?(confirm|select|continue)|\besc to (cancel|exit|decline)|[(\[]y(es)?/no?[)\]]\W*$`)
 	// questionRow counts only where there is no prompt: above one, it is a model's last words.
 	questionRow = pattern(`\?$|^1[.)] yes\b|^(do you want|would you like) to\b|\bpress (enter|any key)\b|\bpermission required\b`)
+	// foldedPaste is what editors show in their input in place of a long paste.
+	foldedPaste = pattern(`\[pasted [^\]]*\]$`)
 	// placeholder is a hint that stands in an empty input and is not dimmed.
 	placeholder = pattern(`^(type your message\b|ask anything(\.\.\.|…)|try ".*"$)`)
 )
@@ -96,7 +98,7 @@ func (s screen) obstacle(readsLines bool) Held {
 func (s screen) activity() Held {
 	switch {
 	case s.recently(busyRow()):
-		return heldBusy
+		return HeldBusy
 	case s.recently(dialogRow()):
 		return heldDialog
 	}
@@ -156,6 +158,21 @@ func (s screen) brokeLine() bool {
 	}
 	_, above := s.rows[s.y-1].split(s.x)
 	return len(above) > 0 && above[0].char != ' '
+}
+
+// holdsPaste reports whether the cursor stands at the end of a frame, or of a folded
+// paste. In an editor the end can be on the row above: the frame has wrapped, or
+// its Enter was taken for a part of the paste.
+func (s screen) holdsPaste(editor bool) bool {
+	if s.y < 0 {
+		return false
+	}
+	before, _ := s.rows[s.y].split(s.x)
+	text := trimBox(before.String())
+	if editor && s.y > 0 {
+		text = trimBox(s.rows[s.y-1].String()) + text
+	}
+	return strings.HasSuffix(text, frame.Close) || foldedPaste().MatchString(text)
 }
 
 // writtenAt reports whether row y is another line of the same input: it has

@@ -28,6 +28,7 @@ func TestObstacle(t *testing.T) {
 	}{
 		"blank":                    {"‸\n\n", ""},
 		"prompt":                   {"────\n❯\u00a0‸\n────\n  ? for shortcuts", ""},
+		"drawn cursor, trimmed":    {"────\n❯\u00a0«\n»────", ""},
 		"dim hint":                 {"› ‸{Explain this codebase}\n\n  100% context left", ""},
 		"drawn cursor on a hint":   {"────\n> «T»{ry it}\n────", ""},
 		"grey hint in a box":       {"╭───╮\n│ > « »\x1b[38;2;2;7;2m Type your message or @path │\n╰───╯", ""},
@@ -44,8 +45,8 @@ func TestObstacle(t *testing.T) {
 		"bar beside a panel":       {"┃\n┃  ‸" + strings.Repeat(" ", 90) + "~/src/shop:main\n┃", ""},
 		"draft above":              {"❯ fix the\n  ‸\n────", heldUnknown},
 		"draft, drawn cursor":      {"│ > fix« » │", heldDraft},
-		"working":                  {"✻ Thinking… (esc to interrupt)\n────\n❯ ‸\n────", heldBusy},
-		"working, in a box":        {"⠋ Thinking (esc to cancel, 3s)\n│ > « » │", heldBusy},
+		"working":                  {"✻ Thinking… (esc to interrupt)\n────\n❯ ‸\n────", HeldBusy},
+		"working, in a box":        {"⠋ Thinking (esc to cancel, 3s)\n│ > « » │", HeldBusy},
 		"menu":                     {"Run it?\n│ ❯ 1. Yes │\n│   2. No │\n‸", heldDialog},
 		"menu over a prompt":       {"● 1. Allow once\n> ‸", heldDialog},
 		"yes or no":                {"Overwrite? [y/N]\n‸", heldDialog},

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -24,13 +25,15 @@ type Held string
 func (h Held) Error() string { return string(h) }
 
 const (
-	heldShell   Held = "the pane is at a shell's prompt"
-	heldBusy    Held = "the pane shows work in progress"
-	heldDialog  Held = "the pane shows a dialog"
-	heldDraft   Held = "the pane's input holds a draft"
-	heldUnknown Held = "the pane shows a prompt that coord does not know, or a draft"
-	heldMode    Held = "the pane is in copy mode"
-	heldNoInput Held = "the pane's program has ended, or its input is off"
+	heldShell    Held = "the pane is at a shell's prompt"
+	heldDialog   Held = "the pane shows a dialog"
+	heldDraft    Held = "the pane's input holds a draft"
+	heldUnknown  Held = "the pane shows a prompt that coord does not know, or a draft"
+	heldStarting Held = "the pane's program has not drawn its input yet"
+	heldMode     Held = "the pane is in copy mode"
+	heldNoInput  Held = "the pane's program has ended, or its input is off"
+	// HeldBusy says that the program is in the middle of a turn.
+	HeldBusy Held = "the pane shows work in progress"
 	// HeldUnread says that earlier input still waits in the terminal.
 	HeldUnread Held = "the pane's program is not reading its input"
 )
@@ -64,6 +67,9 @@ type Target struct {
 	Pane   string
 	// Instance, if set, is the [tmux.Pane.Server] that the pane was found on.
 	Instance string
+	// FullScreen says that the program draws an input of its own. Until it has,
+	// the terminal only looks like one that reads whole lines.
+	FullScreen bool
 }
 
 // Look describes the pane. Its namesake on a later server is [tmux.ErrGone].
@@ -127,6 +133,13 @@ func (t Target) submit(ctx context.Context, before, now view) error {
 		}
 	}
 	return err
+}
+
+// Unsent reports whether a line that was typed still stands in the input, with no
+// dialog or work in front of it. An editor that is starting can drop its Enter.
+func (t Target) Unsent(ctx context.Context) bool {
+	v, err := t.view(ctx)
+	return err == nil && !v.InMode && !v.unread && v.activity() == "" && v.holdsPaste(t.FullScreen)
 }
 
 // awaitEcho waits until the cursor has left the prompt that it stood at.
@@ -194,6 +207,8 @@ func (t Target) ready(ctx context.Context) (view, error) {
 		return v, heldMode
 	case v.unread:
 		return v, HeldUnread
+	case t.FullScreen && (v.readsLines || !slices.ContainsFunc(v.rows, row.written)):
+		return v, heldStarting
 	}
 	if held := v.obstacle(v.readsLines); held != "" {
 		return v, held

@@ -335,7 +335,9 @@ type SendTaskRequest struct {
 	// Max_attempts is how many holders can die on it before it fails; 3 when left out.
 	MaxAttempts int32 `protobuf:"varint,10,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
 	// Context_hash left empty is filled in by the caller's daemon.
-	ContextHash   string `protobuf:"bytes,11,opt,name=context_hash,json=contextHash,proto3" json:"context_hash,omitempty"`
+	ContextHash string `protobuf:"bytes,11,opt,name=context_hash,json=contextHash,proto3" json:"context_hash,omitempty"`
+	// Unannounced leaves it to the sender to tell the target that it is ready.
+	Unannounced   bool `protobuf:"varint,12,opt,name=unannounced,proto3" json:"unannounced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -445,6 +447,13 @@ func (x *SendTaskRequest) GetContextHash() string {
 		return x.ContextHash
 	}
 	return ""
+}
+
+func (x *SendTaskRequest) GetUnannounced() bool {
+	if x != nil {
+		return x.Unannounced
+	}
+	return false
 }
 
 type SendTaskResponse struct {
@@ -1465,7 +1474,7 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\n" +
 	"claimed_at\x18\x1c \x01(\x03R\tclaimedAt\x12!\n" +
 	"\fcompleted_at\x18\x1d \x01(\x03R\vcompletedAtB\x11\n" +
-	"\x0f_assigned_agent\"\x82\x03\n" +
+	"\x0f_assigned_agent\"\xa4\x03\n" +
 	"\x0fSendTaskRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x1b\n" +
@@ -1479,7 +1488,8 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\btrace_id\x18\t \x01(\tR\atraceId\x12!\n" +
 	"\fmax_attempts\x18\n" +
 	" \x01(\x05R\vmaxAttempts\x12!\n" +
-	"\fcontext_hash\x18\v \x01(\tR\vcontextHash\"P\n" +
+	"\fcontext_hash\x18\v \x01(\tR\vcontextHash\x12 \n" +
+	"\vunannounced\x18\f \x01(\bR\vunannounced\"P\n" +
 	"\x10SendTaskResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\x12\x18\n" +
 	"\awarning\x18\x02 \x01(\tR\awarning\"\xcc\x01\n" +

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/screen"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func (a *app) fleetProjectsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "projects",
+		Short:   "List what agents can be created in",
+		Example: "  coord fleet projects",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+			resp, err := c.Fleet().ListFleetProjects(ctx, &coordv1.ListFleetProjectsRequest{Environ: environ()})
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() {
+				t := a.out.Table("NAME", "DESCRIPTION")
+				for _, p := range resp.GetProjects() {
+					t.Row(p.GetName(), p.GetDescription())
+				}
+				t.Print()
+			})
+		}),
+	}
+}
+
+func (a *app) fleetRolesCommand() *cobra.Command {
+	req := &coordv1.ListFleetRolesRequest{}
+	cmd := &cobra.Command{
+		Use:     "roles [PROJECT]",
+		Short:   "List the roles, and what each would run",
+		Example: "  coord fleet roles",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			if req.Environ = environ(); len(args) > 0 {
+				req.Project = args[0]
+			}
+			resp, err := c.Fleet().ListFleetRoles(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() { a.printFleetRoles("", resp.GetRoles()) })
+		}),
+	}
+	cmd.Flags().StringVar(&req.Project, "project", "", "the same as PROJECT")
+	return cmd
+}
+
+func (a *app) printFleetRoles(lead string, roles []*coordv1.FleetRole) {
+	if len(roles) == 0 {
+		a.out.Printf("The project has no roles.\n")
+	}
+	for _, r := range roles {
+		a.out.Printf("%s%s\n", lead, screen.Bold.Of(screen.Line(r.GetName())))
+		a.printField("about", r.GetDescription())
+		a.printField("command", r.GetCommand())
+		a.printField("setup", r.GetSetup())
+		a.printField("blocked", r.GetBlocked())
+	}
+}
+
+func fleetRoleNames(ctx context.Context, c *agentsocket.Client) (names []string, err error) {
+	resp, err := c.Fleet().ListFleetRoles(ctx, &coordv1.ListFleetRolesRequest{Environ: environ()})
+	for _, r := range resp.GetRoles() {
+		names = append(names, r.GetName())
+	}
+	return names, err
+}
+
+func (a *app) fleetTrustCommand(revoke bool) *cobra.Command {
+	verb, short, done := "trust", "Allow roles' commands to run as .coord.toml has them now", "Trusted "
+	if revoke {
+		verb, short, done = "untrust", "Take roles' trust back; agents that are running go on", "No longer trusted: "
+	}
+	var all bool
+	cmd := &cobra.Command{
+		Use:     verb + " ROLE... | --all",
+		Short:   short,
+		Example: "  coord fleet " + verb + " reviewer",
+		Args: func(_ *cobra.Command, args []string) error {
+			if all == (len(args) > 0) {
+				return usagef("give the roles' names, or --all")
+			}
+			return nil
+		},
+		ValidArgsFunction: a.completeWith(fleetRoleNames),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			resp, err := c.Fleet().TrustFleetRoles(ctx, &coordv1.TrustFleetRolesRequest{Environ: environ(), Names: args, Revoke: revoke})
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() { a.printFleetRoles(done, resp.GetRoles()) })
+		}),
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "every role that has a command")
+	return cmd
+}

@@ -1,0 +1,214 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/fleet/supervisor"
+	"github.com/agentcoord/coord/internal/names"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// plan is how an agent is to be started.
+type plan struct {
+	*config
+
+	checkout string
+	role     role
+	argv     []string
+}
+
+// plan checks all that can be checked before anything is made.
+func (c *call) plan(ctx context.Context, project, roleName string, own []string) (p plan, err error) {
+	for _, program := range []string{"git", "tmux"} {
+		if lookPath(c.env, program) == "" {
+			return p, errcode.Refused.Errorf("a local fleet needs %s, which is not on the PATH; install it", program)
+		}
+	}
+	if len(own) > 0 && own[0] == "" {
+		return p, errcode.Invalid.Errorf("the command is empty; name a program")
+	}
+	if p.checkout, p.config, err = c.configOf(ctx, project); err != nil {
+		return p, err
+	}
+	if p.role, err = p.config.role(roleName); err != nil && len(own) > 0 {
+		// With a command of the caller's, a role can be a mere label.
+		p.role, _ = p.config.role(fleet.DefaultRole)
+		p.role.command, p.role.prompt = nil, ""
+		err = names.Check("role", roleName)
+	}
+	if err != nil {
+		return p, err
+	}
+	p.argv, err = c.commandOf(p.role, own)
+	return p, err
+}
+
+// trusted checks the role, unless none of its commands is going to run.
+func (c *call) trusted(ctx context.Context, p plan, own []string, checkout string) error {
+	if len(own) > 0 && len(p.role.setup) == 0 {
+		return nil
+	}
+	r, err := p.config.role(p.role.name)
+	return cmp.Or(err, c.checkTrust(ctx, r, checkout))
+}
+
+// Create implements [fleet.Backend].
+func (c *call) Create(ctx context.Context, req *coordv1.CreateFleetAgentRequest) (*coordv1.FleetAgent, error) {
+	p, err := c.plan(ctx, req.GetProject(), req.GetRole(), req.GetCommand())
+	if err == nil {
+		err = c.trusted(ctx, p, req.GetCommand(), p.checkout)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r := record{
+		Name: req.GetName(), Role: p.role.name, Project: projectOf(p.checkout), Prompt: p.role.prompt, Stage: creating,
+		CreatedAt: time.Now().UnixMilli(), OwnCommand: len(req.GetCommand()) > 0, StallAfter: p.stallAfter,
+	}
+	if req.GetRole() != "" && names.Fold(req.GetRole()) != names.Fold(r.Role) {
+		r.Role = req.GetRole()
+	}
+	a := c.newAgent(r)
+	release, err := a.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if err := c.admit(a, p.maxAgents); err != nil {
+		return nil, err
+	}
+	if err := c.build(ctx, a, p, req); err != nil {
+		if undoErr := c.undo(context.WithoutCancel(ctx), a); undoErr != nil {
+			err = fmt.Errorf("%w\nrun `coord fleet delete %s`, as it could not be undone: %s", err, r.Name, undoErr.Error())
+		}
+		return nil, err
+	}
+	a.tend()
+	v := a.view(nil)
+	v.Spec = req.GetSpec()
+	return v, nil
+}
+
+// admit takes the agent's name, and one of the places under the cap.
+func (f *Fleet) admit(a *agent, maxAgents int) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	name := a.record().Name
+	if other := f.agents[key(name)]; other != nil && other != a {
+		return fleet.NameTaken(other.record().Name)
+	}
+	running := 0
+	for _, other := range f.agents {
+		if other != a && (other.record().Stage == creating || supervisor.Look(other.dir).Live()) {
+			running++
+		}
+	}
+	if running >= maxAgents {
+		return errcode.Refused.Errorf("%d agents are running, which is the cap; delete one, or raise max_agents under [fleet] in %s", running, configName)
+	}
+	f.agents[key(name)] = a
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.rec.Stage = creating
+	return nil
+}
+
+// build makes each part of an agent, having first recorded it for undo. The spec
+// comes last, since a task cannot be unsent.
+func (c *call) build(ctx context.Context, a *agent, p plan, req *coordv1.CreateFleetAgentRequest) error {
+	if err := c.checkNameOnBus(ctx, req.GetName()); err != nil {
+		return err
+	}
+	if err := c.addWorktree(ctx, a, p.checkout); err != nil {
+		return err
+	}
+	if err := c.trusted(ctx, p, req.GetCommand(), a.record().Tree.Path); err != nil {
+		return errcode.Refused.Errorf("a script of the role %q is not committed as it was trusted, and the agent starts from the last commit; commit it", p.role.name)
+	}
+	if err := c.runSetup(ctx, a.record(), p.role.setup); err != nil {
+		return err
+	}
+	if err := c.enrol(ctx, a); err != nil {
+		return err
+	}
+	if err := c.launch(ctx, a, p.argv); err != nil {
+		return err
+	}
+	if err := c.assign(ctx, a, req.GetSpec()); err != nil {
+		return err
+	}
+	return a.update(ctx, func(r *record) { r.Stage, r.Turn.Since = "", time.UnixMilli(r.CreatedAt) })
+}
+
+func (c *call) checkNameOnBus(ctx context.Context, name string) error {
+	roster, err := c.busAgents(ctx)
+	for _, other := range roster {
+		if names.Fold(other.GetName()) == names.Fold(name) && other.GetState() != "gone" {
+			return errcode.Exists.Errorf("agent %q already exists on the bus, outside this fleet; choose another name", other.GetName())
+		}
+	}
+	return err
+}
+
+// enrol puts the agent on the roster, so that it can be written to before it is ready.
+func (c *call) enrol(ctx context.Context, a *agent) error {
+	r := a.record()
+	caller := &coordv1.Caller{Key: rand.Text(), Bound: r.Name, Origin: &coordv1.Origin{Host: c.caller.GetOrigin().GetHost(), Checkout: r.Tree.Path}}
+	if r.ID != "" {
+		caller = r.onBehalf()
+	}
+	resp, err := c.roster.Register(context.WithoutCancel(ctx), &coordv1.RegisterRequest{Caller: caller, Role: r.Role, Project: r.Project})
+	if err != nil {
+		return err
+	}
+	return a.update(ctx, func(r *record) { r.ID = resp.GetAgent().GetId() })
+}
+
+// undo removes all that a failed create has made. Nobody has worked there yet.
+func (c *call) undo(ctx context.Context, a *agent) error {
+	r := a.record()
+	err := errors.Join(a.halt(ctx), a.dismiss(ctx), c.removeWorktree(ctx, r.Tree), c.git().dropBranch(ctx, r.Tree, ""))
+	if err != nil {
+		return errors.Join(err, a.update(ctx, func(r *record) { r.Stage = interrupted }))
+	}
+	return a.forget(ctx)
+}
+
+// Restart implements [fleet.Machine].
+func (c *call) Restart(ctx context.Context, name string, own []string) (*coordv1.FleetAgent, error) {
+	a, release, err := c.take(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	r := a.record()
+	if v := a.now(ctx); v.GetStatus() != fleet.Stopped && v.GetStatus() != fleet.Failed {
+		return nil, errcode.Refused.Errorf("agent %q is %s, and only a stopped or failed one can be restarted", r.Name, v.GetStatus())
+	}
+	if r.OwnCommand && len(own) == 0 {
+		return nil, errcode.Invalid.Errorf("agent %q was created with a command, which is not stored; give it again after --", r.Name)
+	}
+	p, err := c.plan(ctx, r.Project, r.Role, own)
+	if err == nil && len(own) == 0 {
+		err = c.checkTrust(ctx, p.role, r.Tree.Path)
+	}
+	if err == nil {
+		err = c.admit(a, p.maxAgents)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer a.tend()
+	if err = cmp.Or(a.halt(ctx), c.enrol(ctx, a)); err == nil {
+		err = c.launch(ctx, a, p.argv)
+	}
+	err = cmp.Or(err, a.update(ctx, func(r *record) { r.Stage = "" }))
+	return a.view(nil), err
+}

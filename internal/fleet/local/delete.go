@@ -1,0 +1,100 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/agentcoord/coord/internal/fleet"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// Delete implements [fleet.Backend]. Each step can be taken twice, so one that
+// fails is cured by deleting again.
+func (c *call) Delete(ctx context.Context, name string) (*coordv1.DeleteFleetAgentResponse, error) {
+	a, release, err := c.take(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	ctx = context.WithoutCancel(ctx) // the caller may be the agent that is about to end
+	resp := &coordv1.DeleteFleetAgentResponse{Agent: a.view(nil)}
+	if err := c.dismantle(ctx, a, resp); err != nil {
+		_ = a.update(ctx, func(r *record) { r.Stage = interrupted }) // a later daemon takes it so anyway
+		return nil, fmt.Errorf("agent %q is not deleted yet, and its work is kept; delete it again: %w", name, err)
+	}
+	resp.Agent.Status, resp.Agent.Reason, resp.Agent.Pane, resp.Agent.Stalled = fleet.Deleted, "", nil, false
+	return resp, nil
+}
+
+func (c *call) dismantle(ctx context.Context, a *agent, resp *coordv1.DeleteFleetAgentResponse) error {
+	if err := a.update(ctx, func(r *record) { r.Stage = deleting }); err != nil {
+		return err
+	}
+	if err := a.halt(ctx); err != nil {
+		return err
+	}
+	if err := a.dismiss(ctx); err != nil {
+		return err
+	}
+	r := a.record()
+	resp.Message = fmt.Sprintf("Deleted %s. %s", r.Name, c.keepWork(ctx, r, resp))
+	return a.forget(ctx)
+}
+
+// keepWork puts all of an agent's work on its branch, removes the worktree only
+// if that has worked, and says where the work is.
+func (c *call) keepWork(ctx context.Context, r record, resp *coordv1.DeleteFleetAgentResponse) string {
+	git, tree := c.git(), r.Tree
+	saved, err := git.save(ctx, tree, r.Name)
+	resp.SavedCommit, resp.Agent.Branch = saved.commit, saved.branch
+	if err == nil {
+		err = c.removeWorktree(ctx, tree)
+	}
+	where := "Its work is on the branch " + saved.branch + "."
+	if saved.commit != "" {
+		where = fmt.Sprintf("Its uncommitted changes are saved on the branch %s, as %.12s.", saved.branch, saved.commit)
+	}
+	if err != nil {
+		return fmt.Sprintf("%s Its worktree is kept at %s, as it may hold more: %v.", where, tree.Path, err)
+	}
+	resp.Agent.Worktree = ""
+	if saved.branch == tree.Branch && git.dropBranch(ctx, tree, tree.Base) == nil {
+		resp.Agent.Branch = ""
+		return "It had changed nothing, so no branch is kept."
+	}
+	return where
+}
+
+// dismiss frees the agent's tasks and reservations, and takes it off the roster.
+func (a *agent) dismiss(ctx context.Context) error {
+	r := a.record()
+	if r.ID == "" {
+		return nil
+	}
+	_, err := a.tasks.FreeTasks(ctx, &coordv1.FreeTasksRequest{Caller: r.onBehalf(), Reason: "was deleted"})
+	if err == nil {
+		_, err = a.reservations.ReleaseFiles(ctx, &coordv1.ReleaseFilesRequest{Caller: r.onBehalf()})
+	}
+	if err == nil {
+		_, err = a.roster.Unregister(ctx, &coordv1.UnregisterRequest{Caller: r.onBehalf()})
+	}
+	if errcode.Of(err) == errcode.NotFound { // the workspace has been linked to a hub, or unlinked, since
+		return nil
+	}
+	return err
+}
+
+func (a *agent) forget(ctx context.Context) error {
+	name := a.record().Name
+	if err := errors.Join(os.RemoveAll(a.dir), dropRecord(ctx, a.opts.Store, name)); err != nil {
+		return err
+	}
+	a.Fleet.mu.Lock()
+	defer a.Fleet.mu.Unlock()
+	delete(a.agents, key(name))
+	a.stir()
+	return nil
+}

@@ -1,0 +1,150 @@
+// Package local runs a fleet on this machine: each agent is an editor in a git
+// worktree and a tmux pane of its own.
+//
+// Three things make up an agent. Its supervisor keeps the editor running, with
+// or without a daemon. Its record is in the store. Its steward, a goroutine, types
+// each task into the pane and follows the editor's hooks until the turn is over.
+package local
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/names"
+	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/internal/trust"
+	"github.com/agentcoord/coord/internal/workspace"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// Options is what a [Fleet] needs from the daemon.
+type Options struct {
+	Workspace *workspace.Workspace
+	Store     *store.Workspace // the machine's own
+	Trust     *trust.Store
+	Authority drpc.Conn
+	Hooks     coordv1.DRPCHookServiceServer
+	Activity  coordv1.DRPCActivityServiceServer
+	// Socket returns the daemon's socket, beside which that of tmux is put.
+	Socket func() string
+	// Hold keeps the daemon from leaving as idle, until release is called.
+	Hold func() (release func())
+}
+
+// Fleet is this machine's agents in one workspace.
+type Fleet struct {
+	opts         Options
+	roster       coordv1.DRPCAgentServiceClient
+	tasks        coordv1.DRPCTaskServiceClient
+	reservations coordv1.DRPCReservationServiceClient
+
+	life     context.Context //nolint:containedctx // a steward outlives the call that starts it
+	stewards sync.WaitGroup
+	// worktrees is held while git adds or removes one, as it trips over another that is half made.
+	worktrees sync.Mutex
+
+	mu     sync.Mutex
+	agents map[string]*agent // by key
+}
+
+// Open returns the fleet that the last daemon left. Its stewards end with life.
+func Open(life context.Context, opts Options) (*Fleet, error) {
+	f := &Fleet{
+		opts: opts, life: life, agents: map[string]*agent{},
+		roster:       coordv1.NewDRPCAgentServiceClient(opts.Authority),
+		tasks:        coordv1.NewDRPCTaskServiceClient(opts.Authority),
+		reservations: coordv1.NewDRPCReservationServiceClient(opts.Authority),
+	}
+	records, err := loadRecords(life, opts.Store)
+	for _, r := range records {
+		if r.Stage != "" { // the last daemon died in the middle of it
+			r.Stage = interrupted
+		}
+		f.agents[key(r.Name)] = f.newAgent(r)
+	}
+	return f, err
+}
+
+// Run tends the fleet until ctx has ended and every steward has stopped. The agents go on.
+func (f *Fleet) Run(ctx context.Context) error {
+	for _, a := range f.all() {
+		a.tend()
+	}
+	<-ctx.Done()
+	f.mu.Lock()
+	clear(f.agents) // and no steward starts, as life has ended
+	f.mu.Unlock()
+	f.stewards.Wait()
+	return nil
+}
+
+// For returns the fleet as one caller sees it.
+func (f *Fleet) For(caller *coordv1.Caller, env fleet.Env) fleet.Machine {
+	return &call{Fleet: f, caller: caller, env: env}
+}
+
+// A call is the fleet for the length of one request.
+type call struct {
+	*Fleet
+
+	caller *coordv1.Caller
+	env    fleet.Env
+}
+
+func key(name string) string { return strings.ToLower(name) }
+
+func (f *Fleet) all() []*agent {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Collect(maps.Values(f.agents))
+}
+
+func (f *Fleet) find(name string) (*agent, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if a := f.agents[key(name)]; a != nil {
+		return a, nil
+	}
+	return nil, fleet.NoSuchAgent(name, names.Hint(name, slices.Sorted(maps.Keys(f.agents))))
+}
+
+// take finds an agent, and returns once nothing else is changing it.
+func (f *Fleet) take(ctx context.Context, name string) (a *agent, release func(), err error) {
+	if a, err = f.find(name); err != nil {
+		return nil, nil, err
+	}
+	if release, err = a.lock(ctx); err != nil {
+		return nil, nil, err
+	}
+	if still, _ := f.find(name); still != a {
+		release()
+		return nil, nil, fleet.NoSuchAgent(name, "; it has just been deleted")
+	}
+	return a, release, nil
+}
+
+// tmuxSocket shares the private folder of the daemon's socket, and its length.
+func (f *Fleet) tmuxSocket() string { return strings.TrimSuffix(f.opts.Socket(), "sock") + "tmux" }
+
+// worktreeRoot is outside the workspace's state folder, which can be dropped:
+// worktrees hold work.
+func (f *Fleet) worktreeRoot() string {
+	return filepath.Join(f.opts.Workspace.Home, "worktrees", f.opts.Workspace.Name)
+}
+
+// busAgents returns the roster by id. With the hub away it is empty.
+func (f *Fleet) busAgents(ctx context.Context) (map[string]*coordv1.Agent, error) {
+	resp, err := f.roster.ListAgents(ctx, &coordv1.ListAgentsRequest{})
+	byID := map[string]*coordv1.Agent{}
+	for _, a := range resp.GetAgents() {
+		byID[a.GetId()] = a
+	}
+	return byID, err
+}

@@ -1,0 +1,205 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// Service implements FleetService over the back end that a caller's environment picks.
+type Service struct {
+	Local func(*coordv1.Caller, Env) Machine
+	Coder func(Env) (Backend, error)
+}
+
+var _ coordv1.DRPCFleetServiceServer = (*Service)(nil)
+
+type request interface {
+	GetCaller() *coordv1.Caller
+	GetEnviron() []byte
+}
+
+func (s *Service) backend(req request) (Backend, error) {
+	env := parseEnv(req.GetEnviron())
+	switch choice := strings.ToLower(env.Get("COORD_FLEET")); {
+	case choice == "coder", choice == "" && env.Get("CODER_URL") != "":
+		return s.Coder(env)
+	case choice == "local", choice == "":
+		return s.Local(req.GetCaller(), env), nil
+	default:
+		return nil, errcode.Invalid.Errorf("COORD_FLEET is %.40q; set it to local or coder, or unset it", choice)
+	}
+}
+
+// backendOf is backend for a request that names an agent.
+func (s *Service) backendOf(req request, name string) (Backend, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	return s.backend(req)
+}
+
+func (s *Service) machine(req request, what string) (Machine, error) {
+	b, err := s.backend(req)
+	if m, ok := b.(Machine); ok || err != nil {
+		return m, err
+	}
+	return nil, errcode.Unsupported.Errorf("%s is for local agents, and this fleet is on Coder; set COORD_FLEET=local", what)
+}
+
+// CreateFleetAgent implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) CreateFleetAgent(ctx context.Context, req *coordv1.CreateFleetAgentRequest) (*coordv1.CreateFleetAgentResponse, error) {
+	b, err := s.backendOf(req, req.GetName())
+	if err = cmp.Or(err, checkText("spec", req.GetSpec(), "\t\r\n")); err != nil {
+		return nil, err
+	}
+	a, err := b.Create(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return &coordv1.CreateFleetAgentResponse{Agent: withMetadata(a), Message: fmt.Sprintf("Created %s, which is %s.", a.GetName(), withReason(a))}, nil
+}
+
+func withMetadata(a *coordv1.FleetAgent) *coordv1.FleetAgent {
+	a.Metadata = map[string]string{
+		"fleet_mcp_agent_name": a.GetName(), "fleet_mcp_role": a.GetRole(),
+		"fleet_mcp_project": a.GetProject(), "fleet_mcp_agent_spec": a.GetSpec(),
+	}
+	return a
+}
+
+// ListFleetAgents implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) ListFleetAgents(ctx context.Context, req *coordv1.ListFleetAgentsRequest) (*coordv1.ListFleetAgentsResponse, error) {
+	b, err := s.backend(req)
+	if err != nil {
+		return nil, err
+	}
+	agents, err := b.List(ctx)
+	slices.SortFunc(agents, func(x, y *coordv1.FleetAgent) int {
+		return cmp.Compare(strings.ToLower(x.GetName()), strings.ToLower(y.GetName()))
+	})
+	return &coordv1.ListFleetAgentsResponse{Agents: agents, TotalCount: int32(len(agents))}, err
+}
+
+// GetFleetAgent implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) GetFleetAgent(ctx context.Context, req *coordv1.GetFleetAgentRequest) (*coordv1.GetFleetAgentResponse, error) {
+	b, err := s.backendOf(req, req.GetName())
+	if err != nil {
+		return nil, err
+	}
+	a, err := b.Get(ctx, req.GetName())
+	if err != nil {
+		return nil, err
+	}
+	return &coordv1.GetFleetAgentResponse{Agent: withMetadata(a)}, nil
+}
+
+// StartFleetTask implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) StartFleetTask(ctx context.Context, req *coordv1.StartFleetTaskRequest) (*coordv1.StartFleetTaskResponse, error) {
+	b, err := s.backendOf(req, req.GetName())
+	if err = cmp.Or(err, checkText("task description", req.GetDescription(), "")); err != nil {
+		return nil, err
+	}
+	a, id, err := b.Start(ctx, req.GetName(), req.GetDescription())
+	if err != nil {
+		return nil, err
+	}
+	a.Status = Busy
+	return &coordv1.StartFleetTaskResponse{Agent: a, TaskId: id, Message: fmt.Sprintf("Gave %s the task; it is busy.", a.GetName())}, nil
+}
+
+// CancelFleetTask implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) CancelFleetTask(ctx context.Context, req *coordv1.CancelFleetTaskRequest) (*coordv1.CancelFleetTaskResponse, error) {
+	b, err := s.backendOf(req, req.GetName())
+	if err != nil {
+		return nil, err
+	}
+	a, err := b.Cancel(ctx, req.GetName())
+	if err != nil {
+		return nil, err
+	}
+	a.Status, a.Reason = Canceling, ""
+	return &coordv1.CancelFleetTaskResponse{Agent: a, Message: a.GetName() + " is canceling its task, and will then be idle."}, nil
+}
+
+// RestartFleetAgent implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) RestartFleetAgent(ctx context.Context, req *coordv1.RestartFleetAgentRequest) (*coordv1.RestartFleetAgentResponse, error) {
+	m, err := s.machine(req, "restart")
+	if err = cmp.Or(checkName(req.GetName()), err); err != nil {
+		return nil, err
+	}
+	a, err := m.Restart(ctx, req.GetName(), req.GetCommand())
+	return &coordv1.RestartFleetAgentResponse{Agent: a, Message: fmt.Sprintf("Launched %s again, which is %s.", a.GetName(), withReason(a))}, err
+}
+
+// DeleteFleetAgent implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) DeleteFleetAgent(ctx context.Context, req *coordv1.DeleteFleetAgentRequest) (*coordv1.DeleteFleetAgentResponse, error) {
+	b, err := s.backendOf(req, req.GetName())
+	if err != nil {
+		return nil, err
+	}
+	return b.Delete(ctx, req.GetName())
+}
+
+// ListFleetHistory implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) ListFleetHistory(ctx context.Context, req *coordv1.ListFleetHistoryRequest) (*coordv1.ListFleetHistoryResponse, error) {
+	p, pageErr := newPage(req.GetPage(), req.GetPageSize(), 20)
+	b, err := s.backendOf(req, req.GetName())
+	if err = cmp.Or(pageErr, err); err != nil {
+		return nil, err
+	}
+	tasks, total, err := b.History(ctx, req.GetName(), p)
+	for _, t := range tasks {
+		t.Message = p.clip(t.GetMessage())
+	}
+	return &coordv1.ListFleetHistoryResponse{Tasks: tasks, TotalCount: int32(total), Page: p.Number, PageSize: p.Size, TotalPages: p.count(total)}, err
+}
+
+// ListFleetLog implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) ListFleetLog(ctx context.Context, req *coordv1.ListFleetLogRequest) (*coordv1.ListFleetLogResponse, error) {
+	p, pageErr := newPage(req.GetPage(), req.GetPageSize(), 1)
+	b, err := s.backendOf(req, req.GetName())
+	if err = cmp.Or(pageErr, err); err != nil {
+		return nil, err
+	}
+	logs, total, err := b.Log(ctx, req.GetName(), p)
+	for _, entry := range logs {
+		entry.Content = p.clip(entry.GetContent())
+	}
+	return &coordv1.ListFleetLogResponse{Logs: logs, TotalCount: int32(total), Page: p.Number, PageSize: p.Size, TotalPages: p.count(total)}, err
+}
+
+// ListFleetProjects implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) ListFleetProjects(ctx context.Context, req *coordv1.ListFleetProjectsRequest) (*coordv1.ListFleetProjectsResponse, error) {
+	b, err := s.backend(req)
+	if err != nil {
+		return nil, err
+	}
+	projects, err := b.Projects(ctx)
+	return &coordv1.ListFleetProjectsResponse{Projects: projects}, err
+}
+
+// ListFleetRoles implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) ListFleetRoles(ctx context.Context, req *coordv1.ListFleetRolesRequest) (*coordv1.ListFleetRolesResponse, error) {
+	b, err := s.backend(req)
+	if err != nil {
+		return nil, err
+	}
+	roles, err := b.Roles(ctx, req.GetProject())
+	return &coordv1.ListFleetRolesResponse{Roles: roles}, err
+}
+
+// TrustFleetRoles implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) TrustFleetRoles(ctx context.Context, req *coordv1.TrustFleetRolesRequest) (*coordv1.TrustFleetRolesResponse, error) {
+	m, err := s.machine(req, "trust")
+	if err != nil {
+		return nil, err
+	}
+	roles, err := m.Trust(ctx, req.GetNames(), req.GetRevoke())
+	return &coordv1.TrustFleetRolesResponse{Roles: roles}, err
+}

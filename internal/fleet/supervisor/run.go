@@ -1,0 +1,167 @@
+package supervisor
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/agentcoord/coord/internal/proc"
+	"github.com/agentcoord/coord/internal/tmux"
+)
+
+const (
+	// firstRest is the pause after a crash. It doubles with each one in a row.
+	firstRest = 500 * time.Millisecond
+	// maxCrashes in a row end the tries. A run that lasts for steady starts a new row.
+	maxCrashes = 5
+	steady     = time.Minute
+	// grace is how long a command has between SIGTERM and SIGKILL.
+	grace = 3 * time.Second
+	// drain is how long tmux is given to read a command's last words.
+	drain       = 100 * time.Millisecond
+	outputLines = 20
+	// freshTerminal resets a terminal, and empties its history.
+	freshTerminal = "\x1b[?1049l\x1bc\x1b[3J"
+)
+
+// paneVariables come from the pane, not from the caller.
+var paneVariables = []string{"TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"}
+
+type supervisor struct {
+	Launch
+
+	folder string
+	state  State
+}
+
+// Run is the supervisor of dir, in a process of its own whose terminal is a pane.
+// It returns when the command has ended for good, or ctx has.
+func Run(ctx context.Context, dir string) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stop()
+	s := &supervisor{folder: dir, state: State{Self: proc.Find(os.Getpid())}}
+	if err := s.receive(); err != nil {
+		return fmt.Errorf("only `coord fleet create` can start a supervisor: %w", err)
+	}
+	for crashes := 1; ; crashes++ {
+		crash, over := s.runOnce(ctx)
+		if over != nil {
+			return over()
+		}
+		if time.Since(s.state.StartedAt) > steady {
+			crashes = 1
+		}
+		if crashes == maxCrashes {
+			return s.report(GaveUp, fmt.Sprintf("exited with %s, %d times in a row", crash, crashes))
+		}
+		rest := firstRest << (crashes - 1)
+		_ = s.report(Resting, fmt.Sprintf("exited with %s; restarting in %s", crash, rest)) // a full disk is no reason to stop trying
+		if !sleep(ctx, rest) {
+			return s.closed()
+		}
+	}
+}
+
+func (s *supervisor) receive() error {
+	pipe, err := os.Open(pipePath(s.folder))
+	if err != nil {
+		return err
+	}
+	defer pipe.Close()
+	if err := gob.NewDecoder(pipe).Decode(&s.Launch); err != nil {
+		return err
+	}
+	if len(s.Argv) == 0 {
+		return errors.New("no command")
+	}
+	for _, name := range paneVariables {
+		if value, ok := os.LookupEnv(name); ok {
+			s.Env = append(s.Env, name+"="+value)
+		}
+	}
+	return nil
+}
+
+// runOnce returns how the command crashed, or else the last word to report.
+func (s *supervisor) runOnce(ctx context.Context) (crash string, over func() error) {
+	defer keepTerminal()()
+	_, _ = os.Stdout.WriteString(freshTerminal) // what the last run showed must not pass for this one's prompt
+	cmd := s.command(ctx)
+	s.state.Runs++
+	s.state.StartedAt = time.Now()
+	if err := cmd.Start(); err != nil {
+		return "", func() error { return s.report(GaveUp, "exited at once: "+err.Error()) }
+	}
+	s.state.Command = proc.Find(cmd.Process.Pid)
+	_ = s.report(Running, "") // whoever waits for it says so
+	_ = cmd.Wait()            // its state tells how it ended
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	if !sleep(ctx, drain) {
+		return "", s.closed
+	}
+	s.state.Output = s.lastOutput(ctx)
+	if cmd.ProcessState.Success() {
+		return "", func() error { return s.report(Exited, "exited with status 0") }
+	}
+	return strings.TrimPrefix(cmd.ProcessState.String(), "exit "), nil
+}
+
+// command puts the program in the terminal's foreground, as a shell would. So it
+// alone gets Ctrl-C, and tmux names it as what the pane runs.
+func (s *supervisor) command(ctx context.Context) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, s.Argv[0], s.Argv[1:]...) //nolint:gosec // running it is the point
+	cmd.Dir, cmd.Env = s.Dir, s.Env
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Foreground: true}
+	cmd.Cancel = func() error {
+		// A hang-up also ends a shell, and a stopped process hears nothing until it goes on.
+		group := -cmd.Process.Pid
+		return errors.Join(syscall.Kill(group, syscall.SIGTERM), syscall.Kill(group, syscall.SIGHUP), syscall.Kill(group, syscall.SIGCONT))
+	}
+	cmd.WaitDelay = grace
+	return cmd
+}
+
+// keepTerminal returns a function that undoes what a command did to the terminal's modes.
+func keepTerminal() (restore func()) {
+	fd := int(os.Stdin.Fd())
+	modes, err := term.GetState(fd)
+	return func() {
+		if err != nil {
+			return
+		}
+		// From the background that needs SIGTTOU ignored, which the next run must not inherit.
+		signal.Ignore(syscall.SIGTTOU)
+		_ = term.Restore(fd, modes) // the pane may be gone
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGTTOU)
+	}
+}
+
+func (s *supervisor) lastOutput(ctx context.Context) string {
+	pane := tmux.Locate(os.Getenv, "")
+	pane.Program = s.Tmux
+	out, _ := tmux.At(pane).Run(ctx, "capture-pane", "-p", "-J", "-S", "-100", "-t", pane.GetTarget()) // then there is none
+	var lines []string
+	for line := range strings.Lines(out) {
+		if line = strings.TrimRight(line, " \n"); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines[max(0, len(lines)-outputLines):], "\n")
+}
+
+func (s *supervisor) closed() error { return s.report(Exited, "exited: its tmux pane was closed") }
+
+func (s *supervisor) report(phase Phase, reason string) error {
+	s.state.Phase, s.state.Reason = phase, reason
+	return write(s.folder, s.state)
+}
