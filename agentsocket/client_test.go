@@ -106,7 +106,7 @@ func TestRepeatsAreBounded(t *testing.T) {
 
 func TestRepeatedWaitKeepsItsEnd(t *testing.T) {
 	for given, want := range map[int64]int64{0: 0, 5000: 3000, 1000: 1} {
-		if got := withTimeSpent(&coordv1.ReadRequest{WaitMs: given}, 2*time.Second).(*coordv1.ReadRequest); got.GetWaitMs() != want {
+		if got := rpc.WithTimeSpent(&coordv1.ReadRequest{WaitMs: given}, 2*time.Second).(*coordv1.ReadRequest); got.GetWaitMs() != want {
 			t.Errorf("%d ms: got %d, want %d", given, got.GetWaitMs(), want)
 		}
 	}
