@@ -45,7 +45,7 @@ type screen struct {
 
 func readScreen(p tmux.Pane) screen {
 	s := screen{rows: parseRows(p.Screen), y: -1}
-	if p.CursorShown && p.CursorY < len(s.rows) {
+	if p.CursorY < len(s.rows) && (p.CursorShown || s.rows[p.CursorY].promptsAt(p.CursorX)) {
 		s.x, s.y = p.CursorX, p.CursorY
 		return s
 	}
@@ -187,6 +187,14 @@ func (s screen) writtenAt(y int) bool {
 
 func (s screen) writtenBelow() bool {
 	return slices.ContainsFunc(s.rows[s.y+1:], row.written)
+}
+
+// promptsAt reports whether column x follows a prompt. Claude Code can leave the
+// cursor there hidden, with no drawn one in the capture.
+func (r row) promptsAt(x int) bool {
+	before, _ := r.split(x)
+	first, rest := cutFirst(trimBox(before.String()))
+	return rest == "" && strings.ContainsRune(prompts, first)
 }
 
 // written reports whether r holds what a person could have typed.

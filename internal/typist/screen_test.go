@@ -63,6 +63,18 @@ func TestObstacle(t *testing.T) {
 	}
 }
 
+func TestHiddenCursorCountsOnlyAtAPrompt(t *testing.T) {
+	for picture, want := range map[string]Held{
+		"────\n❯ ‸\n────": "", "❯ ‸fix the": heldDraft, "❯ fix‸": heldUnknown, "a full-screen program\n‸": heldUnknown,
+	} {
+		p := pane(picture)
+		p.CursorShown = false
+		if got := readScreen(p).obstacle(false); got != want {
+			t.Errorf("%q: got %q, want %q", picture, got, want)
+		}
+	}
+}
+
 func TestBrokeLine(t *testing.T) {
 	for picture, want := range map[string]bool{
 		" > (coord) a\n   b (/coord)\n   « »\n▀▀▀▀": true,
