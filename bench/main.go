@@ -37,6 +37,7 @@ func groups() []group {
 		{"bus", benchBus},
 		{"crowd", benchCrowd},
 		{"history", benchHistory},
+		{"hub", benchHub},
 		{"tasks", benchTasks},
 		{"reservations", benchReservations},
 		{"fleet", benchFleet},

@@ -35,7 +35,8 @@ func (g gate) HandleRPC(stream drpc.Stream, name string) (err error) {
 		return errStopping
 	}
 	defer h.calls.leave()
-	defer func(began time.Time) { h.metrics.Call(name, codeOf(err), time.Since(began)) }(time.Now())
+	in := &stamped{visit: g.Visit}
+	defer func(began time.Time) { h.metrics.Call(name, codeOf(err, in.answered), time.Since(began)) }(time.Now())
 	if g.Principal.Kind == auth.Agent && !openToAgents(name) {
 		return errcode.Forbidden.Errorf("%s needs a machine's or a person's token, and this is an agent's", name)
 	}
@@ -48,14 +49,16 @@ func (g gate) HandleRPC(stream drpc.Stream, name string) (err error) {
 	}
 	if err == nil {
 		ctx = identity.WithScope(context.WithValue(ctx, visitKey{}, g.Visit), &g.scope)
-		err = g.space.router.HandleRPC(stamped{Stream: rpc.WithContext(ctx, stream), visit: g.Visit}, name)
+		in.Stream = rpc.WithContext(ctx, stream)
+		err = g.space.router.HandleRPC(in, name)
 	}
 	return g.explain(err)
 }
 
-func codeOf(err error) uint64 {
+// codeOf does not count a client that left once it had its answer as a failure.
+func codeOf(err error, answered bool) uint64 {
 	const unknown = 2 // gRPC's, since ours is also that of success
-	if code := errcode.Of(err); code != errcode.Unknown || err == nil {
+	if code := errcode.Of(err); code != errcode.Unknown || err == nil || answered {
 		return uint64(code)
 	}
 	return unknown
@@ -103,10 +106,16 @@ func (noMachine) HandleRPC(_ drpc.Stream, name string) error {
 // stamped is a stream whose requests say who makes them as the token does.
 type stamped struct {
 	drpc.Stream
-	visit *Visit
+	visit    *Visit
+	answered bool
 }
 
-func (s stamped) MsgRecv(msg drpc.Message, enc drpc.Encoding) error {
+func (s *stamped) MsgSend(msg drpc.Message, enc drpc.Encoding) error {
+	s.answered = true
+	return s.Stream.MsgSend(msg, enc)
+}
+
+func (s *stamped) MsgRecv(msg drpc.Message, enc drpc.Encoding) error {
 	if err := s.Stream.MsgRecv(msg, enc); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/buildinfo"
+	"github.com/agentcoord/coord/internal/hub/auth"
 	"github.com/agentcoord/coord/mcpbridge"
 )
 
@@ -55,7 +56,7 @@ func (h *Hub) bridge(v *Visit) (*bridge, error) {
 		return nil, err
 	}
 	fresh := &bridge{visit: visit, server: mcpbridge.New(visit.Conn(), mcpbridge.Options{Version: buildinfo.Version(), Sets: h.opts.Tools})}
-	fresh.handler = fresh.server.Handler(admitted{lasting.ID}, nil)
+	fresh.handler = fresh.server.Handler(admitted{&lasting}, nil)
 	closeAtEnd := func() {
 		<-visit.ctx.Done()
 		h.mu.Lock()
@@ -110,10 +111,14 @@ func (h *Hub) closeBridges(which func(*bridge) bool) {
 }
 
 // admitted is the bridge's check of a token that the hub has let in already.
-type admitted struct{ id string }
+type admitted struct{ *auth.Principal }
 
 func (a admitted) Authenticate(context.Context, string) (mcpbridge.Grant, bool) {
-	return mcpbridge.Grant{Subject: a.id}, true
+	grant := mcpbridge.Grant{Subject: a.ID}
+	if len(a.Agents) == 1 {
+		grant.Agent = a.Agents[0]
+	}
+	return grant, true
 }
 
 // Rename has nothing to do: an agent can only take a name that its token has.

@@ -50,12 +50,12 @@ func (a *Agent) Known() bool { return a != nil && (a.Registered() || a.Person ||
 
 // ByID returns the agent with that id, or nil.
 func ByID(q store.Querier, id string) (*Agent, error) {
-	return scanAgent(q.Row(selectAgents+`AND id = $2`, id))
+	return scanAgent(store.Recall(q, selectAgents+`AND id = $2`, id))
 }
 
 // ByName returns the agent that has that name now, or nil.
 func ByName(q store.Querier, name string) (*Agent, error) {
-	return scanAgent(q.Row(selectAgents+`AND folded = $2`, names.Fold(name)))
+	return scanAgent(store.Recall(q, selectAgents+`AND folded = $2`, names.Fold(name)))
 }
 
 // Find is [ByName], but also follows a former name.
@@ -63,7 +63,7 @@ func Find(q store.Querier, name string) (*Agent, error) {
 	if a, err := ByName(q, name); a != nil || err != nil {
 		return a, err
 	}
-	return scanAgent(q.Row(selectAgents+`AND id = (SELECT agent_id FROM aliases WHERE ws = $1 AND folded = $2)`, names.Fold(name)))
+	return scanAgent(store.Recall(q, selectAgents+`AND id = (SELECT agent_id FROM aliases WHERE ws = $1 AND folded = $2)`, names.Fold(name)))
 }
 
 // Roster returns the registered agents by name.

@@ -12,7 +12,7 @@ const Everyone = ""
 
 // PausedBy returns who paused an agent, alone or with all others, or "" if no one has.
 func PausedBy(q store.Querier, agentID string) (string, error) {
-	return store.Value[string](q.Row(`SELECT COALESCE(MAX(paused_by), '') FROM pauses WHERE ws = $1 AND agent_id IN ('', $2)`, agentID))
+	return store.Value[string](store.Recall(q, `SELECT COALESCE(MAX(paused_by), '') FROM pauses WHERE ws = $1 AND agent_id IN ('', $2)`, agentID))
 }
 
 // Unpaused refuses an agent that is paused. Verb is what it tried, such as "send".

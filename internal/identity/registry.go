@@ -43,6 +43,7 @@ func New(ws *store.Workspace, node string) *Registry {
 	if node == "" {
 		node = rand.Text()
 	}
+	ws.Steady("agents", "aliases", "sessions", "pauses") // every call asks who makes it
 	ws.Deadline("agents", "seen_at")
 	ws.Deadline("agents", "left_at")
 	return &Registry{ws: ws, node: node, waits: map[string]int{}}

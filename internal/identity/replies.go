@@ -20,9 +20,17 @@ const (
 
 func kind(m proto.Message) string { return string(m.ProtoReflect().Descriptor().Name()) }
 
+// earlierTry looks out for a result under key, which all but a retry lack.
+func earlierTry(key string) *store.Lookout {
+	if names.Check("key", key) != nil { // its fault must not become another operation's
+		return nil
+	}
+	return &store.Lookout{Query: `SELECT ts FROM replies WHERE ws = $1 AND key = $2`, Args: []any{key}}
+}
+
 // recall loads the result that is stored under key, if there is one.
-func recall[R proto.Message](q store.Querier, key, agentID string, result *R) (found bool, err error) {
-	if key == "" {
+func recall[R proto.Message](tx *store.Tx, key, agentID string, result *R) (found bool, err error) {
+	if key == "" || tx.RuledOut() {
 		return false, nil
 	}
 	if err := names.Check("key", key); err != nil {
@@ -30,7 +38,7 @@ func recall[R proto.Message](q store.Querier, key, agentID string, result *R) (f
 	}
 	var stored string
 	var data []byte
-	err = q.Row(`SELECT kind, result FROM replies WHERE ws = $1 AND key = $2 AND (agent_id = $3 OR agent_id = '')`, key, agentID).Scan(&stored, &data)
+	err = tx.Row(`SELECT kind, result FROM replies WHERE ws = $1 AND key = $2 AND (agent_id = $3 OR agent_id = '')`, key, agentID).Scan(&stored, &data)
 	switch {
 	case errors.Is(err, store.ErrNoRows):
 		return false, nil

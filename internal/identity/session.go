@@ -44,7 +44,7 @@ func keep(all []*session, wanted func(*session) bool) []*session {
 
 // openSession returns the caller's session, and stores it at its first call.
 func openSession(tx *store.Tx, c *coordv1.Caller) (*session, error) {
-	s, err := scanSession(tx.Row(selectSessions+`AND id = $2`, c.GetSession()))
+	s, err := scanSession(store.Recall(tx, selectSessions+`AND id = $2`, c.GetSession()))
 	if !errors.Is(err, store.ErrNoRows) {
 		return s, err
 	}

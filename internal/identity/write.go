@@ -41,7 +41,7 @@ type call[R proto.Message] struct {
 }
 
 func (c *call[R]) do(ctx context.Context) (R, error) {
-	err := c.registry.ws.Write(ctx, c.run)
+	err := c.registry.ws.WriteWith(ctx, earlierTry(c.caller.GetKey()), c.run)
 	if c.waiter != nil {
 		c.registry.countWait(c.waiter.ID, -1)
 	}

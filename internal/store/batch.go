@@ -13,6 +13,7 @@ type batch struct {
 	slept  time.Duration
 	runs   []run
 	seq    int64
+	memo   *memo
 	topics []string // in the order notified
 }
 
@@ -57,6 +58,11 @@ func (b *batch) commit(jobs []*job) error {
 				return err
 			}
 		}
+		if b.memo != nil && b.memo.changed {
+			if err := c.exec(`UPDATE workspaces SET epoch = epoch + 1 WHERE id = $1`, b.ws.id); err != nil {
+				return err
+			}
+		}
 		return c.announce(b.ws.id, b.topics)
 	})
 }
@@ -65,17 +71,29 @@ func (b *batch) commit(jobs []*job) error {
 // from the locked row because a sequence's numbers commit out of order, and a
 // reader that tailed them would miss some.
 func (b *batch) lock(c conn) error {
-	query := `SELECT seq FROM workspaces WHERE id = $1`
-	if b.ws.db.engine.dialect() == Postgres {
-		query += ` FOR UPDATE`
+	w := b.ws
+	if w.db.engine.dialect() == SQLite {
+		return firstRow(c.query(`SELECT seq FROM workspaces WHERE id = $1`, w.id)).Scan(&b.seq)
 	}
-	return firstRow(c.query(query, b.ws.id)).Scan(&b.seq)
+	var epoch int64
+	if err := firstRow(c.query(`SELECT seq, epoch FROM workspaces WHERE id = $1 FOR UPDATE`, w.id)).Scan(&b.seq, &epoch); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	b.memo = &w.memo
+	b.memo.begin(epoch, w.steady)
+	return nil
 }
 
 func (b *batch) run(c conn, runs []run) error {
+	ruledOut := false
 	for i := range runs {
 		r := &runs[i]
-		tx := &Tx{reader: reader{c, b.ws}, now: time.Now(), seq: b.seq}
+		tx := &Tx{reader: reader{c, b.ws}, now: time.Now(), seq: b.seq, memo: b.memo, ruledOut: ruledOut}
+		if i+1 < len(runs) {
+			tx.next = runs[i+1].job.lookout
+		}
 		var fatal error
 		if r.result, fatal = tx.run(r.job.op); fatal != nil {
 			return fatal
@@ -83,7 +101,7 @@ func (b *batch) run(c conn, runs []run) error {
 		if !failed(r.result) {
 			b.seq, b.topics = tx.seq, append(b.topics, tx.topics...)
 		}
-		r.seen = len(b.topics)
+		r.seen, ruledOut = len(b.topics), tx.nextRuledOut
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func sqliteAt(t *testing.T, path string) opener {
 // release returns the test schema, followed by the given migrations.
 func release(later ...string) fs.FS {
 	files := fstest.MapFS{"migrations/001_test.sql": {Data: []byte(`
-		CREATE TABLE workspaces (id BIGINT PRIMARY KEY, name TEXT UNIQUE, seq BIGINT);
+		CREATE TABLE workspaces (id BIGINT PRIMARY KEY, name TEXT UNIQUE, seq BIGINT, epoch BIGINT DEFAULT 0);
 		CREATE TABLE notes (ws BIGINT, seq BIGINT, text TEXT, PRIMARY KEY (ws, seq)) WITHOUT ROWID;`)}}
 	for i, sql := range later {
 		files["migrations/00"+string(rune('2'+i))+"_later.sql"] = &fstest.MapFile{Data: []byte(sql)}

@@ -231,3 +231,34 @@ func TestSleepCountsAgainstNoDeadline(t *testing.T) {
 		}))
 	}
 }
+
+func TestRecallSeesEveryChange(t *testing.T) {
+	t.Parallel()
+	url := storetest.PostgresURL(t)
+	here, there := storetest.OpenPostgres(t, url), storetest.OpenPostgres(t, url)
+	here.Steady("rooms")
+	there.Steady("rooms")
+	want := func(topic string) func(*store.Tx) error {
+		return func(tx *store.Tx) error {
+			got, err := store.Value[string](store.Recall(tx, `SELECT topic FROM rooms WHERE ws = $1 AND name = $2`, "r"))
+			if got != topic || errors.Is(err, store.ErrNoRows) != (topic == "") {
+				t.Errorf("recalled %q, %v, want %q", got, err, topic)
+			}
+			return nil
+		}
+	}
+	set := func(topic string) func(*store.Tx) error {
+		return func(tx *store.Tx) error {
+			return errors.Join(tx.Exec(`INSERT INTO rooms (ws, name, topic, created_at, created_by) VALUES ($1, 'r', $2, 0, '')
+				ON CONFLICT (ws, name) DO UPDATE SET topic = $2`, topic), want(topic)(tx))
+		}
+	}
+	must(t, here.Write(t.Context(), want("")))
+	for topic, writer := range map[string]*store.Workspace{"own": here, "another replica's": there} {
+		must(t, writer.Write(t.Context(), set(topic)))
+		_ = here.Write(t.Context(), want(topic))
+		_ = here.Write(t.Context(), want(topic))
+		_ = here.Write(t.Context(), func(tx *store.Tx) error { return errors.Join(set("undone")(tx), errors.New("refused")) })
+		_ = here.Write(t.Context(), want(topic))
+	}
+}

@@ -16,6 +16,10 @@ type Tx struct {
 	seq     int64
 	changes int
 	topics  []string
+	memo    *memo // nil on SQLite, which has no round trips to save
+
+	next                   *Lookout // that of the operation after this one
+	ruledOut, nextRuledOut bool
 }
 
 // Now is when the operation began, in milliseconds since the epoch.
@@ -44,7 +48,7 @@ func (tx *Tx) Notify(topics ...string) { tx.topics = append(tx.topics, topics...
 // can surface later in the operation, so check rules with a query, not with a
 // constraint.
 func (tx *Tx) Exec(query string, args ...any) error {
-	if err := tx.change(); err != nil {
+	if err := tx.change(query); err != nil {
 		return err
 	}
 	return tx.conn.exec(query, tx.bind(args)...)
@@ -52,7 +56,7 @@ func (tx *Tx) Exec(query string, args ...any) error {
 
 // Update is [Tx.Exec] for a caller that needs the number of rows affected.
 func (tx *Tx) Update(query string, args ...any) (int64, error) {
-	if err := tx.change(); err != nil {
+	if err := tx.change(query); err != nil {
 		return 0, err
 	}
 	return tx.conn.update(query, tx.bind(args)...)
@@ -61,7 +65,7 @@ func (tx *Tx) Update(query string, args ...any) (int64, error) {
 // Query runs a query, or a statement with RETURNING.
 func (tx *Tx) Query(query string, args ...any) Rows {
 	if writes(query) {
-		if err := tx.change(); err != nil {
+		if err := tx.change(query); err != nil {
 			return failedRows(err)
 		}
 	}
@@ -72,7 +76,8 @@ func (tx *Tx) Query(query string, args ...any) Rows {
 func (tx *Tx) Row(query string, args ...any) Row { return firstRow(tx.Query(query, args...)) }
 
 // change opens the operation's savepoint at its first write.
-func (tx *Tx) change() error {
+func (tx *Tx) change(statement string) error {
+	tx.memo.note(statement)
 	if tx.changes++; tx.changes > 1 {
 		return nil
 	}
@@ -86,7 +91,7 @@ func (tx *Tx) run(op func(*Tx) error) (result, fatal error) {
 		return result, nil
 	}
 	if !failed(result) {
-		err := tx.conn.flush()
+		err := tx.flush()
 		if err == nil {
 			return result, tx.conn.exec("RELEASE op")
 		}

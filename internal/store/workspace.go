@@ -32,6 +32,9 @@ type Workspace struct {
 	watchers  index[chan struct{}]
 	missed    []string // topics announced by other processes during this batch
 	deadlines []string // the statements that move them
+	steady    []string
+
+	memo memo // only the writer touches it
 }
 
 // job is a call of [Workspace.Write]. It is queued, in a batch, parked or done.
@@ -39,6 +42,8 @@ type job struct {
 	ctx  context.Context //nolint:containedctx // it stands for the caller who waits
 	op   func(*Tx) error
 	done chan error
+
+	lookout *Lookout
 
 	park  *parking // set while parked
 	timer *time.Timer
@@ -55,10 +60,15 @@ func newWorkspace(db *DB, id int64) *Workspace {
 // hides a commit. Op shares a goroutine with other operations, so it must not
 // block or call Write.
 func (w *Workspace) Write(ctx context.Context, op func(*Tx) error) error {
+	return w.WriteWith(ctx, nil, op)
+}
+
+// WriteWith is [Workspace.Write] for an operation with a lookout, which can be nil.
+func (w *Workspace) WriteWith(ctx context.Context, lookout *Lookout, op func(*Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	j := &job{ctx: ctx, op: op, done: make(chan error, 1)}
+	j := &job{ctx: ctx, op: op, lookout: lookout, done: make(chan error, 1)}
 	w.mu.Lock()
 	w.enqueue(j)
 	w.mu.Unlock()
