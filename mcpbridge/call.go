@@ -44,10 +44,12 @@ func (b *Bridge) run(ctx context.Context, t *tool, req *mcp.CallToolRequest) (f 
 	}
 	ctx, stop := c.reply.watch(ctx)
 	defer stop()
-	if err := c.session.await(ctx); err != nil {
-		if c.adrift = t.actor == nobody && errcode.Of(err) == errcode.Unavailable; c.adrift {
-			return t.run(ctx, c) // the context is there without the hub
-		}
+	// With the hub away the context is still there, and other calls retry by themselves.
+	err = c.session.await(ctx)
+	if c.adrift = errcode.Of(err) == errcode.Unavailable; c.adrift && t.actor == nobody {
+		return t.run(ctx, c)
+	}
+	if err != nil && !c.adrift {
 		return nil, err
 	}
 	if err := b.takeRole(ctx, c.session); err != nil {
