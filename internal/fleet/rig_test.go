@@ -93,7 +93,8 @@ func (r *rig) logged(name string) (launches []*launch, prompts []string) {
 		var e entry
 		if json.Unmarshal([]byte(line), &e) != nil { // it is being written
 			break
-		} else if e.Launch != nil {
+		}
+		if e.Launch != nil {
 			launches = append(launches, e.Launch)
 		} else {
 			prompts = append(prompts, e.Prompt)

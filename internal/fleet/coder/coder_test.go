@@ -82,7 +82,7 @@ func TestStatuses(t *testing.T) {
 		{"running", "starting", "working", "starting"}, {"running", "ready", "working", "busy"},
 		{"running", "ready", "failure", "failed"}, {"running", "ready", "complete", "idle"},
 	}
-	for _, status := range strings.Fields("pending starting stopping stopped failed canceling canceled deleting deleted") {
+	for status := range strings.FieldsSeq("pending starting stopping stopped failed canceling canceled deleting deleted") {
 		cases = append(cases, [4]string{status, "ready", "working", status})
 	}
 	for _, c := range cases {

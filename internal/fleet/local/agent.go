@@ -63,12 +63,6 @@ func (a *agent) update(ctx context.Context, change func(*record)) error {
 	return saveRecord(context.WithoutCancel(ctx), a.opts.Store, r)
 }
 
-func (a *agent) hold(reason string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.held = reason
-}
-
 func (a *agent) stir() {
 	select {
 	case a.stirred <- struct{}{}:
