@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -42,17 +43,22 @@ func NewDoor(tokens Tokens, issuer *Issuer) *Door {
 
 // Verify returns what a token stands for. A bad one is [errcode.Unauthenticated].
 func (d *Door) Verify(ctx context.Context, token string) (*Principal, error) {
-	switch {
-	case token == "":
+	if token == "" {
 		return nil, errMissing
-	case strings.HasPrefix(token, prefix) || d.issuer == nil:
-		return d.tokens.verify(ctx, token)
 	}
-	p, err := d.issuer.verify(ctx, token)
-	if err == nil && p.Kind == Person && !d.Reserved(p.Workspace, p.Name) {
-		err = d.tokens.Store.Write(ctx, func(tx *store.Tx) error { return reserve(tx, p) })
+	verify := d.tokens.verify
+	if d.issuer != nil && !strings.HasPrefix(token, prefix) {
+		verify = d.issuer.verify
 	}
-	return p, err
+	p, err := verify(ctx, token)
+	if err != nil || p.Kind != Person || d.Reserved(p.Workspace, p.Name) {
+		return p, err
+	}
+	// A person's name is closed to others before they first use it.
+	if err := d.tokens.Store.Write(ctx, func(tx *store.Tx) error { return reserve(tx, p) }); err != nil {
+		return nil, err
+	}
+	return p, d.Refresh(ctx)
 }
 
 // While returns a context that ends when p's token is revoked or expires.
@@ -109,7 +115,7 @@ func (d *Door) Refresh(ctx context.Context) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.people = people
+	maps.Copy(d.people, people) // none is ever dropped, and a slower refresh may have read fewer
 	for s := range d.inside {
 		if revoked[s.id] {
 			s.end(errRevoked)
