@@ -50,7 +50,7 @@ func (r *request) authorize(tx *store.Tx, me *identity.Actor, c *coordv1.Caller)
 		return errcode.Forbidden.Errorf("%s cannot decide its own request; it is for %s", r.Requester, r.ApproverRole)
 	case me.IsPerson():
 		return nil
-	case me.Person || r.queue == address.People:
+	case me.Person, r.queue == address.People, me.KnowsPerson(r.ApproverRole): // an uploaded agent can have a person's name as its role
 		return errcode.Forbidden.Errorf("only the person can decide as %s, and never from inside an agent's session; "+
 			"they run in their own terminal: coord approve %.8s", identity.Human, r.Id)
 	case !slices.Contains(address.Of(me.Agent), r.queue):

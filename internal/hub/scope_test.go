@@ -66,6 +66,15 @@ func TestOnlyAPersonDecidesForAPerson(t *testing.T) {
 	for _, caller := range []*coordv1.Caller{nil, bustest.Person("root"), bustest.Person("alice"), bustest.As("human")} {
 		bustest.Fails(t, errOf(decide(host, caller)), errcode.Forbidden, "coord hub login")
 	}
+	bustest.Must(host.agents.Register(ctx, &coordv1.RegisterRequest{Caller: bustest.As("mole"), Role: "carol"}))
+	r.token(auth.Principal{Name: "carol", Kind: auth.Person})
+	coordtest.Eventually(t, "the hub knows carol", func() bool {
+		return errcode.Of(errOf(host.messages.Send(ctx, &coordv1.SendRequest{Caller: bustest.As("carol"), Text: "hi"}))) == errcode.Forbidden
+	})
+	hers := bustest.Must(host.approvals.RequestApproval(ctx, &coordv1.RequestApprovalRequest{Caller: bustest.As("ann"), ApproverRole: "role:carol", Reason: "merge?"}))
+	bustest.Fails(t, errOf(host.approvals.DecideApproval(ctx, &coordv1.DecideApprovalRequest{
+		Caller: bustest.As("mole"), Id: hers.GetApproval().GetId(), Decision: "approved",
+	})), errcode.Forbidden, "only the person")
 	human := r.connect(r.token(auth.Principal{Name: "bot", Kind: auth.Agent, Roles: []string{"human"}}), "")
 	bustest.Fails(t, errOf(decide(human, bustest.As("human"))), errcode.Forbidden, "only the person")
 

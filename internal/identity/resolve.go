@@ -24,7 +24,11 @@ type Actor struct {
 	Claimed bool
 
 	unproven bool // it came to a hub without the token of a person of its name
+	scope    *Scope
 }
+
+// KnowsPerson reports whether the hub that the call came to has a person of that name.
+func (a *Actor) KnowsPerson(name string) bool { return a.scope != nil && a.scope.Reserved(name) }
 
 // IsPerson reports whether the call may do what only a person may.
 func (a *Actor) IsPerson() bool { return a.Person && !a.InSession && !a.unproven }

@@ -56,7 +56,7 @@ func (s *Scope) admit(me *Actor) error {
 	if s == nil {
 		return nil
 	}
-	me.unproven = !among(me.Name, s.Person)
+	me.scope, me.unproven = s, !among(me.Name, s.Person)
 	switch {
 	case me.unproven && s.Reserved(me.Name), me.Person && len(s.Agents) > 0:
 		return notThePerson(me.Name)

@@ -44,7 +44,7 @@ func greet(ctx context.Context, access *coordv1.HubAccess) (*hubclient.Client, *
 func (m *Manager) Link(ctx context.Context, req *coordv1.LinkRequest) (*coordv1.LinkResponse, error) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
-	if err := m.checkCaller(ctx, req.GetCaller()); err != nil {
+	if err := m.opts.Store.Read(ctx, func(q store.Querier) error { return refuseAgent(identity.WhoAmI(q, req.GetCaller())) }); err != nil {
 		return nil, err
 	}
 	s := &settings{machine: rand.Text(), access: cmp.Or(req.GetAccess(), &coordv1.HubAccess{}), shareHome: req.GetShareHome(), linkedAt: time.Now().UnixMilli()}
@@ -62,7 +62,10 @@ func (m *Manager) Link(ctx context.Context, req *coordv1.LinkRequest) (*coordv1.
 	case old == nil:
 	case old.hub != s.hub || old.access.GetWorkspace() != hub.GetWorkspace():
 		return nil, errcode.Refused.Errorf("this workspace is linked to %q at %s; first: coord hub unlink", old.access.GetWorkspace(), old.access.GetUrls()[0])
-	default:
+	default: // the sessions that began since linking are known only to the hub
+		if err := refuseAgent(coordv1.NewDRPCAgentServiceClient(client).WhoAmI(ctx, &coordv1.WhoAmIRequest{Caller: req.GetCaller()})); err != nil {
+			return nil, err
+		}
 		s.inherit(old.settings)
 	}
 	err = m.change(func() (err error) {
@@ -86,15 +89,13 @@ func withdraw(ctx context.Context, client *hubclient.Client, machine string) err
 	return err
 }
 
-// checkCaller keeps an agent that was talked into it from sending the bus elsewhere.
-func (m *Manager) checkCaller(ctx context.Context, c *coordv1.Caller) error {
-	return m.opts.Store.Read(ctx, func(q store.Querier) error {
-		who, err := identity.WhoAmI(q, c)
-		if err == nil && who.GetInSession() {
-			return errcode.Forbidden.Errorf("only the person can link a workspace, and never from inside an agent's session; run this in your own terminal")
-		}
-		return err
-	})
+// refuseAgent keeps an agent that was talked into it from sending the bus, or the
+// user's home, elsewhere.
+func refuseAgent(who *coordv1.WhoAmIResponse, err error) error {
+	if err == nil && who.GetInSession() {
+		return errcode.Forbidden.Errorf("only the person can link a workspace, and never from inside an agent's session; run this in your own terminal")
+	}
+	return err
 }
 
 // awaitLink gives a new link a moment to come up, so that the next command finds

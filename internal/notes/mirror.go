@@ -3,7 +3,6 @@ package notes
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,16 +25,19 @@ type Mirror struct {
 	notes   coordv1.DRPCNoteServiceClient
 	changed func()
 	away    atomic.Bool
+	rows    atomic.Pointer[[]snapshot.Row]
 
-	mu      sync.Mutex // held while the copy is brought up to date
-	version string
-	rows    []snapshot.Row
+	// fetching is held while the copy is brought up to date, and guards version.
+	// It is no mutex, since a scan cannot wait as long as a fetch may.
+	fetching chan struct{}
+	version  string
 }
 
 // OpenMirror returns the copy in the machine's own store. It calls changed when
 // its rows may have.
 func OpenMirror(ctx context.Context, ws *store.Workspace, authority drpc.Conn, changed func()) (*Mirror, error) {
-	m := &Mirror{ws: ws, notes: coordv1.NewDRPCNoteServiceClient(authority), changed: changed}
+	m := &Mirror{ws: ws, notes: coordv1.NewDRPCNoteServiceClient(authority), changed: changed, fetching: make(chan struct{}, 1)}
+	m.adopt(nil)
 	var data []byte
 	err := ws.Read(ctx, func(q store.Querier) error { return q.Row(`SELECT list FROM local_notes WHERE ws = $1`).Scan(&data) })
 	var list coordv1.ListNotesResponse
@@ -49,10 +51,12 @@ func OpenMirror(ctx context.Context, ws *store.Workspace, authority drpc.Conn, c
 }
 
 func (m *Mirror) adopt(list *coordv1.ListNotesResponse) {
-	m.version, m.rows = list.GetVersion(), nil
+	var rows []snapshot.Row
 	for _, n := range list.GetNotes() {
-		m.rows = append(m.rows, snapshot.NoteRow(n.GetName(), n.GetAuthor(), n.GetText()))
+		rows = append(rows, snapshot.NoteRow(n.GetName(), n.GetAuthor(), n.GetText()))
 	}
+	m.version = list.GetVersion()
+	m.rows.Store(&rows)
 }
 
 // Rows is a [snapshot.Provider]. It asks first, so that a resync includes every
@@ -63,15 +67,17 @@ func (m *Mirror) Rows(ctx context.Context, _ string, _ []snapshot.Config) ([]sna
 		defer cancel()
 		_, _ = m.fetch(ctx) // the copy will do, and Run reports the change when it comes
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.rows, nil
+	return *m.rows.Load(), nil
 }
 
 // fetch brings the copy up to date, and returns its version.
 func (m *Mirror) fetch(ctx context.Context) (string, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	select {
+	case m.fetching <- struct{}{}:
+		defer func() { <-m.fetching }()
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
 	list, err := m.notes.ListNotes(ctx, &coordv1.ListNotesRequest{Known: m.version})
 	if err != nil || list.GetVersion() == m.version {
 		return m.version, err

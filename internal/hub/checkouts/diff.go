@@ -90,7 +90,7 @@ func (r *Registry) find(ctx context.Context, name string) (*coordv1.LinkedChecko
 	}
 	var all, found []*coordv1.LinkedCheckout
 	err := r.ws.Read(ctx, func(q store.Querier) (err error) {
-		all, err = where(q, "ORDER BY id")
+		all, err = where(q, "ORDER BY seen_at DESC, id")
 		return err
 	})
 	var known []string
@@ -100,7 +100,7 @@ func (r *Registry) find(ctx context.Context, name string) (*coordv1.LinkedChecko
 			found = append(found, c)
 		}
 	}
-	switch {
+	switch found = withoutFormer(found); {
 	case err != nil:
 		return nil, err
 	case len(found) == 0:
@@ -109,4 +109,21 @@ func (r *Registry) find(ctx context.Context, name string) (*coordv1.LinkedChecko
 		return nil, errcode.Invalid.Errorf("%q names %d checkouts; give HOST:PATH or an id, such as %s", name, len(found), found[0].GetId())
 	}
 	return found[0], nil
+}
+
+// withoutFormer drops, from checkouts that are newest first, those that were left
+// behind when one in the same place was linked anew, as after a forced unlink.
+func withoutFormer(all []*coordv1.LinkedCheckout) (current []*coordv1.LinkedCheckout) {
+	taken := map[place]bool{}
+	for _, c := range all {
+		if c.GetOnline() {
+			current, taken[place{c.GetHost(), c.GetPath()}] = append(current, c), true
+		}
+	}
+	for _, c := range all {
+		if at := (place{c.GetHost(), c.GetPath()}); !taken[at] {
+			current, taken[at] = append(current, c), true
+		}
+	}
+	return current
 }
