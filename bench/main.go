@@ -38,6 +38,7 @@ func groups() []group {
 		{"crowd", benchCrowd},
 		{"history", benchHistory},
 		{"hub", benchHub},
+		{"page", benchPage},
 		{"tasks", benchTasks},
 		{"reservations", benchReservations},
 		{"fleet", benchFleet},

@@ -8,7 +8,9 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -83,8 +85,11 @@ func (a *app) localPage(ctx context.Context, c *agentsocket.Client, token string
 	if err != nil {
 		return nil, err
 	}
-	checkouts := func(context.Context) ([]string, error) { return c.Checkouts(), nil }
-	page, visitor, err := web.Local(ctx, hello.GetWorkspace(), &web.Workspace{Conn: c, Checkouts: checkouts}, token)
+	name := hello.GetWorkspace()
+	if folder := filepath.Base(hello.GetRoot()); strings.HasPrefix(name, folder+"-") {
+		name = folder // without the suffix that tells equal folders apart
+	}
+	page, visitor, err := web.Local(ctx, c, name, token, c.Checkouts)
 	if err == nil && visitor.ReadOnly != "" {
 		a.warn("the page is read-only: " + visitor.ReadOnly)
 	}

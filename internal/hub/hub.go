@@ -93,6 +93,7 @@ func New(s *Store, opts Options) *Hub {
 	}
 	h.mux.HandleFunc("GET /readyz", h.readiness)
 	h.mux.Handle("GET /metrics", &h.metrics)
+	h.mountPage()
 	h.mux.HandleFunc("GET "+tunnel.Path, h.serveTunnel)
 	h.Mount("/mcp", h.serveMCP)
 	for pattern, route := range controller.Routes() {

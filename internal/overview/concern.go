@@ -26,11 +26,11 @@ func agentConcerns(a *coordv1.Agent) (concerns []*coordv1.Concern) {
 		concerns = append(concerns, &coordv1.Concern{Kind: kind, Agent: a.GetName(), Text: text, Since: since})
 	}
 	if a.GetState() == waiting {
-		add(waiting, "waits for an answer in its editor", 0)
+		add(waiting, "its editor waits for your answer", 0)
 	}
 	// Mail that a pause holds back is what the person asked for.
 	if why := cmp.Or(a.GetHeld(), a.GetTransport().GetHeld()); why != "" && !a.GetPaused() && a.GetState() != "gone" {
-		add(held, "its mail is not pushed: "+why, a.GetOldestUnreadAt())
+		add(held, "not woken: "+why, a.GetOldestUnreadAt())
 	}
 	if a.GetStale() {
 		add(stale, a.GetChanged(), 0)

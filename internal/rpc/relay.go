@@ -39,19 +39,19 @@ func Relay(conn drpc.Conn, from drpc.Stream, name string) error {
 	if method.IsStreamingClient() || method.IsStreamingServer() {
 		return relayStream(conn, from, name, method)
 	}
-	in, out := newMessage(method.Input()), newMessage(method.Output())
-	if err := from.MsgRecv(in, encoding{}); err != nil {
+	in, out := NewMessage(method.Input()), NewMessage(method.Output())
+	if err := from.MsgRecv(in, Encoding{}); err != nil {
 		return err
 	}
-	if err := conn.Invoke(from.Context(), name, encoding{}, in, out); err != nil {
+	if err := conn.Invoke(from.Context(), name, Encoding{}, in, out); err != nil {
 		return err
 	}
-	return from.MsgSend(out, encoding{})
+	return from.MsgSend(out, Encoding{})
 }
 
 // relayStream passes on all requests and then all answers: no RPC of ours mixes them.
 func relayStream(conn drpc.Conn, from drpc.Stream, name string, method protoreflect.MethodDescriptor) error {
-	to, err := conn.NewStream(from.Context(), name, encoding{})
+	to, err := conn.NewStream(from.Context(), name, Encoding{})
 	if err != nil {
 		return err
 	}
@@ -68,13 +68,13 @@ func relayStream(conn drpc.Conn, from drpc.Stream, name string, method protorefl
 
 func pump(to, from drpc.Stream, kind protoreflect.MessageDescriptor) error {
 	for {
-		msg := newMessage(kind)
-		err := from.MsgRecv(msg, encoding{})
+		msg := NewMessage(kind)
+		err := from.MsgRecv(msg, Encoding{})
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err == nil {
-			err = to.MsgSend(msg, encoding{})
+			err = to.MsgSend(msg, Encoding{})
 		}
 		if err != nil {
 			return err
@@ -82,20 +82,23 @@ func pump(to, from drpc.Stream, kind protoreflect.MessageDescriptor) error {
 	}
 }
 
-func newMessage(kind protoreflect.MessageDescriptor) proto.Message {
+// NewMessage returns an empty message of the kind that a [Method] takes or gives.
+func NewMessage(kind protoreflect.MessageDescriptor) proto.Message {
 	t, _ := protoregistry.GlobalTypes.FindMessageByName(kind.FullName()) // it was registered with its method
 	return t.New().Interface()
 }
 
-// encoding is the one that generated code has a private copy of for each file.
-type encoding struct{}
+// Encoding is the one that generated code has a private copy of for each file.
+type Encoding struct{}
 
-func (encoding) Marshal(msg drpc.Message) ([]byte, error) {
-	return proto.Marshal(msg.(proto.Message)) //nolint:forcetypeassert // newMessage made it
+// Marshal implements [drpc.Encoding].
+func (Encoding) Marshal(msg drpc.Message) ([]byte, error) {
+	return proto.Marshal(msg.(proto.Message)) //nolint:forcetypeassert // NewMessage made it
 }
 
-func (encoding) Unmarshal(data []byte, msg drpc.Message) error {
-	return proto.Unmarshal(data, msg.(proto.Message)) //nolint:forcetypeassert // newMessage made it
+// Unmarshal implements [drpc.Encoding].
+func (Encoding) Unmarshal(data []byte, msg drpc.Message) error {
+	return proto.Unmarshal(data, msg.(proto.Message)) //nolint:forcetypeassert // NewMessage made it
 }
 
 func unsupported(name string) error {

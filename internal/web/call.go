@@ -8,9 +8,6 @@ import (
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
-	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/internal/plain"
 	"github.com/agentcoord/coord/internal/rpc"
@@ -45,32 +42,20 @@ func serveCall(v *visit) error {
 	if err := v.allow(name); err != nil {
 		return err
 	}
-	req, err := newMessage(name, "Request")
+	name = "/coord.v1." + strings.Replace(name, ".", "/", 1)
+	method, err := rpc.Method(name)
 	if err != nil {
 		return err
 	}
-	resp, err := newMessage(name, "Response")
-	if err != nil {
-		return err
-	}
+	req, resp := rpc.NewMessage(method.Input()), rpc.NewMessage(method.Output())
 	if err := v.decode(req); err != nil {
 		return err
 	}
-	if err := v.Conn.Invoke(v.r.Context(), "/coord.v1."+strings.Replace(name, ".", "/", 1), encoding{}, req, resp); err != nil {
+	if err := v.Conn.Invoke(v.r.Context(), name, rpc.Encoding{}, req, resp); err != nil {
 		return err
 	}
 	_, err = v.w.Write(plain.Snake(resp))
 	return err
-}
-
-// newMessage relies on "buf lint", which holds each RPC's messages to its name.
-func newMessage(name, suffix string) (proto.Message, error) {
-	_, method, _ := strings.Cut(name, ".")
-	kind, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName("coord.v1." + method + suffix))
-	if err != nil {
-		return nil, err
-	}
-	return kind.New().Interface(), nil
 }
 
 // decode reads the body into req. Of its caller only the key is kept: who acts
@@ -93,17 +78,4 @@ func (v *visit) decode(req proto.Message) error {
 		caller.Key = key
 	}
 	return nil
-}
-
-// encoding is protobuf's. The generated clients keep theirs to themselves.
-type encoding struct{}
-
-func (encoding) Marshal(msg drpc.Message) ([]byte, error) {
-	m, _ := msg.(proto.Message)
-	return proto.Marshal(m)
-}
-
-func (encoding) Unmarshal(buf []byte, msg drpc.Message) error {
-	m, _ := msg.(proto.Message)
-	return proto.Unmarshal(buf, m)
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/subtle"
 	"net/http"
 
+	"storj.io/drpc"
+
 	"github.com/agentcoord/coord/internal/origin"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -15,19 +17,20 @@ import (
 //
 // Who the page acts as is settled here, once. Asking later would turn a page
 // that an agent started into the person's when that agent's session ends.
-func Local(ctx context.Context, name string, ws *Workspace, token string) (http.Handler, *Visitor, error) {
-	who, err := coordv1.NewDRPCAgentServiceClient(ws.Conn).WhoAmI(ctx, &coordv1.WhoAmIRequest{})
+func Local(ctx context.Context, conn drpc.Conn, name, token string, checkouts func() []string) (http.Handler, *Visitor, error) {
+	who, err := coordv1.NewDRPCAgentServiceClient(conn).WhoAmI(ctx, &coordv1.WhoAmIRequest{})
 	if err != nil {
 		return nil, nil, err
 	}
 	visitor := &Visitor{
-		Name: who.GetName(), Workspaces: []string{name},
-		Open: func(context.Context, string) (*Workspace, error) { return ws, nil },
+		Name: who.GetName(), Conn: conn,
+		Workspaces: func(context.Context) ([]string, error) { return []string{name}, nil },
+		Checkouts:  func(context.Context) ([]string, error) { return checkouts(), nil },
 	}
 	if !who.GetPerson() {
 		visitor.ReadOnly = `it was started by an agent or as one; to decide and write, run "coord ui" in a terminal of your own`
 	}
-	page := New(func(_ context.Context, given string) (*Visitor, error) {
+	page := New(func(_ context.Context, given, _ string) (*Visitor, error) {
 		if subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {
 			return nil, errcode.Unauthenticated.Errorf(`open the address that "coord ui" printed; its token is new at each start`)
 		}

@@ -8,7 +8,7 @@ type Params = Record<string, string | number>;
 interface Visitor { name: string; read_only: string; hub: boolean; workspaces: string[] }
 interface State { visitor?: Visitor; overview?: Overview; workspace: string; trouble: string; refused: string }
 interface Page { visitor: Visitor; overview: Overview; workspace: string; params: URLSearchParams; call: Call }
-interface View { name: string; title: string; draw(page: Page): Promise<Element> }
+interface View { name: string; title: string; rest?: number; draw(page: Page): Promise<Element> }
 interface ContextScope { call: Call; params: URLSearchParams; now: Snapshot; checkouts: Snapshot[]; baselines: Baseline[]; missed?: Baseline }
 
 type Call = <Name extends keyof Answers>(rpc: Name, body?: object) => Promise<Answers[Name]>;

@@ -26,29 +26,23 @@ var assets embed.FS
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// Admit says whom a token stands for, or fails with [errcode.Unauthenticated]
-// and a text that tells how to get one.
-type Admit func(ctx context.Context, token string) (*Visitor, error)
+// Admit lets a token into a workspace, which left empty is its usual one, until
+// ctx ends. It refuses with [errcode.Unauthenticated] and says how to get a token.
+type Admit func(ctx context.Context, token, workspace string) (*Visitor, error)
 
-// Visitor is someone who looks at the page.
+// Visitor is someone who looks at one workspace.
 type Visitor struct {
 	Name string `json:"name"`
 	// ReadOnly says why the visitor can change nothing. It is empty for a person.
 	ReadOnly string `json:"read_only"`
 	// Hub says that the visitor signed in to a hub, and can change workspace.
 	Hub bool `json:"hub"`
-	// Workspaces are the names of those that the visitor can open.
-	Workspaces []string `json:"workspaces"`
-	// Open returns one of them, which has to serve until ctx ends.
-	Open func(ctx context.Context, name string) (*Workspace, error) `json:"-"`
-}
-
-// Workspace is one bus, as one visitor reaches it.
-type Workspace struct {
-	// Conn acts as the visitor.
-	Conn drpc.Conn
+	// Conn reaches the workspace as the visitor.
+	Conn drpc.Conn `json:"-"`
+	// Workspaces lists the names of those that the visitor can enter.
+	Workspaces func(context.Context) ([]string, error) `json:"-"`
 	// Checkouts lists what Conn's ContextService takes as a checkout.
-	Checkouts func(context.Context) ([]string, error)
+	Checkouts func(context.Context) ([]string, error) `json:"-"`
 }
 
 // New returns the page. Its links are relative, so it works under any prefix
@@ -58,9 +52,9 @@ func New(admit Admit) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(files))
 	mux.Handle("GET /api/visitor", admit.route(serveVisitor))
-	mux.Handle("GET /api/checkouts", admit.route(inWorkspace(serveCheckouts)))
-	mux.Handle("GET /api/events", admit.route(inWorkspace(serveEvents)))
-	mux.Handle("POST /api/call/{rpc}", admit.route(inWorkspace(serveCall)))
+	mux.Handle("GET /api/checkouts", admit.route(serveCheckouts))
+	mux.Handle("GET /api/events", admit.route(serveEvents))
+	mux.Handle("POST /api/call/{rpc}", admit.route(serveCall))
 	guarded := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -77,7 +71,6 @@ func New(admit Admit) http.Handler {
 // visit is one admitted request.
 type visit struct {
 	*Visitor
-	*Workspace // set by inWorkspace
 
 	w http.ResponseWriter
 	r *http.Request
@@ -86,7 +79,8 @@ type visit struct {
 func (admit Admit) route(serve func(*visit) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		visitor, err := admit(r.Context(), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+		token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		visitor, err := admit(r.Context(), token, r.URL.Query().Get("workspace"))
 		if err == nil {
 			err = serve(&visit{Visitor: visitor, w: w, r: r})
 		}
@@ -101,16 +95,16 @@ type failure struct {
 	Error string `json:"error"`
 }
 
-func inWorkspace(serve func(*visit) error) func(*visit) error {
-	return func(v *visit) (err error) {
-		if v.Workspace, err = v.Open(v.r.Context(), v.r.URL.Query().Get("workspace")); err != nil {
-			return err
-		}
-		return serve(v)
+func serveVisitor(v *visit) error {
+	workspaces, err := v.Workspaces(v.r.Context())
+	if err != nil {
+		return err
 	}
+	return json.NewEncoder(v.w).Encode(struct {
+		*Visitor
+		Workspaces []string `json:"workspaces"`
+	}{v.Visitor, append([]string{}, workspaces...)})
 }
-
-func serveVisitor(v *visit) error { return json.NewEncoder(v.w).Encode(v.Visitor) }
 
 func serveCheckouts(v *visit) error {
 	checkouts, err := v.Checkouts(v.r.Context())

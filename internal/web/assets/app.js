@@ -5,7 +5,7 @@ import { h, patch } from "./dom.js";
 import { sentence } from "./format.js";
 import { empty } from "./parts.js";
 import { here, link, route } from "./route.js";
-import { shell, signIn, views, waiting } from "./shell.js";
+import { currentView, shell, signIn, views, waiting } from "./shell.js";
 
 /** @type {State} */
 const state = { workspace: "", trouble: "", refused: "" };
@@ -38,7 +38,7 @@ async function connect() {
       await api.follow(state.workspace, mine, (overview) => {
         Object.assign(state, { overview: overview ?? state.overview, trouble: "" });
         pause = 250;
-        void draw();
+        drawSoon();
       });
     } catch (error) {
       if (mine !== stream) return;
@@ -50,6 +50,21 @@ async function connect() {
     await new Promise((resolve) => setTimeout(resolve, pause));
     if (mine !== stream) return;
   }
+}
+
+let resting = false;
+let missed = false;
+
+/** Paces a view that takes many calls, so that a busy bus does not multiply them. */
+function drawSoon() {
+  missed = resting;
+  if (resting) return;
+  resting = true;
+  void draw();
+  setTimeout(() => {
+    resting = false;
+    if (missed) drawSoon();
+  }, currentView().rest ?? 0);
 }
 
 let drawing = false;
@@ -84,7 +99,7 @@ async function compose() {
   if (!visitor || !overview) return shell(state, undefined, state.trouble ? empty("Nothing to show yet", state.trouble) : empty("Connecting…"), connect);
 
   const page = { visitor, overview, workspace, params: route(), call: api.caller(workspace) };
-  const view = views.find(({ name }) => name === page.params.get("view")) ?? views[0];
+  const view = currentView();
   const address = location.hash;
   try {
     const content = await view.draw(page);

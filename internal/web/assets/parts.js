@@ -16,16 +16,22 @@ export function tone(state) {
   return Object.hasOwn(tones, state) ? tones[state] : "plain";
 }
 
-/** @param {string} state */
-export function tag(state) {
-  return h(`span.tag.${tone(state)}`, null, words(state));
+/** A task that only awaits its turn is no cause for alarm. @param {Task} t */
+export function taskTone(t) {
+  if (t.status === "blocked" && !t.assigned_agent && t.failed_dependencies.length + t.approvals.length === 0) return "plain";
+  return tone(t.stalled ? "stalled" : t.status);
 }
 
-/** A name, in a colour that it keeps on every view. @param {string} name */
+/** @param {string} state */
+export function tag(state, shade = tone(state)) {
+  return h(`span.tag.${shade}`, null, words(state));
+}
+
+/** A name, in a colour that it keeps on every view. Red, amber and green are left to states. @param {string} name */
 export function who(name) {
   let hash = 0;
   for (const char of name) hash = (hash * 31 + (char.codePointAt(0) ?? 0)) % 9973;
-  return h("bdi.who", { style: `--hue: ${(hash * 137) % 360}` }, name);
+  return h("bdi.who", { style: `--hue: ${175 + ((hash * 67) % 165)}` }, name);
 }
 
 /** @param {number} ts */

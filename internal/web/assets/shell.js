@@ -12,9 +12,13 @@ export const views = [
   { name: "", title: "Overview", draw: overview },
   { name: "messages", title: "Messages", draw: async (page) => (await import("./views/messages.js")).messages(page) },
   { name: "tasks", title: "Tasks", draw: async (page) => (await import("./views/tasks.js")).tasks(page) },
-  { name: "timeline", title: "Timeline", draw: async (page) => (await import("./views/timeline.js")).timeline(page) },
-  { name: "context", title: "Context", draw: async (page) => (await import("./views/context.js")).context(page) },
+  { name: "timeline", title: "Timeline", draw: async (page) => (await import("./views/timeline.js")).timeline(page), rest: 250 },
+  { name: "context", title: "Context", draw: async (page) => (await import("./views/context.js")).context(page), rest: 1000 },
 ];
+
+export function currentView() {
+  return views.find(({ name }) => name === route().get("view")) ?? views[0];
+}
 
 /** Counts what waits on the person. @param {Overview} o */
 export function waiting(o) {
@@ -23,7 +27,7 @@ export function waiting(o) {
 
 /** @param {State} state @param {Page | undefined} page @param {Child} content @param {() => void} reconnect */
 export function shell(state, page, content, reconnect) {
-  const current = views.find(({ name }) => name === route().get("view")) ?? views[0];
+  const current = currentView();
   const open = page ? waiting(page.overview) : 0;
   const live = Boolean(page) && !state.trouble;
   const pausedBy = page?.overview.paused_by;

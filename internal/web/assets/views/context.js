@@ -64,7 +64,7 @@ function versions(page, checkouts, baselines, now) {
       h("p.head", null,
         h("a.line", { href: link("context", { checkout: s.checkout, tab: page.params.get("tab") ?? "" }), title: s.checkout }, page.visitor.hub ? s.checkout : lastPart(s.checkout)),
         s.workspace_hash !== main.workspace_hash && h("a", { href: link("context", { checkout: s.checkout, tab: "history", against: main.checkout }) }, tag("differs")),
-        h("code.when", { title: "The hash of the files that come with the checkout" }, short(s.workspace_hash))),
+        h("span.when", null, `v${s.version} · `, code(short(s.aggregate_hash)))),
       baselines.filter((b) => isIn(b, s)).map((b) => h("p.head.reader", { key: b.agent_id }, who(b.name),
         b.changed && h("a", { href: link("context", { tab: "history", agent: b.name }), title: b.changed }, tag("stale")),
         h("span.when", null, b.changed ? code(short(b.hash)) : "current")))))));
@@ -116,7 +116,7 @@ function chart(views, chosen) {
         const sum = loads.reduce((total, load) => total + (group(load.kind) === kind ? load.tokens : 0), 0);
         return sum > 0 ? h(`i.${kind}`, { style: `width: ${(100 * sum) / most}%`, title: `${label}: ${number(sum)}` }) : [];
       });
-      return choice(here({ client: client === chosen ? "" : client }), client === chosen, h("span", null, title), h("span.bar", null, parts), h("span.figure", null, number(tokens)));
+      return choice(here({ client: client === chosen ? "" : client }), client === chosen, h("span", null, title), h("span.bar", { "aria-hidden": "true" }, parts), h("span.figure", null, number(tokens)));
     }),
     h("p.dim", null, Object.entries(kinds).map(([kind, label]) => h("span.legend", null, h(`i.mark.${kind}`), label))));
 }

@@ -2,10 +2,10 @@
 
 import { h } from "../dom.js";
 import { words } from "../format.js";
-import { tone } from "../parts.js";
+import { taskTone } from "../parts.js";
 import { here } from "../route.js";
 
-const box = { width: 208, height: 50, right: 48, below: 12 };
+const box = { width: 178, height: 50, right: 36, below: 12 };
 
 /**
  * Leaves out the tasks that neither wait nor are waited for, and returns nothing if that is all of them.
@@ -25,7 +25,7 @@ export function graph(tasks, chosen) {
     if (known) return known;
     const before = parents(t).map(place);
     const column = Math.max(-1, ...before.map((p) => p.column)) + 1;
-    const row = Math.max(free[column] ?? 0, before[0]?.row ?? 0);
+    const row = Math.max(free[column] ?? 0, column === 0 ? 0 : Math.min(...before.map((p) => p.row)));
     free[column] = row + 1;
     places.set(t, { column, row });
     return { column, row };
@@ -43,7 +43,7 @@ export function graph(tasks, chosen) {
     linked.map((t) => h("a.node", {
       key: t.id, href: here({ task: t.id }), title: t.title, "aria-current": t.id === chosen && "true",
       style: `left: ${corner(t).x}px; top: ${corner(t).y}px; width: ${box.width}px; height: ${box.height}px`,
-    }, h("span.line", null, t.title), h(`small.state.${tone(t.status)}`, null, [words(t.status), t.assigned_agent].filter(Boolean).join(" · "))))));
+    }, h("span.line", null, t.title), h(`small.state.${taskTone(t)}`, null, [words(t.status), t.assigned_agent].filter(Boolean).join(" · "))))));
 }
 
 /** @param {{x: number, y: number}} from @param {{x: number, y: number}} to @param {string} status */

@@ -20,9 +20,14 @@ export async function history(scope) {
       h("p.head", null,
         h("a", { href: link("context", { checkout: now.checkout, tab: "history", version: s.version }) }, `v${s.version}`),
         h("span.line", null, s.summary || "first scan"),
-        baselines.filter((b) => b.hash === s.aggregate_hash).map((b) => who(b.name)),
-        when(s.created_at)))))),
+        when(s.created_at)),
+      readers(baselines.filter((b) => b.hash === s.aggregate_hash)))))),
   ];
+}
+
+/** @param {Baseline[]} baselines */
+function readers(baselines) {
+  return baselines.length > 0 && h("p.readers", null, h("span.dim", null, "In use by"), baselines.map((b) => who(b.name)));
 }
 
 /** Picks what the address asks to compare. @param {ContextScope} scope */

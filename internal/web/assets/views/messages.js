@@ -8,6 +8,8 @@ import { destination } from "./overview.js";
 
 const pageSize = 60;
 const longest = 6000;
+/** A notice gives agents whole ids; a person needs only their start. */
+const uuid = /\b([\da-f]{8})-[\da-f-]{27}\b/g;
 
 /** @param {Page} page */
 export async function messages(page) {
@@ -61,7 +63,7 @@ function message(m, placed, linked) {
   return h(`article.message.${m.system ? "system" : ""}`, { key: m.id },
     h("p.head", null, who(m.from), placed && h("bdi.dim", null, destination(m)), when(m.ts),
       linked && m.kind !== "status" && h(`a.${m.reply_to ? "next" : "reply"}`, { href: link("messages", { thread: m.id }) }, m.reply_to ? "In a thread" : "Reply")),
-    h("p.text", null, clip(m.text, longest), m.detail && `\n${m.detail}`),
+    h("p.text", null, clip(m.system ? m.text.replace(uuid, "$1") : m.text, longest), m.detail && `\n${m.detail}`),
     (m.text.length > longest || m.next_offset > 0) && h("p.dim", null, "Cut here. All of it: ", code(`coord message ${m.id}`)));
 }
 

@@ -51,7 +51,7 @@ function approval(page, ask) {
 /** @param {Page} page @param {Concern} c */
 function concern(page, c) {
   return h("li.need", { key: `${c.kind} ${c.agent} ${c.task_id}` },
-    tag(c.kind), h("p.body", null, c.agent && [who(c.agent), " "], h("bdi", null, clip(c.text, 300)), " ", remedy(page, c)), when(c.since));
+    tag(c.kind), h("p.body", null, c.agent && [who(c.agent), h("span.dim", null, " · ")], h("bdi", null, clip(c.text, 300)), " ", remedy(page, c)), when(c.since));
 }
 
 /** @param {Page} page @param {Concern} c */
@@ -60,7 +60,7 @@ function remedy(page, c) {
   const go = (href, label) => h("a.next", { href }, label);
   if (c.task_id) return go(link("tasks", { task: c.task_id }), "Open task");
   if (c.kind === "stale") return go(link("context", { tab: "history", agent: c.agent }), "See what it missed");
-  if (c.kind === "held") return brake(page, c.agent, true);
+  if (c.kind === "held" && c.text.includes("coord resume")) return brake(page, c.agent, true);
   return go(link("timeline", { agent: c.agent }), "See activity");
 }
 
@@ -75,7 +75,7 @@ function mail(page) {
   return h("li.need", { key: "mail" },
     tag("mail"),
     h("div.body", null,
-      shown.map((m) => h("p", { key: m.id }, who(m.from), " ", h("bdi", null, clip(m.text, 300)), " ",
+      shown.map((m) => h("p", { key: m.id }, who(m.from), h("span.dim", null, " · "), h("bdi", null, clip(m.text, 300)), " ",
         h("a.next", { href: link("messages", { thread: m.id }) }, m.system ? "Open" : "Reply"))),
       unread > shown.length && h("p.dim", null, `and ${number(unread - shown.length)} more`)),
     button(page, "Mark read", markRead));
@@ -106,7 +106,7 @@ function agentRow(page, { agent, tasks, reserved }) {
       tasks.length === 1 && h("small", null, `${tasks[0].stalled ? "stalled" : words(tasks[0].status)} · ${span(Date.now() - tasks[0].claimed_at)}`)),
     h("td.wide", { title: reserved.slice(0, 40).join("\n") }, reserved.slice(0, 2).map((glob) => h("code.line", null, glob)),
       reserved.length > 2 && h("small", null, `and ${reserved.length - 2} more`)),
-    h("td.unread", null, agent.unread > 0 && [number(agent.unread), h(`small.${age > overdue ? "warn" : ""}`, null, `oldest ${span(age)}`)]),
+    h("td.unread", null, agent.unread > 0 && [h("span", null, number(agent.unread)), h(`small.${age > overdue ? "warn" : ""}`, null, `oldest ${span(age)}`)]),
     h("td.brake", null, !gone && !page.overview.paused_by && brake(page, agent.name, agent.paused)));
 }
 

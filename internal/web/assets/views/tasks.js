@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { clip, short, words } from "../format.js";
-import { button, choice, code, empty, facts, panel, table, tag, when, who } from "../parts.js";
+import { button, choice, code, empty, facts, panel, table, tag, taskTone, when, who } from "../parts.js";
 import { here, link } from "../route.js";
 import { graph } from "./graph.js";
 
@@ -34,7 +34,7 @@ function row(t, byID, chosen) {
   const awaited = t.status === "blocked" ? t.depends_on.filter((id) => byID.get(id)?.status !== "completed") : [];
   const note = awaited.length > 0 ? `after ${awaited.map((id) => byID.get(id)?.title ?? short(id)).join(", ")}` : t.note;
   return h(`tr.task.${chosen ? "chosen" : ""}`, { key: t.id },
-    h("td", null, tag(t.stalled ? "stalled" : t.status)),
+    h("td", null, tag(t.stalled ? "stalled" : t.status, taskTone(t))),
     h("th.wide", { scope: "row" }, h("a.line", { href: here({ task: t.id }) }, t.title), h("small.line", null, t.priority === "high" && h("span.warn", null, "high priority "), clip(note, 200))),
     h("td", null, t.assigned_agent ? who(t.assigned_agent) : h("bdi.dim", null, `for ${t.target || "anyone"}`)),
     h("td.minor", null, who(t.source)),

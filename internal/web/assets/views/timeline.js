@@ -7,7 +7,8 @@ import { here, link } from "../route.js";
 
 const fetched = 500;
 const listed = 100;
-const slots = 72;
+const slots = 60;
+const slotSeconds = [1, 2, 4, 10, 20, 30, 60, 120, 360, 720, 1440, 5760, 20_160];
 
 /** @type {Record<string, string>} */
 const phrases = {
@@ -66,7 +67,7 @@ function fromEditor(a) {
 function lanes(entries) {
   // Slots lie on whole multiples of their length, so that bars hold still between two draws.
   const needed = (Date.now() - entries[entries.length - 1].ts) / (slots - 1);
-  const slot = 1000 * 2 ** Math.ceil(Math.log2(Math.max(needed / 1000, 1)));
+  const slot = 1000 * (slotSeconds.find((s) => 1000 * s >= needed) ?? Math.ceil(needed / 86_400_000) * 86_400);
   const first = Math.floor(Date.now() / slot) - slots + 1;
   const byAgent = [...Map.groupBy(entries, (e) => e.agent)].toSorted(([a], [b]) => (a < b ? -1 : 1));
   const legend = [["edit", "in the editor"], ["talk", "messages"], ["work", "tasks and the rest"]];
