@@ -24,12 +24,13 @@ func benchPage(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	agents, stop, err := s.agents(ctx, crowd)
-	defer stop()
+	// Once this process has bridges it counts as their editor, and would get a read-only page.
+	tab, err := openPage(ctx, b, s.machine)
 	if err != nil {
 		return err
 	}
-	tab, err := openPage(ctx, b, s.machine)
+	agents, stop, err := s.agents(ctx, crowd)
+	defer stop()
 	if err != nil {
 		return err
 	}
