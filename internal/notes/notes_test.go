@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/agentcoord/coord/internal/coordination/bustest"
 	"github.com/agentcoord/coord/internal/notes"
+	"github.com/agentcoord/coord/internal/store/storetest"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -16,7 +18,9 @@ func share(t *testing.T, b *bustest.Bus, author, name, text string) (*coordv1.Sh
 }
 
 func TestTheCopyOutlastsTheAuthority(t *testing.T) {
-	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+	// On a fake clock, since a scan waits for the authority only so long.
+	synctest.Test(t, func(t *testing.T) {
+		b := bustest.Start(t, storetest.SQLite(t))
 		rows := func() (all string) {
 			mirror := bustest.Must(notes.OpenMirror(t.Context(), b.Store, b, func() {}))
 			for _, row := range bustest.Must(mirror.Rows(t.Context(), "", nil)) {
