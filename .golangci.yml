@@ -42,6 +42,8 @@ linters:
   settings:
     gocognit:
       min-complexity: 25
+    misspell:
+      ignore-rules: [enginer] # the typo in tests of "did you mean"
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -16,17 +16,17 @@ func TestReadme(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	script := "mkdir $HOME/.claude\nenv BROWSER=true\n"
+	script := []string{"mkdir $HOME/.claude", "env BROWSER=true"}
 	for line := range strings.Lines(string(readme)) {
 		switch command, _, _ := strings.Cut(line, "  #"); {
 		case strings.HasPrefix(command, "coord ui"): // it serves until it is interrupted
-			script += "exec sh -c 'exec " + command + " >$HOME/url' &ui&\neventually '^http://' cat $HOME/url\nkill -INT ui\nwait ui\n"
+			script = append(script, "exec sh -c 'exec "+command+" >$HOME/url' &ui&", "eventually '^http://' cat $HOME/url", "kill -INT ui", "wait ui")
 		case strings.HasPrefix(command, "coord "):
-			script += command + "\nstdout .\n"
+			script = append(script, command, "stdout .")
 		}
 	}
-	script += "stdout '(?s)tester.*Cover the empty page.*api/'\n" // the last command shows what the others did
+	script = append(script, "stdout '(?s)tester.*Cover the empty page.*api/'\n") // the last command shows what the others did
 	e := coordtest.New(t)
-	e.Write("readme.txtar", script)
+	e.Write("readme.txtar", strings.Join(script, "\n"))
 	testscript.Run(t, scripts(t, e.Dir))
 }

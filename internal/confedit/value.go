@@ -154,7 +154,7 @@ func scalar(v any) string {
 	var b bytes.Buffer
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)
-	if enc.Encode(v) != nil {
+	if err := enc.Encode(v); err != nil {
 		return "" // reading the edit back refuses it
 	}
 	return strings.TrimSuffix(b.String(), "\n")

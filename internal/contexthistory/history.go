@@ -73,17 +73,18 @@ func (h *History) Blob(ctx context.Context, hash string) (content []byte, ok boo
 // Lacks returns those of the hashes for which no bytes are stored.
 func (h *History) Lacks(ctx context.Context, hashes []string) (lacking []string, err error) {
 	const step = 200
-	query := `SELECT hash FROM context_blobs WHERE ws = $1 AND hash IN ($2`
-	for i := 1; i < step; i++ {
-		query += ", $" + strconv.Itoa(i+2)
+	places := make([]string, step)
+	for i := range places {
+		places[i] = "$" + strconv.Itoa(i+2)
 	}
+	query := `SELECT hash FROM context_blobs WHERE ws = $1 AND hash IN (` + strings.Join(places, ", ") + `)`
 	err = h.ws.Read(ctx, func(q store.Querier) error {
 		for some := range slices.Chunk(hashes, step) {
 			args := make([]any, step) // one statement, however many there are
 			for i := range args {
 				args[i] = some[min(i, len(some)-1)]
 			}
-			stored, err := set(q.Query(query+`)`, args...))
+			stored, err := set(q.Query(query, args...))
 			if err != nil {
 				return err
 			}

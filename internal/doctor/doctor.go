@@ -56,11 +56,11 @@ type Options struct {
 type exam struct {
 	Options
 
-	report Report
-	check  string // the one under way
-	up     bool   // the daemon answers
-	linked bool // it has a hub
-	busAway bool // that hub does not answer
+	report  Report
+	check   string // the one under way
+	up      bool   // the daemon answers
+	linked  bool   // it has a hub
+	busAway bool   // that hub does not answer
 }
 
 // Run makes every check. It fails only if ctx ends.

@@ -39,7 +39,7 @@ func TestFold(t *testing.T) {
 func TestRoom(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]string{
-		" ##SEO Team! ": "seoteam", "": "general", "#": "general", "日本語": "日本語", "v1.2_a-b": "v1.2_a-b", "?!": "",
+		"\t##SEO Team!": "seoteam", "": "general", "#": "general", "日本語": "日本語", "v1.2_a-b": "v1.2_a-b", "?!": "",
 	} {
 		got, err := names.Room(name)
 		if got != want || (err != nil) != (want == "") {

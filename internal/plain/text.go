@@ -24,7 +24,7 @@ func appendString(b []byte, s string) []byte {
 	buf := bytes.NewBuffer(b)
 	enc := json.NewEncoder(buf)
 	enc.SetEscapeHTML(false)
-	_ = enc.Encode(s) // a string always encodes, and a buffer always takes it
+	_ = enc.Encode(s) //nolint:errchkjson // a string always encodes, and a buffer always takes it
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
 }
 
