@@ -128,7 +128,11 @@ func (a *app) printPageEnd(what string, page, pages int32) {
 	switch {
 	case pages == 0:
 		a.out.Printf("No %s yet.\n", what)
-	case pages > 1 || page > 1:
+	case page > pages:
+		a.out.Printf("There is no page %d; the last is %d.\n", page, pages)
+	case page == pages && page > 1:
+		a.out.Printf("%s\n", screen.Dim.Of(fmt.Sprintf("Page %d of %d.", page, pages)))
+	case page < pages:
 		a.out.Printf("%s\n", screen.Dim.Of(fmt.Sprintf("Page %d of %d; --page goes further back.", page, pages)))
 	}
 }

@@ -5,9 +5,12 @@ package fleet
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/mcpconfig"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -79,6 +82,26 @@ func (e Env) Without(names ...string) Env {
 		key, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(names, key)
 	})
+}
+
+// shortestSecret keeps a setting such as USE_AUTH=true from garbling a text.
+const shortestSecret = 8
+
+// Mask hides, in a command's output, the values of the variables that are named like secrets.
+func (e Env) Mask(output string) string {
+	var known mcpconfig.Expanded
+	for _, pair := range e {
+		// A path, as in PWD or SSH_AUTH_SOCK, is no secret.
+		if name, value, _ := strings.Cut(pair, "="); len(value) >= shortestSecret && mcpconfig.NamesSecret(name) && !isPath(value) {
+			known.Secrets = append(known.Secrets, value)
+		}
+	}
+	return known.Mask(output)
+}
+
+func isPath(value string) bool {
+	_, err := os.Lstat(value)
+	return err == nil && filepath.IsAbs(value)
 }
 
 // NoSuchAgent is the error for a name that is not in the fleet. Hint ends its text.

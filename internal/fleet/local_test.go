@@ -50,6 +50,7 @@ func TestTasksAreFollowedThroughHooks(t *testing.T) {
 	}
 	r.has(r.Run("read"), "is completed", "all done")
 	r.has(r.Run("--json", "fleet", "log", "ada", "--page-size", "2", "--page", "4"), `"type":"prompt"`, "pwned", `"total_count":7`, `"total_pages":4`)
+	r.has(r.Run("fleet", "log", "ada", "--page", "2"), "no page 2; the last is 1")
 }
 
 func TestEveryLaunchIsAlikeAndNoSecretIsStored(t *testing.T) {
@@ -91,9 +92,10 @@ func TestEveryLaunchIsAlikeAndNoSecretIsStored(t *testing.T) {
 
 func TestCrashesBackOffAndEndInFailed(t *testing.T) {
 	r := newRig(t)
+	r.Vars = append(r.Vars, "API_KEY=hunter2-env")
 	r.create("ada", "x", "crash")
 	a := r.await("ada", "failed")
-	r.has(a.GetReason()+a.GetLastOutput(), "status 1", "flux capacitor")
+	r.has(a.GetReason()+a.GetLastOutput(), "status 1", "flux capacitor with the key *** in "+a.GetWorktree())
 	launches, _ := r.logged("ada")
 	if len(launches) != 5 {
 		t.Fatalf("%d launches, want 5", len(launches))
@@ -215,14 +217,15 @@ func TestRolesNeedTrust(t *testing.T) {
 	r := newRig(t)
 	r.Write(".coord.toml", fmt.Sprintf("[servers.x]\ncommand = \"x\"\n[fleet]\nsetup = \"/bin/sh setup.sh\"\n[roles.Reviewer]\nprompt = \"Be blunt.\"\ncommand = %q\n",
 		strings.Join(r.mockCommand("ada"), " ")))
-	r.Write("setup.sh", "echo no disk left; exit 3")
+	r.Vars = append(r.Vars, "NPM_TOKEN=hunter2-env")
+	r.Write("setup.sh", "echo no disk left for $NPM_TOKEN; exit 3")
 	create := []string{"fleet", "create", "ada", "--spec", "x", "--role", "reviewer"}
 	r.fails("coord fleet trust Reviewer", create...)
 	r.has(r.Run("fleet", "trust", "reviewer"), "/bin/sh setup.sh")
 	r.fails("commit it", create...)
 	r.Git("add", ".")
 	r.Git("commit", "-m", "Roles")
-	r.fails("no disk left", create...)
+	r.fails("no disk left for ***", create...)
 	r.leftNothing()
 
 	r.Write("setup.sh", `echo "$COORD_AGENT" > made`)

@@ -48,7 +48,7 @@ func mock(logPath string, quirks []string) {
 	}
 	note(entry{Launch: &launch{Argv: os.Args, Env: os.Environ(), Dir: must(os.Getwd()), PID: os.Getpid(), At: time.Now()}})
 	if slices.Contains(quirks, "crash") {
-		fmt.Println("cannot find the flux capacitor")
+		fmt.Println("cannot find the flux capacitor with the key", os.Getenv("API_KEY"), "in", os.Getenv("PWD"))
 		os.Exit(1)
 	}
 	must(term.MakeRaw(0))

@@ -22,6 +22,8 @@ type agent struct {
 	dir     string        // its supervisor's
 	baton   chan struct{} // holds a token while a call or the steward acts on it
 	stirred chan struct{} // holds a token when the steward has something new to look at
+	// abort ends its create. It is nil for an agent that an earlier daemon made.
+	abort context.CancelCauseFunc
 
 	// mu is never held over a wait, so that hooks and lists go on whatever is being done.
 	mu     sync.Mutex

@@ -76,6 +76,8 @@ func (c *call) Create(ctx context.Context, req *coordv1.CreateFleetAgentRequest)
 		r.Role = req.GetRole()
 	}
 	a := c.newAgent(r)
+	ctx, a.abort = context.WithCancelCause(ctx)
+	defer a.abort(nil)
 	release, err := a.lock(ctx)
 	if err != nil {
 		return nil, err
@@ -85,6 +87,7 @@ func (c *call) Create(ctx context.Context, req *coordv1.CreateFleetAgentRequest)
 		return nil, err
 	}
 	if err := c.build(ctx, a, p, req); err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
 		if undoErr := c.undo(context.WithoutCancel(ctx), a); undoErr != nil {
 			err = fmt.Errorf("%w\nrun `coord fleet delete %s`, as it could not be undone: %s", err, r.Name, undoErr.Error())
 		}

@@ -14,7 +14,11 @@ import (
 // Delete implements [fleet.Backend]. Each step can be taken twice, so one that
 // fails is cured by deleting again.
 func (c *call) Delete(ctx context.Context, name string) (*coordv1.DeleteFleetAgentResponse, error) {
+	unborn := c.abortCreate(name)
 	a, release, err := c.take(ctx, name)
+	if unborn != nil && errcode.Of(err) == errcode.NotFound { // its create has taken everything back
+		return &coordv1.DeleteFleetAgentResponse{Agent: unborn, Message: "Deleted " + unborn.GetName() + ", which had not started."}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -27,6 +31,20 @@ func (c *call) Delete(ctx context.Context, name string) (*coordv1.DeleteFleetAge
 	}
 	resp.Agent.Status, resp.Agent.Reason, resp.Agent.Pane, resp.Agent.Stalled = fleet.Deleted, "", nil, false
 	return resp, nil
+}
+
+// abortCreate cuts short the create of an agent, whose set-up could take minutes.
+// It returns the agent as deleted, or nil if there is no such create.
+func (f *Fleet) abortCreate(name string) *coordv1.FleetAgent {
+	a, err := f.find(name)
+	if err != nil || a.abort == nil || a.record().Stage != creating {
+		return nil
+	}
+	r := a.record()
+	a.abort(errcode.Refused.Errorf("agent %q was deleted while it was being created", r.Name))
+	v := a.view(nil)
+	v.Status, v.Reason, v.Worktree, v.Branch, v.Pane = fleet.Deleted, "", "", "", nil
+	return v
 }
 
 func (c *call) dismantle(ctx context.Context, a *agent, resp *coordv1.DeleteFleetAgentResponse) error {
@@ -56,6 +74,9 @@ func (c *call) keepWork(ctx context.Context, r record, resp *coordv1.DeleteFleet
 	where := "Its work is on the branch " + saved.branch + "."
 	if saved.commit != "" {
 		where = fmt.Sprintf("Its uncommitted changes are saved on the branch %s, as %.12s.", saved.branch, saved.commit)
+	}
+	if saved.branch != tree.Branch {
+		where += " What it committed earlier is on " + tree.Branch + "."
 	}
 	if err != nil {
 		return fmt.Sprintf("%s Its worktree is kept at %s, as it may hold more: %v.", where, tree.Path, err)

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -107,7 +106,7 @@ func (c *call) runSetup(ctx context.Context, r record, command []string) error {
 		_ = cmd.Cancel() // for what it left running, if anything
 	}
 	return errcode.Refused.Errorf("the set-up command %s failed (%w), so no agent was created:\n%s",
-		shown(command), cmp.Or(ctx.Err(), err), bytes.TrimSpace(bytes.ToValidUTF8(out, nil)))
+		shown(command), cmp.Or(ctx.Err(), err), c.env.Mask(strings.TrimSpace(strings.ToValidUTF8(string(out), ""))))
 }
 
 // tail keeps the end of what is written to it.

@@ -130,6 +130,18 @@ func (f *Fleet) take(ctx context.Context, name string) (a *agent, release func()
 	return a, release, nil
 }
 
+// takeWhole is take for a call that gains nothing by waiting for a create or a
+// delete, which can last minutes. It then returns the error that refuse makes.
+func (f *Fleet) takeWhole(ctx context.Context, name string, refuse func(*coordv1.FleetAgent) error) (a *agent, release func(), err error) {
+	if a, err = f.find(name); err != nil {
+		return nil, nil, err
+	}
+	if v := a.view(nil); slices.Contains([]string{fleet.Pending, fleet.Stopping, fleet.Deleting}, v.GetStatus()) {
+		return nil, nil, refuse(v)
+	}
+	return f.take(ctx, name)
+}
+
 // tmuxSocket shares the private folder of the daemon's socket, and its length.
 func (f *Fleet) tmuxSocket() string { return strings.TrimSuffix(f.opts.Socket(), "sock") + "tmux" }
 

@@ -7,8 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
+
+// pathsPerCall keeps a command line within what the system allows.
+const pathsPerCall = 200
 
 // saved is where an agent's work ended up. Commit is set if one had to be made.
 type saved struct{ branch, commit string }
@@ -38,7 +42,7 @@ func (g git) save(ctx context.Context, tree worktree, author string) (saved, err
 	if last != head {
 		s.commit = last
 	}
-	if last != tip {
+	if !g.leadsTo(ctx, tree.Path, last, tip) {
 		s.branch, tip = g.branchFor(ctx, tree, tip, last)
 		if _, err := g.run(ctx, tree.Path, "update-ref", "refs/heads/"+s.branch, last, tip); err != nil {
 			return saved{branch: tree.Branch}, err
@@ -68,6 +72,9 @@ func (g git) snapshot(ctx context.Context, dir string) (trees []string, nested s
 	if staged, err := g.run(ctx, dir, "write-tree"); err == nil { // conflicts have no tree, but their files do
 		trees = append(trees, staged)
 	}
+	if err := g.unhide(ctx, dir); err != nil {
+		return nil, "", err
+	}
 	if _, err := g.run(ctx, dir, "add", "--all"); err != nil {
 		return nil, "", err
 	}
@@ -82,6 +89,35 @@ func (g git) snapshot(ctx context.Context, dir string) (trees []string, nested s
 		}
 	}
 	return append(trees, onDisk), nested, err
+}
+
+// unhide clears the marks that make git overlook changes to a file. Those that are
+// not on disk keep theirs, or a sparse checkout would pass for a mass deletion.
+func (g git) unhide(ctx context.Context, dir string) error {
+	files, err := g.run(ctx, dir, "ls-files", "-v", "-z")
+	if err != nil {
+		return err
+	}
+	var hidden []string
+	for entry := range strings.SplitSeq(files, "\x00") {
+		if tag, path, _ := strings.Cut(entry, " "); slices.Contains([]string{"h", "S", "s"}, tag) && exists(filepath.Join(dir, path)) {
+			hidden = append(hidden, path)
+		}
+	}
+	for paths := range slices.Chunk(hidden, pathsPerCall) {
+		for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} { // a call heeds only one
+			if _, err := g.run(ctx, dir, append([]string{"update-index", flag, "--"}, paths...)...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// leadsTo reports whether a commit is in the history of tip.
+func (g git) leadsTo(ctx context.Context, dir, commit, tip string) bool {
+	_, err := g.run(ctx, dir, "merge-base", "--is-ancestor", commit, tip)
+	return err == nil
 }
 
 // commitOnto returns a commit of contents after parent, or parent if it has them.
@@ -102,9 +138,8 @@ func (g git) branchFor(ctx context.Context, tree worktree, tip, commit string) (
 	if tip == "" {
 		return tree.Branch, ""
 	}
-	_, diverged := g.run(ctx, tree.Path, "merge-base", "--is-ancestor", tip, commit)
 	user, err := g.run(ctx, tree.Path, "for-each-ref", "--format=%(worktreepath)", "refs/heads/"+tree.Branch)
-	if diverged == nil && err == nil && (user == "" || user == tree.Path) {
+	if err == nil && (user == "" || user == tree.Path) && g.leadsTo(ctx, tree.Path, tip, commit) {
 		return tree.Branch, tip
 	}
 	branch = tree.Branch + "-saved"

@@ -45,7 +45,7 @@ func (a *agent) now(ctx context.Context) *coordv1.FleetAgent {
 
 // Start implements [fleet.Backend].
 func (c *call) Start(ctx context.Context, name, description string) (*coordv1.FleetAgent, string, error) {
-	a, release, err := c.take(ctx, name)
+	a, release, err := c.takeWhole(ctx, name, fleet.CheckIdle)
 	if err != nil {
 		return nil, "", err
 	}
@@ -85,7 +85,7 @@ func (c *call) assign(ctx context.Context, a *agent, description string) error {
 
 // Cancel implements [fleet.Backend].
 func (c *call) Cancel(ctx context.Context, name string) (*coordv1.FleetAgent, error) {
-	a, release, err := c.take(ctx, name)
+	a, release, err := c.takeWhole(ctx, name, fleet.NotBusy)
 	if err != nil {
 		return nil, err
 	}

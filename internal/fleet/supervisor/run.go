@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/proc"
 	"github.com/agentcoord/coord/internal/tmux"
 )
@@ -151,7 +152,7 @@ func (s *supervisor) lastOutput(ctx context.Context) string {
 	pane.Program = s.Tmux
 	out, _ := tmux.At(pane).Run(ctx, "capture-pane", "-p", "-J", "-S", "-100", "-t", pane.GetTarget()) // then there is none
 	var lines []string
-	for line := range strings.Lines(out) {
+	for line := range strings.Lines(fleet.Env(s.Env).Mask(out)) {
 		if line = strings.TrimRight(line, " \n"); line != "" {
 			lines = append(lines, line)
 		}

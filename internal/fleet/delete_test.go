@@ -1,0 +1,66 @@
+package fleet_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/agentcoord/coord/internal/coordtest"
+)
+
+func TestDeleteSavesChangesThatGitOverlooks(t *testing.T) {
+	r := newRig(t)
+	for _, name := range []string{"assumed", "skipped", "sparse"} {
+		r.Write(name, "old ")
+	}
+	r.Git("add", ".")
+	r.Git("commit", "-m", "Files")
+	r.create("ada", "x")
+	tree := r.In(r.show("ada").GetWorktree())
+	tree.Git("update-index", "--assume-unchanged", "assumed")
+	tree.Git("update-index", "--skip-worktree", "skipped", "sparse")
+	tree.Write("assumed", "first ")
+	tree.Write("skipped", "second ")
+	must(0, os.Remove(filepath.Join(tree.Dir, "sparse")))
+
+	r.has(r.Run("fleet", "delete", "ada"), "saved on the branch fleet/ada,")
+	r.has(r.Git("show", "fleet/ada:assumed", "fleet/ada:skipped", "fleet/ada:sparse"), "first second old")
+}
+
+func TestDeleteNamesEachBranchThatHoldsWork(t *testing.T) {
+	r := newRig(t)
+	wanderer := func(name string) *coordtest.Env {
+		r.create(name, "x")
+		tree := r.In(r.show(name).GetWorktree())
+		tree.Git("commit", "--allow-empty", "-m", "Work")
+		tree.Git("checkout", "-q", "--detach", "main")
+		return tree
+	}
+	wanderer("ada")
+	r.has(r.Run("fleet", "delete", "ada"), "Its work is on the branch fleet/ada.")
+	wanderer("bob").Write("more.txt", "more")
+	r.has(r.Run("fleet", "delete", "bob"), "on the branch fleet/bob-saved,", "earlier is on fleet/bob.")
+}
+
+func TestNoCallWaitsForASetUp(t *testing.T) {
+	r := newRig(t)
+	must(0, syscall.Mkfifo(filepath.Join(r.Home, "never"), 0o600))
+	r.Write(".coord.toml", "[fleet]\nsetup = \": > ~/begun; read line < ~/never\"\n")
+	r.Run("fleet", "trust", "--all")
+	var said strings.Builder
+	create := r.Command(append([]string{"fleet", "create", "ada", "--spec", "x", "--"}, r.mockCommand("ada")...)...)
+	create.Stderr = &said
+	must(0, create.Start())
+	coordtest.Eventually(t, "the set-up runs", func() bool { _, err := os.Stat(filepath.Join(r.Home, "begun")); return err == nil })
+
+	r.fails("offline: it is pending", "fleet", "task", "ada", "x")
+	r.fails("not busy but pending", "fleet", "cancel", "ada")
+	r.has(r.Run("--json", "fleet", "delete", "ada"), `"status":"deleted"`, "had not started")
+	if create.Wait() == nil {
+		t.Error("the create succeeded")
+	}
+	r.has(said.String(), "was deleted while it was being created")
+	r.leftNothing()
+}
