@@ -7,6 +7,7 @@ PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=
 BENCHFLAGS ?=
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+PROMISES := add
 LDFLAGS := -s -w -X github.com/agentcoord/coord/internal/buildinfo.version=$(VERSION)
 
 # Every build of the binary has these flags, so that all share Go's cache.
@@ -69,8 +70,18 @@ gen:
 	scripts/tools lint
 	env buf generate
 	go run ./internal/gen reference docs/reference
+	go run ./internal/gen promises $(PROMISES)
+	$(if $(filter add,$(PROMISES)),env buf breaking --against promises/proto.binpb)
+	env buf build --exclude-source-info -o promises/proto.binpb
+	scripts/tools test
+	go test -count 1 ./promises -args -add
 
-# Fails if generated code, a reference or go.mod is out of date.
+# Forgets all that was promised, and records the source as it is.
+baseline:
+	rm -rf promises/stores
+	$(MAKE) gen PROMISES=reset
+
+# Fails if generated code, a reference or go.mod is out of date, or a promise is broken.
 check-gen:
 	scripts/tools lint
 	rm -rf .cache/gen
@@ -78,6 +89,10 @@ check-gen:
 	diff -r -x '*.proto' -x errcode -x '*_test.go' -x doc.go proto .cache/gen/proto
 	go run ./internal/gen reference .cache/gen/reference
 	diff -r docs/reference .cache/gen/reference
+	go run ./internal/gen links
+	go run ./internal/gen promises check
+	env buf breaking --against promises/proto.binpb
+	env buf build --exclude-source-info -o - | cmp - promises/proto.binpb
 	go mod tidy -diff
 
 # With the flags of dist, it compiles only the tests anew.

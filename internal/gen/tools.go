@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cdr.dev/slog/v3"
@@ -110,6 +111,9 @@ func (s schema) types() []string {
 func (s schema) bounds() string {
 	if s.Minimum == "" && s.Maximum == "" {
 		return ""
+	}
+	if s.Maximum == json.Number(strconv.Itoa(1<<53-1)) { // all that JSON can hold
+		return fmt.Sprintf(", from %s", s.Minimum)
 	}
 	return fmt.Sprintf(", %s to %s", s.Minimum, s.Maximum)
 }

@@ -1,0 +1,188 @@
+package promises
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/coordtest"
+	"github.com/agentcoord/coord/internal/pgtest"
+	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/internal/tmux/tmuxtest"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// storePresent stores a database of each engine. Every row is one that the built
+// binary wrote. No one store has them all, so a table comes from the first that has any.
+func storePresent(t *testing.T, schema string) {
+	sources := scenario(t)
+	pg := must(pgtest.Start(t.Context(), "fsync=off"))
+	defer pg.Close()
+	for _, d := range []database{empty(t, store.SQLite), connect(t, store.Postgres, pg.URL)} {
+		db := d.open(t)
+		for table, columns := range d.schema() {
+			if table != "migrations" && !strings.HasPrefix(table, "search_") {
+				d.copyTable(t, table, columns, sources)
+			}
+		}
+		search := coordv1.NewDRPCSearchServiceClient(bus(t, must(db.Workspace(t.Context(), "local"))))
+		must(search.Search(t.Context(), &coordv1.SearchRequest{Words: "paging"})) // each engine builds its own index
+		var zipped bytes.Buffer
+		w := gzip.NewWriter(&zipped)
+		must(w.Write(d.dump(t, pg)))
+		must(0, w.Close())
+		must(0, os.MkdirAll("stores", 0o755))
+		must(0, os.WriteFile(storedName(schema, d.engine), zipped.Bytes(), 0o644))
+	}
+}
+
+func (d database) copyTable(t *testing.T, table string, columns []string, sources []database) {
+	marks := make([]string, len(columns))
+	for i := range marks {
+		marks[i] = fmt.Sprint("$", i+1)
+	}
+	for _, source := range sources {
+		rows := source.read(table, columns)
+		for _, row := range rows {
+			for i, value := range row {
+				if b, ok := value.([]byte); ok && b == nil {
+					row[i] = []byte{} // not NULL
+				} else if n, ok := value.(int64); ok && d.isBoolean(table, columns[i]) {
+					row[i] = n != 0
+				}
+			}
+			if i := slices.Index(columns, `"ws"`); i >= 0 {
+				row[i] = 1 // a hub numbers its workspaces otherwise
+			}
+			must(d.Exec(fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s)`, table, strings.Join(columns, ", "), strings.Join(marks, ", ")), row...))
+		}
+		if len(rows) > 0 {
+			return
+		}
+	}
+	t.Errorf("the scenario writes no row of %s", table)
+}
+
+func (d database) isBoolean(table, column string) bool {
+	rows := must(d.Query(fmt.Sprintf(`SELECT %s FROM %s LIMIT 0`, column, table)))
+	defer rows.Close()
+	return strings.HasPrefix(must(must(rows, rows.Err()).ColumnTypes())[0].DatabaseTypeName(), "BOOL")
+}
+
+func (d database) dump(t *testing.T, pg *pgtest.Server) []byte {
+	if t.Failed() {
+		t.FailNow()
+	}
+	if d.engine == store.SQLite {
+		return must(os.ReadFile(d.snapshot(t).address))
+	}
+	dump := must(exec.Command(filepath.Join(pg.Bin, "pg_dump"), "--inserts", "--no-owner", "--no-privileges", pg.URL).Output())
+	// Without psql's commands, the settings and the schema's name, any client can load it anywhere.
+	return regexp.MustCompile(`(?m)^(\\(un)?restrict|SET |SELECT pg_catalog).*\n|\bpublic\.`).ReplaceAll(dump, nil)
+}
+
+func (d database) snapshot(t *testing.T) database {
+	copied := empty(t, store.SQLite)
+	must(d.Exec(`VACUUM INTO $1`, copied.address))
+	return copied
+}
+
+// scenario uses every feature that stores something, and returns the daemon's store
+// before and after linking, and the hub's.
+func scenario(t *testing.T) []database {
+	e := coordtest.New(t)
+	e.Vars = append(e.Vars, "COORD_HOOK_TIMEOUT=1m")
+	useContext(e)
+	useArchive(e)
+	useBus(t, e)
+	useEditor(t, e)
+	e.Run("fleet", "create", "ada", "--spec", "Take notes", "--", "cat")
+	defer e.Run("fleet", "delete", "ada")
+	var daemon struct{ Store string }
+	e.JSON(&daemon, "daemon", "status")
+	live := connect(t, store.SQLite, daemon.Store)
+	coordtest.Eventually(t, "the logs are written", func() bool {
+		return len(live.rows(`SELECT 1 FROM local_activity, server_calls, local_notes`)) > 0
+	})
+	unlinked := live.snapshot(t)
+
+	hub := e.Command("hub", "serve", "--listen", "127.0.0.1:0")
+	out := bufio.NewReader(must(hub.StdoutPipe()))
+	must(0, hub.Start())
+	t.Cleanup(func() { _ = hub.Wait() })
+	url := strings.TrimSpace(must(out.ReadString('\n')))
+	e.Run("hub", "link", url, "--name", "shop", "--token", strings.TrimSpace(e.Run("hub", "token", "create", "jo", "--person")))
+	return []database{unlinked, live.snapshot(t), connect(t, store.SQLite, filepath.Join(e.State, "hub", "hub.db")).snapshot(t)}
+}
+
+func useContext(e *coordtest.Env) {
+	e.Write("AGENTS.md", "Use tabs.\n")
+	e.Write("serve.sh", "exec coord mcp\n")
+	e.Write(".mcp.json", `{"mcpServers": {"inner": {"command": "sh", "args": ["serve.sh"]}}}`)
+	e.Run("context", "add", "skills")
+	e.Run("servers", "trust", "inner", "--wait", "1m")
+	e.Run("servers", "call", "inner", "list_agents")
+	e.Run("context", "share", "auth", "Tokens last a week")
+}
+
+func useArchive(e *coordtest.Env) {
+	old := filepath.Join(e.Home, "old")
+	e.Write(filepath.Join(old, "inbox", "ann.jsonl"), `{"id":"a1","ts":1000000000000,"from":"bob","to":"ann","text":"From long ago"}`+"\n")
+	e.Write(filepath.Join(old, "agents.json"), `{"ann": {"agentId": "ann", "registeredAt": 1000000000000, "lastHeartbeat": 1000000000000}}`)
+	e.Run("import", "agent-coord", old)
+	e.Run("--as", "visitor", "rooms", "join", "api")
+	e.Run("join", "ann", "--role", "api")
+	e.Run("prune")
+}
+
+func useBus(t *testing.T, e *coordtest.Env) {
+	e.Run("join", "robert")
+	e.Run("--as", "robert", "rename", "bob")
+	e.Run("--as", "bob", "send", "ann", "Please add paging — für «alle» 订单")
+	e.Run("--as", "ann", "send", "bob", "On it")
+	bob := e.Client(agentsocket.Options{Name: "bob"})
+	must(bob.Messages().Read(t.Context(), &coordv1.ReadRequest{})) // a lease that stays open
+	must(bob.Brake().SpendWake(t.Context(), &coordv1.SpendWakeRequest{}))
+
+	var first, asked struct{ ID string }
+	e.JSON(&first, "task", "send", "api", "Write the change")
+	e.Run("task", "send", "bob", "Review the change", "--after", first.ID)
+	e.Run("--as", "ann", "task", "claim")
+	e.JSON(&asked, "--as", "ann", "approvals", "request", "Drop the index", "--task", first.ID)
+	e.Run("reject", asked.ID)
+	e.Run("--as", "ann", "reserve", "api/**")
+	e.Run("reservations", "strict", "on")
+	e.Run("masking", "on")
+	e.Run("resume", "--wakes", "50")
+	e.Run("pause", "bob")
+
+	server := tmuxtest.Server(t)
+	e.Vars = append(e.Vars, "TMUX="+server.Socket+",0,0")
+	e.Run("join", "cy")
+	e.Run("--as", "cy", "attach", tmuxtest.Pane(t, server, "cat"))
+}
+
+// useEditor has xargs stand in for an editor: a program other than a shell, which runs hooks and stays.
+func useEditor(t *testing.T, e *coordtest.Env) {
+	editor := e.Program("xargs", "-I", "{}", "sh", "-c", "coord hook claude <{} >/dev/null; echo done")
+	editor.Env = append(slices.Clone(e.Vars), "COORD_AGENT=dee")
+	in, out := must(editor.StdinPipe()), bufio.NewReader(must(editor.StdoutPipe()))
+	must(0, editor.Start())
+	t.Cleanup(func() { _ = editor.Wait() })
+	hook := func(event string) {
+		must(fmt.Fprintln(in, e.Write(filepath.Join(e.Home, "event.json"), `{"session_id":"s1",`+event+`}`)))
+		must(out.ReadString('\n'))
+	}
+	hook(`"hook_event_name":"SessionStart","source":"startup"`)
+	e.Run("--as", "ann", "send", "dee", "The schema moved")
+	hook(`"hook_event_name":"UserPromptSubmit","prompt":"Go on"`)
+}
