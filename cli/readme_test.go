@@ -25,7 +25,7 @@ func TestReadme(t *testing.T) {
 			script = append(script, command, "stdout .")
 		}
 	}
-	script = append(script, "stdout '(?s)tester.*Cover the empty page.*api/'\n") // the last command shows what the others did
+	script = append(script, "stdout '(?s)tester.*Cover the empty page.*api/'") // the last command shows what the others did
 	e := coordtest.New(t)
 	e.Write("readme.txtar", strings.Join(script, "\n"))
 	testscript.Run(t, scripts(t, e.Dir))

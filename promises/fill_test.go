@@ -75,7 +75,8 @@ func (d database) copyTable(t *testing.T, table string, columns []string, source
 func (d database) isBoolean(table, column string) bool {
 	rows := must(d.Query(fmt.Sprintf(`SELECT %s FROM %s LIMIT 0`, column, table)))
 	defer rows.Close()
-	return strings.HasPrefix(must(must(rows, rows.Err()).ColumnTypes())[0].DatabaseTypeName(), "BOOL")
+	must(0, rows.Err())
+	return strings.HasPrefix(must(rows.ColumnTypes())[0].DatabaseTypeName(), "BOOL")
 }
 
 func (d database) dump(t *testing.T, pg *pgtest.Server) []byte {
