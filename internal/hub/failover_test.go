@@ -66,6 +66,7 @@ func TestFailover(t *testing.T) {
 	flowing("a replica's death")
 	bustest.Equal(t, pg.Crash(ctx), nil)
 	bustest.Equal(t, ready(), 503)
+	contains(t, (&rig{t: t, url: second}).request(503, "a stranger's", "GET /tasks", ""), "its log says why") // and not where the database is
 	team[0].env.Write("AGENTS.md", "Edited while the database was down")
 	contains(t, team[0].env.Run("context", "resync"), "AGENTS.md")
 	bustest.Equal(t, pg.Resume(ctx), nil)

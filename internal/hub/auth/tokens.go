@@ -117,6 +117,8 @@ func (t Tokens) verify(ctx context.Context, secret string) (*Principal, error) {
 	switch {
 	case errors.Is(err, store.ErrNoRows):
 		return nil, errUnknown
+	case errcode.Of(err) == errcode.Unavailable: // its text names the database, and the asker may be anyone
+		return nil, errcode.Unavailable.Errorf("the hub's database cannot be reached; its log says why")
 	case err != nil:
 		return nil, err
 	case token.RevokedAt != 0:
