@@ -141,6 +141,17 @@ test("a stale agent leads to the diff that it missed", async (t) => {
   await sees(page, "+Use spaces.", "ins");
 });
 
+test("the timeline keeps an agent in one row when it takes a name", async (t) => {
+  const m = await Machine.start(t);
+  const page = await open(m);
+  const a = await Agent.overStdio(m, "2025-11-25", {}, "core");
+  await a.call("send_message", { text: "before I have a name" });
+  await a.call("join", { agentId: "ann" });
+  await go(page, "Timeline");
+  await sees(page, "in place of");
+  assert.deepEqual(await page.locator(".lane .who").allTextContents(), ["ann"]);
+});
+
 test("agents' text stays text and fits a phone, in every view", async (t) => {
   const m = await Machine.start(t);
   const text = `<b id=mine>bold</b> ${"w".repeat(300)}`;

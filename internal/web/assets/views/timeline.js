@@ -9,6 +9,8 @@ const fetched = 500;
 const listed = 100;
 const slots = 60;
 const slotSeconds = [1, 2, 4, 10, 20, 30, 60, 120, 360, 720, 1440, 5760, 20_160];
+/** A prompt that coord or Claude Code wrote, and that tells a person nothing. */
+const wakeUp = /^\s*(\(coord\) You have mail|<task-notification>)/;
 
 /** @type {Record<string, string>} */
 const phrases = {
@@ -21,7 +23,7 @@ const phrases = {
   start: "started its editor", prompt: "was prompted", waiting: "waits for an answer", reply: "ended its turn", end: "closed its editor",
 };
 
-/** @typedef {{key: string, ts: number, agent: string, sort: string, did: string, what: Child}} Entry */
+/** @typedef {{key: string, ts: number, agent: string, sort: string, did: string, what: Child, becomes?: string}} Entry */
 
 /** @param {Page} page */
 export async function timeline(page) {
@@ -34,7 +36,7 @@ export async function timeline(page) {
   // Before the point where either list is cut, the other alone would mislead.
   const since = Math.max(audit.more ? audit.events[0].ts : 0, activity.total > fetched ? (activity.entries.at(-1)?.ts ?? 0) : 0);
   const events = audit.events.filter((e) => e.action !== "message.read" && e.action !== "message.deliver").toReversed();
-  const entries = [...events.map(fromAudit), ...activity.entries.map(fromEditor)].filter((e) => e.ts >= since).toSorted((a, b) => b.ts - a.ts);
+  const entries = underPresentNames([...events.map(fromAudit), ...activity.entries.map(fromEditor)].filter((e) => e.ts >= since).toSorted((a, b) => b.ts - a.ts));
   const only = agent || (task && `task ${short(task)}`);
   return h("div.stack", null,
     only && h("nav.choices", { "aria-label": "Filter" }, choice(link("timeline"), false, "everyone"), choice(here({}), true, only)),
@@ -43,6 +45,16 @@ export async function timeline(page) {
       ? empty("Nothing has happened yet", "Messages, tasks and reservations appear here, and so do prompts and tool calls once ", code("coord init"), " has set up the hooks.")
       : h("ol.rows.events", null, entries.slice(0, listed).map((e) =>
         h("li", { key: e.key }, when(e.ts), h(`i.mark.${e.sort}`), who(e.agent), h("p.line", null, h("span.dim", null, e.did), " ", e.what))))));
+}
+
+/** An editor starts under a made-up name and then takes its own, yet is one agent. @param {Entry[]} entries newest first */
+function underPresentNames(entries) {
+  /** @type {Map<string, string>} */
+  const present = new Map();
+  return entries.map((e) => {
+    if (e.becomes) present.set(e.agent, present.get(e.becomes) ?? e.becomes);
+    return { ...e, agent: present.get(e.agent) ?? e.agent };
+  });
 }
 
 /** @param {AuditEvent} e @returns {Entry} */
@@ -54,13 +66,17 @@ function fromAudit(e) {
   if (noun === "task") what = [h("a", { href: link("tasks", { task: e.subject }) }, short(e.subject)), " ", e.detail];
   if (noun === "approval") what = e.detail;
   if (chat) what = e.subject ? h("a", { href: link("messages", { thread: e.subject }) }, e.detail || "open") : e.detail;
-  return { key: `e${e.seq}`, ts: e.ts, agent: e.actor, sort: chat ? "talk" : "work", did: phrases[e.action] ?? e.action, what };
+  const becomes = e.action === "agent.rename" ? e.subject : "";
+  if (becomes) what = [h("bdi", null, becomes), h("span.dim", null, " in place of ", h("bdi", null, e.actor))];
+  return { key: `e${e.seq}`, ts: e.ts, agent: e.actor, sort: chat ? "talk" : "work", did: phrases[e.action] ?? e.action, what, becomes };
 }
 
 /** @param {Activity} a @returns {Entry} */
 function fromEditor(a) {
+  const entry = { key: `a${a.id}`, ts: a.ts, agent: a.agent, sort: "edit" };
+  if (a.kind === "prompt" && wakeUp.test(a.text)) return { ...entry, did: "was woken", what: "" };
   const text = clip(a.text, 300);
-  return { key: `a${a.id}`, ts: a.ts, agent: a.agent, sort: "edit", did: phrases[a.kind] ?? a.tool, what: a.kind === "tool" ? code(text) : text };
+  return { ...entry, did: phrases[a.kind] ?? a.tool, what: a.kind === "tool" ? code(text) : text };
 }
 
 /** One row an agent, in slots of equal time. @param {Entry[]} entries newest first */
