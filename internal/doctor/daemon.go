@@ -22,6 +22,10 @@ const (
 
 func (e *exam) daemon(ctx context.Context) {
 	hello, err := e.Client.Daemon().Hello(ctx, &coordv1.HelloRequest{})
+	if err != nil && e.damaged {
+		e.found(Skipped, "", "it cannot start on a damaged store")
+		return
+	}
 	if e.up = !e.failed(err); e.up {
 		e.found(OK, "", "pid %d, version %s, workspace %s", hello.GetPid(), hello.GetBuild().GetVersion(), hello.GetWorkspace())
 	}

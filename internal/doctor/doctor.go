@@ -58,6 +58,7 @@ type exam struct {
 
 	report  Report
 	check   string // the one under way
+	damaged bool   // the store is, and stays so
 	up      bool   // the daemon answers
 	linked  bool   // it has a hub
 	busAway bool   // that hub does not answer

@@ -31,6 +31,7 @@ func (e *exam) integrity(ctx context.Context) {
 	case !errors.Is(err, salvage.ErrDamaged):
 		e.found(Failed, "check the owner and permissions of "+e.Workspace.Dir(), "cannot read %s: %v", path, err)
 	case !e.Fix:
+		e.damaged = true
 		e.found(Failed, "run `coord doctor --fix`: it saves what can be read, and keeps the damaged file", "%v", err)
 	default:
 		e.rebuild(ctx)
@@ -40,6 +41,10 @@ func (e *exam) integrity(ctx context.Context) {
 func (e *exam) write(ctx context.Context) {
 	if !e.hasStore() {
 		e.found(Skipped, "", "there is no store")
+		return
+	}
+	if e.damaged {
+		e.found(Skipped, "", "the store is damaged")
 		return
 	}
 	switch err := salvage.Probe(ctx, e.Workspace.StorePath()); {
@@ -104,7 +109,7 @@ func losses(r *salvage.Result) string {
 		case l.Saved > 0:
 			parts = append(parts, fmt.Sprintf("all but %d rows of %s", l.Saved, l.Table))
 		default:
-			parts = append(parts, "any rows of "+l.Table)
+			parts = append(parts, "all of "+l.Table)
 		}
 	}
 	return fmt.Sprintf("saved %d rows, and lost %s", r.Saved, strings.Join(parts, ", "))
