@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -41,12 +43,32 @@ func (a *app) report(ctx context.Context, cmd *cobra.Command, err error) int {
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		return int(exitInterrupted)
 	}
-	a.errOut.Printf("%s %v\n", screen.Red.Of("coord:"), err)
+	a.errOut.Printf("%s %s\n", screen.Red.Of("coord:"), plainly(err))
 	if _, ok := errors.AsType[usageError](err); ok {
 		a.errOut.Printf("Usage: %s\nSee '%s --help'.\n", cmd.UseLine(), cmd.CommandPath())
 		return int(exitUsage)
 	}
 	return int(exitFailed)
+}
+
+// plainly words an error without the Go function that refused a flag's value.
+func plainly(err error) string {
+	bad, ok := errors.AsType[*strconv.NumError](err)
+	if !ok {
+		return err.Error()
+	}
+	advice := "write a number"
+	switch {
+	case errors.Is(bad, strconv.ErrRange):
+		advice = "it is out of range"
+	case bad.Func == "ParseBool":
+		advice = "write true or false"
+	case bad.Func == "ParseInt":
+		advice = "write a whole number"
+	case bad.Func == "ParseUint":
+		advice = "write a whole number, 0 or more"
+	}
+	return strings.Replace(err.Error(), bad.Error(), advice, 1)
 }
 
 // trackStart returns a flag that is set once a command's own code runs. Any error

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -138,7 +139,7 @@ func explain(conflicts []*coordv1.Conflict, now int64) string {
 			fmt.Fprintf(&text, " (reason: %q)", c.GetReason())
 		}
 		left := time.Duration(max(c.GetExpiresAt()-now, 0)) * time.Millisecond
-		fmt.Fprintf(&text, "; it expires in %v unless renewed.\n", left.Round(time.Second))
+		fmt.Fprintf(&text, "; it expires in %.0f min unless renewed.\n", math.Ceil(left.Minutes()))
 	}
 	return text.String()
 }
