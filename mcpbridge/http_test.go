@@ -3,6 +3,7 @@ package mcpbridge
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -61,8 +62,9 @@ func (s site) do(method, path, body string, h headers) (status int, _ http.Heade
 
 const initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}`
 
+// toolCall takes a new id each time, as a dropped request may still be in flight.
 func toolCall(name string) string {
-	return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + name + `"}}`
+	return `{"jsonrpc":"2.0","id":"` + rand.Text() + `","method":"tools/call","params":{"name":"` + name + `"}}`
 }
 
 // open returns the headers of a new session.
