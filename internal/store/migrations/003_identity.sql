@@ -45,7 +45,7 @@ CREATE TABLE sessions (
     left_at        BIGINT  NOT NULL DEFAULT 0,
     interrupted    BOOLEAN NOT NULL DEFAULT FALSE, -- the server went away, not the bridge
     PRIMARY KEY (ws, id)
-) WITHOUT ROWID;
+);
 CREATE INDEX sessions_by_agent ON sessions (ws, agent_id, link);
 CREATE INDEX sessions_by_editor ON sessions (ws, editor_pid);
 CREATE INDEX sessions_by_thread ON sessions (ws, thread);

@@ -14,7 +14,7 @@ CREATE TABLE reservations (
     ttl_ms     BIGINT  NOT NULL,
     expires_at BIGINT  NOT NULL,
     PRIMARY KEY (ws, seq)
-) WITHOUT ROWID;
+);
 CREATE INDEX reservations_by_prefix ON reservations (ws, prefix);
 CREATE INDEX reservations_by_holder ON reservations (ws, agent_id, pattern);
 CREATE INDEX reservations_by_expiry ON reservations (ws, expires_at);

@@ -50,7 +50,7 @@ CREATE TABLE hub_checkouts (
     replica        TEXT   NOT NULL, -- the one that holds its link
     link           TEXT   NOT NULL, -- that connection; empty once it has ended
     PRIMARY KEY (ws, id)
-) WITHOUT ROWID;
+);
 CREATE INDEX hub_checkouts_by_machine ON hub_checkouts (ws, machine);
 
 -- A daemon's link, if it has one.
