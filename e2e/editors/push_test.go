@@ -65,11 +65,21 @@ func TestTmuxPush(t *testing.T) {
 		pane.Await(dialog)
 		w.Coord("--as", "peer", "send", "ann", "after the dialog")
 		awaitHold("shows a dialog", "after the dialog")
-		if _, err := os.Stat(filepath.Join(w.Repo, "approved")); err == nil {
+		approved := func() bool {
+			_, err := os.Stat(filepath.Join(w.Repo, "approved"))
+			return err == nil
+		}
+		if approved() {
 			t.Fatal("the command ran before the person approved it")
 		}
 		chat.Then(model.Say("last reply"))
-		pane.Press("Enter")
+		w.Until("the person has approved", func() bool {
+			// Claude Code ignores the keys that come just after it opens a dialog.
+			if strings.Contains(pane.Screen(), dialog) {
+				pane.Press("Enter")
+			}
+			return approved()
+		})
 		pane.Await("last reply")
 
 		requests := chat.Requests()
