@@ -20,7 +20,7 @@ func TestRefusedSendStoresNothing(t *testing.T) {
 			code errcode.Code
 			text string
 		}{
-			{&coordv1.SendRequest{To: "enginer", Text: "x"}, errcode.NotFound, `did you mean "engineer"?`}, //nolint:misspell // the typo under test
+			{&coordv1.SendRequest{To: "enginer", Text: "x"}, errcode.NotFound, `did you mean "engineer"?`},
 			{&coordv1.SendRequest{To: "role:qa", Text: "x", Queue: true}, errcode.NotFound, "no agent has the role"},
 			{&coordv1.SendRequest{Text: " "}, errcode.Invalid, "empty"},
 			{&coordv1.SendRequest{Text: "a\x00b"}, errcode.Invalid, "NUL"},
