@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -32,9 +31,17 @@ func Binary(tb testing.TB) string {
 
 // Root is the top folder of the source tree.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	dir := startDir
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
 }
+
+// startDir is the package's folder, from before any test left it.
+var startDir, _ = os.Getwd()
 
 var built = sync.OnceValues(func() (string, error) {
 	DependOnSources()
