@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"cdr.dev/slog/v3"
-	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/time/rate"
 
+	"github.com/agentcoord/coord/internal/retry"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -38,12 +38,13 @@ type Relay struct {
 // Run relays until ctx ends, also across the linking of a hub.
 func (r *Relay) Run(ctx context.Context) error {
 	r.pace = rate.NewLimiter(1, burst)
-	pause := backoff.NewExponentialBackOff()
-	pause.MaxInterval = 10 * time.Second
-	_, err := backoff.Retry(ctx, func() (any, error) { return nil, r.follow(ctx) }, backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(0))
-	return err
+	for ctx.Err() == nil {
+		_ = retry.Until(ctx, 10*time.Second, func() error { return r.follow(ctx) }) // it fails only with ctx
+	}
+	return ctx.Err()
 }
 
+// follow shows alerts until too many come at once, and then lets them gather.
 func (r *Relay) follow(ctx context.Context) error {
 	mark, _ := os.ReadFile(r.Mark) // without one, all that waits is news
 	after, _ := strconv.ParseInt(string(mark), 10, 64)
@@ -59,7 +60,7 @@ func (r *Relay) follow(ctx context.Context) error {
 		}
 		alerts := resp.GetAlerts()
 		if !r.pace.Allow() && !slices.ContainsFunc(alerts, isRequest) {
-			return backoff.RetryAfter(1) // the next stream starts from the mark
+			return retry.Sleep(ctx, time.Second) // the next stream starts from the mark
 		}
 		for _, n := range r.notices(alerts) {
 			r.show(ctx, n)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"cdr.dev/slog/v3"
-	"github.com/cenkalti/backoff/v5"
 	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/internal/approvals"
@@ -24,6 +23,7 @@ import (
 	"github.com/agentcoord/coord/internal/messaging"
 	"github.com/agentcoord/coord/internal/notes"
 	"github.com/agentcoord/coord/internal/reservations"
+	"github.com/agentcoord/coord/internal/retry"
 	"github.com/agentcoord/coord/internal/roster"
 	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/search"
@@ -122,11 +122,13 @@ func (b *Bus) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	for _, sweep := range b.sweeps {
 		running.Go(func() {
-			pause := backoff.NewExponentialBackOff()
-			pause.MaxInterval = 5 * time.Second
-			_, _ = backoff.Retry(ctx, func() (any, error) { return nil, b.ws.Write(ctx, sweep) }, // it ends only with ctx
-				backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(0),
-				backoff.WithNotify(func(err error, _ time.Duration) { b.log.Warn(ctx, "sweep the bus", slog.Error(err)) }))
+			_ = retry.Until(ctx, 5*time.Second, func() error { // it fails only with ctx
+				err := b.ws.Write(ctx, sweep)
+				if err != nil && ctx.Err() == nil {
+					b.log.Warn(ctx, "sweep the bus", slog.Error(err))
+				}
+				return err
+			})
 		})
 	}
 	running.Wait()

@@ -5,15 +5,16 @@ import (
 	"crypto/rand"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"cdr.dev/slog/v3"
-	"github.com/cenkalti/backoff/v5"
 	"storj.io/drpc/drpcconn"
 
 	"github.com/agentcoord/coord/internal/buildinfo"
 	"github.com/agentcoord/coord/internal/hub/auth"
 	"github.com/agentcoord/coord/internal/hub/checkouts"
 	"github.com/agentcoord/coord/internal/hub/tunnel"
+	"github.com/agentcoord/coord/internal/retry"
 	"github.com/agentcoord/coord/internal/rpc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -51,7 +52,7 @@ func (h *Hub) serveTunnel(w http.ResponseWriter, r *http.Request) {
 	err = rpc.Serve(h.lines, h.opts.Log, t, gate{v})
 	h.opts.Log.Debug(v.ctx, "a tunnel ended", slog.F("token", v.Principal.Name), slog.Error(err))
 	if v.link.announced.Load() { // after a drain, the replica's end says the same
-		_, _ = backoff.Retry(h.life, func() (any, error) { return nil, v.space.checkouts.Leave(h.life, v.link.id) }, backoff.WithMaxElapsedTime(0))
+		_ = retry.Until(h.life, 10*time.Second, func() error { return v.space.checkouts.Leave(h.life, v.link.id) })
 	}
 }
 

@@ -6,10 +6,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"google.golang.org/protobuf/proto"
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/internal/retry"
 	"github.com/agentcoord/coord/internal/snapshot"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -94,22 +94,15 @@ func (m *Mirror) fetch(ctx context.Context) (string, error) {
 
 // Run follows the notes until ctx ends.
 func (m *Mirror) Run(ctx context.Context) error {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.MaxInterval = 50*time.Millisecond, 5*time.Second
-	_, _ = backoff.Retry(ctx, func() (any, error) { // it ends only with ctx
-		for {
-			if err := m.follow(ctx); err != nil {
-				m.away.Store(true)
-				return nil, err
-			}
-			pause.Reset()
-		}
-	}, backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(0))
+	for ctx.Err() == nil {
+		_ = retry.Until(ctx, 5*time.Second, func() error { return m.follow(ctx) }) // it fails only with ctx
+	}
 	return nil
 }
 
 // follow takes the present version, and waits for the next.
-func (m *Mirror) follow(ctx context.Context) error {
+func (m *Mirror) follow(ctx context.Context) (err error) {
+	defer func() { m.away.Store(err != nil) }()
 	limited, cancel := context.WithTimeout(ctx, 10*askWithin)
 	defer cancel()
 	version, err := m.fetch(limited)

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/agentcoord/coord/internal/retry"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -55,7 +56,7 @@ func (w *watcher) look(ctx context.Context, show func(*coordv1.Overview) error) 
 		if err := show(o); err != nil {
 			return err
 		}
-		if err := sleep(ctx, rest); err != nil {
+		if err := retry.Sleep(ctx, rest); err != nil {
 			return err
 		}
 	}
@@ -82,7 +83,7 @@ func (w *watcher) followDrift(ctx context.Context) error {
 		if w.worktrees.Swap(&worktrees) == nil && len(worktrees) > 0 {
 			w.poke()
 		}
-		if err := sleep(ctx, driftEvery); err != nil {
+		if err := retry.Sleep(ctx, driftEvery); err != nil {
 			return err
 		}
 	}
@@ -92,14 +93,5 @@ func (w *watcher) poke() {
 	select {
 	case w.changed <- struct{}{}:
 	default:
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

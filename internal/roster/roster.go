@@ -4,10 +4,10 @@ package roster
 
 import (
 	"context"
-
-	"github.com/cenkalti/backoff/v5"
+	"time"
 
 	"github.com/agentcoord/coord/internal/identity"
+	"github.com/agentcoord/coord/internal/retry"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -39,8 +39,7 @@ func (s *Service) Attach(req *coordv1.AttachRequest, stream coordv1.DRPCAgentSer
 		<-stream.Context().Done()
 	}
 	// Were this lost, as on a full disk, a dead agent would keep all that it holds.
-	_, err = backoff.Retry(s.life, func() (any, error) { return nil, s.agents.Detach(s.life, link) }, backoff.WithMaxElapsedTime(0))
-	return err
+	return retry.Until(s.life, 5*time.Second, func() error { return s.agents.Detach(s.life, link) })
 }
 
 // WhoAmI implements [coordv1.DRPCAgentServiceServer].

@@ -8,8 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/agentcoord/coord/internal/retry"
 )
 
 // An announcement's lines are its sender, the workspace and the topics.
@@ -31,10 +32,7 @@ func (e *postgresEngine) startListening(ctx context.Context, db *DB) {
 	ctx, cancel := context.WithCancel(ctx)
 	var listener sync.WaitGroup
 	listener.Go(func() {
-		pause := backoff.NewExponentialBackOff()
-		pause.InitialInterval, pause.MaxInterval = 50*time.Millisecond, time.Second
-		_, _ = backoff.Retry(ctx, func() (any, error) { return nil, e.listen(ctx, db) }, // it ends only with ctx
-			backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(0))
+		_ = retry.Until(ctx, time.Second, func() error { return e.listen(ctx, db) }) // it ends only with ctx
 	})
 	e.stopListening = func() {
 		cancel()
