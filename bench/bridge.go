@@ -28,13 +28,13 @@ func measureStart(ctx context.Context, b *bench, s subject) (startCost, error) {
 			return startCost{}, err
 		}
 		times = append(times, time.Since(began))
-		e.close()
+		e.Close()
 	}
 	agents, stop, err := s.agents(ctx, 1)
 	defer stop()
 	if err != nil {
 		return startCost{}, err
 	}
-	mb, err := residentMB(ctx, agents[0].cmd.Process.Pid)
+	mb, err := residentMB(ctx, agents[0].Cmd.Process.Pid)
 	return startCost{times.median(), mb}, err
 }

@@ -44,7 +44,7 @@ func benchBus(ctx context.Context, b *bench) error {
 }
 
 func (e *editor) wait() {
-	e.call("wait_for_message", `"agentId":%q,"source":"inbox","timeoutMs":10000`, e.name)
+	e.Call("wait_for_message", `"agentId":%q,"source":"inbox","timeoutMs":10000`, e.name)
 }
 
 func measureWake(ctx context.Context, b *bench, s subject) (float64, error) {
@@ -59,12 +59,12 @@ func measureWake(ctx context.Context, b *bench, s subject) (float64, error) {
 		reader.wait()
 		time.Sleep(settling)
 		began := time.Now()
-		sender.call("send_message", `"from":%q,"to":%q,"text":%q`, sender.name, reader.name, note)
-		if _, err := reader.expect(note); err != nil {
+		sender.Call("send_message", `"from":%q,"to":%q,"text":%q`, sender.name, reader.name, note)
+		if _, err := reader.Expect(note); err != nil {
 			return 0, err
 		}
 		times = append(times, time.Since(began))
-		if _, err := sender.expect(acknowledged); err != nil {
+		if _, err := sender.Expect(acknowledged); err != nil {
 			return 0, err
 		}
 	}
@@ -85,8 +85,8 @@ func measureSenders(ctx context.Context, b *bench, s subject) (float64, error) {
 	for _, e := range agents {
 		senders.Go(func() error {
 			for time.Since(began) < span {
-				e.call("send_message", `"from":%q,"text":%q`, e.name, note)
-				line, err := e.expect(acknowledged)
+				e.Call("send_message", `"from":%q,"text":%q`, e.name, note)
+				line, err := e.Expect(acknowledged)
 				if err == nil {
 					stored.Add(1)
 				} else if !s.isPeer || !bytes.Contains(line, []byte("isError")) {
@@ -130,7 +130,7 @@ func measureCrowd(ctx context.Context, b *bench, s subject) (samples, error) {
 		crowd.Go(func() error {
 			for n := range each {
 				time.Sleep(time.Until(began.Add(gap*time.Duration(n+1) + rand.N(gap))))
-				_, err := fmt.Fprintf(e.in, `{"jsonrpc":"2.0","id":"s%d","method":"tools/call","params":{"name":"send_message","arguments":{"to":%q,"text":"%d"}}}`+"\n",
+				_, err := fmt.Fprintf(e.In, `{"jsonrpc":"2.0","id":"s%d","method":"tools/call","params":{"name":"send_message","arguments":{"to":%q,"text":"%d"}}}`+"\n",
 					n, agents[(i+1)%len(agents)].name, time.Since(began))
 				if err != nil {
 					return err
@@ -145,7 +145,7 @@ func measureCrowd(ctx context.Context, b *bench, s subject) (samples, error) {
 // collect waits for messages that hold the time of their sending, until times is full.
 func (e *editor) collect(began time.Time, times samples) error {
 	for e.wait(); len(times) > 0; {
-		line, err := e.expect(acknowledged)
+		line, err := e.Expect(acknowledged)
 		now := time.Since(began)
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/sandbox"
 	"github.com/agentcoord/coord/internal/snapshot"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -23,7 +24,7 @@ func benchContext(ctx context.Context, b *bench) error {
 		return err
 	}
 	var found struct{ Resources []struct{} }
-	if err := m.coordJSON(ctx, &found, "context"); err != nil {
+	if err := m.JSON(ctx, &found, "context"); err != nil {
 		return err
 	}
 	if len(found.Resources) != resources {
@@ -35,10 +36,10 @@ func benchContext(ctx context.Context, b *bench) error {
 	for range b.scale(15) + 1 {
 		for times, args := range map[*samples][]string{
 			&listing: {"git", "ls-files", "-co", "--exclude-standard"},
-			&resync:  {m.bin, "context", "resync", "--json"},
-			&cold:    {m.bin, "context", "pin"},
+			&resync:  {m.Bin, "context", "resync", "--json"},
+			&cold:    {m.Bin, "context", "pin"},
 		} {
-			one, err := sample(1, m.command(ctx, args[0], args[1:]...).Run)
+			one, err := sample(1, m.Command(ctx, args[0], args[1:]...).Run)
 			if err != nil {
 				return fmt.Errorf("%s: %w", args, err)
 			}
@@ -67,7 +68,7 @@ func fillRepository(ctx context.Context, m *machine, files, resources int) error
 		texts[fmt.Sprintf("src/%d/%d/file%d.go", i/1000, i/20, i)] = ""
 	}
 	for name, text := range texts {
-		path := filepath.Join(m.dir, name)
+		path := filepath.Join(m.Dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
@@ -75,10 +76,10 @@ func fillRepository(ctx context.Context, m *machine, files, resources int) error
 			return err
 		}
 	}
-	if _, err := output(m.command(ctx, "git", "add", ".")); err != nil {
+	if _, err := sandbox.Output(m.Command(ctx, "git", "add", ".")); err != nil {
 		return err
 	}
-	_, err := output(m.command(ctx, "git", "-c", "gc.auto=0", "commit", "-qm", "Fill"))
+	_, err := sandbox.Output(m.Command(ctx, "git", "-c", "gc.auto=0", "commit", "-qm", "Fill"))
 	return err
 }
 
@@ -102,7 +103,7 @@ func benchSave(ctx context.Context, b *bench, m *machine) error {
 	var text []byte
 	saves, err := sample(b.scale(100), func() error {
 		text = append(text, "One more rule.\n"...)
-		if err := os.WriteFile(filepath.Join(m.dir, source), text, 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(m.Dir, source), text, 0o600); err != nil {
 			return err
 		}
 		for {

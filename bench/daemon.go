@@ -18,12 +18,12 @@ func benchDaemon(ctx context.Context, b *bench) error {
 		}
 		// The first start makes the store; the second finds it.
 		for _, times := range []*samples{&first, &restart} {
-			one, err := sample(1, func() error { return m.coord(ctx, "who") })
+			one, err := sample(1, func() error { return m.Coord(ctx, "who") })
 			if err != nil {
 				return err
 			}
 			*times = append(*times, one...)
-			if err := m.coord(ctx, "daemon", "stop"); err != nil {
+			if err := m.Coord(ctx, "daemon", "stop"); err != nil {
 				return err
 			}
 		}
@@ -31,7 +31,7 @@ func benchDaemon(ctx context.Context, b *bench) error {
 	atMost("first command with no daemon, new workspace", first.median(), 100, "ms")
 	atMost("first command with no daemon, known workspace", restart.median(), 100, "ms")
 
-	if err := m.coord(ctx, "context"); err != nil {
+	if err := m.Coord(ctx, "context"); err != nil {
 		return err
 	}
 	if err := benchCall(ctx, b, m); err != nil {
@@ -41,7 +41,7 @@ func benchDaemon(ctx context.Context, b *bench) error {
 }
 
 func benchCall(ctx context.Context, b *bench, m *machine) error {
-	commands, err := sample(b.scale(100), func() error { return m.coord(ctx, "who") })
+	commands, err := sample(b.scale(100), func() error { return m.Coord(ctx, "who") })
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func benchCall(ctx context.Context, b *bench, m *machine) error {
 }
 
 func benchIdle(ctx context.Context, b *bench, m *machine) error {
-	pid, err := m.daemonPID(ctx)
+	pid, err := m.DaemonPID(ctx)
 	if err != nil {
 		return err
 	}

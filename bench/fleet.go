@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/agentcoord/coord/internal/fleet/coder/codertest"
+	"github.com/agentcoord/coord/internal/sandbox"
 )
 
 func benchFleet(ctx context.Context, b *bench) error {
@@ -14,14 +15,14 @@ func benchFleet(ctx context.Context, b *bench) error {
 		return err
 	}
 	const agents = 30
-	if err := m.coord(ctx, "fleet", "list"); err != nil {
+	if err := m.Coord(ctx, "fleet", "list"); err != nil {
 		return err
 	}
 	n := 0
 	next := func() string { n++; return fmt.Sprint("a", n) }
 	bare, err := sample(b.scale(agents), func() error {
 		name := next()
-		_, err := output(m.command(ctx, "git", "worktree", "add", "-q", "-b", name, filepath.Join(m.home, name)))
+		_, err := sandbox.Output(m.Command(ctx, "git", "worktree", "add", "-q", "-b", name, filepath.Join(m.Home, name)))
 		return err
 	})
 	if err != nil {
@@ -29,8 +30,8 @@ func benchFleet(ctx context.Context, b *bench) error {
 	}
 	creates, err := sample(agents, func() error {
 		name := next()
-		b.cleanUp(func() { _ = m.coord(context.WithoutCancel(ctx), "fleet", "delete", name) }) // it may not have been created
-		return m.coord(ctx, "fleet", "create", name, "--spec", "Wait", "--", "cat")
+		b.cleanUp(func() { _ = m.Coord(context.WithoutCancel(ctx), "fleet", "delete", name) }) // it may not have been created
+		return m.Coord(ctx, "fleet", "create", name, "--spec", "Wait", "--", "cat")
 	})
 	if err != nil {
 		return err
@@ -51,7 +52,7 @@ func benchCoder(ctx context.Context, m machine) error {
 	for i := range agents {
 		deployment.Add(fmt.Sprint("agent-", i))
 	}
-	m.env = append(deployment.Env(), m.env...)
+	m.Env = append(deployment.Env(), m.Env...)
 	if err := listFleet(ctx, &m, agents); err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func benchCoder(ctx context.Context, m machine) error {
 
 func listFleet(ctx context.Context, m *machine, want int) error {
 	var list struct{ Agents []struct{} }
-	err := m.coordJSON(ctx, &list, "fleet", "list")
+	err := m.JSON(ctx, &list, "fleet", "list")
 	if err == nil && len(list.Agents) != want {
 		err = fmt.Errorf("the fleet lists %d agents, not %d", len(list.Agents), want)
 	}

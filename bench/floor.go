@@ -9,6 +9,8 @@ import (
 	"net"
 	"os"
 	"time"
+
+	"github.com/agentcoord/coord/internal/sandbox"
 )
 
 // The floor is what a message costs in any design with a process for each editor,
@@ -23,14 +25,14 @@ func measureFloor(ctx context.Context, b *bench) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	var parts []*pipe
+	var parts []*sandbox.Pipe
 	for _, role := range []string{"middle", "relay", "relay"} {
-		p, err := startPipe(m.command(ctx, self, "-play", role))
+		p, err := sandbox.StartPipe(m.Command(ctx, self, "-play", role))
 		if err != nil {
 			return 0, err
 		}
-		b.cleanUp(p.close)
-		if _, err := p.out.ReadString('\n'); err != nil {
+		b.cleanUp(p.Close)
+		if _, err := p.Out.ReadString('\n'); err != nil {
 			return 0, fmt.Errorf("start the %s: %w", role, err)
 		}
 		parts = append(parts, p)
@@ -40,10 +42,10 @@ func measureFloor(ctx context.Context, b *bench) (float64, error) {
 	for range b.scale(300) {
 		time.Sleep(settling)
 		began := time.Now()
-		if _, err := io.WriteString(sender.in, note+"\n"); err != nil {
+		if _, err := io.WriteString(sender.In, note+"\n"); err != nil {
 			return 0, err
 		}
-		if _, err := reader.out.ReadString('\n'); err != nil {
+		if _, err := reader.Out.ReadString('\n'); err != nil {
 			return 0, err
 		}
 		times = append(times, time.Since(began))

@@ -48,13 +48,13 @@ func measureRead(stored int) func(context.Context, *bench, subject) (float64, er
 		reader, sender := agents[0], agents[1]
 		var times samples
 		for began := time.Now(); len(times) < b.scale(500) && time.Since(began) < 15*time.Second; {
-			sender.call("send_message", `"from":%q,"text":"new"`, sender.name)
-			if _, err := sender.expect(acknowledged); err != nil {
+			sender.Call("send_message", `"from":%q,"text":"new"`, sender.name)
+			if _, err := sender.Expect(acknowledged); err != nil {
 				return 0, err
 			}
 			asked := time.Now()
-			reader.call("read_messages", `"agentId":%q,"source":"room"`, reader.name)
-			line, err := reader.receive()
+			reader.Call("read_messages", `"agentId":%q,"source":"room"`, reader.name)
+			line, err := reader.Receive()
 			times = append(times, time.Since(asked))
 			if found, _ := texts(line); err != nil || len(found) != 1 || found[0] != "new" {
 				return 0, errors.Join(err, fmt.Errorf("the read gave %.300s", line))
@@ -67,9 +67,9 @@ func measureRead(stored int) func(context.Context, *bench, subject) (float64, er
 // seed writes the history as agent-coord-mcp's state folder, which the peer
 // reads as it is and coord imports. Sending it would take the peer an hour.
 func (s subject) seed(ctx context.Context, stored int) error {
-	dir := filepath.Join(s.home, "history")
+	dir := filepath.Join(s.Home, "history")
 	if s.isPeer {
-		dir = filepath.Join(s.home, "agent-coord")
+		dir = filepath.Join(s.Home, "agent-coord")
 	}
 	if err := os.MkdirAll(filepath.Join(dir, "cursors"), 0o700); err != nil {
 		return err
@@ -87,5 +87,5 @@ func (s subject) seed(ctx context.Context, stored int) error {
 	if err != nil || s.isPeer {
 		return err
 	}
-	return s.coord(ctx, "import", "agent-coord", dir)
+	return s.Coord(ctx, "import", "agent-coord", dir)
 }

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/agentcoord/coord/internal/sandbox"
 )
 
 const toolEvent = `{"hook_event_name":"PostToolUse","session_id":"bench","tool_name":"Bash","tool_input":{"command":"make"}}`
@@ -18,13 +20,13 @@ func benchHook(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	empty, err := buildEmptyProgram(ctx, m.home)
+	empty, err := buildEmptyProgram(ctx, m.Home)
 	if err != nil {
 		return err
 	}
 	run := func(times *samples, want, program string, args ...string) error {
 		one, err := sample(1, func() error {
-			cmd := m.command(ctx, program, args...)
+			cmd := m.Command(ctx, program, args...)
 			cmd.Stdin = strings.NewReader(toolEvent)
 			out, err := cmd.CombinedOutput()
 			if !strings.Contains(string(out), want) || (want == "" && len(out) > 0) {
@@ -37,16 +39,16 @@ func benchHook(ctx context.Context, b *bench) error {
 	}
 	hook := []string{"hook", "claude", "--as", "worker", "--verbose"}
 	var first, floor, quiet, withMail samples
-	if err := errors.Join(m.coord(ctx, "context"), run(&first, "", m.bin, hook...)); err != nil {
+	if err := errors.Join(m.Coord(ctx, "context"), run(&first, "", m.Bin, hook...)); err != nil {
 		return err
 	}
 	for range b.scale(300) {
-		if err := errors.Join(run(&floor, "", empty), run(&quiet, "", m.bin, hook...)); err != nil {
+		if err := errors.Join(run(&floor, "", empty), run(&quiet, "", m.Bin, hook...)); err != nil {
 			return err
 		}
 	}
 	for range b.scale(100) {
-		if err := errors.Join(m.coord(ctx, "send", "worker", "hello"), run(&withMail, "hello", m.bin, hook...)); err != nil {
+		if err := errors.Join(m.Coord(ctx, "send", "worker", "hello"), run(&withMail, "hello", m.Bin, hook...)); err != nil {
 			return err
 		}
 	}
@@ -61,6 +63,6 @@ func buildEmptyProgram(ctx context.Context, dir string) (string, error) {
 	if err := os.WriteFile(source, []byte("package main\n\nfunc main() {}\n"), 0o600); err != nil {
 		return "", err
 	}
-	_, err := output(exec.CommandContext(ctx, "go", "build", "-o", program, source))
+	_, err := sandbox.Output(exec.CommandContext(ctx, "go", "build", "-o", program, source))
 	return program, err
 }

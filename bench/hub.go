@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -9,13 +8,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentcoord/coord/internal/hubclient"
 	"github.com/agentcoord/coord/internal/pgtest"
+	"github.com/agentcoord/coord/internal/sandbox"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -47,8 +46,7 @@ func (b *bench) newCluster(ctx context.Context) (_ *cluster, err error) {
 	if c.machine, err = b.newMachine(ctx); err != nil {
 		return nil, err
 	}
-	token, err := output(c.machine.command(ctx, b.bin, "hub", "token", "create", "bench", "--db", c.pg.URL))
-	c.token = strings.TrimSpace(string(token))
+	c.token, err = c.machine.HubToken(ctx, c.pg.URL, "bench")
 	for i := 0; i < len(c.urls) && err == nil; i++ {
 		c.urls[i], c.pids[i], err = c.startReplica(ctx)
 	}
@@ -56,17 +54,13 @@ func (b *bench) newCluster(ctx context.Context) (_ *cluster, err error) {
 }
 
 func (c *cluster) startReplica(ctx context.Context) (url string, pid int, _ error) {
-	cmd := c.machine.command(ctx, c.bin, "hub", "serve", "--listen", "127.0.0.1:0", "--db", c.pg.URL, "--rate", "10000")
-	stdout, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
+	cmd := c.machine.Replica(ctx, c.pg.URL, "127.0.0.1:0")
+	url, err := sandbox.Serve(cmd)
 	if err != nil {
 		return "", 0, err
 	}
 	c.cleanUp(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
-	url, err = bufio.NewReader(stdout).ReadString('\n')
-	return strings.TrimSpace(url), cmd.Process.Pid, err
+	return url, cmd.Process.Pid, nil
 }
 
 // connect returns a client with a tunnel of its own.
@@ -132,16 +126,16 @@ func (c *cluster) measureSenders(ctx context.Context) error {
 }
 
 func (c *cluster) pgbench(ctx context.Context) (float64, error) {
-	script := filepath.Join(c.machine.home, "insert.sql")
+	script := filepath.Join(c.machine.Home, "insert.sql")
 	err := os.WriteFile(script, []byte("INSERT INTO floor (text) VALUES ('the branch is ready for review');\n"), 0o600)
 	if err == nil {
-		_, err = output(c.machine.command(ctx, filepath.Join(c.pg.Bin, "psql"), c.pg.URL, "-c", "CREATE TABLE floor (id BIGSERIAL PRIMARY KEY, text TEXT)"))
+		_, err = sandbox.Output(c.machine.Command(ctx, filepath.Join(c.pg.Bin, "psql"), c.pg.URL, "-c", "CREATE TABLE floor (id BIGSERIAL PRIMARY KEY, text TEXT)"))
 	}
 	if err != nil {
 		return 0, err
 	}
 	seconds := strconv.Itoa(c.scale(5))
-	out, err := output(c.machine.command(ctx, filepath.Join(c.pg.Bin, "pgbench"), "-n", "-c", "8", "-j", "2", "-T", seconds, "-f", script, c.pg.URL))
+	out, err := sandbox.Output(c.machine.Command(ctx, filepath.Join(c.pg.Bin, "pgbench"), "-n", "-c", "8", "-j", "2", "-T", seconds, "-f", script, c.pg.URL))
 	if err != nil {
 		return 0, err
 	}

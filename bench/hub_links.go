@@ -19,7 +19,7 @@ import (
 
 // measureEdit times a saved file, through a real daemon, until the other replica lists its hash.
 func (c *cluster) measureEdit(ctx context.Context) error {
-	if err := c.machine.coord(ctx, "hub", "link", c.urls[0], "--token", c.token, "--name", "edits"); err != nil {
+	if err := c.machine.Coord(ctx, "hub", "link", c.urls[0], "--token", c.token, "--name", "edits"); err != nil {
 		return err
 	}
 	watcher, err := c.connect(1, "edits", hubclient.Options{})
@@ -39,7 +39,7 @@ func (c *cluster) measureEdit(ctx context.Context) error {
 		before, err := hash()
 		began := time.Now()
 		if err == nil {
-			err = os.WriteFile(filepath.Join(c.machine.dir, "AGENTS.md"), fmt.Appendf(nil, "Rule %d.\n", i), 0o600)
+			err = os.WriteFile(filepath.Join(c.machine.Dir, "AGENTS.md"), fmt.Appendf(nil, "Rule %d.\n", i), 0o600)
 		}
 		for now := before; now == before && err == nil && time.Since(began) < time.Minute; now, err = hash() {
 			time.Sleep(2 * time.Millisecond)

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/agentcoord/coord/internal/sandbox"
 )
 
 // benchPage measures the page in Chromium, up to the frame that shows the result.
@@ -52,30 +54,30 @@ func benchPage(ctx context.Context, b *bench) error {
 }
 
 // A tab is e2e/page/measure.ts, which answers each line with milliseconds.
-type tab struct{ *pipe }
+type tab struct{ *sandbox.Pipe }
 
 func openPage(ctx context.Context, b *bench, m *machine) (tab, error) {
-	ui, err := startPipe(m.command(ctx, m.bin, "ui", "--no-open"))
+	ui, err := sandbox.StartPipe(m.Command(ctx, m.Bin, "ui", "--no-open"))
 	if err != nil {
 		return tab{}, err
 	}
-	b.cleanUp(func() { _ = errors.Join(ui.cmd.Process.Kill(), ui.cmd.Wait()) })
-	url, err := ui.out.ReadString('\n')
+	b.cleanUp(func() { _ = errors.Join(ui.Cmd.Process.Kill(), ui.Cmd.Wait()) })
+	url, err := ui.Out.ReadString('\n')
 	if err != nil {
 		return tab{}, fmt.Errorf("coord ui: %w", err)
 	}
 	node := exec.CommandContext(ctx, "node", "e2e/page/measure.ts", strings.TrimSpace(url))
 	node.Stderr = os.Stderr
-	browser, err := startPipe(node)
+	browser, err := sandbox.StartPipe(node)
 	if err == nil {
-		b.cleanUp(func() { _ = errors.Join(browser.in.Close(), node.Wait()) })
+		b.cleanUp(func() { _ = errors.Join(browser.In.Close(), node.Wait()) })
 	}
 	return tab{browser}, err
 }
 
 func (t tab) ask(line string) (time.Duration, error) {
-	_, _ = fmt.Fprintln(t.in, line) // if this fails, so does the read
-	answer, err := t.out.ReadString('\n')
+	_, _ = fmt.Fprintln(t.In, line) // if this fails, so does the read
+	answer, err := t.Out.ReadString('\n')
 	if err != nil {
 		return 0, fmt.Errorf("the browser has gone (%w); \"make bench\" installs what it needs", err)
 	}
@@ -87,8 +89,8 @@ func (t tab) timePost(sender *editor, text string) (time.Duration, error) {
 		return 0, err
 	}
 	sent := time.Now()
-	sender.call("send_message", `"from":%q,"text":%q`, sender.name, text)
-	if _, err := sender.expect(acknowledged); err != nil {
+	sender.Call("send_message", `"from":%q,"text":%q`, sender.name, text)
+	if _, err := sender.Expect(acknowledged); err != nil {
 		return 0, err
 	}
 	shown, err := t.ask("seen")

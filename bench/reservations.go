@@ -14,7 +14,7 @@ func benchReservations(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	if err := m.coord(ctx, "who"); err != nil { // which starts the daemon
+	if err := m.Coord(ctx, "who"); err != nil { // which starts the daemon
 		return err
 	}
 	client, err := m.client(agentsocket.Options{Name: "editor"})

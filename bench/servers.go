@@ -3,12 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agentcoord/coord/internal/sandbox"
 )
 
 const sharingEditors = 10
@@ -27,10 +28,10 @@ func benchServers(ctx context.Context, b *bench) error {
 	for i, argv := range commands {
 		fmt.Fprintf(&config, "[servers.s%d]\ncommand = '%s'\nargs = ['%s']\n", i, argv[0], strings.Join(argv[1:], "', '"))
 	}
-	if err := os.WriteFile(filepath.Join(m.dir, ".coord.toml"), []byte(config.String()), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(m.Dir, ".coord.toml"), []byte(config.String()), 0o600); err != nil {
 		return err
 	}
-	if err := m.coord(ctx, "servers", "trust", "--all", "--wait", "1m"); err != nil {
+	if err := m.Coord(ctx, "servers", "trust", "--all", "--wait", "1m"); err != nil {
 		return err
 	}
 	bridge := []string{b.bin, "mcp", "--tools", "core,servers"}
@@ -48,29 +49,23 @@ func nodeServers(ctx context.Context, m *machine) ([][]string, error) {
 		return nil, err
 	}
 	if _, err := os.Stat(packages); err != nil {
-		if _, err := output(exec.CommandContext(ctx, "npm", "ci", "--prefix", "e2e", "--ignore-scripts")); err != nil {
+		if _, err := sandbox.Output(exec.CommandContext(ctx, "npm", "ci", "--prefix", "e2e", "--ignore-scripts")); err != nil {
 			return nil, err
 		}
 	}
 	everything, files := filepath.Join(packages, "server-everything/dist/index.js"), filepath.Join(packages, "server-filesystem/dist/index.js")
-	return [][]string{{"node", everything}, {"node", files, m.dir}, {"node", files, m.home}}, nil
+	return [][]string{{"node", everything}, {"node", files, m.Dir}, {"node", files, m.Home}}, nil
 }
 
 // open starts an MCP server and shakes hands with it. It ends with the group.
-func (b *bench) open(ctx context.Context, m *machine, argv []string) (*editor, error) {
-	p, err := startPipe(m.command(ctx, argv[0], argv[1:]...))
+func (b *bench) open(ctx context.Context, m *machine, argv []string) (*sandbox.Editor, error) {
+	e, err := sandbox.StartEditor(m.Command(ctx, argv[0], argv[1:]...))
 	if err != nil {
 		return nil, err
 	}
-	b.cleanUp(p.close)
-	e := &editor{pipe: p}
-	e.send("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`)
-	if _, err := e.receive(); err != nil {
-		return nil, err
-	}
-	_, _ = io.WriteString(e.in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n") // expect sees a failure
-	e.send("tools/list", "{}")
-	_, err = e.expect(`"inputSchema"`)
+	b.cleanUp(e.Close)
+	e.Send("tools/list", "{}")
+	_, err = e.Expect(`"inputSchema"`)
 	return e, err
 }
 
@@ -80,10 +75,10 @@ func measureSharedCall(ctx context.Context, b *bench, m *machine, server, bridge
 		if err != nil {
 			return 0, err
 		}
-		defer e.close()
+		defer e.Close()
 		times, err := sample(b.scale(4000), func() error {
-			e.call(tool, `"message":"hi"`)
-			_, err := e.expect("Echo: hi")
+			e.Call(tool, `"message":"hi"`)
+			_, err := e.Expect("Echo: hi")
 			return err
 		})
 		if err != nil {
@@ -106,13 +101,13 @@ func measureSharedCall(ctx context.Context, b *bench, m *machine, server, bridge
 
 func measureSharedMemory(ctx context.Context, b *bench, m *machine, servers [][]string, bridge []string) error {
 	// A new daemon, so that its servers are as fresh as those that they are compared with.
-	if err := m.coord(ctx, "daemon", "stop"); err != nil {
+	if err := m.Coord(ctx, "daemon", "stop"); err != nil {
 		return err
 	}
-	if err := m.coord(ctx, "servers", "--wait", "1m"); err != nil {
+	if err := m.Coord(ctx, "servers", "--wait", "1m"); err != nil {
 		return err
 	}
-	daemon, err := m.daemonPID(ctx)
+	daemon, err := m.DaemonPID(ctx)
 	if err != nil {
 		return err
 	}
@@ -121,7 +116,7 @@ func measureSharedMemory(ctx context.Context, b *bench, m *machine, servers [][]
 	if err != nil {
 		return err
 	}
-	if err := m.coord(ctx, "servers", "untrust", "--all"); err != nil { // They would share pages with the others.
+	if err := m.Coord(ctx, "servers", "untrust", "--all"); err != nil { // They would share pages with the others.
 		return err
 	}
 	without, err := footprint(ctx, b, m, slices.Repeat(servers, n))
@@ -142,9 +137,9 @@ func footprint(ctx context.Context, b *bench, m *machine, commands [][]string, p
 		if err != nil {
 			return 0, err
 		}
-		pids = append(pids, e.cmd.Process.Pid)
+		pids = append(pids, e.Cmd.Process.Pid)
 	}
-	table, err := output(exec.CommandContext(ctx, "ps", "-axo", "pid=,ppid="))
+	table, err := sandbox.Output(exec.CommandContext(ctx, "ps", "-axo", "pid=,ppid="))
 	if err != nil {
 		return 0, err
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/sandbox"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -17,7 +18,7 @@ func benchTasks(ctx context.Context, b *bench) error {
 	few, many := b.scale(10_000), b.scale(100_000)
 	m, err := b.newMachine(ctx)
 	if err == nil {
-		err = m.coord(ctx, "join", "worker", "--role", "dev")
+		err = m.Coord(ctx, "join", "worker", "--role", "dev")
 	}
 	if err != nil {
 		return err
@@ -125,7 +126,7 @@ func taskCommands(ctx context.Context, b *bench, m *machine, stored int) error {
 		return err
 	}
 	for _, verb := range []string{"list", "claim"} {
-		times, err := sample(b.scale(100), func() error { return m.coord(ctx, "--as", "worker", "--json", "task", verb) })
+		times, err := sample(b.scale(100), func() error { return m.Coord(ctx, "--as", "worker", "--json", "task", verb) })
 		if err != nil {
 			return err
 		}
@@ -152,11 +153,11 @@ func timeBeads(ctx context.Context, b *bench, stored int) (ms map[string]float64
 	if err != nil {
 		return nil, 0, err
 	}
-	m.env = append(m.env, "DOLT_DISABLE_EVENT_FLUSH=1") // its usage reports
+	m.Env = append(m.Env, "DOLT_DISABLE_EVENT_FLUSH=1") // its usage reports
 	bd := func(ctx context.Context, stdin string, args ...string) error {
-		cmd := m.command(ctx, b.beads, args...)
+		cmd := m.Command(ctx, b.beads, args...)
 		cmd.Stdin = strings.NewReader(stdin)
-		_, err := output(cmd)
+		_, err := sandbox.Output(cmd)
 		return err
 	}
 	starts, err := sample(b.scale(100), func() error { return bd(ctx, "", "version") })
