@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentcoord/coord/internal/buildinfo"
 	"github.com/agentcoord/coord/internal/screen"
 )
 
@@ -76,11 +75,10 @@ func (a *app) rootOf(groups ...group) *cobra.Command {
 carries their messages, tasks, approvals and file reservations.`,
 		Example: `  coord context
   coord send reviewer "the branch is ready"`,
-		Version:       buildinfo.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("coord {{.Version}}\n")
+	a.addVersionFlag(root)
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.dir, "workspace", "", "work in the workspace of `DIR` (COORD_WORKSPACE)")
 	flags.Func("home", "keep state under `DIR` (COORD_HOME)", setHome)

@@ -24,3 +24,17 @@ func (a *app) versionCommand() *cobra.Command {
 		},
 	}
 }
+
+// addVersionFlag stands in for cobra's own, whose wording only a template can
+// change. Templates call methods by name, so with one the linker has to keep every
+// exported method of every type, which makes the binary a tenth larger.
+func (a *app) addVersionFlag(root *cobra.Command) {
+	asked := root.Flags().BoolP("version", "v", false, "version for coord")
+	root.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !*asked {
+			return cmd.Help()
+		}
+		a.out.Printf("coord %s\n", buildinfo.Version())
+		return nil
+	}
+}
