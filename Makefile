@@ -6,6 +6,8 @@ VERSION ?=
 PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=
 BENCHFLAGS ?=
+FUZZTIME ?= 30s
+FUZZ ?= .
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 PROMISES := add
 LDFLAGS := -s -w -X github.com/agentcoord/coord/internal/buildinfo.version=$(VERSION)
@@ -13,7 +15,7 @@ LDFLAGS := -s -w -X github.com/agentcoord/coord/internal/buildinfo.version=$(VER
 # Every build of the binary has these flags, so that all share Go's cache.
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
 
-.PHONY: build install dist check-install test e2e lint gen check-gen baseline cross bench
+.PHONY: build install dist check-install test e2e lint gen check-gen baseline cross bench fuzz
 
 build:
 	$(BUILD) -o bin/coord ./cmd/coord
@@ -44,6 +46,13 @@ check-install:
 test:
 	scripts/tools test
 	go test -timeout 30m $(TESTFLAGS) ./...
+
+# Runs each fuzz test whose FOLDER:NAME matches FUZZ. What fails is kept in its testdata/fuzz.
+fuzz:
+	set -e; for target in $$(git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func |:|' | grep -E '$(FUZZ)'); do \
+		echo $$target; \
+		go test -run '^$$' -fuzz "^$${target#*:}$$" -fuzztime $(FUZZTIME) ./$${target%:*}; \
+	done
 
 e2e:
 	scripts/tools e2e

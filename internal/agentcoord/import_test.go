@@ -77,3 +77,18 @@ func FuzzEveryLineIsImportedOrReported(f *testing.F) {
 		bustest.Equal(t, r.Messages+r.Known+int64(len(r.Skipped)), want)
 	})
 }
+
+func FuzzNoStateFileStopsAnImport(f *testing.F) {
+	f.Add(`{"ann":{"role":"\u0000","registeredAt":1e300,"members":["ann","ANN",""],"topic":"t"},"ANN":null}`)
+	f.Add(`{"roomOffset":-1,"roomOffsets":{"../a":9223372036854775807}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		job := agentcoord.Job{Dir: t.TempDir(), StateDir: t.TempDir(), Conn: bustest.Start(t, storetest.SQLite(t))}
+		write(t, job.Dir, map[string]string{
+			"room.jsonl": said("bob", "", "first"), "agents.json": text, "rooms.json": text, "cursors/ann.json": text,
+		})
+		r, err := job.Run(t.Context())
+		if err != nil || r.Messages != 1 {
+			t.Errorf("got %+v, %v", r, err)
+		}
+	})
+}

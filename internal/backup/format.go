@@ -12,8 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agentcoord/coord/internal/textfile"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -54,9 +54,28 @@ type reader struct {
 	rows  int64
 }
 
+func newReader(r io.Reader) reader { return reader{lines: textfile.NewLines(r, maxLine)} }
+
+// skim reads to the end, unless it shows early that this cannot be loaded.
+func (r *reader) skim() error {
+	_, err := r.header()
+	for err == nil {
+		_, err = r.lines.Next()
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case errors.Is(err, textfile.ErrTooLarge):
+		return r.tooLarge()
+	}
+	return err
+}
+
 func (r *reader) errorf(format string, args ...any) error {
 	return errcode.Invalid.Errorf("line %d of the backup: %s; nothing was imported", r.lines.Number(), fmt.Sprintf(format, args...))
 }
+
+func (r *reader) tooLarge() error { return r.errorf("it is over the limit of %d MiB", maxLine>>20) }
 
 func (r *reader) decode(v any) error {
 	text, err := r.lines.Next()
@@ -64,16 +83,18 @@ func (r *reader) decode(v any) error {
 	case errors.Is(err, io.EOF):
 		return errcode.Invalid.Errorf("the backup is cut short, as its last line is missing; nothing was imported")
 	case errors.Is(err, textfile.ErrTooLarge):
-		return r.errorf("it is over the limit of %d MiB", maxLine>>20)
+		return r.tooLarge()
 	case err != nil:
 		return err
+	case !utf8.Valid(text): // JSON would read on, with other characters
+		return r.errorf("it is not UTF-8, as after being saved in another encoding")
 	case json.Unmarshal(text, v) != nil:
 		return r.errorf("it is cut short or damaged")
 	}
 	return nil
 }
 
-func (r *reader) header(known []string) (header, error) {
+func (r *reader) header() (header, error) {
 	var h header
 	if err := r.decode(&h); h.Format != formatName && h.Version <= version {
 		if err != nil && errcode.Of(err) != errcode.Invalid {
@@ -81,12 +102,9 @@ func (r *reader) header(known []string) (header, error) {
 		}
 		return h, errcode.Invalid.Errorf(`this is not a backup: it does not begin as the output of "coord export" does`)
 	}
-	newer := slices.DeleteFunc(slices.Clone(h.Migrations), func(m string) bool { return slices.Contains(known, m) })
 	switch {
 	case h.Version > version:
 		return h, errcode.Refused.Errorf("the backup has format %d, and this coord reads up to %d; upgrade coord", h.Version, version)
-	case len(newer) > 0:
-		return h, errcode.Refused.Errorf("the backup is from a newer coord (it has migration %.80q); upgrade coord", newer[0])
 	case h.Version < 1 || h.Seq < 0 || h.Seq > maxSeq:
 		return h, r.errorf("its version or seq is out of range")
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/agentcoord/coord/internal/reservations"
 	"github.com/agentcoord/coord/internal/search"
 	"github.com/agentcoord/coord/internal/store"
-	"github.com/agentcoord/coord/internal/textfile"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // Options say how [Load] treats what the workspace holds already.
@@ -32,7 +32,7 @@ const flushEvery = 500
 // as it is, and new history goes after the workspace's own. Load holds the
 // workspace's writer, so r should be a file or memory. On an error, fail tx.
 func Load(tx *store.Tx, r io.Reader, opts Options) (*coordv1.ImportResponse, error) {
-	l := &loader{tx: tx, opts: opts, reader: reader{lines: textfile.NewLines(r, maxLine)}, result: &coordv1.ImportResponse{}}
+	l := &loader{tx: tx, opts: opts, reader: newReader(r), result: &coordv1.ImportResponse{}}
 	if err := tx.Roomy(l.run); err != nil {
 		return nil, err
 	}
@@ -71,9 +71,12 @@ func (l *loader) begin() error {
 	if err != nil {
 		return err
 	}
-	h, err := l.header(known)
+	h, err := l.header()
 	if err != nil {
 		return err
+	}
+	if i := slices.IndexFunc(h.Migrations, func(m string) bool { return !slices.Contains(known, m) }); i >= 0 {
+		return errcode.Refused.Errorf("the backup is from a newer coord (it has migration %.80q); upgrade coord", h.Migrations[i])
 	}
 	tables, err := readSchema(l.tx)
 	l.tables, l.inserts, l.offset, l.last = map[string]*table{}, map[string]string{}, l.tx.Last(), h.Seq

@@ -1,12 +1,10 @@
 package backup
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"os"
 
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -43,27 +41,22 @@ func (s Service) Export(_ *coordv1.ExportRequest, stream coordv1.DRPCBackupServi
 	return err
 }
 
-// sender writes to a stream.
-type sender func([]byte) error
-
-func (send sender) Write(data []byte) (int, error) {
-	if err := Send(bytes.NewReader(data), send); err != nil {
-		return 0, err
-	}
-	return len(data), nil
-}
-
 // Import implements [coordv1.DRPCBackupServiceServer].
 func (s Service) Import(stream coordv1.DRPCBackupService_ImportStream) error {
 	var size int64
 	recv := func() (*coordv1.ImportRequest, error) {
-		piece, err := stream.Recv()
-		if size += int64(len(piece.GetData())); s.Limit > 0 && size > s.Limit {
+		next, err := stream.Recv()
+		if size += int64(len(next.GetData())); s.Limit > 0 && size > s.Limit {
 			return nil, errcode.TooLarge.Errorf("the history is over the limit of %d MiB", s.Limit>>20)
 		}
-		return piece, err
+		return next, err
 	}
-	return Spool(s.Dir, func(w io.Writer) error { return Receive(w, recv) }, func(r io.Reader) error {
+	// What is no backup is refused at its first line, not once it has filled the disk.
+	fill := func(w io.Writer) error {
+		r := newReader(bufio.NewReaderSize(io.TeeReader(&receiver[*coordv1.ImportRequest]{recv: recv}, w), pieceSize))
+		return r.skim()
+	}
+	return Spool(s.Dir, fill, func(r io.Reader) error {
 		var result *coordv1.ImportResponse
 		err := s.Store.Write(stream.Context(), func(tx *store.Tx) (err error) {
 			result, err = Load(tx, r, s.Options)
@@ -74,58 +67,4 @@ func (s Service) Import(stream coordv1.DRPCBackupService_ImportStream) error {
 		}
 		return stream.SendAndClose(result)
 	})
-}
-
-// Spool hands drain what fill wrote, through a file in dir that nobody else can open.
-func Spool(dir string, fill func(io.Writer) error, drain func(io.Reader) error) error {
-	f, err := os.CreateTemp(dir, "backup")
-	if err != nil {
-		return fmt.Errorf("make room for the backup: %w", err)
-	}
-	defer f.Close()
-	if err := os.Remove(f.Name()); err != nil { // now, so that a crash leaves nothing
-		return err
-	}
-	if err := fill(f); err != nil {
-		return err
-	}
-	if _, err := f.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	return drain(f)
-}
-
-// Send hands r to send in pieces that suit a stream.
-func Send(r io.Reader, send func([]byte) error) error {
-	piece := make([]byte, 256<<10)
-	for {
-		n, err := r.Read(piece)
-		if n > 0 {
-			if err := send(piece[:n]); err != nil {
-				return err
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// Receive writes a stream's pieces to w.
-func Receive[M interface{ GetData() []byte }](w io.Writer, recv func() (M, error)) error {
-	for {
-		piece, err := recv()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			_, err = w.Write(piece.GetData())
-		}
-		if err != nil {
-			return err
-		}
-	}
 }

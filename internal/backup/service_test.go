@@ -3,12 +3,14 @@ package backup_test
 import (
 	"bytes"
 	"context"
+	"io"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/agentcoord/coord/internal/backup"
 	"github.com/agentcoord/coord/internal/coordination/bustest"
+	"github.com/agentcoord/coord/internal/store/storetest"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -36,5 +38,45 @@ func TestExportNeedsNoRoomOnDisk(t *testing.T) {
 		if got := rows(stream.data.String()); got != want {
 			t.Errorf("through %s the backup has %d bytes that differ from the store's %d", dir, len(got), len(want))
 		}
+	}
+}
+
+// flood is an upload of first and then of filler, far past any limit.
+type flood struct {
+	coordv1.DRPCBackupService_ImportStream
+
+	first, filler []byte
+	sent          int
+}
+
+func (f *flood) Recv() (*coordv1.ImportRequest, error) {
+	if f.sent > 200<<20 {
+		return nil, io.ErrUnexpectedEOF
+	}
+	data := f.filler
+	if f.sent == 0 {
+		data = f.first
+	}
+	f.sent += len(data)
+	return &coordv1.ImportRequest{Data: data}, nil
+}
+
+func TestImportRefusesAStreamBeforeItFillsTheDisk(t *testing.T) {
+	for want, stream := range map[string]*flood{
+		"this is not a backup":     {first: []byte("y\n"), filler: bytes.Repeat([]byte("y\n"), 1<<19)},
+		"over the limit of 64 MiB": {first: []byte(`{"format":"coord-backup","version":1}` + "\n"), filler: make([]byte, 1<<20)},
+	} {
+		if err := (backup.Service{Dir: t.TempDir()}).Import(stream); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("after %d bytes: got %v, want %q", stream.sent, err, want)
+		}
+	}
+}
+
+func TestBackupInAnotherEncodingIsRefused(t *testing.T) {
+	b := source(t)
+	b.Send(bustest.As("bob"), "ann", "café")
+	saved := strings.ReplaceAll(dump(t, b.Store, backup.Everything), "é", "\xe9")
+	if _, err := load(t, storetest.SQLite(t), saved, backup.Options{}); err == nil || !strings.Contains(err.Error(), "not UTF-8") {
+		t.Errorf("got %v", err)
 	}
 }

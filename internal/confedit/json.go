@@ -3,8 +3,6 @@ package confedit
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,31 +15,9 @@ const blanks = " \t\n"
 // jsonFormat is JSON with comments and trailing commas.
 type jsonFormat struct{}
 
-// withObject gives a text that has only comments, or nothing, an empty object.
-func withObject(text string) string {
-	if _, err := hujson.Parse([]byte("{}" + text + "\n")); err == nil {
-		return text + "{}\n"
-	}
-	return text
-}
-
 func (jsonFormat) decode(text string) (any, error) {
-	if err := CheckDepth(text); err != nil {
-		return nil, err
-	}
-	standard, err := hujson.Standardize([]byte(withObject(text + "\n")))
-	if err != nil {
-		cause := strings.TrimPrefix(err.Error(), "hujson: ")
-		if at, _, quotes := strings.Cut(cause, "invalid literal"); quotes {
-			cause = at + "a value is not valid JSON; check its quotes and backslashes"
-		}
-		return nil, errors.New(cause)
-	}
-	dec := json.NewDecoder(bytes.NewReader(standard))
-	dec.UseNumber()
-	var v any
-	err = dec.Decode(&v)
-	return v, err
+	_, value, err := ReadJSONC(text)
+	return value, err
 }
 
 func (jsonFormat) edit(text string, keys []string, value any, want map[string]any) (string, error) {

@@ -51,8 +51,19 @@ func Pin(ctx context.Context, repo gitfiles.Repo) (*coordv1.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := lock{Version: format, WorkspaceHash: now.WorkspaceHash, Resources: []row{}}
-	for _, r := range now.Resources {
+	text, err := render(now)
+	if err != nil {
+		return nil, err
+	}
+	if err := renameio.WriteFile(filepath.Join(repo.Root, Name), text, 0o644, renameio.WithTempDir(repo.Root)); err != nil {
+		return nil, fmt.Errorf("write %s: %w", Name, err)
+	}
+	return now, nil
+}
+
+func render(snap *coordv1.Snapshot) ([]byte, error) {
+	l := lock{Version: format, WorkspaceHash: snap.WorkspaceHash, Resources: []row{}}
+	for _, r := range snap.Resources {
 		pinned := row{ID: r.Id, Status: r.Status, ContentHash: r.ContentHash, Files: map[string]string{}}
 		for _, f := range r.Files {
 			pinned.Files[f.Path] = f.ContentHash
@@ -60,13 +71,7 @@ func Pin(ctx context.Context, repo gitfiles.Repo) (*coordv1.Snapshot, error) {
 		l.Resources = append(l.Resources, pinned)
 	}
 	text, err := json.MarshalIndent(l, "", "  ")
-	if err != nil {
-		return nil, err
-	}
-	if err := renameio.WriteFile(filepath.Join(repo.Root, Name), append(text, '\n'), 0o644, renameio.WithTempDir(repo.Root)); err != nil {
-		return nil, fmt.Errorf("write %s: %w", Name, err)
-	}
-	return now, nil
+	return append(text, '\n'), err
 }
 
 // Check compares the checkout with its lock. The lock holds no text, so there
@@ -127,6 +132,10 @@ func read(file string) (*coordv1.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parse(text)
+}
+
+func parse(text string) (*coordv1.Snapshot, error) {
 	var l lock
 	if err := json.Unmarshal([]byte(text), &l); err != nil {
 		if bad, ok := errors.AsType[*json.SyntaxError](err); ok {

@@ -1,8 +1,11 @@
 package frontmatter_test
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -60,10 +63,18 @@ func FuzzParse(f *testing.F) {
 		f.Add(tc.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		first, _ := frontmatter.Parse(text)
-		again, _ := frontmatter.Parse(text)
-		if !cmp.Equal(first, again) || strings.Contains(first.Name, "\n") {
-			t.Errorf("%q reads as %+v and %+v", text, first, again)
+		h, err := frontmatter.Parse(text)
+		if strings.Contains(h.Name, "\n") || slices.Contains(h.Globs, "") || err != nil && !strings.HasPrefix(err.Error(), "line ") {
+			t.Errorf("%q reads as %+v, %v", text, h, err)
+		}
+		// A description in quotes comes back, and the body has no say.
+		if len(text) > 4<<10 || !utf8.ValidString(text) {
+			return
+		}
+		written := "---\nname: a\ndescription: " + strconv.QuoteToASCII(text) + "\n---\n" + text
+		h, err = frontmatter.Parse(written)
+		if diff := cmp.Diff(header{Name: "a", Description: strings.TrimSpace(text)}, h); diff != "" || err != nil {
+			t.Errorf("%q: %v %s", written, err, diff)
 		}
 	})
 }

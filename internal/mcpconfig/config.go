@@ -63,12 +63,13 @@ func Parse(path string, text []byte, checkout string) (*Config, error) {
 		if len(table) > 0 && at.warning != "" {
 			cfg.Warnings = append(cfg.Warnings, at.warning)
 		}
+		lines := doc.lines(at.keys)
 		for name, value := range table {
 			if (at.keys == nil && !looksLikeServer(value)) || (d == Goose && builtIntoGoose(value)) {
 				continue
 			}
 			raw[name] = value
-			entries[name] = readEntry(d, name, value, doc.line(append(slices.Clip(at.keys), name)))
+			entries[name] = readEntry(d, name, value, lines[name])
 		}
 	}
 	cfg.Entries = slices.SortedFunc(maps.Values(entries), func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })

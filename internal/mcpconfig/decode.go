@@ -2,7 +2,6 @@ package mcpconfig
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,8 +17,9 @@ import (
 
 // document is a decoded file that still knows where its keys stood.
 type document struct {
-	root     map[string]any
-	line     func(keys []string) int
+	root map[string]any
+	// lines returns the line of each member of the table at keys.
+	lines    func(keys []string) map[string]int
 	warnings []string
 }
 
@@ -27,7 +27,7 @@ func decode(d Dialect, path string, text []byte) (*document, error) {
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	switch {
 	case len(bytes.TrimSpace(text)) == 0:
-		return &document{}, nil
+		return empty(), nil
 	case d == Coord || d == Codex:
 		return decodeTOML(text)
 	case d == Goose:
@@ -36,13 +36,17 @@ func decode(d Dialect, path string, text []byte) (*document, error) {
 	return decodeJSON(d, path, text)
 }
 
+func empty() *document {
+	return &document{lines: func([]string) map[string]int { return nil }}
+}
+
 // table returns the table at keys, or nil if there is none.
 func (doc *document) table(keys []string) (map[string]any, error) {
 	table := doc.root
 	for i, key := range keys {
 		next, ok := table[key].(map[string]any)
 		if !ok && table[key] != nil {
-			return nil, atLine(doc.line(keys[:i+1]), fmt.Errorf("%q must map server names to their settings", key))
+			return nil, atLine(doc.lines(keys[:i])[key], fmt.Errorf("%q must map server names to their settings", key))
 		}
 		table = next
 	}
@@ -56,34 +60,33 @@ func atLine(line int, err error) error {
 	return fmt.Errorf("line %d: %w", line, err)
 }
 
-func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
+// lineCounter gives the lines of offsets that rise, in one pass over the text.
+type lineCounter struct {
+	text         []byte
+	offset, ends int
+}
+
+func (c *lineCounter) at(offset int) int {
+	c.ends += bytes.Count(c.text[c.offset:offset], []byte("\n"))
+	c.offset = offset
+	return c.ends + 1
+}
 
 func decodeJSON(d Dialect, path string, text []byte) (*document, error) {
-	if err := confedit.CheckDepth(string(text)); err != nil {
+	tree, value, err := confedit.ReadJSONC(string(text))
+	if err != nil {
 		return nil, err
 	}
-	// The newline ends a comment on the last line.
-	tree, err := hujson.Parse(append(slices.Clip(text), '\n'))
-	if err != nil {
-		cause := strings.TrimPrefix(err.Error(), "hujson: ")
-		if before, _, quotes := strings.Cut(cause, "invalid literal"); quotes { // It may be a secret.
-			cause = before + "a value is not valid JSON; check its quotes and backslashes"
-		}
-		return nil, errors.New(cause)
+	root, ok := value.(map[string]any)
+	if !ok && value != nil {
+		return nil, atLine((&lineCounter{text: text}).at(tree.StartOffset), errors.New("the file must hold one JSON object"))
 	}
-	doc := &document{line: func(keys []string) int { return jsonLine(text, tree, keys) }}
+	doc := &document{root: root, lines: func(keys []string) map[string]int { return jsonLines(text, tree, keys) }}
 	switch {
 	case d == Claude && !tree.IsStandard() && (isNamed(path, ".mcp.json") || isNamed(path, ".claude.json")):
 		doc.warnings = []string{"Claude Code ignores this file: it takes no comments or trailing commas"}
 	case d == Gemini && hasTrailingComma(&tree):
 		doc.warnings = []string{"Gemini CLI refuses this file: it takes no trailing commas"}
-	}
-	standard := tree.Clone()
-	standard.Standardize()
-	dec := json.NewDecoder(bytes.NewReader(standard.Pack()))
-	dec.UseNumber()
-	if err := dec.Decode(&doc.root); err != nil {
-		return nil, atLine(lineAt(text, tree.StartOffset), errors.New("the file must hold one JSON object"))
 	}
 	return doc, nil
 }
@@ -104,24 +107,25 @@ func hasTrailingComma(tree *hujson.Value) bool {
 	return false
 }
 
-func jsonLine(text []byte, v hujson.Value, keys []string) int {
-	offset := 0
-	for _, key := range keys {
-		object, ok := v.Value.(*hujson.Object)
-		if !ok {
-			break
-		}
-		for _, m := range object.Members { // Of two equal keys, the last counts.
-			if name, ok := m.Name.Value.(hujson.Literal); ok && name.String() == key {
-				v, offset = m.Value, m.Name.StartOffset
-			}
+func jsonLines(text []byte, v hujson.Value, keys []string) map[string]int {
+	object, ok := v.Value.(*hujson.Object)
+	if !ok {
+		return nil
+	}
+	lines, counter := map[string]int{}, lineCounter{text: text}
+	for _, m := range object.Members { // Of two equal keys, the last counts.
+		switch name, _ := m.Name.Value.(hujson.Literal); {
+		case len(keys) == 0:
+			lines[name.String()] = counter.at(m.Name.StartOffset)
+		case name.String() == keys[0]:
+			lines = jsonLines(text, m.Value, keys[1:])
 		}
 	}
-	return lineAt(text, offset)
+	return lines
 }
 
 func decodeTOML(text []byte) (*document, error) {
-	doc := &document{line: func(keys []string) int { return tomlLine(text, keys) }}
+	doc := &document{lines: func(keys []string) map[string]int { return tomlLines(text, keys) }}
 	if err := toml.Unmarshal(text, &doc.root); err != nil {
 		line, cause := 0, strings.TrimPrefix(err.Error(), "toml: ")
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -133,8 +137,10 @@ func decodeTOML(text []byte) (*document, error) {
 	return doc, nil
 }
 
-// tomlLine finds the first table header or assignment at or below keys.
-func tomlLine(text []byte, keys []string) int {
+// tomlLines takes a member's first table header or assignment. One in an inline
+// table has no line.
+func tomlLines(text []byte, keys []string) map[string]int {
+	lines, counter := map[string]int{}, lineCounter{text: text}
 	var p unstable.Parser
 	var table []string
 	for p.Reset(text); p.NextExpression(); {
@@ -150,11 +156,11 @@ func tomlLine(text []byte, keys []string) int {
 		if expr.Kind != unstable.KeyValue {
 			table = path
 		}
-		if len(path) >= len(keys) && slices.Equal(path[:len(keys)], keys) {
-			return lineAt(text, offset)
+		if n := len(keys); len(path) > n && slices.Equal(path[:n], keys) && lines[path[n]] == 0 {
+			lines[path[n]] = counter.at(offset)
 		}
 	}
-	return 0
+	return lines
 }
 
 func decodeYAML(text []byte) (*document, error) {
@@ -165,24 +171,25 @@ func decodeYAML(text []byte) (*document, error) {
 		return nil, errors.New(cause)
 	}
 	if len(tree.Content) == 0 {
-		return &document{}, nil
+		return empty(), nil
 	}
 	top := tree.Content[0]
-	doc := &document{line: func(keys []string) int { return yamlLine(top, keys) }}
+	doc := &document{lines: func(keys []string) map[string]int { return yamlLines(top, keys) }}
 	if err := top.Decode(&doc.root); err != nil {
 		return nil, atLine(top.Line, errors.New("the file must hold one YAML mapping, with no key given twice"))
 	}
 	return doc, nil
 }
 
-func yamlLine(node *yaml.Node, keys []string) (line int) {
-	for _, key := range keys {
-		pairs := node.Content
-		for i := 0; i+1 < len(pairs); i += 2 {
-			if pairs[i].Value == key {
-				node, line = pairs[i+1], pairs[i].Line
-			}
+func yamlLines(node *yaml.Node, keys []string) map[string]int {
+	lines := map[string]int{}
+	for i := 0; node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
+		switch key := node.Content[i]; {
+		case len(keys) == 0:
+			lines[key.Value] = key.Line
+		case key.Value == keys[0]:
+			return yamlLines(node.Content[i+1], keys[1:])
 		}
 	}
-	return line
+	return lines
 }

@@ -75,11 +75,15 @@ func (s Spec) redact() (text string, secrets []string) {
 
 func hideSecrets(text string, hide func(string) string) string {
 	for _, form := range secretForms {
-		for _, at := range slices.Backward(form().FindAllStringSubmatchIndex(text, -1)) {
+		var out strings.Builder
+		kept := 0
+		for _, at := range form().FindAllStringSubmatchIndex(text, -1) {
 			if secret := text[at[2]:at[3]]; secret != mask && !strings.HasPrefix(secret, "-") {
-				text = text[:at[2]] + hide(secret) + text[at[3]:]
+				out.WriteString(text[kept:at[2]] + hide(secret))
+				kept = at[3]
 			}
 		}
+		text = out.String() + text[kept:]
 	}
 	return longWord().ReplaceAllStringFunc(text, func(word string) string {
 		if looksRandom(word) {

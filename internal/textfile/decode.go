@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 // ErrBinary reports bytes that are not text in any encoding that is read here.
@@ -22,17 +24,19 @@ var ErrBinary = errors.New("not a text file (it holds NUL characters); save it a
 type Encoding struct {
 	bom     bool
 	utf16   binary.AppendByteOrder // nil for an 8-bit encoding
-	latin1  bool
-	newline string // empty for LF
+	ansi    bool                   // Windows-1252
+	newline string                 // empty for LF
 }
 
 const byteOrderMark = "\ufeff"
 
 // Decode returns raw as valid UTF-8 with LF line ends and no byte order mark.
-// Bytes that are neither UTF-8 nor UTF-16 are taken as Latin-1, which loses none.
+// Bytes that are neither UTF-8 nor UTF-16 are taken as Windows-1252, which loses none.
 func Decode(raw []byte) (string, Encoding, error) {
+	raw, marked := bytes.CutPrefix(raw, []byte(byteOrderMark))
 	text, enc := decodeCharacters(raw)
-	text, enc.bom = strings.CutPrefix(text, byteOrderMark)
+	enc.bom = marked || strings.HasPrefix(text, byteOrderMark)
+	text = strings.TrimLeft(text, byteOrderMark) // a tool that adds one may not look for another
 	if strings.ContainsRune(text, 0) {
 		return "", Encoding{}, ErrBinary
 	}
@@ -41,28 +45,28 @@ func Decode(raw []byte) (string, Encoding, error) {
 }
 
 // Encode is the inverse of [Decode]. A file with mixed line ends gets its first
-// kind throughout, and Latin-1 gives way to UTF-8 if it cannot hold the text.
+// kind throughout, and Windows-1252 gives way to UTF-8 if it cannot hold the text.
 func (e Encoding) Encode(text string) []byte {
 	if e.newline != "" {
 		text = strings.ReplaceAll(text, "\n", e.newline)
 	}
+	mark := ""
 	if e.bom {
-		text = byteOrderMark + text
+		mark = byteOrderMark
 	}
-	var raw []byte
-	switch {
-	case e.utf16 != nil:
-		for _, unit := range utf16.Encode([]rune(text)) {
+	if e.utf16 != nil {
+		var raw []byte
+		for _, unit := range utf16.Encode([]rune(mark + text)) {
 			raw = e.utf16.AppendUint16(raw, unit)
 		}
-	case e.latin1 && !strings.ContainsFunc(text, func(r rune) bool { return r > 0xff }):
-		for _, r := range text {
-			raw = append(raw, byte(r))
-		}
-	default:
-		raw = []byte(text)
+		return raw
 	}
-	return raw
+	if e.ansi {
+		if raw, fits := encodeANSI(text); fits {
+			return append([]byte(mark), raw...)
+		}
+	}
+	return []byte(mark + text)
 }
 
 func decodeCharacters(raw []byte) (string, Encoding) {
@@ -76,11 +80,33 @@ func decodeCharacters(raw []byte) (string, Encoding) {
 	case utf8.Valid(raw):
 		return string(raw), Encoding{}
 	}
-	runes := make([]rune, len(raw))
-	for i, b := range raw {
-		runes[i] = rune(b)
+	var text strings.Builder
+	for _, b := range raw {
+		text.WriteRune(ansiRune(b))
 	}
-	return string(runes), Encoding{latin1: true}
+	return text.String(), Encoding{ansi: true}
+}
+
+// ansiRune reads the five bytes that Windows-1252 leaves out as Windows does.
+func ansiRune(b byte) rune {
+	if r := charmap.Windows1252.DecodeByte(b); r != utf8.RuneError {
+		return r
+	}
+	return rune(b)
+}
+
+func encodeANSI(text string) (raw []byte, fits bool) {
+	for _, r := range text {
+		b, known := charmap.Windows1252.EncodeRune(r)
+		if !known {
+			b = byte(r) //nolint:gosec // checked below
+		}
+		if ansiRune(b) != r {
+			return nil, false
+		}
+		raw = append(raw, b)
+	}
+	return raw, true
 }
 
 func decodeUTF16(raw []byte, order binary.ByteOrder) string {

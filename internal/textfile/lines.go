@@ -13,10 +13,11 @@ import (
 // Lines reads a file that may be too large to hold, one line at a time. A byte
 // order mark, UTF-16 that has one, and CRs before a line's end make no difference.
 type Lines struct {
-	r      *bufio.Reader
-	limit  int
-	line   []byte
-	number int
+	r       *bufio.Reader
+	limit   int
+	line    []byte
+	number  int
+	unended bool // the last line was refused before its end
 }
 
 // NewLines returns a reader of lines of up to limit bytes.
@@ -26,15 +27,21 @@ func NewLines(r io.Reader, limit int) *Lines {
 
 // Next returns the next line that is not blank, without its outer spaces, or
 // [io.EOF]. The bytes last until the next call. A line over the limit is an
-// [ErrTooLarge], after which reading can go on.
+// [ErrTooLarge] as soon as that shows, after which reading can go on.
 func (l *Lines) Next() ([]byte, error) {
+	for l.unended {
+		_, err := l.r.ReadSlice('\n')
+		if l.unended = errors.Is(err, bufio.ErrBufferFull); err != nil && !l.unended {
+			return nil, err
+		}
+	}
 	for {
 		l.number++
 		err := l.read()
 		switch line := bytes.TrimSpace(l.line); {
 		case err != nil && !errors.Is(err, io.EOF):
 			return nil, err
-		case len(l.line) > l.limit:
+		case len(line) > l.limit:
 			return nil, ErrTooLarge
 		case len(line) > 0:
 			return line, nil
@@ -51,11 +58,11 @@ func (l *Lines) read() error {
 	l.line = l.line[:0]
 	for {
 		part, err := l.r.ReadSlice('\n')
-		if len(l.line) <= l.limit {
-			l.line = append(l.line, part...)
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
+		if l.line = append(l.line, part...); !errors.Is(err, bufio.ErrBufferFull) {
 			return err
+		}
+		if l.unended = len(l.line) > l.limit+len("\r"); l.unended {
+			return ErrTooLarge
 		}
 	}
 }

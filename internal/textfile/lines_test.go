@@ -12,6 +12,7 @@ import (
 
 func TestLines(t *testing.T) {
 	for raw, want := range map[string]string{
+		"0123456789\r\n0123456789x\n":         "1:0123456789 2:too long ",
 		"a\n\nb":                              "1:a 3:b ",
 		"\ufeffa\r\r\n \r\nb\r\n":             "1:a 3:b ",
 		"\xff\xfea\x00\r\x00\n\x00b\x00":      "1:a 2:b ",
@@ -28,5 +29,12 @@ func TestLines(t *testing.T) {
 		if got.String() != want {
 			t.Errorf("%.20q: got %q, want %q", raw, &got, want)
 		}
+	}
+}
+
+func TestLineWithoutEndIsRefusedAtItsLimit(t *testing.T) {
+	source := strings.NewReader(strings.Repeat("x", 1<<20))
+	if _, err := textfile.NewLines(source, 10).Next(); !errors.Is(err, textfile.ErrTooLarge) || source.Len() < 1<<19 {
+		t.Errorf("got %v with %d bytes left", err, source.Len())
 	}
 }

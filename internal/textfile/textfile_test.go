@@ -34,6 +34,18 @@ func TestSavedFormsReadCleanAndWriteBack(t *testing.T) {
 	}
 }
 
+func TestWindowsPunctuationIsReadAsWritten(t *testing.T) {
+	for _, raw := range []string{"\x93a\x94 \x96 5\x80\x81", "\xef\xbb\xbf\x93a\x94 \x96 5\x80\x81"} {
+		text, enc, err := textfile.Decode([]byte(raw))
+		if text != "“a” – 5€\u0081" || err != nil || string(enc.Encode(text)) != raw {
+			t.Errorf("%q reads as %q, %v, and is written as %q", raw, text, err, enc.Encode(text))
+		}
+		if got, _, _ := textfile.Decode(enc.Encode(text + "日")); got != text+"日" {
+			t.Errorf("with a character that it lacks, %q reads as %q", raw, got)
+		}
+	}
+}
+
 func TestReadRefusesByName(t *testing.T) {
 	t.Chdir(t.TempDir())
 	err := errors.Join(
@@ -60,9 +72,12 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\xff\xfea\x00\r\x00\n\x00"))
 	f.Add([]byte("a\r\r\nb\rc\xe9"))
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		text, _, _ := textfile.Decode(raw)
-		if !utf8.ValidString(text) || strings.ContainsAny(text, "\r\x00") {
+		text, enc, err := textfile.Decode(raw)
+		if !utf8.ValidString(text) || strings.ContainsAny(text, "\r\x00") || strings.HasPrefix(text, "\ufeff") {
 			t.Errorf("%q reads as %q", raw, text)
+		}
+		if again, _, _ := textfile.Decode(enc.Encode(text)); err == nil && again != text {
+			t.Errorf("%q reads as %q, and once written back as %q", raw, text, again)
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -24,9 +25,13 @@ func TestReadEvents(t *testing.T) {
 func FuzzReadEvents(f *testing.F) {
 	f.Add(events)
 	f.Fuzz(func(t *testing.T, text string) {
-		n := 0
-		if readEvents(strings.NewReader(text), func(jsonrpc.Message) { n++ }); n > strings.Count(text, "data:") {
-			t.Fatalf("%d messages", n)
+		// Whatever stands before it, an event that is split over lines comes whole.
+		method := strings.ToValidUTF8(text, "")
+		quoted, _ := json.Marshal(method)
+		var last jsonrpc.Message
+		readEvents(strings.NewReader(text+"\n\n\ndata: {\"jsonrpc\":\"2.0\",\r\ndata:\"method\":\"m"+string(quoted[1:])+"}\n\n"), func(m jsonrpc.Message) { last = m })
+		if req, ok := last.(*jsonrpc.Request); !ok || req.Method != "m"+method {
+			t.Errorf("the last message is %+v", last)
 		}
 	})
 }
