@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/agentcoord/coord/internal/coordination/bustest"
+	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -147,5 +148,30 @@ func TestMailForOthersDoesNotComeBack(t *testing.T) {
 		bustest.Must(b.Messages.Send(t.Context(), &coordv1.SendRequest{Caller: amy, ReplyTo: asked, Text: "again"}))
 		bustest.Equal(t, b.Mail(amy), "")
 		bustest.Equal(t, b.Mail(bob), "to my role|asked|is now known as amy (was ann)|again")
+	})
+}
+
+func TestACursorLeavesALongRunOfOwnPostsBehind(t *testing.T) {
+	t.Parallel()
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		bot, ann := b.Join("bot", ""), b.Join("ann", "")
+		cursorsMoved := func() (n int64) {
+			bustest.Equal(t, b.Store.Write(t.Context(), func(tx *store.Tx) error {
+				for range 2000 { // the next post is far from this one
+					tx.Next()
+				}
+				return tx.Row(`SELECT COUNT(*) FROM cursors WHERE ws = $1 AND seq > 0`).Scan(&n)
+			}), nil)
+			return n
+		}
+		b.Send(bot, "#general", "1")
+		bustest.Equal(t, cursorsMoved(), 0)
+		b.Send(bot, "#general", "2")
+		bustest.Equal(t, cursorsMoved(), 1)
+		b.Send(ann, "#general", "3")
+		bustest.Equal(t, cursorsMoved(), 1)
+		b.Send(bot, "#general", "4")
+		bustest.Equal(t, b.Mail(bot), "3")
+		bustest.Equal(t, b.Mail(ann), "1|2|4")
 	})
 }

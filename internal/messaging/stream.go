@@ -68,13 +68,18 @@ func countInStream(tx *store.Tx, stream string, n, lastTs int64) error {
 		ON CONFLICT (ws, name) DO UPDATE SET total = streams.total + excluded.total, last_ts = excluded.last_ts`, stream, n, lastTs)
 }
 
-// countOwn settles an agent's own posts, which it is not handed.
+// countOwn settles an agent's own posts, which it is not handed. The stream must
+// have counted them. A cursor that is far behind, with only such posts ahead,
+// moves past them, or each search for the oldest unread message would have to.
 func countOwn(tx *store.Tx, stream, senderID string, n int64) error {
 	if isInbox(stream) {
 		return nil
 	}
+	const farBehind, total = 1000, `(SELECT total FROM streams WHERE ws = $1 AND name = $3)`
 	return tx.Exec(`INSERT INTO cursors (ws, agent_id, stream, settled) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (ws, agent_id, stream) DO UPDATE SET settled = cursors.settled + excluded.settled`, senderID, stream, n)
+		ON CONFLICT (ws, agent_id, stream) DO UPDATE SET settled = cursors.settled + $4,
+			seq = CASE WHEN cursors.seq < $6 AND cursors.settled + $4 = `+total+` THEN $5 ELSE cursors.seq END`,
+		senderID, stream, n, tx.Last(), tx.Last()-farBehind)
 }
 
 // Tell puts a notice from coord in an agent's inbox, and returns its id.

@@ -17,7 +17,7 @@ const (
 	// driftEvery paces the comparison of all worktrees.
 	driftEvery = 5 * time.Second
 	// rest follows each look, so that a busy bus does not spend its time on viewers.
-	rest = 10 * time.Millisecond
+	rest = 20 * time.Millisecond
 )
 
 // Watch calls show now, after each change on the bus, and at least every two
