@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/internal/clitree"
+)
 
 // group is a heading of "coord --help" and the commands under it.
 type group struct {
@@ -73,3 +77,6 @@ func (a *app) groups() []group {
 		}},
 	}
 }
+
+//nolint:gochecknoinits // See package clitree.
+func init() { clitree.Root = func() *cobra.Command { return new(app).rootCommand() } }

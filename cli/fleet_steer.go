@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentcoord/coord/agentsocket"
-	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/screen"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -127,7 +127,7 @@ func (a *app) fleetDeleteCommand() *cobra.Command {
 		Use:   "delete NAME",
 		Short: "Remove an agent, and keep its work on its branch",
 		Long: `End an agent, free its tasks and reservations, commit what it left uncommitted to
-its branch, and remove its worktree. Files that git ignores are not kept. On Coder
+its branch, set aside the files that git ignores, and remove its worktree. On Coder
 this destroys the workspace.`,
 		Example: "  coord fleet delete ada",
 		RunE: a.changeFleet("Deleting", func(ctx context.Context, c coordv1.DRPCFleetServiceClient, args []string) (fleetOutcome, error) {
@@ -158,7 +158,7 @@ func (a *app) fleetAttachCommand() *cobra.Command {
 				return errors.New("attach needs a terminal; --json prints where the pane is")
 			}
 			argv := []string{"tmux", "-u", "-S", pane.GetSocket(), "attach-session", "-E", "-t", pane.GetTarget()}
-			return syscall.Exec(pane.GetProgram(), argv, fleet.Env(os.Environ()).Without("TMUX")) //nolint:gosec // the user's own tmux
+			return syscall.Exec(pane.GetProgram(), argv, callenv.Of(os.Environ()...).Without("TMUX").Pairs()) //nolint:gosec // the user's own tmux
 		}),
 	})
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/screen"
 	"github.com/agentcoord/coord/internal/snapshot"
-	"github.com/agentcoord/coord/internal/toolcall"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -44,7 +44,7 @@ of this shell.`,
 	return cmd
 }
 
-func environ() []byte { return toolcall.Environ(os.Environ()) }
+func environ() []byte { return callenv.Pack(os.Environ()) }
 
 func (a *app) printServers(servers []*coordv1.Server) {
 	if len(servers) == 0 {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/plain"
-	"github.com/agentcoord/coord/internal/toolcall"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -80,7 +80,7 @@ func (c *call) fleet() coordv1.DRPCFleetServiceClient {
 	return coordv1.NewDRPCFleetServiceClient(c.conn)
 }
 
-func (c *call) environ() []byte { return toolcall.Environ(c.opts.Environ) }
+func (c *call) environ() []byte { return callenv.Pack(c.opts.Environ) }
 
 func timestamp(ms int64) string { return time.UnixMilli(ms).UTC().Format("2006-01-02T15:04:05.000Z") }
 

@@ -23,6 +23,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/textfile"
 )
 
@@ -110,15 +111,12 @@ func desktop(goos string, n Notice) []string {
 	return []string{"notify-send", "--app-name=coord", "--", n.Title, strings.ReplaceAll(html.EscapeString(n.Body), `\`, `\\`)}
 }
 
-// lookPath is [exec.LookPath] in a given PATH.
 func lookPath(name, path string) (string, error) {
 	if filepath.IsAbs(name) {
 		return name, nil
 	}
-	for _, dir := range filepath.SplitList(path) {
-		if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(program) {
-			return program, nil
-		}
+	if program := callenv.LookPath(path, name); program != "" {
+		return program, nil
 	}
 	return "", fmt.Errorf(`the alert command %s is not installed; install it, or choose another with "coord alerts set"`, name)
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/screen"
 	"github.com/agentcoord/coord/internal/snapshot"
-	"github.com/agentcoord/coord/internal/toolcall"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -47,7 +47,7 @@ func (e *exam) contextFiles(ctx context.Context) {
 
 func (e *exam) servers(ctx context.Context) {
 	resp, err := e.Client.Servers().ListServers(ctx, &coordv1.ListServersRequest{
-		Environ: toolcall.Environ(e.Environ), TimeoutMs: patience.Milliseconds(),
+		Environ: callenv.Pack(e.Environ), TimeoutMs: patience.Milliseconds(),
 	})
 	if e.failed(err) {
 		return

@@ -64,3 +64,49 @@ func TestNoCallWaitsForASetUp(t *testing.T) {
 	r.has(said.String(), "was deleted while it was being created")
 	r.leftNothing()
 }
+
+func TestDeleteSetsIgnoredFilesAside(t *testing.T) {
+	r := newRig(t)
+	r.Write(".gitignore", "*.local\nscratch/\nnode_modules/\ntarget/\n")
+	r.Git("add", ".")
+	r.Git("commit", "-m", "Ignore")
+	r.create("ada", "x")
+	tree := r.In(r.show("ada").GetWorktree())
+	kept := []string{" odd\n.local", "new/plan.local", "scratch/deep/data.csv"}
+	for _, path := range append(kept, "new/code.go", "node_modules/x/index.js", "target/CACHEDIR.TAG") {
+		tree.Write(path, "precious")
+	}
+	tree.Git("init", "-q", "scratch/clone")
+
+	said := r.Run("fleet", "delete", "ada")
+	folders := must(filepath.Glob(filepath.Join(r.State, "kept", "*", "ada")))
+	r.has(said, "moved to "+folders[0]+".", "Caches (node_modules/, target/) are not kept")
+	for _, path := range append(kept, "scratch/clone/.git/HEAD") {
+		if _, err := os.Stat(filepath.Join(folders[0], path)); err != nil {
+			t.Error(err)
+		}
+	}
+	if got := r.Git("ls-tree", "-r", "--name-only", "fleet/ada"); got != ".gitignore\nnew/code.go\n" {
+		t.Errorf("the branch has %q", got)
+	}
+	if _, err := os.Stat(tree.Dir); err == nil {
+		t.Error("the worktree is still there")
+	}
+}
+
+func TestDeleteSavesWhatLiesOutsideASparseCheckout(t *testing.T) {
+	r := newRig(t)
+	for _, path := range []string{"in/file", "out/file", "out/untouched"} {
+		r.Write(path, "old ")
+	}
+	r.Git("add", ".")
+	r.Git("commit", "-m", "Files")
+	r.create("ada", "x")
+	tree := r.In(r.show("ada").GetWorktree())
+	tree.Git("sparse-checkout", "set", "--cone", "--sparse-index", "in")
+	tree.Write("out/file", "changed ")
+	tree.Write("far/new", "new ")
+
+	r.has(r.Run("fleet", "delete", "ada"), "saved on the branch fleet/ada,")
+	r.has(r.Git("show", "fleet/ada:out/file", "fleet/ada:far/new", "fleet/ada:out/untouched"), "changed new old")
+}

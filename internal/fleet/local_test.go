@@ -270,3 +270,26 @@ func TestACommandWithoutHooksGetsItsSpecButAShellDoesNot(t *testing.T) {
 	}
 	coordtest.Eventually(t, "the shell is held", func() bool { return strings.Contains(r.show("sh").GetReason(), "shell's prompt") })
 }
+
+func TestACommandWithoutHooksCannotGrantTrust(t *testing.T) {
+	r := newRig(t)
+	r.Write(".coord.toml", "[roles.x]\ncommand = 'x'\n[servers.x]\ncommand = 'x'\n")
+	r.Git("add", ".")
+	r.Git("commit", "-m", "Settings")
+	r.Run("fleet", "create", "ada", "--spec", "x", "--", "/bin/sh", "-c", "coord fleet trust x; coord servers trust x; exit 0")
+	if said := r.await("ada", "stopped").GetLastOutput(); strings.Count(said, "only a person can grant trust") != 2 {
+		t.Errorf("it was told %q", said)
+	}
+	r.has(r.Run("fleet", "roles"), "need trust")
+}
+
+func TestTasksReachTheEditorWhileAnotherWindowIsOpen(t *testing.T) {
+	r := newRig(t)
+	r.create("ada", "x")
+	pane := r.await("ada", "idle").GetPane()
+	must(0, r.Program("tmux", "-S", pane.GetSocket(), "new-window", "-t", "agent-ada:", "/bin/cat", "-").Run())
+	r.Run("fleet", "task", "ada", "HANG")
+	r.awaitHang("ada")
+	r.Run("fleet", "cancel", "ada")
+	r.await("ada", "idle")
+}

@@ -7,14 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // Service implements FleetService over the back end that a caller's environment picks.
 type Service struct {
-	Local func(*coordv1.Caller, Env) Machine
-	Coder func(Env) (Backend, error)
+	Local func(*coordv1.Caller, callenv.Env) Machine
+	Coder func(callenv.Env) (Backend, error)
 }
 
 var _ coordv1.DRPCFleetServiceServer = (*Service)(nil)
@@ -25,7 +26,7 @@ type request interface {
 }
 
 func (s *Service) backend(req request) (Backend, error) {
-	env := parseEnv(req.GetEnviron())
+	env := callenv.Unpack(req.GetEnviron())
 	switch choice := strings.ToLower(env.Get("COORD_FLEET")); {
 	case choice == "coder", choice == "" && env.Get("CODER_URL") != "":
 		return s.Coder(env)

@@ -18,7 +18,7 @@ import (
 
 	"github.com/spf13/cobra/doc"
 
-	"github.com/agentcoord/coord/cli"
+	"github.com/agentcoord/coord/internal/clitree"
 )
 
 // writeArchive lays the files out as under a prefix, so that unpacking installs
@@ -55,7 +55,7 @@ func writeArchive(binary, name, dir string) error {
 
 // helpFiles are the completions and man pages.
 func helpFiles(date time.Time) (map[string][]byte, error) {
-	root := cli.Describe()
+	root := clitree.Root()
 	var bash, zsh, fish bytes.Buffer
 	err := errors.Join(root.GenBashCompletionV2(&bash, true), root.GenZshCompletion(&zsh), root.GenFishCompletion(&fish, true))
 	files := map[string][]byte{

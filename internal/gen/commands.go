@@ -10,7 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/agentcoord/coord/cli"
+	_ "github.com/agentcoord/coord/cli" // for clitree.Root
+	"github.com/agentcoord/coord/internal/clitree"
 )
 
 // commands yields cmd and the visible commands under it.
@@ -36,7 +37,7 @@ func ownFlags(cmd *cobra.Command) (flags []*pflag.Flag) {
 }
 
 func commandReference() *page {
-	root := cli.Describe()
+	root := clitree.Root()
 	p := newPage("Commands", "cli/")
 	var index [][]string
 	for _, cmd := range root.Commands() {
@@ -77,7 +78,7 @@ func flagRows(cmd *cobra.Command) (rows [][]string) {
 
 // commandPromises lists each command, alias and flag.
 func commandPromises() (lines []string) {
-	for cmd := range commands(cli.Describe()) {
+	for cmd := range commands(clitree.Root()) {
 		path := cmd.CommandPath()
 		lines = append(lines, path)
 		for _, alias := range cmd.Aliases {

@@ -11,9 +11,10 @@ import (
 )
 
 // goPromises lists what other modules can use. Generated code is left to "buf breaking".
+// They cannot use agentcontext, which needs the daemon's store.
 func goPromises(source map[string]*packages.Package) (lines []string) {
 	for path, pkg := range source {
-		if pkg.Name == "main" || slices.Contains(strings.Split(path, "/"), "internal") || strings.HasPrefix(path, "e2e") {
+		if pkg.Name == "main" || path == "agentcontext" || slices.Contains(strings.Split(path, "/"), "internal") || strings.HasPrefix(path, "e2e") {
 			continue
 		}
 		generated := func(o types.Object) bool {

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/agentcoord/coord/cli"
+	"github.com/agentcoord/coord/internal/clitree"
 )
 
 // keyFinder reads the keys of --json off the types of what package cli prints.
@@ -29,7 +29,7 @@ func keyPromises(pkg *packages.Package) []string {
 		ast.Inspect(file, k.define)
 	}
 	paths := map[string]string{}
-	for cmd := range commands(cli.Describe()) {
+	for cmd := range commands(clitree.Root()) {
 		paths[cmd.Short] = cmd.CommandPath()
 	}
 	for _, file := range pkg.Syntax {

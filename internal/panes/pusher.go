@@ -12,6 +12,7 @@ import (
 	"cdr.dev/slog/v3"
 
 	"github.com/agentcoord/coord/internal/frame"
+	"github.com/agentcoord/coord/internal/retry"
 	"github.com/agentcoord/coord/internal/tmux"
 	"github.com/agentcoord/coord/internal/typist"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -56,7 +57,7 @@ func (p *pusher) run(ctx context.Context) error {
 				p.log.Warn(ctx, "cannot push mail", slog.Error(err))
 			}
 			last = err.Error()
-			sleep(ctx, heldCheck)
+			_ = retry.Sleep(ctx, heldCheck)
 		}
 	}
 	return nil
@@ -89,7 +90,7 @@ func (p *pusher) step(ctx context.Context) error {
 	if err := p.show(ctx, agent.GetTransport(), why); err != nil || why == nil {
 		return err
 	}
-	sleep(ctx, heldCheck)
+	_ = retry.Sleep(ctx, heldCheck)
 	return nil
 }
 
@@ -106,7 +107,7 @@ func (p *pusher) await(ctx context.Context) (bool, error) {
 	}
 	waiting := len(got.GetMessages()) > 0
 	if waiting && !p.gathered {
-		sleep(ctx, time.Duration(p.GetDebounceMs())*time.Millisecond)
+		_ = retry.Sleep(ctx, time.Duration(p.GetDebounceMs())*time.Millisecond)
 	}
 	p.gathered = waiting
 	return waiting, nil
@@ -235,11 +236,4 @@ func (p *pusher) show(ctx context.Context, old *coordv1.Transport, why error) er
 func isHeld(err error) bool {
 	_, held := errors.AsType[typist.Held](err)
 	return held
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/agentcoord/coord/internal/shell"
 )
 
 const (
@@ -36,12 +38,8 @@ func Install(path string, command ...string) error {
 	if err != nil {
 		return err
 	}
-	words := make([]string, len(command))
-	for i, word := range command {
-		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
 	shebang, rest, _ := strings.Cut(without(script), "\n")
-	line := fmt.Sprintf("[ ! -x %s ] || %s || exit 1%s\n", words[0], strings.Join(words, " "), mark)
+	line := fmt.Sprintf("[ ! -x %s ] || %s || exit 1%s\n", shell.Join(command[0]), shell.Join(command...), mark)
 	return write(path, shebang+"\n"+line+rest)
 }
 
@@ -72,10 +70,10 @@ func read(path string) (script string, editable bool, _ error) {
 	}
 	data, err := os.ReadFile(path) //nolint:gosec // git named it
 	shebang, _, _ := strings.Cut(string(data), "\n")
-	shell := strings.HasPrefix(shebang, "#!") && slices.ContainsFunc(strings.Fields(shebang), func(word string) bool {
+	isShell := strings.HasPrefix(shebang, "#!") && slices.ContainsFunc(strings.Fields(shebang), func(word string) bool {
 		return slices.Contains([]string{"sh", "bash", "dash", "zsh"}, filepath.Base(word))
 	})
-	return string(data), shell, err
+	return string(data), isShell, err
 }
 
 func setAside(path string) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/agentcoord/coord/internal/names"
+	"github.com/agentcoord/coord/internal/shell"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -49,7 +50,7 @@ func (m *Manager) CallServerTool(req *coordv1.CallServerToolRequest, stream call
 	if held {
 		m.record(r, "held", nil)
 		return errcode.Refused.Errorf("tool %q of server %q changed after it was trusted, and is held back; a person can see the change with `coord servers tools %[3]s` and accept it with `coord servers trust %[3]s`",
-			name, use.name, shellWord(use.name))
+			name, use.name, shell.Join(use.name))
 	}
 	return m.forward(stream, use, r, req.GetProgress())
 }

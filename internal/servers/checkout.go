@@ -2,17 +2,20 @@ package servers
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/names"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // checkout is the servers of one working tree. The manager's lock guards it.
 type checkout struct {
-	root    string
-	env     environ   // what callers have sent; nil until one has
+	root string
+	// env is what callers have sent, and nil until one has. Editors pass on different
+	// shares of the user's variables, so one makes up for what another leaves out,
+	// and they come to share a process.
+	env     callenv.Env
 	servers []*server // sorted by name
 }
 
@@ -43,21 +46,4 @@ func (c *checkout) find(name string) (*server, error) {
 		return nil, errcode.Invalid.Errorf("the configs differ on the server %q; pick one of %q", name, variants)
 	}
 	return nil, errcode.NotFound.Errorf("no server %q%s", name, cmp.Or(names.Hint(name, all), "; `coord servers` lists them"))
-}
-
-// with returns the checkout's environment with the caller's on top. Editors pass
-// on different shares of the user's variables, so one makes up for what another
-// leaves out, and they come to share a process.
-func (c *checkout) with(env environ) environ {
-	merged := environ{}
-	maps.Copy(merged, c.env)
-	maps.Copy(merged, env)
-	return merged
-}
-
-// fill adds the variables that the checkout does not have yet.
-func (c *checkout) fill(env environ) {
-	merged := maps.Clone(env)
-	maps.Copy(merged, c.env)
-	c.env = merged
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/agentcoord/coord/internal/mcpconfig"
 	"github.com/agentcoord/coord/internal/snapshot"
@@ -70,12 +69,4 @@ func subject(root string, e mcpconfig.Entry) trust.Subject {
 		}
 	}
 	return trust.Subject{Kind: trustKind, Name: e.Name, Checkout: root, Entry: e.Digest(), Argv: argv, Dir: x.Cwd}
-}
-
-// shellWord quotes a name in a command that the user is told to run.
-func shellWord(name string) string {
-	if strings.Trim(name, wordCharacters+"./@") == "" {
-		return name
-	}
-	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 }

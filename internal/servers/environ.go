@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/envfile"
 	"github.com/agentcoord/coord/internal/mcpconfig"
 	"github.com/agentcoord/coord/internal/servers/upstream"
@@ -17,21 +18,8 @@ import (
 // errEntry marks a fault of the entry or of the environment, which waiting does not mend.
 var errEntry = errors.New("cannot start")
 
-// environ is a caller's environment.
-type environ map[string]string
-
-func parseEnviron(raw []byte) environ {
-	env := environ{}
-	for pair := range strings.SplitSeq(string(raw), "\x00") {
-		if name, value, ok := strings.Cut(pair, "="); ok {
-			env[name] = value
-		}
-	}
-	return env
-}
-
-// key is equal for callers who may share a process.
-func (env environ) key(variables []string, owner string) string {
+// instanceKey is equal for callers who may share a process.
+func instanceKey(env callenv.Env, variables []string, owner string) string {
 	parts := []string{owner}
 	for _, name := range variables {
 		if value, set := env[name]; set {
@@ -71,7 +59,7 @@ func (m *Manager) target(ctx context.Context, in *instance) (_ upstream.Target, 
 }
 
 // expand returns the spec with its absolute folder and its whole environment.
-func expand(spec mcpconfig.Spec, root string, env environ) (mcpconfig.Expanded, error) {
+func expand(spec mcpconfig.Spec, root string, env callenv.Env) (mcpconfig.Expanded, error) {
 	x, err := spec.Expand(root, env)
 	if err != nil {
 		return x, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/servers/upstream"
 )
 
@@ -16,7 +17,7 @@ type instance struct {
 	retry  chan struct{} // cuts the wait before the next attempt short
 
 	// The manager's lock guards the rest.
-	env     environ
+	env     callenv.Env
 	conn    *upstream.Conn
 	mask    func(string) string
 	tools   *toolSet
@@ -42,8 +43,8 @@ func (in *instance) stop() {
 
 // instance returns the server's instance for an environment and an owner. It
 // starts one that is missing, and retries one that failed. The caller holds m.mu.
-func (m *Manager) instance(s *server, env environ, owner string) *instance {
-	key := env.key(s.variables, owner)
+func (m *Manager) instance(s *server, env callenv.Env, owner string) *instance {
+	key := instanceKey(env, s.variables, owner)
 	in := s.instances[key]
 	if in == nil {
 		in = m.launch(s, key)
@@ -58,7 +59,7 @@ func (m *Manager) instance(s *server, env environ, owner string) *instance {
 		default:
 		}
 	}
-	if in != s.primary && key == m.checkout(s.root).env.key(s.variables, "") {
+	if in != s.primary && key == instanceKey(m.checkout(s.root).env, s.variables, "") {
 		if s.primary != nil && in.starting() {
 			in.problem = s.primary.problem // It stands until this one knows better.
 		}

@@ -15,6 +15,7 @@ import (
 
 	"cdr.dev/slog/v3"
 
+	"github.com/agentcoord/coord/internal/shell"
 	"github.com/agentcoord/coord/internal/snapshot"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/trust"
@@ -110,7 +111,7 @@ func (m *Manager) admit(ctx context.Context, s *server) error {
 	s.seal = m.opts.Trust.Seal(subject(s.root, s.entry))
 	err := m.opts.Trust.Check(ctx, s.seal)
 	if errcode.Of(err) == errcode.Refused {
-		s.barred, s.reason = snapshot.Untrusted, err.Error()+"; review it, then run `coord servers trust "+shellWord(s.name)+"`"
+		s.barred, s.reason = snapshot.Untrusted, err.Error()+"; review it, then run `coord servers trust "+shell.Join(s.name)+"`"
 		return nil
 	}
 	m.mu.Lock()

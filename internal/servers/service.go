@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/snapshot"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -33,10 +34,10 @@ func (m *Manager) ListServers(ctx context.Context, req *coordv1.ListServersReque
 // they have settled or the time is up.
 func (m *Manager) start(ctx context.Context, c *checkout, raw []byte, timeoutMs int64, chosen func(*server) bool) (servers []*coordv1.Server) {
 	m.mu.Lock()
-	c.env = c.with(parseEnviron(raw))
+	c.env = c.env.With(callenv.Unpack(raw))
 	m.startNew(c)
 	for _, s := range c.servers {
-		if s.barred == "" && chosen(s) && (s.primary.problem != nil || s.primary.key != c.env.key(s.variables, "")) {
+		if s.barred == "" && chosen(s) && (s.primary.problem != nil || s.primary.key != instanceKey(c.env, s.variables, "")) {
 			m.instance(s, c.env, "")
 		}
 	}
@@ -98,10 +99,10 @@ func (m *Manager) offer(ctx context.Context, caller *coordv1.Caller, raw []byte)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c.fill(parseEnviron(raw))
+	c.env = callenv.Unpack(raw).With(c.env) // only the variables that it lacks
 	m.startNew(c)
 	for _, s := range c.servers {
-		if s.barred == "" && s.primary.key != c.env.key(s.variables, "") { // It brings a variable that was missing.
+		if s.barred == "" && s.primary.key != instanceKey(c.env, s.variables, "") { // It brings a variable that was missing.
 			m.instance(s, c.env, "")
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/snapshot"
 	"github.com/agentcoord/coord/internal/trust"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -37,7 +38,7 @@ func (m *Manager) TrustServers(ctx context.Context, req *coordv1.TrustServersReq
 		}
 	}
 	m.mu.Lock()
-	c.env = c.with(parseEnviron(req.GetEnviron())) // The scan starts the servers.
+	c.env = c.env.With(callenv.Unpack(req.GetEnviron())) // The scan starts the servers.
 	m.mu.Unlock()
 	if err := m.rescan(ctx, req.GetCaller()); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/names"
 	"github.com/agentcoord/coord/internal/servers/upstream"
 	"github.com/agentcoord/coord/internal/snapshot"
@@ -58,7 +59,7 @@ func (u use) failed(err error) error {
 
 // acquire returns the caller's instance once it is up, or why it is not.
 func (m *Manager) acquire(ctx context.Context, c *checkout, s *server, raw []byte, owner string) (use, error) {
-	env := parseEnviron(raw)
+	env := callenv.Unpack(raw)
 	m.mu.Lock()
 	if err := s.usable(); err != nil {
 		m.mu.Unlock()
@@ -67,7 +68,7 @@ func (m *Manager) acquire(ctx context.Context, c *checkout, s *server, raw []byt
 	if c.env == nil {
 		c.env = env
 	}
-	in := m.instance(s, c.with(env), owner)
+	in := m.instance(s, c.env.With(env), owner)
 	in.calls++
 	u := use{instance: in, name: s.name}
 	m.mu.Unlock()

@@ -43,15 +43,3 @@ func withToolSets(args, sets []string) []string {
 	}
 	return append(rest, "--tools", strings.Join(append(have, missing...), ","))
 }
-
-// shellWords quotes argv for a POSIX shell, leaving plain words as they are.
-func shellWords(argv ...string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./"
-	words := slices.Clone(argv)
-	for i, word := range words {
-		if word == "" || strings.Trim(word, plain) != "" {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/confedit"
 	"github.com/agentcoord/coord/internal/editor"
+	"github.com/agentcoord/coord/internal/shell"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -62,7 +63,7 @@ func (s *Step) wireHooks() error {
 	if err != nil {
 		return err
 	}
-	command := shellWords(argv...)
+	command := shell.Join(argv...)
 	if s.opts.Project {
 		command = ifInstalled + command
 	}
@@ -154,7 +155,7 @@ func (s *Step) ownHandlers(f *File, event string) (own [][]string) {
 func (s *Step) isOwnHook(command string) bool {
 	program, flags, ok := strings.Cut(strings.TrimPrefix(command, ifInstalled), " hook "+s.Editor.Name)
 	path := strings.ReplaceAll(strings.Trim(program, "'"), `'\''`, "'")
-	return ok && shellWords(path) == program && s.isProgram(path) && (flags == "" || strings.HasPrefix(flags, " --"))
+	return ok && shell.Join(path) == program && s.isProgram(path) && (flags == "" || strings.HasPrefix(flags, " --"))
 }
 
 func (s *Step) unwireHooks() error {

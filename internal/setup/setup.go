@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/editor"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -188,14 +189,8 @@ func (o *Options) inUse(e *editor.Editor) bool {
 	if o.Project {
 		signs = append(signs, o.path(e.Servers, true))
 	}
-	for _, dir := range filepath.SplitList(o.Getenv("PATH")) {
-		for _, program := range e.Programs {
-			if _, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
-				return true
-			}
-		}
-	}
-	return slices.ContainsFunc(signs, exists)
+	installed := func(program string) bool { return callenv.LookPath(o.Getenv("PATH"), program) != "" }
+	return slices.ContainsFunc(signs, exists) || slices.ContainsFunc(e.Programs, installed)
 }
 
 // path returns the file that counts at a place, or "" if there can be none.

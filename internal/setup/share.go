@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/confedit"
 	"github.com/agentcoord/coord/internal/mcpconfig"
+	"github.com/agentcoord/coord/internal/shell"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -139,7 +140,7 @@ func (t table) giveUp(name, sharedIn, digest string) error {
 	m.SharedIn, m.Digest = sharedIn, digest
 	t.moves = append(t.moves, m)
 	if t.file.checkout == "" && len(t.keys) == 1 {
-		t.note("%q leaves %s, and so your other projects; `coord init --undo --share %s` moves it back", name, t.file.Path, shellWords(name))
+		t.note("%q leaves %s, and so your other projects; `coord init --undo --share %s` moves it back", name, t.file.Path, shell.Join(name))
 	}
 	return t.file.blame(t.file.doc.Delete(t.at(name)...))
 }

@@ -3,11 +3,11 @@ package tmux
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -16,7 +16,7 @@ import (
 // cannot be found is left empty, for the service to refuse by name.
 func Locate(getenv func(string) string, target string) *coordv1.Pane {
 	return &coordv1.Pane{
-		Program: lookPath(getenv("PATH")),
+		Program: callenv.LookPath(getenv("PATH"), "tmux"),
 		Socket:  socket(getenv),
 		Target:  cmp.Or(target, getenv("TMUX_PANE")),
 	}
@@ -25,19 +25,6 @@ func Locate(getenv func(string) string, target string) *coordv1.Pane {
 // At returns the server that holds pane.
 func At(pane *coordv1.Pane) Server {
 	return Server{Program: pane.GetProgram(), Socket: pane.GetSocket()}
-}
-
-// lookPath passes over relative folders, where a repository could plant a tmux.
-func lookPath(path string) string {
-	for _, dir := range filepath.SplitList(path) {
-		if !filepath.IsAbs(dir) {
-			continue
-		}
-		if program, err := exec.LookPath(filepath.Join(dir, "tmux")); err == nil {
-			return program
-		}
-	}
-	return ""
 }
 
 func socket(getenv func(string) string) string {

@@ -72,15 +72,14 @@ func (s Server) Paste(ctx context.Context, pane, text string) error {
 	return s.paste(ctx, pane, text, "-p")
 }
 
-// Enter presses Enter in a pane. Unlike send-keys, a paste reaches no other pane
-// of a synchronized window.
-func (s Server) Enter(ctx context.Context, pane string) error {
-	return s.paste(ctx, pane, "\n") // tmux sends each line feed as a carriage return
-}
+// Enter presses Enter in a pane.
+func (s Server) Enter(ctx context.Context, pane string) error { return s.Press(ctx, pane, '\r') }
 
-// Press sends a pane the byte of one control key, such as Escape.
+// Press sends a pane the byte of one control key, such as Escape. Unlike send-keys, a
+// paste reaches no other pane of a synchronized window. The key goes as the separator
+// that replaces a line feed: from 3.7 on, tmux spells out those in a paste's text.
 func (s Server) Press(ctx context.Context, pane string, key byte) error {
-	return s.paste(ctx, pane, string(rune(key)))
+	return s.paste(ctx, pane, "\n", "-s", string(rune(key)))
 }
 
 func (s Server) paste(ctx context.Context, pane, text string, flags ...string) error {

@@ -30,15 +30,9 @@ type Server struct {
 }
 
 // Run runs one tmux command and returns what it printed. No argument can end
-// the command. Pass a value through [Literal] where tmux expands formats.
+// the command, but tmux expands formats in some.
 func (s Server) Run(ctx context.Context, args ...string) (string, error) {
 	return s.run(ctx, "", args)
-}
-
-// Literal escapes text for an argument in which tmux expands formats, such as
-// a window's name or a start folder.
-func Literal(text string) string {
-	return strings.ReplaceAll(text, "#", "##")
 }
 
 // run runs commands in order, up to the first that fails. The server runs them

@@ -33,10 +33,27 @@ func TestTextArrivesLiterally(t *testing.T) {
 	}
 }
 
+func TestControlKeysArriveAsBytes(t *testing.T) {
+	s, file := tmuxtest.Server(t), filepath.Join(t.TempDir(), "got")
+	pane := tmuxtest.Pane(t, s, "sh", "-c", `stty raw; echo ready; exec cat >"$0"`, file)
+	tmuxtest.Shows(t, s, pane, "ready")
+	if err := errors.Join(s.Press(t.Context(), pane, 0x1b), s.Press(t.Context(), pane, 0x15), s.Enter(t.Context(), pane)); err != nil {
+		t.Fatal(err)
+	}
+	var got []byte
+	tmuxtest.Until(t, "Enter arrives", func() bool {
+		got, _ = os.ReadFile(file)
+		return strings.HasSuffix(string(got), "\r")
+	})
+	if string(got) != "\x1b\x15\r" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestArgumentsStayText(t *testing.T) {
 	s := tmuxtest.Server(t)
-	for _, text := range []string{";", "a;", `a\;`, "#{pid}"} {
-		if got := tmuxtest.Run(t, s, "display-message", "-p", "--", tmux.Literal(text)); got != text {
+	for _, text := range []string{";", "a;", `a\;`} {
+		if got := tmuxtest.Run(t, s, "display-message", "-p", "--", text); got != text {
 			t.Errorf("%q came back as %q", text, got)
 		}
 	}

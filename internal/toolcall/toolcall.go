@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"storj.io/drpc"
@@ -14,9 +13,6 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
-
-// Environ packs variables, as os.Environ gives them, for a request.
-func Environ(variables []string) []byte { return []byte(strings.Join(variables, "\x00")) }
 
 // Do makes the call and returns the server's result as it was sent. If the
 // server answered with an error, that is a *jsonrpc.Error. A call is never

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -42,7 +43,7 @@ func (s *Store) Grant(ctx context.Context, caller *coordv1.Caller, seals ...Seal
 	if err != nil {
 		return fmt.Errorf("cannot tell whether a person asks for this trust: %w", err)
 	}
-	if who.GetInSession() {
+	if who.GetInSession() || supervisor.Above(caller) {
 		return errcode.Forbidden.Errorf("this command runs inside an agent's session, and only a person can grant trust; run it in a terminal of your own")
 	}
 	return s.ws.Write(ctx, func(tx *store.Tx) error {

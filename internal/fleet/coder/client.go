@@ -19,8 +19,8 @@ import (
 	"unicode"
 
 	"github.com/cenkalti/backoff/v5"
-	"golang.org/x/net/http/httpproxy"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -41,7 +41,7 @@ type client struct {
 }
 
 // Open returns the fleet that CODER_URL and CODER_TOKEN give access to.
-func Open(env fleet.Env) (fleet.Backend, error) {
+func Open(env callenv.Env) (fleet.Backend, error) {
 	base, err := url.Parse(strings.TrimSpace(env.Get("CODER_URL")))
 	if err != nil || (base.Scheme != "https" && base.Scheme != "http") || base.Host == "" || base.User != nil {
 		return nil, errcode.Invalid.Errorf("CODER_URL must be a deployment's address, such as https://coder.example.com")
@@ -51,14 +51,12 @@ func Open(env fleet.Env) (fleet.Backend, error) {
 	if token == "" || strings.ContainsFunc(token, unicode.IsControl) {
 		return nil, errcode.Invalid.Errorf("CODER_URL is set, but CODER_TOKEN holds no token; make one with `coder tokens create`, or set COORD_FLEET=local")
 	}
-	either := func(name string) string { return cmp.Or(env.Get(name), env.Get(strings.ToLower(name))) }
-	proxy := (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
 	return &client{base: base, token: token, http: &http.Client{
 		Timeout: requestTimeout,
 		// A redirect would carry the token's header to wherever it points.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
-			Proxy:           func(req *http.Request) (*url.URL, error) { return proxy(req.URL) },
+			Proxy:           env.Proxy(),
 			IdleConnTimeout: time.Second, // nothing else closes the connection that a request's calls share
 		},
 	}}, nil

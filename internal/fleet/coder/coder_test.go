@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/coder"
 	"github.com/agentcoord/coord/internal/fleet/coder/codertest"
@@ -27,7 +28,7 @@ func start(t *testing.T) (*codertest.Server, fleet.Backend) {
 
 func open(t *testing.T, env ...string) fleet.Backend {
 	t.Helper()
-	b, err := coder.Open(env)
+	b, err := coder.Open(callenv.Of(env...))
 	ok(t, err)
 	return b
 }
@@ -154,7 +155,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	fails(t, err, errcode.Forbidden, "*** may not")
 	_, err = open(t, "CODER_URL="+s.URL+"/", "CODER_TOKEN=wrong").List(t.Context())
 	fails(t, err, errcode.Unauthenticated, "check CODER_TOKEN")
-	_, err = coder.Open(fleet.Env{"CODER_URL=" + s.URL})
+	_, err = coder.Open(callenv.Env{"CODER_URL": s.URL})
 	fails(t, err, errcode.Invalid, "CODER_TOKEN")
 
 	s.Add("agent-ada")

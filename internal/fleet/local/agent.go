@@ -79,10 +79,13 @@ func (r record) onBehalf() *coordv1.Caller { return &coordv1.Caller{AgentId: r.I
 // cannot come to mean another agent on a later server.
 func (r record) session() string { return "=" + sessionName(r.Name) + ":" }
 
+// pane is the one that its editor runs in, also after a person has opened others.
+func (r record) pane() string { return r.session() + "0.0" }
+
 func sessionName(agent string) string { return "agent-" + key(agent) }
 
 func (r record) target() typist.Target {
-	return typist.Target{Server: tmux.At(r.Pane), Pane: r.session(), FullScreen: r.Editor != ""}
+	return typist.Target{Server: tmux.At(r.Pane), Pane: r.pane(), FullScreen: r.Editor != ""}
 }
 
 // onBus returns the agent as the roster has it, or nil.

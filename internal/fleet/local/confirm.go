@@ -44,7 +44,7 @@ func (s *steward) mend(ctx context.Context, r record) error {
 	_, held := r.target().Ready(ctx)
 	switch {
 	case unsent && waited > pressGap<<r.Turn.Tries:
-		return errors.Join(r.target().Server.Enter(ctx, r.session()), s.update(ctx, func(r *record) { r.Turn.Tries, r.Turn.Seen = r.Turn.Tries+1, true }))
+		return errors.Join(r.target().Server.Enter(ctx, r.pane()), s.update(ctx, func(r *record) { r.Turn.Tries, r.Turn.Seen = r.Turn.Tries+1, true }))
 	case unsent:
 	case errors.Is(held, typist.HeldBusy), held == nil && (r.Turn.Seen || showsTask(ctx, r)):
 		return s.update(ctx, func(r *record) { r.Turn.Taken = true })

@@ -15,50 +15,6 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// plan is how an agent is to be started.
-type plan struct {
-	*config
-
-	checkout string
-	role     role
-	argv     []string
-}
-
-// plan checks all that can be checked before anything is made.
-func (c *call) plan(ctx context.Context, project, roleName string, own []string) (p plan, err error) {
-	for _, program := range []string{"git", "tmux"} {
-		if lookPath(c.env, program) == "" {
-			return p, errcode.Refused.Errorf("a local fleet needs %s, which is not on the PATH; install it", program)
-		}
-	}
-	if len(own) > 0 && own[0] == "" {
-		return p, errcode.Invalid.Errorf("the command is empty; name a program")
-	}
-	if p.checkout, p.config, err = c.configOf(ctx, project); err != nil {
-		return p, err
-	}
-	if p.role, err = p.config.role(roleName); err != nil && len(own) > 0 {
-		// With a command of the caller's, a role can be a mere label.
-		p.role, _ = p.config.role(fleet.DefaultRole)
-		p.role.command, p.role.prompt = nil, ""
-		err = names.Check("role", roleName)
-	}
-	if err != nil {
-		return p, err
-	}
-	p.argv, err = c.commandOf(p.role, own)
-	return p, err
-}
-
-// trusted checks the role, unless none of its commands is going to run.
-func (c *call) trusted(ctx context.Context, p plan, own []string, checkout string) error {
-	if len(own) > 0 && len(p.role.setup) == 0 {
-		return nil
-	}
-	r, err := p.config.role(p.role.name)
-	return cmp.Or(err, c.checkTrust(ctx, r, checkout))
-}
-
 // Create implements [fleet.Backend].
 func (c *call) Create(ctx context.Context, req *coordv1.CreateFleetAgentRequest) (*coordv1.FleetAgent, error) {
 	p, err := c.plan(ctx, req.GetProject(), req.GetRole(), req.GetCommand())
@@ -182,36 +138,4 @@ func (c *call) undo(ctx context.Context, a *agent) error {
 		return errors.Join(err, a.update(ctx, func(r *record) { r.Stage = interrupted }))
 	}
 	return a.forget(ctx)
-}
-
-// Restart implements [fleet.Machine].
-func (c *call) Restart(ctx context.Context, name string, own []string) (*coordv1.FleetAgent, error) {
-	a, release, err := c.take(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	r := a.record()
-	if v := a.now(ctx); v.GetStatus() != fleet.Stopped && v.GetStatus() != fleet.Failed {
-		return nil, errcode.Refused.Errorf("agent %q is %s, and only a stopped or failed one can be restarted", r.Name, v.GetStatus())
-	}
-	if r.OwnCommand && len(own) == 0 {
-		return nil, errcode.Invalid.Errorf("agent %q was created with a command, which is not stored; give it again after --", r.Name)
-	}
-	p, err := c.plan(ctx, r.Project, r.Role, own)
-	if err == nil && len(own) == 0 {
-		err = c.checkTrust(ctx, p.role, r.Tree.Path)
-	}
-	if err == nil {
-		err = c.admit(a, p.maxAgents)
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer a.tend()
-	if err = cmp.Or(a.halt(ctx), c.enrol(ctx, a)); err == nil {
-		err = c.launch(ctx, a, p.argv)
-	}
-	err = cmp.Or(err, a.update(ctx, func(r *record) { r.Stage = "" }))
-	return a.view(nil), err
 }

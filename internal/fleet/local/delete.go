@@ -62,12 +62,15 @@ func (c *call) dismantle(ctx context.Context, a *agent, resp *coordv1.DeleteFlee
 	return a.forget(ctx)
 }
 
-// keepWork puts all of an agent's work on its branch, removes the worktree only
-// if that has worked, and says where the work is.
+// keepWork puts all of an agent's work on its branch or aside, removes the worktree
+// only if that has worked, and says where the work is.
 func (c *call) keepWork(ctx context.Context, r record, resp *coordv1.DeleteFleetAgentResponse) string {
-	git, tree := c.git(), r.Tree
+	git, tree, aside := c.git(), r.Tree, ""
 	saved, err := git.save(ctx, tree, r.Name)
 	resp.SavedCommit, resp.Agent.Branch = saved.commit, saved.branch
+	if err == nil {
+		aside, err = c.setAside(tree, saved.ignored)
+	}
 	if err == nil {
 		err = c.removeWorktree(ctx, tree)
 	}
@@ -79,14 +82,13 @@ func (c *call) keepWork(ctx context.Context, r record, resp *coordv1.DeleteFleet
 		where += " What it committed earlier is on " + tree.Branch + "."
 	}
 	if err != nil {
-		return fmt.Sprintf("%s Its worktree is kept at %s, as it may hold more: %v.", where, tree.Path, err)
+		return fmt.Sprintf("%s%s Its worktree is kept at %s, as it may hold more: %v.", where, aside, tree.Path, err)
 	}
 	resp.Agent.Worktree = ""
 	if saved.branch == tree.Branch && git.dropBranch(ctx, tree, tree.Base) == nil {
-		resp.Agent.Branch = ""
-		return "It had changed nothing, so no branch is kept."
+		resp.Agent.Branch, where = "", "It had changed nothing that git tracks, so no branch is kept."
 	}
-	return where
+	return where + aside
 }
 
 // dismiss frees the agent's tasks and reservations, and takes it off the roster.

@@ -9,127 +9,58 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/fleet"
-	"github.com/agentcoord/coord/internal/workspace"
-	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // gitTimeout ends a git that hangs, as on a filter that asks for a password.
 const gitTimeout = 10 * time.Minute
 
-// worktree is where an agent works.
-type worktree struct {
-	Repository string `json:"repository"` // the main checkout
-	Path       string `json:"path"`
-	Branch     string `json:"branch"`
-	Base       string `json:"base"` // the commit that it started from
-}
-
 // git runs the caller's git with the caller's settings, so that filters such as
 // Git LFS work. It runs no hook: those can be a repository's own scripts.
-type git struct{ env fleet.Env }
+type git struct {
+	env   callenv.Env
+	flags []string // before the command
+}
 
-func (c *call) git() git { return git{c.env.Without(callersOwn...)} }
+func (c *call) git() git {
+	return git{env: c.env.Without(callersOwn...)}.set("core.hooksPath="+os.DevNull, "core.fsmonitor=", "core.safecrlf=false")
+}
 
-func (g git) with(variables ...string) git { return git{slices.Concat(g.env, variables)} }
+func (g git) with(variables ...string) git { return git{g.env.With(callenv.Of(variables...)), g.flags} }
 
+func (g git) set(settings ...string) git {
+	for _, setting := range settings {
+		g.flags = append(slices.Clip(g.flags), "-c", setting)
+	}
+	return g
+}
+
+// run returns what git printed, less the last line's end.
 func (g git) run(ctx context.Context, dir string, args ...string) (string, error) {
-	program := lookPath(g.env, "git")
+	program := callenv.LookPath(g.env["PATH"], "git")
 	if program == "" {
 		return "", errors.New("git is not on the PATH")
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	settings := []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=", "-c", "core.safecrlf=false"}
-	cmd := exec.CommandContext(ctx, program, append(settings, args...)...) //nolint:gosec // the user's own git
+	cmd := exec.CommandContext(ctx, program, slices.Concat(g.flags, args)...) //nolint:gosec // the user's own git
 	cmd.Dir, cmd.WaitDelay = dir, time.Second
-	cmd.Env = g.with("GIT_CEILING_DIRECTORIES="+filepath.Dir(dir), "GIT_TERMINAL_PROMPT=0").env
+	cmd.Env = g.with("GIT_CEILING_DIRECTORIES="+filepath.Dir(dir), "GIT_TERMINAL_PROMPT=0").env.Pairs()
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("git %s: %s (%w)", args[0], fleet.Clip(strings.TrimSpace(stderr.String()), 500), err)
 	}
-	return strings.TrimSpace(string(out)), nil
+	return strings.TrimSuffix(string(out), "\n"), nil
 }
 
 // commitOf returns "" for a revision that names no commit.
 func (g git) commitOf(ctx context.Context, dir, revision string) string {
 	commit, _ := g.run(ctx, dir, "rev-parse", "--verify", "--quiet", revision+"^{commit}")
 	return commit
-}
-
-// unused returns the first of the suffixes "", "-2", "-3" and so on that is not taken.
-func unused(taken func(suffix string) bool) string {
-	suffix := ""
-	for n := 2; taken(suffix); n++ {
-		suffix = "-" + strconv.Itoa(n)
-	}
-	return suffix
-}
-
-// addWorktree branches off a checkout's last commit. It never reuses the branch
-// or the folder of an earlier agent of the same name.
-func (c *call) addWorktree(ctx context.Context, a *agent, checkout string) error {
-	g, name := c.git(), key(a.record().Name)
-	tree := worktree{Repository: workspace.MainCheckout(checkout), Base: g.commitOf(ctx, checkout, "HEAD")}
-	if tree.Base == "" {
-		return errcode.Refused.Errorf("%s is not a git repository with a commit, which an agent's branch starts from; commit something first", checkout)
-	}
-	if err := os.MkdirAll(c.worktreeRoot(), 0o700); err != nil {
-		return err
-	}
-	root, err := filepath.EvalSymlinks(c.worktreeRoot())
-	if err != nil {
-		return err
-	}
-	c.worktrees.Lock()
-	defer c.worktrees.Unlock()
-	unused(func(suffix string) bool {
-		tree.Path, tree.Branch = filepath.Join(root, name+suffix), "fleet/"+name+suffix
-		return exists(tree.Path) || g.commitOf(ctx, checkout, "refs/heads/"+tree.Branch) != ""
-	})
-	if err := a.update(ctx, func(r *record) { r.Tree = tree }); err != nil {
-		return err
-	}
-	// A git that is killed leaves locks and half a worktree.
-	_, err = g.run(context.WithoutCancel(ctx), checkout, "worktree", "add", "--quiet", "-b", tree.Branch, "--", tree.Path, tree.Base)
-	return err
-}
-
-func (c *call) removeWorktree(ctx context.Context, tree worktree) error {
-	if tree.Path == "" {
-		return nil
-	}
-	c.worktrees.Lock()
-	defer c.worktrees.Unlock()
-	if _, err := c.git().run(ctx, tree.Repository, "worktree", "remove", "--force", "--", tree.Path); exists(tree.Path) {
-		return err
-	}
-	_ = os.Remove(filepath.Dir(tree.Path)) // if it was the last
-	return nil
-}
-
-// dropBranch deletes an agent's branch if it stands at a commit, or with "" wherever it stands.
-func (g git) dropBranch(ctx context.Context, tree worktree, at string) error {
-	if tree.Branch == "" {
-		return nil
-	}
-	switch tip := g.commitOf(ctx, tree.Repository, "refs/heads/"+tree.Branch); {
-	case tip == "":
-		return nil
-	case at != "" && tip != at:
-		return errors.New("the branch holds work")
-	}
-	_, err := g.run(ctx, tree.Repository, "branch", "--quiet", "-D", "--", tree.Branch)
-	return err
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -33,7 +33,7 @@ func (s *steward) interrupt(ctx context.Context, r record, process supervisor.St
 			return s.reportIdle(ctx, r, process)
 		}
 	}
-	if err := r.target().Server.Press(ctx, r.session(), escape); err != nil {
+	if err := r.target().Server.Press(ctx, r.pane(), escape); err != nil {
 		return err
 	}
 	return s.update(ctx, func(r *record) { r.Turn.Presses, r.Turn.Since = r.Turn.Presses+1, time.Now() })
@@ -57,7 +57,7 @@ func (s *steward) afterInterrupt(ctx context.Context, r record) error {
 		if _, err := r.target().Ready(ctx); err == nil {
 			break
 		}
-		if err := r.target().Server.Press(ctx, r.session(), clearLine); err != nil {
+		if err := r.target().Server.Press(ctx, r.pane(), clearLine); err != nil {
 			return err
 		}
 		time.Sleep(clearGap)

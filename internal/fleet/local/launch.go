@@ -3,31 +3,21 @@ package local
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/editor"
-	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/setup"
 	"github.com/agentcoord/coord/internal/tmux"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
-	"github.com/agentcoord/coord/proto/errcode"
-)
-
-const (
-	setupTimeout = 10 * time.Minute
-	// setupOutput is how much of the end of a failed set-up's output is shown.
-	setupOutput = 2000
 )
 
 // callersOwn are the variables that say who the caller is and where it works.
@@ -39,83 +29,20 @@ var callersOwn = []string{
 	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX",
 }
 
-func (c *call) envOf(r record) fleet.Env {
-	return append(c.env.Without(callersOwn...), "COORD_AGENT="+r.Name, "COORD_HOME="+c.opts.Workspace.Home, "PWD="+r.Tree.Path)
+func (c *call) envOf(r record) callenv.Env {
+	return c.env.Without(callersOwn...).With(callenv.Env{"COORD_AGENT": r.Name, "COORD_HOME": c.opts.Workspace.Home, "PWD": r.Tree.Path})
 }
 
-// lookPath searches the caller's PATH, less the relative folders in which a
-// repository could plant a program. It returns "" if there is none.
-func lookPath(env fleet.Env, program string) string {
-	for _, dir := range filepath.SplitList(env.Get("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil && filepath.IsAbs(dir) {
-			return path
-		}
-	}
-	return ""
-}
+// lookPath returns "" for a program that is not on the caller's PATH.
+func (c *call) lookPath(program string) string { return callenv.LookPath(c.env["PATH"], program) }
 
 // resolve gives a command's program its path, so that only the caller's PATH counts.
-func resolve(env fleet.Env, argv []string) ([]string, bool) {
+func (c *call) resolve(argv []string) ([]string, bool) {
 	if strings.Contains(argv[0], "/") {
 		return argv, true
 	}
-	path := lookPath(env, argv[0])
+	path := c.lookPath(argv[0])
 	return slices.Concat([]string{cmp.Or(path, argv[0])}, argv[1:]), path != ""
-}
-
-// commandOf returns the caller's own command, else the role's, else an editor
-// that is installed: by choice the one that the caller works in.
-func (c *call) commandOf(r role, own []string) ([]string, error) {
-	if len(own) > 0 {
-		return own, nil
-	}
-	if len(r.command) > 0 {
-		return r.command, nil
-	}
-	terminalEditors := []string{"claude", "codex", "gemini", "opencode"}
-	for _, name := range append([]string{c.caller.GetOrigin().GetClient()}, terminalEditors...) {
-		if slices.Contains(terminalEditors, name) && lookPath(c.env, name) != "" {
-			return []string{name}, nil
-		}
-	}
-	return nil, errcode.NotFound.Errorf("none of %s is on the PATH; install one, or give the role %q a command in %s",
-		strings.Join(terminalEditors, ", "), r.name, configName)
-}
-
-func (c *call) runSetup(ctx context.Context, r record, command []string) error {
-	if len(command) == 0 {
-		return nil
-	}
-	argv, found := resolve(c.env, command)
-	if !found {
-		return errcode.Refused.Errorf("the set-up command %q is not on the PATH", argv[0])
-	}
-	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
-	defer cancel()
-	var out tail
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...) //nolint:gosec // the user trusts it
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = r.Tree.Path, c.envOf(r), &out, &out
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second // it may leave a server running
-	err := cmd.Run()
-	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
-		return nil
-	}
-	if cmd.Process != nil {
-		_ = cmd.Cancel() // for what it left running, if anything
-	}
-	return errcode.Refused.Errorf("the set-up command %s failed (%w), so no agent was created:\n%s",
-		shown(command), cmp.Or(ctx.Err(), err), c.env.Mask(strings.TrimSpace(strings.ToValidUTF8(string(out), ""))))
-}
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-setupOutput):]
-	return len(p), nil
 }
 
 // launch wires the agent's editor to coord, and starts its supervisor in a new pane.
@@ -125,19 +52,21 @@ func (c *call) launch(ctx context.Context, a *agent, argv []string) error {
 		return err
 	}
 	r, editorName := a.record(), ""
-	argv, found := resolve(c.env, argv)
+	argv, found := c.resolve(argv)
 	if ed := editor.ForProgram(filepath.Base(argv[0])); ed != nil && found {
 		if err := c.wire(ed, self, r.Tree.Path); err != nil {
 			return fmt.Errorf("cannot wire %s to coord; see `coord init --client %s`: %w", ed.Title, ed.Name, err)
 		}
 		editorName, argv = ed.Name, slices.Concat(argv[:1], ed.OwnProcess(self), argv[1:])
 	}
-	pane := &coordv1.Pane{Program: lookPath(c.env, "tmux"), Socket: c.tmuxSocket(), Target: r.session()}
+	pane := &coordv1.Pane{Program: c.lookPath("tmux"), Socket: c.tmuxSocket(), Target: r.pane()}
 	if err := a.update(ctx, func(r *record) { r.Pane, r.Editor = pane, editorName }); err != nil {
 		return err
 	}
 	l := supervisor.Launch{Argv: argv, Env: c.envOf(r), Dir: r.Tree.Path, Tmux: pane.GetProgram()}
-	return supervisor.Start(ctx, a.dir, l, func() error { return c.openPane(ctx, pane, r.Name, self, "fleet", "supervise", a.dir) })
+	return supervisor.Start(ctx, a.dir, l, func() error {
+		return c.openPane(ctx, pane, r.Name, append([]string{self}, supervisor.Command(a.dir)...))
+	})
 }
 
 func (c *call) wire(ed *editor.Editor, self, worktree string) error {
@@ -149,7 +78,7 @@ func (c *call) wire(ed *editor.Editor, self, worktree string) error {
 
 // openPane runs argv in a new session. The server reads none of the user's
 // settings, and gets no more of the first caller's environment than it needs.
-func (c *call) openPane(ctx context.Context, pane *coordv1.Pane, agent string, argv ...string) error {
+func (c *call) openPane(ctx context.Context, pane *coordv1.Pane, agent string, argv []string) error {
 	server := tmux.At(pane)
 	for _, name := range []string{"HOME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TERMINFO", "TERMINFO_DIRS"} {
 		if value := c.env.Get(name); value != "" {

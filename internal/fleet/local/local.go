@@ -16,6 +16,7 @@ import (
 
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/names"
 	"github.com/agentcoord/coord/internal/store"
@@ -86,7 +87,7 @@ func (f *Fleet) Run(ctx context.Context) error {
 }
 
 // For returns the fleet as one caller sees it.
-func (f *Fleet) For(caller *coordv1.Caller, env fleet.Env) fleet.Machine {
+func (f *Fleet) For(caller *coordv1.Caller, env callenv.Env) fleet.Machine {
 	return &call{Fleet: f, caller: caller, env: env}
 }
 
@@ -95,7 +96,7 @@ type call struct {
 	*Fleet
 
 	caller *coordv1.Caller
-	env    fleet.Env
+	env    callenv.Env
 }
 
 func key(name string) string { return strings.ToLower(name) }

@@ -15,7 +15,17 @@ import (
 const pathsPerCall = 200
 
 // saved is where an agent's work ended up. Commit is set if one had to be made.
-type saved struct{ branch, commit string }
+type saved struct {
+	branch, commit string
+	ignored        []string // the files and folders that no commit holds
+}
+
+// contents is what a worktree holds.
+type contents struct {
+	trees   []string // of what is staged, and of what is on disk
+	ignored []string // the paths that are in neither
+	nested  string   // the path of a repository within, whose files no tree holds
+}
 
 // save makes the agent's branch lead to all that its worktree holds, in whatever
 // state that is: on another branch or none, or in the middle of a merge. It uses
@@ -28,14 +38,14 @@ func (g git) save(ctx context.Context, tree worktree, author string) (saved, err
 	}
 	email := key(author) + "@coord.invalid"
 	g = g.with("GIT_AUTHOR_NAME=agent "+author, "GIT_AUTHOR_EMAIL="+email, "GIT_COMMITTER_NAME=agent "+author, "GIT_COMMITTER_EMAIL="+email)
-	trees, nested, err := g.snapshot(ctx, tree.Path)
+	held, err := g.snapshot(ctx, tree.Path)
 	if err != nil {
 		return s, err
 	}
 	head, tip := g.commitOf(ctx, tree.Path, "HEAD"), g.commitOf(ctx, tree.Path, "refs/heads/"+tree.Branch)
 	last := head
-	for _, contents := range trees {
-		if last, err = g.commitOnto(ctx, tree.Path, last, contents, "Save the uncommitted work of "+author); err != nil {
+	for _, root := range held.trees {
+		if last, err = g.commitOnto(ctx, tree.Path, last, root, "Save the uncommitted work of "+author); err != nil {
 			return s, err
 		}
 	}
@@ -48,58 +58,69 @@ func (g git) save(ctx context.Context, tree worktree, author string) (saved, err
 			return saved{branch: tree.Branch}, err
 		}
 	}
-	if nested != "" {
-		return s, fmt.Errorf("%s is a repository of its own", nested)
+	if held.nested != "" {
+		return s, fmt.Errorf("%s is a repository of its own", held.nested)
 	}
+	s.ignored = held.ignored
 	return s, nil
 }
 
-// snapshot returns the trees of what is staged and of what is on disk, and the
-// path of a repository within, whose files no tree holds. It works on a copy of
-// the index, since a git that was ended with the agent may have left that locked.
-func (g git) snapshot(ctx context.Context, dir string) (trees []string, nested string, err error) {
+// snapshot works on a copy of the index, since a git that was ended with the agent
+// may have left that locked.
+func (g git) snapshot(ctx context.Context, dir string) (held contents, err error) {
 	gitDir, err := g.run(ctx, dir, "rev-parse", "--absolute-git-dir")
 	if err != nil {
-		return nil, "", err
+		return held, err
 	}
 	index := filepath.Join(gitDir, "coord-index")
 	defer os.Remove(index)
 	// Unlike a copy, a link keeps the time by which git tells what may have changed.
 	if err := errors.Join(os.RemoveAll(index), os.RemoveAll(index+".lock"), os.Link(filepath.Join(gitDir, "index"), index)); err != nil {
-		return nil, "", err
+		return held, err
 	}
-	g = g.with("GIT_INDEX_FILE=" + index)
+	// In a sparse checkout, add would refuse the files outside the patterns.
+	g = g.with("GIT_INDEX_FILE=" + index).set("core.sparseCheckout=false")
 	if staged, err := g.run(ctx, dir, "write-tree"); err == nil { // conflicts have no tree, but their files do
-		trees = append(trees, staged)
+		held.trees = append(held.trees, staged)
 	}
 	if err := g.unhide(ctx, dir); err != nil {
-		return nil, "", err
+		return held, err
 	}
 	if _, err := g.run(ctx, dir, "add", "--all"); err != nil {
-		return nil, "", err
+		return held, err
 	}
 	onDisk, err := g.run(ctx, dir, "write-tree")
 	if err != nil {
-		return nil, "", err
+		return held, err
 	}
-	files, err := g.run(ctx, dir, "ls-files", "--stage", "-z")
-	for entry := range strings.SplitSeq(files, "\x00") {
+	held.trees = append(held.trees, onDisk)
+	if held.ignored, err = g.list(ctx, dir, "--others", "--directory", "--no-empty-directory"); err != nil {
+		return held, err
+	}
+	entries, err := g.list(ctx, dir, "--stage")
+	for _, entry := range entries {
 		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") && exists(filepath.Join(dir, path, ".git")) {
-			nested = path
+			held.nested = path
 		}
 	}
-	return append(trees, onDisk), nested, err
+	return held, err
+}
+
+// list returns the entries that ls-files prints.
+func (g git) list(ctx context.Context, dir string, flags ...string) ([]string, error) {
+	out, err := g.run(ctx, dir, append([]string{"ls-files", "-z"}, flags...)...)
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
 }
 
 // unhide clears the marks that make git overlook changes to a file. Those that are
 // not on disk keep theirs, or a sparse checkout would pass for a mass deletion.
 func (g git) unhide(ctx context.Context, dir string) error {
-	files, err := g.run(ctx, dir, "ls-files", "-v", "-z")
+	entries, err := g.list(ctx, dir, "-v")
 	if err != nil {
 		return err
 	}
 	var hidden []string
-	for entry := range strings.SplitSeq(files, "\x00") {
+	for _, entry := range entries {
 		if tag, path, _ := strings.Cut(entry, " "); slices.Contains([]string{"h", "S", "s"}, tag) && exists(filepath.Join(dir, path)) {
 			hidden = append(hidden, path)
 		}
@@ -120,11 +141,11 @@ func (g git) leadsTo(ctx context.Context, dir, commit, tip string) bool {
 	return err == nil
 }
 
-// commitOnto returns a commit of contents after parent, or parent if it has them.
-func (g git) commitOnto(ctx context.Context, dir, parent, contents, message string) (string, error) {
-	args := []string{"commit-tree", "--no-gpg-sign", "-m", message, contents}
+// commitOnto returns a commit of the tree root after parent, or parent if it has that.
+func (g git) commitOnto(ctx context.Context, dir, parent, root, message string) (string, error) {
+	args := []string{"commit-tree", "--no-gpg-sign", "-m", message, root}
 	if parent != "" {
-		if had, err := g.run(ctx, dir, "rev-parse", parent+"^{tree}"); had == contents || err != nil {
+		if had, err := g.run(ctx, dir, "rev-parse", parent+"^{tree}"); had == root || err != nil {
 			return parent, err
 		}
 		args = append(args, "-p", parent)

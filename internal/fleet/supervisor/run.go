@@ -14,8 +14,10 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/proc"
+	"github.com/agentcoord/coord/internal/retry"
 	"github.com/agentcoord/coord/internal/tmux"
 )
 
@@ -53,21 +55,32 @@ func Run(ctx context.Context, dir string) error {
 	if err := s.receive(); err != nil {
 		return fmt.Errorf("only `coord fleet create` can start a supervisor: %w", err)
 	}
+	return s.report(s.supervise(ctx))
+}
+
+// supervise returns the final phase and its reason.
+func (s *supervisor) supervise(ctx context.Context) (Phase, string) {
+	const closed = "exited: its tmux pane was closed"
 	for crashes := 1; ; crashes++ {
-		crash, over := s.runOnce(ctx)
-		if over != nil {
-			return over()
-		}
-		if time.Since(s.state.StartedAt) > steady {
+		ended, err := s.runOnce(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return Exited, closed
+		case err != nil:
+			return GaveUp, "exited at once: " + err.Error()
+		case ended.Success():
+			return Exited, "exited with status 0"
+		case time.Since(s.state.StartedAt) > steady:
 			crashes = 1
 		}
+		crash := "exited with " + strings.TrimPrefix(ended.String(), "exit ")
 		if crashes == maxCrashes {
-			return s.report(GaveUp, fmt.Sprintf("exited with %s, %d times in a row", crash, crashes))
+			return GaveUp, fmt.Sprintf("%s, %d times in a row", crash, crashes)
 		}
 		rest := firstRest << (crashes - 1)
-		_ = s.report(Resting, fmt.Sprintf("exited with %s; restarting in %s", crash, rest)) // a full disk is no reason to stop trying
-		if !sleep(ctx, rest) {
-			return s.closed()
+		_ = s.report(Resting, fmt.Sprintf("%s; restarting in %s", crash, rest)) // a full disk is no reason to stop trying
+		if retry.Sleep(ctx, rest) != nil {
+			return Exited, closed
 		}
 	}
 }
@@ -86,41 +99,37 @@ func (s *supervisor) receive() error {
 	}
 	for _, name := range paneVariables {
 		if value, ok := os.LookupEnv(name); ok {
-			s.Env = append(s.Env, name+"="+value)
+			s.Env = s.Env.With(callenv.Env{name: value})
 		}
 	}
 	return nil
 }
 
-// runOnce returns how the command crashed, or else the last word to report.
-func (s *supervisor) runOnce(ctx context.Context) (crash string, over func() error) {
+// runOnce returns how the command ended, or why it did not start.
+func (s *supervisor) runOnce(ctx context.Context) (*os.ProcessState, error) {
 	defer keepTerminal()()
 	_, _ = os.Stdout.WriteString(freshTerminal) // what the last run showed must not pass for this one's prompt
 	cmd := s.command(ctx)
 	s.state.Runs++
 	s.state.StartedAt = time.Now()
 	if err := cmd.Start(); err != nil {
-		return "", func() error { return s.report(GaveUp, "exited at once: "+err.Error()) }
+		return nil, err
 	}
 	s.state.Command = proc.Find(cmd.Process.Pid)
 	_ = s.report(Running, "") // whoever waits for it says so
 	_ = cmd.Wait()            // its state tells how it ended
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-	if !sleep(ctx, drain) {
-		return "", s.closed
+	if retry.Sleep(ctx, drain) == nil {
+		s.state.Output = s.lastOutput(ctx)
 	}
-	s.state.Output = s.lastOutput(ctx)
-	if cmd.ProcessState.Success() {
-		return "", func() error { return s.report(Exited, "exited with status 0") }
-	}
-	return strings.TrimPrefix(cmd.ProcessState.String(), "exit "), nil
+	return cmd.ProcessState, nil
 }
 
 // command puts the program in the terminal's foreground, as a shell would. So it
 // alone gets Ctrl-C, and tmux names it as what the pane runs.
 func (s *supervisor) command(ctx context.Context) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.Argv[0], s.Argv[1:]...) //nolint:gosec // running it is the point
-	cmd.Dir, cmd.Env = s.Dir, s.Env
+	cmd.Dir, cmd.Env = s.Dir, s.Env.Pairs()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Foreground: true}
 	cmd.Cancel = func() error {
@@ -152,15 +161,13 @@ func (s *supervisor) lastOutput(ctx context.Context) string {
 	pane.Program = s.Tmux
 	out, _ := tmux.At(pane).Run(ctx, "capture-pane", "-p", "-J", "-S", "-100", "-t", pane.GetTarget()) // then there is none
 	var lines []string
-	for line := range strings.Lines(fleet.Env(s.Env).Mask(out)) {
+	for line := range strings.Lines(fleet.Mask(out, s.Argv, s.Env)) {
 		if line = strings.TrimRight(line, " \n"); line != "" {
 			lines = append(lines, line)
 		}
 	}
 	return strings.Join(lines[max(0, len(lines)-outputLines):], "\n")
 }
-
-func (s *supervisor) closed() error { return s.report(Exited, "exited: its tmux pane was closed") }
 
 func (s *supervisor) report(phase Phase, reason string) error {
 	s.state.Phase, s.state.Reason = phase, reason

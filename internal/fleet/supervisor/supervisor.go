@@ -14,20 +14,24 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/proc"
+	"github.com/agentcoord/coord/internal/retry"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
 // Launch is what to run. The pane's own terminal variables are added to Env.
 type Launch struct {
-	Argv, Env []string
-	Dir       string
-	Tmux      string // the program that can show the pane's last output
+	Argv []string
+	Env  callenv.Env
+	Dir  string
+	Tmux string // the program that can show the pane's last output
 }
 
 // Phase is how far a supervisor has got.
@@ -105,6 +109,18 @@ func Look(dir string) State {
 	return s
 }
 
+// Command is the words with which coord is started as the supervisor of dir.
+func Command(dir string) []string { return []string{"fleet", "supervise", dir} }
+
+// Above reports whether a call comes from under a supervisor, and so from an agent,
+// whether or not that has fired a hook or opened a bridge.
+func Above(caller *coordv1.Caller) bool {
+	words := Command("")
+	return slices.ContainsFunc(caller.GetOrigin().GetLineage(), func(p *coordv1.Process) bool {
+		return proc.HasArgument(p, words[0]) && proc.HasArgument(p, words[1])
+	})
+}
+
 // Stop ends the supervisor in dir and its command, and waits for both.
 func Stop(ctx context.Context, dir string) error {
 	s := read(dir)
@@ -145,18 +161,9 @@ func await(ctx context.Context, done func() bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for !done() {
-		if !sleep(ctx, glance) {
+		if retry.Sleep(ctx, glance) != nil {
 			return false
 		}
 	}
 	return true
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/agentcoord/coord/internal/callenv"
 )
 
 // guardScript leads the server's process group. It waits for a pipe that only
@@ -47,13 +49,10 @@ func startProcess(t Target) (_ *process, err error) {
 	}
 	p.cmd = &exec.Cmd{
 		Path: path, Args: append([]string{t.Command}, t.Args...), Dir: t.Cwd,
-		Env:         []string{}, // Nil would mean the daemon's own.
+		Env:         callenv.Env(t.Env).Pairs(),
 		Stderr:      &p.said,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pgid: p.guard.Process.Pid},
 		WaitDelay:   stopGrace, // A grandchild may hold stderr open.
-	}
-	for name, value := range t.Env {
-		p.cmd.Env = append(p.cmd.Env, name+"="+value)
 	}
 	if err := p.start(); err != nil {
 		p.release()
@@ -102,8 +101,7 @@ func (p *process) start() error {
 	return nil
 }
 
-// lookPath searches the caller's PATH; exec.LookPath would search the daemon's.
-// Relative folders are skipped: they would run a file that was never trusted.
+// lookPath finds the command as a shell in dir would, or says why it cannot.
 func lookPath(command, dir, path string) (string, error) {
 	if strings.Contains(command, "/") {
 		if !filepath.IsAbs(command) {
@@ -115,10 +113,8 @@ func lookPath(command, dir, path string) (string, error) {
 		}
 		return found, nil
 	}
-	for _, folder := range filepath.SplitList(path) {
-		if found, err := exec.LookPath(filepath.Join(folder, command)); err == nil && filepath.IsAbs(folder) {
-			return found, nil
-		}
+	if found := callenv.LookPath(path, command); found != "" {
+		return found, nil
 	}
 	if strings.Contains(command, " ") {
 		return "", fmt.Errorf(`the command %q is not on PATH; its arguments belong in "args"`, command)

@@ -3,7 +3,6 @@ package upstream
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +16,8 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/net/http/httpproxy"
 
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/mcpconfig"
 )
 
@@ -59,7 +58,7 @@ func dialHTTP(ctx context.Context, t Target) (c *Conn, status int, err error) {
 	if r.origin, err = url.Parse(t.URL); err != nil {
 		return nil, 0, err
 	}
-	r.http = &http.Transport{Proxy: proxyFrom(t.Env), ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
+	r.http = &http.Transport{Proxy: callenv.Env(t.Env).Proxy(), ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
 	client := &http.Client{Transport: r}
 	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: t.URL, HTTPClient: client, MaxEventSize: MaxMessage}
 	if t.Transport == mcpconfig.SSE {
@@ -167,14 +166,6 @@ func readEvents(stream io.Reader, handle func(jsonrpc.Message)) {
 			data = nil
 		}
 	}
-}
-
-// proxyFrom takes the proxy from the caller's environment, not the daemon's.
-func proxyFrom(env map[string]string) func(*http.Request) (*url.URL, error) {
-	either := func(name string) string { return cmp.Or(env[name], env[strings.ToLower(name)]) }
-	config := httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}
-	proxy := config.ProxyFunc()
-	return func(req *http.Request) (*url.URL, error) { return proxy(req.URL) }
 }
 
 // withoutURL keeps the cause of a failed request. The URL may hold a secret.

@@ -1,0 +1,46 @@
+package fleet
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/agentcoord/coord/internal/callenv"
+	"github.com/agentcoord/coord/internal/mcpconfig"
+)
+
+// shortestSecret keeps a setting such as USE_AUTH=true from garbling a text.
+const shortestSecret = 8
+
+// Mask hides the secrets in the output of a command: the values of its variables and
+// flags that are named like one, and whatever has the look of one.
+func Mask(output string, argv []string, env callenv.Env) string {
+	var known mcpconfig.Expanded
+	note := func(name, value string) {
+		// A path, as in PWD or SSH_AUTH_SOCK, is no secret.
+		if len(value) >= shortestSecret && mcpconfig.NamesSecret(name) && !isPath(value) {
+			known.Secrets = append(known.Secrets, value)
+		}
+	}
+	for name, value := range env {
+		note(name, value)
+	}
+	for i, word := range argv {
+		if name, value, ok := strings.Cut(word, "="); ok {
+			note(name, value)
+		}
+		if i > 0 && strings.HasPrefix(argv[i-1], "-") {
+			note(argv[i-1], word)
+		}
+	}
+	var masked strings.Builder
+	for line := range strings.Lines(known.Mask(output)) {
+		masked.WriteString(mcpconfig.MaskText(line))
+	}
+	return masked.String()
+}
+
+func isPath(value string) bool {
+	_, err := os.Lstat(value)
+	return err == nil && filepath.IsAbs(value)
+}
