@@ -4,9 +4,15 @@ import (
 	"context"
 	"errors"
 
+	"cdr.dev/slog/v3"
+
+	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/activity"
+	"github.com/agentcoord/coord/internal/hookcall"
+	"github.com/agentcoord/coord/internal/hookrelay"
 	"github.com/agentcoord/coord/internal/hooks"
 	"github.com/agentcoord/coord/internal/notes"
+	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/stale"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -30,6 +36,7 @@ func startHooks(ctx context.Context, d *daemon) error {
 	service, err := hooks.Open(ctx, hooks.Options{
 		Store: d.store, Authority: d.authority, Stale: marks, Activity: events, Log: log,
 		Checkouts: d.ws.Checkouts, Nudge: d.panes.Nudge,
+		Away:  d.link.Away,
 		Heard: func(hook *coordv1.HookRequest, turn *coordv1.ReportTurnResponse) { d.fleet.Heard(hook, turn) },
 	})
 	d.hooks, d.activity = service, events
@@ -38,4 +45,22 @@ func startHooks(ctx context.Context, d *daemon) error {
 		coordv1.DRPCRegisterStaleService(d.local, marks),
 		coordv1.DRPCRegisterActivityService(d.local, events),
 		coordv1.DRPCRegisterHookService(d.local, service))
+}
+
+func startHookRelay(ctx context.Context, d *daemon) error {
+	socket := hookrelay.Socket(d.ws.Dir())
+	ln, err := agentsocket.Listen(socket)
+	if err != nil { // as when the path is too long for a socket
+		d.log.Debug(ctx, "hooks take their ordinary way", slog.Error(err))
+		return nil
+	}
+	relay := hookcall.Relay{Hooks: d.hooks, Workspace: d.ws, Build: hookrelay.Build(), Log: d.log}
+	d.onClose(func() error { return hookrelay.Unpoint(d.ws.Home, socket) })
+	d.goWork(ctx, "hook relay", func(ctx context.Context) error {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		defer context.AfterFunc(d.serving, stop)() // with the other clients, before the parts
+		return rpc.Accept(ctx, d.log, d.idle.count(ln), relay.Serve)
+	})
+	return nil
 }

@@ -20,6 +20,7 @@ func parts() []part {
 		startHooks,
 		startTasks,
 		startLink,
-		startFleet, // after the link, so that it follows its tasks on the right bus
+		startFleet,     // after the link, so that it follows its tasks on the right bus
+		startHookRelay, // last, since it serves at once
 	}
 }

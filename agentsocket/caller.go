@@ -3,9 +3,6 @@ package agentsocket
 import (
 	"cmp"
 	"os"
-	"os/user"
-	"strconv"
-	"strings"
 
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
@@ -62,22 +59,6 @@ func (c *Client) origin(given *coordv1.Origin) *coordv1.Origin {
 	return origin
 }
 
-// machineOrigin is the part of an origin that holds for the life of the process.
-func machineOrigin() *coordv1.Origin {
-	host, _ := os.Hostname() // Left empty, it means this machine all the same.
-	return &coordv1.Origin{
-		Host:   host,
-		Login:  login(),
-		Thread: os.Getenv("CODEX_THREAD_ID"),
-	}
-}
+func ownOrigin() *coordv1.Origin { return proc.Origin(os.Getenv) }
 
 func ownLineage() []*coordv1.Process { return proc.Lineage(os.Getpid()) }
-
-// login asks the system before USER, which editors do not all pass on.
-func login() string {
-	if u, err := user.Current(); err == nil && u.Username != "" {
-		return strings.ToValidUTF8(u.Username, "")
-	}
-	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), "user-"+strconv.Itoa(os.Getuid()))
-}

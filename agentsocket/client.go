@@ -50,9 +50,6 @@ type Options struct {
 	// Upgrade says that this process is Program, so that a daemon from an older
 	// build is replaced.
 	Upgrade bool
-	// SkipHello saves a short-lived client a round trip: its first connection goes
-	// to whichever daemon runs, be it one that Upgrade would replace.
-	SkipHello bool
 	// Fallback, if set, is called when Program cannot be run. It starts the
 	// daemon of the given folder some other way and returns once that serves.
 	Fallback func(ctx context.Context, dir string) error
@@ -66,14 +63,13 @@ type Client struct {
 	machine  func() *coordv1.Origin
 	lineage  func() []*coordv1.Process
 	ws       atomic.Pointer[workspace.Workspace]
-	dialled  atomic.Bool
 	replaced atomic.Int64 // the build time of the daemon that it last replaced
 }
 
 // New returns a client that connects at its first call.
 func New(opts Options) (*Client, error) {
 	opts.NoStart = opts.NoStart || opts.Workspace != ""
-	c := &Client{opts: opts, machine: sync.OnceValue(machineOrigin), lineage: sync.OnceValue(ownLineage)}
+	c := &Client{opts: opts, machine: sync.OnceValue(ownOrigin), lineage: sync.OnceValue(ownLineage)}
 	c.pool = rpc.NewPool(c.connect)
 	if err := c.resolve(); err != nil {
 		return nil, err

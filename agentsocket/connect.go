@@ -36,11 +36,6 @@ func (c *Client) resolve() (err error) {
 
 // connect returns a connection to a daemon that is fit to serve this client.
 func (c *Client) connect(ctx context.Context) (*drpcconn.Conn, error) {
-	if ws := c.ws.Load(); c.opts.SkipHello && !ws.Moved && !c.dialled.Swap(true) {
-		if socket, err := dial(ctx, ws.Sockets()); err == nil {
-			return rpc.NewConn(socket), nil
-		}
-	}
 	for range maxAttempts {
 		conn, lock, err := c.reach(ctx)
 		if lock == nil {

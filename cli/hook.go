@@ -1,24 +1,21 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/editor"
+	"github.com/agentcoord/coord/internal/hookcall"
+	"github.com/agentcoord/coord/internal/hookrelay"
+	"github.com/agentcoord/coord/internal/workspace"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
-
-// hookPatience is the longest that an editor waits for a hook, whatever the
-// daemon does. Mail that misses one hook comes with the next.
-const hookPatience = 2 * time.Second
 
 func (a *app) hookCommand() *cobra.Command {
 	var wait, verbose bool
@@ -64,42 +61,33 @@ func (a *app) hookMisused(err error) error {
 	return exitFailed
 }
 
+// runHook is a hook's ordinary way. Package hookrelay has the short one.
 func (a *app) runHook(ctx context.Context, ed *editor.Editor, wait bool) error {
-	patience, err := time.ParseDuration(os.Getenv("COORD_HOOK_TIMEOUT"))
-	if err != nil || patience <= 0 {
-		patience = hookPatience
-	}
-	limited, cancel := context.WithTimeout(ctx, patience)
+	call := hookcall.Call{Call: hookrelay.Call{As: a.as, Workspace: a.dir}.Here()}
+	limited, cancel := context.WithTimeout(ctx, call.Patience())
 	defer cancel()
 	ev, err := readEvent(limited, ed)
 	if err != nil || ev.Kind == "" || (wait && (ev.Subagent || !ev.CanWait(os.Getenv))) {
 		return err
 	}
+	call.Event = ev
 	opts := a.options()
-	opts.Name, opts.Fallback, opts.NoStart = "", nil, ev.Kind == editor.End
-	opts.SkipHello = ev.Kind == editor.BeforeTool || ev.Kind == editor.AfterTool // the next prompt finds an old daemon
-	opts.Dir = cmp.Or(a.dir, os.Getenv("COORD_WORKSPACE"), projectDir(ev))
+	opts.Dir, opts.Name, opts.Fallback, opts.NoStart = call.Folder(), "", nil, ev.Kind == editor.End
 	client, err := a.connect(opts)
 	if err != nil {
 		return err
 	}
-	req := a.hookRequest(ev)
+	req := call.Request(client.Checkout())
 	if wait {
 		return doze(ctx, client, ev, req)
 	}
-	resp, err := client.Hooks().Hook(limited, req)
-	if err != nil {
+	err = call.Answer(limited, client.Hooks(), req, func(out []byte) error {
+		_, err := os.Stdout.Write(out)
 		return err
+	})
+	if ws, unknown := workspace.Resolve(opts.Dir); unknown == nil {
+		_ = hookrelay.Point(ws.Home, hookrelay.Socket(ws.Dir())) // without it the next hook comes this way too
 	}
-	if out := ev.Render(editor.Reply{Text: resp.GetText(), Deny: resp.GetDeny(), Notice: resp.GetNotice()}); len(out) > 0 {
-		_, err = os.Stdout.Write(out)
-	}
-	if err != nil || resp.GetLease() == "" {
-		return err // hanging up gives the mail back
-	}
-	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer cancel()
-	_, err = client.Messages().Confirm(ctx, &coordv1.ConfirmRequest{Lease: resp.GetLease()})
 	return err
 }
 
@@ -107,8 +95,8 @@ func (a *app) runHook(ctx context.Context, ed *editor.Editor, wait bool) error {
 func readEvent(ctx context.Context, ed *editor.Editor) (editor.Event, error) {
 	input := make(chan []byte, 1)
 	go func() { // it ends with the process
-		data, _ := io.ReadAll(io.LimitReader(os.Stdin, editor.MaxInput+1)) // what was cut short does not parse
-		_, _ = io.Copy(io.Discard, os.Stdin)                               // a broken pipe would be the editor's error
+		data, _ := io.ReadAll(io.LimitReader(hookrelay.Stdin(), editor.MaxInput+1)) // what was cut short does not parse
+		_, _ = io.Copy(io.Discard, os.Stdin)                                        // a broken pipe would be the editor's error
 		input <- data
 	}()
 	select {

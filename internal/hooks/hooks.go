@@ -10,6 +10,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"time"
 
 	"cdr.dev/slog/v3"
 	"storj.io/drpc"
@@ -21,7 +22,13 @@ import (
 	"github.com/agentcoord/coord/internal/stale"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
+
+// awayPatience is how long a hook tries a hub that is known to be away.
+const awayPatience = 150 * time.Millisecond
+
+var errAway = errcode.Unavailable.Errorf("the hub is away; see: coord hub status")
 
 // Options is what a [Service] needs from the daemon.
 type Options struct {
@@ -34,6 +41,8 @@ type Options struct {
 	Checkouts func() []string
 	// Nudge types a line into a pane, if that is safe.
 	Nudge func(ctx context.Context, pane *coordv1.Pane, line string) error
+	// Away, if set, reports whether the authority is known to be out of reach.
+	Away func() bool
 	// Heard, if set, is told of each event once the bus knows. It must not block.
 	Heard func(*coordv1.HookRequest, *coordv1.ReportTurnResponse)
 }
@@ -52,6 +61,8 @@ type Service struct {
 
 	mu    sync.Mutex
 	seats map[string]*seat // by session
+	// unconfirmed has the receipts of the replies that are not known to be written out.
+	unconfirmed map[string]bool
 }
 
 var _ coordv1.DRPCHookServiceServer = (*Service)(nil)
@@ -60,7 +71,7 @@ var _ coordv1.DRPCHookServiceServer = (*Service)(nil)
 // until life ends.
 func Open(life context.Context, opts Options) (*Service, error) {
 	s := &Service{
-		opts: opts, life: life, seats: map[string]*seat{},
+		opts: opts, life: life, seats: map[string]*seat{}, unconfirmed: map[string]bool{},
 		agents:       coordv1.NewDRPCAgentServiceClient(opts.Authority),
 		turns:        coordv1.NewDRPCTurnServiceClient(opts.Authority),
 		brake:        coordv1.NewDRPCBrakeServiceClient(opts.Authority),
@@ -122,12 +133,23 @@ func (s *Service) report(ctx context.Context, caller *coordv1.Caller, ev *coordv
 	if st := s.find(caller.GetSession()); st != nil {
 		req.AnnouncedSeq = st.announced.Load()
 	}
-	turn, err := s.turns.ReportTurn(ctx, req)
+	turn, err := s.reportTurn(ctx, req)
 	if turn.GetAgentId() == "" {
 		return nil, nil, err
 	}
 	st, err := s.take(ctx, caller, routes, turn, ev.GetSource() == "resume")
 	return st, turn, err
+}
+
+// reportTurn does not keep an editor waiting at each step for a hub that is away.
+// It still tries, since the hub can be back before the link has seen that.
+func (s *Service) reportTurn(ctx context.Context, req *coordv1.ReportTurnRequest) (*coordv1.ReportTurnResponse, error) {
+	if s.opts.Away != nil && s.opts.Away() && req.GetKind() != "" { // a waiter has no kind, and time
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, awayPatience, errAway)
+		defer cancel()
+	}
+	return s.turns.ReportTurn(ctx, req)
 }
 
 // automatic reports whether a prompt is no person's. Editors hand our own wake-ups

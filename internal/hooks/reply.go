@@ -30,7 +30,8 @@ func (s *Service) reply(ctx context.Context, st *seat, ev *coordv1.HookEvent, tu
 	if explanation != "" {
 		st.warning.Store(&explanation)
 	}
-	resp := &coordv1.HookResponse{Text: frame.Notice(s.ownWords(ctx, st, ev, turn)...)}
+	lines, receipt := s.ownWords(ctx, st, ev, turn)
+	resp := &coordv1.HookResponse{Text: frame.Notice(lines...), Receipt: receipt}
 	if turn.GetHeld() != "" {
 		resp.Notice = "coord: mail waits for " + turn.GetName() + ", as " + turn.GetHeld()
 	}
@@ -45,8 +46,9 @@ func (s *Service) reply(ctx context.Context, st *seat, ev *coordv1.HookEvent, tu
 	return resp
 }
 
-// ownWords returns what coord itself has to say: a recap, a warning, a notice.
-func (s *Service) ownWords(ctx context.Context, st *seat, ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse) []string {
+// ownWords returns what coord itself has to say: a recap, a warning, a notice. The
+// last two are said once, so they come with a receipt.
+func (s *Service) ownWords(ctx context.Context, st *seat, ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse) (lines []string, receipt string) {
 	kind, lines := editor.Kind(ev.GetKind()), turn.GetRecap()
 	agent := &coordv1.Caller{AgentId: turn.GetAgentId(), Origin: st.caller.GetOrigin()}
 	if kind == editor.Start && !ev.GetSubagent() {
@@ -54,19 +56,29 @@ func (s *Service) ownWords(ctx context.Context, st *seat, ev *coordv1.HookEvent,
 	}
 	// None of it is a reason to keep a turn going.
 	if editor.ParseChannel(ev.GetChannel()) != editor.AsContext || (kind == editor.Stop && turn.GetMailSeq() == 0) {
-		return lines
+		return lines, ""
 	}
-	if warning := st.warning.Swap(nil); warning != nil {
+	warning := st.warning.Swap(nil)
+	if warning != nil {
 		lines = append(lines, activity.Clip(*warning))
 	}
-	if ev.GetSubagent() {
-		return lines
+	var notice string
+	if !ev.GetSubagent() {
+		var err error
+		notice, err = s.opts.Stale.Notice(ctx, agent, "")
+		if s.warn(ctx, "compare an agent's context", err); notice != "" {
+			lines = append(lines, notice)
+		}
 	}
-	notice, err := s.opts.Stale.Notice(ctx, agent, "")
-	if s.warn(ctx, "compare an agent's context", err); notice != "" {
-		lines = append(lines, notice)
+	if warning == nil && notice == "" {
+		return lines, ""
 	}
-	return lines
+	return lines, s.unlessConfirmed(ctx, func() {
+		st.warning.CompareAndSwap(nil, warning)
+		if notice != "" {
+			s.warn(s.life, "take back a notice", s.opts.Stale.Retract(s.life, agent))
+		}
+	})
 }
 
 // addMail leases as much mail as fits after the text so far.

@@ -26,6 +26,12 @@ func (m *Manager) GetLink(context.Context, *coordv1.GetLinkRequest) (*coordv1.Ge
 	return &coordv1.GetLinkResponse{Link: m.remote.Load().status()}, nil
 }
 
+// Away reports whether the workspace is linked to a hub that the last attempt did not reach.
+func (m *Manager) Away() bool {
+	status := m.remote.Load().status()
+	return status.GetLinked() && !status.GetConnected() && status.GetError() != ""
+}
+
 // greet returns a client of its own for one change, and what the hub says of it.
 func greet(ctx context.Context, access *coordv1.HubAccess) (*hubclient.Client, *coordv1.GetHubResponse, error) {
 	client, err := hubclient.New(access, hubclient.Options{Attempts: 1, Timeout: 15 * time.Second})

@@ -23,6 +23,12 @@ const acceptPause = 100 * time.Millisecond
 // Serve answers the connections of ln with h until ctx ends. It then closes ln
 // and every connection, and returns once all handlers have.
 func Serve(ctx context.Context, log slog.Logger, ln net.Listener, h drpc.Handler) error {
+	return Accept(ctx, log, ln, func(ctx context.Context, conn net.Conn) { ServeConn(ctx, log, conn, h) })
+}
+
+// Accept runs serve for each connection of ln until ctx ends. It then closes ln,
+// and returns once every serve has.
+func Accept(ctx context.Context, log slog.Logger, ln net.Listener, serve func(context.Context, net.Conn)) error {
 	var conns sync.WaitGroup
 	defer conns.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -35,7 +41,7 @@ func Serve(ctx context.Context, log slog.Logger, ln net.Listener, h drpc.Handler
 		conn, err := ln.Accept()
 		switch {
 		case err == nil:
-			conns.Go(func() { ServeConn(ctx, log, conn, h) })
+			conns.Go(func() { serve(ctx, conn) })
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):

@@ -121,6 +121,15 @@ func (s *Service) Notice(ctx context.Context, agent *coordv1.Caller, startedFrom
 	return notice, nil
 }
 
+// Retract makes a notice due again, as it never reached the agent.
+func (s *Service) Retract(ctx context.Context, agent *coordv1.Caller) error {
+	defer s.settle(agent, "")
+	return s.update(ctx, agent, func(b *coordv1.Baseline) error {
+		b.ToldHash = ""
+		return nil
+	})
+}
+
 // TakeNotices implements [coordv1.DRPCStaleServiceServer].
 func (s *Service) TakeNotices(ctx context.Context, req *coordv1.TakeNoticesRequest) (*coordv1.TakeNoticesResponse, error) {
 	notice, err := s.Notice(ctx, req.GetCaller(), req.GetStartedFrom())

@@ -280,7 +280,9 @@ type HookResponse struct {
 	// Notice is for the person.
 	Notice string `protobuf:"bytes,3,opt,name=notice,proto3" json:"notice,omitempty"`
 	// Lease is that of the mail in text.
-	Lease         string `protobuf:"bytes,4,opt,name=lease,proto3" json:"lease,omitempty"`
+	Lease string `protobuf:"bytes,4,opt,name=lease,proto3" json:"lease,omitempty"`
+	// Receipt stands for the warning and the notice in text.
+	Receipt       string `protobuf:"bytes,5,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -343,6 +345,105 @@ func (x *HookResponse) GetLease() string {
 	return ""
 }
 
+func (x *HookResponse) GetReceipt() string {
+	if x != nil {
+		return x.Receipt
+	}
+	return ""
+}
+
+// ConfirmHookRequest repeats two fields of a HookResponse.
+type ConfirmHookRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Lease is the response's, if it had one.
+	Lease string `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"`
+	// Receipt is the response's, if it had one.
+	Receipt       string `protobuf:"bytes,2,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmHookRequest) Reset() {
+	*x = ConfirmHookRequest{}
+	mi := &file_coord_v1_hooks_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmHookRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmHookRequest) ProtoMessage() {}
+
+func (x *ConfirmHookRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_hooks_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmHookRequest.ProtoReflect.Descriptor instead.
+func (*ConfirmHookRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_hooks_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ConfirmHookRequest) GetLease() string {
+	if x != nil {
+		return x.Lease
+	}
+	return ""
+}
+
+func (x *ConfirmHookRequest) GetReceipt() string {
+	if x != nil {
+		return x.Receipt
+	}
+	return ""
+}
+
+// ConfirmHookResponse is empty.
+type ConfirmHookResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmHookResponse) Reset() {
+	*x = ConfirmHookResponse{}
+	mi := &file_coord_v1_hooks_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmHookResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmHookResponse) ProtoMessage() {}
+
+func (x *ConfirmHookResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_hooks_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmHookResponse.ProtoReflect.Descriptor instead.
+func (*ConfirmHookResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_hooks_proto_rawDescGZIP(), []int{5}
+}
+
 // DozeRequest names the conversation to wait for.
 type DozeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -358,7 +459,7 @@ type DozeRequest struct {
 
 func (x *DozeRequest) Reset() {
 	*x = DozeRequest{}
-	mi := &file_coord_v1_hooks_proto_msgTypes[4]
+	mi := &file_coord_v1_hooks_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +471,7 @@ func (x *DozeRequest) String() string {
 func (*DozeRequest) ProtoMessage() {}
 
 func (x *DozeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_hooks_proto_msgTypes[4]
+	mi := &file_coord_v1_hooks_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +484,7 @@ func (x *DozeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DozeRequest.ProtoReflect.Descriptor instead.
 func (*DozeRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_hooks_proto_rawDescGZIP(), []int{4}
+	return file_coord_v1_hooks_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DozeRequest) GetCaller() *Caller {
@@ -418,7 +519,7 @@ type DozeResponse struct {
 
 func (x *DozeResponse) Reset() {
 	*x = DozeResponse{}
-	mi := &file_coord_v1_hooks_proto_msgTypes[5]
+	mi := &file_coord_v1_hooks_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -430,7 +531,7 @@ func (x *DozeResponse) String() string {
 func (*DozeResponse) ProtoMessage() {}
 
 func (x *DozeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_hooks_proto_msgTypes[5]
+	mi := &file_coord_v1_hooks_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -443,7 +544,7 @@ func (x *DozeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DozeResponse.ProtoReflect.Descriptor instead.
 func (*DozeResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_hooks_proto_rawDescGZIP(), []int{5}
+	return file_coord_v1_hooks_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DozeResponse) GetLine() string {
@@ -476,20 +577,26 @@ const file_coord_v1_hooks_proto_rawDesc = "" +
 	"\vHookRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12)\n" +
 	"\x05event\x18\x02 \x01(\v2\x13.coord.v1.HookEventR\x05event\x12,\n" +
-	"\x06routes\x18\x03 \x01(\v2\x14.coord.v1.WakeRoutesR\x06routes\"d\n" +
+	"\x06routes\x18\x03 \x01(\v2\x14.coord.v1.WakeRoutesR\x06routes\"~\n" +
 	"\fHookResponse\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x12\n" +
 	"\x04deny\x18\x02 \x01(\bR\x04deny\x12\x16\n" +
 	"\x06notice\x18\x03 \x01(\tR\x06notice\x12\x14\n" +
-	"\x05lease\x18\x04 \x01(\tR\x05lease\"}\n" +
+	"\x05lease\x18\x04 \x01(\tR\x05lease\x12\x18\n" +
+	"\areceipt\x18\x05 \x01(\tR\areceipt\"D\n" +
+	"\x12ConfirmHookRequest\x12\x14\n" +
+	"\x05lease\x18\x01 \x01(\tR\x05lease\x12\x18\n" +
+	"\areceipt\x18\x02 \x01(\tR\areceipt\"\x15\n" +
+	"\x13ConfirmHookResponse\"}\n" +
 	"\vDozeRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12,\n" +
 	"\x06routes\x18\x03 \x01(\v2\x14.coord.v1.WakeRoutesR\x06routes\"\"\n" +
 	"\fDozeResponse\x12\x12\n" +
-	"\x04line\x18\x01 \x01(\tR\x04line2{\n" +
+	"\x04line\x18\x01 \x01(\tR\x04line2\xc7\x01\n" +
 	"\vHookService\x125\n" +
-	"\x04Hook\x12\x15.coord.v1.HookRequest\x1a\x16.coord.v1.HookResponse\x125\n" +
+	"\x04Hook\x12\x15.coord.v1.HookRequest\x1a\x16.coord.v1.HookResponse\x12J\n" +
+	"\vConfirmHook\x12\x1c.coord.v1.ConfirmHookRequest\x1a\x1d.coord.v1.ConfirmHookResponse\x125\n" +
 	"\x04Doze\x12\x15.coord.v1.DozeRequest\x1a\x16.coord.v1.DozeResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
@@ -504,30 +611,34 @@ func file_coord_v1_hooks_proto_rawDescGZIP() []byte {
 	return file_coord_v1_hooks_proto_rawDescData
 }
 
-var file_coord_v1_hooks_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_coord_v1_hooks_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_coord_v1_hooks_proto_goTypes = []any{
-	(*HookEvent)(nil),    // 0: coord.v1.HookEvent
-	(*WakeRoutes)(nil),   // 1: coord.v1.WakeRoutes
-	(*HookRequest)(nil),  // 2: coord.v1.HookRequest
-	(*HookResponse)(nil), // 3: coord.v1.HookResponse
-	(*DozeRequest)(nil),  // 4: coord.v1.DozeRequest
-	(*DozeResponse)(nil), // 5: coord.v1.DozeResponse
-	(*Pane)(nil),         // 6: coord.v1.Pane
-	(*Caller)(nil),       // 7: coord.v1.Caller
+	(*HookEvent)(nil),           // 0: coord.v1.HookEvent
+	(*WakeRoutes)(nil),          // 1: coord.v1.WakeRoutes
+	(*HookRequest)(nil),         // 2: coord.v1.HookRequest
+	(*HookResponse)(nil),        // 3: coord.v1.HookResponse
+	(*ConfirmHookRequest)(nil),  // 4: coord.v1.ConfirmHookRequest
+	(*ConfirmHookResponse)(nil), // 5: coord.v1.ConfirmHookResponse
+	(*DozeRequest)(nil),         // 6: coord.v1.DozeRequest
+	(*DozeResponse)(nil),        // 7: coord.v1.DozeResponse
+	(*Pane)(nil),                // 8: coord.v1.Pane
+	(*Caller)(nil),              // 9: coord.v1.Caller
 }
 var file_coord_v1_hooks_proto_depIdxs = []int32{
-	6, // 0: coord.v1.WakeRoutes.pane:type_name -> coord.v1.Pane
-	7, // 1: coord.v1.HookRequest.caller:type_name -> coord.v1.Caller
+	8, // 0: coord.v1.WakeRoutes.pane:type_name -> coord.v1.Pane
+	9, // 1: coord.v1.HookRequest.caller:type_name -> coord.v1.Caller
 	0, // 2: coord.v1.HookRequest.event:type_name -> coord.v1.HookEvent
 	1, // 3: coord.v1.HookRequest.routes:type_name -> coord.v1.WakeRoutes
-	7, // 4: coord.v1.DozeRequest.caller:type_name -> coord.v1.Caller
+	9, // 4: coord.v1.DozeRequest.caller:type_name -> coord.v1.Caller
 	1, // 5: coord.v1.DozeRequest.routes:type_name -> coord.v1.WakeRoutes
 	2, // 6: coord.v1.HookService.Hook:input_type -> coord.v1.HookRequest
-	4, // 7: coord.v1.HookService.Doze:input_type -> coord.v1.DozeRequest
-	3, // 8: coord.v1.HookService.Hook:output_type -> coord.v1.HookResponse
-	5, // 9: coord.v1.HookService.Doze:output_type -> coord.v1.DozeResponse
-	8, // [8:10] is the sub-list for method output_type
-	6, // [6:8] is the sub-list for method input_type
+	4, // 7: coord.v1.HookService.ConfirmHook:input_type -> coord.v1.ConfirmHookRequest
+	6, // 8: coord.v1.HookService.Doze:input_type -> coord.v1.DozeRequest
+	3, // 9: coord.v1.HookService.Hook:output_type -> coord.v1.HookResponse
+	5, // 10: coord.v1.HookService.ConfirmHook:output_type -> coord.v1.ConfirmHookResponse
+	7, // 11: coord.v1.HookService.Doze:output_type -> coord.v1.DozeResponse
+	9, // [9:12] is the sub-list for method output_type
+	6, // [6:9] is the sub-list for method input_type
 	6, // [6:6] is the sub-list for extension type_name
 	6, // [6:6] is the sub-list for extension extendee
 	0, // [0:6] is the sub-list for field type_name
@@ -546,7 +657,7 @@ func file_coord_v1_hooks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_hooks_proto_rawDesc), len(file_coord_v1_hooks_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

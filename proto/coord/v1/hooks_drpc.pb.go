@@ -30,6 +30,7 @@ type DRPCHookServiceClient interface {
 	DRPCConn() drpc.Conn
 
 	Hook(ctx context.Context, in *HookRequest) (*HookResponse, error)
+	ConfirmHook(ctx context.Context, in *ConfirmHookRequest) (*ConfirmHookResponse, error)
 	Doze(ctx context.Context, in *DozeRequest) (*DozeResponse, error)
 }
 
@@ -52,6 +53,15 @@ func (c *drpcHookServiceClient) Hook(ctx context.Context, in *HookRequest) (*Hoo
 	return out, nil
 }
 
+func (c *drpcHookServiceClient) ConfirmHook(ctx context.Context, in *ConfirmHookRequest) (*ConfirmHookResponse, error) {
+	out := new(ConfirmHookResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.HookService/ConfirmHook", drpcEncoding_File_coord_v1_hooks_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *drpcHookServiceClient) Doze(ctx context.Context, in *DozeRequest) (*DozeResponse, error) {
 	out := new(DozeResponse)
 	err := c.cc.Invoke(ctx, "/coord.v1.HookService/Doze", drpcEncoding_File_coord_v1_hooks_proto{}, in, out)
@@ -63,6 +73,7 @@ func (c *drpcHookServiceClient) Doze(ctx context.Context, in *DozeRequest) (*Doz
 
 type DRPCHookServiceServer interface {
 	Hook(context.Context, *HookRequest) (*HookResponse, error)
+	ConfirmHook(context.Context, *ConfirmHookRequest) (*ConfirmHookResponse, error)
 	Doze(context.Context, *DozeRequest) (*DozeResponse, error)
 }
 
@@ -72,13 +83,17 @@ func (s *DRPCHookServiceUnimplementedServer) Hook(context.Context, *HookRequest)
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCHookServiceUnimplementedServer) ConfirmHook(context.Context, *ConfirmHookRequest) (*ConfirmHookResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 func (s *DRPCHookServiceUnimplementedServer) Doze(context.Context, *DozeRequest) (*DozeResponse, error) {
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
 type DRPCHookServiceDescription struct{}
 
-func (DRPCHookServiceDescription) NumMethods() int { return 2 }
+func (DRPCHookServiceDescription) NumMethods() int { return 3 }
 
 func (DRPCHookServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -92,6 +107,15 @@ func (DRPCHookServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 					)
 			}, DRPCHookServiceServer.Hook, true
 	case 1:
+		return "/coord.v1.HookService/ConfirmHook", drpcEncoding_File_coord_v1_hooks_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCHookServiceServer).
+					ConfirmHook(
+						ctx,
+						in1.(*ConfirmHookRequest),
+					)
+			}, DRPCHookServiceServer.ConfirmHook, true
+	case 2:
 		return "/coord.v1.HookService/Doze", drpcEncoding_File_coord_v1_hooks_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCHookServiceServer).
@@ -123,6 +147,26 @@ func (x *drpcHookService_HookStream) GetStream() drpc.Stream {
 }
 
 func (x *drpcHookService_HookStream) SendAndClose(m *HookResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_hooks_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCHookService_ConfirmHookStream interface {
+	drpc.Stream
+	SendAndClose(*ConfirmHookResponse) error
+}
+
+type drpcHookService_ConfirmHookStream struct {
+	drpc.Stream
+}
+
+func (x *drpcHookService_ConfirmHookStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcHookService_ConfirmHookStream) SendAndClose(m *ConfirmHookResponse) error {
 	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_hooks_proto{}); err != nil {
 		return err
 	}

@@ -1,0 +1,69 @@
+package hookcall
+
+import (
+	"cmp"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/agentcoord/coord/internal/activity"
+	"github.com/agentcoord/coord/internal/editor"
+	"github.com/agentcoord/coord/internal/proc"
+	"github.com/agentcoord/coord/internal/tmux"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// maxEdits bounds the files of one tool call that are checked for reservations.
+const maxEdits = 500
+
+// Request describes the event, and the editor that the hook runs in.
+func (c Call) Request(checkout string) *coordv1.HookRequest {
+	ed, origin := c.Event.Editor, proc.Origin(c.Getenv)
+	origin.Checkout, origin.Client, origin.Lineage = checkout, ed.Name, proc.UpToStarter(c.PID)
+	origin.Conversation = activity.Clip(cmp.Or(c.Event.Conversation, "-"))
+	req := &coordv1.HookRequest{Caller: &coordv1.Caller{Name: c.As, Origin: origin}, Event: c.event(), Routes: &coordv1.WakeRoutes{}}
+	if ed.Wake == editor.Queue {
+		origin.Thread, req.Routes = origin.GetConversation(), c.queueRoute()
+		// Codex's shared process hands every conversation the first one's environment.
+		if n := len(origin.GetLineage()); n > 0 && proc.HasArgument(origin.GetLineage()[n-1], "app-server") {
+			return req
+		}
+	}
+	req.Caller.Bound = cmp.Or(c.Getenv("AGENT_COORD_BOUND_AGENT"), c.Getenv("COORD_AGENT"))
+	if c.Getenv("TMUX_PANE") != "" {
+		req.Routes.Pane = tmux.Locate(c.Getenv, "")
+	}
+	return req
+}
+
+func (c Call) event() *coordv1.HookEvent {
+	ev := c.Event
+	event := &coordv1.HookEvent{
+		Kind: string(ev.Kind), Source: activity.Clip(ev.Source), Channel: ev.Channel.String(), Subagent: ev.Subagent, Delegates: ev.Delegates,
+		Dir: activity.Clip(c.projectDir()), Tool: activity.Clip(ev.Tool), Text: activity.Clip(cmp.Or(ev.Text, ev.Subject())),
+	}
+	if ev.Kind == editor.BeforeTool {
+		for _, path := range ev.Edits[:min(len(ev.Edits), maxEdits)] {
+			event.Edits = append(event.Edits, activity.Clip(c.abs(path)))
+		}
+	}
+	return event
+}
+
+func (c Call) queueRoute() *coordv1.WakeRoutes {
+	ed, routes := c.Event.Editor, &coordv1.WakeRoutes{}
+	for _, dir := range filepath.SplitList(c.Getenv("PATH")) {
+		if program, err := exec.LookPath(filepath.Join(dir, ed.Programs[0])); err == nil && filepath.IsAbs(dir) {
+			routes.Program = program
+			break
+		}
+	}
+	if routes.GetProgram() == "" {
+		return routes
+	}
+	for _, name := range []string{"HOME", "PATH", "XDG_RUNTIME_DIR", ed.Dir.Var} {
+		if value := c.Getenv(name); value != "" {
+			routes.Env = append(routes.Env, name+"="+value)
+		}
+	}
+	return routes
+}
