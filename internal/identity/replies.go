@@ -6,7 +6,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentcoord/coord/internal/names"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -20,21 +19,10 @@ const (
 
 func kind(m proto.Message) string { return string(m.ProtoReflect().Descriptor().Name()) }
 
-// earlierTry looks out for a result under key, which all but a retry lack.
-func earlierTry(key string) *store.Lookout {
-	if names.Check("key", key) != nil { // its fault must not become another operation's
-		return nil
-	}
-	return &store.Lookout{Query: `SELECT ts FROM replies WHERE ws = $1 AND key = $2`, Args: []any{key}}
-}
-
 // recall loads the result that is stored under key, if there is one.
 func recall[R proto.Message](tx *store.Tx, key, agentID string, result *R) (found bool, err error) {
-	if key == "" || tx.RuledOut() {
+	if key == "" {
 		return false, nil
-	}
-	if err := names.Check("key", key); err != nil {
-		return false, err
 	}
 	var stored string
 	var data []byte

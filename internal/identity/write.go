@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentcoord/coord/internal/names"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -23,6 +24,18 @@ func Write[R proto.Message](ctx context.Context, r *Registry, c *coordv1.Caller,
 	return (&call[R]{registry: r, scope: scopeOf(ctx), caller: c, op: op}).do(ctx)
 }
 
+// Post is [Write] for an operation that stores something whenever it works, and
+// never waits. It first runs as if it were no retry, which the key's place in the
+// store then proves or refutes, so the usual call needs no query at all.
+func Post[R proto.Message](ctx context.Context, r *Registry, c *coordv1.Caller, op Op[R]) (R, error) {
+	if c.GetKey() != "" {
+		if result, err := (&call[R]{registry: r, scope: scopeOf(ctx), caller: c, op: op, hasty: true}).do(ctx); err == nil {
+			return result, nil
+		}
+	}
+	return Write(ctx, r, c, op)
+}
+
 // Join is [Write] for the call by which an agent says its name: run from a shell
 // inside an editor, it names that editor's agent.
 func Join[R proto.Message](ctx context.Context, r *Registry, c *coordv1.Caller, op Op[R]) (R, error) {
@@ -35,18 +48,27 @@ type call[R proto.Message] struct {
 	caller   *coordv1.Caller
 	op       Op[R]
 	joining  bool
+	hasty    bool
 
 	waiter *Actor // set once it has parked
 	result R
 }
 
-func (c *call[R]) do(ctx context.Context) (R, error) {
-	err := c.registry.ws.WriteWith(ctx, earlierTry(c.caller.GetKey()), c.run)
+func (c *call[R]) do(ctx context.Context) (none R, _ error) {
+	if key := c.caller.GetKey(); key != "" {
+		if err := names.Check("key", key); err != nil {
+			return none, err
+		}
+	}
+	write := c.registry.ws.Write
+	if c.hasty {
+		write = c.registry.ws.WriteHastily
+	}
+	err := write(ctx, c.run)
 	if c.waiter != nil {
 		c.registry.countWait(c.waiter.ID, -1)
 	}
 	if err != nil {
-		var none R
 		return none, err
 	}
 	return c.result, nil
@@ -60,9 +82,10 @@ func (c *call[R]) run(tx *store.Tx) error {
 	if err := c.scope.admit(me); err != nil {
 		return err
 	}
-	// A retry comes first: its first try may be what made its name wrong.
-	if found, err := recall(tx, c.caller.GetKey(), me.ID, &c.result); found || err != nil {
-		return err
+	if !c.hasty { // a retry comes first: its first try may be what made its name wrong
+		if found, err := recall(tx, c.caller.GetKey(), me.ID, &c.result); found || err != nil {
+			return err
+		}
 	}
 	if resolveErr != nil {
 		return resolveErr

@@ -27,6 +27,7 @@ var _ coordv1.DRPCMessageServiceServer = (*Service)(nil)
 // New returns the bus of ws.
 func New(ws *store.Workspace, agents *identity.Registry) *Service {
 	agents.Observe(identity.Observer{Created: subscribe, Merged: merge, Detached: returnLeasesOf})
+	ws.Steady("rooms") // every post asks if its room is there
 	ws.Deadline("spans", "due_at")
 	return &Service{ws: ws, agents: agents}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
-	"time"
 
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/names"
@@ -40,13 +39,9 @@ func (s *Service) Read(ctx context.Context, req *coordv1.ReadRequest) (*coordv1.
 }
 
 func newReading(req *coordv1.ReadRequest) (*reading, error) {
-	r := &reading{ReadRequest: req, lease: req.GetCaller().GetKey()}
+	r := &reading{ReadRequest: req, lease: req.GetCaller().GetKey(), deadline: store.Until(req.GetWaitMs())}
 	if r.lease == "" {
 		r.lease = rand.Text()
-	}
-	if req.GetWaitMs() > 0 {
-		const year = 365 * 24 * time.Hour // as good as for ever, and safe to add
-		r.deadline = time.Now().UnixMilli() + min(req.GetWaitMs(), year.Milliseconds())
 	}
 	var err error
 	switch source := req.GetSource(); {

@@ -15,7 +15,14 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
+func roomExists(q store.Querier, room string) (bool, error) {
+	return store.Value[bool](store.Recall(q, `SELECT EXISTS (SELECT 1 FROM rooms WHERE ws = $1 AND name = $2)`, room))
+}
+
 func createRoom(tx *store.Tx, room, by string) error {
+	if exists, err := roomExists(tx, room); exists || err != nil {
+		return err
+	}
 	return tx.Exec(`INSERT INTO rooms (ws, name, created_at, created_by) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, room, tx.Now(), by)
 }
 

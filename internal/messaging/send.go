@@ -42,7 +42,7 @@ func (s *Service) Send(ctx context.Context, req *coordv1.SendRequest) (*coordv1.
 	if err := checkText("text", req.GetText()); err != nil {
 		return nil, err
 	}
-	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.SendResponse, error) {
+	return identity.Post(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.SendResponse, error) {
 		if err := me.Unpaused(tx, "send"); err != nil {
 			return nil, err
 		}
@@ -114,8 +114,7 @@ func post(tx *store.Tx, me *identity.Actor, m *coordv1.Message, queue bool) (*co
 
 // warnOfNewRoom keeps a mistyped room from passing for one with readers.
 func warnOfNewRoom(q store.Querier, room string) (string, error) {
-	n, err := store.Value[int64](q.Row(`SELECT COUNT(*) FROM rooms WHERE ws = $1 AND name = $2`, room))
-	if err != nil || n > 0 {
+	if exists, err := roomExists(q, room); exists || err != nil {
 		return "", err
 	}
 	rooms, err := store.Collect(q.Query(`SELECT name FROM rooms WHERE ws = $1 ORDER BY name`), store.Value[string])
@@ -199,7 +198,7 @@ func (s *Service) PostStatus(ctx context.Context, req *coordv1.PostStatusRequest
 	if err := cmp.Or(checkText("status", req.GetStatus()), checkSize("detail", req.GetDetail(), maxNote)); err != nil {
 		return nil, err
 	}
-	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.PostStatusResponse, error) {
+	return identity.Post(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.PostStatusResponse, error) {
 		if err := me.Unpaused(tx, "post"); err != nil {
 			return nil, err
 		}

@@ -10,11 +10,14 @@ import (
 // batch is one transaction of a workspace's writer.
 type batch struct {
 	ws     *Workspace
+	conn   conn
 	slept  time.Duration
 	runs   []run
 	seq    int64
 	memo   *memo
+	convoy convoy
 	topics []string // in the order notified
+	doom   error    // why the engine gave up the transaction
 }
 
 // run is one job's turn in a batch.
@@ -33,50 +36,40 @@ func (b *batch) commit(jobs []*job) error {
 	}
 	// No caller's context: the transaction belongs to all of them.
 	return b.ws.db.transact(context.Background(), true, func(c conn) error {
-		if err := b.lock(c); err != nil {
+		b.conn = c
+		if err := b.lock(); err != nil {
 			return err
 		}
 		if b.slept != 0 {
-			if err := cmp.Or((&Tx{reader: reader{c, b.ws}}).run(func(tx *Tx) error { return tx.Postpone(b.slept) })); err != nil {
+			if err := b.begin().run(func(tx *Tx) error { return tx.Postpone(b.slept) }); err != nil {
 				return err
 			}
 		}
 		first := b.seq
-		if err := b.run(c, b.runs); err != nil {
-			return err
-		}
+		b.runFrom(0)
 		b.ws.mu.Lock()
 		for _, j := range b.ws.unparkAll(b.topics) {
 			b.runs = append(b.runs, run{job: j, woken: true})
 		}
 		b.ws.mu.Unlock()
-		if err := b.run(c, b.runs[len(jobs):]); err != nil {
+		b.runFrom(len(jobs))
+		if err := b.dispatch(); err != nil {
 			return err
 		}
-		if b.seq != first {
-			if err := c.exec(`UPDATE workspaces SET seq = $2 WHERE id = $1`, b.ws.id, b.seq); err != nil {
-				return err
-			}
-		}
-		if b.memo != nil && b.memo.changed {
-			if err := c.exec(`UPDATE workspaces SET epoch = epoch + 1 WHERE id = $1`, b.ws.id); err != nil {
-				return err
-			}
-		}
-		return c.announce(b.ws.id, b.topics)
+		return cmp.Or(b.advance(first), c.announce(b.ws.id, b.topics))
 	})
 }
 
 // lock makes this the workspace's only writer in any process. The order comes
 // from the locked row because a sequence's numbers commit out of order, and a
 // reader that tailed them would miss some.
-func (b *batch) lock(c conn) error {
-	w := b.ws
-	if w.db.engine.dialect() == SQLite {
-		return firstRow(c.query(`SELECT seq FROM workspaces WHERE id = $1`, w.id)).Scan(&b.seq)
+func (b *batch) lock() error {
+	w, query := b.ws, `SELECT seq, epoch FROM workspaces WHERE id = $1`
+	if w.db.engine.dialect() == Postgres {
+		query += ` FOR UPDATE`
 	}
 	var epoch int64
-	if err := firstRow(c.query(`SELECT seq, epoch FROM workspaces WHERE id = $1 FOR UPDATE`, w.id)).Scan(&b.seq, &epoch); err != nil {
+	if err := firstRow(b.conn.query(query, w.id)).Scan(&b.seq, &epoch); err != nil {
 		return err
 	}
 	w.mu.Lock()
@@ -86,24 +79,60 @@ func (b *batch) lock(c conn) error {
 	return nil
 }
 
-func (b *batch) run(c conn, runs []run) error {
-	ruledOut := false
-	for i := range runs {
-		r := &runs[i]
-		tx := &Tx{reader: reader{c, b.ws}, now: time.Now(), seq: b.seq, memo: b.memo, ruledOut: ruledOut}
-		if i+1 < len(runs) {
-			tx.next = runs[i+1].job.lookout
-		}
-		var fatal error
-		if r.result, fatal = tx.run(r.job.op); fatal != nil {
-			return fatal
-		}
-		if !failed(r.result) {
-			b.seq, b.topics = tx.seq, append(b.topics, tx.topics...)
-		}
-		r.seen, ruledOut = len(b.topics), tx.nextRuledOut
+// advance stores how far the order has got from first, and the epoch.
+func (b *batch) advance(first int64) error {
+	epoch := b.memo.epoch
+	if b.memo.changed {
+		epoch++
+	} else if b.seq == first {
+		return nil
 	}
-	return nil
+	return b.conn.exec(`UPDATE workspaces SET seq = $2, epoch = $3 WHERE id = $1`, b.ws.id, b.seq, epoch)
+}
+
+func (b *batch) begin() *Tx {
+	return &Tx{reader: reader{b.conn, b.ws}, batch: b, now: time.Now(), seq: b.seq}
+}
+
+func (b *batch) runFrom(first int) {
+	for i := first; i < len(b.runs) && b.doom == nil; i++ {
+		r, tx := &b.runs[i], b.begin()
+		tx.hasty = r.job.hasty
+		if r.result = tx.run(r.job.op); !failed(r.result) {
+			b.seq, b.topics = tx.seq, append(b.topics, tx.topics...)
+			if len(tx.held) > 0 {
+				b.convoy = convoy{append(b.convoy.statements, tx.held...), append(b.convoy.runs, i)}
+			}
+		}
+		r.seen = len(b.topics)
+	}
+}
+
+// save opens a savepoint, and runs the statements in it.
+func (b *batch) save(statements []statement) error {
+	err := b.conn.exec("SAVEPOINT op")
+	for i := 0; i < len(statements) && err == nil; i++ {
+		err = b.conn.exec(statements[i].query, statements[i].args...)
+	}
+	return err
+}
+
+// release closes the savepoint of work that ended with result. It undoes the
+// work if that, or a statement that the engine held back, has failed.
+func (b *batch) release(result error) error {
+	if !failed(result) {
+		err := b.conn.flush()
+		if err == nil {
+			b.doom = b.conn.exec("RELEASE op")
+			return result
+		}
+		result = err
+	}
+	_ = b.conn.flush() // whatever was held back is undone next, if it works at all
+	if b.conn.script("ROLLBACK TO op; RELEASE op") != nil {
+		b.doom = result // as on a full disk
+	}
+	return result
 }
 
 // settle tells or parks each job, now that the commit has worked or failed with err.

@@ -36,6 +36,7 @@ func openSQLite(ctx context.Context, path string, files fs.FS) (*DB, error) {
 		"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)",
 		"wal_autocheckpoint(4000)", "journal_size_limit(20971520)", "temp_store(MEMORY)",
 	}}.Encode()}
+	_, _ = sqlite.Fdatasync(true) // as in SQLite's own builds; macOS has only the full sync
 	pool, err := sql.Open("sqlite", dsn.String())
 	if err != nil {
 		return nil, err

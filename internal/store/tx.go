@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"runtime/debug"
 	"time"
 
@@ -12,14 +13,16 @@ import (
 type Tx struct {
 	reader
 
+	batch   *batch
 	now     time.Time
 	seq     int64
 	changes int
 	topics  []string
-	memo    *memo // nil on SQLite, which has no round trips to save
 
-	next                   *Lookout // that of the operation after this one
-	ruledOut, nextRuledOut bool
+	hasty bool
+	held  []statement // what a hasty operation has yet to send
+	saved bool        // its savepoint is open
+	err   error       // why held statements could not be sent
 }
 
 // Now is when the operation began, in milliseconds since the epoch.
@@ -48,7 +51,11 @@ func (tx *Tx) Notify(topics ...string) { tx.topics = append(tx.topics, topics...
 // can surface later in the operation, so check rules with a query, not with a
 // constraint.
 func (tx *Tx) Exec(query string, args ...any) error {
-	if err := tx.change(query); err != nil {
+	if tx.change(query); tx.hasty && !tx.saved {
+		tx.held = append(tx.held, statement{query, tx.bind(args)})
+		return nil
+	}
+	if err := tx.catchUp(); err != nil {
 		return err
 	}
 	return tx.conn.exec(query, tx.bind(args)...)
@@ -56,7 +63,8 @@ func (tx *Tx) Exec(query string, args ...any) error {
 
 // Update is [Tx.Exec] for a caller that needs the number of rows affected.
 func (tx *Tx) Update(query string, args ...any) (int64, error) {
-	if err := tx.change(query); err != nil {
+	tx.change(query)
+	if err := tx.catchUp(); err != nil {
 		return 0, err
 	}
 	return tx.conn.update(query, tx.bind(args)...)
@@ -65,9 +73,10 @@ func (tx *Tx) Update(query string, args ...any) (int64, error) {
 // Query runs a query, or a statement with RETURNING.
 func (tx *Tx) Query(query string, args ...any) Rows {
 	if writes(query) {
-		if err := tx.change(query); err != nil {
-			return failedRows(err)
-		}
+		tx.change(query)
+	}
+	if err := tx.catchUp(); err != nil {
+		return failedRows(err)
 	}
 	return tx.reader.Query(query, args...)
 }
@@ -75,33 +84,30 @@ func (tx *Tx) Query(query string, args ...any) Rows {
 // Row is [Tx.Query] for one row.
 func (tx *Tx) Row(query string, args ...any) Row { return firstRow(tx.Query(query, args...)) }
 
-// change opens the operation's savepoint at its first write.
-func (tx *Tx) change(statement string) error {
-	tx.memo.note(statement)
-	if tx.changes++; tx.changes > 1 {
-		return nil
-	}
-	return tx.conn.exec("SAVEPOINT op")
+func (tx *Tx) change(statement string) {
+	tx.batch.memo.note(statement)
+	tx.changes++
 }
 
-// run returns op's own result, and an error that dooms the whole transaction.
-func (tx *Tx) run(op func(*Tx) error) (result, fatal error) {
-	result = tx.guard(op)
-	if tx.changes == 0 {
-		return result, nil
+// catchUp sends all that comes before the operation's next statement, and opens
+// its savepoint if it has begun to write.
+func (tx *Tx) catchUp() error {
+	if err := tx.batch.dispatch(); err != nil {
+		return err
 	}
-	if !failed(result) {
-		err := tx.flush()
-		if err == nil {
-			return result, tx.conn.exec("RELEASE op")
-		}
-		result = err
+	if tx.changes > 0 && !tx.saved {
+		tx.saved, tx.err, tx.held = true, tx.batch.save(tx.held), nil
 	}
-	_ = tx.conn.flush() // whatever was held back is undone next, if it works at all
-	if tx.conn.script("ROLLBACK TO op; RELEASE op") != nil {
-		return result, result // the engine gave up the transaction, as on a full disk
+	return tx.err
+}
+
+// run returns op's result.
+func (tx *Tx) run(op func(*Tx) error) error {
+	result := tx.guard(op)
+	if !tx.saved {
+		return result
 	}
-	return result, nil
+	return tx.batch.release(cmp.Or(tx.err, result))
 }
 
 // guard keeps one operation's panic from the others, whose goroutine it shares.

@@ -26,7 +26,8 @@ type Workspace struct {
 
 	mu        sync.Mutex
 	queue     []*job
-	writing   bool // a goroutine is draining the queue
+	queued    sync.Cond // wakes the writer
+	writing   bool      // it is in a batch
 	closed    bool
 	parked    index[*job]
 	watchers  index[chan struct{}]
@@ -39,18 +40,20 @@ type Workspace struct {
 
 // job is a call of [Workspace.Write]. It is queued, in a batch, parked or done.
 type job struct {
-	ctx  context.Context //nolint:containedctx // it stands for the caller who waits
-	op   func(*Tx) error
-	done chan error
-
-	lookout *Lookout
+	ctx   context.Context //nolint:containedctx // it stands for the caller who waits
+	op    func(*Tx) error
+	hasty bool
+	done  chan error
 
 	park  *parking // set while parked
 	timer *time.Timer
 }
 
 func newWorkspace(db *DB, id int64) *Workspace {
-	return &Workspace{db: db, id: id, opened: time.Now(), parked: index[*job]{}, watchers: index[chan struct{}]{}}
+	w := &Workspace{db: db, id: id, opened: time.Now(), parked: index[*job]{}, watchers: index[chan struct{}]{}}
+	w.queued.L = &w.mu
+	db.writers.Go(w.write)
+	return w
 }
 
 // Write runs op in a transaction and returns once that is on disk. If op
@@ -60,15 +63,14 @@ func newWorkspace(db *DB, id int64) *Workspace {
 // hides a commit. Op shares a goroutine with other operations, so it must not
 // block or call Write.
 func (w *Workspace) Write(ctx context.Context, op func(*Tx) error) error {
-	return w.WriteWith(ctx, nil, op)
+	return w.submit(&job{ctx: ctx, op: op})
 }
 
-// WriteWith is [Workspace.Write] for an operation with a lookout, which can be nil.
-func (w *Workspace) WriteWith(ctx context.Context, lookout *Lookout, op func(*Tx) error) error {
-	if err := ctx.Err(); err != nil {
+func (w *Workspace) submit(j *job) error {
+	if err := j.ctx.Err(); err != nil {
 		return err
 	}
-	j := &job{ctx: ctx, op: op, lookout: lookout, done: make(chan error, 1)}
+	j.done = make(chan error, 1)
 	w.mu.Lock()
 	w.enqueue(j)
 	w.mu.Unlock()
@@ -76,9 +78,9 @@ func (w *Workspace) WriteWith(ctx context.Context, lookout *Lookout, op func(*Tx
 	select {
 	case err := <-j.done:
 		return err
-	case <-ctx.Done():
+	case <-j.ctx.Done():
 		if w.withdraw(j) {
-			return ctx.Err()
+			return j.ctx.Err()
 		}
 		return <-j.done
 	}
@@ -102,13 +104,12 @@ func (w *Workspace) enqueue(j *job) {
 		return
 	}
 	w.queue = append(w.queue, j)
-	if !w.writing {
-		w.writing = true
-		w.db.writers.Go(w.drain)
-	}
+	w.queued.Signal()
 }
 
-func (w *Workspace) drain() {
+// write is the workspace's writer, until it is closed. It stays between commits,
+// since growing a new stack to the depth that SQLite needs is slow.
+func (w *Workspace) write() {
 	for jobs := w.dequeue(); len(jobs) > 0; jobs = w.dequeue() {
 		b := batch{ws: w, slept: w.slept()}
 		err := b.commit(jobs)
@@ -119,6 +120,9 @@ func (w *Workspace) drain() {
 func (w *Workspace) dequeue() []*job {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	for w.writing = false; len(w.queue) == 0 && !w.closed; {
+		w.queued.Wait()
+	}
 	n := min(len(w.queue), maxBatch)
 	jobs := slices.Clone(w.queue[:n])
 	w.queue = slices.Delete(w.queue, 0, n)
@@ -130,6 +134,7 @@ func (w *Workspace) close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.closed = true
+	w.queued.Signal()
 	for _, j := range w.unparkAll([]string{everything}) {
 		w.enqueue(j)
 	}
