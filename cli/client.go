@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -64,6 +65,7 @@ func (a *app) completeWith(list func(ctx context.Context, c *agentsocket.Client)
 // hostDaemon runs the daemon in this process until the command ends, for when it
 // cannot be spawned: the binary was deleted, or a sandbox forbids new processes.
 func (a *app) hostDaemon(ctx context.Context, dir string) error {
+	runtime.SetDefaultGOMAXPROCS() // a bridge gets by with one thread, but a store blocks
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	ready, ended := make(chan struct{}), make(chan struct{})
 	var err error

@@ -108,7 +108,9 @@ func (a *app) serveMCPOverStdio(ctx context.Context, client *agentsocket.Client,
 	}
 	bridge := mcpbridge.New(conn, opts)
 	defer bridge.Close()
-	return bridge.ServeStdio(ctx, os.Stdin, os.Stdout)
+	in, out, restore := oneThread()
+	defer restore()
+	return bridge.ServeStdio(ctx, in, out)
 }
 
 // watchParent notices an editor that dies while some other process keeps our

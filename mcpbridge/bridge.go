@@ -62,6 +62,7 @@ type Bridge struct {
 	stdio *stdioConn
 	auth  Authenticator
 
+	follower  follower
 	resources mirror
 	shared    sharedTools
 

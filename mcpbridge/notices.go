@@ -28,18 +28,29 @@ func (b *Bridge) noteStart(ctx context.Context, s *session) {
 	s.started = got.GetSnapshot().GetAggregateHash()
 }
 
-// addNotices adds to a result what its agent has yet to be told.
+// addNotices adds to a result what its agent has yet to be told. It asks only if
+// the context has changed since there was nothing left to tell.
 func (c *call) addNotices(ctx context.Context, f fields) {
-	if c.opts.Checkout == "" || c.session.shared {
+	s := c.session
+	s.mu.Lock()
+	startedFrom, settled := cmp.Or(s.seen, s.started), s.settled
+	s.mu.Unlock()
+	if c.opts.Checkout == "" || s.shared || c.follower.standsAt(settled) {
 		return
 	}
-	req := &coordv1.TakeNoticesRequest{Caller: c.caller()}
-	c.session.mu.Lock()
-	req.StartedFrom = cmp.Or(c.session.seen, c.session.started)
-	c.session.mu.Unlock()
-	if got, _ := c.stale().TakeNotices(ctx, req); len(got.GetNotices()) > 0 {
+	got, _ := c.stale().TakeNotices(ctx, &coordv1.TakeNoticesRequest{Caller: c.caller(), StartedFrom: startedFrom})
+	if len(got.GetNotices()) > 0 {
 		f["notices"] = got.GetNotices()
 	}
+	if s.settle(got.GetSettledHash()); got.GetSettledHash() != "" {
+		c.follow()
+	}
+}
+
+func (s *session) settle(hash string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.settled = hash
 }
 
 // catchUp makes the agent current at hash. If it was behind, it returns where.
@@ -47,6 +58,7 @@ func (c *call) catchUp(ctx context.Context, hash string) string {
 	if c.session.shared || c.adrift {
 		return ""
 	}
+	c.session.settle("")
 	got, _ := c.stale().CatchUp(ctx, &coordv1.CatchUpRequest{Caller: c.caller(), Hash: hash})
 	if got.GetPrevious() == hash {
 		return ""

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"google.golang.org/protobuf/proto"
@@ -19,7 +20,7 @@ import (
 
 // A mirror is the context as it was last offered to clients as MCP resources.
 type mirror struct {
-	follow sync.Once
+	wanted atomic.Bool // a client has asked for it
 	mu     sync.Mutex
 	rows   map[string]*coordv1.Resource // by URI
 }
@@ -30,6 +31,7 @@ func (b *Bridge) mirrorOnDemand(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		switch method {
 		case "resources/list", "resources/read", "resources/subscribe":
+			b.resources.wanted.Store(true)
 			err := b.refreshResources(ctx)
 			if errcode.Of(err) == errcode.Unsupported { // a hub has no checkout, and so no resources
 				break
@@ -37,42 +39,15 @@ func (b *Bridge) mirrorOnDemand(next mcp.MethodHandler) mcp.MethodHandler {
 			if err != nil {
 				return nil, err
 			}
-			b.followResources()
+			b.follow()
 		case "subscriptions/listen":
 			if p, ok := req.GetParams().(*mcp.SubscriptionsListenParams); ok && p != nil && p.Notifications != nil && len(p.Notifications.ResourceSubscriptions) > 0 {
+				b.resources.wanted.Store(true)
 				_ = b.refreshResources(ctx) // a listener outlasts a daemon that is down
-				b.followResources()
+				b.follow()
 			}
 		}
 		return next(ctx, method, req)
-	}
-}
-
-// followResources keeps the mirror current from now on, across daemon restarts.
-func (b *Bridge) followResources() {
-	b.resources.follow.Do(func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.background(func(ctx context.Context) {
-			for pause := newBackOff(); ctx.Err() == nil; sleep(ctx, pause.NextBackOff(), nil) {
-				b.watchResources(ctx, pause.Reset)
-			}
-		})
-	})
-}
-
-// watchResources follows one stream of versions to its end.
-func (b *Bridge) watchResources(ctx context.Context, progress func()) {
-	stream, err := b.contexts().WatchSnapshots(ctx, &coordv1.WatchSnapshotsRequest{Checkout: b.opts.Checkout})
-	if err != nil {
-		return
-	}
-	defer stream.Close()
-	for {
-		if _, err := stream.Recv(); err != nil || b.refreshResources(ctx) != nil {
-			return
-		}
-		progress()
 	}
 }
 

@@ -45,6 +45,8 @@ type session struct {
 	seen string
 	// started is that hash when the session began.
 	started string
+	// settled is that hash when there was last nothing to tell the agent.
+	settled string
 	attempt *attempt
 	reads   map[*lease]struct{}
 }
@@ -175,7 +177,7 @@ func (s *session) stayAttached(ctx context.Context, agents coordv1.DRPCAgentServ
 // newBackOff paces the attempts to open a stream again.
 func newBackOff() *backoff.ExponentialBackOff {
 	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.Multiplier, pause.MaxInterval = 50*time.Millisecond, 2, 10*time.Second
+	pause.InitialInterval, pause.Multiplier, pause.MaxInterval = 50*time.Millisecond, 2, longestPause
 	return pause
 }
 

@@ -1,6 +1,8 @@
 package rpc
 
 import (
+	"bytes"
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -15,24 +17,43 @@ import (
 // a connection that carries a larger one.
 const MaxMessage = 4 << 20
 
-// checkRequest refuses, by name, what could not be sent or stored.
-func checkRequest(msg drpc.Message) error {
-	if err := checkSize("request", msg); err != nil {
-		return err
+// encoded is a message's bytes, and a [drpc.Encoding] that sends them.
+type encoded []byte
+
+func (e encoded) Marshal(drpc.Message) ([]byte, error) { return e, nil }
+func (encoded) Unmarshal([]byte, drpc.Message) error   { return nil }
+
+// encodeRequest refuses, by name, what could not be sent or stored.
+func encodeRequest(msg drpc.Message, enc drpc.Encoding) (encoded, error) {
+	data, err := encode("request", msg, enc)
+	if err != nil || mayHoldNUL(data) {
+		err = cmp.Or(checkText(msg), err)
 	}
-	return checkText(msg)
+	return data, err
 }
 
-func checkSize(what string, msg drpc.Message) error {
-	m, ok := msg.(proto.Message)
-	if !ok {
-		return nil
+func encode(what string, msg drpc.Message, enc drpc.Encoding) (encoded, error) {
+	data, err := enc.Marshal(msg)
+	if len(data) > MaxMessage {
+		return nil, errcode.TooLarge.Errorf("the %s is %d bytes, over the limit of %d MiB for one call; use smaller parts", what, len(data), MaxMessage>>20)
 	}
-	if size := proto.Size(m); size > MaxMessage {
-		return errcode.TooLarge.Errorf("the %s is %d bytes, over the limit of %d MiB for one call; use smaller parts", what, size, MaxMessage>>20)
-	}
-	return nil
+	return data, err
 }
+
+// sniffer is an encoding that notes whether what it decodes [mayHoldNUL].
+type sniffer struct {
+	drpc.Encoding
+	suspect bool
+}
+
+func (s *sniffer) Unmarshal(data []byte, msg drpc.Message) error {
+	s.suspect = mayHoldNUL(data)
+	return s.Encoding.Unmarshal(data, msg)
+}
+
+// mayHoldNUL spares most messages a walk through their fields: protobuf itself
+// checks for UTF-8, and has little use for a zero byte.
+func mayHoldNUL(data []byte) bool { return bytes.IndexByte(data, 0) >= 0 }
 
 // checkText holds every string of msg to what protobuf can carry (UTF-8) and
 // PostgreSQL can store (no NUL).

@@ -67,7 +67,8 @@ func InProcess(log slog.Logger, h drpc.Handler) *Pool {
 
 // Invoke implements [drpc.Conn].
 func (p *Pool) Invoke(ctx context.Context, name string, enc drpc.Encoding, in, out drpc.Message) error {
-	if err := checkRequest(in); err != nil {
+	request, err := encodeRequest(in, enc)
+	if err != nil {
 		return err
 	}
 	conn, err := p.take(ctx)
@@ -75,7 +76,7 @@ func (p *Pool) Invoke(ctx context.Context, name string, enc drpc.Encoding, in, o
 		return err
 	}
 	defer p.idle.Put(struct{}{}, conn)
-	return p.explain(ctx, conn, conn.Invoke(ctx, name, enc, in, out))
+	return p.explain(ctx, conn, invoke(ctx, conn, name, request, enc, out))
 }
 
 // NewStream implements [drpc.Conn].
@@ -165,12 +166,13 @@ type clientStream struct {
 }
 
 func (s clientStream) MsgSend(msg drpc.Message, enc drpc.Encoding) error {
-	if err := checkRequest(msg); err != nil {
+	request, err := encodeRequest(msg, enc)
+	if err != nil {
 		// Generated code drops a stream whose first message fails.
 		_ = s.Close()
 		return err
 	}
-	return s.explain(s.Stream.MsgSend(msg, enc))
+	return s.explain(s.Stream.MsgSend(nil, request))
 }
 
 func (s clientStream) MsgRecv(msg drpc.Message, enc drpc.Encoding) error {

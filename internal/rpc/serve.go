@@ -79,22 +79,30 @@ func (g guard) HandleRPC(stream drpc.Stream, name string) (err error) {
 			err = errcode.Internal.Errorf("%s hit a bug in coord: %v; the log has the details (coord daemon logs)", name, v)
 		}
 	}()
-	return g.next.HandleRPC(serverStream{stream}, name)
+	return g.next.HandleRPC(serverStream{stream, name}, name)
 }
 
 // serverStream checks requests that clients other than ours may have sent.
-type serverStream struct{ drpc.Stream }
+type serverStream struct {
+	drpc.Stream
+	name string
+}
 
 func (s serverStream) MsgRecv(msg drpc.Message, enc drpc.Encoding) error {
-	if err := s.Stream.MsgRecv(msg, enc); err != nil {
+	sniff := &sniffer{Encoding: enc}
+	if err := s.Stream.MsgRecv(msg, sniff); err != nil || !sniff.suspect {
 		return err
 	}
 	return checkText(msg)
 }
 
 func (s serverStream) MsgSend(msg drpc.Message, enc drpc.Encoding) error {
-	if err := checkSize("answer", msg); err != nil {
+	answer, err := encode("answer", msg, enc)
+	switch {
+	case err != nil:
 		return err
+	case answersOnce(s.name):
+		return sendLast(s.Stream, answer)
 	}
-	return s.Stream.MsgSend(msg, enc)
+	return s.Stream.MsgSend(nil, answer)
 }

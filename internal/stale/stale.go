@@ -88,7 +88,7 @@ func (s *Service) Notice(ctx context.Context, agent *coordv1.Caller, startedFrom
 	defer cancel()
 	checkout := agent.GetOrigin().GetCheckout()
 	now, err := s.hash(ctx, checkout)
-	if err != nil || s.isSettled(agent, now) {
+	if err != nil || s.settledAt(agent) == now {
 		return "", err
 	}
 	c := s.comparer(true)
@@ -133,10 +133,11 @@ func (s *Service) Retract(ctx context.Context, agent *coordv1.Caller) error {
 // TakeNotices implements [coordv1.DRPCStaleServiceServer].
 func (s *Service) TakeNotices(ctx context.Context, req *coordv1.TakeNoticesRequest) (*coordv1.TakeNoticesResponse, error) {
 	notice, err := s.Notice(ctx, req.GetCaller(), req.GetStartedFrom())
-	if notice == "" {
-		return &coordv1.TakeNoticesResponse{}, err
+	resp := &coordv1.TakeNoticesResponse{SettledHash: s.settledAt(req.GetCaller())}
+	if notice != "" {
+		resp.Notices = []string{notice}
 	}
-	return &coordv1.TakeNoticesResponse{Notices: []string{notice}}, nil
+	return resp, err
 }
 
 // CatchUp implements [coordv1.DRPCStaleServiceServer].
@@ -212,10 +213,10 @@ func (s *Service) rescan(ctx context.Context, checkout string) {
 
 func settledKey(agent *coordv1.Caller) string { return cmp.Or(agent.GetAgentId(), agent.GetSession()) }
 
-func (s *Service) isSettled(agent *coordv1.Caller, hash string) bool {
+func (s *Service) settledAt(agent *coordv1.Caller) (hash string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return settledKey(agent) != "" && s.settled[settledKey(agent)] == hash
+	return s.settled[settledKey(agent)]
 }
 
 func (s *Service) settle(agent *coordv1.Caller, hash string) {
@@ -224,5 +225,7 @@ func (s *Service) settle(agent *coordv1.Caller, hash string) {
 	if len(s.settled) >= maxSettled {
 		clear(s.settled)
 	}
-	s.settled[settledKey(agent)] = hash
+	if key := settledKey(agent); key != "" {
+		s.settled[key] = hash
+	}
 }

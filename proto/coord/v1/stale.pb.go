@@ -207,7 +207,10 @@ func (x *TakeNoticesRequest) GetStartedFrom() string {
 type TakeNoticesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Notices are sentences for the model.
-	Notices       []string `protobuf:"bytes,1,rep,name=notices,proto3" json:"notices,omitempty"`
+	Notices []string `protobuf:"bytes,1,rep,name=notices,proto3" json:"notices,omitempty"`
+	// Settled_hash is an aggregate hash at which the caller has nothing more to be
+	// told, so that it need not ask while that stands. It can be empty.
+	SettledHash   string `protobuf:"bytes,2,opt,name=settled_hash,json=settledHash,proto3" json:"settled_hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -247,6 +250,13 @@ func (x *TakeNoticesResponse) GetNotices() []string {
 		return x.Notices
 	}
 	return nil
+}
+
+func (x *TakeNoticesResponse) GetSettledHash() string {
+	if x != nil {
+		return x.SettledHash
+	}
+	return ""
 }
 
 // CatchUpRequest names who has looked.
@@ -876,9 +886,10 @@ const file_coord_v1_stale_proto_rawDesc = "" +
 	" \x01(\tR\achanged\"a\n" +
 	"\x12TakeNoticesRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12!\n" +
-	"\fstarted_from\x18\x02 \x01(\tR\vstartedFrom\"/\n" +
+	"\fstarted_from\x18\x02 \x01(\tR\vstartedFrom\"R\n" +
 	"\x13TakeNoticesResponse\x12\x18\n" +
-	"\anotices\x18\x01 \x03(\tR\anotices\"N\n" +
+	"\anotices\x18\x01 \x03(\tR\anotices\x12!\n" +
+	"\fsettled_hash\x18\x02 \x01(\tR\vsettledHash\"N\n" +
 	"\x0eCatchUpRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\tR\x04hash\"-\n" +
