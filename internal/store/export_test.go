@@ -17,3 +17,9 @@ func (w *Workspace) Parked() int {
 
 // Sleep makes the workspace believe that the machine has slept for d.
 func (w *Workspace) Sleep(d time.Duration) { w.postponed.Add(-int64(d)) }
+
+func (w *Workspace) Queued() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.queue)
+}

@@ -234,13 +234,19 @@ func TestSleepCountsAgainstNoDeadline(t *testing.T) {
 
 func TestRecallSeesEveryChange(t *testing.T) {
 	t.Parallel()
-	url := storetest.PostgresURL(t)
-	here, there := storetest.OpenPostgres(t, url), storetest.OpenPostgres(t, url)
-	here.Steady("rooms")
-	there.Steady("rooms")
+	for _, locate := range engines {
+		open := locate(t)
+		testRecall(t, workspace(t, open, "a"), workspace(t, open, "a"))
+	}
+}
+
+func testRecall(t *testing.T, here, there *store.Workspace) {
+	t.Helper()
+	here.Steady("notes")
+	there.Steady("notes")
 	want := func(topic string) func(*store.Tx) error {
 		return func(tx *store.Tx) error {
-			got, err := store.Value[string](store.Recall(tx, `SELECT topic FROM rooms WHERE ws = $1 AND name = $2`, "r"))
+			got, err := store.Value[string](store.Recall(tx, `SELECT text FROM notes WHERE ws = $1 AND text <> $2`, ""))
 			if got != topic || errors.Is(err, store.ErrNoRows) != (topic == "") {
 				t.Errorf("recalled %q, %v, want %q", got, err, topic)
 			}
@@ -249,8 +255,7 @@ func TestRecallSeesEveryChange(t *testing.T) {
 	}
 	set := func(topic string) func(*store.Tx) error {
 		return func(tx *store.Tx) error {
-			return errors.Join(tx.Exec(`INSERT INTO rooms (ws, name, topic, created_at, created_by) VALUES ($1, 'r', $2, 0, '')
-				ON CONFLICT (ws, name) DO UPDATE SET topic = $2`, topic), want(topic)(tx))
+			return errors.Join(tx.Exec(`DELETE FROM notes WHERE ws = $1`), add(topic)(tx), want(topic)(tx))
 		}
 	}
 	must(t, here.Write(t.Context(), want("")))
@@ -261,4 +266,51 @@ func TestRecallSeesEveryChange(t *testing.T) {
 		_ = here.Write(t.Context(), func(tx *store.Tx) error { return errors.Join(set("undone")(tx), errors.New("refused")) })
 		_ = here.Write(t.Context(), want(topic))
 	}
+}
+
+func TestHastyOperationsFailTogetherAndSpareTheRest(t *testing.T) {
+	t.Parallel()
+	each(t, func(t *testing.T, ws *store.Workspace) {
+		t.Helper()
+		clash := func(tx *store.Tx) error { return tx.Exec(`INSERT INTO notes (ws, seq, text) VALUES ($1, 1, 'twice')`) }
+		refuse := func(tx *store.Tx) error { return errors.Join(add("undone")(tx), errors.New("refused")) }
+		lookBack := func(tx *store.Tx) error {
+			err := add("looked")(tx)
+			got, _ := texts(tx)
+			return errors.Join(err, add(strings.Join(got, " "))(tx))
+		}
+		hasty, plain := ws.WriteHastily, ws.Write
+		must(t, plain(t.Context(), add("first")))
+		results := inOneBatch(t, ws,
+			step{hasty, add("a")}, step{hasty, refuse}, step{hasty, add("b")}, step{plain, add("c")},
+			step{hasty, add("bystander")}, step{hasty, clash}, step{hasty, lookBack})
+		for i, fails := range []bool{false, true, false, false, true, true, false} {
+			if (results[i] != nil) != fails {
+				t.Errorf("operation %d: got %v", i, results[i])
+			}
+		}
+		wantNotes(t, ws, "first", "a", "b", "c", "looked", "first a b c looked")
+	})
+}
+
+type step struct {
+	write func(context.Context, func(*store.Tx) error) error
+	op    func(*store.Tx) error
+}
+
+// inOneBatch queues the steps in order while the writer is held up.
+func inOneBatch(t *testing.T, ws *store.Workspace, steps ...step) []error {
+	results, held, queued := make([]error, len(steps)), make(chan struct{}), make(chan struct{})
+	var writers sync.WaitGroup
+	writers.Go(func() { _ = ws.Write(t.Context(), func(*store.Tx) error { close(held); <-queued; return nil }) })
+	<-held
+	for i, s := range steps {
+		writers.Go(func() { results[i] = s.write(t.Context(), s.op) })
+		for ws.Queued() <= i {
+			runtime.Gosched()
+		}
+	}
+	close(queued)
+	writers.Wait()
+	return results
 }
