@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"sync"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -31,7 +32,6 @@ func openSQLite(ctx context.Context, path string, files fs.FS) (*DB, error) {
 		return nil, fmt.Errorf("create the store: %w", err)
 	}
 	// FULL syncs the log at each commit; on macOS only fullfsync reaches the disk.
-	// A checkpoint delays its commit by three more syncs, so it must be rare.
 	dsn := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: url.Values{"_pragma": {
 		"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)",
 		"wal_autocheckpoint(4000)", "journal_size_limit(20971520)", "temp_store(MEMORY)",
@@ -41,7 +41,8 @@ func openSQLite(ctx context.Context, path string, files fs.FS) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &sqliteEngine{pool: pool, writer: slots(1), readers: slots(sqliteReaders)}
+	e := &sqliteEngine{pool: pool, writer: slots(1), readers: slots(sqliteReaders), due: make(chan struct{}, 1)}
+	e.checkpointer.Go(func() { e.checkpoints(context.WithoutCancel(ctx)) })
 	db := &DB{engine: e, workspaces: map[int64]*Workspace{}}
 	if err := db.migrate(ctx, files, func() error { return e.backup(ctx, path+".backup") }); err != nil {
 		_ = e.close() // err is the one to report
@@ -55,6 +56,10 @@ func openSQLite(ctx context.Context, path string, files fs.FS) (*DB, error) {
 type sqliteEngine struct {
 	pool            *sql.DB
 	writer, readers chan *sqliteConn
+
+	writes       int
+	due          chan struct{} // a checkpoint is
+	checkpointer sync.WaitGroup
 }
 
 // slots returns n connections that open when first used.
@@ -77,6 +82,9 @@ func (e *sqliteEngine) begin(ctx context.Context, write bool) (conn, error) {
 	case c, open := <-home:
 		if !open {
 			return nil, errcode.Unavailable.Errorf("the store is closed")
+		}
+		if write {
+			e.countWrite()
 		}
 		return c.begin(ctx, e.pool, begin)
 	case <-ctx.Done():
@@ -103,6 +111,8 @@ func (e *sqliteEngine) close() error {
 		}
 		close(home)
 	}
+	close(e.due)
+	e.checkpointer.Wait()
 	return errors.Join(append(errs, e.pool.Close())...)
 }
 
