@@ -22,7 +22,7 @@ type reading struct {
 
 	room, stream string // stream is empty for the inbox, and for everything
 	lease        string
-	deadline     int64
+	wait         store.Wait
 }
 
 // Read implements [coordv1.DRPCMessageServiceServer].
@@ -39,7 +39,7 @@ func (s *Service) Read(ctx context.Context, req *coordv1.ReadRequest) (*coordv1.
 }
 
 func newReading(req *coordv1.ReadRequest) (*reading, error) {
-	r := &reading{ReadRequest: req, lease: req.GetCaller().GetKey(), deadline: store.Until(req.GetWaitMs())}
+	r := &reading{ReadRequest: req, lease: req.GetCaller().GetKey(), wait: store.WaitFor(req.GetWaitMs())}
 	if r.lease == "" {
 		r.lease = rand.Text()
 	}
@@ -79,11 +79,8 @@ func (r *reading) run(tx *store.Tx, me *identity.Actor) (*coordv1.ReadResponse, 
 
 	resp := &coordv1.ReadResponse{TotalNew: total, Room: r.room}
 	if len(offers) == 0 {
-		if tx.Now() < r.deadline {
-			return nil, store.Park(r.deadline, append(streams, agentTopic(me.ID))...)
-		}
-		resp.TimedOut = r.deadline != 0
-		return resp, nil
+		resp.TimedOut = r.wait.Asked()
+		return resp, r.wait.Park(append(streams, agentTopic(me.ID))...)
 	}
 	for _, o := range offers {
 		resp.Messages = append(resp.Messages, o.message)

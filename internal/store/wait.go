@@ -17,11 +17,14 @@ const everything = "*"
 // notified or at until (milliseconds since the epoch; 0 is never). It can also
 // run for no reason, so it must look before it acts.
 func Park(until int64, topics ...string) error {
-	return &parking{until: until, topics: topics}
+	if until == 0 {
+		return &parking{topics: topics}
+	}
+	return &parking{until: time.UnixMilli(until), topics: topics}
 }
 
 type parking struct {
-	until  int64
+	until  time.Time
 	topics []string
 }
 
@@ -89,10 +92,10 @@ func (w *Workspace) wake(topics []string) {
 func (w *Workspace) park(j *job, p *parking) {
 	j.park = p
 	w.parked.add(j, p.topics)
-	if p.until == 0 {
+	if p.until.IsZero() {
 		return
 	}
-	j.timer = time.AfterFunc(time.Until(time.UnixMilli(p.until)), func() {
+	j.timer = time.AfterFunc(time.Until(p.until), func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if w.unpark(j) {

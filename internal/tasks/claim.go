@@ -21,19 +21,17 @@ func (s *Service) ClaimTask(ctx context.Context, req *coordv1.ClaimTaskRequest) 
 	if ms := req.GetLeaseMs(); ms < 0 || ms > maxLease.Milliseconds() {
 		return nil, errcode.Invalid.Errorf("the lease of %d ms is not from 0 to 30 days", ms)
 	}
-	until := store.Until(req.GetWaitMs())
+	wait := store.WaitFor(req.GetWaitMs())
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.ClaimTaskResponse, error) {
 		if err := me.Unpaused(tx, "claim tasks"); err != nil {
 			return nil, err
 		}
-		t, topics, err := pick(tx, me, req.GetId(), until != 0)
+		t, topics, err := pick(tx, me, req.GetId(), wait.Asked())
 		switch {
 		case err != nil:
 			return nil, err
-		case t == nil && tx.Now() < until:
-			return nil, store.Park(until, topics...)
 		case t == nil:
-			return &coordv1.ClaimTaskResponse{TimedOut: until != 0}, nil
+			return &coordv1.ClaimTaskResponse{TimedOut: wait.Asked()}, wait.Park(topics...)
 		}
 		if err := t.claim(tx, me, req.GetLeaseMs()); err != nil {
 			return nil, err
