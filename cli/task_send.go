@@ -67,9 +67,8 @@ func fillTask(req *coordv1.SendTaskRequest, args []string, payload, taskContext 
 		return usagef("give a target and a text, or --payload")
 	case text == "-" && (payload == "-" || taskContext == "-"), payload == "-" && taskContext == "-":
 		return usagef("only one argument can be read from stdin")
-	case args[0] != "anyone":
-		req.Target = args[0]
 	}
+	req.Target = args[0]
 	var errs [3]error
 	req.Description, errs[0] = textArgument(text)
 	req.Payload, errs[1] = jsonArgument(payload)

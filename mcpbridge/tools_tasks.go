@@ -18,7 +18,7 @@ func taskTools() []tool {
 		name: "send_task", sets: Core | Mesh, effect: changes, run: sendTask,
 		doc: "Hand work to an agent or role. You get a message when it ends.",
 		params: []param{
-			text("target", "Agent or role").required(), object("task", "{type, description, ...any data}").required(),
+			text("target", "Agent, role or anyone").required(), object("task", "{type, description, ...any data}").required(),
 			priority, list("depends_on", "Task ids to finish first"), object("context", "Background").unlisted(), trace,
 			integer("max_attempts", "Holders that can die on it. Default 3").between(1, 1000).unlisted(),
 			text("key", "Makes a retry safe: the same key stores one task").unlisted(),

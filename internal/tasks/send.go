@@ -24,11 +24,15 @@ func (s *Service) SendTask(ctx context.Context, req *coordv1.SendTaskRequest) (*
 	if err != nil {
 		return nil, err
 	}
+	target := req.GetTarget()
+	if strings.EqualFold(strings.TrimSpace(target), "anyone") {
+		target = ""
+	}
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.SendTaskResponse, error) {
 		if err := me.Unpaused(tx, "send tasks"); err != nil {
 			return nil, err
 		}
-		warning, err := t.address(tx, me, req.GetTarget())
+		warning, err := t.address(tx, me, target)
 		if err != nil {
 			return nil, err
 		}

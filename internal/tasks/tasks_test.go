@@ -30,6 +30,15 @@ func TestTaskReachesItsRoleAndItsOutcomeItsSender(t *testing.T) {
 	})
 }
 
+func TestAnyoneIsNoRole(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, d *desk) {
+		for _, target := range []string{"", "anyone", "Anyone"} {
+			id := d.send(target, "chore")
+			Equal(t, Must(d.claim(ada, "")).GetId(), id)
+		}
+	})
+}
+
 func TestWorkWaitsForARoleThatNobodyHasYet(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, d *desk) {
 		d.Join("bob", "engineer")
