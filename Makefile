@@ -6,6 +6,7 @@ VERSION ?=
 PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=
 BENCHFLAGS ?=
+TORTUREFLAGS ?= local hub plants
 FUZZTIME ?= 30s
 FUZZ ?= .
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -15,7 +16,7 @@ LDFLAGS := -s -w -X github.com/agentcoord/coord/internal/buildinfo.version=$(VER
 # Every build of the binary has these flags, so that all share Go's cache.
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
 
-.PHONY: build install dist check-install test e2e lint gen check-gen baseline cross bench fuzz
+.PHONY: build install dist check-install test e2e lint gen check-gen baseline cross bench torture fuzz
 
 build:
 	$(BUILD) -o bin/coord ./cmd/coord
@@ -111,3 +112,7 @@ cross:
 bench:
 	scripts/tools e2e
 	go run ./bench $(BENCHFLAGS)
+
+torture:
+	scripts/tools test
+	CGO_ENABLED=0 go run -trimpath ./torture $(TORTUREFLAGS)

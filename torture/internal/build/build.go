@@ -1,0 +1,75 @@
+// Package build makes the binaries of a torture run. What a run needs inside coord
+// is laid over the sources with "go build -overlay", so no release has any of it.
+package build
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/agentcoord/coord/internal/sandbox"
+)
+
+// An Edit replaces a text that occurs exactly once in a file.
+type Edit struct{ File, Old, New string }
+
+func (e Edit) apply() (string, error) {
+	source, err := os.ReadFile(e.File)
+	if err != nil {
+		return "", err
+	}
+	if n := strings.Count(string(source), e.Old); n != 1 {
+		return "", fmt.Errorf("%s holds %q %d times, not once; update the edit in torture/internal/build", e.File, e.Old, n)
+	}
+	return strings.Replace(string(source), e.Old, e.New, 1), nil
+}
+
+// Coord builds dir/coord with the edits, with a clock that can be moved and with
+// a census of its goroutines. The working folder is the top of the source tree.
+func Coord(ctx context.Context, dir string, edits ...Edit) error {
+	goroot, err := sandbox.Output(exec.CommandContext(ctx, "go", "env", "GOROOT"))
+	if err != nil {
+		return err
+	}
+	timeDir := filepath.Join(strings.TrimSpace(string(goroot)), "src", "time")
+	replace := map[string]string{
+		filepath.Join(timeDir, "torture.go"): "torture/internal/build/_overlay/clock.go",
+		"cmd/coord/torture.go":               "torture/internal/build/_overlay/census.go",
+	}
+	clock := Edit{filepath.Join(timeDir, "time.go"), "sec, nsec, mono := runtimeNow()", "sec, nsec, mono := skewedNow()"}
+	for i, edit := range append([]Edit{clock}, edits...) {
+		source, err := edit.apply()
+		if err != nil {
+			return err
+		}
+		replace[edit.File] = filepath.Join(dir, fmt.Sprint("edit-", i))
+		if err := os.WriteFile(replace[edit.File], []byte(source), 0o600); err != nil {
+			return err
+		}
+	}
+	overlay := filepath.Join(dir, "overlay.json")
+	text, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	if err == nil {
+		err = os.WriteFile(overlay, text, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	return compile(ctx, dir, "-overlay", overlay, "./cmd/coord")
+}
+
+// Server builds dir/mockserver, the MCP server that the agents share.
+func Server(ctx context.Context, dir string) error {
+	return compile(ctx, dir, "./internal/servers/mockserver")
+}
+
+func compile(ctx context.Context, dir string, args ...string) error {
+	cmd := exec.CommandContext(ctx, "go", append([]string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", dir}, args...)...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	_, err := sandbox.Output(cmd)
+	return err
+}

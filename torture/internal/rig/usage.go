@@ -1,0 +1,72 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/agentcoord/coord/internal/retry"
+)
+
+// Usage is what some processes hold.
+type Usage struct{ ResidentBytes, Goroutines, Descriptors int64 }
+
+// Usage adds up that of the given processes of coord.
+func (r *Rig) Usage(ctx context.Context, pids []int) (total Usage, _ error) {
+	for _, pid := range pids {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		if err != nil {
+			return total, err
+		}
+		var kiB int64
+		_, figure, _ := strings.Cut(string(status), "\nVmRSS:")
+		if _, err := fmt.Sscan(figure, &kiB); err != nil {
+			return total, fmt.Errorf("the resident memory of process %d: %w", pid, err)
+		}
+		descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+		if err != nil {
+			return total, err
+		}
+		goroutines, err := r.goroutines(ctx, pid)
+		if err != nil {
+			return total, err
+		}
+		total.ResidentBytes += kiB << 10
+		total.Descriptors += int64(len(descriptors))
+		total.Goroutines += goroutines
+	}
+	return total, nil
+}
+
+// goroutines asks the census that package build adds to coord.
+func (r *Rig) goroutines(ctx context.Context, pid int) (n int64, _ error) {
+	if err := syscall.Kill(pid, syscall.SIGUSR1); err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for retry.Sleep(ctx, 2*time.Millisecond) == nil {
+		paths, _ := filepath.Glob(filepath.Join(r.disk(), "*", "home", fmt.Sprint("goroutines.", pid))) // the pattern is sound
+		for _, path := range paths {
+			text, _ := os.ReadFile(path) // it may not be written yet
+			if _, err := fmt.Sscanln(string(text), &n); err == nil {
+				return n, os.Remove(path)
+			}
+		}
+	}
+	return 0, fmt.Errorf("process %d did not count its goroutines: %w", pid, ctx.Err())
+}
+
+// Size adds up the sizes of files. One that is missing has none.
+func Size(paths []string) (total int64) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			total += info.Size()
+		}
+	}
+	return total
+}

@@ -1,0 +1,109 @@
+// Command torture has thirty agents use coord while it kills, pauses and starves
+// it, and then checks the five guarantees. See docs/torture.md.
+//
+//	go run ./torture [-seed N] [-kills N] [-soak DURATION] local|hub|plants|soak|soak-hub ...
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/agentcoord/coord/torture/internal/build"
+	"github.com/agentcoord/coord/torture/internal/check"
+)
+
+// plantKills is the length of the run that has to find a planted fault.
+const plantKills = 40
+
+func main() {
+	var p plan
+	flag.Uint64Var(&p.Seed, "seed", rand.Uint64N(1e6), "choose steps and faults by this `number`; by default a random one")
+	flag.IntVar(&p.Kills, "kills", 1000, "end a run after at least `N` kills")
+	flag.DurationVar(&p.Soak, "soak", 20*time.Minute, "end a soak after this `time`")
+	inside := flag.String("inside", "", "carry out this `plan`; torture passes it to itself")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var err error
+	if *inside != "" {
+		err = serve(ctx, *inside)
+	} else {
+		err = runAll(ctx, p, flag.Args())
+	}
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "torture:", err)
+		os.Exit(1)
+	}
+}
+
+func runAll(ctx context.Context, p plan, names []string) (err error) {
+	runs := []string{"local", "hub", "plants", "soak", "soak-hub"}
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(runs, name) }) {
+		return fmt.Errorf("after the flags, name one or more of these runs: %s", strings.Join(runs, ", "))
+	}
+	if p.Kills < 1 || p.Soak < time.Minute {
+		return errors.New("a run needs at least one kill, and a soak at least a minute")
+	}
+	if p.Bin, err = os.MkdirTemp("", "coord-torture-bin"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(p.Bin)
+	if err := build.Server(ctx, p.Bin); err != nil {
+		return err
+	}
+	for _, name := range names {
+		run := runSound
+		if name == "plants" {
+			run = runPlants
+		}
+		if runErr := run(ctx, p.named(name)); runErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s, seed %d: %w", name, p.Seed, runErr))
+		}
+	}
+	return err
+}
+
+// runSound runs coord as it is, which must break nothing.
+func runSound(ctx context.Context, p plan) error {
+	if err := build.Coord(ctx, p.Bin); err != nil {
+		return err
+	}
+	r, err := p.isolate(ctx)
+	if err != nil {
+		return err
+	}
+	r.print(p)
+	return r.failure(p)
+}
+
+// runPlants runs coord with each planted fault, which must break its own
+// guarantee and no other.
+func runPlants(ctx context.Context, p plan) (failures error) {
+	fmt.Printf("\n## plants, seed %d\n\n| planted fault | breaks | violations | the first |\n|---|---|---|---|\n", p.Seed)
+	for _, plant := range build.Plants() {
+		if err := build.Coord(ctx, p.Bin, plant.Edit); err != nil {
+			return err
+		}
+		r, err := p.isolate(ctx)
+		if err != nil {
+			return err
+		}
+		broken := r.Broken()
+		if !slices.Equal(broken, []check.Guarantee{plant.Breaks}) {
+			failures = errors.Join(failures, fmt.Errorf("when %s, the checker names %v and not just %s", plant.Fault, broken, plant.Breaks))
+			continue
+		}
+		fmt.Printf("| %s | %s | %d | %s |\n", plant.Fault, broken[0], len(r.Violations), r.Violations[0].What)
+	}
+	return failures
+}
