@@ -10,7 +10,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"cdr.dev/slog/v3"
@@ -64,17 +63,16 @@ one PostgreSQL.`,
 	return cmd
 }
 
-func (a *app) serveHub(ctx context.Context, f *hubFlags) error {
+func (a *app) serveHub(ctx context.Context, f *hubFlags) (err error) {
 	if err := f.settle(); err != nil {
 		return usageError{err}
 	}
 	config, scheme := (*tls.Config)(nil), "http"
 	if f.cert != "" {
-		pair := &keyPair{cert: f.cert, key: f.key}
-		if _, err := pair.load(nil); err != nil {
+		if config, err = hub.TLS(f.cert, f.key); err != nil {
 			return fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
-		config, scheme = &tls.Config{GetCertificate: pair.load, MinVersion: tls.VersionTLS12}, "https"
+		scheme = "https"
 	}
 	store, err := a.openHub(ctx, *f.db)
 	if err != nil {
@@ -117,31 +115,6 @@ func (f *hubFlags) settle() (err error) {
 	f.Tools, err = mcpbridge.ParseSets(f.tools)
 	f.Tools &^= mcpbridge.Fleet | mcpbridge.Servers // those need a machine
 	return cmp.Or(err, auth.CheckWorkspace(f.DefaultWorkspace))
-}
-
-// keyPair follows a certificate's files, so that a renewal needs no restart.
-type keyPair struct {
-	cert, key string
-
-	mu      sync.Mutex
-	loaded  *tls.Certificate
-	changed time.Time
-}
-
-func (p *keyPair) load(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	info, err := os.Stat(p.cert)
-	if err == nil && !info.ModTime().Equal(p.changed) {
-		var pair tls.Certificate
-		if pair, err = tls.LoadX509KeyPair(p.cert, p.key); err == nil {
-			p.loaded, p.changed = &pair, info.ModTime()
-		}
-	}
-	if p.loaded == nil {
-		return nil, err
-	}
-	return p.loaded, nil // also while only one of the two files is new
 }
 
 // period is a positive duration that can also be given in days.

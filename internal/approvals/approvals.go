@@ -68,19 +68,20 @@ type request struct {
 
 	seq         int64
 	requesterID string
+	token       string // the requester's: see [identity.Actor.Token]
 	queue       address.Queue
 	untold      bool
 	toldIDs     string
 }
 
-const selectRequests = `SELECT seq, id, status, task_id, requester_id, queue, for_person, untold, told_ids, trace_id, created_at, expires_at,
+const selectRequests = `SELECT seq, id, status, task_id, requester_id, requester_token, queue, for_person, untold, told_ids, trace_id, created_at, expires_at,
 		decided_at, decided_by, decision_comments, reason, comments, ` + address.ShownSQL + `,
 		COALESCE((SELECT a.name FROM agents a WHERE a.ws = $1 AND a.id = requester_id), '')
 	FROM approvals WHERE ws = $1 `
 
 func scan(row store.Row) (*request, error) {
 	r := &request{Approval: &coordv1.Approval{}}
-	return r, row.Scan(&r.seq, &r.Id, &r.Status, &r.TaskId, &r.requesterID, &r.queue, &r.ForPerson, &r.untold, &r.toldIDs, &r.TraceId, &r.CreatedAt, &r.ExpiresAt,
+	return r, row.Scan(&r.seq, &r.Id, &r.Status, &r.TaskId, &r.requesterID, &r.token, &r.queue, &r.ForPerson, &r.untold, &r.toldIDs, &r.TraceId, &r.CreatedAt, &r.ExpiresAt,
 		&r.DecidedAt, &r.DecidedBy, &r.DecisionComments, &r.Reason, &r.Comments, &r.ApproverRole, &r.Requester)
 }
 

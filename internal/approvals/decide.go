@@ -48,6 +48,8 @@ func (r *request) authorize(tx *store.Tx, me *identity.Actor, c *coordv1.Caller)
 		return err
 	case own:
 		return errcode.Forbidden.Errorf("%s cannot decide its own request; it is for %s", r.Requester, r.ApproverRole)
+	case r.token != "" && r.token == me.Token():
+		return errcode.Forbidden.Errorf("approval %s was asked under this same token, which cannot decide its own request; %s needs a token of its own", r.Id, me.Name)
 	case me.IsPerson():
 		return nil
 	case me.Person, r.queue == address.People, me.KnowsPerson(r.ApproverRole): // an uploaded agent can have a person's name as its role
@@ -101,37 +103,4 @@ func Withdraw(tx *store.Tx, taskID, why string) error {
 		err = errors.Join(err, r.settle(tx, nil, expired, why))
 	}
 	return err
-}
-
-// Expire settles the requests that are past their deadline.
-func (s *Service) Expire(tx *store.Tx) error {
-	requests, err := where(tx, `AND status = 'pending' AND expires_at <= $2`, tx.Now())
-	for _, r := range requests {
-		err = errors.Join(err, s.conclude(tx, r, nil, expired, ""))
-	}
-	return err
-}
-
-// greet tells approvers who have arrived of the requests that waited for them.
-func greet(tx *store.Tx) error {
-	requests, err := where(tx, `AND status = 'pending' AND untold`)
-	for _, r := range requests {
-		before := r.toldIDs
-		if err = errors.Join(err, r.announce(tx, nil)); !r.untold || r.toldIDs != before {
-			err = errors.Join(err, tx.Exec(`UPDATE approvals SET untold = $3, told_ids = $4 WHERE ws = $1 AND seq = $2`, r.seq, r.untold, r.toldIDs))
-		}
-	}
-	return err
-}
-
-// Sweep is an operation that never ends: it acts as deadlines pass and approvers arrive.
-func (s *Service) Sweep(tx *store.Tx) error {
-	if err := errors.Join(s.Expire(tx), greet(tx)); err != nil {
-		return err
-	}
-	next, err := store.Value[int64](tx.Row(`SELECT COALESCE(MIN(expires_at), 0) FROM approvals WHERE ws = $1 AND status = 'pending'`))
-	if err != nil {
-		return err
-	}
-	return store.Park(next, topic, identity.Topic)
 }

@@ -32,7 +32,7 @@ func (s *Service) RequestApproval(ctx context.Context, req *coordv1.RequestAppro
 		if err := me.Unpaused(tx, "send requests"); err != nil {
 			return nil, err
 		}
-		r := &request{requesterID: me.ID, Approval: &coordv1.Approval{
+		r := &request{requesterID: me.ID, token: me.Token(), Approval: &coordv1.Approval{
 			Id: ids.New(), Status: pending, Requester: me.Name, Reason: req.GetReason(), Comments: req.GetComments(), TraceId: trace,
 			CreatedAt: tx.Now(), ExpiresAt: tx.Now() + cmp.Or(req.GetDeadlineMs(), defaultDeadline.Milliseconds()),
 		}}
@@ -49,9 +49,9 @@ func (s *Service) RequestApproval(ctx context.Context, req *coordv1.RequestAppro
 		}
 		return &coordv1.RequestApprovalResponse{Approval: r.Approval, Warning: warning}, errors.Join(
 			tx.Exec(`INSERT INTO approvals (ws, seq, id, status, task_id, requester_id, queue, target, for_person, untold, told_ids, trace_id,
-					created_at, expires_at, reason, comments) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
+					created_at, expires_at, reason, comments, requester_token) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)`,
 				tx.Next(), r.Id, r.Status, r.TaskId, r.requesterID, r.queue, r.ApproverRole, r.ForPerson, r.untold, r.toldIDs, r.TraceId,
-				r.CreatedAt, r.ExpiresAt, r.Reason, r.Comments),
+				r.CreatedAt, r.ExpiresAt, r.Reason, r.Comments, r.token),
 			r.record(tx, me.Name, "request", "to "+r.ApproverRole+": "+r.Reason))
 	})
 }

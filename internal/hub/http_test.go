@@ -80,6 +80,10 @@ func TestRateIsPerToken(t *testing.T) {
 		status, _ := r.try(eager, "GET /tasks", "")
 		return status == http.StatusTooManyRequests
 	})
+	coordtest.Eventually(t, "the page says so too", func() bool {
+		status, _ := r.try(eager, "GET /ui/api/visitor", "")
+		return status == http.StatusTooManyRequests
+	})
 	r.request(200, calm, "GET /tasks", "")
 }
 
@@ -91,6 +95,9 @@ func TestGRPC(t *testing.T) {
 	defer transport.CloseIdleConnections()
 	call := func(token, method string, message []byte) string {
 		body := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...)
+		if message == nil {
+			body = nil
+		}
 		req := bustest.Must(http.NewRequest(http.MethodPost, r.url+method, bytes.NewReader(body)))
 		req.Header = http.Header{"Content-Type": {"application/grpc"}, "Authorization": {"Bearer " + token}}
 		resp, err := transport.RoundTrip(req)
@@ -105,6 +112,7 @@ func TestGRPC(t *testing.T) {
 	contains(t, call(token, send, bustest.Must(proto.Marshal(&coordv1.SendRequest{Text: "hi"}))), "status 0", "#general")
 	contains(t, call(token, send, bustest.Must(proto.Marshal(&coordv1.SendRequest{To: "zoë", Text: "hi"}))), "status 5", "zo%C3%AB")
 	contains(t, call(token, send, []byte{0xff}), "status 3")
+	contains(t, call(token, send, nil), "status 12", "no request")
 	contains(t, call("", send, nil), "status 16")
 	contains(t, call(token, "/coord.v1.Nothing/Here", nil), "status 12")
 	contains(t, call(token, "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", []byte{7<<3 | 2, 0}), "status 0", "coord.v1.TaskService")

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,9 +16,7 @@ import (
 	"cdr.dev/slog/v3"
 
 	"github.com/agentcoord/coord/internal/hub/auth"
-	"github.com/agentcoord/coord/internal/hub/controller"
 	"github.com/agentcoord/coord/internal/hub/metrics"
-	"github.com/agentcoord/coord/internal/hub/tunnel"
 	"github.com/agentcoord/coord/mcpbridge"
 )
 
@@ -58,7 +55,6 @@ type Hub struct {
 	door    *auth.Door
 	limits  limits
 	metrics metrics.Set
-	mux     *http.ServeMux
 
 	// life ends all calls, and lines, after them, all connections.
 	life, lines       context.Context //nolint:containedctx // they end with Serve
@@ -69,7 +65,7 @@ type Hub struct {
 
 	mu      sync.Mutex
 	spaces  map[string]*space
-	visits  map[*Visit]struct{}
+	visits  map[*visit]struct{}
 	bridges map[string]*bridge
 }
 
@@ -81,51 +77,14 @@ func New(s *Store, opts Options) *Hub {
 		opts.Issuer.Workspace = opts.DefaultWorkspace
 	}
 	h := &Hub{
-		opts: opts, store: s, replica: rand.Text()[:12], door: auth.NewDoor(s.Tokens(), opts.Issuer), mux: http.NewServeMux(),
+		opts: opts, store: s, replica: rand.Text()[:12], door: auth.NewDoor(s.Tokens(), opts.Issuer),
 		limits: limits{rate: cmp.Or(opts.Rate, DefaultRate)},
-		spaces: map[string]*space{}, visits: map[*Visit]struct{}{}, bridges: map[string]*bridge{},
+		spaces: map[string]*space{}, visits: map[*visit]struct{}{}, bridges: map[string]*bridge{},
 	}
 	h.lines, h.endLines = context.WithCancel(context.Background())
 	h.life, h.endLife = context.WithCancel(h.lines)
 
-	for _, path := range []string{"/status", "/health", "/healthz"} {
-		h.mux.HandleFunc("GET "+path, h.health)
-	}
-	h.mux.HandleFunc("GET /readyz", h.readiness)
-	h.mux.Handle("GET /metrics", &h.metrics)
-	h.mountPage()
-	h.mux.HandleFunc("GET "+tunnel.Path, h.serveTunnel)
-	h.Mount("/mcp", h.serveMCP)
-	for pattern, route := range controller.Routes() {
-		h.Mount(pattern, func(w http.ResponseWriter, r *http.Request, v *Visit) {
-			if !h.brief.enter() {
-				h.refuse(w, errStopping)
-				return
-			}
-			defer h.brief.leave()
-			route.Serve(w, r, controller.Client{Conn: v.Conn(), Roles: v.Principal.Roles})
-		})
-	}
 	return h
-}
-
-// Handle adds a route that needs no token, or that calls [Hub.Admit] itself.
-func (h *Hub) Handle(pattern string, handler http.Handler) { h.mux.Handle(pattern, handler) }
-
-// Mount adds a route for requests with a bearer token. The request's context is
-// the visit's. Add routes before [Hub.Serve].
-func (h *Hub) Mount(pattern string, serve func(http.ResponseWriter, *http.Request, *Visit)) {
-	h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		v, err := h.Admit(r.Context(), bearer(r), workspaceOf(r))
-		if err != nil {
-			h.refuse(w, err)
-			return
-		}
-		defer v.Close()
-		ctx, cancel := until(v.ctx, h.life)
-		defer cancel()
-		serve(w, r.WithContext(ctx), v)
-	})
 }
 
 // until returns a context like ctx that also ends with other.

@@ -17,7 +17,7 @@ const bridgeLife = 24 * time.Hour
 // bridge serves MCP to one principal in one workspace. It outlives each request,
 // and each JWT, as MCP's sessions do. Hub.mu guards open and used.
 type bridge struct {
-	visit   *Visit
+	visit   *visit
 	server  *mcpbridge.Bridge
 	handler http.Handler
 	open    int
@@ -26,7 +26,7 @@ type bridge struct {
 
 func (b *bridge) idle() bool { return b.open == 0 && time.Since(b.used) > bridgeLife }
 
-func (h *Hub) serveMCP(w http.ResponseWriter, r *http.Request, v *Visit) {
+func (h *Hub) serveMCP(w http.ResponseWriter, r *http.Request, v *visit) {
 	b, err := h.bridge(v)
 	if err != nil {
 		h.refuse(w, err)
@@ -44,35 +44,35 @@ func (h *Hub) serveMCP(w http.ResponseWriter, r *http.Request, v *Visit) {
 	b.handler.ServeHTTP(w, r.WithContext(ctx))
 }
 
-func (h *Hub) bridge(v *Visit) (*bridge, error) {
-	lasting := *v.Principal
+func (h *Hub) bridge(v *visit) (*bridge, error) {
+	lasting := *v.principal
 	lasting.ExpiresAt = 0 // each request brings its own token
-	key := fmt.Sprintf("%q %q", v.Workspace, fmt.Sprint(lasting))
+	key := fmt.Sprintf("%q %q", v.workspace, fmt.Sprint(lasting))
 	if b := h.useBridge(key, nil); b != nil {
 		return b, nil
 	}
-	visit, err := h.enter(h.lines, &lasting, v.Workspace, false)
+	own, err := h.enter(h.lines, &lasting, v.workspace, false)
 	if err != nil {
 		return nil, err
 	}
-	fresh := &bridge{visit: visit, server: mcpbridge.New(visit.Conn(), mcpbridge.Options{Version: buildinfo.Version(), Sets: h.opts.Tools})}
+	fresh := &bridge{visit: own, server: mcpbridge.New(own.Conn(), mcpbridge.Options{Version: buildinfo.Version(), Sets: h.opts.Tools})}
 	fresh.handler = fresh.server.Handler(admitted{&lasting}, nil)
 	closeAtEnd := func() {
-		<-visit.ctx.Done()
+		<-own.ctx.Done()
 		h.mu.Lock()
 		if h.bridges[key] == fresh {
 			delete(h.bridges, key)
 		}
 		h.mu.Unlock()
 		fresh.server.Close()
-		visit.Close()
+		own.Close()
 	}
 	b := h.useBridge(key, fresh)
 	if b != fresh {
-		visit.end(nil) // another request was quicker
+		own.end(nil) // another request was quicker
 	}
 	if !h.workers.run(closeAtEnd) {
-		visit.end(nil)
+		own.end(nil)
 		closeAtEnd()
 	}
 	return b, nil

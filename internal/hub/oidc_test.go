@@ -14,6 +14,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/agentcoord/coord/internal/coordination/bustest"
+	"github.com/agentcoord/coord/internal/coordtest"
 	"github.com/agentcoord/coord/internal/hub"
 	"github.com/agentcoord/coord/internal/hub/auth"
 	"github.com/agentcoord/coord/internal/hubclient"
@@ -25,6 +26,8 @@ import (
 type issuer struct {
 	url string
 	key atomic.Pointer[jose.JSONWebKey]
+	// lasting has the grant give JWTs of an hour, and not those about to run out.
+	lasting atomic.Bool
 }
 
 type claims = map[string]any
@@ -38,6 +41,8 @@ func newIssuer(t *testing.T) *issuer {
 		switch _, secret, _ := r.BasicAuth(); {
 		case r.URL.Path == "/keys":
 			body = jose.JSONWebKeySet{Keys: []jose.JSONWebKey{i.key.Load().Public()}}
+		case r.URL.Path == "/token" && secret == "right" && i.lasting.Load():
+			body = claims{"access_token": i.jwt(nil)}
 		case r.URL.Path == "/token" && secret == "right":
 			body = claims{"access_token": i.jwt(claims{"exp": time.Now().Add(-57 * time.Second).Unix()})} // all but past the leeway
 		case r.URL.Path == "/token":
@@ -89,7 +94,13 @@ func TestJWTs(t *testing.T) {
 	// A tunnel ends with its JWT, and the client gets the next by itself.
 	grant := &coordv1.HubAccess{Urls: []string{r.url}, TokenUrl: i.url + "/token", ClientId: "finance", ClientSecret: "right"}
 	c := r.dial(grant, hubclient.Options{})
-	<-bustest.Must(c.Connect(ctx))
+	var cut <-chan struct{}
+	coordtest.Eventually(t, "a JWT gets there before it runs out", func() bool {
+		cut, _ = c.Connect(ctx)
+		return cut != nil
+	})
+	i.lasting.Store(true)
+	<-cut
 	bustest.Must(c.messages.Send(ctx, &coordv1.SendRequest{Text: "still here"}))
 	r.request(401, old, "GET /tasks", "")
 	grant = &coordv1.HubAccess{Urls: []string{r.url}, TokenUrl: i.url + "/token", ClientId: "finance", ClientSecret: "wrong"}

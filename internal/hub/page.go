@@ -4,39 +4,32 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/agentcoord/coord/internal/httpapi"
 	"github.com/agentcoord/coord/internal/hub/auth"
 	"github.com/agentcoord/coord/internal/web"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// mountPage serves the person's page, behind the same door as everything else.
-func (h *Hub) mountPage() {
-	h.mux.Handle("/ui/", http.StripPrefix("/ui", web.New(h.admitToPage)))
-	h.mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Location", "ui/") // relative, for a proxy that adds a prefix
-		w.WriteHeader(http.StatusFound)
-	})
-}
-
 func (h *Hub) admitToPage(ctx context.Context, token, workspace string) (*web.Visitor, error) {
 	if token == "" {
 		return nil, errcode.Unauthenticated.Errorf(`use your token for this hub; "coord hub token create NAME --person" makes one`)
 	}
-	v, err := h.Admit(ctx, token, workspace)
+	v, err := h.admit(ctx, token, workspace)
 	if err != nil {
+		h.metrics.Refusal(httpapi.Status(err))
 		return nil, err
 	}
-	visitor := &web.Visitor{Name: v.Principal.Name, Hub: true, Conn: v.Conn(), Workspaces: v.workspaceNames, Checkouts: v.checkoutNames}
+	visitor := &web.Visitor{Name: v.principal.Name, Hub: true, Conn: v.Conn(), Workspaces: v.workspaceNames, Checkouts: v.checkoutNames}
 	context.AfterFunc(ctx, v.Close)
-	if v.Principal.Kind != auth.Person {
+	if v.principal.Kind != auth.Person {
 		visitor.ReadOnly = `this token speaks for no person; "coord hub token create NAME --person" makes one that does`
 	}
 	return visitor, nil
 }
 
 // workspaceNames puts those with a checkout first, as the page opens the first.
-func (v *Visit) workspaceNames(ctx context.Context) ([]string, error) {
+func (v *visit) workspaceNames(ctx context.Context) ([]string, error) {
 	resp, err := coordv1.NewDRPCHubServiceClient(v.Conn()).ListWorkspaces(ctx, &coordv1.ListWorkspacesRequest{})
 	var linked, others []string
 	for _, ws := range resp.GetWorkspaces() {
@@ -49,8 +42,8 @@ func (v *Visit) workspaceNames(ctx context.Context) ([]string, error) {
 	return append(linked, others...), err
 }
 
-func (v *Visit) checkoutNames(ctx context.Context) (names []string, _ error) {
-	resp, err := coordv1.NewDRPCHubServiceClient(v.Conn()).ListWorkspaces(ctx, &coordv1.ListWorkspacesRequest{Name: v.Workspace})
+func (v *visit) checkoutNames(ctx context.Context) (names []string, _ error) {
+	resp, err := coordv1.NewDRPCHubServiceClient(v.Conn()).ListWorkspaces(ctx, &coordv1.ListWorkspacesRequest{Name: v.workspace})
 	for _, ws := range resp.GetWorkspaces() {
 		for _, c := range ws.GetCheckouts() {
 			if c.GetVersion() > 0 { // else its first snapshot has yet to be pulled
@@ -59,4 +52,9 @@ func (v *Visit) checkoutNames(ctx context.Context) (names []string, _ error) {
 		}
 	}
 	return names, err
+}
+
+func redirectToPage(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Location", "ui/") // relative, for a proxy that adds a prefix
+	w.WriteHeader(http.StatusFound)
 }

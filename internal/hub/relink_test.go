@@ -17,6 +17,7 @@ func TestLinkingAgain(t *testing.T) {
 	token := r.token(machine("laptop"))
 	e.Write("AGENTS.md", "Before")
 	e.Run("hub", "link", r.url, "--token", token)
+	contains(t, e.Run("hub", "logout"), "Linked to")
 
 	// An agent that only the hub has met cannot have the user's home shared.
 	c := e.Client(agentsocket.Options{})
@@ -25,6 +26,11 @@ func TestLinkingAgain(t *testing.T) {
 	bustest.Fails(t, errOf(c.Link().Link(ctx, &coordv1.LinkRequest{
 		Caller: &coordv1.Caller{Origin: editor}, Access: &coordv1.HubAccess{Urls: []string{r.url}, Token: token}, ShareHome: true,
 	})), errcode.Forbidden, "only the person")
+
+	// Nor can it take the bus off the hub, or log the person out.
+	inside := &coordv1.Caller{Origin: editor}
+	bustest.Fails(t, errOf(c.Link().Unlink(ctx, &coordv1.UnlinkRequest{Caller: inside, Force: true})), errcode.Forbidden, "only the person")
+	bustest.Fails(t, errOf(c.Link().Login(ctx, &coordv1.LoginRequest{Caller: inside})), errcode.Forbidden, "only the person")
 
 	// What a forced unlink leaves at the hub does not take the checkout's name.
 	bustest.Must(r.store.Tokens().Revoke(ctx, "laptop"))

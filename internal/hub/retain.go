@@ -38,7 +38,8 @@ func (h *Hub) expire(ctx context.Context) error {
 	for _, name := range names {
 		s, openErr := h.space(ctx, name, true)
 		if openErr != nil {
-			return openErr
+			err = errors.Join(err, openErr)
+			continue
 		}
 		err = errors.Join(err, s.store.Write(ctx, func(tx *store.Tx) error {
 			err := checkouts.Expire(tx, tx.Now()-cmp.Or(h.opts.Retain, checkoutLife).Milliseconds())

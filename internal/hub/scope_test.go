@@ -119,3 +119,22 @@ func TestEndOfATokenEndsItsConnections(t *testing.T) {
 	brief := r.connect(r.token(auth.Principal{Name: "brief", Kind: auth.Machine, ExpiresAt: time.Now().Add(time.Second).UnixMilli()}), "")
 	bustest.Fails(t, errOf(brief.messages.Read(ctx, &coordv1.ReadRequest{WaitMs: time.Hour.Milliseconds()})), errcode.Forbidden, "expired")
 }
+
+func TestATokenDecidesNoRequestOfItsOwn(t *testing.T) {
+	t.Parallel()
+	ctx, r := t.Context(), start(t, sqlite(t), hub.Options{})
+	team := auth.Principal{Name: "team", Kind: auth.Agent, Agents: []string{"ann", "bob"}, Roles: []string{"qa"}}
+	asker, renewed := r.connect(r.token(team), ""), r.connect(r.token(team), "")
+	other := r.connect(r.token(auth.Principal{Name: "cy", Kind: auth.Agent, Roles: []string{"qa"}}), "")
+	bustest.Must(asker.agents.Register(ctx, &coordv1.RegisterRequest{Caller: bustest.As("bob"), Role: "qa"}))
+	bustest.Must(other.agents.Register(ctx, &coordv1.RegisterRequest{Role: "qa"}))
+	asked := bustest.Must(asker.approvals.RequestApproval(ctx, &coordv1.RequestApprovalRequest{Caller: bustest.As("ann"), ApproverRole: "qa", Reason: "ship?"}))
+	decide := func(c client, name string) error {
+		return errOf(c.approvals.DecideApproval(ctx, &coordv1.DecideApprovalRequest{Caller: bustest.As(name), Id: asked.GetApproval().GetId(), Decision: "approved"}))
+	}
+	for _, name := range []string{"bob", "cy"} { // its other name, and an agent of its role
+		bustest.Fails(t, decide(asker, name), errcode.Forbidden, "a token of its own")
+		bustest.Fails(t, decide(renewed, name), errcode.Forbidden, "a token of its own")
+	}
+	bustest.Equal(t, decide(other, "cy"), nil)
+}

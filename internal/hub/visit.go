@@ -1,26 +1,22 @@
 package hub
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"slices"
-	"strings"
 	"sync"
 
 	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/internal/hub/auth"
-	"github.com/agentcoord/coord/internal/hub/tunnel"
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/rpc"
 )
 
-// Visit is one principal's stay in one workspace.
-type Visit struct {
-	Principal *auth.Principal
-	Workspace string
+// visit is one principal's stay in one workspace.
+type visit struct {
+	principal *auth.Principal
+	workspace string
 
 	hub   *Hub
 	space *space
@@ -35,10 +31,10 @@ type Visit struct {
 	conn    *rpc.Pool
 }
 
-// Admit checks a token and lets it into a workspace, which left empty is the
+// admit checks a token and lets it into a workspace, which left empty is the
 // token's own or the default. The visit lasts until ctx ends, the token is
 // revoked or expires, or it is closed, which it must be.
-func (h *Hub) Admit(ctx context.Context, token, workspace string) (*Visit, error) {
+func (h *Hub) admit(ctx context.Context, token, workspace string) (*visit, error) {
 	p, err := h.verify(ctx, token)
 	if err != nil {
 		return nil, err
@@ -54,7 +50,7 @@ func (h *Hub) verify(ctx context.Context, token string) (*auth.Principal, error)
 	return p, err
 }
 
-func (h *Hub) enter(ctx context.Context, p *auth.Principal, workspace string, linking bool) (*Visit, error) {
+func (h *Hub) enter(ctx context.Context, p *auth.Principal, workspace string, linking bool) (*visit, error) {
 	name, err := p.Enter(workspace, h.opts.DefaultWorkspace)
 	if err != nil {
 		return nil, err
@@ -63,12 +59,13 @@ func (h *Hub) enter(ctx context.Context, p *auth.Principal, workspace string, li
 	if err != nil {
 		return nil, err
 	}
-	v := &Visit{Principal: p, Workspace: name, hub: h, space: s}
+	v := &visit{principal: p, workspace: name, hub: h, space: s}
 	v.scope.Reserved = func(person string) bool { return h.door.Reserved(name, person) }
 	switch p.Kind {
 	case auth.Person:
 		v.scope.Person = p.Name
 	case auth.Agent:
+		v.scope.Token = p.Name
 		v.scope.Agents, v.scope.Roles = slices.Concat(p.Agents, p.Roles), p.Roles // an agent can be named for its role
 	}
 	ctx, v.leave = h.door.While(ctx, p)
@@ -80,18 +77,15 @@ func (h *Hub) enter(ctx context.Context, p *auth.Principal, workspace string, li
 	return v, nil
 }
 
-// Context ends with the visit.
-func (v *Visit) Context() context.Context { return v.ctx }
-
 // Conn reaches the workspace's services as the principal, until the visit ends.
 // A request needs no Caller.
-func (v *Visit) Conn() drpc.Conn {
+func (v *visit) Conn() drpc.Conn {
 	v.connect.Do(func() { v.conn = rpc.InProcess(v.hub.opts.Log, gate{v}) })
 	return v.conn
 }
 
 // Close ends the visit and its calls.
-func (v *Visit) Close() {
+func (v *visit) Close() {
 	v.end(nil)
 	v.leave()
 	v.connect.Do(func() {})
@@ -113,7 +107,7 @@ func (h *Hub) endVisits(why error) {
 }
 
 // ended returns why the visit is over, if that is the hub's doing.
-func (v *Visit) ended() error {
+func (v *visit) ended() error {
 	if v.hub.life.Err() != nil {
 		return errStopping
 	}
@@ -121,16 +115,4 @@ func (v *Visit) ended() error {
 		return err
 	}
 	return nil
-}
-
-func bearer(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(token)
-}
-
-func workspaceOf(r *http.Request) string {
-	return cmp.Or(r.Header.Get(tunnel.WorkspaceHeader), r.URL.Query().Get("workspace"))
 }

@@ -20,6 +20,8 @@ type Scope struct {
 	// Agents, unless empty, are the only names that it may take. It may then also
 	// act for the agents that have one of Roles, and take no other role.
 	Agents, Roles []string
+	// Token is the name of the token that gives those.
+	Token string
 	// Reserved reports whether a name is that of a person who has a token.
 	Reserved func(name string) bool
 	// Cut is closed if the connection ends as a whole, which says nothing of the
@@ -49,6 +51,15 @@ func (s *Scope) named(q store.Querier, c *coordv1.Caller) (*coordv1.Caller, erro
 		return c, err
 	}
 	return &coordv1.Caller{Session: c.GetSession(), Bound: s.Agents[0], Origin: c.GetOrigin()}, nil
+}
+
+// Token names the agents' token that the call came under, or is empty. Whoever
+// holds one is a single party, under however many names.
+func (a *Actor) Token() string {
+	if a.scope == nil {
+		return ""
+	}
+	return names.Fold(a.scope.Token)
 }
 
 // admit checks the actor before an operation.

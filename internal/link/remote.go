@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"cdr.dev/slog/v3"
-	"github.com/cenkalti/backoff/v5"
 	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/internal/hubclient"
+	"github.com/agentcoord/coord/internal/retry"
 	"github.com/agentcoord/coord/internal/rpc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -87,24 +87,19 @@ func (r *remote) run(ctx context.Context) {
 	defer watching.Wait()
 	watching.Go(func() { r.source.watch(ctx, changed) })
 
-	pause := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 4 * time.Second}
-	for {
-		err := r.publish(ctx, changed, pause.Reset)
-		if ctx.Err() != nil {
-			return
+	_ = retry.Until(ctx, 4*time.Second, func() error { // it ends only with ctx
+		err := r.publish(ctx, changed)
+		if ctx.Err() == nil {
+			r.report(ctx, err)
 		}
-		r.report(ctx, err)
-		select {
-		case <-time.After(pause.NextBackOff()):
-		case <-ctx.Done():
-		}
-	}
+		return err
+	})
 }
 
 var errCut = errors.New("the connection was lost")
 
 // publish announces the snapshots, and each change of them, for as long as one tunnel lasts.
-func (r *remote) publish(ctx context.Context, changed <-chan struct{}, worked func()) error {
+func (r *remote) publish(ctx context.Context, changed <-chan struct{}) error {
 	cut, err := r.client.Connect(ctx)
 	var hub *coordv1.GetHubResponse
 	if err == nil {
@@ -115,7 +110,6 @@ func (r *remote) publish(ctx context.Context, changed <-chan struct{}, worked fu
 		if _, err = r.client.Hub().Announce(ctx, r.source.offer(ctx, r.machine)); err != nil {
 			break
 		}
-		worked()
 		r.report(ctx, nil)
 		select {
 		case <-changed:

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentcoord/coord/internal/backup"
 	"github.com/agentcoord/coord/internal/hubclient"
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/store"
@@ -50,7 +47,7 @@ func greet(ctx context.Context, access *coordv1.HubAccess) (*hubclient.Client, *
 func (m *Manager) Link(ctx context.Context, req *coordv1.LinkRequest) (*coordv1.LinkResponse, error) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
-	if err := m.opts.Store.Read(ctx, func(q store.Querier) error { return refuseAgent(identity.WhoAmI(q, req.GetCaller())) }); err != nil {
+	if err := m.refuseAgent(ctx, req.GetCaller(), nil); err != nil {
 		return nil, err
 	}
 	s := &settings{machine: rand.Text(), access: cmp.Or(req.GetAccess(), &coordv1.HubAccess{}), shareHome: req.GetShareHome(), linkedAt: time.Now().UnixMilli()}
@@ -68,8 +65,8 @@ func (m *Manager) Link(ctx context.Context, req *coordv1.LinkRequest) (*coordv1.
 	case old == nil:
 	case old.hub != s.hub || old.access.GetWorkspace() != hub.GetWorkspace():
 		return nil, errcode.Refused.Errorf("this workspace is linked to %q at %s; first: coord hub unlink", old.access.GetWorkspace(), old.access.GetUrls()[0])
-	default: // the sessions that began since linking are known only to the hub
-		if err := refuseAgent(coordv1.NewDRPCAgentServiceClient(client).WhoAmI(ctx, &coordv1.WhoAmIRequest{Caller: req.GetCaller()})); err != nil {
+	default:
+		if err := m.refuseAgent(ctx, req.GetCaller(), client); err != nil {
 			return nil, err
 		}
 		s.inherit(old.settings)
@@ -95,11 +92,20 @@ func withdraw(ctx context.Context, client *hubclient.Client, machine string) err
 	return err
 }
 
-// refuseAgent keeps an agent that was talked into it from sending the bus, or the
-// user's home, elsewhere.
-func refuseAgent(who *coordv1.WhoAmIResponse, err error) error {
+// refuseAgent keeps an agent that was talked into it from moving the bus, or the
+// user's home, elsewhere. Only the hub knows the sessions that began since
+// linking, so it is asked too, unless it is nil.
+func (m *Manager) refuseAgent(ctx context.Context, caller *coordv1.Caller, hub *hubclient.Client) error {
+	var who *coordv1.WhoAmIResponse
+	err := m.opts.Store.Read(ctx, func(q store.Querier) (err error) {
+		who, err = identity.WhoAmI(q, caller)
+		return err
+	})
+	if err == nil && hub != nil && !who.GetInSession() {
+		who, err = coordv1.NewDRPCAgentServiceClient(hub).WhoAmI(ctx, &coordv1.WhoAmIRequest{Caller: caller})
+	}
 	if err == nil && who.GetInSession() {
-		return errcode.Forbidden.Errorf("only the person can link a workspace, and never from inside an agent's session; run this in your own terminal")
+		return errcode.Forbidden.Errorf("only the person can change a workspace's link, and never from inside an agent's session; run this in your own terminal")
 	}
 	return err
 }
@@ -118,26 +124,6 @@ func (m *Manager) awaitLink(ctx context.Context, err error) *coordv1.LinkStatus 
 	return r.status()
 }
 
-func (m *Manager) upload(ctx context.Context, client *hubclient.Client) (rows int64, err error) {
-	err = backup.Spool(m.opts.Dir, func(w io.Writer) error {
-		return m.opts.Store.Read(ctx, func(q store.Querier) error { return backup.Dump(q, w, backup.Coordination) })
-	}, func(r io.Reader) error {
-		stream, err := coordv1.NewDRPCBackupServiceClient(client).Import(ctx)
-		if err != nil {
-			return err
-		}
-		defer stream.Close()
-		sendErr := backup.Send(r, func(data []byte) error { return stream.Send(&coordv1.ImportRequest{Data: data}) })
-		if sendErr != nil && !errors.Is(sendErr, io.EOF) { // at EOF the reason follows
-			return sendErr
-		}
-		resp, err := stream.CloseAndRecv()
-		rows = resp.GetAdded()
-		return err
-	})
-	return rows, err
-}
-
 // Unlink implements [coordv1.DRPCLinkServiceServer].
 func (m *Manager) Unlink(ctx context.Context, req *coordv1.UnlinkRequest) (*coordv1.UnlinkResponse, error) {
 	m.changing.Lock()
@@ -153,6 +139,9 @@ func (m *Manager) Unlink(ctx context.Context, req *coordv1.UnlinkRequest) (*coor
 		if hub.GetId() != old.hub { // its history would replace all that is here
 			err = errcode.Refused.Errorf("the hub at %s has another database than the one that was linked", old.access.GetUrls()[0])
 		}
+	}
+	if err := m.refuseAgent(ctx, req.GetCaller(), client); err != nil {
+		return nil, err
 	}
 	if err == nil {
 		err = m.change(func() (err error) {
@@ -172,25 +161,6 @@ func (m *Manager) Unlink(ctx context.Context, req *coordv1.UnlinkRequest) (*coor
 	return resp, m.change(func() error { return m.opts.Store.Write(m.life, dropSettings) })
 }
 
-// download ends the link in the transaction that stores the history.
-func (m *Manager) download(ctx context.Context, client *hubclient.Client) (rows int64, err error) {
-	err = backup.Spool(m.opts.Dir, func(w io.Writer) error {
-		stream, err := coordv1.NewDRPCBackupServiceClient(client).Export(ctx, &coordv1.ExportRequest{})
-		if err != nil {
-			return err
-		}
-		defer stream.Close()
-		return backup.Receive(w, stream.Recv)
-	}, func(r io.Reader) error {
-		return m.opts.Store.Write(ctx, func(tx *store.Tx) error {
-			resp, err := backup.Load(tx, r, backup.Options{Scope: backup.Coordination, Replace: true})
-			rows = resp.GetAdded()
-			return errors.Join(err, dropSettings(tx))
-		})
-	})
-	return rows, err
-}
-
 // Login implements [coordv1.DRPCLinkServiceServer].
 func (m *Manager) Login(ctx context.Context, req *coordv1.LoginRequest) (*coordv1.LoginResponse, error) {
 	m.changing.Lock()
@@ -198,6 +168,13 @@ func (m *Manager) Login(ctx context.Context, req *coordv1.LoginRequest) (*coordv
 	old := m.remote.Load()
 	if old == nil {
 		return nil, errUnlinked
+	}
+	client, _, err := greet(ctx, old.access)
+	if err == nil { // else it is away, which keeps nobody from logging out
+		defer client.Close()
+	}
+	if err := m.refuseAgent(ctx, req.GetCaller(), client); err != nil {
+		return nil, err
 	}
 	s := *old.settings
 	s.access = proto.CloneOf(s.access)
@@ -214,6 +191,6 @@ func (m *Manager) Login(ctx context.Context, req *coordv1.LoginRequest) (*coordv
 			return nil, errcode.Forbidden.Errorf("that token is of the kind %q; a person's comes from: coord hub token create NAME --person", hub.GetKind())
 		}
 	}
-	err := m.change(func() error { return m.opts.Store.Write(m.life, s.save) })
+	err = m.change(func() error { return m.opts.Store.Write(m.life, s.save) })
 	return &coordv1.LoginResponse{Link: m.awaitLink(ctx, err)}, err
 }

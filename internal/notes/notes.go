@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/agentcoord/coord/internal/identity"
+	"github.com/agentcoord/coord/internal/messaging"
 	"github.com/agentcoord/coord/internal/names"
 	"github.com/agentcoord/coord/internal/snapshot"
 	"github.com/agentcoord/coord/internal/store"
@@ -22,6 +23,8 @@ const (
 	MaxText = 64 << 10
 	// maxNotes and maxTotal keep all notes within one response.
 	maxNotes, maxTotal = 500, 2 << 20
+
+	excerptLen = 400
 
 	topic = "notes"
 )
@@ -89,11 +92,25 @@ func (s *Service) ShareNote(ctx context.Context, req *coordv1.ShareNoteRequest) 
 			Id: snapshot.ID(snapshot.Note, name), Name: name, Author: me.Name, ContentHash: snapshot.Sum([]byte(text)), Replaced: old.author,
 		}
 		return resp, errors.Join(
+			old.displace(tx, me),
 			tx.Exec(`INSERT INTO notes (ws, folded, name, author_id, author, seq, shared_at, size, text) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 				ON CONFLICT (ws, folded) DO UPDATE SET author_id = $4, author = $5, seq = $6, shared_at = $7, size = $8, text = $9`,
 				names.Fold(name), name, me.ID, me.Name, tx.Next(), tx.Now(), len(text), text),
 			me.Record(tx, "note.share", name, resp.GetContentHash()))
 	})
+}
+
+// displace keeps the start of another's note in the audit trail, and tells its
+// author, before me writes over it. The context's history has the whole text.
+func (n stored) displace(tx *store.Tx, me *identity.Actor) error {
+	if n.name == "" || n.authorID == me.ID {
+		return nil
+	}
+	text, err := store.Value[string](tx.Row(`SELECT text FROM notes WHERE ws = $1 AND folded = $2`, names.Fold(n.name)))
+	was := messaging.Excerpt(text, excerptLen)
+	return errors.Join(err,
+		me.Record(tx, "note.replace", n.name, n.author+" had written: "+was),
+		messaging.Notice(tx, me.Agent, n.authorID, fmt.Sprintf("Your note %q was replaced by %s. You had written: %s", n.name, me.Name, was)))
 }
 
 // RemoveNote implements [coordv1.DRPCNoteServiceServer].

@@ -52,3 +52,21 @@ func TestLimits(t *testing.T) {
 		bustest.Equal(t, len(list.GetNotes()), 32)
 	})
 }
+
+func TestReplacingAnothersNoteLeavesATrace(t *testing.T) {
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		ann := b.Join("ann", "")
+		bustest.Must(share(t, b, "ann", "API", "v1"))
+		bustest.Must(share(t, b, "ann", "API", "v2"))
+		bustest.Equal(t, b.Mail(ann), "")
+		bustest.Must(share(t, b, "ben", "api", "v3"))
+		bustest.Equal(t, b.Mail(ann), `Your note "API" was replaced by ben. You had written: v2`)
+		var replaced []string
+		for _, e := range bustest.Must(coordv1.NewDRPCAuditServiceClient(b).ListEvents(t.Context(), &coordv1.ListEventsRequest{})).GetEvents() {
+			if e.GetAction() == "note.replace" {
+				replaced = append(replaced, e.GetActor()+": "+e.GetDetail())
+			}
+		}
+		bustest.Equal(t, fmt.Sprint(replaced), "[ben: ann had written: v2]")
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/agentcoord/coord/internal/frame"
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -78,4 +79,13 @@ func (s *Service) ListReservations(ctx context.Context, req *coordv1.ListReserva
 		resp.Strict, err = isStrict(q)
 		return cmp.Or(listErr, err)
 	})
+}
+
+// HeldBy names the globs that an agent has reserved, for its recap.
+func HeldBy(q store.Querier, agentID string) (globs []string, _ error) {
+	held, err := holds(q, `agent_id = $2 ORDER BY seq`, agentID)
+	for _, h := range held {
+		globs = append(globs, frame.Name(h.GetPath()))
+	}
+	return globs, err
 }

@@ -47,6 +47,7 @@ func merge(tx *store.Tx, fromID, intoID string) error {
 	return errors.Join(
 		tx.Exec(`UPDATE tasks SET source_id = $3 WHERE ws = $1 AND source_id = $2`, fromID, intoID),
 		tx.Exec(`UPDATE tasks SET holder_id = $3 WHERE ws = $1 AND holder_id = $2`, fromID, intoID),
+		tx.Exec(`UPDATE tasks SET former_id = $3 WHERE ws = $1 AND former_id = $2`, fromID, intoID),
 		tx.Exec(`UPDATE tasks SET queue = $3 WHERE ws = $1 AND queue = $2`, address.Agent(fromID), address.Agent(intoID)),
 		recheck(tx, intoID))
 }

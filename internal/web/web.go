@@ -11,11 +11,10 @@ import (
 	"encoding/json"
 	"io/fs"
 	"net/http"
-	"strings"
 
 	"storj.io/drpc"
 
-	"github.com/agentcoord/coord/proto/errcode"
+	"github.com/agentcoord/coord/internal/httpapi"
 )
 
 //go:embed assets
@@ -79,20 +78,14 @@ type visit struct {
 func (admit Admit) route(serve func(*visit) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-		visitor, err := admit(r.Context(), token, r.URL.Query().Get("workspace"))
+		visitor, err := admit(r.Context(), httpapi.Bearer(r), r.URL.Query().Get("workspace"))
 		if err == nil {
 			err = serve(&visit{Visitor: visitor, w: w, r: r})
 		}
 		if err != nil {
-			w.WriteHeader(httpStatus(err))
-			_ = json.NewEncoder(w).Encode(failure{err.Error()}) // the browser has gone
+			httpapi.Fail(w, err)
 		}
 	}
-}
-
-type failure struct {
-	Error string `json:"error"`
 }
 
 func serveVisitor(v *visit) error {
@@ -112,22 +105,4 @@ func serveCheckouts(v *visit) error {
 		return err
 	}
 	return json.NewEncoder(v.w).Encode(map[string][]string{"checkouts": append([]string{}, checkouts...)})
-}
-
-// httpStatus tells apart only what the page treats apart; the text says the rest.
-func httpStatus(err error) int {
-	switch errcode.Of(err) {
-	case errcode.Unauthenticated:
-		return http.StatusUnauthorized
-	case errcode.Forbidden:
-		return http.StatusForbidden
-	case errcode.NotFound:
-		return http.StatusNotFound
-	case errcode.Unsupported:
-		return http.StatusNotImplemented
-	case errcode.Unknown, errcode.Internal, errcode.Timeout, errcode.Unavailable:
-		return http.StatusServiceUnavailable
-	default:
-		return http.StatusBadRequest
-	}
 }

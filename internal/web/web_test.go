@@ -59,7 +59,7 @@ func TestRequests(t *testing.T) {
 		"another port":          {mine + send, hello, "Origin: http://127.0.0.1:1", 403, "cross-origin"},
 		"a call off the list":   {mine + "/api/call/DaemonService.Stop", "{}", "", 501, "no call"},
 		"no JSON":               {mine + send, "{", "", 400, "read the request"},
-		"too much":              {mine + send, strings.Repeat(" ", 4<<20+1), "", 400, "4 MiB"},
+		"too much":              {mine + send, strings.Repeat(" ", 4<<20+1), "", 413, "4 MiB"},
 		"the service's refusal": {mine + send, `{"to":"anm","text":"x"}`, "", 404, "did you mean"},
 		"an agent's page reads": {agents + "/api/call/MessageService.ListRooms", "{}", "", 200, `"general"`},
 		"but does not write":    {agents + send, hello, "", 403, "read-only"},

@@ -11,6 +11,7 @@ import (
 
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/internal/httpapi"
 	"github.com/agentcoord/coord/internal/textfile"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -60,10 +61,10 @@ func (route Route) Serve(w http.ResponseWriter, r *http.Request, c Client) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 	result, err := route.answer(c, r)
 	if err != nil {
-		Fail(w, Status(err), err)
+		httpapi.Fail(w, err)
 		return
 	}
-	Reply(w, route.status, result)
+	httpapi.Reply(w, route.status, result)
 }
 
 func decode(r *http.Request, into any) error {
@@ -85,45 +86,4 @@ func decode(r *http.Request, into any) error {
 		return errcode.Invalid.Errorf("the body is not a JSON object: %w", err)
 	}
 	return nil
-}
-
-// Status returns the HTTP status for an error's code.
-func Status(err error) int {
-	switch errcode.Of(err) {
-	case errcode.Invalid:
-		return http.StatusBadRequest
-	case errcode.Unauthenticated:
-		return http.StatusUnauthorized
-	case errcode.Forbidden:
-		return http.StatusForbidden
-	case errcode.NotFound:
-		return http.StatusNotFound
-	case errcode.Exists, errcode.Conflict, errcode.Refused:
-		return http.StatusConflict
-	case errcode.TooLarge:
-		return http.StatusRequestEntityTooLarge
-	case errcode.Unavailable, errcode.Timeout:
-		return http.StatusServiceUnavailable
-	default:
-		return http.StatusInternalServerError
-	}
-}
-
-// Fail answers with an error.
-func Fail(w http.ResponseWriter, status int, err error) {
-	switch status {
-	case http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "1")
-	}
-	Reply(w, status, map[string]string{"error": err.Error()})
-}
-
-// Reply answers with JSON.
-func Reply(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) //nolint:errchkjson // the client has gone
 }

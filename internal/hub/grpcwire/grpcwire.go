@@ -29,7 +29,7 @@ const (
 
 // Wants reports whether r is a gRPC call.
 func Wants(r *http.Request) bool {
-	kind := r.Header.Get("Content-Type")
+	kind, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
 	return r.ProtoMajor == 2 && r.Method == http.MethodPost && (kind == contentType || kind == contentType+"+proto")
 }
 
@@ -46,6 +46,7 @@ func Serve(w http.ResponseWriter, r *http.Request, h drpc.Handler) {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = r.Body.Close() })() // which ends a read
 	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Grpc-Accept-Encoding", "identity") // which a refusal of compression has to name
 	w.WriteHeader(http.StatusOK)
 
 	s := &stream{ctx: ctx, in: r.Body, out: w}
@@ -100,6 +101,8 @@ type stream struct {
 	ctx context.Context //nolint:containedctx // a stream carries its context
 	in  io.Reader
 	out http.ResponseWriter
+
+	received bool
 }
 
 func (s *stream) Context() context.Context { return s.ctx }
@@ -108,7 +111,10 @@ func (*stream) Close() error               { return nil }
 
 func (s *stream) MsgRecv(msg drpc.Message, enc drpc.Encoding) error {
 	data, err := readMessage(s.in)
-	if err != nil {
+	if errors.Is(err, io.EOF) && !s.received {
+		return errcode.Unsupported.Errorf("the call has no request") // the protocol's code for a wrong number of messages
+	}
+	if s.received = true; err != nil {
 		return err
 	}
 	if err := enc.Unmarshal(data, msg); err != nil {

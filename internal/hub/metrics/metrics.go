@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"runtime"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"sync"
@@ -67,8 +68,8 @@ func (s *Set) Refusal(status int) {
 }
 
 func (s *Set) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
+	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}} // runtime.ReadMemStats would stop the world for anyone who asks
+	metrics.Read(memory)
 	var p page
 	p.single("coord_hub_links", "gauge", "Tunnels that are open to this replica.", s.Links.Load())
 	p.single("coord_hub_replicas", "gauge", "Replicas that this one takes for alive.", s.Replicas.Load())
@@ -76,7 +77,7 @@ func (s *Set) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	p.single("coord_hub_snapshots_pulled_total", "counter", "Snapshots pulled from daemons.", s.Snapshots.Load())
 	p.single("coord_hub_content_bytes_total", "counter", "Bytes of files pulled from daemons.", s.ContentBytes.Load())
 	p.single("go_goroutines", "gauge", "Goroutines that exist.", int64(runtime.NumGoroutine()))
-	p.single("go_memstats_sys_bytes", "gauge", "Bytes obtained from the system.", int64(memory.Sys))
+	p.single("go_memstats_sys_bytes", "gauge", "Bytes obtained from the system.", int64(memory[0].Value.Uint64()))
 	s.labelled(&p)
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	_, _ = fmt.Fprint(w, p.String()) // the scraper has gone

@@ -5,6 +5,7 @@ CREATE TABLE approvals (
     status            TEXT    NOT NULL,
     task_id           TEXT    NOT NULL,
     requester_id      TEXT    NOT NULL,
+    requester_token   TEXT    NOT NULL, -- the name of its token at a hub, if that is an agent's
     queue             TEXT    NOT NULL, -- see package address
     target            TEXT    NOT NULL,
     for_person        BOOLEAN NOT NULL,

@@ -106,8 +106,8 @@ async function compose() {
     shown = address;
     return shell(state, page, content, connect);
   } catch (error) {
-    // While the server is away the view stays as it is, with whatever was being written.
-    const away = error instanceof api.Failure && (error.status === 0 || error.status >= 502) && shown === address;
+    // While the server is away or busy the view stays as it is, with whatever was being written.
+    const away = error instanceof api.Failure && [0, 429, 500, 502, 503, 504].includes(error.status) && shown === address;
     const last = away && document.querySelector("main > *")?.cloneNode(true);
     const advice = [sentence(error), " ", h("a", { href: link(view.name) }, `Back to ${view.title}`)];
     return shell({ ...state, trouble: state.trouble || (last ? sentence(error) : "") }, page, last || empty("This could not be loaded", advice), connect);

@@ -1388,9 +1388,11 @@ func (x *LinkResponse) GetUploaded() int64 {
 // UnlinkRequest ends a link.
 type UnlinkRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
+	// Caller must not be inside an agent's session.
+	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	// Force does so even if the hub cannot be reached. The history is then as it
 	// was when the link was made.
-	Force         bool `protobuf:"varint,1,opt,name=force,proto3" json:"force,omitempty"`
+	Force         bool `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1423,6 +1425,13 @@ func (x *UnlinkRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use UnlinkRequest.ProtoReflect.Descriptor instead.
 func (*UnlinkRequest) Descriptor() ([]byte, []int) {
 	return file_coord_v1_hub_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *UnlinkRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
 }
 
 func (x *UnlinkRequest) GetForce() bool {
@@ -1499,8 +1508,10 @@ func (x *UnlinkResponse) GetForced() string {
 // LoginRequest holds a person's token.
 type LoginRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
+	// Caller must not be inside an agent's session.
+	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	// Token left empty logs out.
-	Token         string `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Token         string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1533,6 +1544,13 @@ func (x *LoginRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use LoginRequest.ProtoReflect.Descriptor instead.
 func (*LoginRequest) Descriptor() ([]byte, []int) {
 	return file_coord_v1_hub_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *LoginRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
 }
 
 func (x *LoginRequest) GetToken() string {
@@ -1769,17 +1787,19 @@ const file_coord_v1_hub_proto_rawDesc = "" +
 	"share_home\x18\x03 \x01(\bR\tshareHome\"T\n" +
 	"\fLinkResponse\x12(\n" +
 	"\x04link\x18\x01 \x01(\v2\x14.coord.v1.LinkStatusR\x04link\x12\x1a\n" +
-	"\buploaded\x18\x02 \x01(\x03R\buploaded\"%\n" +
-	"\rUnlinkRequest\x12\x14\n" +
-	"\x05force\x18\x01 \x01(\bR\x05force\"r\n" +
+	"\buploaded\x18\x02 \x01(\x03R\buploaded\"O\n" +
+	"\rUnlinkRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x14\n" +
+	"\x05force\x18\x02 \x01(\bR\x05force\"r\n" +
 	"\x0eUnlinkResponse\x12(\n" +
 	"\x04link\x18\x01 \x01(\v2\x14.coord.v1.LinkStatusR\x04link\x12\x1e\n" +
 	"\n" +
 	"downloaded\x18\x02 \x01(\x03R\n" +
 	"downloaded\x12\x16\n" +
-	"\x06forced\x18\x03 \x01(\tR\x06forced\"$\n" +
-	"\fLoginRequest\x12\x14\n" +
-	"\x05token\x18\x01 \x01(\tR\x05token\"9\n" +
+	"\x06forced\x18\x03 \x01(\tR\x06forced\"N\n" +
+	"\fLoginRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\"9\n" +
 	"\rLoginResponse\x12(\n" +
 	"\x04link\x18\x01 \x01(\v2\x14.coord.v1.LinkStatusR\x04link\"\x10\n" +
 	"\x0eGetLinkRequest\";\n" +
@@ -1858,36 +1878,38 @@ var file_coord_v1_hub_proto_depIdxs = []int32{
 	30, // 7: coord.v1.LinkRequest.caller:type_name -> coord.v1.Caller
 	0,  // 8: coord.v1.LinkRequest.access:type_name -> coord.v1.HubAccess
 	18, // 9: coord.v1.LinkResponse.link:type_name -> coord.v1.LinkStatus
-	18, // 10: coord.v1.UnlinkResponse.link:type_name -> coord.v1.LinkStatus
-	18, // 11: coord.v1.LoginResponse.link:type_name -> coord.v1.LinkStatus
-	18, // 12: coord.v1.GetLinkResponse.link:type_name -> coord.v1.LinkStatus
-	4,  // 13: coord.v1.HubService.GetHub:input_type -> coord.v1.GetHubRequest
-	6,  // 14: coord.v1.HubService.ListWorkspaces:input_type -> coord.v1.ListWorkspacesRequest
-	8,  // 15: coord.v1.HubService.ListCheckoutHistory:input_type -> coord.v1.ListCheckoutHistoryRequest
-	10, // 16: coord.v1.HubService.DiffCheckouts:input_type -> coord.v1.DiffCheckoutsRequest
-	12, // 17: coord.v1.HubService.Announce:input_type -> coord.v1.AnnounceRequest
-	14, // 18: coord.v1.SourceService.ReadSnapshot:input_type -> coord.v1.ReadSnapshotRequest
-	16, // 19: coord.v1.SourceService.ReadBlobs:input_type -> coord.v1.ReadBlobsRequest
-	19, // 20: coord.v1.LinkService.Link:input_type -> coord.v1.LinkRequest
-	21, // 21: coord.v1.LinkService.Unlink:input_type -> coord.v1.UnlinkRequest
-	23, // 22: coord.v1.LinkService.Login:input_type -> coord.v1.LoginRequest
-	25, // 23: coord.v1.LinkService.GetLink:input_type -> coord.v1.GetLinkRequest
-	5,  // 24: coord.v1.HubService.GetHub:output_type -> coord.v1.GetHubResponse
-	7,  // 25: coord.v1.HubService.ListWorkspaces:output_type -> coord.v1.ListWorkspacesResponse
-	9,  // 26: coord.v1.HubService.ListCheckoutHistory:output_type -> coord.v1.ListCheckoutHistoryResponse
-	11, // 27: coord.v1.HubService.DiffCheckouts:output_type -> coord.v1.DiffCheckoutsResponse
-	13, // 28: coord.v1.HubService.Announce:output_type -> coord.v1.AnnounceResponse
-	15, // 29: coord.v1.SourceService.ReadSnapshot:output_type -> coord.v1.ReadSnapshotResponse
-	17, // 30: coord.v1.SourceService.ReadBlobs:output_type -> coord.v1.ReadBlobsResponse
-	20, // 31: coord.v1.LinkService.Link:output_type -> coord.v1.LinkResponse
-	22, // 32: coord.v1.LinkService.Unlink:output_type -> coord.v1.UnlinkResponse
-	24, // 33: coord.v1.LinkService.Login:output_type -> coord.v1.LoginResponse
-	26, // 34: coord.v1.LinkService.GetLink:output_type -> coord.v1.GetLinkResponse
-	24, // [24:35] is the sub-list for method output_type
-	13, // [13:24] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	30, // 10: coord.v1.UnlinkRequest.caller:type_name -> coord.v1.Caller
+	18, // 11: coord.v1.UnlinkResponse.link:type_name -> coord.v1.LinkStatus
+	30, // 12: coord.v1.LoginRequest.caller:type_name -> coord.v1.Caller
+	18, // 13: coord.v1.LoginResponse.link:type_name -> coord.v1.LinkStatus
+	18, // 14: coord.v1.GetLinkResponse.link:type_name -> coord.v1.LinkStatus
+	4,  // 15: coord.v1.HubService.GetHub:input_type -> coord.v1.GetHubRequest
+	6,  // 16: coord.v1.HubService.ListWorkspaces:input_type -> coord.v1.ListWorkspacesRequest
+	8,  // 17: coord.v1.HubService.ListCheckoutHistory:input_type -> coord.v1.ListCheckoutHistoryRequest
+	10, // 18: coord.v1.HubService.DiffCheckouts:input_type -> coord.v1.DiffCheckoutsRequest
+	12, // 19: coord.v1.HubService.Announce:input_type -> coord.v1.AnnounceRequest
+	14, // 20: coord.v1.SourceService.ReadSnapshot:input_type -> coord.v1.ReadSnapshotRequest
+	16, // 21: coord.v1.SourceService.ReadBlobs:input_type -> coord.v1.ReadBlobsRequest
+	19, // 22: coord.v1.LinkService.Link:input_type -> coord.v1.LinkRequest
+	21, // 23: coord.v1.LinkService.Unlink:input_type -> coord.v1.UnlinkRequest
+	23, // 24: coord.v1.LinkService.Login:input_type -> coord.v1.LoginRequest
+	25, // 25: coord.v1.LinkService.GetLink:input_type -> coord.v1.GetLinkRequest
+	5,  // 26: coord.v1.HubService.GetHub:output_type -> coord.v1.GetHubResponse
+	7,  // 27: coord.v1.HubService.ListWorkspaces:output_type -> coord.v1.ListWorkspacesResponse
+	9,  // 28: coord.v1.HubService.ListCheckoutHistory:output_type -> coord.v1.ListCheckoutHistoryResponse
+	11, // 29: coord.v1.HubService.DiffCheckouts:output_type -> coord.v1.DiffCheckoutsResponse
+	13, // 30: coord.v1.HubService.Announce:output_type -> coord.v1.AnnounceResponse
+	15, // 31: coord.v1.SourceService.ReadSnapshot:output_type -> coord.v1.ReadSnapshotResponse
+	17, // 32: coord.v1.SourceService.ReadBlobs:output_type -> coord.v1.ReadBlobsResponse
+	20, // 33: coord.v1.LinkService.Link:output_type -> coord.v1.LinkResponse
+	22, // 34: coord.v1.LinkService.Unlink:output_type -> coord.v1.UnlinkResponse
+	24, // 35: coord.v1.LinkService.Login:output_type -> coord.v1.LoginResponse
+	26, // 36: coord.v1.LinkService.GetLink:output_type -> coord.v1.GetLinkResponse
+	26, // [26:37] is the sub-list for method output_type
+	15, // [15:26] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_hub_proto_init() }
