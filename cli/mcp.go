@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -74,6 +75,7 @@ func (a *app) serveMCP(ctx context.Context, f mcpFlags) error {
 		return err
 	}
 	if f.http = cmp.Or(f.http, os.Getenv("AGENT_COORD_HTTP_PORT")); f.http != "" {
+		runtime.SetDefaultGOMAXPROCS() // see package early
 		return a.serveMCPOverHTTP(ctx, client, conn, opts, f)
 	}
 	if len(f.hosts) > 0 {

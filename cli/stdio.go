@@ -13,6 +13,7 @@ import (
 // thread must never block, so this needs both streams to be pipes or sockets.
 func oneThread() (in, out *os.File, restore func()) {
 	if !pollable(os.Stdin) || !pollable(os.Stdout) {
+		runtime.SetDefaultGOMAXPROCS() // see package early
 		return os.Stdin, os.Stdout, func() {}
 	}
 	setNonblock(true)

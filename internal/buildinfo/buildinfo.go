@@ -3,7 +3,6 @@
 package buildinfo
 
 import (
-	"cmp"
 	"os"
 	"runtime/debug"
 	"sync"
@@ -21,10 +20,13 @@ var version string
 
 // Version is the release, else the version that the Go tool derived from git.
 func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" && semver.IsValid(info.Main.Version) {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && semver.IsValid(info.Main.Version) {
 		return info.Main.Version
 	}
-	return cmp.Or(version, "devel")
+	return "devel"
 }
 
 // Current describes the running binary. Call it early: on macOS it cannot tell
