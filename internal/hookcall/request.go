@@ -2,10 +2,9 @@ package hookcall
 
 import (
 	"cmp"
-	"os/exec"
-	"path/filepath"
 
 	"github.com/agentcoord/coord/internal/activity"
+	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/editor"
 	"github.com/agentcoord/coord/internal/proc"
 	"github.com/agentcoord/coord/internal/tmux"
@@ -50,13 +49,8 @@ func (c Call) event() *coordv1.HookEvent {
 }
 
 func (c Call) queueRoute() *coordv1.WakeRoutes {
-	ed, routes := c.Event.Editor, &coordv1.WakeRoutes{}
-	for _, dir := range filepath.SplitList(c.Getenv("PATH")) {
-		if program, err := exec.LookPath(filepath.Join(dir, ed.Programs[0])); err == nil && filepath.IsAbs(dir) {
-			routes.Program = program
-			break
-		}
-	}
+	ed := c.Event.Editor
+	routes := &coordv1.WakeRoutes{Program: callenv.LookPath(c.Getenv("PATH"), ed.Programs[0])}
 	if routes.GetProgram() == "" {
 		return routes
 	}

@@ -5,23 +5,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/agentcoord/coord/internal/editor"
-	"github.com/agentcoord/coord/internal/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
-)
-
-const (
-	// lookEvery is how often an editor's process is checked for having died.
-	lookEvery = 500 * time.Millisecond
-	// beatEvery is how often the bus hears that an agent's hooks are still firing.
-	beatEvery = 10 * time.Second
 )
 
 // A seat stands for one open conversation. Hooks come and go, so it is the seat
@@ -140,66 +129,6 @@ func (s *Service) open(caller *coordv1.Caller, routes *coordv1.WakeRoutes) *seat
 		s.workers.Go(func() { s.keep(ctx, st) })
 	}
 	return st
-}
-
-// keep runs a seat until its conversation, its editor or the daemon ends.
-func (s *Service) keep(ctx context.Context, st *seat) {
-	defer close(st.gone)
-	s.warn(ctx, "store a conversation", s.save(ctx, st))
-	var running sync.WaitGroup
-	running.Go(func() { s.stayAttached(ctx, st) })
-	running.Go(func() { s.wakeForMail(ctx, st) })
-	s.watch(ctx, st)
-	st.end()
-	running.Wait()
-	s.warn(s.life, "forget a conversation", s.forget(st))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.seats, st.caller.GetSession())
-	s.opts.Stale.Delegate(st.agentID, false)
-}
-
-// watch returns when the editor has died. Meanwhile it passes on the signs of
-// life for which no hook waits.
-func (s *Service) watch(ctx context.Context, st *seat) {
-	for beat := time.Now(); sleep(ctx, lookEvery, nil) && proc.Alive(st.process.Load()); {
-		if time.Since(beat) > beatEvery && st.stirredAt.Load() > beat.UnixMilli() {
-			beat = time.Now()
-			_, _ = s.agents.Heartbeat(ctx, &coordv1.HeartbeatRequest{Caller: st.session()}) // the next one makes up for it
-		}
-	}
-}
-
-func (s *Service) stayAttached(ctx context.Context, st *seat) {
-	attached := sync.OnceFunc(func() { close(st.attached) })
-	for pause := newBackOff(); ctx.Err() == nil; sleep(ctx, pause.NextBackOff(), nil) {
-		stream, err := s.agents.Attach(ctx, &coordv1.AttachRequest{Caller: st.session()})
-		if err != nil {
-			continue
-		}
-		if _, err = stream.Recv(); err == nil {
-			attached()
-			pause.Reset()
-			_, _ = stream.Recv() // however it ends, the cure is to open another
-		}
-		_ = stream.Close()
-	}
-}
-
-func newBackOff() *backoff.ExponentialBackOff {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.MaxInterval = 50*time.Millisecond, 5*time.Second
-	return pause
-}
-
-// sleep waits for d or a token on cut, and reports whether ctx is still live.
-func sleep(ctx context.Context, d time.Duration, cut <-chan struct{}) bool {
-	select {
-	case <-time.After(d):
-	case <-cut:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 func signal(token chan struct{}) {

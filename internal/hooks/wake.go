@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/editor"
+	"github.com/agentcoord/coord/internal/retry"
 	"github.com/agentcoord/coord/internal/typist"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -70,12 +71,17 @@ type waker struct {
 
 func (s *Service) wakeForMail(ctx context.Context, st *seat) {
 	w := &waker{Service: s, seat: st}
-	for pause := newBackOff(); ctx.Err() == nil; {
-		if err := w.step(ctx); err != nil {
-			sleep(ctx, pause.NextBackOff(), nil) // the hub is away, which its link reports
-		} else {
-			pause.Reset()
-		}
+	for ctx.Err() == nil {
+		_ = retry.Until(ctx, longestPause, func() error { return w.step(ctx) }) // it fails only with ctx
+	}
+}
+
+// rest waits for d, unless a waiter comes first.
+func (w *waker) rest(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-w.seat.arrived:
+	case <-ctx.Done():
 	}
 }
 
@@ -88,7 +94,7 @@ func (w *waker) step(ctx context.Context) error {
 	}
 	stirredAt := st.stirredAt.Load()
 	if left := calm - time.Since(time.UnixMilli(stirredAt)); left > 0 && st.waiter.Load() == nil {
-		sleep(ctx, left, st.arrived)
+		w.rest(ctx, left)
 		return nil
 	}
 	agent := &coordv1.Caller{AgentId: due.GetAgentId()}
@@ -98,7 +104,7 @@ func (w *waker) step(ctx context.Context) error {
 		if held == heldNoRoute { // only a hook can change that
 			w.answered(ctx, stirredAt, time.Hour)
 		} else {
-			sleep(ctx, heldCheck, st.arrived)
+			w.rest(ctx, heldCheck)
 		}
 		return err
 	}

@@ -19,13 +19,9 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-const (
-	// patience bounds what a hook or a tool result waits for a comparison. What
-	// is not told this time is told the next.
-	patience = 1200 * time.Millisecond
-	// maxSettled bounds the callers that are remembered as told.
-	maxSettled = 4096
-)
+// patience bounds what a hook or a tool result waits for a comparison. What is not
+// told this time is told the next.
+const patience = 1200 * time.Millisecond
 
 // Options is what a [Service] needs from the daemon.
 type Options struct {
@@ -152,24 +148,6 @@ func (s *Service) CatchUp(ctx context.Context, req *coordv1.CatchUpRequest) (*co
 	})
 }
 
-// Delegate says whether it is a subagent that now calls in an agent's name. What
-// that is told the agent never hears, so it gets no notice and makes no one current.
-func (s *Service) Delegate(agentID string, delegated bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if delegated {
-		s.delegated[agentID] = true
-	} else {
-		delete(s.delegated, agentID)
-	}
-}
-
-func (s *Service) isDelegated(b *coordv1.Baseline) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.delegated[b.GetAgentId()]
-}
-
 // place makes b current at hash, or at the present snapshot, where origin works.
 func (s *Service) place(ctx context.Context, b *coordv1.Baseline, origin *coordv1.Origin, hash string) (err error) {
 	b.Host, b.Checkout, b.Client = s.host, origin.GetCheckout(), cmp.Or(origin.GetClient(), b.GetClient())
@@ -209,23 +187,4 @@ func (s *Service) rescan(ctx context.Context, checkout string) {
 	ctx, cancel := context.WithTimeout(ctx, patience/2)
 	defer cancel()
 	_, _ = s.opts.Contexts.GetSnapshot(ctx, &coordv1.GetSnapshotRequest{Checkout: checkout, HashesOnly: true, Resync: true})
-}
-
-func settledKey(agent *coordv1.Caller) string { return cmp.Or(agent.GetAgentId(), agent.GetSession()) }
-
-func (s *Service) settledAt(agent *coordv1.Caller) (hash string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.settled[settledKey(agent)]
-}
-
-func (s *Service) settle(agent *coordv1.Caller, hash string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.settled) >= maxSettled {
-		clear(s.settled)
-	}
-	if key := settledKey(agent); key != "" {
-		s.settled[key] = hash
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"cdr.dev/slog/v3"
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/internal/retry"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -56,10 +57,8 @@ func (f follower) Send(*coordv1.WatchSnapshotsResponse) error {
 		if putOff, err := f.service.refresh(ctx, f.checkout); !putOff && err == nil {
 			return nil
 		}
-		select {
-		case <-time.After(retryEvery):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := retry.Sleep(ctx, retryEvery); err != nil {
+			return err
 		}
 	}
 }
