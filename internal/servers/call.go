@@ -64,7 +64,7 @@ func (m *Manager) forward(stream callStream, use use, r record, wantsProgress bo
 			_ = stream.Send(&coordv1.CallServerToolResponse{Progress: &coordv1.Json{Text: strings.ToValidUTF8(string(params), "\uFFFD")}})
 		}
 	}
-	answer, err := use.conn.Call(ctx, r.tool.GetName(), r.arguments, onProgress)
+	answer, err := use.conn.Call(ctx, r.tool.GetName(), r.tool.GetDefinition().GetText(), r.arguments, onProgress)
 	refusal, refused := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case refused:
@@ -121,11 +121,11 @@ func (m *Manager) route(ctx context.Context, req *coordv1.CallServerToolRequest)
 func (c *checkout) offering(shared string) (_ *server, tool string) {
 	name, tool, _ := strings.Cut(shared, "__")
 	named, _ := c.find(name)
-	if named != nil && named.tools.named(tool) != nil {
+	if named != nil && named.tools.Named(tool) != nil {
 		return named, tool
 	}
 	for _, s := range c.servers { // The rare name that had to be mended.
-		for _, t := range s.tools.all() {
+		for _, t := range s.tools.All() {
 			if sharedName(s.name, t.GetName()) == shared {
 				return s, t.GetName()
 			}
@@ -140,14 +140,14 @@ func (m *Manager) tool(ctx context.Context, u use, name string) (tool *coordv1.T
 	m.mu.Lock()
 	tools := u.instance.tools
 	m.mu.Unlock()
-	if tools.named(name) == nil {
+	if tools.Named(name) == nil {
 		if tools, err = m.relist(ctx, u.instance, u.conn); err != nil {
 			return nil, false, u.failed(err)
 		}
 	}
-	if tool = tools.named(name); tool == nil {
+	if tool = tools.Named(name); tool == nil {
 		var all []string
-		for _, t := range tools.all() {
+		for _, t := range tools.All() {
 			all = append(all, t.GetName())
 		}
 		return nil, false, errcode.NotFound.Errorf("server %q has no tool %q%s", u.name, name, names.Hint(name, all))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/callenv"
 	"github.com/agentcoord/coord/internal/servers/upstream"
+	"github.com/agentcoord/coord/internal/snapshot"
 )
 
 // instance keeps one process or connection alive until nobody has used it for a while.
@@ -20,7 +21,7 @@ type instance struct {
 	env     callenv.Env
 	conn    *upstream.Conn
 	mask    func(string) string
-	tools   *toolSet
+	tools   *snapshot.ToolSet
 	failure error // why the last attempt ended; nil during an attempt
 	problem error // the failure that is reported, which lasts until a success
 	stopped bool

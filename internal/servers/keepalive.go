@@ -108,7 +108,7 @@ func (m *Manager) follow(ctx context.Context, in *instance, conn *upstream.Conn)
 	}
 }
 
-func (m *Manager) relist(ctx context.Context, in *instance, conn *upstream.Conn) (*toolSet, error) {
+func (m *Manager) relist(ctx context.Context, in *instance, conn *upstream.Conn) (*snapshot.ToolSet, error) {
 	ctx, cancel := patient(ctx)
 	defer cancel()
 	tools, err := m.list(ctx, in, conn)
@@ -118,12 +118,12 @@ func (m *Manager) relist(ctx context.Context, in *instance, conn *upstream.Conn)
 	return tools, err
 }
 
-func (m *Manager) list(ctx context.Context, in *instance, conn *upstream.Conn) (*toolSet, error) {
+func (m *Manager) list(ctx context.Context, in *instance, conn *upstream.Conn) (*snapshot.ToolSet, error) {
 	definitions, err := conn.Tools(ctx)
 	if err != nil {
 		return nil, err
 	}
-	tools, err := newToolSet(definitions)
+	tools, err := snapshot.NewToolSet(definitions)
 	if err != nil {
 		return nil, fmt.Errorf("its tool list is malformed: %w", err)
 	}

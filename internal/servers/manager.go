@@ -9,6 +9,9 @@ package servers
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -83,7 +86,8 @@ func (m *Manager) Run(ctx context.Context) error {
 // Rows is a [snapshot.Provider]. It brings the checkout's servers in line with
 // its configs, and waits for none of them.
 func (m *Manager) Rows(ctx context.Context, root string, configs []snapshot.Config) ([]snapshot.Row, error) {
-	found := declared(root, configs)
+	_, err := os.Stat(root)
+	found, gone := declared(root, configs), len(configs) == 0 && errors.Is(err, fs.ErrNotExist)
 	for _, s := range found {
 		if err := m.admit(ctx, s); err != nil {
 			return nil, err
@@ -95,6 +99,9 @@ func (m *Manager) Rows(ctx context.Context, root string, configs []snapshot.Conf
 	c.replace(found)
 	m.startNew(c)
 	m.announce()
+	if gone { // Its callers' variables must not outlive it.
+		delete(m.checkouts, root)
+	}
 	rows := make([]snapshot.Row, len(c.servers))
 	for i, s := range c.servers {
 		rows[i] = s.row()

@@ -27,7 +27,7 @@ type server struct {
 	// primary is the latest instance under the checkout's own environment. Its
 	// tools and its error are the server's, and stay so after it has stopped.
 	primary *instance
-	tools   *toolSet
+	tools   *snapshot.ToolSet
 	owners  map[string]string // for a per-agent server: session to instance owner
 }
 
@@ -95,10 +95,7 @@ func (s *server) processes() (n int32) {
 func (s *server) row() snapshot.Row {
 	r := &coordv1.Resource{Name: s.name, Scope: s.scope, Configs: s.configs}
 	r.Status, r.Error = s.status()
-	if s.tools == nil {
-		return snapshot.ServerRow(r, nil)
-	}
-	return snapshot.ServerRow(r, s.tools.hashed)
+	return snapshot.ServerRow(r, s.tools)
 }
 
 // describe returns a server as users see it. The caller holds m.mu.
@@ -112,6 +109,6 @@ func (m *Manager) describe(s *server) *coordv1.Server {
 	}
 	status, text := s.status()
 	out.Status, out.Error = status, snapshot.Clip(text)
-	out.Tools = int32(len(s.tools.all())) //nolint:gosec // A tool list is limited to 1 MiB.
+	out.Tools = int32(len(s.tools.All())) //nolint:gosec // A tool list is limited to 1 MiB.
 	return out
 }

@@ -24,7 +24,7 @@ func (m *Manager) load(ctx context.Context, s *server) error {
 			err = json.Unmarshal([]byte(text), &definitions)
 		}
 		if err == nil {
-			s.tools, err = newToolSet(definitions)
+			s.tools, err = snapshot.NewToolSet(definitions)
 		}
 		if err != nil {
 			return err
@@ -37,18 +37,18 @@ func (m *Manager) load(ctx context.Context, s *server) error {
 
 // save accepts the tools that are seen for the first time, and keeps the set if
 // it is the server's own.
-func (m *Manager) save(ctx context.Context, s *server, set *toolSet, keep bool) error {
+func (m *Manager) save(ctx context.Context, s *server, set *snapshot.ToolSet, keep bool) error {
 	var known accepted
 	err := m.opts.Store.Write(ctx, func(tx *store.Tx) (err error) {
 		if known, err = readAccepted(tx, s.seal.ID); err != nil {
 			return err
 		}
-		fresh := slices.DeleteFunc(slices.Clone(set.tools), func(t *coordv1.Tool) bool { return known[t.GetName()] != nil })
+		fresh := slices.DeleteFunc(slices.Clone(set.All()), func(t *coordv1.Tool) bool { return known[t.GetName()] != nil })
 		if err := insertAccepted(tx, s.seal.ID, fresh, known); err != nil || !keep {
 			return err
 		}
-		definitions := make([]string, len(set.tools))
-		for i, t := range set.tools {
+		definitions := make([]string, len(set.All()))
+		for i, t := range set.All() {
 			definitions[i] = t.GetDefinition().GetText()
 		}
 		return tx.Exec(`INSERT INTO server_tools (ws, seal, checkout, tools) VALUES ($1, $2, $3, $4)

@@ -13,7 +13,8 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// ToolSet is a server's tools in the form that is hashed.
+// ToolSet is a server's tools in the form that is hashed. It never changes, and
+// nil has no tools.
 type ToolSet struct {
 	tools        []*coordv1.Tool
 	hash         string
@@ -38,6 +39,23 @@ func NewToolSet(definitions []json.RawMessage) (*ToolSet, error) {
 	})
 	set.hash = hashTools(set.tools)
 	return set, nil
+}
+
+// All returns the tools, sorted by name.
+func (set *ToolSet) All() []*coordv1.Tool {
+	if set == nil {
+		return nil
+	}
+	return set.tools
+}
+
+// Named returns the tool of that name, or nil.
+func (set *ToolSet) Named(name string) *coordv1.Tool {
+	i, ok := slices.BinarySearchFunc(set.All(), name, func(t *coordv1.Tool, name string) int { return cmp.Compare(t.GetName(), name) })
+	if !ok {
+		return nil
+	}
+	return set.tools[i]
 }
 
 // ServerRow makes the row of an MCP server from r's Name, Scope, Status, Error,

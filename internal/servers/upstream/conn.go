@@ -107,7 +107,7 @@ func (c *Conn) call(ctx context.Context, method string, params map[string]any, o
 			}
 			return answer.Result, answer.Error
 		case <-ctx.Done():
-			if method != "initialize" { // The one request that may not be cancelled.
+			if method != "initialize" && !c.cancelsByHangingUp() { // The handshake may not be cancelled.
 				c.post(&jsonrpc.Request{Method: "notifications/cancelled", Params: fmt.Appendf(nil, `{"requestId":%d}`, id)})
 			}
 			return nil, context.Cause(ctx)

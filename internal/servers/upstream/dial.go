@@ -7,15 +7,11 @@ import (
 	"fmt"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentcoord/coord/internal/mcpconfig"
 )
 
-const (
-	handshakeVersion = "2025-11-25"
-	statelessVersion = "2026-07-28"
-)
+const handshakeVersion = "2025-11-25"
 
 // Target is a server to start or dial.
 type Target struct {
@@ -80,25 +76,6 @@ func (c *Conn) greet(ctx context.Context) (version string, err error) {
 		return "", c.writeFailed(err)
 	}
 	return hello.ProtocolVersion, nil
-}
-
-func (c *Conn) discover(ctx context.Context, client any) error {
-	c.meta = map[string]any{
-		mcp.MetaKeyProtocolVersion:    statelessVersion,
-		mcp.MetaKeyClientInfo:         client,
-		mcp.MetaKeyClientCapabilities: struct{}{},
-	}
-	hello, err := c.ask(ctx, "server/discover", map[string]any{})
-	if err != nil {
-		return err
-	}
-	if c.offers = hello.Capabilities; c.offers.Tools != nil && c.offers.Tools.ListChanged {
-		c.workers.Go(func() {
-			// A server that refuses this still serves the tools that it has.
-			_, _ = c.call(c.ctx, "subscriptions/listen", map[string]any{"notifications": map[string]bool{"toolsListChanged": true}}, nil)
-		})
-	}
-	return nil
 }
 
 func (c *Conn) ask(ctx context.Context, method string, params map[string]any) (hello greeting, err error) {

@@ -25,7 +25,8 @@ func (c *Conn) dispatch(msg jsonrpc.Message) {
 		switch {
 		case msg.IsCall():
 			c.post(c.answer(msg))
-		case msg.Method == "notifications/tools/list_changed":
+		case msg.Method == "notifications/tools/list_changed",
+			msg.Method == "notifications/subscriptions/acknowledged": // News may have been missed until then.
 			offer(c.changed, struct{}{})
 		case msg.Method == "notifications/progress":
 			var params struct{ ProgressToken int64 }
@@ -57,12 +58,13 @@ func (c *Conn) answer(req *jsonrpc.Request) *jsonrpc.Response {
 		root := map[string]string{"uri": (&url.URL{Scheme: "file", Path: c.root}).String(), "name": filepath.Base(c.root)}
 		resp.Result, resp.Error = json.Marshal(map[string]any{"roots": []any{root}})
 	default:
-		resp.Error = &jsonrpc.Error{
-			Code:    jsonrpc.CodeMethodNotFound,
-			Message: "coord shares this server between agents and cannot pass " + req.Method + " to one of them",
-		}
+		resp.Error = unroutable(req.Method)
 	}
 	return resp
+}
+
+func unroutable(method string) *jsonrpc.Error {
+	return &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "coord shares this server between agents and cannot pass " + method + " to one of them"}
 }
 
 // post writes msg in the background.

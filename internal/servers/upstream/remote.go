@@ -1,20 +1,15 @@
 package upstream
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentcoord/coord/internal/callenv"
@@ -95,77 +90,27 @@ func (r *remote) RoundTrip(req *http.Request) (*http.Response, error) {
 	for name, value := range r.target.Headers {
 		req.Header.Set(name, value)
 	}
+	mirrored, _ := req.Context().Value(mirrorKey{}).(http.Header)
+	maps.Copy(req.Header, mirrored)
 	if version := r.version.Load(); version != nil {
 		req.Header.Set("Mcp-Protocol-Version", *version)
 	}
 	resp, err := r.http.RoundTrip(req)
-	if err == nil {
-		r.opening.CompareAndSwap(0, int32(resp.StatusCode)) //nolint:gosec // A status has three digits.
+	if err != nil {
+		return nil, err
 	}
-	return resp, err
+	r.opening.CompareAndSwap(0, int32(resp.StatusCode)) //nolint:gosec // A status has three digits.
+	// Servers say this with a JSON-RPC error, which the SDK takes for that call's alone.
+	if resp.StatusCode == http.StatusNotFound && req.Method == http.MethodPost && req.Header.Get("Mcp-Session-Id") != "" {
+		_ = resp.Body.Close()
+		return nil, errors.New("the server ended the session with HTTP 404")
+	}
+	return resp, nil
 }
 
 func (r *remote) Close() error {
 	defer r.http.CloseIdleConnections()
 	return r.Connection.Close()
-}
-
-// listen holds open the stream on which a Streamable HTTP server speaks unasked.
-// The SDK's transport opens it only for the SDK's own client.
-func (r *remote) listen(c *Conn, opened chan struct{}) {
-	defer offer(opened, struct{}{})
-	delay := backoff.NewExponentialBackOff()
-	for again := false; ; again = true {
-		req, err := http.NewRequestWithContext(c.ctx, http.MethodGet, r.target.URL, nil)
-		if err != nil {
-			return
-		}
-		req.Header.Set("Accept", "text/event-stream")
-		if id := r.SessionID(); id != "" {
-			req.Header.Set("Mcp-Session-Id", id)
-		}
-		resp, err := (&http.Client{Transport: r}).Do(req)
-		if err != nil {
-			c.end(withoutURL(err))
-			return
-		}
-		streams := resp.StatusCode == http.StatusOK && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")
-		if streams {
-			if offer(opened, struct{}{}); again {
-				offer(c.changed, struct{}{}) // News may have been missed in between.
-			}
-			readEvents(resp.Body, c.dispatch)
-		}
-		_ = resp.Body.Close()
-		if !streams {
-			if again { // It had a stream before, so it has lost the session.
-				c.end(fmt.Errorf("the server ended the session with HTTP %s", resp.Status))
-			}
-			return
-		}
-		select {
-		case <-time.After(delay.NextBackOff()):
-		case <-c.ctx.Done():
-			return
-		}
-	}
-}
-
-// readEvents hands on the messages in a stream of server-sent events.
-func readEvents(stream io.Reader, handle func(jsonrpc.Message)) {
-	lines := bufio.NewScanner(stream)
-	lines.Buffer(nil, MaxMessage)
-	var data []byte
-	for lines.Scan() && len(data) <= MaxMessage {
-		if rest, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
-			data = append(append(data, rest...), '\n')
-		} else if len(lines.Bytes()) == 0 {
-			if msg, err := jsonrpc.DecodeMessage(data); err == nil {
-				handle(msg)
-			}
-			data = nil
-		}
-	}
 }
 
 // withoutURL keeps the cause of a failed request. The URL may hold a secret.

@@ -43,9 +43,13 @@ func (c *Conn) Tools(ctx context.Context) ([]json.RawMessage, error) {
 	return nil, fmt.Errorf("its tool list is over the limit of %d pages", maxPages)
 }
 
-// Call calls a tool and returns its result as sent. A refusal by the server is a
-// *jsonrpc.Error. Ending ctx cancels the call. OnProgress, if set, gets the
-// params of each progress notification before Call returns.
-func (c *Conn) Call(ctx context.Context, tool string, arguments json.RawMessage, onProgress func(json.RawMessage)) (json.RawMessage, error) {
-	return c.call(ctx, "tools/call", map[string]any{"name": tool, "arguments": arguments}, onProgress)
+// Call calls the tool that has a name and a definition, and returns its result as sent.
+// A refusal by the server is a *jsonrpc.Error. Ending ctx cancels the call. OnProgress,
+// if set, gets the params of each progress notification before Call returns.
+func (c *Conn) Call(ctx context.Context, name, definition string, arguments json.RawMessage, onProgress func(json.RawMessage)) (json.RawMessage, error) {
+	params := map[string]any{"name": name, "arguments": arguments}
+	if c.meta == nil {
+		return c.call(ctx, "tools/call", params, onProgress)
+	}
+	return c.callInRounds(withMirror(ctx, definition, arguments), params, onProgress)
 }
