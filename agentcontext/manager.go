@@ -89,23 +89,39 @@ func (m *manager) current(ctx context.Context, w work) (*version, error) {
 
 func (m *manager) update(ctx context.Context, w work) error {
 	if w != askProviders {
-		sources, err := m.service.storedSources(ctx)
-		if err != nil {
+		if err := m.rescan(ctx, w != fullScan); err != nil {
 			return err
 		}
-		scan, err := contextscan.Scan(ctx, contextscan.Request{
-			Checkout: m.root, Home: m.service.opts.Home, Sources: sources, Previous: m.scan, Quick: w != fullScan,
-		})
-		if err != nil {
-			return err
-		}
-		defer scan.DropContent()
-		m.scan = scan
-		m.watch(ctx)
+		defer m.scan.DropContent()
 	}
-	rows, warnings := slices.Clone(m.scan.Rows), slices.Clone(m.scan.Warnings)
-	warnings = append(warnings, m.askProviders(ctx, m.scan.Configs)...)
-	contents := map[string][]byte{}
+	snap, content := m.compose(ctx)
+	if err := m.service.history.Save(ctx, m.key, snap, content); err != nil {
+		return err
+	}
+	if before := m.latest.Swap(&version{Snapshot: snap, replaced: make(chan struct{})}); before != nil {
+		close(before.replaced)
+	}
+	return nil
+}
+
+func (m *manager) rescan(ctx context.Context, quick bool) error {
+	sources, err := m.service.storedSources(ctx)
+	if err != nil {
+		return err
+	}
+	scan, err := contextscan.Scan(ctx, contextscan.Request{Checkout: m.root, Home: m.service.opts.Home, Sources: sources, Previous: m.scan, Quick: quick})
+	if err != nil {
+		return err
+	}
+	m.scan = scan
+	m.watch(ctx)
+	return nil
+}
+
+// compose makes a snapshot of the latest scan and the providers' rows.
+func (m *manager) compose(ctx context.Context) (_ *coordv1.Snapshot, content func(hash string) ([]byte, bool)) {
+	warnings := slices.Concat(m.scan.Warnings, m.askProviders(ctx, m.scan.Configs))
+	rows, contents := slices.Clone(m.scan.Rows), map[string][]byte{}
 	for i := range len(m.provided) {
 		for _, row := range m.provided[i] {
 			if rows = append(rows, row.Resource); row.Content != nil {
@@ -115,19 +131,12 @@ func (m *manager) update(ctx context.Context, w work) error {
 	}
 	snap := snapshot.New(rows)
 	snap.Checkout, snap.Error = strings.ToValidUTF8(m.root, "\ufffd"), snapshot.Clip(strings.Join(warnings, "; "))
-	err := m.service.history.Save(ctx, m.key, snap, func(hash string) ([]byte, bool) {
+	return snap, func(hash string) ([]byte, bool) {
 		if content, ok := contents[hash]; ok {
 			return content, true
 		}
 		return m.scan.Content(hash)
-	})
-	if err != nil {
-		return err
 	}
-	if before := m.latest.Swap(&version{Snapshot: snap, replaced: make(chan struct{})}); before != nil {
-		close(before.replaced)
-	}
-	return nil
 }
 
 func (m *manager) askProviders(ctx context.Context, configs []snapshot.Config) (warnings []string) {

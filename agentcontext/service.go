@@ -4,6 +4,9 @@
 // The work of finding and hashing files is a pure scan. This package adds the
 // state: one small manager for each checkout in use, which decides when to scan,
 // merges in the rows of other parts, and records each change in the history.
+//
+// It needs the daemon's store, so it is of no use to other modules and no part of
+// the promised Go API. They reach the service through package agentsocket.
 package agentcontext
 
 import (
@@ -38,7 +41,8 @@ type Service struct {
 	opts       Options
 	history    *contexthistory.History
 	newWatcher func(changed func(path string)) (*dirwatch.Watcher, error)
-	stopping   chan struct{}
+	life       context.Context //nolint:containedctx // A manager outlives the call that starts it.
+	stop       context.CancelFunc
 	loops      sync.WaitGroup
 
 	mu        sync.Mutex
@@ -51,10 +55,9 @@ func New(opts Options) *Service {
 	if opts.Home != "" {
 		opts.Home = resolveLinks(opts.Home)
 	}
-	return &Service{
-		opts: opts, history: contexthistory.New(opts.Store), newWatcher: dirwatch.New,
-		stopping: make(chan struct{}), managers: map[string]*manager{},
-	}
+	s := &Service{opts: opts, history: contexthistory.New(opts.Store), newWatcher: dirwatch.New, managers: map[string]*manager{}}
+	s.life, s.stop = context.WithCancel(context.Background())
+	return s
 }
 
 // Run returns once ctx has ended and all watching has stopped.
@@ -63,7 +66,7 @@ func (s *Service) Run(ctx context.Context) error {
 	s.mu.Lock()
 	s.managers = nil
 	s.mu.Unlock()
-	close(s.stopping)
+	s.stop()
 	s.loops.Wait()
 	return nil
 }
@@ -91,7 +94,7 @@ func (s *Service) notify(checkout string, w work) {
 }
 
 // manager returns the manager of the checkout that a request names.
-func (s *Service) manager(ctx context.Context, checkout string) (*manager, error) {
+func (s *Service) manager(checkout string) (*manager, error) {
 	s.mu.Lock()
 	m := s.managers[checkout]
 	s.mu.Unlock()
@@ -110,7 +113,7 @@ func (s *Service) manager(ctx context.Context, checkout string) (*manager, error
 	if s.managers[root] == nil {
 		m := newManager(s, root, key)
 		s.managers[root] = m
-		s.loops.Go(func() { m.run(context.WithoutCancel(ctx)) })
+		s.loops.Go(func() { m.run(s.life) })
 	}
 	return s.managers[root], nil
 }

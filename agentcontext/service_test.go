@@ -64,7 +64,7 @@ func hasText(snap *coordv1.Snapshot, text string) bool {
 // awaitText waits for the manager's own loop: it makes no call that could scan.
 func (f fixture) awaitText(text string, want bool) {
 	f.t.Helper()
-	m, err := f.manager(f.t.Context(), "")
+	m, err := f.manager("")
 	if err != nil {
 		f.t.Fatal(err)
 	}
@@ -103,6 +103,19 @@ func TestWatcherFollowsEachKindOfChange(t *testing.T) {
 	f.Git("add", "far")
 	f.Git("commit", "-m", "Add")
 	f.awaitText("committed", true)
+}
+
+func TestTheFirstCommitIsNoticed(t *testing.T) {
+	f := start(t)
+	if err := os.RemoveAll(f.Dir + "/.git"); err != nil {
+		t.Fatal(err)
+	}
+	f.Git("init")
+	f.get(false)
+	f.Write("far/AGENTS.md", "first")
+	f.Git("add", "far")
+	f.Git("commit", "-m", "Start")
+	f.awaitText("first", true)
 }
 
 func TestPollsWhereWatchingFails(t *testing.T) {
@@ -191,7 +204,7 @@ func TestProvidedRows(t *testing.T) {
 func TestAGoneCheckoutIsLetGo(t *testing.T) {
 	f := start(t)
 	f.get(false)
-	m, _ := f.manager(t.Context(), "")
+	m, _ := f.manager("")
 	if err := os.RemoveAll(f.Dir); err != nil {
 		t.Fatal(err)
 	}

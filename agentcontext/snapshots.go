@@ -25,7 +25,7 @@ type view struct {
 }
 
 func (s *Service) open(ctx context.Context, checkout string, resync bool) (view, error) {
-	m, err := s.manager(ctx, checkout)
+	m, err := s.manager(checkout)
 	if err != nil {
 		return view{}, err
 	}

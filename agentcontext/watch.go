@@ -9,6 +9,7 @@ import (
 	"cdr.dev/slog/v3"
 
 	"github.com/agentcoord/coord/internal/contextscan"
+	"github.com/agentcoord/coord/internal/retry"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -25,15 +26,6 @@ const (
 // run does the work that nobody is waiting for, until the service stops or the
 // checkout is gone. It sleeps unless something changes.
 func (m *manager) run(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	m.service.loops.Go(func() {
-		select {
-		case <-m.service.stopping:
-			cancel()
-		case <-ctx.Done():
-		}
-	})
 	defer m.close()
 	m.service.forgetGone(ctx)
 	for failure := ""; m.await(ctx); {
@@ -48,10 +40,7 @@ func (m *manager) run(ctx context.Context) {
 				failure = err.Error()
 				m.service.opts.Log.Warn(ctx, "cannot update the context", slog.F("checkout", m.root), slog.Error(err))
 			}
-			select {
-			case <-time.After(pollEvery):
-			case <-ctx.Done():
-			}
+			_ = retry.Sleep(ctx, pollEvery) // If ctx has ended, so does the loop.
 		}
 	}
 }

@@ -44,6 +44,9 @@ func (s *scanner) add(n node, o origin) *coordv1.Resource {
 	if o.source == "" { // No editor looks in an added source by itself.
 		r.Place, r.Folder = o.place.Pattern, printable(o.folder)
 	}
+	if isMerePage(n, o) {
+		r.Place = ""
+	}
 	s.rows[r.Id], s.Rows = r, append(s.Rows, r)
 
 	f := s.read(n, kind)
@@ -58,6 +61,14 @@ func (s *scanner) add(n node, o origin) *coordv1.Resource {
 		s.pending = append(s.pending, importer{row: r, node: n, paths: f.imports, hops: o.hops})
 	}
 	return r
+}
+
+// isMerePage reports whether a file such as docs/agents.md is one that no editor finds
+// here. It is a row all the same, so that hashes are equal on all machines: where the
+// file system ignores letter case, as on macOS, editors do load it.
+func isMerePage(n node, o origin) bool {
+	dir, name := filepath.Split(n.path)
+	return o.folder != "." && name == strings.ToLower(o.place.Pattern) && !exists(dir+o.place.Pattern)
 }
 
 // printable makes a path valid UTF-8, as every string in a message must be.

@@ -98,12 +98,6 @@ func (r *Result) DropContent() {
 	}
 }
 
-// NeedsSearch reports whether a change to a watched path is beyond a quick scan,
-// because the ignore rules changed or git moved to another commit.
-func NeedsSearch(path string) bool {
-	return filepath.Base(path) == ".gitignore" || strings.HasSuffix(path, "/logs/HEAD")
-}
-
 // scanner is the state of one scan.
 type scanner struct {
 	Request
@@ -122,9 +116,7 @@ type scanner struct {
 // the place of a row in the workspace hash.
 func (s *scanner) run() {
 	s.Watch.Add(s.Checkout, ".gitignore")
-	if s.survey.reflog != "" {
-		s.Watch.Add(s.survey.reflog, "HEAD")
-	}
+	s.watchHead()
 	s.visitPlaces(rootNode(s.Checkout), 0, origin{folder: ".", portable: true})
 	s.visitNested(s.survey.nested, true)
 	for _, p := range places.All() {

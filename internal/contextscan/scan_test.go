@@ -12,6 +12,8 @@ import (
 
 	"github.com/agentcoord/coord/internal/contextscan"
 	"github.com/agentcoord/coord/internal/coordtest"
+	"github.com/agentcoord/coord/internal/editor"
+	"github.com/agentcoord/coord/internal/places"
 	"github.com/agentcoord/coord/internal/snapshot"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -101,6 +103,23 @@ func TestFindsWhatEditorsRead(t *testing.T) {
 	if want := "deploy 2 db qa [*.ts *.tsx] true db\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestAPageNamedLikeAnInstructionFileIsSeenOnlyWhereEditorsFindIt(t *testing.T) {
+	tr := newTree(t, "agents.md", "", "docs/agents.md", "")
+	result := tr.scan()
+	tr.expect(result, "agents.md", "docs/agents.md")
+	_, err := os.Stat(filepath.Join(tr.Dir, "docs/AGENTS.md"))
+	for _, load := range places.View(result.Rows, editor.ForProgram("opencode"), ".") {
+		if want := load.Source == "agents.md" || err == nil; places.Seen(load.State) != want {
+			t.Errorf("got %v", load)
+		}
+	}
+}
+
+func TestOpencodesOtherSpellings(t *testing.T) {
+	tr := newTree(t, ".opencode/agent/team/qa.md", "", ".opencode/command/ship.md", "", ".opencode/skill/s/SKILL.md", "", ".opencode/opencode.jsonc", "{}")
+	tr.expect(tr.scan(), "command:.opencode/command/ship.md", "mcp_config:.opencode/opencode.jsonc", "skill:.opencode/skill/s", "subagent:.opencode/agent/team/qa.md")
 }
 
 func TestOutsideGit(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/gitfiles"
 	"github.com/agentcoord/coord/internal/places"
-	"github.com/agentcoord/coord/internal/textfile"
+	"github.com/agentcoord/coord/internal/workspace"
 )
 
 // maxFolders bounds a search that git does not guide.
@@ -26,7 +26,7 @@ type survey struct {
 	inSubmodules []string // the same in submodules
 	above        []string // the folders above it that may hold a place: "..", "../.."
 	git          *gitfiles.Listing
-	reflog       string // the folder in which git notes each move of HEAD
+	gitDir       string // the checkout's own, if git has answered
 	warning      string
 }
 
@@ -72,7 +72,7 @@ func marked(path []byte, names []string) int {
 
 func takeSurvey(ctx context.Context, checkout, home string) *survey {
 	sv := &survey{above: foldersAbove(checkout)}
-	if gitDir := gitDirOf(checkout); gitDir != "" {
+	if gitDir := workspace.GitDirOf(checkout); gitDir != "" {
 		sv.askGit(ctx, gitfiles.Repo{Root: checkout, Home: home}, gitDir)
 	}
 	if sv.git == nil {
@@ -88,7 +88,7 @@ func (sv *survey) askGit(ctx context.Context, repo gitfiles.Repo, gitDir string)
 		sv.warning = fmt.Sprintf("ignore rules are not applied: %v", err)
 		return
 	}
-	sv.git, sv.reflog, sv.nested = list, filepath.Join(gitDir, "logs"), nestedFolders(list.Paths)
+	sv.git, sv.gitDir, sv.nested = list, gitDir, nestedFolders(list.Paths)
 	paths, err := list.InSubmodules(ctx)
 	if err != nil {
 		sv.warning = fmt.Sprintf("submodules are not searched: %v", err)
@@ -137,23 +137,6 @@ func foldersAbove(checkout string) (folders []string) {
 		}
 	}
 	return folders
-}
-
-// gitDirOf returns the checkout's own git folder, or "" outside git.
-func gitDirOf(checkout string) string {
-	dotGit := filepath.Join(checkout, ".git")
-	if exists(filepath.Join(dotGit, "HEAD")) {
-		return dotGit
-	}
-	text, _, _ := textfile.Read(dotGit, 8<<10)
-	dir, ok := strings.CutPrefix(strings.TrimSpace(text), "gitdir: ")
-	if !ok {
-		return ""
-	}
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(checkout, dir)
-	}
-	return dir
 }
 
 func exists(path string) bool {

@@ -148,3 +148,7 @@ func find(match func(*Editor) bool) *Editor {
 	}
 	return nil
 }
+
+// OwnProcessVariable is set for the bridge of an editor that was started with its
+// [Editor.OwnProcess] flags, whose environment is therefore the session's own.
+const OwnProcessVariable = "COORD_OWN_PROCESS"

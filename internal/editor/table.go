@@ -26,6 +26,7 @@ var claude = Editor{
 		{Event: "PermissionRequest", Kind: Waiting},
 		{Event: "Notification", Kind: Waiting, Matcher: "permission_prompt|elicitation_dialog|idle_prompt"},
 		{Event: "Stop", Kind: Stop, Channel: AsContext, Waits: true},
+		{Event: "StopFailure", Kind: Idle}, // in place of Stop, after an error of the API
 		{Event: "SessionEnd", Kind: End},
 	},
 	Wake:    WaitingHook,
@@ -200,7 +201,3 @@ var goose = Editor{
 	Trust:   "start a new session; it asks nothing",
 	dialect: gooseDialect,
 }
-
-// OwnProcessVariable is set for the bridge of an editor that was started with its
-// [Editor.OwnProcess] flags, whose environment is therefore the session's own.
-const OwnProcessVariable = "COORD_OWN_PROCESS"

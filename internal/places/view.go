@@ -93,6 +93,8 @@ func (v *viewer) alone(r *coordv1.Resource) (state, reason string) {
 		return OnDemand, "gets it through coord"
 	case r.Kind == snapshot.MCPServer:
 		return Ignored, "reads no config that lists it"
+	case i < 0 && r.Folder != "":
+		return Ignored, "looks for this name in capitals, and the file system tells the two apart"
 	case i < 0:
 		return Ignored, "follows no import that leads to it"
 	case !table[i].readBy(v.Name):

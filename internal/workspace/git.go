@@ -27,7 +27,7 @@ func (w *Workspace) Checkouts() []string {
 // findRepository fills in the repository's paths, after gitrepository-layout(5).
 func findRepository(dir string) *Workspace {
 	for top := dir; ; top = filepath.Dir(top) {
-		if gitDir := gitDirOf(top); gitDir != "" {
+		if gitDir := GitDirOf(top); gitDir != "" {
 			return repositoryAt(top, gitDir)
 		}
 		if filepath.Base(top) != ".git" && isBare(top) {
@@ -47,7 +47,7 @@ func repositoryAt(checkout, gitDir string) *Workspace {
 	// A worktree. Its repository may be bare, and then stands for the main checkout.
 	root := common
 	for _, main := range []string{filepath.Dir(common), submoduleCheckout(common)} {
-		if main != "" && gitDirOf(main) == common {
+		if main != "" && GitDirOf(main) == common {
 			root = main
 		}
 	}
@@ -65,8 +65,8 @@ func submoduleCheckout(gitDir string) string {
 	return realPath(gitDir, path)
 }
 
-// gitDirOf returns the git folder of the checkout whose top is dir, if it is one.
-func gitDirOf(dir string) string {
+// GitDirOf returns the git folder of the checkout whose top is dir, if it is one.
+func GitDirOf(dir string) string {
 	dotGit := filepath.Join(dir, ".git")
 	info, err := os.Stat(dotGit)
 	if err != nil {

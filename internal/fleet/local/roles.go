@@ -23,7 +23,7 @@ import (
 func (c *call) Projects(context.Context) ([]*coordv1.FleetProject, error) {
 	var projects []*coordv1.FleetProject
 	for _, checkout := range c.opts.Workspace.Checkouts() {
-		if workspace.MainCheckout(checkout) == checkout {
+		if workspace.RepositoryOf(checkout) == checkout {
 			projects = append(projects, &coordv1.FleetProject{Name: filepath.Base(checkout), Id: checkout, Description: "The repository at " + checkout})
 		}
 	}
@@ -52,7 +52,7 @@ func (c *call) checkoutOf(ctx context.Context, project string) (string, error) {
 	return "", errcode.NotFound.Errorf("no project %.40q in this workspace; there are: %s", project, strings.Join(known, ", "))
 }
 
-func projectOf(checkout string) string { return filepath.Base(workspace.MainCheckout(checkout)) }
+func projectOf(checkout string) string { return filepath.Base(workspace.RepositoryOf(checkout)) }
 
 func (c *call) configOf(ctx context.Context, project string) (checkout string, conf *config, err error) {
 	if checkout, err = c.checkoutOf(ctx, project); err == nil {

@@ -13,7 +13,7 @@ import (
 
 // worktree is where an agent works.
 type worktree struct {
-	Repository string `json:"repository"` // the main checkout
+	Repository string `json:"repository"` // the main checkout, or a bare repository
 	Path       string `json:"path"`
 	Branch     string `json:"branch"`
 	Base       string `json:"base"` // the commit that it started from
@@ -32,7 +32,7 @@ func unused(taken func(suffix string) bool) string {
 // or the folder of an earlier agent of the same name.
 func (c *call) addWorktree(ctx context.Context, a *agent, checkout string) error {
 	g, name := c.git(), key(a.record().Name)
-	tree := worktree{Repository: workspace.MainCheckout(checkout), Base: g.commitOf(ctx, checkout, "HEAD")}
+	tree := worktree{Repository: workspace.RepositoryOf(checkout), Base: g.commitOf(ctx, checkout, "HEAD")}
 	if tree.Base == "" {
 		return errcode.Refused.Errorf("%s is not a git repository with a commit, which an agent's branch starts from; commit something first", checkout)
 	}
@@ -43,10 +43,14 @@ func (c *call) addWorktree(ctx context.Context, a *agent, checkout string) error
 	if err != nil {
 		return err
 	}
+	prefix := "fleet/"
+	if g.commitOf(ctx, checkout, "refs/heads/fleet") != "" { // git has no branch below another
+		prefix = "fleet-"
+	}
 	c.worktrees.Lock()
 	defer c.worktrees.Unlock()
 	unused(func(suffix string) bool {
-		tree.Path, tree.Branch = filepath.Join(root, name+suffix), "fleet/"+name+suffix
+		tree.Path, tree.Branch = filepath.Join(root, name+suffix), prefix+name+suffix
 		return exists(tree.Path) || g.commitOf(ctx, checkout, "refs/heads/"+tree.Branch) != ""
 	})
 	if err := a.update(ctx, func(r *record) { r.Tree = tree }); err != nil {
