@@ -8,7 +8,6 @@ import (
 
 	"cdr.dev/slog/v3"
 	"golang.org/x/sys/unix"
-	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/internal/logline"
 	"github.com/agentcoord/coord/internal/workspace"
@@ -79,25 +78,4 @@ func (l *logFile) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	_ = l.file.Close()
-}
-
-func debugging() bool { return os.Getenv("COORD_DEBUG") != "" }
-
-// traced logs each call while debugging. It stays out of the way otherwise, since
-// the logger builds an entry before it looks at the level.
-func traced(log slog.Logger, next drpc.Handler) drpc.Handler {
-	if !debugging() {
-		return next
-	}
-	return tracer{log, next}
-}
-
-type tracer struct {
-	log  slog.Logger
-	next drpc.Handler
-}
-
-func (t tracer) HandleRPC(stream drpc.Stream, name string) error {
-	t.log.Debug(stream.Context(), "call", slog.F("rpc", name))
-	return t.next.HandleRPC(stream, name)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
@@ -8,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/agentsocket"
-	"github.com/agentcoord/coord/internal/screen"
 	"github.com/agentcoord/coord/internal/tmux"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -28,7 +28,7 @@ shell, a dialog or a draft, or while the agent works; "coord who" says what hold
 			if debounce < time.Millisecond {
 				return usagef("the debounce %v is under 1ms", debounce)
 			}
-			req.Pane, req.DebounceMs = tmux.Locate(os.Getenv, append(args, "")[0]), debounce.Milliseconds()
+			req.Pane, req.DebounceMs = tmux.Locate(os.Getenv, cmp.Or(args...)), debounce.Milliseconds()
 			resp, err := c.Panes().AttachPane(ctx, req)
 			if err != nil {
 				return err
@@ -36,7 +36,7 @@ shell, a dialog or a draft, or while the agent works; "coord who" says what hold
 			return a.print(resp, func() {
 				a.out.Printf("Mail for %s is typed into pane %s.\n", resp.GetName(), resp.GetTransport().GetTmuxTarget())
 				for _, warning := range resp.GetWarnings() {
-					a.errOut.Printf("%s %s\n", screen.Yellow.Of("warning:"), warning)
+					a.warn(warning)
 				}
 			})
 		}),

@@ -11,7 +11,6 @@ import (
 	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/screen"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
-	"github.com/agentcoord/coord/proto/errcode"
 )
 
 func (a *app) auditCommand() *cobra.Command {
@@ -33,7 +32,8 @@ func (a *app) auditCommand() *cobra.Command {
 			req.Filter.SinceTs = time.Now().UnixMilli() - ago
 		}
 		if follow {
-			return a.followAudit(ctx, c, &coordv1.FollowEventsRequest{Filter: req.GetFilter(), Limit: req.GetLimit()})
+			from := &coordv1.FollowEventsRequest{Filter: req.GetFilter(), Limit: req.GetLimit()}
+			return acrossDaemons(ctx, func() (bool, error) { return a.streamAudit(ctx, c, from) })
 		}
 		resp, err := c.Audit().ListEvents(ctx, req)
 		if err != nil {
@@ -78,15 +78,6 @@ func eventCells(e *coordv1.AuditEvent) []any {
 	return []any{
 		screen.Dim.Of(clock(e.GetTs())), screen.Bold.Of(e.GetActor()), screen.Cyan.Of(e.GetAction()),
 		screen.Line(cmp.Or(subject, "-")), screen.Dim.Of(cmp.Or(e.GetTraceId(), "-")), screen.Line(e.GetDetail()),
-	}
-}
-
-// followAudit resumes on the next daemon when a stream that worked ends.
-func (a *app) followAudit(ctx context.Context, c *agentsocket.Client, req *coordv1.FollowEventsRequest) error {
-	for {
-		if worked, err := a.streamAudit(ctx, c, req); !worked || errcode.Of(err) != errcode.Unavailable {
-			return err
-		}
 	}
 }
 

@@ -8,12 +8,9 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/agentsocket"
-	"github.com/agentcoord/coord/internal/editor"
-	"github.com/agentcoord/coord/internal/places"
 	"github.com/agentcoord/coord/internal/screen"
 	"github.com/agentcoord/coord/internal/snapshot"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -60,30 +57,6 @@ func (a *app) snapshotCommand(resync bool, cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// editorValue is a flag that names an editor.
-type editorValue struct{ *editor.Editor }
-
-func editorFlag(cmd *cobra.Command, usage string) *editorValue {
-	v := new(editorValue)
-	cmd.Flags().Var(v, "client", usage+": "+strings.Join(editor.Names(), ", "))
-	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(editor.Names(), cobra.ShellCompDirectiveNoFileComp))
-	return v
-}
-
-func (v *editorValue) Type() string { return "string" }
-
-func (v *editorValue) Set(name string) (err error) {
-	v.Editor, err = editor.Named(name)
-	return err
-}
-
-func (v *editorValue) String() string {
-	if v.Editor == nil {
-		return ""
-	}
-	return v.Name
-}
-
 func (a *app) printSnapshot(snap *coordv1.Snapshot) {
 	a.out.Printf("Context %s  version %d, workspace hash %s\n\n",
 		screen.Bold.Of(snapshot.Short(snap.AggregateHash)), snap.Version, snapshot.Short(snap.WorkspaceHash))
@@ -125,47 +98,17 @@ func resourceStatus(r *coordv1.Resource) screen.Styled {
 func resourceDetail(r *coordv1.Resource) string {
 	switch {
 	case r.Kind == snapshot.MCPServer && r.ContentHash != "" && r.Status != snapshot.Oversize:
-		return english.Plural(len(r.Tools), "tool", "")
+		return counted(len(r.Tools), "tool")
 	case r.Kind == snapshot.MCPServer:
 		return ""
 	case r.Kind == snapshot.Note:
 		return "by " + r.Author
 	case len(r.Files) > 1:
 		return fmt.Sprintf("%s (%d files)", r.Name, len(r.Files))
-	case r.Kind == snapshot.Instructions && r.Place == "" && r.SourcePath == "":
+	case r.Kind == snapshot.Instructions && r.Place+r.Folder+r.SourcePath == "":
 		return "imported"
 	}
 	return cmp.Or(r.Name, strings.Join(r.Globs, ", "))
-}
-
-func (a *app) showClientView(ctx context.Context, c *agentsocket.Client, ed *editor.Editor, resync bool) error {
-	view, err := c.Context().GetClientView(ctx, &coordv1.GetClientViewRequest{
-		Checkout: c.Checkout(), Client: ed.Name, LaunchDir: launchDir(), Resync: resync,
-	})
-	if err != nil {
-		return err
-	}
-	return a.print(view, func() {
-		a.out.Printf("%s starts here with about %s tokens of context.\n\n", ed.Title, humanize.Comma(view.Tokens))
-		table := a.out.Table("STATE", "SOURCE", "TOKENS", "WHY")
-		for _, load := range view.Resources {
-			table.Row(loadState(load.State), tilde(load.Source), tokenCount(load.Tokens), load.Reason)
-		}
-		table.Print()
-		a.printOmitted(view.Omitted)
-	})
-}
-
-func loadState(state string) screen.Styled {
-	switch state {
-	case places.Loaded:
-		return screen.Green.Of(state)
-	case places.OnDemand:
-		return screen.Plain.Of(state)
-	case places.Ignored:
-		return screen.Dim.Of(state)
-	}
-	return screen.Yellow.Of(state)
 }
 
 func (a *app) printOmitted(n int32) {
@@ -179,12 +122,6 @@ func tokenCount(n int64) string {
 		return "-"
 	}
 	return humanize.Comma(n)
-}
-
-// launchDir is where an editor would start if it were started now.
-func launchDir() string {
-	dir, _ := os.Getwd() // Left empty, it is the checkout's root.
-	return dir
 }
 
 // tilde shortens a path in the home folder.

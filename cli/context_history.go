@@ -12,7 +12,6 @@ import (
 	"github.com/agentcoord/coord/internal/screen"
 	"github.com/agentcoord/coord/internal/snapshot"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
-	"github.com/agentcoord/coord/proto/errcode"
 )
 
 func (a *app) contextLogCommand() *cobra.Command {
@@ -114,22 +113,13 @@ func (a *app) contextWatchCommand() *cobra.Command {
 		Example: "  coord context watch\n  coord context watch --json | jq -r .snapshot.aggregate_hash",
 		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
 			var shown int64
-			for { // A stream that was open ends with its daemon, and is opened again.
-				opened, err := a.watchContext(ctx, c, &shown)
-				if !opened || errcode.Of(err) != errcode.Unavailable {
-					return err
-				}
-			}
+			return acrossDaemons(ctx, func() (bool, error) { return a.watchContext(ctx, c, &shown) })
 		}),
 	}
 }
 
 // watchContext prints the versions of one stream, but for one that was already shown.
 func (a *app) watchContext(ctx context.Context, c *agentsocket.Client, shown *int64) (opened bool, _ error) {
-	// Unlike a stream, a call waits for a daemon that is being replaced.
-	if _, err := c.Context().GetSnapshot(ctx, &coordv1.GetSnapshotRequest{Checkout: c.Checkout(), HashesOnly: true}); err != nil {
-		return false, err
-	}
 	stream, err := c.Context().WatchSnapshots(ctx, &coordv1.WatchSnapshotsRequest{Checkout: c.Checkout(), Since: *shown})
 	if err != nil {
 		return false, err

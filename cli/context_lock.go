@@ -5,13 +5,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/internal/contextlock"
 	"github.com/agentcoord/coord/internal/gitfiles"
 	"github.com/agentcoord/coord/internal/plain"
-	"github.com/agentcoord/coord/internal/screen"
 	"github.com/agentcoord/coord/internal/snapshot"
 )
 
@@ -27,10 +25,10 @@ and "coord context check" fails on any change that was not pinned again.`,
 			if err != nil {
 				return err
 			}
-			a.warnOfScan(snap.Error)
+			a.warn(snap.Error)
 			result := map[string]any{"path": filepath.Join(repo.Root, contextlock.Name), "workspace_hash": snap.WorkspaceHash, "pinned": len(snap.Resources)}
 			return a.print(result, func() {
-				a.out.Printf("Pinned %s in %s (workspace hash %s).\n", english.Plural(len(snap.Resources), "resource", ""), contextlock.Name, snapshot.Short(snap.WorkspaceHash))
+				a.out.Printf("Pinned %s in %s (workspace hash %s).\n", counted(len(snap.Resources), "resource"), contextlock.Name, snapshot.Short(snap.WorkspaceHash))
 			})
 		}),
 	}
@@ -47,7 +45,7 @@ func (a *app) contextCheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.warnOfScan(diff.To.Error)
+			a.warn(diff.To.Error)
 			changes := []json.RawMessage{}
 			for _, c := range diff.Changes {
 				changes = append(changes, plain.Snake(c))
@@ -80,11 +78,5 @@ func (a *app) withRepo(run func(*cobra.Command, gitfiles.Repo) error) func(*cobr
 		}
 		home, _ := os.UserHomeDir() // With none, git has no ignore rules of the user's.
 		return run(cmd, gitfiles.Repo{Root: ws.Checkout, Home: home})
-	}
-}
-
-func (a *app) warnOfScan(warning string) {
-	if warning != "" {
-		a.errOut.Printf("%s %s\n", screen.Yellow.Of("Warning:"), screen.Line(warning))
 	}
 }

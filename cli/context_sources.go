@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/agentsocket"
@@ -56,7 +55,7 @@ checkout applies in every worktree.`,
 				return err
 			}
 			return a.print(resp, func() {
-				gives := "It gives " + english.Plural(len(rows), "resource", "")
+				gives := "It gives " + counted(len(rows), "resource")
 				if _, err := os.Stat(resp.Source.Path); err != nil {
 					gives = "It does not exist yet"
 				}

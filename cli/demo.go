@@ -31,7 +31,7 @@ temporary workspace and home, and leaves nothing behind.`,
 			if err != nil {
 				return err
 			}
-			opts := demo.Options{Program: program, EditorArgs: []string{"demo", "editor"}, Show: a.stepPrinter()}
+			opts := demo.Options{Program: program, Show: a.stepPrinter()}
 			if a.out.Terminal() {
 				opts.Pace = 600 * time.Millisecond
 			}
@@ -80,12 +80,4 @@ func (a *app) stepPrinter() func(demo.Step) error {
 			}
 		})
 	}
-}
-
-func (a *app) announcePage(url string, noOpen bool) error {
-	err := a.print(map[string]string{"url": url}, func() { a.out.Printf("%s\n\n", url) })
-	if err == nil && !noOpen && openBrowser(url) != nil {
-		a.warn("no browser was opened; open the address above yourself")
-	}
-	return err
 }

@@ -81,15 +81,10 @@ func (a *app) fleetTrustCommand(revoke bool) *cobra.Command {
 	}
 	var all bool
 	cmd := &cobra.Command{
-		Use:     verb + " ROLE... | --all",
-		Short:   short,
-		Example: "  coord fleet " + verb + " reviewer",
-		Args: func(_ *cobra.Command, args []string) error {
-			if all == (len(args) > 0) {
-				return usagef("give the roles' names, or --all")
-			}
-			return nil
-		},
+		Use:               verb + " ROLE... | --all",
+		Short:             short,
+		Example:           "  coord fleet " + verb + " reviewer",
+		Args:              namesOrAll("roles", &all),
 		ValidArgsFunction: a.completeWith(fleetRoleNames),
 		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
 			resp, err := c.Fleet().TrustFleetRoles(ctx, &coordv1.TrustFleetRolesRequest{Environ: environ(), Names: args, Revoke: revoke})

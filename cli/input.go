@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // untilSignal returns a context that ends at Ctrl-C or SIGTERM.
@@ -31,4 +33,18 @@ func readStdin(limit int64) ([]byte, error) {
 	case <-ctx.Done():
 		return nil, exitInterrupted
 	}
+}
+
+// textArgument returns arg, or stdin if that is "-". It stops reading at a size
+// that no call accepts, so that an endless pipe is refused.
+func textArgument(arg string) (string, error) {
+	if arg != "-" {
+		return arg, nil
+	}
+	const limit = 1 << 20
+	text, err := readStdin(limit + 1)
+	if len(text) > limit {
+		return "", errcode.TooLarge.Errorf("stdin is over the limit of 1 MiB; put it in a file and send the path")
+	}
+	return string(text), err
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 
+	"github.com/dustin/go-humanize/english"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentcoord/coord/internal/plain"
@@ -27,3 +28,5 @@ func (a *app) printJSON(result any) error {
 	enc.SetEscapeHTML(false)
 	return enc.Encode(result)
 }
+
+func counted[N int | int32 | int64](n N, noun string) string { return english.Plural(int(n), noun, "") }

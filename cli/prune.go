@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/agentsocket"
@@ -71,5 +70,3 @@ func (a *app) restore(ctx context.Context, c *agentsocket.Client, dryRun bool) e
 			counted(resp.GetMessages(), "message"), counted(resp.GetMemberships(), "room membership"))
 	})
 }
-
-func counted(n int64, noun string) string { return english.Plural(int(n), noun, "") }

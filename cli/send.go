@@ -66,20 +66,6 @@ func fillSend(req *coordv1.SendRequest, args []string) (err error) {
 	return err
 }
 
-// textArgument returns arg, or stdin if that is "-". It stops reading at a size
-// that no call accepts, so that an endless pipe is refused.
-func textArgument(arg string) (string, error) {
-	if arg != "-" {
-		return arg, nil
-	}
-	const limit = 1 << 20
-	text, err := readStdin(limit + 1)
-	if len(text) > limit {
-		return "", errcode.TooLarge.Errorf("stdin is over the limit of 1 MiB; put it in a file and send the path")
-	}
-	return string(text), err
-}
-
 func (a *app) reportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "report STATUS [DETAIL]",

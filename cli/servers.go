@@ -129,7 +129,7 @@ func (a *app) printToolChanges(changes []*coordv1.ToolChange, whole bool) {
 
 func (a *app) completeServers() cobra.CompletionFunc {
 	return a.completeWith(func(ctx context.Context, c *agentsocket.Client) (found []string, _ error) {
-		snap, err := snapshot.Fetch(ctx, coordv1.NewDRPCContextServiceClient(c), &coordv1.GetSnapshotRequest{Checkout: c.Checkout()})
+		snap, err := snapshot.Fetch(ctx, c.Context(), &coordv1.GetSnapshotRequest{Checkout: c.Checkout()})
 		for _, r := range snap.GetResources() {
 			if r.GetKind() == snapshot.MCPServer {
 				found = append(found, r.GetName())

@@ -25,7 +25,7 @@ func (a *app) serversTrustCommand() *cobra.Command {
 Trust ends when the entry, or a script of the repository that it names, changes.
 For a server that is trusted already, this accepts the tools that are held back.`,
 		Example:           "  coord servers trust github\n  coord servers trust --all",
-		Args:              namesOrAll(&all),
+		Args:              namesOrAll("servers", &all),
 		ValidArgsFunction: a.completeServers(),
 		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
 			done := a.errOut.Progress("Starting servers")
@@ -50,10 +50,8 @@ func (a *app) printTrusted(resp *coordv1.TrustServersResponse) {
 			a.out.Printf("Trusted %s, which is still starting.\n", name)
 		case s.GetStatus() != snapshot.OK:
 			a.out.Printf("Trusted %s, but %s: %s\n", name, screen.Red.Of("it failed"), screen.Line(s.GetError()))
-		case s.GetTools() == 1:
-			a.out.Printf("Trusted %s: 1 tool.\n", name)
 		default:
-			a.out.Printf("Trusted %s: %d tools.\n", name, s.GetTools())
+			a.out.Printf("Trusted %s: %s.\n", name, counted(s.GetTools(), "tool"))
 		}
 		a.printWhatRuns(s)
 		a.printHeld(s.GetHeld(), false)
@@ -70,7 +68,7 @@ func (a *app) serversUntrustCommand() *cobra.Command {
 		Use:               "untrust NAME... | --all",
 		Short:             "Stop servers and take their trust back",
 		Example:           "  coord servers untrust github",
-		Args:              namesOrAll(&all),
+		Args:              namesOrAll("servers", &all),
 		ValidArgsFunction: a.completeServers(),
 		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
 			resp, err := c.Servers().UntrustServers(ctx, &coordv1.UntrustServersRequest{Names: args, All: all})
@@ -84,10 +82,10 @@ func (a *app) serversUntrustCommand() *cobra.Command {
 	return cmd
 }
 
-func namesOrAll(all *bool) cobra.PositionalArgs {
+func namesOrAll(things string, all *bool) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if *all == (len(args) > 0) {
-			return usagef("give the servers' names, or --all")
+			return usagef("give the %s' names, or --all", things)
 		}
 		return nil
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/agentcoord/coord/internal/overview"
 	"github.com/agentcoord/coord/internal/screen"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
-	"github.com/agentcoord/coord/proto/errcode"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -46,9 +45,8 @@ func (a *app) statusCommand() *cobra.Command {
 
 func (a *app) watchStatus(ctx context.Context, source overview.Source) error {
 	var last *coordv1.Overview
-	for {
-		worked := false
-		err := source.Watch(ctx, func(o *coordv1.Overview) error {
+	return acrossDaemons(ctx, func() (worked bool, err error) {
+		err = source.Watch(ctx, func(o *coordv1.Overview) error {
 			same := proto.Equal(o, last)
 			worked, last = true, o
 			if same && (a.json || !a.out.Terminal()) { // only a terminal has ages to move on
@@ -56,11 +54,8 @@ func (a *app) watchStatus(ctx context.Context, source overview.Source) error {
 			}
 			return a.print(o, func() { a.out.Frame(func(s *screen.Screen) { printStatus(s, o) }) })
 		})
-		// A watch that worked ends when the daemon is replaced, and goes on with the next.
-		if !worked || errcode.Of(err) != errcode.Unavailable {
-			return err
-		}
-	}
+		return worked, err
+	})
 }
 
 func printStatus(s *screen.Screen, o *coordv1.Overview) {

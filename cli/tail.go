@@ -7,7 +7,6 @@ import (
 
 	"github.com/agentcoord/coord/agentsocket"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
-	"github.com/agentcoord/coord/proto/errcode"
 )
 
 func (a *app) tailCommand() *cobra.Command {
@@ -19,12 +18,7 @@ func (a *app) tailCommand() *cobra.Command {
 		Long:    "Show the last messages, then each new one until interrupted. Nothing is marked read.",
 		Example: "  coord tail --room release\n  coord tail -n 200 --agent reviewer --follow=false",
 		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
-			for {
-				// A stream that worked ends when the daemon is replaced, and resumes on the next.
-				if worked, err := a.tail(ctx, c, req, follow); !worked || errcode.Of(err) != errcode.Unavailable {
-					return err
-				}
-			}
+			return acrossDaemons(ctx, func() (bool, error) { return a.tail(ctx, c, req, follow) })
 		}),
 	}
 	cmd.Flags().Int32VarP(&req.Limit, "lines", "n", 20, "how many past messages to show, up to 500")

@@ -61,13 +61,8 @@ func (a *app) servePage(ctx context.Context, c *agentsocket.Client, f pageFlags)
 
 	// A fragment is sent to no server, so the token reaches no log.
 	url := fmt.Sprintf("http://%s/#token=%s", listener.Addr(), token)
-	if err := a.print(map[string]string{"url": url}, func() { a.out.Printf("%s\n", url) }); err != nil {
+	if err := a.announcePage(url, f.noOpen); err != nil {
 		return err
-	}
-	if !f.noOpen {
-		if err := openBrowser(url); err != nil {
-			a.warn(fmt.Sprintf("no browser was opened (%v); open the address above yourself", err))
-		}
 	}
 	if a.errOut.Terminal() {
 		a.errOut.Printf("Press Ctrl-C to stop.\n")
@@ -94,6 +89,16 @@ func (a *app) localPage(ctx context.Context, c *agentsocket.Client, token string
 		a.warn("the page is read-only: " + visitor.ReadOnly)
 	}
 	return page, err
+}
+
+func (a *app) announcePage(url string, noOpen bool) error {
+	if err := a.print(map[string]string{"url": url}, func() { a.out.Printf("%s\n", url) }); err != nil || noOpen {
+		return err
+	}
+	if err := openBrowser(url); err != nil {
+		a.warn(fmt.Sprintf("no browser was opened (%v); open the address above yourself", err))
+	}
+	return nil
 }
 
 // openBrowser leaves the browser running when the command ends.

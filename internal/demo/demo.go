@@ -5,15 +5,10 @@ package demo
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // Step is one thing that happened.
@@ -29,9 +24,8 @@ type Step struct {
 
 // Options configure [Run].
 type Options struct {
-	// Program is the coord binary, and EditorArgs make it call [Editor].
-	Program    string
-	EditorArgs []string
+	// Program is the coord binary, whose command "demo editor" calls [Editor].
+	Program string
 	// Show is told of each step.
 	Show func(Step) error
 	// Pace is the pause after each step.
@@ -73,116 +67,4 @@ func Editor(ctx context.Context, program string) error {
 	bridge := exec.CommandContext(ctx, program, "mcp")
 	bridge.Stdin, bridge.Stdout, bridge.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return bridge.Run()
-}
-
-// play is a scenario under way. After its first error every step does nothing, so
-// that the script reads straight through.
-type play struct {
-	ctx   context.Context //nolint:containedctx // it lasts as long as the call of Run
-	opts  Options
-	stage *stage
-	scene string
-	err   error
-}
-
-type agent struct {
-	*play
-
-	name    string
-	session *mcp.ClientSession
-}
-
-// args are a tool's arguments.
-type args = map[string]any
-
-// answer has the parts of tools' results that the script looks at.
-type answer struct {
-	OK         bool
-	Error      string
-	Status     string
-	TaskID     string `json:"task_id"`
-	ApprovalID string `json:"approval_id"`
-	Reserved   []string
-	Released   []string
-	Notices    []string
-	Task       struct{ Status string }
-	Messages   []struct{ From, Text string }
-	Changes    []struct{ Patch string }
-}
-
-func (p *play) launch(name string) *agent {
-	a := &agent{play: p, name: name}
-	if p.err != nil {
-		return a
-	}
-	editor := p.stage.command(context.WithoutCancel(p.ctx), p.opts.EditorArgs...)
-	client := mcp.NewClient(&mcp.Implementation{Name: "demo", Version: "1"}, nil)
-	// An interrupt waits for this, so that there is always a session to close.
-	a.session, p.err = client.Connect(context.WithoutCancel(p.ctx), &mcp.CommandTransport{Command: editor}, nil)
-	if p.err == nil {
-		p.stage.undo = append(p.stage.undo, func() { _ = a.session.Close() })
-	}
-	return a
-}
-
-// try calls a tool that may refuse.
-func (a *agent) try(tool string, arguments args) (got answer) {
-	if a.err != nil {
-		return got
-	}
-	result, err := a.session.CallTool(a.ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
-	if err == nil {
-		var text strings.Builder
-		for _, content := range result.Content {
-			if part, ok := content.(*mcp.TextContent); ok {
-				text.WriteString(part.Text)
-			}
-		}
-		if result.IsError || json.Unmarshal([]byte(text.String()), &got) != nil {
-			err = errors.New(text.String())
-		}
-	}
-	if err != nil {
-		a.err = fmt.Errorf("%s called %s: %w", a.name, tool, err)
-	}
-	return got
-}
-
-func (a *agent) call(tool string, arguments args) answer {
-	got := a.try(tool, arguments)
-	a.expect(got.Error == "", tool+" to succeed: "+got.Error)
-	return got
-}
-
-func (a *agent) did(what, outcome string) { a.show(a.name, what, outcome) }
-
-// shell runs coord as the person, and shows what it printed.
-func (p *play) shell(words ...string) {
-	if p.err != nil {
-		return
-	}
-	line := "coord " + strings.Join(words, " ")
-	out, err := p.stage.command(p.ctx, words...).CombinedOutput()
-	if err != nil {
-		p.err = fmt.Errorf("%s: %w: %s", line, err, out)
-	}
-	p.show("you", line, string(out))
-}
-
-// expect keeps the demo from telling a story that did not happen.
-func (p *play) expect(happened bool, what string) {
-	if p.err == nil && !happened {
-		p.err = fmt.Errorf("the demo expected %s", what)
-	}
-}
-
-func (p *play) show(who, did, outcome string) {
-	if p.err != nil {
-		return
-	}
-	p.err = p.opts.Show(Step{Scene: p.scene, Who: who, Did: did, Outcome: strings.TrimSpace(outcome)})
-	select {
-	case <-time.After(p.opts.Pace):
-	case <-p.ctx.Done():
-	}
 }

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/screen"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func pagingFlags(cmd *cobra.Command, page, size *int32) {
+	cmd.Flags().Int32Var(page, "page", 1, "show page `N`; the first is the newest")
+	cmd.Flags().Int32Var(size, "page-size", 20, "put `N` entries on a page, at most 100")
+}
+
+func (a *app) printPageEnd(what string, page, pages int32) {
+	switch {
+	case pages == 0:
+		a.out.Printf("No %s yet.\n", what)
+	case page > pages:
+		a.out.Printf("There is no page %d; the last is %d.\n", page, pages)
+	case page == pages && page > 1:
+		a.out.Printf("%s\n", screen.Dim.Of(fmt.Sprintf("Page %d of %d.", page, pages)))
+	case page < pages:
+		a.out.Printf("%s\n", screen.Dim.Of(fmt.Sprintf("Page %d of %d; --page goes further back.", page, pages)))
+	}
+}
+
+func (a *app) fleetLogCommand() *cobra.Command {
+	req := &coordv1.ListFleetLogRequest{}
+	cmd := a.aboutFleetAgent(&cobra.Command{
+		Use:     "log NAME",
+		Short:   "Show an agent's prompts, tool calls and replies",
+		Example: "  coord fleet log ada\n  coord fleet log ada --page 2",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			req.Environ, req.Name = environ(), args[0]
+			resp, err := c.Fleet().ListFleetLog(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() {
+				for _, entry := range slices.Backward(resp.GetLogs()) {
+					a.printField(screen.Line(entry.GetType()), clock(entry.GetTime())+"  "+entry.GetContent())
+				}
+				a.printPageEnd("log", resp.GetPage(), resp.GetTotalPages())
+			})
+		}),
+	})
+	pagingFlags(cmd, &req.Page, &req.PageSize)
+	return cmd
+}
+
+func (a *app) fleetHistoryCommand() *cobra.Command {
+	req := &coordv1.ListFleetHistoryRequest{}
+	cmd := a.aboutFleetAgent(&cobra.Command{
+		Use:     "history NAME",
+		Short:   "List an agent's tasks, newest first",
+		Example: "  coord fleet history ada",
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
+			req.Environ, req.Name = environ(), args[0]
+			resp, err := c.Fleet().ListFleetHistory(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.print(resp, func() {
+				if len(resp.GetTasks()) > 0 {
+					t := a.out.Table("ID", "WHEN", "STATUS", "TASK")
+					for _, task := range resp.GetTasks() {
+						t.Row(shortID(task.GetId()), screen.Ago(task.GetCreatedAt()), paintStatus(task.GetStatus()), fleet.Clip(task.GetMessage(), 200))
+					}
+					t.Print()
+				}
+				a.printPageEnd("tasks", resp.GetPage(), resp.GetTotalPages())
+			})
+		}),
+	})
+	pagingFlags(cmd, &req.Page, &req.PageSize)
+	return cmd
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentcoord/coord/internal/launch"
+	"github.com/agentcoord/coord/internal/workspace"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+func (a *app) workspacesForgetCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "forget [NAME...]",
+		Short: "Delete the state of old workspaces",
+		Long: `Delete the messages, tasks and history of the named workspaces for good. With no
+name, list those whose repositories are all gone, and with --force delete them.`,
+		Example:           "  coord workspaces forget\n  coord workspaces forget old-site-1f2e3d4c",
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: completeWorkspaces,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			doomed, err := workspacesToForget(args, force)
+			if err != nil {
+				return err
+			}
+			forgotten := []string{}
+			for _, ws := range doomed {
+				if err := a.forgetWorkspace(cmd.Context(), ws); err != nil {
+					return err
+				}
+				forgotten = append(forgotten, ws.Name)
+			}
+			return a.print(map[string]any{"forgotten": forgotten}, func() {
+				if len(forgotten) == 0 {
+					a.out.Printf("Nothing to forget: every workspace has a repository.\n")
+					return
+				}
+				a.out.Printf("Forgot %s.\n", strings.Join(forgotten, ", "))
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "also when a repository still uses it, or no name is given")
+	return cmd
+}
+
+func workspacesToForget(names []string, force bool) (doomed []*workspace.Workspace, _ error) {
+	home, err := workspace.Home()
+	if err != nil {
+		return nil, err
+	}
+	if len(names) == 0 {
+		return abandonedWorkspaces(home, force)
+	}
+	for _, name := range names {
+		ws, err := workspace.Named(home, name)
+		if err != nil {
+			return nil, err
+		}
+		if present, _ := ws.Repositories(); len(present) > 0 && !force {
+			return nil, errcode.Refused.Errorf("%s still uses workspace %s; add --force to delete its messages and history all the same", present[0], ws.Name)
+		}
+		doomed = append(doomed, ws)
+	}
+	return doomed, nil
+}
+
+// abandonedWorkspaces asks for force, since a repository that looks gone may have
+// been moved, or be on a disk that is not mounted.
+func abandonedWorkspaces(home string, force bool) (abandoned []*workspace.Workspace, _ error) {
+	all, err := workspace.List(home)
+	var names []string
+	for _, ws := range all {
+		if present, _ := ws.Repositories(); len(present) == 0 {
+			abandoned, names = append(abandoned, ws), append(names, ws.Name)
+		}
+	}
+	if len(abandoned) > 0 && !force {
+		return nil, errcode.Refused.Errorf("no repository is left in %s; name the ones to delete, or add --force for all", strings.Join(names, ", "))
+	}
+	return abandoned, err
+}
+
+func (a *app) forgetWorkspace(ctx context.Context, ws *workspace.Workspace) error {
+	if err := a.stopDaemonOf(ctx, ws); err != nil {
+		return err
+	}
+	lock, err := launch.TryLock(ws)
+	if errors.Is(err, launch.ErrHeld) {
+		return errcode.Refused.Errorf("something keeps starting the daemon of %s; close its editors first", ws.Name)
+	}
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return ws.Forget()
+}
