@@ -104,7 +104,11 @@ func ReturnLeases(tx *store.Tx) error { return returnLeases(tx, `due_at <= $3`, 
 
 // Sweep is an operation that never ends: it returns leases as they expire.
 func Sweep(tx *store.Tx) error {
-	if err := returnLeases(tx, `due_at <= $3`, tx.Now(), true); err != nil {
+	// A lease that ends too late was taken before the clock was set back.
+	err := errors.Join(
+		tx.Exec(`UPDATE spans SET due_at = $2 WHERE ws = $1 AND due_at > $2`, tx.Now()+leaseLife.Milliseconds()),
+		returnLeases(tx, `due_at <= $3`, tx.Now(), true))
+	if err != nil {
 		return err
 	}
 	next, err := store.Value[int64](tx.Row(`SELECT COALESCE(MIN(due_at), 0) FROM spans WHERE ws = $1 AND due_at <> 0`))

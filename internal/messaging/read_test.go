@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/coordination/bustest"
 	"github.com/agentcoord/coord/internal/plain"
+	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/store/storetest"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -133,6 +134,20 @@ func TestWaits(t *testing.T) {
 		}
 		_, err := b.Messages.Read(t.Context(), &coordv1.ReadRequest{Caller: bob, WaitMs: 1000})
 		bustest.Fails(t, err, errcode.TooLarge, "64 open waits")
+	})
+}
+
+// On a hub, and while no daemon runs, nothing moves deadlines with the clock.
+func TestAClockThatIsSetBackHoldsNoMailForLong(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		b := bustest.Start(t, storetest.SQLite(t))
+		bob := b.Join("bob", "")
+		b.Send(bustest.As("ann"), "bob", "one")
+		bustest.Must(b.Messages.Read(t.Context(), &coordv1.ReadRequest{Caller: bob}))
+		bustest.Equal(t, b.Store.Write(t.Context(), func(tx *store.Tx) error { return tx.Postpone(time.Hour) }), nil)
+		again := bustest.Must(b.Messages.Read(t.Context(), &coordv1.ReadRequest{Caller: bob, WaitMs: 61_000}))
+		bustest.Equal(t, bustest.Texts(again), "one*")
 	})
 }
 
