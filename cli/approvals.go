@@ -167,10 +167,10 @@ func (a *app) approvalsWaitCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) decideCommand(verb, decision string) *cobra.Command {
+func (a *app) decideCommand(verb, short, decision string) *cobra.Command {
 	return &cobra.Command{
 		Use:               verb + " ID [COMMENTS]",
-		Short:             strings.ToUpper(verb[:1]) + verb[1:] + " a request",
+		Short:             short,
 		Example:           "  coord " + verb + ` 9c41e0b7 "See the thread in #release"`,
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: firstArgument(a.completeWith(approvalIDs)),

@@ -20,7 +20,7 @@ func (a *app) roomsCommand() *cobra.Command {
 		RunE:    a.withClient(a.listRooms),
 	}
 	cmd.AddCommand(
-		&cobra.Command{Use: "list", Short: "List the rooms", Example: "  coord rooms list", RunE: cmd.RunE},
+		&cobra.Command{Use: "list", Short: "List the rooms", Example: "  coord rooms list", RunE: a.withClient(a.listRooms)},
 		a.roomCommand("join ROOM", "Join a room, and create it if need be", "join release", a.joinRoom),
 		a.roomCommand("leave ROOM", "Leave a room", "leave release", a.leaveRoom),
 		a.roomCommand("topic ROOM TEXT", "Set a room's topic", `topic release "2.0 on Friday"`,

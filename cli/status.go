@@ -83,7 +83,8 @@ func printStatus(s *screen.Screen, o *coordv1.Overview) {
 func openTasks(o *coordv1.Overview) string {
 	var counts []string
 	for _, status := range slices.Sorted(maps.Keys(o.GetOpenTasks())) {
-		counts = append(counts, fmt.Sprintf("%d %s", o.GetOpenTasks()[status], strings.ReplaceAll(status, "_", " ")))
+		n := o.GetOpenTasks()[status]
+		counts = append(counts, fmt.Sprintf("%d%s %s", n, map[bool]string{true: "+"}[n >= overview.MaxTasks], strings.ReplaceAll(status, "_", " ")))
 	}
 	return "tasks: " + cmp.Or(strings.Join(counts, ", "), "none open")
 }

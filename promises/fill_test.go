@@ -21,6 +21,12 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
+// What the scenario and its readers share. The stored databases have these for good.
+const (
+	serveScript = "exec coord mcp\n"
+	sendKey     = "a key that is tried again"
+)
+
 // storePresent stores a database of each engine. Every row is one that the built
 // binary wrote. No one store has them all, so a table comes from the first that has any.
 func storePresent(t *testing.T, schema string) {
@@ -127,7 +133,7 @@ func scenario(t *testing.T) []database {
 
 func useContext(e *coordtest.Env) {
 	e.Write("AGENTS.md", "Use tabs.\n")
-	e.Write("serve.sh", "exec coord mcp\n")
+	e.Write("serve.sh", serveScript)
 	e.Write(".mcp.json", `{"mcpServers": {"inner": {"command": "sh", "args": ["serve.sh"]}}}`)
 	e.Run("context", "add", "skills")
 	e.Run("servers", "trust", "inner", "--wait", "1m")
@@ -149,7 +155,7 @@ func useBus(t *testing.T, e *coordtest.Env) {
 	e.Run("join", "robert")
 	e.Run("--as", "robert", "rename", "bob")
 	e.Run("--as", "bob", "send", "ann", "Please add paging — für «alle» 订单")
-	e.Run("--as", "ann", "send", "bob", "On it")
+	must(e.Client(agentsocket.Options{Name: "ann"}).Messages().Send(t.Context(), &coordv1.SendRequest{Caller: &coordv1.Caller{Key: sendKey}, To: "bob", Text: "On it"}))
 	bob := e.Client(agentsocket.Options{Name: "bob"})
 	must(bob.Messages().Read(t.Context(), &coordv1.ReadRequest{})) // a lease that stays open
 	must(bob.Brake().SpendWake(t.Context(), &coordv1.SpendWakeRequest{}))

@@ -9,20 +9,15 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
-	"cdr.dev/slog/v3"
 	"github.com/google/go-cmp/cmp"
-	_ "github.com/jackc/pgx/v5/stdlib" // for database/sql
-	"storj.io/drpc"
+	_ "github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/agentcoord/coord/internal/contexthistory"
-	"github.com/agentcoord/coord/internal/coordination"
-	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/store/storetest"
-	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
 var add = flag.Bool("add", false, "store databases of the present schema, if there are none")
@@ -146,44 +141,17 @@ func opensWhole(t *testing.T, old, fresh database) {
 	}
 	db := old.open(t)
 	if diff := cmp.Diff(fresh.schema(), old.schema()); diff != "" {
-		t.Fatalf("a released migration was edited; add a new one instead (-new store +upgraded store):\n%s", diff)
+		t.Fatalf("an upgrade does not give the columns of a new store (-new +upgraded):\n%s", diff)
 	}
 	for table, columns := range schema {
 		if diff := cmp.Diff(before[table], old.read(table, columns)); diff != "" {
 			t.Errorf("the upgrade changed %s:\n%s", table, diff)
 		}
 	}
-	servicesRead(t, must(db.Workspace(t.Context(), "local")))
-}
-
-// servicesRead checks that the rows still mean what the scenario did.
-func servicesRead(t *testing.T, ws *store.Workspace) {
-	ctx := t.Context()
-	conn := bus(t, ws)
-	ann := &coordv1.Caller{Name: "ann"}
-	history := contexthistory.New(ws)
-	var checkout string
-	must(0, ws.Read(ctx, func(q store.Querier) error {
-		return q.Row(`SELECT checkout FROM context_snapshots WHERE ws = $1 ORDER BY version DESC LIMIT 1`).Scan(&checkout)
-	}))
-	for want, got := range map[string]any{
-		"Please add paging":  must(coordv1.NewDRPCMessageServiceClient(conn).Read(ctx, &coordv1.ReadRequest{Caller: ann})),
-		"add paging":         must(coordv1.NewDRPCSearchServiceClient(conn).Search(ctx, &coordv1.SearchRequest{Words: "please"})),
-		"Review the change":  must(coordv1.NewDRPCTaskServiceClient(conn).ListTasks(ctx, &coordv1.ListTasksRequest{Full: true})),
-		"Drop the index":     must(coordv1.NewDRPCApprovalServiceClient(conn).ListApprovals(ctx, &coordv1.ListApprovalsRequest{Status: "rejected"})),
-		"Tokens last a week": must(coordv1.NewDRPCNoteServiceClient(conn).ListNotes(ctx, &coordv1.ListNotesRequest{})),
-		"AGENTS.md":          must(history.Load(ctx, checkout, "1")),
-	} {
-		if !strings.Contains(fmt.Sprint(got), want) {
-			t.Errorf("%T lacks %q: %v", got, want, got)
+	read := servicesRead(t, old, must(db.Workspace(t.Context(), "local")))
+	for table := range schema {
+		if !slices.Contains(read, table) && !slices.Contains(unread, table) {
+			t.Errorf("nothing reads the table %s, so nothing holds its meaning; extend read_test.go", table)
 		}
 	}
-}
-
-func bus(t *testing.T, ws *store.Workspace) drpc.Conn {
-	router := rpc.NewRouter(nil)
-	must(coordination.Open(t.Context(), ws, router, coordination.Options{Name: "stored"}))
-	conn := rpc.InProcess(slog.Make(), router)
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn
 }

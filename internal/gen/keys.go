@@ -1,11 +1,12 @@
 package main
 
 import (
-	"cmp"
+	"errors"
+	"fmt"
 	"go/ast"
 	"go/constant"
 	"go/types"
-	"reflect"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,32 +15,42 @@ import (
 	"github.com/agentcoord/coord/internal/clitree"
 )
 
+// keyless are the commands that print an empty object, or no JSON of coord's own.
+var keyless = []string{"coord daemon run", "coord export", "coord heartbeat", "coord hook", "coord mcp", "coord servers call"}
+
 // keyFinder reads the keys of --json off the types of what package cli prints.
 // Running the commands instead would miss the keys within each empty list.
 type keyFinder struct {
 	info *types.Info
 	// definitions has each function's body, and each variable's first value.
 	definitions map[types.Object]ast.Node
-	lines       []string
+	// sites has the expression that makes each command, by the command's summary.
+	sites map[string]ast.Node
+	// homes has the body of each function that is there to make one command.
+	homes map[ast.Node]ast.Node
 }
 
-func keyPromises(pkg *packages.Package) []string {
-	k := &keyFinder{info: pkg.TypesInfo, definitions: map[types.Object]ast.Node{}}
+func keyPromises(pkg *packages.Package) (lines []string, err error) {
+	k := &keyFinder{info: pkg.TypesInfo, definitions: map[types.Object]ast.Node{}, sites: map[string]ast.Node{}, homes: map[ast.Node]ast.Node{}}
+	all := slices.Collect(commands(clitree.Root()))
+	for _, cmd := range all {
+		if _, taken := k.sites[cmd.Short]; taken {
+			return nil, fmt.Errorf("%s has the summary of another command", cmd.CommandPath())
+		}
+		k.sites[cmd.Short] = nil
+	}
 	for _, file := range pkg.Syntax {
 		ast.Inspect(file, k.define)
+		ast.PreorderStack(file, nil, k.locate)
 	}
-	paths := map[string]string{}
-	for cmd := range commands(clitree.Root()) {
-		paths[cmd.Short] = cmd.CommandPath()
-	}
-	for _, file := range pkg.Syntax {
-		for _, decl := range file.Decls {
-			if f, ok := decl.(*ast.FuncDecl); ok && makesCommand(k.info.Defs[f.Name]) {
-				k.commandsIn(f, paths)
-			}
+	for _, cmd := range all {
+		keys := k.keys(cmd.CommandPath()+": ", k.sites[cmd.Short])
+		if len(keys) == 0 && !cmd.HasSubCommands() && !slices.Contains(keyless, cmd.CommandPath()) {
+			err = errors.Join(err, fmt.Errorf("no key of --json is found for %s; give it a constant summary, and print a result of a known type", cmd.CommandPath()))
 		}
+		lines = append(lines, keys...)
 	}
-	return k.lines
+	return lines, err
 }
 
 func (k *keyFinder) define(n ast.Node) bool {
@@ -56,76 +67,121 @@ func (k *keyFinder) define(n ast.Node) bool {
 	return true
 }
 
-func isCommand(t types.Type) bool { return t != nil && strings.HasSuffix(t.String(), "cobra.Command") }
+// locate takes a command's summary for the mark of its site: the literal and the
+// calls around it that yield a command, or else the function that holds it.
+func (k *keyFinder) locate(n ast.Node, stack []ast.Node) bool {
+	summary := k.text(n)
+	if site, wanted := k.sites[summary]; !wanted || site != nil {
+		return true
+	}
+	f, ok := stack[1].(*ast.FuncDecl)
+	if !ok {
+		return true
+	}
+	site := ast.Node(f.Body)
+	for _, outer := range slices.Backward(stack) {
+		e, ok := outer.(ast.Expr)
+		if _, isField := outer.(*ast.KeyValueExpr); isField {
+			continue
+		}
+		if !ok || !isCommand(k.info.TypeOf(e)) {
+			break
+		}
+		site = e
+	}
+	k.sites[summary] = site
+	if makesCommand(k.info.Defs[f.Name]) && !slices.Contains(slices.Collect(maps.Values(k.homes)), ast.Node(f.Body)) {
+		k.homes[site] = f.Body // what it sets later, such as a RunE, is its first command's
+	}
+	return false
+}
+
+func isCommand(t types.Type) bool {
+	return t != nil && strings.TrimPrefix(t.String(), "*") == "github.com/spf13/cobra.Command"
+}
 
 func makesCommand(o types.Object) bool {
 	f, ok := o.(*types.Func)
 	return ok && f.Signature().Results().Len() == 1 && isCommand(f.Signature().Results().At(0).Type())
 }
 
-// commandsIn lists the keys of the commands that f makes. A command is known by
-// its summary, or by the name of f where that is computed. What lies outside the
-// literals, such as a RunE that is set later, belongs to the first.
-func (k *keyFinder) commandsIn(f *ast.FuncDecl, paths map[string]string) {
-	var first string
-	for n := range ast.Preorder(f.Body) {
-		if lit, ok := n.(*ast.CompositeLit); ok && isCommand(k.info.TypeOf(lit)) {
-			name := cmp.Or(paths[k.summary(lit)], f.Name.Name)
-			first = cmp.Or(first, name)
-			k.follow(name, lit, map[types.Object]bool{})
-		}
-	}
-	k.follow(cmp.Or(first, f.Name.Name), f.Body, map[types.Object]bool{})
-}
-
-func (k *keyFinder) summary(lit *ast.CompositeLit) string {
-	for _, element := range lit.Elts {
-		if pair, ok := element.(*ast.KeyValueExpr); ok && types.ExprString(pair.Key) == "Short" {
-			return k.text(pair.Value)
-		}
-	}
-	return ""
-}
-
-func (k *keyFinder) text(e ast.Expr) string {
+func (k *keyFinder) text(n ast.Node) string {
+	e, _ := n.(ast.Expr)
 	if v := k.info.Types[e].Value; v != nil && v.Kind() == constant.String {
 		return constant.StringVal(v)
 	}
 	return ""
 }
 
-// follow finds what is printed in root and in the functions that it names.
-func (k *keyFinder) follow(command string, root ast.Node, seen map[types.Object]bool) {
-	ast.Inspect(root, func(n ast.Node) bool {
-		switch n := n.(type) {
-		case *ast.CompositeLit:
-			return n == root || !isCommand(k.info.TypeOf(n))
-		case *ast.CallExpr:
-			if fun, ok := n.Fun.(*ast.SelectorExpr); ok && (fun.Sel.Name == "print" || fun.Sel.Name == "printJSON") {
-				k.value(command+": ", n.Args[0])
-			}
-		case *ast.Ident:
-			if o := k.info.Uses[n]; k.definitions[o] != nil && !seen[o] && !makesCommand(o) {
-				seen[o] = true
-				k.follow(command, k.definitions[o], seen)
+// keys lists what a command prints. Where that is an interface, it is any of
+// the results that the command gets and that fit.
+func (k *keyFinder) keys(at string, site ast.Node) (lines []string) {
+	var printed []ast.Expr
+	var results []types.Type
+	k.calls(site, func(call *ast.CallExpr) {
+		if fun, ok := call.Fun.(*ast.SelectorExpr); ok && (fun.Sel.Name == "print" || fun.Sel.Name == "printJSON") {
+			printed = append(printed, call.Args[0])
+		}
+		if all, ok := k.info.TypeOf(call).(*types.Tuple); ok && all.Len() > 0 {
+			results = append(results, all.At(0).Type())
+		}
+	})
+	for _, e := range printed {
+		lines = append(lines, k.value(at, e)...)
+		if wanted, ok := k.info.TypeOf(e).Underlying().(*types.Interface); ok && !wanted.Empty() {
+			for _, t := range results {
+				if types.Implements(t, wanted) {
+					lines = append(lines, shape(at, t)...)
+				}
 			}
 		}
-		return true
-	})
+	}
+	return lines
+}
+
+// calls visits those in a command's site and home, and in the functions that they
+// name, but none in another command's.
+func (k *keyFinder) calls(site ast.Node, visit func(*ast.CallExpr)) {
+	seen := map[ast.Node]bool{}
+	for _, other := range k.sites {
+		seen[other], seen[k.homes[other]] = other != site, other != site
+	}
+	var follow func(root ast.Node, makers bool)
+	follow = func(root ast.Node, makers bool) {
+		if root == nil || seen[root] {
+			return
+		}
+		seen[root] = true
+		ast.Inspect(root, func(n ast.Node) bool {
+			switch n := n.(type) {
+			case *ast.CallExpr:
+				if !seen[n] || n == root {
+					visit(n)
+				}
+			case *ast.Ident:
+				if o := k.info.Uses[n]; makers || !makesCommand(o) {
+					follow(k.definitions[o], false)
+				}
+			}
+			return n == root || !seen[n]
+		})
+	}
+	follow(site, site != k.homes[site])
+	follow(k.homes[site], false)
 }
 
 // value lists the keys of an expression. Those of a map are in its literal.
-func (k *keyFinder) value(at string, e ast.Expr) {
+func (k *keyFinder) value(at string, e ast.Expr) (lines []string) {
 	lit := k.mapLiteral(e)
 	if lit == nil {
-		k.shape(at, k.info.TypeOf(e), nil)
-		return
+		return shape(at, k.info.TypeOf(e))
 	}
 	for _, element := range lit.Elts {
 		if pair, ok := element.(*ast.KeyValueExpr); ok {
-			k.value(at+"."+k.text(pair.Key), pair.Value)
+			lines = append(lines, k.value(at+"."+k.text(pair.Key), pair.Value)...)
 		}
 	}
+	return lines
 }
 
 // mapLiteral finds the literal behind a map, its variable, or the call that makes it.
@@ -146,46 +202,4 @@ func (k *keyFinder) mapLiteral(e ast.Expr) *ast.CompositeLit {
 		}
 	}
 	return nil
-}
-
-// shape lists the keys of a type. The tags of generated structs are the names of the proto's fields.
-func (k *keyFinder) shape(at string, t types.Type, within []types.Type) {
-	leaf := "any"
-	switch u := t.Underlying().(type) {
-	case *types.Pointer:
-		k.shape(at, u.Elem(), within)
-		return
-	case *types.Slice:
-		if !types.Identical(u.Elem(), types.Typ[types.Byte]) {
-			k.shape(at+"[]", u.Elem(), within)
-			return
-		}
-	case *types.Map:
-		k.shape(at+".*", u.Elem(), within)
-		return
-	case *types.Struct:
-		if !strings.HasSuffix(t.String(), "v1.Json") && !slices.Contains(within, t) {
-			k.fields(at, u, append(within, t))
-			return
-		}
-	case *types.Basic:
-		leaf = "number"
-		if u.Info()&types.IsNumeric == 0 {
-			leaf = types.Default(u).String()
-		}
-	}
-	if !strings.HasSuffix(at, " ") { // a whole result of no known shape promises nothing
-		k.lines = append(k.lines, at+" "+leaf)
-	}
-}
-
-func (k *keyFinder) fields(at string, s *types.Struct, within []types.Type) {
-	for i := range s.NumFields() {
-		switch name, _, _ := strings.Cut(reflect.StructTag(s.Tag(i)).Get("json"), ","); {
-		case name == "" && s.Field(i).Embedded():
-			k.shape(at, s.Field(i).Type(), within)
-		case name != "-" && s.Field(i).Exported():
-			k.shape(at+"."+cmp.Or(name, s.Field(i).Name()), s.Field(i).Type(), within)
-		}
-	}
 }

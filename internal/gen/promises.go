@@ -39,10 +39,16 @@ func keepPromises(ctx context.Context, m mode) error {
 	if err != nil {
 		return err
 	}
+	keys, keysErr := keyPromises(source["cli"])
+	stored, storedErr := storedPromises(source)
+	if err := errors.Join(keysErr, storedErr); err != nil {
+		return err
+	}
 	lists := map[string][]string{
 		"cli.txt":    commandPromises(),
 		"tools.txt":  toolPromises(tools),
-		"json.txt":   keyPromises(source["cli"]),
+		"json.txt":   keys,
+		"stored.txt": stored,
 		"routes.txt": routePromises(source),
 		"go.txt":     goPromises(source),
 	}

@@ -9,23 +9,44 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-// routePromises lists the string constants that look like a pattern of an
-// http.ServeMux, in the packages that serve HTTP to other programs. A ServeMux
-// cannot be asked for its patterns.
-func routePromises(source map[string]*packages.Package) (lines []string) {
-	route := regexp.MustCompile(`^((GET|HEAD|POST|PUT|PATCH|DELETE) /[\w./{}$-]*|/[a-z][\w/{}$-]*)$`)
+// routePromises lists what other programs reach over HTTP: the routes, the keys of
+// the Controller API, and the names of metrics. A ServeMux cannot be asked for its
+// patterns, so they are found among the constants.
+func routePromises(source map[string]*packages.Package) []string {
+	lines := shapes(source, map[string]string{
+		"hub: GET /tasks/{id} gives":   "internal/hub/controller.record",
+		"hub: POST /tasks/route takes": "internal/hub/controller.routeBody",
+		"hub: POST /tasks/route gives": "internal/hub/controller.routed",
+	})
+	promised := regexp.MustCompile(`^((GET|HEAD|POST|PUT|PATCH|DELETE) /[\w./{}$-]*|/[a-z][\w/{}$-]*|coord_hub_\w+)$`)
 	for path, pkg := range source {
 		for server, top := range map[string]string{"hub": "internal/hub", "page": "internal/web", "mcp --http": "mcpbridge"} {
 			if path != top && !strings.HasPrefix(path, top+"/") {
 				continue
 			}
-			for expr, info := range pkg.TypesInfo.Types {
-				_, isName := expr.(*ast.SelectorExpr) // another package's constant, which is listed there
-				if v := info.Value; v != nil && !isName && v.Kind() == constant.String && route.MatchString(constant.StringVal(v)) {
-					lines = append(lines, server+": "+constant.StringVal(v))
+			for _, text := range usedStrings(pkg) {
+				if promised.MatchString(text) {
+					lines = append(lines, server+": "+text)
 				}
 			}
 		}
 	}
 	return lines
+}
+
+// usedStrings returns the constant strings that a package's functions use. One that
+// is merely declared serves nothing.
+func usedStrings(pkg *packages.Package) (texts []string) {
+	for _, file := range pkg.Syntax {
+		ast.Inspect(file, func(n ast.Node) bool {
+			e, _ := n.(ast.Expr)
+			if v := pkg.TypesInfo.Types[e].Value; v != nil && v.Kind() == constant.String {
+				texts = append(texts, constant.StringVal(v))
+				return false
+			}
+			_, declares := n.(*ast.GenDecl)
+			return !declares
+		})
+	}
+	return texts
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// TestFailover has three real daemons post and claim without pause, through two
+// TestFailover has three real daemons post and claim, through two
 // real replicas, while one is killed, PostgreSQL crashes and a link is cut.
 func TestFailover(t *testing.T) {
 	t.Parallel()
@@ -42,21 +42,31 @@ func TestFailover(t *testing.T) {
 		w.env.Run("hub", "link", url, "--token", token, "--name", "shop")
 		w.client, team = w.env.Client(agentsocket.Options{Name: w.name}), append(team, w)
 	}
-	var stop atomic.Bool
 	var working sync.WaitGroup
-	defer working.Wait()
-	defer stop.Store(true)
 	for _, w := range team {
+		w.due = make(chan struct{}, 30)
 		working.Go(func() {
-			for n := 0; !stop.Load(); n++ {
-				w.round(ctx, n)
+			for range w.due {
+				w.round(ctx, int(w.rounds.Load()))
 			}
 		})
 	}
+	stop := sync.OnceFunc(func() {
+		for _, w := range team {
+			close(w.due)
+		}
+		working.Wait()
+	})
+	defer stop()
+	// Each fault meets calls under way, but nobody spins while another finds out.
 	flowing := func(after string) {
 		for _, w := range team {
 			goal := w.rounds.Load() + 5
+			w.giveWork()
 			coordtest.Eventually(t, w.name+" works on after "+after, func() bool { return w.rounds.Load() >= goal })
+		}
+		for _, w := range team {
+			w.giveWork()
 		}
 	}
 	ready := func() int { status, _ := (&rig{t: t, url: second}).try("", "GET /readyz", ""); return status }
@@ -74,8 +84,7 @@ func TestFailover(t *testing.T) {
 	cable.cut()
 	team[2].env.Write("AGENTS.md", "Edited while the link was cut")
 	flowing("a cut link")
-	stop.Store(true)
-	working.Wait()
+	stop()
 
 	checkOneHistory(t, team)
 	checkOneHolder(t, team)
@@ -96,6 +105,7 @@ type worker struct {
 	env    *coordtest.Env
 	client *agentsocket.Client
 
+	due                  chan struct{} // a round for each
 	rounds               atomic.Int64
 	posted, sent, claims []string // what was acknowledged
 }
@@ -108,6 +118,12 @@ func insist[R any](w *worker, key string, call func(*coordv1.Caller) (R, error))
 			bustest.Equal(w.t, err, nil)
 			return result
 		}
+	}
+}
+
+func (w *worker) giveWork() {
+	for len(w.due) < cap(w.due) {
+		w.due <- struct{}{}
 	}
 }
 

@@ -13,8 +13,10 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
+// MaxTasks is where the count of the tasks in one status stops.
+const MaxTasks = 1000
+
 const (
-	maxTasks   = 1000
 	maxBlocked = 100
 	maxMail    = 10
 	mailBytes  = 16 << 10
@@ -83,18 +85,24 @@ func workOf(o *coordv1.Overview, name string) *coordv1.AgentWork {
 	return nil
 }
 
+// addTasks asks for each status apart, so that a long queue hides no task that is held.
 func (s Source) addTasks(ctx context.Context, o *coordv1.Overview) error {
-	resp, err := coordv1.NewDRPCTaskServiceClient(s.Conn).ListTasks(ctx, &coordv1.ListTasksRequest{Status: "open", Limit: maxTasks})
-	for _, task := range resp.GetTasks() {
-		o.OpenTasks[task.GetStatus()]++
-		if w := workOf(o, task.GetAssignedAgent()); w != nil {
-			w.Tasks = append(w.Tasks, task)
+	for _, status := range []string{"in_progress", "pending_approval", blocked, "pending"} {
+		resp, err := coordv1.NewDRPCTaskServiceClient(s.Conn).ListTasks(ctx, &coordv1.ListTasksRequest{Status: status, Limit: MaxTasks})
+		if err != nil {
+			return err
 		}
-		if task.GetStalled() {
-			o.Concerns = append(o.Concerns, taskConcern(stalled, task, "no sign of activity"))
+		for _, task := range resp.GetTasks() {
+			o.OpenTasks[status]++
+			if w := workOf(o, task.GetAssignedAgent()); w != nil {
+				w.Tasks = append(w.Tasks, task)
+			}
+			if task.GetStalled() {
+				o.Concerns = append(o.Concerns, taskConcern(stalled, task, "no sign of activity"))
+			}
 		}
 	}
-	return err
+	return nil
 }
 
 // addBlocked needs whole tasks, since only those tell why they are blocked.

@@ -31,7 +31,7 @@ func Fit[M proto.Message](items []M) []M {
 // Page answers req from the snapshot that load returns for a ref. Later pages
 // name the version of the first, so a change in between does not mix two.
 func Page(req *coordv1.GetSnapshotRequest, load func(ref string) (*coordv1.Snapshot, error)) (*coordv1.GetSnapshotResponse, error) {
-	ref, offset := req.Ref, 0
+	ref, offset := "", 0
 	if req.Page != "" {
 		version, skip, _ := strings.Cut(req.Page, "+")
 		n, err := strconv.Atoi(skip)

@@ -10,7 +10,6 @@ import (
 	"github.com/agentcoord/coord/internal/identity"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
-	"github.com/agentcoord/coord/proto/errcode"
 )
 
 func heldBy(q store.Querier, agentID string) ([]*task, error) {
@@ -24,23 +23,15 @@ func (s *Service) FreeTasks(ctx context.Context, req *coordv1.FreeTasksRequest) 
 	}
 	why := cmp.Or(req.GetReason(), "has gone")
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.FreeTasksResponse, error) {
-		a, err := identity.Require(tx, cmp.Or(req.GetAgent(), me.Name))
-		if err != nil {
-			return nil, err
-		}
-		if a.ID != me.ID && !me.IsPerson() {
-			return nil, errcode.Forbidden.Errorf("only %s itself or the person can free its tasks", a.Name)
-		}
-		resp := &coordv1.FreeTasksResponse{}
-		resp.Canceled, err = each(tx, `AND queue = $2 AND outcome = ''`, address.Agent(a.ID), func(t *task) error {
-			t.Note = a.Name + " " + why
+		canceledIDs, err := each(tx, `AND queue = $2 AND outcome = ''`, address.Agent(me.ID), func(t *task) error {
+			t.Note = me.Name + " " + why
 			return t.end(tx, nil, canceled, "")
 		})
 		if err != nil {
 			return nil, err
 		}
-		resp.Returned, err = each(tx, `AND holder_id = $2 AND outcome = ''`, a.ID, func(t *task) error { return t.lose(tx, why) })
-		return resp, err
+		returnedIDs, err := each(tx, `AND holder_id = $2 AND outcome = ''`, me.ID, func(t *task) error { return t.lose(tx, why) })
+		return &coordv1.FreeTasksResponse{Returned: returnedIDs, Canceled: canceledIDs}, err
 	})
 }
 

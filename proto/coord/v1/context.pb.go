@@ -758,12 +758,10 @@ type GetSnapshotRequest struct {
 	Checkout string `protobuf:"bytes,1,opt,name=checkout,proto3" json:"checkout,omitempty"`
 	// Resync scans first, so that every change made before the call is included.
 	Resync bool `protobuf:"varint,2,opt,name=resync,proto3" json:"resync,omitempty"`
-	// Ref picks a snapshot from the history. Empty is the current one.
-	Ref string `protobuf:"bytes,3,opt,name=ref,proto3" json:"ref,omitempty"`
 	// Page is the next_page of the response before.
-	Page string `protobuf:"bytes,4,opt,name=page,proto3" json:"page,omitempty"`
+	Page string `protobuf:"bytes,3,opt,name=page,proto3" json:"page,omitempty"`
 	// Hashes_only leaves out the resources.
-	HashesOnly    bool `protobuf:"varint,5,opt,name=hashes_only,json=hashesOnly,proto3" json:"hashes_only,omitempty"`
+	HashesOnly    bool `protobuf:"varint,4,opt,name=hashes_only,json=hashesOnly,proto3" json:"hashes_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -810,13 +808,6 @@ func (x *GetSnapshotRequest) GetResync() bool {
 		return x.Resync
 	}
 	return false
-}
-
-func (x *GetSnapshotRequest) GetRef() string {
-	if x != nil {
-		return x.Ref
-	}
-	return ""
 }
 
 func (x *GetSnapshotRequest) GetPage() string {
@@ -2108,13 +2099,12 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x16\n" +
 	"\x06tokens\x18\x06 \x01(\x03R\x06tokens\"#\n" +
 	"\rContextSource\x12\x12\n" +
-	"\x04path\x18\x01 \x01(\tR\x04path\"\x8f\x01\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\"}\n" +
 	"\x12GetSnapshotRequest\x12\x1a\n" +
 	"\bcheckout\x18\x01 \x01(\tR\bcheckout\x12\x16\n" +
-	"\x06resync\x18\x02 \x01(\bR\x06resync\x12\x10\n" +
-	"\x03ref\x18\x03 \x01(\tR\x03ref\x12\x12\n" +
-	"\x04page\x18\x04 \x01(\tR\x04page\x12\x1f\n" +
-	"\vhashes_only\x18\x05 \x01(\bR\n" +
+	"\x06resync\x18\x02 \x01(\bR\x06resync\x12\x12\n" +
+	"\x04page\x18\x03 \x01(\tR\x04page\x12\x1f\n" +
+	"\vhashes_only\x18\x04 \x01(\bR\n" +
 	"hashesOnly\"b\n" +
 	"\x13GetSnapshotResponse\x12.\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x12.coord.v1.SnapshotR\bsnapshot\x12\x1b\n" +

@@ -39,7 +39,7 @@ type Overview struct {
 	Unread int64 `protobuf:"varint,6,opt,name=unread,proto3" json:"unread,omitempty"`
 	// Agents are by name, with those that are gone last.
 	Agents []*AgentWork `protobuf:"bytes,7,rep,name=agents,proto3" json:"agents,omitempty"`
-	// Open_tasks counts the latest 1000 tasks that have not ended, by status.
+	// Open_tasks counts the tasks that have not ended, by status, each up to 1000.
 	OpenTasks map[string]int64 `protobuf:"bytes,8,rep,name=open_tasks,json=openTasks,proto3" json:"open_tasks,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// Worktrees are those whose context differs from the main checkout's.
 	Worktrees     []*Drift `protobuf:"bytes,9,rep,name=worktrees,proto3" json:"worktrees,omitempty"`

@@ -1223,10 +1223,8 @@ func (x *UpdateTaskResponse) GetTask() *Task {
 type FreeTasksRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Caller *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
-	// Agent is the caller itself, unless that is the person.
-	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	// Reason is passed on to the senders, such as "was deleted".
-	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1266,13 +1264,6 @@ func (x *FreeTasksRequest) GetCaller() *Caller {
 		return x.Caller
 	}
 	return nil
-}
-
-func (x *FreeTasksRequest) GetAgent() string {
-	if x != nil {
-		return x.Agent
-	}
-	return ""
 }
 
 func (x *FreeTasksRequest) GetReason() string {
@@ -1543,11 +1534,10 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\fcontext_hash\x18\n" +
 	" \x01(\tR\vcontextHash\"8\n" +
 	"\x12UpdateTaskResponse\x12\"\n" +
-	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"j\n" +
+	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"T\n" +
 	"\x10FreeTasksRequest\x12(\n" +
-	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x14\n" +
-	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"K\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"K\n" +
 	"\x11FreeTasksResponse\x12\x1a\n" +
 	"\breturned\x18\x01 \x03(\tR\breturned\x12\x1a\n" +
 	"\bcanceled\x18\x02 \x03(\tR\bcanceled\"E\n" +

@@ -8,6 +8,9 @@ import { link } from "../route.js";
 /** Unread mail is marked once it is this old. */
 const overdue = 10 * 60_000;
 
+/** The server counts no further. */
+const mostCounted = 1000;
+
 /** @param {Page} page */
 export async function overview(page) {
   const { messages } = await page.call("MessageService.History", { limit: 30 });
@@ -115,7 +118,7 @@ function taskCounts(o) {
   const cells = [["in_progress", "in progress"], ["pending", "ready"], ["blocked", "blocked"], ["pending_approval", "asking"]];
   return panel("Open tasks", h("a", { href: link("tasks") }, "All tasks"),
     h("div.counts", null, cells.map(([status, label]) =>
-      h("a", { key: status, href: link("tasks", { status }) }, h(`b.${o.open_tasks[status] ? "" : "dim"}`, null, number(o.open_tasks[status] ?? 0)), label))));
+      h("a", { key: status, href: link("tasks", { status }) }, h(`b.${o.open_tasks[status] ? "" : "dim"}`, null, number(o.open_tasks[status] ?? 0), o.open_tasks[status] >= mostCounted && "+"), label))));
 }
 
 /** @param {Overview} o */

@@ -1,0 +1,34 @@
+package overview_test
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+
+	"github.com/agentcoord/coord/internal/coordination/bustest"
+	"github.com/agentcoord/coord/internal/overview"
+	"github.com/agentcoord/coord/internal/store/storetest"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func TestALongQueueHidesNoHeldTask(t *testing.T) {
+	b := bustest.Start(t, storetest.SQLite(t))
+	ann, tasks := b.Join("ann", ""), coordv1.NewDRPCTaskServiceClient(b)
+	send := func() {
+		bustest.Must(tasks.SendTask(t.Context(), &coordv1.SendTaskRequest{Caller: ann, Description: "work"}))
+	}
+	send()
+	bustest.Must(tasks.ClaimTask(t.Context(), &coordv1.ClaimTaskRequest{Caller: ann}))
+	var sending sync.WaitGroup
+	for range 20 { // side by side, to share commits
+		sending.Go(func() {
+			for range overview.MaxTasks/20 + 1 {
+				send()
+			}
+		})
+	}
+	sending.Wait()
+	o := bustest.Must(overview.Source{Conn: b}.Get(t.Context()))
+	bustest.Equal(t, fmt.Sprint(o.GetOpenTasks()), "map[in_progress:1 pending:1000]")
+	bustest.Equal(t, len(o.GetAgents()[0].GetTasks()), 1)
+}
