@@ -120,3 +120,15 @@ func TestADaemonTakesItsSignpostsWithIt(t *testing.T) {
 	expect(t, hook(e, "PostToolUse", ""), "", false)
 	expect(t, hook(e, "PostToolUse", ""), "", true)
 }
+
+func TestTheRelayReadsFlagsAsTheCommandDoes(t *testing.T) {
+	e := machine(t)
+	outside := t.TempDir()
+	for _, relayed := range []bool{false, true} {
+		e.Run("--as", "ben", "send", "ann", "found you")
+		cmd := hook(e, "PostToolUse", "")
+		cmd.Args = append(cmd.Args, "--home", e.State, "--verbose", "--workspace", e.Dir)
+		cmd.Dir, cmd.Env = outside, append(slices.Clone(cmd.Env), "COORD_HOME="+outside, "COORD_WORKSPACE="+outside)
+		expect(t, cmd, "found you", relayed)
+	}
+}

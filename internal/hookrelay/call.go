@@ -28,14 +28,27 @@ type Call struct {
 	Env                 []string
 }
 
+// variables are all that a hook takes from its environment, whichever way it goes.
+// The rest, with the editor's API keys, stays in its process.
+var variables = [...]string{
+	"COORD_HOME", "COORD_WORKSPACE", "COORD_AGENT", "COORD_HOOK_TIMEOUT", "AGENT_COORD_BOUND_AGENT",
+	"HOME", "PATH", "USER", "LOGNAME", "XDG_RUNTIME_DIR",
+	"TMUX", "TMUX_PANE", "TMUX_TMPDIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME", "CODEX_THREAD_ID",
+}
+
 // Here returns c with what describes this process filled in.
 func (c Call) Here() Call {
 	c.Dir, _ = os.Getwd() // if it was deleted, the event's own folder may still do
-	c.PID, c.Parent, c.Env = os.Getpid(), os.Getppid(), os.Environ()
+	c.PID, c.Parent = os.Getpid(), os.Getppid()
+	for _, name := range variables {
+		if value := os.Getenv(name); value != "" {
+			c.Env = append(c.Env, name+"="+value)
+		}
+	}
 	return c
 }
 
-// Getenv is [os.Getenv] in the hook's process.
+// Getenv is [os.Getenv] in the hook's process, for the variables that [Call.Here] keeps.
 func (c Call) Getenv(name string) string {
 	for _, entry := range c.Env {
 		if n := len(name); len(entry) > n && entry[n] == '=' && entry[:n] == name {

@@ -3,7 +3,6 @@ package hookrelay
 import (
 	"bytes"
 	"io"
-	"os"
 	"strings"
 	"testing"
 
@@ -38,7 +37,7 @@ func TestTheStateFolderIsTheCommands(t *testing.T) {
 	for _, setting := range []string{"", "/state", "relative"} {
 		t.Setenv("COORD_HOME", setting)
 		want, _ := workspace.Home()
-		if got := (Call{Env: os.Environ()}).StateHome(); got != want {
+		if got := (Call{}).Here().StateHome(); got != want {
 			t.Errorf("with COORD_HOME=%s got %q, want %q", setting, got, want)
 		}
 	}
