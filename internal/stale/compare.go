@@ -67,7 +67,7 @@ func (c *comparer) compare(ctx context.Context, b *coordv1.Baseline) (notice str
 		b.Hash, b.ToldHash = d.to, ""
 		return "", nil
 	}
-	if !c.tell {
+	if !c.tell || b.GetToldHash() == d.to {
 		return "", nil
 	}
 	if b.GetToldHash() != "" {

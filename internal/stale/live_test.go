@@ -3,6 +3,7 @@ package stale_test
 import (
 	"bufio"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -57,7 +58,10 @@ func TestNoticesInToolResults(t *testing.T) {
 	ann, ben := bridge(t, e, "ann"), bridge(t, e, "ben")
 
 	// Nothing asks for a scan: the mark has to follow the file by itself.
-	e.Write("AGENTS.md", "Use spaces.\n")
+	// A rename, since a file that is caught half written counts as two changes.
+	if err := os.Rename(e.Write("AGENTS.new", "Use spaces.\n"), filepath.Join(e.Dir, "AGENTS.md")); err != nil {
+		t.Fatal(err)
+	}
 	client := e.Client(agentsocket.Options{})
 	coordtest.Eventually(t, "ann is stale", func() bool {
 		who, _ := client.Agents().ListAgents(t.Context(), &coordv1.ListAgentsRequest{})
