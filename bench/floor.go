@@ -1,101 +1,94 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/agentcoord/coord/internal/sandbox"
 )
 
 // The floor is what a message costs in any design with a process for each editor,
-// one in the middle, and a synced write: this program plays all three, and parses nothing.
+// one in the middle, and a synced write. This program plays them all: see [play].
 
-func measureFloor(ctx context.Context, b *bench) (float64, error) {
+// startFloor starts n relays, and a middle that plays the given role.
+func (b *bench) startFloor(ctx context.Context, middle string, n int) ([]neighbour, error) {
 	m, err := b.newMachine(ctx)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	var parts []*sandbox.Pipe
-	for _, role := range []string{"middle", "relay", "relay"} {
+	var all []neighbour
+	for role := middle; len(all) <= n; role = "relay" {
 		p, err := sandbox.StartPipe(m.Command(ctx, self, "-play", role))
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		b.cleanUp(p.Close)
-		if _, err := p.Out.ReadString('\n'); err != nil {
-			return 0, fmt.Errorf("start the %s: %w", role, err)
+		part := lines(p)
+		if _, err := part.receive(); err != nil {
+			return nil, fmt.Errorf("start the %s: %w", role, err)
 		}
-		parts = append(parts, p)
+		all = append(all, part)
 	}
-	sender, reader := parts[1], parts[2]
-	var times samples
-	for range b.scale(300) {
-		time.Sleep(settling)
-		began := time.Now()
-		if _, err := io.WriteString(sender.In, note+"\n"); err != nil {
-			return 0, err
-		}
-		if _, err := reader.Out.ReadString('\n'); err != nil {
-			return 0, err
-		}
-		times = append(times, time.Since(began))
-	}
-	return times.median(), nil
+	return all[1:], nil
 }
 
-// play takes one part of the floor, in the working folder, and prints a line when it is ready.
-func play(ctx context.Context, role string) error {
-	const socket = "floor.sock"
-	if role == "middle" {
-		listener, err := new(net.ListenConfig).Listen(ctx, "unix", socket)
-		if err != nil {
+func lines(p *sandbox.Pipe) neighbour {
+	return neighbour{
+		send: func(text string) error {
+			_, err := io.WriteString(p.In, text+"\n")
 			return err
-		}
-		fmt.Println("ready")
-		return storeAndForward(listener)
+		},
+		receive: func() ([]string, error) {
+			line, err := p.Out.ReadString('\n')
+			return []string{strings.TrimSpace(line)}, err
+		},
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
-	if err != nil {
+}
+
+// pass sends a note, and returns once it has arrived.
+func pass(from, to neighbour) error {
+	if err := from.send(note); err != nil {
 		return err
 	}
-	fmt.Println("ready")
-	// Hiding the types keeps the kernel from splicing, which no real bridge can use.
-	go func() { _, _ = io.Copy(struct{ io.Writer }{os.Stdout}, struct{ io.Reader }{conn}) }()
-	_, err = io.Copy(struct{ io.Writer }{conn}, struct{ io.Reader }{os.Stdin})
+	_, err := to.receive()
 	return err
 }
 
-func storeAndForward(listener net.Listener) error {
-	from, err1 := listener.Accept()
-	to, err2 := listener.Accept()
-	log, err3 := os.Create("floor.log")
-	if err := errors.Join(err1, err2, err3); err != nil {
-		return err
+func floorWake(ctx context.Context, b *bench) (float64, error) {
+	relays, err := b.startFloor(ctx, "ring", 2)
+	if err != nil {
+		return 0, err
 	}
-	for lines := bufio.NewReader(from); ; {
-		line, err := lines.ReadBytes('\n')
-		if err == nil {
-			// Writing in place spares the sync a change of size, as in a log that is reused.
-			_, err = log.WriteAt(line, 0)
-		}
-		if err == nil {
-			err = log.Sync()
-		}
-		if err == nil {
-			_, err = to.Write(line)
-		}
-		if err != nil {
-			return err
-		}
+	times := make(samples, b.scale(300))
+	for i := 0; i < len(times) && err == nil; i++ {
+		time.Sleep(settling)
+		began := time.Now()
+		err = pass(relays[0], relays[1])
+		times[i] = time.Since(began)
 	}
+	return times.median(), err
+}
+
+func floorSenders(ctx context.Context, b *bench) (float64, error) {
+	relays, err := b.startFloor(ctx, "echo", senders)
+	if err != nil {
+		return 0, err
+	}
+	return b.rate(func(i int) (bool, error) { return true, pass(relays[i], relays[i]) })
+}
+
+func floorCrowd(ctx context.Context, b *bench) (samples, error) {
+	relays, err := b.startFloor(ctx, "ring", crowd)
+	if err != nil {
+		return nil, err
+	}
+	return b.chatter(relays)
 }
