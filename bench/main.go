@@ -60,7 +60,7 @@ func main() {
 	only := flag.String("only", "", "run the groups whose name matches `regexp`")
 	peer := flag.String("peer", "", "also measure the MCP server that `command` starts, where a group can")
 	flag.StringVar(&b.bin, "bin", "", "measure this coord `binary` instead of building one")
-	flag.StringVar(&b.beads, "beads", "", "also measure this `bd` binary beside tasks; it needs dolt on PATH")
+	flag.StringVar(&b.beads, "beads", "", "also measure this `bd` binary beside tasks, of a release that stores in SQLite")
 	flag.BoolVar(&b.quick, "quick", false, "take few samples, to see that the measures work")
 	role := flag.String("play", "", "play this `role` in the floor; the bench passes it to itself")
 	flag.Parse()

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentcoord/coord/agentsocket"
-	"github.com/agentcoord/coord/internal/sandbox"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -121,7 +119,7 @@ func timeTaskCalls(ctx context.Context, b *bench, c *agentsocket.Client) ([]time
 
 // taskCommands times whole commands, beside beads if it was given.
 func taskCommands(ctx context.Context, b *bench, m *machine, stored int) error {
-	theirs, floor, err := timeBeads(ctx, b, stored)
+	theirs, err := timeBeads(ctx, b, stored)
 	if err != nil {
 		return err
 	}
@@ -134,58 +132,8 @@ func taskCommands(ctx context.Context, b *bench, m *machine, stored int) error {
 		observed(label, times.median(), "ms")
 		if theirs != nil {
 			atLeast(label+", faster than beads by", theirs[verb]/times.median(), 3, "times")
-		} else if floor > 0 {
-			observed(label+", faster than `bd version` by", floor/times.median(), "times")
 		}
 	}
 	return nil
 }
 
-// timeBeads returns what a list and a claim take there. If beads cannot open a
-// store, as without dolt, all that is known is its start-up: a floor under both.
-func timeBeads(ctx context.Context, b *bench, stored int) (ms map[string]float64, floor float64, err error) {
-	const label = "a list and a claim in beads"
-	if b.beads == "" {
-		row(label, "not measured: no -beads was given", "", "")
-		return nil, 0, nil
-	}
-	m, err := b.newMachine(ctx)
-	if err != nil {
-		return nil, 0, err
-	}
-	m.Env = append(m.Env, "DOLT_DISABLE_EVENT_FLUSH=1") // its usage reports
-	bd := func(ctx context.Context, stdin string, args ...string) error {
-		cmd := m.Command(ctx, b.beads, args...)
-		cmd.Stdin = strings.NewReader(stdin)
-		_, err := sandbox.Output(cmd)
-		return err
-	}
-	starts, err := sample(b.scale(100), func() error { return bd(ctx, "", "version") })
-	if err != nil {
-		return nil, 0, err
-	}
-	observed("`bd version`, which opens no store", starts.median(), "ms")
-	if err := bd(ctx, "", "init", "--quiet", "--prefix", "b", "--skip-hooks", "--skip-agents"); err != nil {
-		_, cause, _ := strings.Cut(err.Error(), "Error: ")
-		cause, _, _ = strings.Cut(cause, "\n")
-		row(label, "not measured: "+cause, "", "")
-		return nil, starts.median(), nil
-	}
-	b.cleanUp(func() { _ = bd(context.WithoutCancel(ctx), "", "dolt", "stop") })
-
-	var issues strings.Builder
-	for i := range stored {
-		fmt.Fprintf(&issues, `{"id":"b-%d","title":"Task %[1]d","status":"open","priority":%d,"issue_type":"task"}`+"\n", i, 1+i%3)
-	}
-	if err := bd(ctx, issues.String(), "import", "/dev/stdin"); err != nil {
-		return nil, 0, err
-	}
-	claimed := 0
-	lists, listErr := sample(b.scale(30), func() error { return bd(ctx, "", "list", "--json") })
-	// It is handed the id, where coord also has to find the next task.
-	claims, claimErr := sample(b.scale(30), func() error { claimed++; return bd(ctx, "", "update", fmt.Sprint("b-", claimed), "--claim", "--json") })
-	if err := errors.Join(listErr, claimErr); err != nil {
-		return nil, 0, err
-	}
-	return map[string]float64{"list": lists.median(), "claim": claims.median()}, starts.median(), nil
-}
