@@ -1,6 +1,7 @@
 package callenv_test
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -36,8 +37,8 @@ func TestLookPathSkipsRelativeFolders(t *testing.T) {
 
 func TestProxyIsTheCallers(t *testing.T) {
 	proxy := callenv.Of("https_proxy=http://proxy.test:3128", "NO_PROXY=near.test").Proxy()
-	far, _ := proxy(httptest.NewRequest("GET", "https://far.test/", nil))
-	near, _ := proxy(httptest.NewRequest("GET", "https://near.test/", nil))
+	far, _ := proxy(httptest.NewRequest(http.MethodGet, "https://far.test/", nil))
+	near, _ := proxy(httptest.NewRequest(http.MethodGet, "https://near.test/", nil))
 	if far == nil || far.Host != "proxy.test:3128" || near != nil {
 		t.Errorf("got %v and %v", far, near)
 	}

@@ -264,7 +264,7 @@ func TestACommandWithoutHooksGetsItsSpecButAShellDoesNot(t *testing.T) {
 	r := newRig(t)
 	r.Run("fleet", "create", "sh", "--spec", "x", "--", "/bin/sh")
 	r.Run("fleet", "create", "ada", "--spec", "plain words", "--", "/bin/sh", "-c", `while read -r line; do echo "$line" >> ~/got; done`)
-	r.await("ada", "idle")
+	coordtest.Eventually(t, "ada is idle", func() bool { return r.show("ada").GetStatus() == "idle" })
 	if got := string(must(os.ReadFile(filepath.Join(r.Home, "got")))); strings.Count(got, "plain words") != 1 {
 		t.Errorf("it got %q", got)
 	}

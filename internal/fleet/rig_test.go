@@ -65,9 +65,14 @@ func (r *rig) show(name string) *coordv1.FleetAgent {
 	return resp.GetAgent()
 }
 
+// await passes over an idle that is a mere guess: on a loaded machine, the mock can
+// take so long over a hook that it passes for a command without any.
 func (r *rig) await(name, status string) (a *coordv1.FleetAgent) {
 	r.t.Helper()
-	coordtest.Eventually(r.t, name+" is "+status, func() bool { a = r.show(name); return a.GetStatus() == status })
+	coordtest.Eventually(r.t, name+" is "+status, func() bool {
+		a = r.show(name)
+		return a.GetStatus() == status && (status != "idle" || a.GetReason() == "")
+	})
 	return a
 }
 

@@ -27,10 +27,10 @@ func (s *Service) AttachPane(ctx context.Context, req *coordv1.AttachPaneRequest
 		return nil, err
 	}
 	a, err := prepare(ctx, req)
-	a.agent = agent.GetId()
 	if err != nil {
 		return nil, err
 	}
+	a.agent = agent.GetId()
 	if err := s.lock(ctx); err != nil {
 		return nil, err
 	}
