@@ -31,6 +31,7 @@ type schema struct {
 	Description      string
 	Properties       map[string]schema
 	Required, Enum   []string
+	Items            *schema
 	AnyOf            []schema
 	Minimum, Maximum json.Number
 }
@@ -118,6 +119,18 @@ func (s schema) bounds() string {
 	return fmt.Sprintf(", %s to %s", s.Minimum, s.Maximum)
 }
 
+// narrowing is what a type leaves unsaid. It shares the type's line, since a new
+// restriction is a change and not an addition.
+func (s schema) narrowing() string {
+	switch {
+	case len(s.Enum) > 0:
+		return ", one of a set"
+	case s.Items != nil:
+		return " of " + strings.Join(s.Items.types(), " or ") + s.Items.narrowing()
+	}
+	return s.bounds()
+}
+
 func (t *tool) effect() string {
 	switch a := t.Annotations; {
 	case a.ReadOnlyHint:
@@ -167,7 +180,7 @@ func toolPromises(tools []*tool) (lines []string) {
 		var needed []string
 		t.schema.arguments("", func(name string, arg schema, required bool) {
 			for _, kind := range arg.types() {
-				lines = append(lines, fmt.Sprintf("%s: %s is %s%s", t.Name, name, kind, arg.bounds()))
+				lines = append(lines, fmt.Sprintf("%s: %s is %s%s", t.Name, name, kind, arg.narrowing()))
 			}
 			for _, choice := range arg.Enum {
 				lines = append(lines, fmt.Sprintf("%s: %s can be %s", t.Name, name, choice))
