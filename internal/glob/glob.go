@@ -72,25 +72,51 @@ func (p Pattern) Overlaps(q Pattern) bool {
 	return false
 }
 
-// overlap reports whether one sequence matches both a and b. It fills the table
-// of "do a[i:] and b[j:] overlap" from its end, a row at a time.
+// overlap reports whether one sequence matches both a and b.
 func overlap[T any](a, b []step[T], meet func(T, T) bool) bool {
-	row, below := make([]bool, len(b)+1), make([]bool, len(b)+1)
-	for i := len(a); i >= 0; i-- {
-		row, below = below, row
-		for j := len(b); j >= 0; j-- {
-			moreA, moreB := i < len(a), j < len(b)
-			switch {
-			case moreA && a[i].star, moreB && b[j].star: // the star ends here, or takes the other's step
-				row[j] = (moreA && below[j]) || (moreB && row[j+1])
-			case moreA && moreB:
-				row[j] = below[j+1] && meet(a[i].item, b[j].item)
-			default:
-				row[j] = !moreA && !moreB
-			}
+	fits := func(x, y step[T]) bool { return meet(x.item, y.item) }
+	// Up to the first star from either end, the steps stand against each other.
+	for ; len(a) > 0 && len(b) > 0 && !a[0].star && !b[0].star; a, b = a[1:], b[1:] {
+		if !fits(a[0], b[0]) {
+			return false
 		}
 	}
-	return row[0]
+	for i, j := len(a)-1, len(b)-1; i >= 0 && j >= 0 && !a[i].star && !b[j].star; i, j = i-1, j-1 {
+		if !fits(a[i], b[j]) {
+			return false
+		}
+		a, b = a[:i], b[:j]
+	}
+	switch starA, starB := slices.ContainsFunc(a, isStar), slices.ContainsFunc(b, isStar); {
+	case starA && starB: // each has a star that takes what is left of the other
+		return true
+	case starA:
+		return holds(b, a, fits)
+	case starB:
+		return holds(a, b, fits)
+	}
+	return len(a) == len(b)
+}
+
+func isStar[T any](s step[T]) bool { return s.star }
+
+// holds reports whether the runs between the stars of starred lie in plain, in
+// their order. The first place that fits a run leaves the most for the others.
+func holds[T any](plain, starred []step[T], fits func(x, y step[T]) bool) bool {
+	for len(starred) > 0 {
+		n := slices.IndexFunc(starred, isStar)
+		if n < 0 {
+			n = len(starred)
+		}
+		for len(plain) >= n && !slices.EqualFunc(plain[:n], starred[:n], fits) {
+			plain = plain[1:]
+		}
+		if len(plain) < n {
+			return false
+		}
+		plain, starred = plain[n:], starred[min(n+1, len(starred)):]
+	}
+	return true
 }
 
 // Prefix returns text with which every match begins. Two patterns can overlap

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -101,6 +102,40 @@ func FuzzParse(f *testing.F) {
 		}
 		if p, err := glob.Parse(glob.Escape(text)); err == nil && !p.Overlaps(glob.Literal(text)) {
 			t.Errorf("%q does not match its own escape", text)
+		}
+	})
+}
+
+// overlapByTable is the definition of overlap for names of letters, "?" and "*".
+func overlapByTable(a, b string) bool {
+	reach := map[[2]int]bool{{0, 0}: true}
+	for i := range len(a) + 1 {
+		for j := range len(b) + 1 {
+			x, y := (a + "$")[i], (b + "$")[j]
+			switch {
+			case !reach[[2]int{i, j}]:
+			case x == '*' || y == '*': // the star ends here, or takes the other's step
+				reach[[2]int{i + 1, j}], reach[[2]int{i, j + 1}] = true, true
+			case x == y || x == '?' || y == '?':
+				reach[[2]int{i + 1, j + 1}] = true
+			}
+		}
+	}
+	return reach[[2]int{len(a), len(b)}]
+}
+
+func FuzzOverlap(f *testing.F) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 50 {
+		f.Add(random.Uint32()>>random.IntN(32), random.Uint32()>>random.IntN(32))
+	}
+	f.Fuzz(func(t *testing.T, x, y uint32) {
+		spell := func(n uint32) string {
+			return strings.NewReplacer("0", "a", "1", "*", "2", "?", "3", "b", "4", "a").Replace(strconv.FormatUint(uint64(n), 5))
+		}
+		a, b := spell(x), spell(y)
+		if got := parse(t, a).Overlaps(parse(t, b)); got != overlapByTable(a, b) {
+			t.Errorf("%s and %s: overlap is %v", a, b, got)
 		}
 	})
 }
