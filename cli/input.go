@@ -36,7 +36,8 @@ func readStdin(limit int64) ([]byte, error) {
 }
 
 // textArgument returns arg, or stdin if that is "-". It stops reading at a size
-// that no call accepts, so that an endless pipe is refused.
+// that no call accepts, so that an endless pipe is refused. Stdin is passed on
+// byte for byte, unless a byte order mark shows that it is a saved file.
 func textArgument(arg string) (string, error) {
 	if arg != "-" {
 		return arg, nil
@@ -46,5 +47,9 @@ func textArgument(arg string) (string, error) {
 	if len(text) > limit {
 		return "", errcode.TooLarge.Errorf("stdin is over the limit of 1 MiB; put it in a file and send the path")
 	}
-	return string(text), err
+	if err != nil || !textfile.Marked(text) {
+		return string(text), err
+	}
+	decoded, _, err := textfile.Decode(text)
+	return decoded, err
 }

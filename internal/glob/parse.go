@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// MaxCount is the most globs that one call takes.
+const MaxCount = 256
+
 // maxExpanded bounds a pattern with its braces written out, and so the work of
 // comparing two.
 const maxExpanded = 2048

@@ -17,6 +17,9 @@ import (
 	"strings"
 )
 
+// maxEntries bounds the rows and processes that one file can cause.
+const maxEntries = 1000
+
 // Config is the MCP part of one file.
 type Config struct {
 	// Entries are sorted by name. A broken entry is among them, with its Err.
@@ -68,7 +71,9 @@ func Parse(path string, text []byte, checkout string) (*Config, error) {
 			if (at.keys == nil && !looksLikeServer(value)) || (d == Goose && builtIntoGoose(value)) {
 				continue
 			}
-			raw[name] = value
+			if raw[name] = value; len(raw) > maxEntries {
+				return nil, fmt.Errorf("the file is over the limit of %d servers; remove some", maxEntries)
+			}
 			entries[name] = readEntry(d, name, value, lines[name])
 		}
 	}

@@ -52,8 +52,11 @@ func existing(path string) (found, rest string) {
 
 // Globs returns the globs that a user in dir means. A folder means all that is
 // in it, and a name that exists, such as "[id]", means itself. What lies outside
-// the checkout is returned as it is, for the service to refuse.
+// the checkout, or past the limit, is returned as it is, for the service to refuse.
 func Globs(checkout, dir string, given []string) []string {
+	if len(given) > glob.MaxCount {
+		return given
+	}
 	globs := make([]string, len(given))
 	for i, text := range given {
 		globs[i] = oneGlob(checkout, dir, text)

@@ -16,10 +16,7 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-const (
-	maxPaths     = 256
-	maxConflicts = 20
-)
+const maxConflicts = 20
 
 // target is a glob or a file that a caller asks about.
 type target struct {
@@ -30,8 +27,8 @@ type target struct {
 // parseGlobs returns the distinct globs in their normal form. A trailing slash
 // means all that is inside.
 func parseGlobs(texts []string) ([]target, error) {
-	if len(texts) > maxPaths {
-		return nil, errcode.TooLarge.Errorf("%d paths are over the limit of %d; cover them with a glob such as \"src/api/**\"", len(texts), maxPaths)
+	if len(texts) > glob.MaxCount {
+		return nil, errcode.TooLarge.Errorf("%d paths are over the limit of %d; cover them with a glob such as \"src/api/**\"", len(texts), glob.MaxCount)
 	}
 	var targets []target
 	for _, given := range texts {

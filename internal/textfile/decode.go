@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -42,6 +43,11 @@ func Decode(raw []byte) (string, Encoding, error) {
 	}
 	text, enc.newline = unifyNewlines(text)
 	return text, enc, nil
+}
+
+// Marked reports whether raw begins with the byte order mark of UTF-8 or UTF-16.
+func Marked(raw []byte) bool {
+	return slices.ContainsFunc([]string{byteOrderMark, "\xff\xfe", "\xfe\xff"}, func(mark string) bool { return bytes.HasPrefix(raw, []byte(mark)) })
 }
 
 // Encode is the inverse of [Decode]. A file with mixed line ends gets its first

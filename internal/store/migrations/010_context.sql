@@ -28,7 +28,8 @@ CREATE TABLE context_rows (
     resource BYTEA  NOT NULL,
     PRIMARY KEY (ws, checkout, digest, born)
 );
-CREATE INDEX context_rows_died ON context_rows (ws, checkout, died);
+-- Without digest here, ending one row would walk all the current ones.
+CREATE INDEX context_rows_died ON context_rows (ws, checkout, died, digest);
 
 CREATE TABLE context_blobs (
     ws      BIGINT NOT NULL,
