@@ -13,6 +13,9 @@ import (
 type tomlFormat struct{}
 
 func (tomlFormat) decode(text string) (any, error) {
+	if err := CheckTOML(text); err != nil {
+		return nil, err
+	}
 	var root map[string]any
 	err := toml.Unmarshal([]byte(text), &root)
 	if at, ok := errors.AsType[*toml.DecodeError](err); ok {

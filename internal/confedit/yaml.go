@@ -12,6 +12,9 @@ import (
 type yamlFormat struct{}
 
 func (yamlFormat) decode(text string) (any, error) {
+	if err := CheckYAML(text); err != nil {
+		return nil, err
+	}
 	var v any
 	err := yaml.Unmarshal([]byte(text), &v)
 	if err == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
+	"github.com/agentcoord/coord/internal/confedit"
 	"github.com/agentcoord/coord/internal/frontmatter"
 	"github.com/agentcoord/coord/internal/imports"
 	"github.com/agentcoord/coord/internal/mcpconfig"
@@ -46,7 +47,10 @@ func (f *file) parseMarkdown(text, kind string) {
 
 func (f *file) parseTOML(text string) {
 	var fields struct{ Name, Description string }
-	err := toml.Unmarshal([]byte(text), &fields)
+	err := confedit.CheckTOML(text)
+	if err == nil {
+		err = toml.Unmarshal([]byte(text), &fields)
+	}
 	f.header.Name, f.header.Description = fields.Name, fields.Description
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
@@ -58,7 +62,7 @@ func (f *file) parseTOML(text string) {
 }
 
 func (f *file) parseConfig(path, text, checkout string, user bool) {
-	cfg, err := mcpconfig.Parse(path, []byte(text), checkout)
+	cfg, err := mcpconfig.Parse(path, text, checkout)
 	if err != nil {
 		f.malformed = err.Error()
 		return

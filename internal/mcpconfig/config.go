@@ -46,10 +46,10 @@ type Entry struct {
 	Err error
 }
 
-// Parse reads the UTF-8 text of the config file at path, which picks the
+// Parse reads the decoded text of the config file at path, which picks the
 // dialect. Checkout selects the project's section in ~/.claude.json. An error
 // means that the file as a whole is unreadable; it quotes nothing from the file.
-func Parse(path string, text []byte, checkout string) (*Config, error) {
+func Parse(path, text, checkout string) (*Config, error) {
 	d := DialectOf(path)
 	doc, err := decode(d, path, text)
 	if err != nil {

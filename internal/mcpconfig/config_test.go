@@ -1,6 +1,7 @@
 package mcpconfig_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 
 func parse(t *testing.T, path, text string) *mcpconfig.Config {
 	t.Helper()
-	cfg, err := mcpconfig.Parse(path, []byte(text), "/repo")
+	cfg, err := mcpconfig.Parse(path, text, "/repo")
 	if err != nil {
 		t.Fatalf("Parse(%s): %v", path, err)
 	}
@@ -23,7 +24,7 @@ func parse(t *testing.T, path, text string) *mcpconfig.Config {
 // dialects holds one server as each editor would have it.
 var dialects = map[string]string{
 	".mcp.json":             `{"mcpServers":{"db":{"type":"stdio","command":"run","args":["-v"],"env":{"K":"${K}"}}}}`,
-	"plugin/.MCP.JSON":      "\ufeff{\r\n\"db\":{\"command\":\"run\",\"args\":[\"-v\"],\"env\":{\"K\":\"${K}\"}},\"version\":1}",
+	"plugin/.MCP.JSON":      "{\r\n\"db\":{\"command\":\"run\",\"args\":[\"-v\"],\"env\":{\"K\":\"${K}\"}},\"version\":1}",
 	"home/.claude.json":     `{"tips":3,"projects":{"/other":{"mcpServers":{"x":{}}},"/repo":{"mcpServers":{"db":{"command":"run","args":["-v"],"env":{"K":"${K}"}}}}}}`,
 	".gemini/settings.json": `{"theme":{"type":"dark"},/* c */"mcpServers":{"db":{"command":"run","args":["-v"],"env":{"K":"$K"}}}}`,
 	"opencode.jsonc":        `{"mcp":{"db":{"type":"local","command":["run","-v",],"environment":{"K":"{env:K}"}}}} // end`,
@@ -127,7 +128,7 @@ func TestBrokenFilesNameTheLineAndNoValue(t *testing.T) {
 		"config.yaml":  "a: b\nkey: \"hunter2",
 		"d/config.yml": "\nhunter2",
 	} {
-		_, err := mcpconfig.Parse(path, []byte(text), "")
+		_, err := mcpconfig.Parse(path, text, "")
 		if err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", path, err)
 		}
@@ -136,8 +137,33 @@ func TestBrokenFilesNameTheLineAndNoValue(t *testing.T) {
 
 func TestDeepNestingIsRefused(t *testing.T) {
 	for path, start := range map[string]string{".mcp.json": "", ".coord.toml": "a = ", "config.yaml": "a: "} {
-		if _, err := mcpconfig.Parse(path, []byte(start+strings.Repeat("[", 4<<20)), ""); err == nil {
+		if _, err := mcpconfig.Parse(path, start+strings.Repeat("[", 4<<20), ""); err == nil {
 			t.Errorf("%s was read", path)
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	times := func(n int, format string) string {
+		var text strings.Builder
+		for i := range n {
+			fmt.Fprintf(&text, format, i)
+		}
+		return text.String()
+	}
+	for _, c := range []struct{ path, text, want string }{
+		{".coord.toml", times(1000, "[servers.s%d]\ncommand = 'x'\n"), ""},
+		{".coord.toml", times(1001, "[servers.s%d]\ncommand = 'x'\n"), "limit of 1000 servers"},
+		{"config.toml", times(100_000, "k%d = 1\n"), "limit of 20000 keys"},
+		{"config.toml", "a = {" + times(30_000, "k%d = 1, ") + "z = 1}", "limit of 20000 keys"},
+		{"config.toml", times(30_000, "k%d.") + "z = 1", "limit of 20000 keys"},
+		{"config.yaml", "a:\n" + times(30_000, "  k%d: 1\n"), "limit of 20000 keys"},
+		{".claude.json", `{"a":[` + strings.Repeat("0,", 1<<20) + "0]}", "limit of 500000 keys and values"},
+		{"config.yaml", strings.Repeat("#", 3<<20), "limit of 2 MiB"},
+	} {
+		cfg, err := mcpconfig.Parse(c.path, c.text, "")
+		if c.want == "" && (err != nil || cfg.Entries[len(cfg.Entries)-1].Line != 1999) || c.want != "" && !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%.20q: got %v, want %q", c.text, err, c.want)
 		}
 	}
 }
@@ -221,8 +247,8 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add("config.yaml", "extensions:\n  a: {cmd: x}")
 	f.Fuzz(func(t *testing.T, path, text string) {
-		cfg, err := mcpconfig.Parse(path, []byte(text), "/repo")
-		again, errAgain := mcpconfig.Parse(path, []byte(text), "/repo")
+		cfg, err := mcpconfig.Parse(path, text, "/repo")
+		again, errAgain := mcpconfig.Parse(path, text, "/repo")
 		if err != nil {
 			if errAgain == nil || errAgain.Error() != err.Error() {
 				t.Fatalf("the error changed from %v to %v", err, errAgain)

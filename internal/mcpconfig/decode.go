@@ -1,7 +1,6 @@
 package mcpconfig
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,10 +22,9 @@ type document struct {
 	warnings []string
 }
 
-func decode(d Dialect, path string, text []byte) (*document, error) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+func decode(d Dialect, path string, text string) (*document, error) {
 	switch {
-	case len(bytes.TrimSpace(text)) == 0:
+	case strings.TrimSpace(text) == "":
 		return empty(), nil
 	case d == Coord || d == Codex:
 		return decodeTOML(text)
@@ -62,18 +60,18 @@ func atLine(line int, err error) error {
 
 // lineCounter gives the lines of offsets that rise, in one pass over the text.
 type lineCounter struct {
-	text         []byte
+	text         string
 	offset, ends int
 }
 
 func (c *lineCounter) at(offset int) int {
-	c.ends += bytes.Count(c.text[c.offset:offset], []byte("\n"))
+	c.ends += strings.Count(c.text[c.offset:offset], "\n")
 	c.offset = offset
 	return c.ends + 1
 }
 
-func decodeJSON(d Dialect, path string, text []byte) (*document, error) {
-	tree, value, err := confedit.ReadJSONC(string(text))
+func decodeJSON(d Dialect, path string, text string) (*document, error) {
+	tree, value, err := confedit.ReadJSONC(text)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +105,7 @@ func hasTrailingComma(tree *hujson.Value) bool {
 	return false
 }
 
-func jsonLines(text []byte, v hujson.Value, keys []string) map[string]int {
+func jsonLines(text string, v hujson.Value, keys []string) map[string]int {
 	object, ok := v.Value.(*hujson.Object)
 	if !ok {
 		return nil
@@ -124,9 +122,12 @@ func jsonLines(text []byte, v hujson.Value, keys []string) map[string]int {
 	return lines
 }
 
-func decodeTOML(text []byte) (*document, error) {
+func decodeTOML(text string) (*document, error) {
+	if err := confedit.CheckTOML(text); err != nil {
+		return nil, err
+	}
 	doc := &document{lines: func(keys []string) map[string]int { return tomlLines(text, keys) }}
-	if err := toml.Unmarshal(text, &doc.root); err != nil {
+	if err := toml.Unmarshal([]byte(text), &doc.root); err != nil {
 		line, cause := 0, strings.TrimPrefix(err.Error(), "toml: ")
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = at.Position()
@@ -139,11 +140,11 @@ func decodeTOML(text []byte) (*document, error) {
 
 // tomlLines takes a member's first table header or assignment. One in an inline
 // table has no line.
-func tomlLines(text []byte, keys []string) map[string]int {
+func tomlLines(text string, keys []string) map[string]int {
 	lines, counter := map[string]int{}, lineCounter{text: text}
 	var p unstable.Parser
 	var table []string
-	for p.Reset(text); p.NextExpression(); {
+	for p.Reset([]byte(text)); p.NextExpression(); {
 		expr := p.Expression()
 		var path []string
 		if expr.Kind == unstable.KeyValue {
@@ -163,9 +164,12 @@ func tomlLines(text []byte, keys []string) map[string]int {
 	return lines
 }
 
-func decodeYAML(text []byte) (*document, error) {
+func decodeYAML(text string) (*document, error) {
+	if err := confedit.CheckYAML(text); err != nil {
+		return nil, err
+	}
 	var tree yaml.Node
-	if err := yaml.Unmarshal(text, &tree); err != nil {
+	if err := yaml.Unmarshal([]byte(text), &tree); err != nil {
 		cause := strings.TrimPrefix(err.Error(), "yaml: ")
 		cause, _, _ = strings.Cut(cause, " '") // The rest may quote a value.
 		return nil, errors.New(cause)

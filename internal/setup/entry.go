@@ -107,7 +107,7 @@ func (s *Step) wireEntry() error {
 		s.note("it has no project settings for MCP servers; `coord init --client %s` adds coord to your own", s.Editor.Name)
 		return nil
 	}
-	if config, err := mcpconfig.Parse(t.file.Path, []byte(t.file.before), s.opts.Checkout); err == nil {
+	if config, err := mcpconfig.Parse(t.file.Path, t.file.before, s.opts.Checkout); err == nil {
 		for _, warning := range config.Warnings {
 			s.note("%s: %s", t.file.Path, warning)
 		}

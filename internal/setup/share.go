@@ -115,7 +115,7 @@ func (t table) shareable(name string) (mcpconfig.Entry, error) {
 }
 
 func entryIn(path, text, name string) (mcpconfig.Entry, bool) {
-	config, err := mcpconfig.Parse(path, []byte(text), "")
+	config, err := mcpconfig.Parse(path, text, "")
 	if err != nil {
 		return mcpconfig.Entry{}, false
 	}

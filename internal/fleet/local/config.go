@@ -13,6 +13,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/agentcoord/coord/internal/confedit"
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/names"
 	"github.com/agentcoord/coord/internal/textfile"
@@ -68,6 +69,9 @@ func readConfig(checkout string) (*config, error) {
 }
 
 func parseConfig(text string) (*config, error) {
+	if err := confedit.CheckTOML(text); err != nil {
+		return nil, err
+	}
 	var file configFile
 	if err := explain(toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&file)); err != nil {
 		return nil, err
