@@ -20,12 +20,12 @@ func dependents(q store.Querier, id string) ([]string, error) {
 	return store.Collect(q.Query(`SELECT task_id FROM task_dependencies WHERE ws = $1 AND needs_id = $2`, id), store.Value[string])
 }
 
-// walk visits once each task that edges lead to from t, and goes on from those
-// for which visit says so.
-func (t *task) walk(q store.Querier, edges func(store.Querier, string) ([]string, error), visit func(*task) (onward bool, err error)) error {
+// walk visits once each task that waits for t, and goes on from those for which
+// visit says so.
+func (t *task) walk(q store.Querier, visit func(*task) (onward bool, err error)) error {
 	seen := map[string]bool{}
 	for todo := []string{t.Id}; len(todo) > 0; todo = todo[1:] {
-		neighbours, err := edges(q, todo[0])
+		neighbours, err := dependents(q, todo[0])
 		if err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func (t *task) rewire(tx *store.Tx, add, remove []string) error {
 	if _, err := refuseCycle(t); err != nil {
 		return err
 	}
-	if err := errors.Join(t.walk(tx, dependents, refuseCycle), t.depend(tx, others)); err != nil {
+	if err := errors.Join(t.walk(tx, refuseCycle), t.depend(tx, others)); err != nil {
 		return err
 	}
 	all, err := needs(tx, t.Id)
@@ -129,7 +129,7 @@ func (t *task) undepend(tx *store.Tx, refs []string) error {
 
 // unblockDependents counts t off for each task that waited for it.
 func (t *task) unblockDependents(tx *store.Tx, by *identity.Agent) error {
-	return t.walk(tx, dependents, func(waiter *task) (bool, error) {
+	return t.walk(tx, func(waiter *task) (bool, error) {
 		if waiter.dependencies--; waiter.dependencies > 0 || waiter.ended() {
 			return false, waiter.save(tx, by)
 		}
@@ -143,7 +143,7 @@ func (t *task) unblockDependents(tx *store.Tx, by *identity.Agent) error {
 // warnDependents reports t's failure to the senders and holders of all that wait
 // for it. Those tasks stay blocked, since t can be retried.
 func (t *task) warnDependents(tx *store.Tx, by *identity.Agent) error {
-	return t.walk(tx, dependents, func(waiter *task) (bool, error) {
+	return t.walk(tx, func(waiter *task) (bool, error) {
 		if waiter.ended() {
 			return false, nil
 		}
@@ -157,15 +157,32 @@ func (t *task) warnDependents(tx *store.Tx, by *identity.Agent) error {
 	})
 }
 
-func (t *task) failedDependencies(q store.Querier) (found []string, err error) {
+// failures holds, by a task's id, the tasks that ended badly and that it is or waits
+// for. The tasks of one list share it, or each would walk a long chain anew.
+type failures map[string][]string
+
+func (known failures) behind(q store.Querier, t *task) (found []string, _ error) {
 	if t.dependencies == 0 || t.ended() {
 		return nil, nil
 	}
-	err = t.walk(q, needs, func(other *task) (bool, error) {
-		if other.ended() && other.outcome != completed {
-			found = append(found, other.Id)
+	ids, err := needs(q, t.Id)
+	for _, id := range ids {
+		if _, ok := known[id]; !ok && err == nil {
+			known[id], err = known.through(q, id)
 		}
-		return !other.ended() && other.dependencies > 0, nil
-	})
-	return found, err
+		found = append(found, known[id]...)
+	}
+	slices.Sort(found)
+	return slices.Compact(found), err
+}
+
+func (known failures) through(q store.Querier, id string) ([]string, error) {
+	t, err := byID(q, id)
+	if err != nil {
+		return nil, err
+	}
+	if t.ended() && t.outcome != completed {
+		return []string{id}, nil
+	}
+	return known.behind(q, t)
 }

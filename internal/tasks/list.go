@@ -45,9 +45,9 @@ func (s *Service) ListTasks(ctx context.Context, req *coordv1.ListTasksRequest) 
 		if err != nil {
 			return err
 		}
-		size := 0
+		size, known := 0, failures{}
 		for i, t := range found {
-			view, err := t.listed(q, req)
+			view, err := t.listed(q, req, known)
 			if err != nil {
 				return err
 			}
@@ -69,13 +69,13 @@ func newest(q store.Querier, w store.Where, limit int) ([]*task, error) {
 
 // listed returns the task as a list shows it, or nil for a notification whose
 // status, which only its receipt tells, is not the one asked for.
-func (t *task) listed(q store.Querier, req *coordv1.ListTasksRequest) (*coordv1.Task, error) {
+func (t *task) listed(q store.Querier, req *coordv1.ListTasksRequest, known failures) (*coordv1.Task, error) {
 	wanted := strings.Replace(req.GetStatus(), open, pending, 1)
 	if err := t.showReceipt(q); err != nil || (t.outcome == notified && wanted != "" && wanted != t.Status) {
 		return nil, err
 	}
 	if req.GetFull() {
-		return t.full(q)
+		return t.fullWith(q, known)
 	}
 	return t.brief(), nil
 }

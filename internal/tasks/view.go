@@ -22,7 +22,9 @@ func (t *task) contextChanged() bool {
 }
 
 // full returns all that is known of the task.
-func (t *task) full(q store.Querier) (*coordv1.Task, error) {
+func (t *task) full(q store.Querier) (*coordv1.Task, error) { return t.fullWith(q, failures{}) }
+
+func (t *task) fullWith(q store.Querier, known failures) (*coordv1.Task, error) {
 	var payload, taskContext, result string
 	bodyErr := q.Row(`SELECT description, payload, context, result FROM task_bodies WHERE ws = $1 AND seq = $2`, t.seq).
 		Scan(&t.Description, &payload, &taskContext, &result)
@@ -30,7 +32,7 @@ func (t *task) full(q store.Querier) (*coordv1.Task, error) {
 
 	var needsErr, failedErr, approvalsErr error
 	t.DependsOn, needsErr = needs(q, t.Id)
-	t.FailedDependencies, failedErr = t.failedDependencies(q)
+	t.FailedDependencies, failedErr = known.behind(q, t)
 	t.Approvals, approvalsErr = approvals.OfTask(q, t.Id)
 	return t.brief(), cmp.Or(bodyErr, needsErr, failedErr, approvalsErr)
 }
