@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,9 +21,6 @@ import (
 // defaultName names both the default state folder and its bus.
 const defaultName = "agent-coord"
 
-// stampName is the file, in a workspace's state, with the stamp of its last import.
-const stampName = "agent-coord.stamp"
-
 // Dir returns the state folder that agent-coord-mcp would use, and whether a
 // variable names it.
 func Dir(getenv func(string) string) (dir string, named bool) {
@@ -35,16 +31,13 @@ func Dir(getenv func(string) string) (dir string, named bool) {
 	return cmp.Or(dir, filepath.Join(getenv("HOME"), defaultName)), dir != ""
 }
 
-// Joiner puts the caller's repository on the named bus, as [workspace.Workspace.Join] does.
-type Joiner func(bus string) (*workspace.Workspace, error)
-
 // Adopt applies agent-coord-mcp's rule that a state folder is one bus. If that
 // folder is named or exists, it puts the repository on the folder's bus, as a
 // stored setting, and imports what has changed in the folder since last time.
 //
 // Conn must not have been used yet, or it would be on the former bus. The report
 // is nil if nothing had to be read.
-func Adopt(ctx context.Context, getenv func(string) string, join Joiner, conn drpc.Conn) (*Report, error) {
+func Adopt(ctx context.Context, getenv func(string) string, join func(bus string) (*workspace.Workspace, error), conn drpc.Conn) (*Report, error) {
 	dir, named := Dir(getenv)
 	if info, err := os.Stat(dir); !named && (err != nil || !info.IsDir() || !filepath.IsAbs(dir)) {
 		return nil, nil //nolint:nilnil // the rule does not apply
@@ -60,15 +53,15 @@ func Adopt(ctx context.Context, getenv func(string) string, join Joiner, conn dr
 	}
 	defer func() { _ = lock.Close() }()
 
-	stampFile, now := filepath.Join(bus.Dir(), stampName), stamp(dir)
-	if last, _ := os.ReadFile(stampFile); string(last) == now || errcode.Of(checkFolder(dir)) == errcode.NotFound { //nolint:gosec // our own
+	now := stamp(dir)
+	if lastStamp(bus.Dir()) == now || errcode.Of(checkFolder(dir)) == errcode.NotFound {
 		return nil, nil //nolint:nilnil // nothing had to be read
 	}
 	report, err := Job{Dir: dir, StateDir: bus.Dir(), Conn: conn}.Run(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("import %s: %w", dir, err)
 	}
-	return report, os.WriteFile(stampFile, []byte(now), 0o600)
+	return report, os.WriteFile(filepath.Join(bus.Dir(), stampName), []byte(now), 0o600)
 }
 
 // Bus names the bus that [Adopt] would join for the state folder dir, or is
@@ -101,39 +94,4 @@ func resolve(path string) string {
 		return filepath.Join(resolve(parent), filepath.Base(path))
 	}
 	return path
-}
-
-// Unimported returns when dir was last written to, or the zero time if [Adopt] has
-// since imported it into the workspace whose state is in stateDir.
-func Unimported(dir, stateDir string) (written time.Time) {
-	if last, _ := os.ReadFile(filepath.Join(stateDir, stampName)); string(last) == stamp(dir) {
-		return written
-	}
-	eachFile(dir, func(_ string, info fs.FileInfo) {
-		if info.ModTime().After(written) {
-			written = info.ModTime()
-		}
-	})
-	return written
-}
-
-// stamp changes whenever a file that an import reads does.
-func stamp(dir string) string {
-	hash := sha256.New()
-	eachFile(dir, func(path string, info fs.FileInfo) {
-		_, _ = fmt.Fprintln(hash, path, info.Size(), info.ModTime().UnixNano())
-	})
-	return hex.EncodeToString(hash.Sum(nil))
-}
-
-func eachFile(dir string, visit func(path string, info fs.FileInfo)) {
-	root := os.DirFS(dir)
-	for _, name := range stateFiles {
-		_ = fs.WalkDir(root, name, func(path string, _ fs.DirEntry, _ error) error {
-			if info, err := fs.Stat(root, path); err == nil && !info.IsDir() {
-				visit(path, info)
-			}
-			return nil
-		})
-	}
 }

@@ -29,7 +29,9 @@ const Name = "coord.lock"
 const (
 	format  = 1
 	maxLock = 64 << 20
-	repin   = "run `coord context pin` to write it again"
+	// maxLookUps bounds the files whose pinned text is sought, at four git processes each.
+	maxLookUps = 50
+	repin      = "run `coord context pin` to write it again"
 )
 
 type lock struct {
@@ -85,10 +87,13 @@ func Check(ctx context.Context, repo gitfiles.Repo) (*coordv1.DiffSnapshotsRespo
 	if err != nil {
 		return nil, err
 	}
-	paths := pathsByHash(pinned.Resources)
+	paths, lookUps := pathsByHash(pinned.Resources), 0
 	changes := contextdiff.Between(pinned.Resources, now.Resources, contextdiff.Options{Blob: func(hash string) ([]byte, bool) {
 		if content, ok := result.Content(hash); ok || paths[hash] == "" {
 			return content, ok
+		}
+		if lookUps++; lookUps > maxLookUps {
+			return nil, false
 		}
 		for _, content := range repo.Committed(ctx, paths[hash], Name) {
 			if snapshot.Sum(content) == hash {

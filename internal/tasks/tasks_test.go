@@ -141,6 +141,8 @@ func TestDependencies(t *testing.T) {
 		d.told(lead, "(first) is failed", "(second) is stuck", "(third) is stuck")
 		waited := Must(d.GetTask(t.Context(), &coordv1.GetTaskRequest{Id: third, WaitMs: 1 << 40}))
 		Equal(t, strings.Join(waited.GetTask().GetFailedDependencies(), ""), first)
+		listed := Must(d.ListTasks(t.Context(), &coordv1.ListTasksRequest{Status: "blocked", Full: true})).GetTasks()
+		Equal(t, strings.Join(append(listed[0].GetFailedDependencies(), listed[1].GetFailedDependencies()...), ""), first+first)
 
 		d.ok(d.update(&coordv1.UpdateTaskRequest{Caller: lead, Id: first, Retry: true}))
 		d.do(first, "completed")
