@@ -38,8 +38,6 @@ type Entry struct {
 	Spec
 
 	Name     string
-	Dialect  Dialect
-	Line     int // where the entry starts, or 0 if that is unknown
 	Disabled bool
 	Warnings []string
 	// Err says why the entry cannot be used. It names the line and quotes no value.

@@ -162,7 +162,7 @@ func TestLimits(t *testing.T) {
 		{"config.yaml", strings.Repeat("#", 3<<20), "limit of 2 MiB"},
 	} {
 		cfg, err := mcpconfig.Parse(c.path, c.text, "")
-		if c.want == "" && (err != nil || cfg.Entries[len(cfg.Entries)-1].Line != 1999) || c.want != "" && !strings.Contains(fmt.Sprint(err), c.want) {
+		if c.want == "" && (err != nil || len(cfg.Entries) != 1000) || c.want != "" && !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%.20q: got %v, want %q", c.text, err, c.want)
 		}
 	}

@@ -28,7 +28,7 @@ func readEntry(d Dialect, name string, value any, line int) Entry {
 	if name == "" {
 		r.fail("the entry has no name")
 	}
-	e := Entry{Name: name, Dialect: d, Line: line, Spec: r.spec()}
+	e := Entry{Name: name, Spec: r.spec()}
 	e.Disabled = r.flag("disabled", false) || !r.flag("enabled", true)
 	if d == Coord {
 		r.warnOfUnknownKeys()
