@@ -27,9 +27,10 @@ func (r *run) soak(ctx context.Context) error {
 			return fmt.Errorf("there is no %s to measure", kind)
 		}
 	}
-	began := time.Now()
-	for i := range time.Duration(soakSamples) {
-		if err := retry.Sleep(ctx, time.Until(began.Add(r.Soak*(i+1)/soakSamples))); err != nil {
+	due := time.Now()
+	for range soakSamples {
+		due = due.Add(r.Soak / soakSamples)
+		if err := retry.Sleep(ctx, time.Until(due)); err != nil {
 			return err
 		}
 		for _, kind := range kinds {

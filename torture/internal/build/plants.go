@@ -25,7 +25,7 @@ func Plants() []Plant {
 		Breaks: check.Exclusive, Fault: "an exclusive reservation does not keep out a shared one",
 		Edit: Edit{"internal/reservations/reserve.go", "h.GetExclusive() || !req.GetShared()", "!req.GetShared()"},
 	}, {
-		Breaks: check.Truthful, Fault: "deciding an approval that is already decided reports success",
+		Breaks: check.Truthful, Fault: "a refused decision reports success",
 		Edit: Edit{"mcpbridge/tools_approvals.go", "return decision(resp.GetApproval()), err", "_ = err\nreturn decision(resp.GetApproval()), nil"},
 	}}
 }

@@ -105,11 +105,12 @@ func TestJudge(t *testing.T) {
 			h.call["empty read"].Outcome, h.call["empty read"].End = Unanswered, h.call["read 1"].Start
 		}},
 
-		"a send is lost":         {func(h *history) { h.call["send 3"].Outcome = Done }, Durable, 1, 0},
-		"a send went to another": {func(h *history) { h.call["send 1"].To = "cy" }, Durable, 1, 0},
-		"a request is lost":      {func(h *history) { h.Approvals = nil }, Durable, 1, 0},
-		"a task is doubled":      {func(h *history) { h.Tasks = append(h.Tasks, Task{"u", "work", "pending", ""}) }, Durable, 0, 1},
-		"a refusal is stored":    {func(h *history) { h.call["reserve"].Outcome = Refused }, Durable, 0, 0},
+		"a send is lost":            {func(h *history) { h.call["send 3"].Outcome = Done }, Durable, 1, 0},
+		"a send went to another":    {func(h *history) { h.call["send 1"].To = "cy" }, Durable, 1, 0},
+		"a request is lost":         {func(h *history) { h.Approvals = nil }, Durable, 1, 0},
+		"a task is doubled":         {func(h *history) { h.Tasks = append(h.Tasks, Task{"u", "work", "pending", ""}) }, Durable, 0, 1},
+		"a refusal is stored":       {func(h *history) { h.call["reserve"].Outcome = Refused }, Durable, 0, 0},
+		"a refused finish happened": {func(h *history) { h.call["finish"].Outcome = Refused }, Durable, 0, 0},
 		"a reservation is half there": {func(h *history) {
 			h.call["reserve"].Outcome, h.call["reserve"].Paths = Failed, []string{"a/*", "b/*"}
 		}, Durable, 0, 0},
@@ -137,13 +138,12 @@ func TestJudge(t *testing.T) {
 		"a path has two holders":    {func(h *history) { h.call["share"].Shared = false }, Exclusive, 0, 0},
 		"a reservation vanishes":    {func(h *history) { h.Reservations = h.Reservations[1:] }, Exclusive, 0, 0},
 
-		"a claim did not happen":    {func(h *history) { h.add("", Call{Agent: "bo", Op: Claim, ID: "t"}) }, Truthful, 0, 0},
-		"a finish did not happen":   {func(h *history) { h.call["late finish"].Outcome = Done }, Truthful, 0, 0},
-		"the other decision":        {func(h *history) { h.call["decide"].Decision = "rejected" }, Truthful, 0, 0},
-		"a release did not happen":  {func(h *history) { h.call["release"].Paths = []string{"b/1"} }, Truthful, 0, 0},
-		"a refused finish happened": {func(h *history) { h.call["finish"].Outcome = Refused }, Truthful, 0, 0},
-		"another call's answer":     {func(h *history) { h.call["echo"].Text = "ho" }, Truthful, 0, 0},
-		"the impossible succeeds":   {func(h *history) { h.call["hopeless"].Outcome = Done }, Truthful, 0, 0},
+		"a claim did not happen":   {func(h *history) { h.add("", Call{Agent: "bo", Op: Claim, ID: "t"}) }, Truthful, 0, 0},
+		"a finish did not happen":  {func(h *history) { h.call["late finish"].Outcome = Done }, Truthful, 0, 0},
+		"the other decision":       {func(h *history) { h.call["decide"].Decision = "rejected" }, Truthful, 0, 0},
+		"a release did not happen": {func(h *history) { h.call["release"].Paths = []string{"b/1"} }, Truthful, 0, 0},
+		"another call's answer":    {func(h *history) { h.call["echo"].Text = "ho" }, Truthful, 0, 0},
+		"the impossible succeeds":  {func(h *history) { h.call["hopeless"].Outcome = Done }, Truthful, 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := sound()

@@ -71,7 +71,7 @@ type Call struct {
 }
 
 func (c *Call) String() string {
-	return fmt.Sprintf("%s's %q (%.40q, at %s)", c.Agent, c.Op, c.Tag, c.Start.Round(time.Millisecond))
+	return fmt.Sprintf("%s's %q at %s", c.Agent, c.Op, c.Start.Round(time.Microsecond))
 }
 
 // Mail is a message as a read handed it over.

@@ -12,10 +12,10 @@ func (t *trial) truthful() {
 		for _, e := range eventsOf(c) {
 			switch {
 			case c.Outcome == Refused && c.Tag != "" && unclaimed[e] > 0:
-				t.breach(Truthful, "%s was refused, and yet it happened", c)
+				t.breach(Durable, "%s was refused, and yet it happened", c) // a retry took itself for a second call
 			case c.Outcome != Done:
 			case unclaimed[e] == 0:
-				t.breach(Truthful, "%s was acknowledged, and there is no %s of %s", c, e.Action, e.Subject)
+				t.breach(Truthful, "%s was acknowledged, and the trail has no %s for it", c, e.Action)
 			default:
 				unclaimed[e]--
 			}
