@@ -45,7 +45,7 @@ func (s *Service) Restore(ctx context.Context, req *coordv1.RestoreRequest) (*co
 		if err != nil || req.GetDryRun() || resp.GetMessages()+resp.GetMemberships() == 0 {
 			return resp, err
 		}
-		return resp, errors.Join(restore(tx), me.Record(tx, "message.restore", "", fmt.Sprint(resp.GetMessages())))
+		return resp, errors.Join(tx.Roomy(func() error { return restore(tx) }), me.Record(tx, "message.restore", "", fmt.Sprint(resp.GetMessages())))
 	})
 }
 

@@ -48,7 +48,7 @@ func (s *Service) Prune(ctx context.Context, req *coordv1.PruneRequest) (*coordv
 		}
 		r := p.GetRemoved()
 		total := r.GetRoomMessages() + r.GetStatusEntries() + r.GetInboxMessages()
-		return p.PruneResponse, errors.Join(p.apply(tx), me.Record(tx, "message.prune", "", fmt.Sprint(total)))
+		return p.PruneResponse, errors.Join(tx.Roomy(func() error { return p.apply(tx) }), me.Record(tx, "message.prune", "", fmt.Sprint(total)))
 	})
 }
 

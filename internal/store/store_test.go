@@ -71,6 +71,27 @@ func awaitNote(ctx context.Context, ws *store.Workspace) <-chan error {
 	return done
 }
 
+func TestLargeOperationIsStoredWholeOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	each(t, func(t *testing.T, ws *store.Workspace) {
+		t.Helper()
+		for text, want := range map[string]error{"undone": errors.New("refused"), "kept": nil} {
+			err := ws.Write(t.Context(), func(tx *store.Tx) error {
+				for range 600 {
+					if err := add(text)(tx); err != nil {
+						return err
+					}
+				}
+				return want
+			})
+			if !errors.Is(err, want) {
+				t.Errorf("got %v, want %v", err, want)
+			}
+		}
+		wantNotes(t, ws, slices.Repeat([]string{"kept"}, 600)...)
+	})
+}
+
 func TestFailedOperationSparesItsBatch(t *testing.T) {
 	t.Parallel()
 	each(t, func(t *testing.T, ws *store.Workspace) {

@@ -22,6 +22,7 @@ type Tx struct {
 	hasty bool
 	held  []statement // what a hasty operation has yet to send
 	saved bool        // its savepoint is open
+	bare  bool        // it has given that up, so its failure is the transaction's
 	err   error       // why held statements could not be sent
 }
 
@@ -89,6 +90,11 @@ func (tx *Tx) change(statement string) {
 	tx.changes++
 }
 
+// manyChanges is when an operation that is alone in its batch gives up its
+// savepoint. Inside one, SQLite keeps a copy of the pages changed, and walks all
+// of it after each statement.
+const manyChanges = 500
+
 // catchUp sends all that comes before the operation's next statement, and opens
 // its savepoint if it has begun to write.
 func (tx *Tx) catchUp() error {
@@ -97,6 +103,9 @@ func (tx *Tx) catchUp() error {
 	}
 	if tx.changes > 0 && !tx.saved {
 		tx.saved, tx.err, tx.held = true, tx.batch.save(tx.held), nil
+	}
+	if tx.changes > manyChanges && !tx.bare && tx.err == nil && len(tx.batch.runs) == 1 && tx.Dialect() == SQLite {
+		tx.bare, tx.err = true, tx.conn.exec("RELEASE op")
 	}
 	return tx.err
 }
@@ -107,7 +116,13 @@ func (tx *Tx) run(op func(*Tx) error) error {
 	if !tx.saved {
 		return result
 	}
-	return tx.batch.release(cmp.Or(tx.err, result))
+	if result = cmp.Or(tx.err, result); !tx.bare {
+		return tx.batch.release(result)
+	}
+	if failed(result) {
+		tx.batch.doom = result
+	}
+	return result
 }
 
 // guard keeps one operation's panic from the others, whose goroutine it shares.
