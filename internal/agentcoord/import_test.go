@@ -66,11 +66,20 @@ func TestImportCanBeRepeated(t *testing.T) {
 	})
 }
 
+func TestLineWrittenByHandInWindows1252WithNoTimeIsDelivered(t *testing.T) {
+	b := bustest.Start(t, storetest.SQLite(t))
+	job := agentcoord.Job{Dir: t.TempDir(), StateDir: t.TempDir(), Conn: b}
+	write(t, job.Dir, map[string]string{"inbox/ann.jsonl": `{"from":"bob","to":"ann","text":"caf` + "\xe9 \x96" + `"}`})
+	bustest.Equal(t, fmt.Sprint(bustest.Must(job.Run(t.Context())).Skipped), "[]")
+	bustest.Equal(t, b.Mail(bustest.As("ann")), "café –")
+}
+
 func FuzzEveryLineIsImportedOrReported(f *testing.F) {
 	f.Add(`{"from":"a","text":"\u0000\ud800"}`)
 	f.Add(`[1]`)
+	b := bustest.Start(f, storetest.SQLite(f))
 	f.Fuzz(func(t *testing.T, line string) {
-		job := agentcoord.Job{Dir: t.TempDir(), StateDir: t.TempDir(), Conn: bustest.Start(t, storetest.SQLite(t))}
+		job := agentcoord.Job{Dir: t.TempDir(), StateDir: t.TempDir(), Conn: b}
 		write(t, job.Dir, map[string]string{"room.jsonl": said("bob", "", "first") + "\t" + strings.ReplaceAll(line, "\n", "")})
 		want := int64(1 + min(len(strings.TrimSpace(line)), 1))
 		r := bustest.Must(job.Run(t.Context()))
@@ -81,13 +90,14 @@ func FuzzEveryLineIsImportedOrReported(f *testing.F) {
 func FuzzNoStateFileStopsAnImport(f *testing.F) {
 	f.Add(`{"ann":{"role":"\u0000","registeredAt":1e300,"members":["ann","ANN",""],"topic":"t"},"ANN":null}`)
 	f.Add(`{"roomOffset":-1,"roomOffsets":{"../a":9223372036854775807}}`)
+	b := bustest.Start(f, storetest.SQLite(f))
 	f.Fuzz(func(t *testing.T, text string) {
-		job := agentcoord.Job{Dir: t.TempDir(), StateDir: t.TempDir(), Conn: bustest.Start(t, storetest.SQLite(t))}
+		job := agentcoord.Job{Dir: t.TempDir(), StateDir: t.TempDir(), Conn: b}
 		write(t, job.Dir, map[string]string{
 			"room.jsonl": said("bob", "", "first"), "agents.json": text, "rooms.json": text, "cursors/ann.json": text,
 		})
 		r, err := job.Run(t.Context())
-		if err != nil || r.Messages != 1 {
+		if err != nil || r.Messages+r.Known != 1 {
 			t.Errorf("got %+v, %v", r, err)
 		}
 	})

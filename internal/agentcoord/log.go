@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/agentcoord/coord/internal/names"
 	"github.com/agentcoord/coord/internal/textfile"
@@ -114,6 +115,10 @@ type entry struct {
 }
 
 func (l *log) parse(line []byte) (*coordv1.ImportedMessage, error) {
+	if !utf8.Valid(line) { // saved by an editor; JSON would put other characters in its text
+		text, _, _ := textfile.Decode(line) // what is no text at all fails as JSON
+		line = []byte(text)
+	}
 	var e entry
 	err := json.Unmarshal(line, &e)
 	if _, torn := errors.AsType[*json.SyntaxError](err); !torn {

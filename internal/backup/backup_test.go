@@ -2,6 +2,8 @@ package backup_test
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -151,10 +153,13 @@ func TestEveryTableIsCovered(t *testing.T) {
 
 func FuzzLoad(f *testing.F) {
 	f.Add(firstFormat)
+	ws, undo := storetest.SQLite(f), errors.New("undone for the next input")
 	f.Fuzz(func(t *testing.T, text string) {
-		ws := storetest.SQLite(t)
-		_, err := load(t, ws, text, backup.Options{})
-		if err != nil && (strings.Contains(err.Error(), "a fault in coord") || strings.Contains(dump(t, ws, backup.Everything), `"table"`)) {
+		err := ws.Write(t.Context(), func(tx *store.Tx) error {
+			_, err := backup.Load(tx, strings.NewReader(text), backup.Options{})
+			return cmp.Or(err, undo)
+		})
+		if strings.Contains(err.Error(), "a fault in coord") || !errors.Is(err, undo) && !strings.Contains(err.Error(), "backup") {
 			t.Errorf("not a clean refusal: %v", err)
 		}
 	})

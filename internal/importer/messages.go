@@ -92,6 +92,9 @@ func (b *batch) store(messages []*coordv1.ImportedMessage) (err error) {
 // add returns where the message is, and stores it if it is new.
 func (b *batch) add(in *coordv1.ImportedMessage) (place, error) {
 	m := in.GetMessage()
+	if m.GetTs() <= 0 { // no read would return it
+		m.Ts = b.Now()
+	}
 	stream, err := b.streamOf(in)
 	if err != nil {
 		return place{}, err

@@ -50,8 +50,8 @@ func TestMessageWithMoreWordsThanATsvectorHolds(t *testing.T) {
 
 func FuzzWordsAreNeverSyntax(f *testing.F) {
 	f.Add(`a" OR b* NEAR(c) ^d -e:f`)
+	b := bustest.Start(f, storetest.SQLite(f))
 	f.Fuzz(func(t *testing.T, words string) {
-		b := bustest.Start(t, storetest.SQLite(t))
 		_, err := coordv1.NewDRPCSearchServiceClient(b).Search(t.Context(), &coordv1.SearchRequest{Words: words})
 		if code := errcode.Of(err); err != nil && code != errcode.Invalid && code != errcode.TooLarge {
 			t.Error(err)
