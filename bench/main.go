@@ -106,13 +106,13 @@ func (b *bench) run(ctx context.Context, only string) (err error) {
 	return err
 }
 
-// build makes the binary that users get, unless one was given.
+// build installs the binary as users do, unless one was given.
 func (b *bench) build(ctx context.Context) (err error) {
 	if b.bin == "" {
-		if out, err := exec.CommandContext(ctx, "make", "build").CombinedOutput(); err != nil {
-			return fmt.Errorf("make build, in the top folder: %w\n%s", err, out)
+		if out, err := exec.CommandContext(ctx, "make", "install", "PREFIX=.cache/bench").CombinedOutput(); err != nil {
+			return fmt.Errorf("make install, in the top folder: %w\n%s", err, out)
 		}
-		b.bin = filepath.Join("bin", "coord")
+		b.bin = filepath.Join(".cache", "bench", "bin", "coord")
 	}
 	b.bin, err = filepath.Abs(b.bin)
 	return err
