@@ -121,9 +121,10 @@ func (b *batch) save(statements []statement) error {
 // work if that, or a statement that the engine held back, has failed.
 func (b *batch) release(result error) error {
 	if !failed(result) {
-		err := b.conn.flush()
+		// Left to travel with the next operation, the release could be dropped with
+		// it, whose rollback would then find this savepoint.
+		err := cmp.Or(b.conn.exec("RELEASE op"), b.conn.flush())
 		if err == nil {
-			b.doom = b.conn.exec("RELEASE op")
 			return result
 		}
 		result = err

@@ -227,7 +227,7 @@ func TestFullDiskStoresNothingAndRecovers(t *testing.T) {
 	ws := workspace(t, engines["sqlite"](t), "a")
 	must(t, ws.Write(t.Context(), func(tx *store.Tx) error { return tx.Exec(`PRAGMA max_page_count = 30`) }))
 	err := ws.Write(t.Context(), func(tx *store.Tx) error {
-		return errors.Join(add("half")(tx), add(strings.Repeat("x", 1<<20))(tx))
+		return errors.Join(add("half")(tx), add(strings.Repeat("x", 1<<20))(tx), add("the other half")(tx))
 	})
 	if err == nil || !strings.Contains(err.Error(), "disk is full") {
 		t.Fatalf("got %v, want a full disk", err)
@@ -311,6 +311,22 @@ func TestHastyOperationsFailTogetherAndSpareTheRest(t *testing.T) {
 			}
 		}
 		wantNotes(t, ws, "first", "a", "b", "c", "looked", "first a b c looked")
+	})
+}
+
+func TestAStatementThatCannotBePreparedUndoesNoSuccess(t *testing.T) {
+	t.Parallel()
+	each(t, func(t *testing.T, ws *store.Workspace) {
+		t.Helper()
+		results := inOneBatch(t, ws, step{ws.Write, add("a")}, step{ws.Write, func(tx *store.Tx) error { return tx.Exec(`NO SQL`) }})
+		if results[1] == nil {
+			t.Error("a failed operation reported success")
+		}
+		if results[0] == nil {
+			wantNotes(t, ws, "a")
+		} else {
+			wantNotes(t, ws)
+		}
 	})
 }
 
