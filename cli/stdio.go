@@ -5,6 +5,8 @@ import (
 	"os"
 	"runtime"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // oneThread returns stdin and stdout for a process that only passes calls along,
@@ -16,10 +18,10 @@ func oneThread() (in, out *os.File, restore func()) {
 		runtime.SetDefaultGOMAXPROCS() // see package early
 		return os.Stdin, os.Stdout, func() {}
 	}
-	setNonblock(true)
+	in, restoreIn := polled(syscall.Stdin, os.Stdin)
+	out, restoreOut := polled(syscall.Stdout, os.Stdout)
 	runtime.GOMAXPROCS(1)
-	// The flag is shared with whoever started us and uses the streams next.
-	return reopen(syscall.Stdin, os.Stdin), reopen(syscall.Stdout, os.Stdout), func() { setNonblock(false) }
+	return in, out, func() { restoreOut(); restoreIn() } // in reverse, as both can be one socket
 }
 
 func pollable(f *os.File) bool {
@@ -27,10 +29,12 @@ func pollable(f *os.File) bool {
 	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
 }
 
-func setNonblock(on bool) {
-	// A stream that stays blocking is only slower.
-	_, _ = syscall.SetNonblock(syscall.Stdin, on), syscall.SetNonblock(syscall.Stdout, on)
+// polled returns f, whose descriptor is fd, as a file that Go's poller waits for.
+// That takes a flag which is shared with whoever started us, and has to be restored.
+func polled(fd int, f *os.File) (_ *os.File, restore func()) {
+	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+	if err != nil || unix.SetNonblock(fd, true) != nil {
+		return f, func() {} // which is only slower
+	}
+	return os.NewFile(uintptr(fd), f.Name()), func() { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags) }
 }
-
-// reopen returns f, whose descriptor is fd, as a file that Go's poller waits for.
-func reopen(fd int, f *os.File) *os.File { return os.NewFile(uintptr(fd), f.Name()) } //nolint:gosec // 0 or 1

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentcoord/coord/internal/callenv"
+	"github.com/agentcoord/coord/internal/retry"
 	"github.com/agentcoord/coord/internal/toolcall"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -55,17 +56,17 @@ func (b *Bridge) followShared() {
 	defer b.mu.Unlock()
 	b.background(func(ctx context.Context) {
 		defer settle()
-		for pause := newBackOff(); ctx.Err() == nil; sleep(ctx, pause.NextBackOff(), nil) {
+		_ = retry.Until(ctx, longestPause, func() error { // it ends with the bridge
 			err := b.watchShared(ctx, func(resp *coordv1.WatchSharedToolsResponse) {
-				pause.Reset()
 				if b.offerShared(resp.GetTools()); !resp.GetStarting() {
 					settle()
 				}
 			})
 			if errcode.Of(err) == errcode.Unsupported { // A hub runs no servers.
-				return
+				return nil
 			}
-		}
+			return err
+		})
 	})
 }
 

@@ -147,7 +147,8 @@ func (s *session) await(ctx context.Context) error {
 // stayAttached holds the session's stream open until ctx ends, whatever
 // becomes of the daemon meanwhile.
 func (s *session) stayAttached(ctx context.Context, agents coordv1.DRPCAgentServiceClient, attached func(context.Context)) {
-	pause := newBackOff()
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval, pause.Multiplier, pause.MaxInterval = 50*time.Millisecond, 2, longestPause
 	for ctx.Err() == nil {
 		stream, err := agents.Attach(ctx, &coordv1.AttachRequest{Caller: s.caller()})
 		if err == nil {
@@ -170,21 +171,10 @@ func (s *session) stayAttached(ctx context.Context, agents coordv1.DRPCAgentServ
 		if stream != nil {
 			_ = stream.Close()
 		}
-		sleep(ctx, pause.NextBackOff(), s.wake)
-	}
-}
-
-// newBackOff paces the attempts to open a stream again.
-func newBackOff() *backoff.ExponentialBackOff {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.Multiplier, pause.MaxInterval = 50*time.Millisecond, 2, longestPause
-	return pause
-}
-
-func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
-	select {
-	case <-time.After(d):
-	case <-wake:
-	case <-ctx.Done():
+		select {
+		case <-time.After(pause.NextBackOff()):
+		case <-s.wake:
+		case <-ctx.Done():
+		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentcoord/coord/internal/editor"
+	"github.com/agentcoord/coord/internal/retry"
 )
 
 const (
@@ -63,7 +64,7 @@ func (b *Bridge) attachAfterHandshake(next mcp.MethodHandler) mcp.MethodHandler 
 			b.mu.Lock()
 			defer b.mu.Unlock()
 			b.background(func(ctx context.Context) {
-				sleep(ctx, attachDelay, nil)
+				_ = retry.Sleep(ctx, attachDelay) // a bridge that has closed starts no stream
 				b.stdioSession("", func() *mcp.Implementation { return client })
 			})
 		}
