@@ -13,16 +13,18 @@ func (a *app) versionCommand() *cobra.Command {
 		Use:     "version",
 		Short:   "Print coord's version",
 		Example: "  coord version --json",
-		RunE: func(*cobra.Command, []string) error {
-			v := struct {
-				Version  string `json:"version"`
-				API      int    `json:"api"`
-				Go       string `json:"go"`
-				Platform string `json:"platform"`
-			}{buildinfo.Version(), buildinfo.API, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			return a.print(v, func() { a.out.Printf("coord %s (API %d, %s, %s)\n", v.Version, v.API, v.Go, v.Platform) })
-		},
+		RunE:    func(*cobra.Command, []string) error { return a.printVersion() },
 	}
+}
+
+func (a *app) printVersion() error {
+	v := struct {
+		Version  string `json:"version"`
+		API      int    `json:"api"`
+		Go       string `json:"go"`
+		Platform string `json:"platform"`
+	}{buildinfo.Version(), buildinfo.API, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	return a.print(v, func() { a.out.Printf("coord %s (API %d, %s, %s)\n", v.Version, v.API, v.Go, v.Platform) })
 }
 
 // addVersionFlag stands in for cobra's own, whose wording only a template can
@@ -31,8 +33,11 @@ func (a *app) versionCommand() *cobra.Command {
 func (a *app) addVersionFlag(root *cobra.Command) {
 	asked := root.Flags().BoolP("version", "v", false, "version for coord")
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
-		if !*asked {
+		switch {
+		case !*asked:
 			return cmd.Help()
+		case a.json:
+			return a.printVersion()
 		}
 		a.out.Printf("coord %s\n", buildinfo.Version())
 		return nil

@@ -26,6 +26,8 @@ func TestABareRepositoryIsOneProjectWithNoMainCheckout(t *testing.T) {
 				t.Errorf("the projects are %s, and ada is %v", projects, r.show("ada"))
 			}
 			r.has(r.Run("--json", "status"), `"worktrees":[]`)
+			r.Git("sparse-checkout", "set", "docs")
+			r.has(r.Run("--json", "status"), `"worktrees":[]`)
 			r.Dir = filepath.Join(r.Home, "shop")
 			r.Git("worktree", "remove", first)
 			r.has(r.Run("fleet", "delete", "ada"), "no branch is kept")

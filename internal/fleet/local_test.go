@@ -170,6 +170,10 @@ func TestDeleteKeepsWork(t *testing.T) {
 			e.Git("commit", "--allow-empty", "-m", "Ahead")
 			e.Git("checkout", "-q", "--detach", "main")
 		}},
+		"ignored worktree": {branch: "fleet/ada", kept: true, do: func(e *coordtest.Env) {
+			e.Write(".gitignore", ".wt/\n")
+			e.Git("worktree", "add", "--detach", ".wt/sub")
+		}},
 		"nested repository": {branch: "fleet/ada", kept: true, do: func(e *coordtest.Env) {
 			e.Git("init", "-q", "lib")
 			e.Git("-C", "lib", "commit", "--allow-empty", "-m", "Own")

@@ -13,12 +13,16 @@ func Rebasing(checkout string) bool {
 }
 
 // MainCheckout returns the main checkout of the repository that a checkout
-// belongs to. A bare repository has none, and the checkout stands for itself.
+// belongs to. If that is bare, or its checkout cannot be found, the checkout
+// stands for itself.
 func MainCheckout(checkout string) string {
-	if w := findRepository(checkout); !strings.Contains(readSmall(filepath.Join(w.GitDir, "config")), "\n\tbare = true\n") {
-		return w.Root
+	w := findRepository(checkout)
+	// A sparse checkout moves the setting to the second file.
+	config := readSmall(filepath.Join(w.GitDir, "config")) + "\n" + readSmall(filepath.Join(w.GitDir, "config.worktree")) + "\n"
+	if GitDirOf(w.Root) == "" || strings.Contains(config, "\n\tbare = true\n") {
+		return checkout
 	}
-	return checkout
+	return w.Root
 }
 
 // RepositoryOf returns the main checkout of a checkout's repository or, if that is

@@ -103,7 +103,26 @@ func (g git) snapshot(ctx context.Context, dir string) (held contents, err error
 			held.nested = path
 		}
 	}
+	if err == nil && held.nested == "" {
+		held.nested, err = g.worktreeInside(ctx, dir)
+	}
 	return held, err
+}
+
+// worktreeInside finds one even in an ignored folder. Unlike a clone, it cannot be
+// set aside: git would lose track of it, and prune its index and commits.
+func (g git) worktreeInside(ctx context.Context, dir string) (path string, _ error) {
+	top, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return "", err
+	}
+	list, err := g.run(ctx, dir, "worktree", "list", "--porcelain")
+	for line := range strings.SplitSeq(list, "\n") {
+		if path, inside := strings.CutPrefix(line, "worktree "+top+"/"); inside && exists(filepath.Join(top, path)) {
+			return path, nil
+		}
+	}
+	return "", err
 }
 
 // list returns the entries that ls-files prints.
