@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -52,6 +53,9 @@ func (r *run) torment(ctx context.Context) error {
 
 func (t *tormentor) deal(ctx context.Context) error {
 	for kills := 0; kills < t.Kills; kills += killsPerRound {
+		if kills > 0 && kills%100 == 0 {
+			fmt.Fprintf(os.Stderr, "%s: %d kills after %s\n", t.Name, kills, t.crowd.Now().Round(time.Second))
+		}
 		for _, fault := range t.round() {
 			gap := t.rand.Int64N(2 * meanGap)
 			if t.rand.IntN(8) == 0 { // strike while coord recovers from the last
