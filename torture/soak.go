@@ -49,6 +49,7 @@ func (r *run) sampleProcesses(ctx context.Context, kind rig.Kind, pids []int) er
 	usage, err := r.rig.Usage(ctx, pids)
 	each := func(total int64) float64 { return float64(total) / float64(len(pids)) }
 	r.sample(fmt.Sprintf("a %s's resident memory, MB", kind), 1, each(usage.ResidentBytes)/megabyte)
+	r.sample(fmt.Sprintf("a %s's anonymous memory, MB", kind), 1, each(usage.AnonymousBytes)/megabyte)
 	r.sample(fmt.Sprintf("a %s's goroutines", kind), 2, each(usage.Goroutines))
 	r.sample(fmt.Sprintf("a %s's descriptors", kind), 2, each(usage.Descriptors))
 	return err

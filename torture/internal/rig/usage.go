@@ -13,7 +13,12 @@ import (
 )
 
 // Usage is what some processes hold.
-type Usage struct{ ResidentBytes, Goroutines, Descriptors int64 }
+type Usage struct {
+	// AnonymousBytes is ResidentBytes without the pages of files. The kernel takes
+	// those back when it likes, which could hide a leak.
+	ResidentBytes, AnonymousBytes int64
+	Goroutines, Descriptors       int64
+}
 
 // Usage adds up that of the given processes of coord.
 func (r *Rig) Usage(ctx context.Context, pids []int) (total Usage, _ error) {
@@ -22,10 +27,13 @@ func (r *Rig) Usage(ctx context.Context, pids []int) (total Usage, _ error) {
 		if err != nil {
 			return total, err
 		}
-		var kiB int64
-		_, figure, _ := strings.Cut(string(status), "\nVmRSS:")
-		if _, err := fmt.Sscan(figure, &kiB); err != nil {
-			return total, fmt.Errorf("the resident memory of process %d: %w", pid, err)
+		for field, sum := range map[string]*int64{"VmRSS": &total.ResidentBytes, "RssAnon": &total.AnonymousBytes} {
+			var kiB int64
+			_, figure, _ := strings.Cut(string(status), "\n"+field+":")
+			if _, err := fmt.Sscan(figure, &kiB); err != nil {
+				return total, fmt.Errorf("the %s of process %d: %w", field, pid, err)
+			}
+			*sum += kiB << 10
 		}
 		descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 		if err != nil {
@@ -35,7 +43,6 @@ func (r *Rig) Usage(ctx context.Context, pids []int) (total Usage, _ error) {
 		if err != nil {
 			return total, err
 		}
-		total.ResidentBytes += kiB << 10
 		total.Descriptors += int64(len(descriptors))
 		total.Goroutines += goroutines
 	}
