@@ -31,11 +31,10 @@ func (e Edit) apply() (string, error) {
 // Coord builds dir/coord with the edits, with a clock that can be moved and with
 // a census of its goroutines. The working folder is the top of the source tree.
 func Coord(ctx context.Context, dir string, edits ...Edit) error {
-	goroot, err := sandbox.Output(exec.CommandContext(ctx, "go", "env", "GOROOT"))
+	timeDir, err := timePackage(ctx)
 	if err != nil {
 		return err
 	}
-	timeDir := filepath.Join(strings.TrimSpace(string(goroot)), "src", "time")
 	replace := map[string]string{
 		filepath.Join(timeDir, "torture.go"): "torture/internal/build/_overlay/clock.go",
 		"cmd/coord/torture.go":               "torture/internal/build/_overlay/census.go",
@@ -60,6 +59,20 @@ func Coord(ctx context.Context, dir string, edits ...Edit) error {
 		return err
 	}
 	return compile(ctx, dir, "-overlay", overlay, "./cmd/coord")
+}
+
+// timePackage returns the folder of the standard library's package time.
+func timePackage(ctx context.Context) (string, error) {
+	out, err := sandbox.Output(exec.CommandContext(ctx, "go", "env", "GOROOT", "GOMODCACHE"))
+	if err != nil {
+		return "", err
+	}
+	root, cache, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
+	if strings.HasPrefix(root, cache+string(filepath.Separator)) {
+		return "", fmt.Errorf("the Go in %s was downloaded into the module cache, where no file can be overlaid; "+
+			"install the version that go.mod names, and put it on PATH", root)
+	}
+	return filepath.Join(root, "src", "time"), nil
 }
 
 // Server builds dir/mockserver, the MCP server that the agents share.

@@ -16,8 +16,8 @@ func Plants() []Plant {
 		Breaks: check.Durable, Fault: "a write's key is not stored with its result",
 		Edit: Edit{"internal/identity/write.go", "return remember(tx, c.caller.GetKey(), me.ID, c.result)", "return nil"},
 	}, {
-		Breaks: check.Leased, Fault: "the bridge confirms mail that it has not written out",
-		Edit: Edit{"mcpbridge/lease.go", "if written {", "if written || true {"},
+		Breaks: check.Leased, Fault: "the bridge confirms more mail than it writes out",
+		Edit: Edit{"mcpbridge/tools_messages.go", `"messages": messages,`, `"messages": messages[:min(len(messages), 3)],`},
 	}, {
 		Breaks: check.Ordered, Fault: "a read gives the newest message first",
 		Edit: Edit{"mcpbridge/tools_messages.go", "messages[i] = message(m)", "messages[len(messages)-1-i] = message(m)"},

@@ -98,8 +98,11 @@ func TestJudge(t *testing.T) {
 	}{
 		"nothing is wrong":       {change: func(*history) {}},
 		"a repeat after a fault": {change: func(h *history) { h.readAgain(marked); h.faultDuring("read 2") }},
-		"marked mail comes late": {change: func(h *history) { h.swapMail(); h.call["read 2"].Mail[0].Redelivered = true }},
-		"overlapping reads":      {change: func(h *history) { h.swapMail(); h.call["read 1"].End = h.call["read 2"].End }},
+		"marked mail comes late": {change: func(h *history) {
+			h.swapMail()
+			h.call["empty read"].Outcome, h.call["read 2"].Mail[0].Redelivered = Unanswered, true
+		}},
+		"overlapping reads": {change: func(h *history) { h.swapMail(); h.call["read 1"].End = h.call["read 2"].End }},
 		"a lost read held mail": {change: func(h *history) {
 			h.swapMail()
 			h.call["empty read"].Outcome, h.call["empty read"].End = Unanswered, h.call["read 1"].Start
@@ -116,6 +119,7 @@ func TestJudge(t *testing.T) {
 		}, Durable, 0, 0},
 
 		"mail never arrives":       {func(h *history) { h.call["read 2"].Mail = nil }, Leased, 1, 0},
+		"a mark has no cause":      {func(h *history) { h.call["read 2"].Mail[0].Redelivered = true }, Leased, 0, 0},
 		"mail is altered":          {func(h *history) { h.call["read 2"].Mail[0].Text = "too" }, Leased, 0, 0},
 		"mail is made up":          {func(h *history) { h.readAgain(Mail{ID: "m9"}) }, Leased, 0, 0},
 		"a repeat is unmarked":     {func(h *history) { h.readAgain(Mail{ID: "m2", Text: "two"}); h.faultDuring("read 2") }, Leased, 0, 1},

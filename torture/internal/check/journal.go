@@ -74,6 +74,8 @@ func (c *Call) String() string {
 	return fmt.Sprintf("%s's %q at %s", c.Agent, c.Op, c.Start.Round(time.Microsecond))
 }
 
+func (c *Call) wentWrong() bool { return c.Outcome == Failed || c.Outcome == Unanswered }
+
 // Mail is a message as a read handed it over.
 type Mail struct {
 	ID, Text    string

@@ -3,6 +3,7 @@ package check
 import (
 	"slices"
 	"strconv"
+	"time"
 )
 
 // A letter is one message for one of its readers.
@@ -64,8 +65,16 @@ func (t *trial) arrived(l letter, text string, deliveries []delivery) {
 		}
 		if i > 0 {
 			t.cameAgain(l, deliveries[:i], d)
+		} else if d.Redelivered && !t.troubled(l.reader, d.read.End) {
+			t.breach(Leased, "%s got message %s marked, though nothing had gone wrong", l.reader, l.id)
 		}
 	}
+}
+
+// troubled reports whether a fault, or a read of the agent's that went wrong, began before some time.
+func (t *trial) troubled(agent string, before time.Duration) bool {
+	return slices.ContainsFunc(t.Faults, func(f Fault) bool { return f.Start <= before }) ||
+		slices.ContainsFunc(t.Calls, func(c *Call) bool { return c.Agent == agent && c.Op == Read && c.wentWrong() && c.Start <= before })
 }
 
 func (t *trial) cameAgain(l letter, earlier []delivery, d delivery) {

@@ -74,6 +74,6 @@ func (t *trial) readInOrder(reads []*Call, place map[string]int64) {
 // another passed it. No client has seen that mail, so it comes back unmarked.
 func withheld(reads []*Call, passing *Call) bool {
 	return slices.ContainsFunc(reads, func(c *Call) bool {
-		return (c.Outcome == Failed || c.Outcome == Unanswered) && c.Start <= passing.End && passing.Start <= c.End+linger
+		return c.wentWrong() && c.Start <= passing.End && passing.Start <= c.End+linger
 	})
 }

@@ -20,6 +20,8 @@ type agent struct {
 	name, role string
 	requests   *recent // its crew's
 	rand       *rand.Rand
+	// cancels is true of only some, since a cancelled read excuses much in the checks.
+	cancels bool
 
 	bridge *bridge // nil once it has died
 	calls  []*check.Call

@@ -54,7 +54,7 @@ func New(opts Options) *Crowd {
 	for i := range Size {
 		c.agents = append(c.agents, &agent{
 			crowd: c, machine: opts.Machines[i%len(opts.Machines)], name: name(i), role: fmt.Sprint("crew-", i/crewSize),
-			requests: &crews[i/crewSize], rand: rand.New(rand.NewPCG(opts.Seed, uint64(i))),
+			requests: &crews[i/crewSize], rand: rand.New(rand.NewPCG(opts.Seed, uint64(i))), cancels: i%2 == 0,
 		})
 	}
 	return c

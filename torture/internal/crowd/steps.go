@@ -51,7 +51,7 @@ func (a *agent) step(ctx context.Context) error {
 
 // try makes a request, and now and then cancels it.
 func (a *agent) try(ctx context.Context, r *request) error {
-	if a.oneIn(50) {
+	if a.cancels && a.oneIn(25) {
 		r.patience = 1 + a.upTo(5*time.Millisecond)
 	}
 	return a.do(ctx, r)
@@ -95,7 +95,9 @@ func (a *agent) wait() *request {
 // cancelRead aims a cancel at about the time at which the answer is written.
 func (a *agent) cancelRead(ctx context.Context) error {
 	r := a.wait()
-	r.patience = 1 + a.upTo(time.Millisecond<<a.rand.IntN(7))
+	if a.cancels {
+		r.patience = 1 + a.upTo(time.Millisecond<<a.rand.IntN(7))
+	}
 	return a.do(ctx, r)
 }
 
