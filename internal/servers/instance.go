@@ -32,6 +32,13 @@ type instance struct {
 
 func (in *instance) starting() bool { return in.conn == nil && in.failure == nil && !in.stopped }
 
+// fail records the end of an attempt, unless a call has already asked for the next.
+func (in *instance) fail(err error) {
+	if in.conn = nil; len(in.retry) == 0 {
+		in.failure = err
+	}
+}
+
 func (in *instance) stop() {
 	if in.stopped {
 		return
@@ -49,6 +56,9 @@ func (m *Manager) instance(s *server, env callenv.Env, owner string) *instance {
 	in := s.instances[key]
 	if in == nil {
 		in = m.launch(s, key)
+	}
+	if in.conn != nil && in.conn.Err() != nil { // Its keeper has yet to notice.
+		in.fail(in.conn.Err())
 	}
 	if in.usedAt = time.Now(); in.conn == nil {
 		in.env = env

@@ -37,7 +37,7 @@ func (m *Manager) keepAlive(ctx context.Context, in *instance) {
 		m.opts.Log.Warn(ctx, "MCP server failed", slog.F("server", in.server.entry.Name), slog.F("error", err.Error()))
 		m.update(in, func() {
 			// One lost connection that a restart mends is no change of context.
-			if in.conn, in.failure = nil, err; up == 0 || !forgiving {
+			if in.fail(err); up == 0 || !forgiving {
 				in.problem = err
 			}
 		})
@@ -77,7 +77,7 @@ func (m *Manager) serve(ctx context.Context, in *instance) (up time.Duration, er
 	m.update(in, func() { in.conn, in.mask, in.tools, in.failure, in.problem = conn, mask, tools, nil, nil })
 	began := time.Now()
 	err = m.follow(ctx, in, conn)
-	m.update(in, func() { in.conn, in.failure = nil, errors.New(snapshot.Clip(mask(err.Error()))) })
+	m.update(in, func() { in.fail(errors.New(snapshot.Clip(mask(err.Error())))) })
 	return time.Since(began), err
 }
 
