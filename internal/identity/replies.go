@@ -64,9 +64,13 @@ func Overrule(tx *store.Tx, key string, result proto.Message) error {
 
 // Sweep is an operation that never ends: each hour it drops old results and sessions.
 func Sweep(tx *store.Tx) error {
-	err := errors.Join(
-		tx.Exec(`DELETE FROM replies WHERE ws = $1 AND ts < $2`, tx.Now()-replyLife.Milliseconds()),
-		tx.Exec(`DELETE FROM sessions WHERE ws = $1 AND link = '' AND left_at < $2 AND created_at < $2`, tx.Now()-sessionLife.Milliseconds()))
+	const old = ` FROM sessions WHERE ws = $1 AND link = '' AND left_at < $2 AND created_at < $2`
+	cutoff := tx.Now() - sessionLife.Milliseconds()
+	some, err := store.Value[bool](tx.Row(`SELECT EXISTS (SELECT 1`+old+`)`, cutoff))
+	if some { // a steady table counts as changed even by a statement that finds no row
+		err = tx.Exec(`DELETE`+old, cutoff)
+	}
+	err = errors.Join(err, tx.Exec(`DELETE FROM replies WHERE ws = $1 AND ts < $2`, tx.Now()-replyLife.Milliseconds()))
 	if err != nil {
 		return err
 	}
