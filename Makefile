@@ -2,6 +2,9 @@
 # "env" in a recipe makes the make of macOS look programs up on this PATH.
 export PATH := $(CURDIR)/.cache/tools/bin:$(PATH):$(CURDIR)/.cache/services/bin
 
+# Shared between checkouts, this cache reports findings under the paths of another.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint
+
 VERSION ?=
 PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=

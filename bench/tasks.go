@@ -136,4 +136,3 @@ func taskCommands(ctx context.Context, b *bench, m *machine, stored int) error {
 	}
 	return nil
 }
-
