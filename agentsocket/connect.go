@@ -86,12 +86,10 @@ func greet(ctx context.Context, ws *workspace.Workspace) (*drpcconn.Conn, *coord
 	if ctx.Err() != nil {
 		return nil, nil, context.Cause(ctx)
 	}
-	select {
-	case <-conn.Closed():
+	if rpc.Broken(conn, err) {
 		return nil, nil, ErrNotRunning
-	default:
-		return nil, nil, errcode.Unavailable.Errorf("the daemon (pid %d) failed to say hello: %w", launch.Holder(ws), err)
 	}
+	return nil, nil, errcode.Unavailable.Errorf("the daemon (pid %d) failed to say hello: %w", launch.Holder(ws), err)
 }
 
 // start runs a daemon with the lock, and waits longer for it than for one that is

@@ -6,12 +6,10 @@ import (
 	"io"
 	"net"
 	"sync"
-	"time"
 
 	"cdr.dev/slog/v3"
 	"storj.io/drpc"
 	"storj.io/drpc/drpcconn"
-	"storj.io/drpc/drpcmanager"
 	"storj.io/drpc/drpcpool"
 
 	"github.com/agentcoord/coord/proto/errcode"
@@ -22,17 +20,6 @@ import (
 var ErrLost = errcode.Unavailable.Errorf("the connection was lost during the call")
 
 var errClosed = errcode.Unavailable.Errorf("the client is closed")
-
-// cancelGrace is how long a cancel waits for a write in progress before it
-// gives up the connection.
-const cancelGrace = 100 * time.Millisecond
-
-// NewConn returns a connection over tr that outlives a cancelled call.
-func NewConn(tr drpc.Transport) *drpcconn.Conn {
-	return drpcconn.NewWithOptions(tr, drpcconn.Options{
-		Manager: drpcmanager.Options{SoftCancel: true, SoftCancelGrace: cancelGrace},
-	})
-}
 
 // Pool is a [drpc.Conn] for any number of calls at once. A DRPC connection
 // carries one, so the pool dials as many as are needed. It keeps them all until
@@ -151,13 +138,10 @@ func (p *Pool) explain(ctx context.Context, conn *drpcconn.Conn, err error) erro
 		return context.Cause(ctx)
 	case p.life.Err() != nil:
 		return errClosed
-	}
-	select {
-	case <-conn.Closed():
+	case Broken(conn, err):
 		return ErrLost
-	default:
-		return err
 	}
+	return err
 }
 
 type clientStream struct {

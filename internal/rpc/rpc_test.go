@@ -218,3 +218,20 @@ func TestCloseEndsOpenCalls(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// deaf takes no write, and its reader notices nothing.
+type deaf struct{ net.Conn }
+
+func (deaf) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
+
+func TestAFailedWriteIsALossBeforeTheConnectionShowsIt(t *testing.T) {
+	near, _ := net.Pipe()
+	other, _ := net.Pipe()
+	conn, open := rpc.NewConn(deaf{near}), rpc.NewConn(other)
+	defer conn.Close()
+	defer open.Close()
+	_, err := coordv1.NewDRPCDaemonServiceClient(conn).Hello(t.Context(), &coordv1.HelloRequest{})
+	if !rpc.Broken(open, err) || rpc.Broken(open, errors.New("refused")) {
+		t.Errorf("%v is not told from a refusal", err)
+	}
+}
