@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/fleet/worktree"
 	"github.com/agentcoord/coord/internal/text/names"
@@ -33,7 +34,7 @@ func (b *backend) Create(ctx context.Context, req *coordv1.CreateFleetAgentReque
 		return nil, err
 	}
 	defer unlock()
-	if err := b.reserve(a, p.config.maxAgents); err != nil {
+	if err := b.reserve(a, p.config.MaxAgents); err != nil {
 		return nil, err
 	}
 
@@ -57,13 +58,13 @@ func (b *backend) Create(ctx context.Context, req *coordv1.CreateFleetAgentReque
 func newRecord(req *coordv1.CreateFleetAgentRequest, p plan) record {
 	r := record{
 		Name:          req.GetName(),
-		Role:          p.role.name,
+		Role:          p.role.Name,
 		Project:       projectOf(p.checkout),
-		Prompt:        p.role.prompt,
+		Prompt:        p.role.Prompt,
 		CreatedAt:     time.Now().UnixMilli(),
 		Stage:         stageCreating,
 		CustomCommand: p.isCustom,
-		StallAfter:    p.config.stallAfter,
+		StallAfter:    p.config.StallAfter,
 	}
 	// With a custom command, the role can be a label that the config does not have.
 	if req.GetRole() != "" && names.Fold(req.GetRole()) != names.Fold(r.Role) {
@@ -89,7 +90,7 @@ func (f *Fleet) reserve(a *agent, maxAgents int) error {
 	}
 	if running >= maxAgents {
 		return errcode.Refused.Errorf(
-			"%d agents are running, which is the cap; delete one, or raise max_agents under [fleet] in %s", running, configName)
+			"%d agents are running, which is the cap; delete one, or raise max_agents under [fleet] in %s", running, settings.FileName)
 	}
 
 	f.agents[key] = a
@@ -110,7 +111,7 @@ func (b *backend) provision(ctx context.Context, a *agent, p plan, req *coordv1.
 		return err
 	}
 	// Fail early for a missing program, unless there is a set-up, which may install it.
-	if _, err := b.resolveCommand(p.argv); err != nil && len(p.role.setup) == 0 {
+	if _, err := b.resolveCommand(p.argv); err != nil && len(p.role.Setup) == 0 {
 		return err
 	}
 
@@ -122,9 +123,9 @@ func (b *backend) provision(ctx context.Context, a *agent, p plan, req *coordv1.
 	}
 	if err := b.checkPlanTrust(ctx, p, a.record().Tree.Path); err != nil {
 		return errcode.Refused.Errorf("a script of the role %q is not committed as it was trusted, "+
-			"and the agent starts from the last commit; commit it", p.role.name)
+			"and the agent starts from the last commit; commit it", p.role.Name)
 	}
-	if err := b.runSetup(ctx, a.record(), p.role.setup); err != nil {
+	if err := b.runSetup(ctx, a.record(), p.role.Setup); err != nil {
 		return err
 	}
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/tmux"
 	"github.com/agentcoord/coord/internal/text/names"
@@ -15,9 +16,9 @@ import (
 
 // A plan is how an agent is to be started.
 type plan struct {
-	checkout string  // the checkout that it branches from
-	config   *config // that checkout's settings
-	role     role
+	checkout string             // the checkout that it branches from
+	config   *settings.Settings // that checkout's settings
+	role     settings.Role
 	argv     []string
 	isCustom bool // argv is the caller's command, not the role's
 }
@@ -39,12 +40,12 @@ func (b *backend) makePlan(ctx context.Context, project, roleName string, custom
 	if err != nil {
 		return plan{}, err
 	}
-	role, err := conf.findRole(roleName)
+	role, err := conf.FindRole(roleName)
 	if err != nil && isCustom {
 		// With a custom command, a role can be a mere label. It gets the set-up of the default role.
-		role, _ = conf.findRole(fleet.DefaultRole)
-		role.command = nil
-		role.prompt = ""
+		role, _ = conf.FindRole(fleet.DefaultRole)
+		role.Command = nil
+		role.Prompt = ""
 		err = names.Check("role", roleName)
 	}
 	if err != nil {
@@ -60,9 +61,9 @@ func (b *backend) makePlan(ctx context.Context, project, roleName string, custom
 
 // commandOf returns the role's command or, if it has none, an editor that is installed.
 // It prefers the editor that the caller works in.
-func (b *backend) commandOf(r role) ([]string, error) {
-	if len(r.command) > 0 {
-		return r.command, nil
+func (b *backend) commandOf(r settings.Role) ([]string, error) {
+	if len(r.Command) > 0 {
+		return r.Command, nil
 	}
 
 	programs := editors.FleetPrograms()
@@ -76,5 +77,5 @@ func (b *backend) commandOf(r role) ([]string, error) {
 		}
 	}
 	return nil, errcode.NotFound.Errorf("none of %s is on the PATH; install one, or give the role %q a command in %s",
-		strings.Join(programs, ", "), r.name, configName)
+		strings.Join(programs, ", "), r.Name, settings.FileName)
 }

@@ -2,9 +2,7 @@ package local
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/agentcoord/coord/internal/text/modeltext"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -19,14 +17,14 @@ func taskPrompt(r record, task *coordv1.Task, introduce bool, maxBytes int) stri
 	var intro string
 	if introduce {
 		intro = fmt.Sprintf("You are the agent %s, in the role %s, on the branch %s. %s",
-			r.Name, modeltext.QuoteName(r.Role), r.Tree.Branch, oneLine(r.Prompt))
+			r.Name, modeltext.QuoteName(r.Role), r.Tree.Branch, modeltext.OneLine(r.Prompt))
 		intro = strings.TrimSpace(intro) + " "
 	}
 	head := fmt.Sprintf("Task %s from %s is yours. It completes when your turn ends; "+
 		"if you cannot do it, first set it blocked or failed with update_task.",
 		task.GetId(), modeltext.QuoteName(task.GetSource()))
 	fetch := fmt.Sprintf(" Read it with fetch_status (shell: coord task show %.8s).", task.GetId())
-	body := " The task: " + oneLine(task.GetDescription())
+	body := " The task: " + modeltext.OneLine(task.GetDescription())
 	if r.Turn.Resumed {
 		body = " You were restarted while working on it, so see what is already done." + fetch
 	}
@@ -39,14 +37,4 @@ func taskPrompt(r record, task *coordv1.Task, introduce bool, maxBytes int) stri
 		}
 	}
 	return line
-}
-
-// oneLine returns all of a text in a form that can be typed. A newline would submit it early,
-// so a text with control characters is quoted.
-func oneLine(text string) string {
-	text = strings.TrimSpace(text)
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		return strconv.Quote(text)
-	}
-	return text
 }

@@ -21,7 +21,7 @@ func (b *backend) Restart(ctx context.Context, name string, custom []string) (*c
 	if err != nil {
 		return nil, err
 	}
-	if err := b.reserve(a, p.config.maxAgents); err != nil {
+	if err := b.reserve(a, p.config.MaxAgents); err != nil {
 		return nil, err
 	}
 	defer a.wakeWorker()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/editors/mcpconfig"
 	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -61,12 +62,12 @@ func (b *backend) checkoutOf(ctx context.Context, project string) (string, error
 }
 
 // loadProject returns the checkout that a project's agents start from, and the settings in it.
-func (b *backend) loadProject(ctx context.Context, project string) (checkout string, conf *config, err error) {
+func (b *backend) loadProject(ctx context.Context, project string) (checkout string, conf *settings.Settings, err error) {
 	checkout, err = b.checkoutOf(ctx, project)
 	if err != nil {
 		return "", nil, err
 	}
-	conf, err = readConfig(checkout)
+	conf, err = settings.Read(checkout)
 	return checkout, conf, err
 }
 
@@ -76,20 +77,20 @@ func (b *backend) Roles(ctx context.Context, project string) ([]*coordv1.FleetRo
 	if err != nil {
 		return nil, err
 	}
-	return b.describeRoles(ctx, conf.roles, checkout), nil
+	return b.describeRoles(ctx, conf.Roles, checkout), nil
 }
 
-func (b *backend) describeRoles(ctx context.Context, roles []role, checkout string) []*coordv1.FleetRole {
+func (b *backend) describeRoles(ctx context.Context, roles []settings.Role, checkout string) []*coordv1.FleetRole {
 	var views []*coordv1.FleetRole
 	for _, r := range roles {
 		argv, commandErr := b.commandOf(r)
 		trustErr := b.checkTrust(ctx, r, checkout)
 		view := &coordv1.FleetRole{
-			Name:        r.name,
-			Description: r.description,
-			Default:     names.Fold(r.name) == fleet.DefaultRole,
+			Name:        r.Name,
+			Description: r.Description,
+			Default:     names.Fold(r.Name) == fleet.DefaultRole,
 			Command:     displayCommand(argv),
-			Setup:       displayCommand(r.setup),
+			Setup:       displayCommand(r.Setup),
 		}
 		if err := cmp.Or(trustErr, commandErr); err != nil {
 			view.Blocked = err.Error()

@@ -24,7 +24,7 @@ func (b *backend) Trust(ctx context.Context, roleNames []string, revoke bool) ([
 	if err != nil {
 		return nil, err
 	}
-	roles, err := conf.rolesWithCommands(roleNames)
+	roles, err := rolesWithCommands(conf, roleNames)
 	if err != nil {
 		return nil, err
 	}
@@ -38,29 +38,29 @@ func (b *backend) Trust(ctx context.Context, roleNames []string, revoke bool) ([
 }
 
 // rolesWithCommands returns those of the named roles that need trust. No names mean all roles.
-func (c *config) rolesWithCommands(roleNames []string) ([]role, error) {
-	var roles []role
+func rolesWithCommands(c *settings.Settings, roleNames []string) ([]settings.Role, error) {
+	var settings.Roles []settings.Role
 	if len(roleNames) == 0 {
-		roles = slices.Clone(c.roles)
+		roles = slices.Clone(c.Roles)
 	}
 	for _, name := range roleNames {
-		r, err := c.findRole(name)
+		r, err := c.FindRole(name)
 		if err != nil {
 			return nil, err
 		}
 		roles = append(roles, r)
 	}
 
-	roles = slices.DeleteFunc(roles, func(r role) bool { return !r.hasCommands() })
+	roles = slices.DeleteFunc(roles, func(r settings.Role) bool { return !hasCommands(r) })
 	if len(roles) == 0 {
-		return nil, errcode.NotFound.Errorf("%s gives no such role a command, so there is no trust to change", configName)
+		return nil, errcode.NotFound.Errorf("%s gives no such role a command, so there is no trust to change", settings.FileName)
 	}
 	return roles, nil
 }
 
-func (r role) hasCommands() bool { return len(r.command) > 0 || len(r.setup) > 0 }
+func hasCommands(r settings.Role) bool { return len(r.Command) > 0 || len(r.Setup) > 0 }
 
-func (f *Fleet) grantTrust(ctx context.Context, roles []role, checkout string) error {
+func (f *Fleet) grantTrust(ctx context.Context, roles []settings.Role, checkout string) error {
 	var seals []trust.Fingerprint
 	for _, r := range roles {
 		seals = append(seals, f.sealOf(r, checkout))
@@ -69,9 +69,9 @@ func (f *Fleet) grantTrust(ctx context.Context, roles []role, checkout string) e
 }
 
 // revokeTrust goes on after a failure, and returns the first.
-func (f *Fleet) revokeTrust(ctx context.Context, roles []role, checkout string) (firstErr error) {
+func (f *Fleet) revokeTrust(ctx context.Context, roles []settings.Role, checkout string) (firstErr error) {
 	for _, r := range roles {
-		_, err := f.opts.Trust.Revoke(ctx, trust.Subject{Kind: trustKind, Name: r.name, Checkout: checkout})
+		_, err := f.opts.Trust.Revoke(ctx, trust.Subject{Kind: trustKind, Name: r.Name, Checkout: checkout})
 		if firstErr == nil {
 			firstErr = err
 		}
@@ -80,38 +80,38 @@ func (f *Fleet) revokeTrust(ctx context.Context, roles []role, checkout string) 
 }
 
 // sealOf returns the fingerprint of a role's commands, and of the scripts in checkout that they name.
-func (f *Fleet) sealOf(r role, checkout string) trust.Fingerprint {
-	entry := sha256.Sum256(fmt.Appendf(nil, "%q %q", r.command, r.setup))
+func (f *Fleet) sealOf(r settings.Role, checkout string) trust.Fingerprint {
+	entry := sha256.Sum256(fmt.Appendf(nil, "%q %q", r.Command, r.Setup))
 	return f.opts.Trust.Fingerprint(trust.Subject{
 		Kind:     trustKind,
-		Name:     r.name,
+		Name:     r.Name,
 		Checkout: checkout,
 		Entry:    hex.EncodeToString(entry[:]),
-		Argv:     slices.Concat(r.command, r.setup),
+		Argv:     slices.Concat(r.Command, r.Setup),
 	})
 }
 
 // checkTrust returns nil if a role's commands may run as they stand in a checkout.
-func (f *Fleet) checkTrust(ctx context.Context, r role, checkout string) error {
-	if !r.hasCommands() {
+func (f *Fleet) checkTrust(ctx context.Context, r settings.Role, checkout string) error {
+	if !hasCommands(r) {
 		return nil
 	}
 	err := f.opts.Trust.Check(ctx, f.sealOf(r, checkout))
 	if errcode.Of(err) == errcode.Refused {
 		return errcode.Refused.Errorf("the commands of the role %q need trust (%w); "+
 			"a person can see them with `coord fleet roles` and run `coord fleet trust %s`",
-			r.name, err, modeltext.QuoteName(r.name))
+			r.Name, err, modeltext.QuoteName(r.Name))
 	}
 	return err
 }
 
 // checkPlanTrust is [Fleet.checkTrust] for the role of a plan, unless none of its commands is going to run.
 func (f *Fleet) checkPlanTrust(ctx context.Context, p plan, checkout string) error {
-	if p.isCustom && len(p.role.setup) == 0 {
+	if p.isCustom && len(p.role.Setup) == 0 {
 		return nil
 	}
 	// Trust is for the role as the config has it, and the plan may have dropped its command.
-	r, err := p.config.findRole(p.role.name)
+	r, err := p.config.FindRole(p.role.Name)
 	if err != nil {
 		return err
 	}

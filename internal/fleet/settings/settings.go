@@ -1,4 +1,5 @@
-package local
+// Package settings reads the tables of .coord.toml that concern the fleet and the landing of its work.
+package settings
 
 import (
 	"cmp"
@@ -15,14 +16,17 @@ import (
 
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/text/confedit"
+	"github.com/agentcoord/coord/internal/text/modeltext"
 	"github.com/agentcoord/coord/internal/text/names"
 	"github.com/agentcoord/coord/internal/text/textfile"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
+// FileName is the file at the top of a checkout that has the settings.
+const FileName = ".coord.toml"
+
 const (
-	configName     = ".coord.toml"
-	maxConfigBytes = 1 << 20
+	maxFileBytes = 1 << 20
 	// maxPromptBytes leaves room for a task in the line that is typed.
 	maxPromptBytes = 2000
 
@@ -30,23 +34,26 @@ const (
 	defaultStallAfter = 10 * time.Minute
 )
 
-// config is the fleet's part of .coord.toml, checked and with its defaults filled in.
-type config struct {
-	maxAgents  int
-	stallAfter time.Duration
-	roles      []role // the default role is always among them
+// Settings are the fleet's part of .coord.toml, checked and with their defaults filled in.
+type Settings struct {
+	MaxAgents  int
+	StallAfter time.Duration
+	// Roles always has the default role.
+	Roles []Role
 }
 
-type role struct {
-	name        string
-	description string
-	prompt      string
-	command     []string // if it is empty, an editor that is installed runs
-	setup       []string
+// A Role is a way to start an agent.
+type Role struct {
+	Name        string
+	Description string
+	Prompt      string
+	// Command is empty if an editor that is installed is to run.
+	Command []string
+	Setup   []string
 }
 
-// configFile is the shape of the file. A command or a set-up is a list of words, or one line.
-type configFile struct {
+// fileTables is the shape of the file. A command or a set-up is a list of words, or one line.
+type fileTables struct {
 	Fleet struct {
 		MaxAgents  *int   `toml:"max_agents"`
 		StallAfter string `toml:"stall_after"`
@@ -62,36 +69,36 @@ type roleTable struct {
 	Setup       any
 }
 
-// readConfig returns the defaults for a checkout that has no config file.
-func readConfig(checkout string) (*config, error) {
-	path := filepath.Join(checkout, configName)
-	text, err := textfile.Read(path, maxConfigBytes)
+// Read returns the defaults for a checkout that has no config file.
+func Read(checkout string) (*Settings, error) {
+	path := filepath.Join(checkout, FileName)
+	text, err := textfile.Read(path, maxFileBytes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, errcode.Invalid.Errorf("cannot read the fleet's settings: %w", err)
 	}
-	c, err := parseConfig(text)
+	c, err := parse(text)
 	if err != nil {
 		return nil, errcode.Invalid.Errorf("%s: %w", path, err)
 	}
 	return c, nil
 }
 
-func parseConfig(text string) (*config, error) {
-	file, err := decodeConfig(text)
+func parse(text string) (*Settings, error) {
+	file, err := decode(text)
 	if err != nil {
 		return nil, err
 	}
 
-	c := &config{maxAgents: defaultMaxAgents, stallAfter: defaultStallAfter}
+	c := &Settings{MaxAgents: defaultMaxAgents, StallAfter: defaultStallAfter}
 	if file.Fleet.MaxAgents != nil {
-		c.maxAgents = *file.Fleet.MaxAgents
-		if c.maxAgents < 1 {
+		c.MaxAgents = *file.Fleet.MaxAgents
+		if c.MaxAgents < 1 {
 			return nil, errors.New("fleet.max_agents must be 1 or more")
 		}
 	}
 	if file.Fleet.StallAfter != "" {
-		c.stallAfter, err = time.ParseDuration(file.Fleet.StallAfter)
-		if err != nil || c.stallAfter <= 0 {
+		c.StallAfter, err = time.ParseDuration(file.Fleet.StallAfter)
+		if err != nil || c.StallAfter <= 0 {
 			return nil, errors.New(`fleet.stall_after must be a duration such as "10m"`)
 		}
 	}
@@ -105,19 +112,19 @@ func parseConfig(text string) (*config, error) {
 			return nil, err
 		}
 	}
-	if _, err := c.findRole(fleet.DefaultRole); err != nil {
-		builtIn := role{name: fleet.DefaultRole, description: "An editor that is installed", setup: setup}
-		c.roles = slices.Insert(c.roles, 0, builtIn)
+	if _, err := c.FindRole(fleet.DefaultRole); err != nil {
+		builtIn := Role{Name: fleet.DefaultRole, Description: "An editor that is installed", Setup: setup}
+		c.Roles = slices.Insert(c.Roles, 0, builtIn)
 	}
 	return c, nil
 }
 
 // addRole checks a role's table. The role gets fleetSetup unless the table has a set-up.
-func (c *config) addRole(name string, table roleTable, fleetSetup []string) (err error) {
-	if other, err := c.findRole(name); err == nil {
-		return fmt.Errorf("the roles %q and %q differ only in case; drop one", other.name, name)
+func (c *Settings) addRole(name string, table roleTable, fleetSetup []string) (err error) {
+	if other, err := c.FindRole(name); err == nil {
+		return fmt.Errorf("the roles %q and %q differ only in case; drop one", other.Name, name)
 	}
-	if len(oneLine(table.Prompt)) > maxPromptBytes {
+	if len(modeltext.OneLine(table.Prompt)) > maxPromptBytes {
 		return fmt.Errorf("roles.%s.prompt is over the limit of %d bytes; put it in a file that the prompt names",
 			name, maxPromptBytes)
 	}
@@ -125,37 +132,37 @@ func (c *config) addRole(name string, table roleTable, fleetSetup []string) (err
 		return err
 	}
 
-	r := role{name: name, description: table.Description, prompt: table.Prompt, setup: fleetSetup}
-	r.command, err = parseCommand("roles."+name+".command", table.Command)
+	r := Role{Name: name, Description: table.Description, Prompt: table.Prompt, Setup: fleetSetup}
+	r.Command, err = parseCommand("roles."+name+".command", table.Command)
 	if err != nil {
 		return err
 	}
 	if table.Setup != nil {
-		r.setup, err = parseCommand("roles."+name+".setup", table.Setup)
+		r.Setup, err = parseCommand("roles."+name+".setup", table.Setup)
 		if err != nil {
 			return err
 		}
 	}
-	c.roles = append(c.roles, r)
+	c.Roles = append(c.Roles, r)
 	return nil
 }
 
-// findRole ignores case, and returns the default role for an empty name.
-func (c *config) findRole(name string) (role, error) {
+// FindRole ignores case, and returns the default role for an empty name.
+func (c *Settings) FindRole(name string) (Role, error) {
 	var known []string
-	for _, r := range c.roles {
-		if names.Fold(r.name) == names.Fold(cmp.Or(name, fleet.DefaultRole)) {
+	for _, r := range c.Roles {
+		if names.Fold(r.Name) == names.Fold(cmp.Or(name, fleet.DefaultRole)) {
 			return r, nil
 		}
-		known = append(known, r.name)
+		known = append(known, r.Name)
 	}
-	return role{}, errcode.NotFound.Errorf("no role %.40q in %s; there are: %s%s",
-		name, configName, strings.Join(known, ", "), names.DidYouMean(name, known))
+	return Role{}, errcode.NotFound.Errorf("no role %.40q in %s; there are: %s%s",
+		name, FileName, strings.Join(known, ", "), names.DidYouMean(name, known))
 }
 
-// decodeConfig reads the TOML, and words the decoder's errors for the person who wrote it.
-func decodeConfig(text string) (configFile, error) {
-	var file configFile
+// decode reads the TOML, and words the decoder's errors for the person who wrote it.
+func decode(text string) (fileTables, error) {
+	var file fileTables
 	if err := confedit.CheckTOML(text); err != nil {
 		return file, err
 	}
