@@ -11,6 +11,10 @@ import (
 	"github.com/agentcoord/coord/internal/context/stale"
 	"github.com/agentcoord/coord/internal/delivery/hooks"
 	"github.com/agentcoord/coord/internal/delivery/tmuxpush"
+	"github.com/agentcoord/coord/internal/fleet/check"
+	"github.com/agentcoord/coord/internal/fleet/instructions"
+	"github.com/agentcoord/coord/internal/fleet/local"
+	"github.com/agentcoord/coord/internal/fleet/work"
 	"github.com/agentcoord/coord/internal/guard"
 	"github.com/agentcoord/coord/internal/guard/editcheck"
 	"github.com/agentcoord/coord/internal/host/trust"
@@ -45,8 +49,13 @@ func parts() []part {
 		startActivity,     // Logs what hooks report.
 		startHooks,        // Answers editors' hooks, and wakes idle editors.
 		startAlerts,       // Tells the person of approvals and messages.
-		startTaskStamps,   // Adds the hash of the context to tasks.
+		startLedger,       // Knows what each agent has been told.
 		startLinkService,  // Offers snapshots to a hub, once every part that adds to them has started.
+		openFleet,         // Finds the agents that the last daemon left.
+		startWork,         // Ties tasks to their code, and checks it.
+		startLanding,      // Puts completed work on its target.
+		startConflicts,    // Forecasts the merges of agents' work.
+		startInstructions, // Brings changed instructions from the target to agents.
 		startFleet,        // Runs agents. It follows the link, to watch their tasks on the right bus.
 		startHookRelay,    // Accepts relayed hooks. It is last, since it serves at once.
 	}
@@ -76,4 +85,8 @@ type services struct {
 	stale    *stale.Service
 	activity *activity.Log
 	hooks    *hooks.Service
+	ledger   *instructions.Ledger
+	fleet    *local.Fleet
+	checks   *check.Runner
+	work     *work.Service
 }

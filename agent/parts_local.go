@@ -19,9 +19,6 @@ import (
 	"github.com/agentcoord/coord/internal/delivery/hookrelay"
 	"github.com/agentcoord/coord/internal/delivery/hooks"
 	"github.com/agentcoord/coord/internal/delivery/tmuxpush"
-	"github.com/agentcoord/coord/internal/fleet"
-	"github.com/agentcoord/coord/internal/fleet/coder"
-	"github.com/agentcoord/coord/internal/fleet/local"
 	"github.com/agentcoord/coord/internal/guard"
 	"github.com/agentcoord/coord/internal/guard/editcheck"
 	"github.com/agentcoord/coord/internal/host/buildinfo"
@@ -181,33 +178,6 @@ func startAlerts(ctx context.Context, d *daemon) error {
 	}
 	d.startWorker(ctx, "alerts", notifier.Run)
 	return nil
-}
-
-func startTaskStamps(_ context.Context, d *daemon) error {
-	stamper := &taskStamper{contexts: d.contexts, bus: coordv1.NewDRPCTaskServiceClient(d.authority)}
-	mux := rpc.OnlyMethods(d.router, "/coord.v1.TaskService/SendTask", "/coord.v1.TaskService/UpdateTask")
-	return coordv1.DRPCRegisterTaskService(mux, stamper)
-}
-
-func startFleet(ctx context.Context, d *daemon) error {
-	agents, err := local.Open(ctx, local.Options{
-		Workspace:  d.ws,
-		Store:      d.store,
-		Trust:      d.trust,
-		Authority:  d.authority,
-		Hooks:      d.hooks,
-		Activity:   d.activity,
-		Socket:     func() string { return d.socket },
-		Hold:       d.idle.Hold,
-		AddSession: d.guard.AddFleetAgent,
-		AddProgram: d.guard.AddProgram,
-	})
-	if err != nil {
-		return err
-	}
-	d.hooks.OnEvent(agents.ObserveHook)
-	d.startWorker(ctx, "fleet", agents.Run)
-	return coordv1.DRPCRegisterFleetService(d.router, &fleet.Service{Local: agents.ForCaller, Coder: coder.Open})
 }
 
 func startHookRelay(ctx context.Context, d *daemon) error {

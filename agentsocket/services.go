@@ -108,3 +108,18 @@ func (c *Client) Hub() coordv1.DRPCHubServiceClient { return coordv1.NewDRPCHubS
 func (c *Client) Fleet() coordv1.DRPCFleetServiceClient {
 	return coordv1.NewDRPCFleetServiceClient(c)
 }
+
+// Work returns the service that shows the code of tasks and agents.
+func (c *Client) Work() coordv1.DRPCWorkServiceClient {
+	return coordv1.NewDRPCWorkServiceClient(c)
+}
+
+// Land returns the service that puts completed work on its target.
+func (c *Client) Land() coordv1.DRPCLandServiceClient {
+	return coordv1.NewDRPCLandServiceClient(c)
+}
+
+// Conflicts returns the service that forecasts the merges of agents' work.
+func (c *Client) Conflicts() coordv1.DRPCConflictServiceClient {
+	return coordv1.NewDRPCConflictServiceClient(c)
+}

@@ -44,13 +44,17 @@ func (a *app) commandGroups() []commandGroup {
 			},
 		},
 		{
-			title: "Hand out work",
+			title: "Hand out work, and land it",
 			everyday: []*cobra.Command{
 				a.fleetCommand(),
 				a.taskCommand(),
+				a.conflictsCommand(),
+				a.landCommand(),
+				a.reservationsCommand(),
+			},
+			others: []*cobra.Command{
 				a.reserveCommand(),
 				a.releaseCommand(),
-				a.reservationsCommand(),
 			},
 		},
 		{

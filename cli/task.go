@@ -27,6 +27,7 @@ func (a *app) taskCommand() *cobra.Command {
 		a.taskSendCommand(),
 		a.taskListCommand(),
 		a.taskShowCommand(),
+		a.taskDiffCommand(),
 		a.taskClaimCommand(),
 		a.taskWaitCommand(),
 		a.taskDoneCommand(),

@@ -12,8 +12,10 @@ type clients struct {
 	agents       coordv1.DRPCAgentServiceClient
 	approvals    coordv1.DRPCApprovalServiceClient
 	archive      coordv1.DRPCArchiveServiceClient
+	conflicts    coordv1.DRPCConflictServiceClient
 	contexts     coordv1.DRPCContextServiceClient
 	fleet        coordv1.DRPCFleetServiceClient
+	land         coordv1.DRPCLandServiceClient
 	messages     coordv1.DRPCMessageServiceClient
 	notes        coordv1.DRPCNoteServiceClient
 	panes        coordv1.DRPCPaneServiceClient
@@ -21,6 +23,7 @@ type clients struct {
 	servers      coordv1.DRPCServerServiceClient
 	stale        coordv1.DRPCStaleServiceClient
 	tasks        coordv1.DRPCTaskServiceClient
+	work         coordv1.DRPCWorkServiceClient
 }
 
 func newClients(conn drpc.Conn) clients {
@@ -28,8 +31,10 @@ func newClients(conn drpc.Conn) clients {
 		agents:       coordv1.NewDRPCAgentServiceClient(conn),
 		approvals:    coordv1.NewDRPCApprovalServiceClient(conn),
 		archive:      coordv1.NewDRPCArchiveServiceClient(conn),
+		conflicts:    coordv1.NewDRPCConflictServiceClient(conn),
 		contexts:     coordv1.NewDRPCContextServiceClient(conn),
 		fleet:        coordv1.NewDRPCFleetServiceClient(conn),
+		land:         coordv1.NewDRPCLandServiceClient(conn),
 		messages:     coordv1.NewDRPCMessageServiceClient(conn),
 		notes:        coordv1.NewDRPCNoteServiceClient(conn),
 		panes:        coordv1.NewDRPCPaneServiceClient(conn),
@@ -37,5 +42,6 @@ func newClients(conn drpc.Conn) clients {
 		servers:      coordv1.NewDRPCServerServiceClient(conn),
 		stale:        coordv1.NewDRPCStaleServiceClient(conn),
 		tasks:        coordv1.NewDRPCTaskServiceClient(conn),
+		work:         coordv1.NewDRPCWorkServiceClient(conn),
 	}
 }

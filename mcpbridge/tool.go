@@ -20,6 +20,9 @@ func builtinTools() []tool {
 		taskTools(),
 		approvalTools(),
 		fleetTools(),
+		diffTools(),
+		conflictTools(),
+		landTools(),
 	)
 }
 

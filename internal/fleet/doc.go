@@ -3,5 +3,5 @@
 // tell apart. A [Backend] does the rest: package local runs agents on this machine,
 // with the packages supervisor and worktree, and package coder runs them on Coder.
 //
-// The group may import: text, rpc, store, host, editors.
+// The group may import: text, rpc, store, host, editors, context.
 package fleet

@@ -37,7 +37,7 @@ type Backend interface {
 	Delete(ctx context.Context, name string) (*coordv1.DeleteFleetAgentResponse, error)
 
 	// Start gives an idle agent a task, and Cancel interrupts a busy one.
-	Start(ctx context.Context, name, description string) (agent *coordv1.FleetAgent, taskID string, err error)
+	Start(ctx context.Context, req *coordv1.StartFleetTaskRequest) (agent *coordv1.FleetAgent, taskID string, err error)
 	Cancel(ctx context.Context, name string) (*coordv1.FleetAgent, error)
 
 	// History lists an agent's tasks, and Log its prompts, tool calls and replies. Both start

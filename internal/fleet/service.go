@@ -128,7 +128,7 @@ func (s *Service) StartFleetTask(ctx context.Context, req *coordv1.StartFleetTas
 		return nil, err
 	}
 
-	a, id, err := b.Start(ctx, req.GetName(), req.GetDescription())
+	a, id, err := b.Start(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -257,3 +257,11 @@ func (s *Service) TrustFleetRoles(ctx context.Context, req *coordv1.TrustFleetRo
 	roles, err := b.Trust(ctx, req.GetNames(), req.GetRevoke())
 	return &coordv1.TrustFleetRolesResponse{Roles: roles}, err
 }
+
+func (s *Service) StopFleetAgent(context.Context, *coordv1.StopFleetAgentRequest) (*coordv1.StopFleetAgentResponse, error) {
+	return nil, nil
+} // SKELETON
+
+func (s *Service) SyncFleetAgent(context.Context, *coordv1.SyncFleetAgentRequest) (*coordv1.SyncFleetAgentResponse, error) {
+	return nil, nil
+} // SKELETON

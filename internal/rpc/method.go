@@ -39,8 +39,8 @@ func ServiceName(name string) string {
 // there can answer it. A hub answers all others.
 func IsLocal(name string) bool {
 	switch ServiceName(name) {
-	case "ActivityService", "AgentSocket", "ContextService", "DaemonService", "FleetService",
-		"HookService", "LinkService", "PaneService", "ServerService", "StaleService":
+	case "ActivityService", "AgentSocket", "ConflictService", "ContextService", "DaemonService", "FleetService",
+		"HookService", "LandService", "LinkService", "PaneService", "ServerService", "StaleService", "WorkService":
 		return true
 	}
 	return false

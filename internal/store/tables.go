@@ -126,6 +126,7 @@ var tables = sync.OnceValue(func() map[string]Table {
 		"rooms":               {"internal/bus/messaging", bus(ThreeWay, "topic", "motd")},
 		"tasks":               {"internal/bus/tasks", bus(ThreeWay, "title", "note")},
 		"task_bodies":         {"internal/bus/tasks", bus(ThreeWay, "description", "payload", "context", "result")},
+		"task_work":           {"internal/bus/tasks", bus(ThreeWay, "check_reason", "check_output", "landing_reason")},
 		"task_dependencies":   {"internal/bus/tasks", bus(ThreeWay)},
 		"approvals":           {"internal/bus/approvals", bus(ThreeWay, "reason", "comments", "decision_comments")},
 		"notes":               {"internal/bus/notes", bus(ThreeWay, "text")},
@@ -140,6 +141,7 @@ var tables = sync.OnceValue(func() map[string]Table {
 		"context_rows":      {"internal/context/history", history},
 		"context_blobs":     {"internal/context/history", history},
 		"context_refs":      {"internal/context/history", history},
+		"context_pins":      {"internal/context/history", history},
 		"server_calls":      {"mcpbridge/servers", machine},
 
 		"trust":           {"internal/host/trust", grant},
@@ -149,6 +151,9 @@ var tables = sync.OnceValue(func() map[string]Table {
 		"fleet_agents":    {"internal/fleet/local", grant},
 
 		"context_sources_removed": {"agentcontext", private},
+		"open_work":               {"internal/fleet/work", private},
+		"landings":                {"internal/fleet/landing", private},
+		"conflicts":               {"internal/fleet/conflicts", private},
 		"local_activity":          {"internal/bus/activity", shredded},
 		"local_notes":             {"internal/bus/notes", private},
 		"local_seats":             {"internal/delivery/hooks", private},

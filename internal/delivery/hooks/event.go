@@ -41,8 +41,8 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	}
 	conv.recordHook()
 	s.logActivity(ev, turn)
-	if s.onEvent != nil {
-		s.onEvent(req, turn)
+	for _, fn := range s.onEvent {
+		fn(req, turn)
 	}
 	if kind == editors.End && ev.GetSource() != "clear" {
 		conv.end()

@@ -53,7 +53,7 @@ type Options struct {
 type Service struct {
 	opts    Options
 	buildID string
-	onEvent func(*coordv1.HookRequest, *coordv1.ReportTurnResponse)
+	onEvent []func(*coordv1.HookRequest, *coordv1.ReportTurnResponse)
 
 	agents coordv1.DRPCAgentServiceClient
 	turns  coordv1.DRPCTurnServiceClient
@@ -93,9 +93,9 @@ func Open(lifetime context.Context, opts Options) (*Service, error) {
 }
 
 // OnEvent has fn called with each hook's event once the bus knows of it. Fn must not
-// block. Call OnEvent at most once, before the service gets its first hook.
+// block. Call OnEvent before the service gets its first hook.
 func (s *Service) OnEvent(fn func(*coordv1.HookRequest, *coordv1.ReportTurnResponse)) {
-	s.onEvent = fn
+	s.onEvent = append(s.onEvent, fn)
 }
 
 // Run returns once ctx has ended and the goroutines of all conversations have too. Ctx has

@@ -66,7 +66,9 @@ func (c *client) sendMessage(ctx context.Context, api *url.URL, kind, content st
 }
 
 // Start implements [fleet.Backend].
-func (c *client) Start(ctx context.Context, name, description string) (*coordv1.FleetAgent, string, error) {
+func (c *client) Start(ctx context.Context, req *coordv1.StartFleetTaskRequest) (*coordv1.FleetAgent, string, error) {
+	name := req.GetName()
+	description := req.GetDescription()
 	w, err := c.findWorkspace(ctx, name)
 	if err != nil {
 		return nil, "", err

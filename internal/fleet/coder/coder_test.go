@@ -128,7 +128,7 @@ func TestOnlyWhatCannotHaveTakenEffectIsRepeated(t *testing.T) {
 	s.Once("POST", answer(http.StatusTooManyRequests, "{}", "Retry-After", "1"))
 	s.Once("POST", answer(http.StatusTooManyRequests, "{}"))
 	s.Once("POST", loseAnswer)
-	_, _, err := b.Start(t.Context(), "ada", " once ")
+	_, _, err := b.Start(t.Context(), &coordv1.StartFleetTaskRequest{Name: "ada", Description: " once "})
 	fails(t, err, errcode.Unknown, "may have taken effect")
 	if typed := api.Typed(); !slices.Equal(typed, []string{"once"}) || s.Count("POST") != 3 {
 		t.Errorf("typed %q in %d posts", typed, s.Count("POST"))
@@ -176,7 +176,7 @@ func TestSubdomainAppAndHistory(t *testing.T) {
 	s.Edit("agent-ada", func(w *workspace) {
 		w.Subdomain, w.Reports = true, []codertest.Report{{Message: "1"}, {Message: "2"}, {Message: "3", State: "failure"}}
 	})
-	_, _, err := b.Start(t.Context(), "ada", "go")
+	_, _, err := b.Start(t.Context(), &coordv1.StartFleetTaskRequest{Name: "ada", Description: "go"})
 	ok(t, err)
 	_, err = b.Cancel(t.Context(), "ada")
 	if ok(t, err); !slices.Equal(api.Typed(), []string{"go", "\x1b"}) {
@@ -213,9 +213,9 @@ func TestProjectsAreTemplatesWithBothPromptsAndRolesTheirPresets(t *testing.T) {
 func TestTheLogIsNewestFirstAndNeedsARunningWorkspace(t *testing.T) {
 	s, b := start(t)
 	s.Add("agent-ada")
-	_, _, err := b.Start(t.Context(), "ada", "row one   \nrow two")
+	_, _, err := b.Start(t.Context(), &coordv1.StartFleetTaskRequest{Name: "ada", Description: "row one   \nrow two"})
 	ok(t, err)
-	_, _, err = b.Start(t.Context(), "ada", "more") // Coder still shows it as idle.
+	_, _, err = b.Start(t.Context(), &coordv1.StartFleetTaskRequest{Name: "ada", Description: "more"}) // Coder still shows it as idle.
 	fails(t, err, errcode.Conflict, "is busy")
 
 	page := fleet.Page{Number: 1, Size: 1}

@@ -64,6 +64,8 @@ func (a *agent) update(ctx context.Context, change func(*record)) error {
 	r := a.rec
 	a.dirty = false
 	a.mu.Unlock()
+
+	a.membersChanged()
 	return saveRecord(context.WithoutCancel(ctx), a.opts.Store, r)
 }
 

@@ -135,7 +135,7 @@ func (b *backend) provision(ctx context.Context, a *agent, p plan, req *coordv1.
 	if err := b.launch(ctx, a, p.argv); err != nil {
 		return err
 	}
-	if err := b.assignTask(ctx, a, req.GetSpec()); err != nil {
+	if err := b.assignTask(ctx, a, req.GetSpec(), req.GetDependsOn()); err != nil {
 		return err
 	}
 	return a.update(ctx, func(r *record) {

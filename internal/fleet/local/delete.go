@@ -116,8 +116,10 @@ func (a *agent) removeFromFleet(ctx context.Context) error {
 	}
 
 	a.Fleet.mu.Lock()
-	defer a.Fleet.mu.Unlock()
 	delete(a.agents, agentKey(name))
+	a.Fleet.mu.Unlock()
+
 	a.notify()
+	a.membersChanged()
 	return nil
 }

@@ -67,3 +67,7 @@ func (w *worker) clearTurn(ctx context.Context) error {
 		r.Stalled = false
 	})
 }
+
+// suspendTurn gives the agent's task back to its queue, since the agent is about to be stopped on
+// purpose. The caller holds [agent.lock].
+func (a *agent) suspendTurn(context.Context) error { return nil } // SKELETON

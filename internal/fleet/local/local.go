@@ -23,6 +23,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
+	"github.com/agentcoord/coord/internal/fleet/work"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/trust"
 	"github.com/agentcoord/coord/internal/host/workspace"
@@ -55,6 +56,10 @@ type Fleet struct {
 	roster       coordv1.DRPCAgentServiceClient
 	tasks        coordv1.DRPCTaskServiceClient
 	reservations coordv1.DRPCReservationServiceClient
+
+	work *work.Service
+	// onChange has the functions that were given to [Fleet.OnChange].
+	onChange []func()
 
 	workerCtx context.Context //nolint:containedctx // A worker outlives the call that starts it.
 	workers   sync.WaitGroup
@@ -93,6 +98,10 @@ func Open(ctx context.Context, opts Options) (*Fleet, error) {
 	}
 	return f, err
 }
+
+// UseWork gives the fleet the service that prepares and records its agents' work. That
+// service needs the fleet too, so it comes after [Open], and before [Fleet.Run].
+func (f *Fleet) UseWork(service *work.Service) { f.work = service }
 
 // Run starts the workers, and returns when ctx has ended and all have stopped. The agents
 // themselves keep running.

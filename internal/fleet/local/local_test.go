@@ -182,7 +182,7 @@ func TestATaskIsTypedOnceAndEndsWithItsTurn(t *testing.T) {
 	r := newRig(t, "")
 	r.startWorking()
 	r.waitFor(fleet.Busy, "in_progress")
-	_, _, err := r.Start(t.Context(), "ada", "Too soon")
+	_, _, err := r.Start(t.Context(), &coordv1.StartFleetTaskRequest{Name: "ada", Description: "Too soon"})
 	bustest.Fails(t, err, errcode.Conflict, "is busy")
 
 	r.hook(editors.Stop, "all done")
@@ -194,7 +194,7 @@ func TestATaskIsTypedOnceAndEndsWithItsTurn(t *testing.T) {
 	// A later daemon takes over, and does not introduce the agent again.
 	r.stop()
 	r.open()
-	_, _, err = r.Start(t.Context(), "ADA", "Cover it with a test")
+	_, _, err = r.Start(t.Context(), &coordv1.StartFleetTaskRequest{Name: "ADA", Description: "Cover it with a test"})
 	bustest.Must(0, err)
 	r.waitForTyped("Cover it")
 	r.hook(editors.Prompt, "")
@@ -322,7 +322,7 @@ func TestDeleteEndsASetupThatOtherCallsDoNotWaitFor(t *testing.T) {
 	go func() { created <- r.create("ada", "true") }()
 	tmuxtest.Until(t, "the set-up runs", func() bool { return r.read("log") != "" })
 
-	_, _, err := r.Start(t.Context(), "ada", "Too soon")
+	_, _, err := r.Start(t.Context(), &coordv1.StartFleetTaskRequest{Name: "ada", Description: "Too soon"})
 	bustest.Fails(t, err, errcode.Refused, "it is pending")
 	_, err = r.Cancel(t.Context(), "ada")
 	bustest.Fails(t, err, errcode.Refused, "not busy but pending")

@@ -22,6 +22,12 @@ type record struct {
 	Prompt    string `json:"prompt,omitempty"` // the prompt of its role
 	CreatedAt int64  `json:"created_at"`
 	Stage     stage  `json:"stage,omitempty"`
+	// CreatorID is the id on the bus of whoever created it.
+	CreatorID string `json:"creator_id,omitempty"`
+	// Port is the first of the ten ports that are its own.
+	Port int `json:"port,omitempty"`
+	// Subfolder is where its command starts, relative to the top of its worktree.
+	Subfolder string `json:"subfolder,omitempty"`
 
 	Tree worktree.Tree `json:"tree"`
 	Pane *coordv1.Pane `json:"pane,omitempty"`

@@ -9,7 +9,8 @@ import (
 )
 
 // Start implements [fleet.Backend].
-func (b *backend) Start(ctx context.Context, name, description string) (*coordv1.FleetAgent, string, error) {
+func (b *backend) Start(ctx context.Context, req *coordv1.StartFleetTaskRequest) (*coordv1.FleetAgent, string, error) {
+	name := req.GetName()
 	if err := b.refuseIfChanging(name, fleet.CheckIdle); err != nil {
 		return nil, "", err
 	}
@@ -22,7 +23,7 @@ func (b *backend) Start(ctx context.Context, name, description string) (*coordv1
 	if err := fleet.CheckIdle(a.describeWithRoster(ctx)); err != nil {
 		return nil, "", err
 	}
-	if err := b.assignTask(ctx, a, description); err != nil {
+	if err := b.assignTask(ctx, a, req.GetDescription(), req.GetDependsOn()); err != nil {
 		return nil, "", err
 	}
 	a.wakeWorker()
@@ -32,7 +33,7 @@ func (b *backend) Start(ctx context.Context, name, description string) (*coordv1
 }
 
 // assignTask sends the agent a task in the caller's name, and queues it for the worker.
-func (b *backend) assignTask(ctx context.Context, a *agent, description string) error {
+func (b *backend) assignTask(ctx context.Context, a *agent, description string, dependsOn []string) error {
 	target, err := a.rosterName(ctx)
 	if err != nil {
 		return err
@@ -42,6 +43,7 @@ func (b *backend) assignTask(ctx context.Context, a *agent, description string) 
 		Caller:      b.caller,
 		Target:      target,
 		Description: description,
+		DependsOn:   dependsOn,
 		Unannounced: true,
 	})
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/trust"
 	"github.com/agentcoord/coord/internal/text/modeltext"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -39,7 +40,7 @@ func (b *backend) Trust(ctx context.Context, roleNames []string, revoke bool) ([
 
 // rolesWithCommands returns those of the named roles that need trust. No names mean all roles.
 func rolesWithCommands(c *settings.Settings, roleNames []string) ([]settings.Role, error) {
-	var settings.Roles []settings.Role
+	var roles []settings.Role
 	if len(roleNames) == 0 {
 		roles = slices.Clone(c.Roles)
 	}

@@ -25,6 +25,8 @@ type Tree struct {
 	Path       string `json:"path"`
 	Branch     string `json:"branch"`
 	Base       string `json:"base"` // the commit that it started from
+	// Target is the branch that the main checkout was on when its present work began, if any.
+	Target string `json:"target,omitempty"`
 }
 
 // Manager adds and removes the worktrees of one workspace, for one caller.

@@ -20,6 +20,10 @@ var (
 	ChangeOthersTask = Action{AnyAgent, "claim tasks or change one that it does not hold"}
 	// DecideForPerson is a DecideApproval of a request that is for a person.
 	DecideForPerson = Action{PersonOnly, "decide as human"}
+	// LandWork is a Land that queues work at once. An agent's becomes a request for approval.
+	LandWork = Action{PersonOnly, "land work"}
+	// SkipCheck is an UpdateTask that forces a task to complete though its check has not passed.
+	SkipCheck = Action{PersonOnly, "complete a task without its check"}
 	// RemoveOthersNote is a RemoveNote of a note by another author.
 	RemoveOthersNote = Action{PersonOnly, "remove another's note"}
 )

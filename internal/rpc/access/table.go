@@ -53,6 +53,8 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"BrakeService/SpendWake":   whilePaused(),
 		"BrakeService/WatchPauses": readOnly(),
 
+		"ConflictService/ListConflicts": whilePaused(),
+
 		"ContextService/GetSnapshot":    readOnly().open(page),
 		"ContextService/GetContent":     readOnly().open(page),
 		"ContextService/GetBlobs":       readOnly(),
@@ -74,6 +76,8 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"FleetService/StartFleetTask":    anyAgent("send tasks"),
 		"FleetService/CancelFleetTask":   anyAgent("interrupt agents"),
 		"FleetService/RestartFleetAgent": anyAgent("restart agents"),
+		"FleetService/StopFleetAgent":    anyAgent("stop agents"),
+		"FleetService/SyncFleetAgent":    anyAgent("sync worktrees"),
 		"FleetService/DeleteFleetAgent":  anyAgent("delete agents"),
 		"FleetService/ListFleetHistory":  whilePaused(),
 		"FleetService/ListFleetLog":      whilePaused(),
@@ -96,6 +100,10 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"ImportService/ImportRoster":   anyAgent("import agents and rooms"),
 		"ImportService/ImportBus":      anyAgent("import agents and messages"),
 		"ImportService/ImportMessages": anyAgent("import messages"),
+
+		"LandService/Land":          anyAgent("ask to land work"), // but see LandWork
+		"LandService/ListLandings":  whilePaused(),
+		"LandService/CancelLanding": personOnly("take work out of the landing queue"),
 
 		"LinkService/Link":    personOnly("change a workspace's link"),
 		"LinkService/Unlink":  personOnly("change a workspace's link"),
@@ -163,9 +171,15 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"TaskService/FreeTasks":    anyAgent("cancel the tasks that wait for it").open(agentTokens).unless(onBehalf),
 		"TaskService/ReportStall":  anyAgent("mark tasks as stalled"),
 
+		"TaskService/ReportWork":      personOnly("record a task's work").unless(onBehalf),
+		"TaskService/ReportLanding":   personOnly("record a landing"),
+		"TaskService/WatchAgentTasks": readOnly(),
+
 		"TurnService/ReportTurn": whilePaused(),
 		"TurnService/AwaitWake":  whilePaused(),
 		"TurnService/HoldWake":   whilePaused(),
+
+		"WorkService/DiffWork": whilePaused(),
 	}
 })
 

@@ -219,7 +219,9 @@ type CreateFleetAgentRequest struct {
 	// Role left out is "coder".
 	Role string `protobuf:"bytes,6,opt,name=role,proto3" json:"role,omitempty"`
 	// Command, for a local agent, runs in place of the role's. It is not stored.
-	Command       []string `protobuf:"bytes,7,rep,name=command,proto3" json:"command,omitempty"`
+	Command []string `protobuf:"bytes,7,rep,name=command,proto3" json:"command,omitempty"`
+	// Depends_on names the tasks that must complete before a local agent gets its spec.
+	DependsOn     []string `protobuf:"bytes,8,rep,name=depends_on,json=dependsOn,proto3" json:"depends_on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -299,6 +301,13 @@ func (x *CreateFleetAgentRequest) GetRole() string {
 func (x *CreateFleetAgentRequest) GetCommand() []string {
 	if x != nil {
 		return x.Command
+	}
+	return nil
+}
+
+func (x *CreateFleetAgentRequest) GetDependsOn() []string {
+	if x != nil {
+		return x.DependsOn
 	}
 	return nil
 }
@@ -570,7 +579,9 @@ type StartFleetTaskRequest struct {
 	Environ []byte                 `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
 	Name    string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	// Description is at most 1 MiB, with no control characters.
-	Description   string `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`
+	Description string `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`
+	// Depends_on names the tasks that must complete first, for a local agent.
+	DependsOn     []string `protobuf:"bytes,5,rep,name=depends_on,json=dependsOn,proto3" json:"depends_on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -631,6 +642,13 @@ func (x *StartFleetTaskRequest) GetDescription() string {
 		return x.Description
 	}
 	return ""
+}
+
+func (x *StartFleetTaskRequest) GetDependsOn() []string {
+	if x != nil {
+		return x.DependsOn
+	}
+	return nil
 }
 
 type StartFleetTaskResponse struct {
@@ -931,6 +949,232 @@ func (x *RestartFleetAgentResponse) GetMessage() string {
 	return ""
 }
 
+type StopFleetAgentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Environ       []byte                 `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
+	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopFleetAgentRequest) Reset() {
+	*x = StopFleetAgentRequest{}
+	mi := &file_coord_v1_fleet_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopFleetAgentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopFleetAgentRequest) ProtoMessage() {}
+
+func (x *StopFleetAgentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_fleet_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopFleetAgentRequest.ProtoReflect.Descriptor instead.
+func (*StopFleetAgentRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *StopFleetAgentRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *StopFleetAgentRequest) GetEnviron() []byte {
+	if x != nil {
+		return x.Environ
+	}
+	return nil
+}
+
+func (x *StopFleetAgentRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type StopFleetAgentResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Agent *FleetAgent            `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Message says what happened in a sentence.
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopFleetAgentResponse) Reset() {
+	*x = StopFleetAgentResponse{}
+	mi := &file_coord_v1_fleet_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopFleetAgentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopFleetAgentResponse) ProtoMessage() {}
+
+func (x *StopFleetAgentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_fleet_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopFleetAgentResponse.ProtoReflect.Descriptor instead.
+func (*StopFleetAgentResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *StopFleetAgentResponse) GetAgent() *FleetAgent {
+	if x != nil {
+		return x.Agent
+	}
+	return nil
+}
+
+func (x *StopFleetAgentResponse) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+type SyncFleetAgentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Environ       []byte                 `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
+	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SyncFleetAgentRequest) Reset() {
+	*x = SyncFleetAgentRequest{}
+	mi := &file_coord_v1_fleet_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SyncFleetAgentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SyncFleetAgentRequest) ProtoMessage() {}
+
+func (x *SyncFleetAgentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_fleet_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SyncFleetAgentRequest.ProtoReflect.Descriptor instead.
+func (*SyncFleetAgentRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *SyncFleetAgentRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *SyncFleetAgentRequest) GetEnviron() []byte {
+	if x != nil {
+		return x.Environ
+	}
+	return nil
+}
+
+func (x *SyncFleetAgentRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type SyncFleetAgentResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Agent *FleetAgent            `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Message says what happened in a sentence.
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SyncFleetAgentResponse) Reset() {
+	*x = SyncFleetAgentResponse{}
+	mi := &file_coord_v1_fleet_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SyncFleetAgentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SyncFleetAgentResponse) ProtoMessage() {}
+
+func (x *SyncFleetAgentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_fleet_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SyncFleetAgentResponse.ProtoReflect.Descriptor instead.
+func (*SyncFleetAgentResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SyncFleetAgentResponse) GetAgent() *FleetAgent {
+	if x != nil {
+		return x.Agent
+	}
+	return nil
+}
+
+func (x *SyncFleetAgentResponse) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 type DeleteFleetAgentRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -942,7 +1186,7 @@ type DeleteFleetAgentRequest struct {
 
 func (x *DeleteFleetAgentRequest) Reset() {
 	*x = DeleteFleetAgentRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[13]
+	mi := &file_coord_v1_fleet_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -954,7 +1198,7 @@ func (x *DeleteFleetAgentRequest) String() string {
 func (*DeleteFleetAgentRequest) ProtoMessage() {}
 
 func (x *DeleteFleetAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[13]
+	mi := &file_coord_v1_fleet_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -967,7 +1211,7 @@ func (x *DeleteFleetAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFleetAgentRequest.ProtoReflect.Descriptor instead.
 func (*DeleteFleetAgentRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{13}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DeleteFleetAgentRequest) GetCaller() *Caller {
@@ -1006,7 +1250,7 @@ type DeleteFleetAgentResponse struct {
 
 func (x *DeleteFleetAgentResponse) Reset() {
 	*x = DeleteFleetAgentResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[14]
+	mi := &file_coord_v1_fleet_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1262,7 @@ func (x *DeleteFleetAgentResponse) String() string {
 func (*DeleteFleetAgentResponse) ProtoMessage() {}
 
 func (x *DeleteFleetAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[14]
+	mi := &file_coord_v1_fleet_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1275,7 @@ func (x *DeleteFleetAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFleetAgentResponse.ProtoReflect.Descriptor instead.
 func (*DeleteFleetAgentResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{14}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DeleteFleetAgentResponse) GetAgent() *FleetAgent {
@@ -1071,7 +1315,7 @@ type FleetTask struct {
 
 func (x *FleetTask) Reset() {
 	*x = FleetTask{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[15]
+	mi := &file_coord_v1_fleet_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1083,7 +1327,7 @@ func (x *FleetTask) String() string {
 func (*FleetTask) ProtoMessage() {}
 
 func (x *FleetTask) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[15]
+	mi := &file_coord_v1_fleet_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1096,7 +1340,7 @@ func (x *FleetTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetTask.ProtoReflect.Descriptor instead.
 func (*FleetTask) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{15}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FleetTask) GetId() string {
@@ -1156,7 +1400,7 @@ type ListFleetHistoryRequest struct {
 
 func (x *ListFleetHistoryRequest) Reset() {
 	*x = ListFleetHistoryRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[16]
+	mi := &file_coord_v1_fleet_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1168,7 +1412,7 @@ func (x *ListFleetHistoryRequest) String() string {
 func (*ListFleetHistoryRequest) ProtoMessage() {}
 
 func (x *ListFleetHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[16]
+	mi := &file_coord_v1_fleet_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1181,7 +1425,7 @@ func (x *ListFleetHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetHistoryRequest.ProtoReflect.Descriptor instead.
 func (*ListFleetHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{16}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListFleetHistoryRequest) GetCaller() *Caller {
@@ -1232,7 +1476,7 @@ type ListFleetHistoryResponse struct {
 
 func (x *ListFleetHistoryResponse) Reset() {
 	*x = ListFleetHistoryResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[17]
+	mi := &file_coord_v1_fleet_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1244,7 +1488,7 @@ func (x *ListFleetHistoryResponse) String() string {
 func (*ListFleetHistoryResponse) ProtoMessage() {}
 
 func (x *ListFleetHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[17]
+	mi := &file_coord_v1_fleet_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1257,7 +1501,7 @@ func (x *ListFleetHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetHistoryResponse.ProtoReflect.Descriptor instead.
 func (*ListFleetHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{17}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListFleetHistoryResponse) GetTasks() []*FleetTask {
@@ -1309,7 +1553,7 @@ type FleetLogEntry struct {
 
 func (x *FleetLogEntry) Reset() {
 	*x = FleetLogEntry{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[18]
+	mi := &file_coord_v1_fleet_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1321,7 +1565,7 @@ func (x *FleetLogEntry) String() string {
 func (*FleetLogEntry) ProtoMessage() {}
 
 func (x *FleetLogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[18]
+	mi := &file_coord_v1_fleet_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1334,7 +1578,7 @@ func (x *FleetLogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetLogEntry.ProtoReflect.Descriptor instead.
 func (*FleetLogEntry) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{18}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *FleetLogEntry) GetId() int64 {
@@ -1380,7 +1624,7 @@ type ListFleetLogRequest struct {
 
 func (x *ListFleetLogRequest) Reset() {
 	*x = ListFleetLogRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[19]
+	mi := &file_coord_v1_fleet_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1392,7 +1636,7 @@ func (x *ListFleetLogRequest) String() string {
 func (*ListFleetLogRequest) ProtoMessage() {}
 
 func (x *ListFleetLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[19]
+	mi := &file_coord_v1_fleet_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1405,7 +1649,7 @@ func (x *ListFleetLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetLogRequest.ProtoReflect.Descriptor instead.
 func (*ListFleetLogRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{19}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListFleetLogRequest) GetCaller() *Caller {
@@ -1456,7 +1700,7 @@ type ListFleetLogResponse struct {
 
 func (x *ListFleetLogResponse) Reset() {
 	*x = ListFleetLogResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[20]
+	mi := &file_coord_v1_fleet_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1468,7 +1712,7 @@ func (x *ListFleetLogResponse) String() string {
 func (*ListFleetLogResponse) ProtoMessage() {}
 
 func (x *ListFleetLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[20]
+	mi := &file_coord_v1_fleet_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1481,7 +1725,7 @@ func (x *ListFleetLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetLogResponse.ProtoReflect.Descriptor instead.
 func (*ListFleetLogResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{20}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListFleetLogResponse) GetLogs() []*FleetLogEntry {
@@ -1532,7 +1776,7 @@ type FleetProject struct {
 
 func (x *FleetProject) Reset() {
 	*x = FleetProject{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[21]
+	mi := &file_coord_v1_fleet_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1544,7 +1788,7 @@ func (x *FleetProject) String() string {
 func (*FleetProject) ProtoMessage() {}
 
 func (x *FleetProject) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[21]
+	mi := &file_coord_v1_fleet_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1557,7 +1801,7 @@ func (x *FleetProject) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetProject.ProtoReflect.Descriptor instead.
 func (*FleetProject) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{21}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *FleetProject) GetName() string {
@@ -1591,7 +1835,7 @@ type ListFleetProjectsRequest struct {
 
 func (x *ListFleetProjectsRequest) Reset() {
 	*x = ListFleetProjectsRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[22]
+	mi := &file_coord_v1_fleet_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1603,7 +1847,7 @@ func (x *ListFleetProjectsRequest) String() string {
 func (*ListFleetProjectsRequest) ProtoMessage() {}
 
 func (x *ListFleetProjectsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[22]
+	mi := &file_coord_v1_fleet_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1616,7 +1860,7 @@ func (x *ListFleetProjectsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetProjectsRequest.ProtoReflect.Descriptor instead.
 func (*ListFleetProjectsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{22}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListFleetProjectsRequest) GetCaller() *Caller {
@@ -1642,7 +1886,7 @@ type ListFleetProjectsResponse struct {
 
 func (x *ListFleetProjectsResponse) Reset() {
 	*x = ListFleetProjectsResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[23]
+	mi := &file_coord_v1_fleet_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1654,7 +1898,7 @@ func (x *ListFleetProjectsResponse) String() string {
 func (*ListFleetProjectsResponse) ProtoMessage() {}
 
 func (x *ListFleetProjectsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[23]
+	mi := &file_coord_v1_fleet_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1667,7 +1911,7 @@ func (x *ListFleetProjectsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetProjectsResponse.ProtoReflect.Descriptor instead.
 func (*ListFleetProjectsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{23}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListFleetProjectsResponse) GetProjects() []*FleetProject {
@@ -1695,7 +1939,7 @@ type FleetRole struct {
 
 func (x *FleetRole) Reset() {
 	*x = FleetRole{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[24]
+	mi := &file_coord_v1_fleet_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1707,7 +1951,7 @@ func (x *FleetRole) String() string {
 func (*FleetRole) ProtoMessage() {}
 
 func (x *FleetRole) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[24]
+	mi := &file_coord_v1_fleet_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1720,7 +1964,7 @@ func (x *FleetRole) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetRole.ProtoReflect.Descriptor instead.
 func (*FleetRole) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{24}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *FleetRole) GetName() string {
@@ -1777,7 +2021,7 @@ type ListFleetRolesRequest struct {
 
 func (x *ListFleetRolesRequest) Reset() {
 	*x = ListFleetRolesRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[25]
+	mi := &file_coord_v1_fleet_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1789,7 +2033,7 @@ func (x *ListFleetRolesRequest) String() string {
 func (*ListFleetRolesRequest) ProtoMessage() {}
 
 func (x *ListFleetRolesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[25]
+	mi := &file_coord_v1_fleet_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1802,7 +2046,7 @@ func (x *ListFleetRolesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetRolesRequest.ProtoReflect.Descriptor instead.
 func (*ListFleetRolesRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{25}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListFleetRolesRequest) GetCaller() *Caller {
@@ -1835,7 +2079,7 @@ type ListFleetRolesResponse struct {
 
 func (x *ListFleetRolesResponse) Reset() {
 	*x = ListFleetRolesResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[26]
+	mi := &file_coord_v1_fleet_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1847,7 +2091,7 @@ func (x *ListFleetRolesResponse) String() string {
 func (*ListFleetRolesResponse) ProtoMessage() {}
 
 func (x *ListFleetRolesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[26]
+	mi := &file_coord_v1_fleet_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1860,7 +2104,7 @@ func (x *ListFleetRolesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetRolesResponse.ProtoReflect.Descriptor instead.
 func (*ListFleetRolesResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{26}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListFleetRolesResponse) GetRoles() []*FleetRole {
@@ -1884,7 +2128,7 @@ type TrustFleetRolesRequest struct {
 
 func (x *TrustFleetRolesRequest) Reset() {
 	*x = TrustFleetRolesRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[27]
+	mi := &file_coord_v1_fleet_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1896,7 +2140,7 @@ func (x *TrustFleetRolesRequest) String() string {
 func (*TrustFleetRolesRequest) ProtoMessage() {}
 
 func (x *TrustFleetRolesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[27]
+	mi := &file_coord_v1_fleet_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1909,7 +2153,7 @@ func (x *TrustFleetRolesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustFleetRolesRequest.ProtoReflect.Descriptor instead.
 func (*TrustFleetRolesRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{27}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *TrustFleetRolesRequest) GetCaller() *Caller {
@@ -1950,7 +2194,7 @@ type TrustFleetRolesResponse struct {
 
 func (x *TrustFleetRolesResponse) Reset() {
 	*x = TrustFleetRolesResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[28]
+	mi := &file_coord_v1_fleet_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1962,7 +2206,7 @@ func (x *TrustFleetRolesResponse) String() string {
 func (*TrustFleetRolesResponse) ProtoMessage() {}
 
 func (x *TrustFleetRolesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[28]
+	mi := &file_coord_v1_fleet_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1975,7 +2219,7 @@ func (x *TrustFleetRolesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustFleetRolesResponse.ProtoReflect.Descriptor instead.
 func (*TrustFleetRolesResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{28}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *TrustFleetRolesResponse) GetRoles() []*FleetRole {
@@ -2014,7 +2258,7 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"lastOutput\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcd\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xec\x01\n" +
 	"\x17CreateFleetAgentRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
@@ -2022,7 +2266,9 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\aproject\x18\x04 \x01(\tR\aproject\x12\x12\n" +
 	"\x04spec\x18\x05 \x01(\tR\x04spec\x12\x12\n" +
 	"\x04role\x18\x06 \x01(\tR\x04role\x12\x18\n" +
-	"\acommand\x18\a \x03(\tR\acommand\"`\n" +
+	"\acommand\x18\a \x03(\tR\acommand\x12\x1d\n" +
+	"\n" +
+	"depends_on\x18\b \x03(\tR\tdependsOn\"`\n" +
 	"\x18CreateFleetAgentResponse\x12*\n" +
 	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\\\n" +
@@ -2038,12 +2284,14 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\"C\n" +
 	"\x15GetFleetAgentResponse\x12*\n" +
-	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\"\x91\x01\n" +
+	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\"\xb0\x01\n" +
 	"\x15StartFleetTaskRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12 \n" +
-	"\vdescription\x18\x04 \x01(\tR\vdescription\"w\n" +
+	"\vdescription\x18\x04 \x01(\tR\vdescription\x12\x1d\n" +
+	"\n" +
+	"depends_on\x18\x05 \x03(\tR\tdependsOn\"w\n" +
 	"\x16StartFleetTaskResponse\x12*\n" +
 	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12\x17\n" +
 	"\atask_id\x18\x02 \x01(\tR\x06taskId\x12\x18\n" +
@@ -2061,6 +2309,20 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\acommand\x18\x04 \x03(\tR\acommand\"a\n" +
 	"\x19RestartFleetAgentResponse\x12*\n" +
+	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"o\n" +
+	"\x15StopFleetAgentRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
+	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"^\n" +
+	"\x16StopFleetAgentResponse\x12*\n" +
+	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"o\n" +
+	"\x15SyncFleetAgentRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
+	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"^\n" +
+	"\x16SyncFleetAgentResponse\x12*\n" +
 	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"q\n" +
 	"\x17DeleteFleetAgentRequest\x12(\n" +
@@ -2140,14 +2402,16 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\x05names\x18\x03 \x03(\tR\x05names\x12\x16\n" +
 	"\x06revoke\x18\x04 \x01(\bR\x06revoke\"D\n" +
 	"\x17TrustFleetRolesResponse\x12)\n" +
-	"\x05roles\x18\x01 \x03(\v2\x13.coord.v1.FleetRoleR\x05roles2\xae\b\n" +
+	"\x05roles\x18\x01 \x03(\v2\x13.coord.v1.FleetRoleR\x05roles2\xd8\t\n" +
 	"\fFleetService\x12Y\n" +
 	"\x10CreateFleetAgent\x12!.coord.v1.CreateFleetAgentRequest\x1a\".coord.v1.CreateFleetAgentResponse\x12V\n" +
 	"\x0fListFleetAgents\x12 .coord.v1.ListFleetAgentsRequest\x1a!.coord.v1.ListFleetAgentsResponse\x12P\n" +
 	"\rGetFleetAgent\x12\x1e.coord.v1.GetFleetAgentRequest\x1a\x1f.coord.v1.GetFleetAgentResponse\x12S\n" +
 	"\x0eStartFleetTask\x12\x1f.coord.v1.StartFleetTaskRequest\x1a .coord.v1.StartFleetTaskResponse\x12V\n" +
 	"\x0fCancelFleetTask\x12 .coord.v1.CancelFleetTaskRequest\x1a!.coord.v1.CancelFleetTaskResponse\x12\\\n" +
-	"\x11RestartFleetAgent\x12\".coord.v1.RestartFleetAgentRequest\x1a#.coord.v1.RestartFleetAgentResponse\x12Y\n" +
+	"\x11RestartFleetAgent\x12\".coord.v1.RestartFleetAgentRequest\x1a#.coord.v1.RestartFleetAgentResponse\x12S\n" +
+	"\x0eStopFleetAgent\x12\x1f.coord.v1.StopFleetAgentRequest\x1a .coord.v1.StopFleetAgentResponse\x12S\n" +
+	"\x0eSyncFleetAgent\x12\x1f.coord.v1.SyncFleetAgentRequest\x1a .coord.v1.SyncFleetAgentResponse\x12Y\n" +
 	"\x10DeleteFleetAgent\x12!.coord.v1.DeleteFleetAgentRequest\x1a\".coord.v1.DeleteFleetAgentResponse\x12Y\n" +
 	"\x10ListFleetHistory\x12!.coord.v1.ListFleetHistoryRequest\x1a\".coord.v1.ListFleetHistoryResponse\x12M\n" +
 	"\fListFleetLog\x12\x1d.coord.v1.ListFleetLogRequest\x1a\x1e.coord.v1.ListFleetLogResponse\x12\\\n" +
@@ -2167,7 +2431,7 @@ func file_coord_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_coord_v1_fleet_proto_rawDescData
 }
 
-var file_coord_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_coord_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_coord_v1_fleet_proto_goTypes = []any{
 	(*FleetAgent)(nil),                // 0: coord.v1.FleetAgent
 	(*CreateFleetAgentRequest)(nil),   // 1: coord.v1.CreateFleetAgentRequest
@@ -2182,82 +2446,94 @@ var file_coord_v1_fleet_proto_goTypes = []any{
 	(*CancelFleetTaskResponse)(nil),   // 10: coord.v1.CancelFleetTaskResponse
 	(*RestartFleetAgentRequest)(nil),  // 11: coord.v1.RestartFleetAgentRequest
 	(*RestartFleetAgentResponse)(nil), // 12: coord.v1.RestartFleetAgentResponse
-	(*DeleteFleetAgentRequest)(nil),   // 13: coord.v1.DeleteFleetAgentRequest
-	(*DeleteFleetAgentResponse)(nil),  // 14: coord.v1.DeleteFleetAgentResponse
-	(*FleetTask)(nil),                 // 15: coord.v1.FleetTask
-	(*ListFleetHistoryRequest)(nil),   // 16: coord.v1.ListFleetHistoryRequest
-	(*ListFleetHistoryResponse)(nil),  // 17: coord.v1.ListFleetHistoryResponse
-	(*FleetLogEntry)(nil),             // 18: coord.v1.FleetLogEntry
-	(*ListFleetLogRequest)(nil),       // 19: coord.v1.ListFleetLogRequest
-	(*ListFleetLogResponse)(nil),      // 20: coord.v1.ListFleetLogResponse
-	(*FleetProject)(nil),              // 21: coord.v1.FleetProject
-	(*ListFleetProjectsRequest)(nil),  // 22: coord.v1.ListFleetProjectsRequest
-	(*ListFleetProjectsResponse)(nil), // 23: coord.v1.ListFleetProjectsResponse
-	(*FleetRole)(nil),                 // 24: coord.v1.FleetRole
-	(*ListFleetRolesRequest)(nil),     // 25: coord.v1.ListFleetRolesRequest
-	(*ListFleetRolesResponse)(nil),    // 26: coord.v1.ListFleetRolesResponse
-	(*TrustFleetRolesRequest)(nil),    // 27: coord.v1.TrustFleetRolesRequest
-	(*TrustFleetRolesResponse)(nil),   // 28: coord.v1.TrustFleetRolesResponse
-	nil,                               // 29: coord.v1.FleetAgent.MetadataEntry
-	(*Pane)(nil),                      // 30: coord.v1.Pane
-	(*Caller)(nil),                    // 31: coord.v1.Caller
+	(*StopFleetAgentRequest)(nil),     // 13: coord.v1.StopFleetAgentRequest
+	(*StopFleetAgentResponse)(nil),    // 14: coord.v1.StopFleetAgentResponse
+	(*SyncFleetAgentRequest)(nil),     // 15: coord.v1.SyncFleetAgentRequest
+	(*SyncFleetAgentResponse)(nil),    // 16: coord.v1.SyncFleetAgentResponse
+	(*DeleteFleetAgentRequest)(nil),   // 17: coord.v1.DeleteFleetAgentRequest
+	(*DeleteFleetAgentResponse)(nil),  // 18: coord.v1.DeleteFleetAgentResponse
+	(*FleetTask)(nil),                 // 19: coord.v1.FleetTask
+	(*ListFleetHistoryRequest)(nil),   // 20: coord.v1.ListFleetHistoryRequest
+	(*ListFleetHistoryResponse)(nil),  // 21: coord.v1.ListFleetHistoryResponse
+	(*FleetLogEntry)(nil),             // 22: coord.v1.FleetLogEntry
+	(*ListFleetLogRequest)(nil),       // 23: coord.v1.ListFleetLogRequest
+	(*ListFleetLogResponse)(nil),      // 24: coord.v1.ListFleetLogResponse
+	(*FleetProject)(nil),              // 25: coord.v1.FleetProject
+	(*ListFleetProjectsRequest)(nil),  // 26: coord.v1.ListFleetProjectsRequest
+	(*ListFleetProjectsResponse)(nil), // 27: coord.v1.ListFleetProjectsResponse
+	(*FleetRole)(nil),                 // 28: coord.v1.FleetRole
+	(*ListFleetRolesRequest)(nil),     // 29: coord.v1.ListFleetRolesRequest
+	(*ListFleetRolesResponse)(nil),    // 30: coord.v1.ListFleetRolesResponse
+	(*TrustFleetRolesRequest)(nil),    // 31: coord.v1.TrustFleetRolesRequest
+	(*TrustFleetRolesResponse)(nil),   // 32: coord.v1.TrustFleetRolesResponse
+	nil,                               // 33: coord.v1.FleetAgent.MetadataEntry
+	(*Pane)(nil),                      // 34: coord.v1.Pane
+	(*Caller)(nil),                    // 35: coord.v1.Caller
 }
 var file_coord_v1_fleet_proto_depIdxs = []int32{
-	30, // 0: coord.v1.FleetAgent.pane:type_name -> coord.v1.Pane
-	29, // 1: coord.v1.FleetAgent.metadata:type_name -> coord.v1.FleetAgent.MetadataEntry
-	31, // 2: coord.v1.CreateFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	34, // 0: coord.v1.FleetAgent.pane:type_name -> coord.v1.Pane
+	33, // 1: coord.v1.FleetAgent.metadata:type_name -> coord.v1.FleetAgent.MetadataEntry
+	35, // 2: coord.v1.CreateFleetAgentRequest.caller:type_name -> coord.v1.Caller
 	0,  // 3: coord.v1.CreateFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
-	31, // 4: coord.v1.ListFleetAgentsRequest.caller:type_name -> coord.v1.Caller
+	35, // 4: coord.v1.ListFleetAgentsRequest.caller:type_name -> coord.v1.Caller
 	0,  // 5: coord.v1.ListFleetAgentsResponse.agents:type_name -> coord.v1.FleetAgent
-	31, // 6: coord.v1.GetFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	35, // 6: coord.v1.GetFleetAgentRequest.caller:type_name -> coord.v1.Caller
 	0,  // 7: coord.v1.GetFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
-	31, // 8: coord.v1.StartFleetTaskRequest.caller:type_name -> coord.v1.Caller
+	35, // 8: coord.v1.StartFleetTaskRequest.caller:type_name -> coord.v1.Caller
 	0,  // 9: coord.v1.StartFleetTaskResponse.agent:type_name -> coord.v1.FleetAgent
-	31, // 10: coord.v1.CancelFleetTaskRequest.caller:type_name -> coord.v1.Caller
+	35, // 10: coord.v1.CancelFleetTaskRequest.caller:type_name -> coord.v1.Caller
 	0,  // 11: coord.v1.CancelFleetTaskResponse.agent:type_name -> coord.v1.FleetAgent
-	31, // 12: coord.v1.RestartFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	35, // 12: coord.v1.RestartFleetAgentRequest.caller:type_name -> coord.v1.Caller
 	0,  // 13: coord.v1.RestartFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
-	31, // 14: coord.v1.DeleteFleetAgentRequest.caller:type_name -> coord.v1.Caller
-	0,  // 15: coord.v1.DeleteFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
-	31, // 16: coord.v1.ListFleetHistoryRequest.caller:type_name -> coord.v1.Caller
-	15, // 17: coord.v1.ListFleetHistoryResponse.tasks:type_name -> coord.v1.FleetTask
-	31, // 18: coord.v1.ListFleetLogRequest.caller:type_name -> coord.v1.Caller
-	18, // 19: coord.v1.ListFleetLogResponse.logs:type_name -> coord.v1.FleetLogEntry
-	31, // 20: coord.v1.ListFleetProjectsRequest.caller:type_name -> coord.v1.Caller
-	21, // 21: coord.v1.ListFleetProjectsResponse.projects:type_name -> coord.v1.FleetProject
-	31, // 22: coord.v1.ListFleetRolesRequest.caller:type_name -> coord.v1.Caller
-	24, // 23: coord.v1.ListFleetRolesResponse.roles:type_name -> coord.v1.FleetRole
-	31, // 24: coord.v1.TrustFleetRolesRequest.caller:type_name -> coord.v1.Caller
-	24, // 25: coord.v1.TrustFleetRolesResponse.roles:type_name -> coord.v1.FleetRole
-	1,  // 26: coord.v1.FleetService.CreateFleetAgent:input_type -> coord.v1.CreateFleetAgentRequest
-	3,  // 27: coord.v1.FleetService.ListFleetAgents:input_type -> coord.v1.ListFleetAgentsRequest
-	5,  // 28: coord.v1.FleetService.GetFleetAgent:input_type -> coord.v1.GetFleetAgentRequest
-	7,  // 29: coord.v1.FleetService.StartFleetTask:input_type -> coord.v1.StartFleetTaskRequest
-	9,  // 30: coord.v1.FleetService.CancelFleetTask:input_type -> coord.v1.CancelFleetTaskRequest
-	11, // 31: coord.v1.FleetService.RestartFleetAgent:input_type -> coord.v1.RestartFleetAgentRequest
-	13, // 32: coord.v1.FleetService.DeleteFleetAgent:input_type -> coord.v1.DeleteFleetAgentRequest
-	16, // 33: coord.v1.FleetService.ListFleetHistory:input_type -> coord.v1.ListFleetHistoryRequest
-	19, // 34: coord.v1.FleetService.ListFleetLog:input_type -> coord.v1.ListFleetLogRequest
-	22, // 35: coord.v1.FleetService.ListFleetProjects:input_type -> coord.v1.ListFleetProjectsRequest
-	25, // 36: coord.v1.FleetService.ListFleetRoles:input_type -> coord.v1.ListFleetRolesRequest
-	27, // 37: coord.v1.FleetService.TrustFleetRoles:input_type -> coord.v1.TrustFleetRolesRequest
-	2,  // 38: coord.v1.FleetService.CreateFleetAgent:output_type -> coord.v1.CreateFleetAgentResponse
-	4,  // 39: coord.v1.FleetService.ListFleetAgents:output_type -> coord.v1.ListFleetAgentsResponse
-	6,  // 40: coord.v1.FleetService.GetFleetAgent:output_type -> coord.v1.GetFleetAgentResponse
-	8,  // 41: coord.v1.FleetService.StartFleetTask:output_type -> coord.v1.StartFleetTaskResponse
-	10, // 42: coord.v1.FleetService.CancelFleetTask:output_type -> coord.v1.CancelFleetTaskResponse
-	12, // 43: coord.v1.FleetService.RestartFleetAgent:output_type -> coord.v1.RestartFleetAgentResponse
-	14, // 44: coord.v1.FleetService.DeleteFleetAgent:output_type -> coord.v1.DeleteFleetAgentResponse
-	17, // 45: coord.v1.FleetService.ListFleetHistory:output_type -> coord.v1.ListFleetHistoryResponse
-	20, // 46: coord.v1.FleetService.ListFleetLog:output_type -> coord.v1.ListFleetLogResponse
-	23, // 47: coord.v1.FleetService.ListFleetProjects:output_type -> coord.v1.ListFleetProjectsResponse
-	26, // 48: coord.v1.FleetService.ListFleetRoles:output_type -> coord.v1.ListFleetRolesResponse
-	28, // 49: coord.v1.FleetService.TrustFleetRoles:output_type -> coord.v1.TrustFleetRolesResponse
-	38, // [38:50] is the sub-list for method output_type
-	26, // [26:38] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	35, // 14: coord.v1.StopFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	0,  // 15: coord.v1.StopFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
+	35, // 16: coord.v1.SyncFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	0,  // 17: coord.v1.SyncFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
+	35, // 18: coord.v1.DeleteFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	0,  // 19: coord.v1.DeleteFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
+	35, // 20: coord.v1.ListFleetHistoryRequest.caller:type_name -> coord.v1.Caller
+	19, // 21: coord.v1.ListFleetHistoryResponse.tasks:type_name -> coord.v1.FleetTask
+	35, // 22: coord.v1.ListFleetLogRequest.caller:type_name -> coord.v1.Caller
+	22, // 23: coord.v1.ListFleetLogResponse.logs:type_name -> coord.v1.FleetLogEntry
+	35, // 24: coord.v1.ListFleetProjectsRequest.caller:type_name -> coord.v1.Caller
+	25, // 25: coord.v1.ListFleetProjectsResponse.projects:type_name -> coord.v1.FleetProject
+	35, // 26: coord.v1.ListFleetRolesRequest.caller:type_name -> coord.v1.Caller
+	28, // 27: coord.v1.ListFleetRolesResponse.roles:type_name -> coord.v1.FleetRole
+	35, // 28: coord.v1.TrustFleetRolesRequest.caller:type_name -> coord.v1.Caller
+	28, // 29: coord.v1.TrustFleetRolesResponse.roles:type_name -> coord.v1.FleetRole
+	1,  // 30: coord.v1.FleetService.CreateFleetAgent:input_type -> coord.v1.CreateFleetAgentRequest
+	3,  // 31: coord.v1.FleetService.ListFleetAgents:input_type -> coord.v1.ListFleetAgentsRequest
+	5,  // 32: coord.v1.FleetService.GetFleetAgent:input_type -> coord.v1.GetFleetAgentRequest
+	7,  // 33: coord.v1.FleetService.StartFleetTask:input_type -> coord.v1.StartFleetTaskRequest
+	9,  // 34: coord.v1.FleetService.CancelFleetTask:input_type -> coord.v1.CancelFleetTaskRequest
+	11, // 35: coord.v1.FleetService.RestartFleetAgent:input_type -> coord.v1.RestartFleetAgentRequest
+	13, // 36: coord.v1.FleetService.StopFleetAgent:input_type -> coord.v1.StopFleetAgentRequest
+	15, // 37: coord.v1.FleetService.SyncFleetAgent:input_type -> coord.v1.SyncFleetAgentRequest
+	17, // 38: coord.v1.FleetService.DeleteFleetAgent:input_type -> coord.v1.DeleteFleetAgentRequest
+	20, // 39: coord.v1.FleetService.ListFleetHistory:input_type -> coord.v1.ListFleetHistoryRequest
+	23, // 40: coord.v1.FleetService.ListFleetLog:input_type -> coord.v1.ListFleetLogRequest
+	26, // 41: coord.v1.FleetService.ListFleetProjects:input_type -> coord.v1.ListFleetProjectsRequest
+	29, // 42: coord.v1.FleetService.ListFleetRoles:input_type -> coord.v1.ListFleetRolesRequest
+	31, // 43: coord.v1.FleetService.TrustFleetRoles:input_type -> coord.v1.TrustFleetRolesRequest
+	2,  // 44: coord.v1.FleetService.CreateFleetAgent:output_type -> coord.v1.CreateFleetAgentResponse
+	4,  // 45: coord.v1.FleetService.ListFleetAgents:output_type -> coord.v1.ListFleetAgentsResponse
+	6,  // 46: coord.v1.FleetService.GetFleetAgent:output_type -> coord.v1.GetFleetAgentResponse
+	8,  // 47: coord.v1.FleetService.StartFleetTask:output_type -> coord.v1.StartFleetTaskResponse
+	10, // 48: coord.v1.FleetService.CancelFleetTask:output_type -> coord.v1.CancelFleetTaskResponse
+	12, // 49: coord.v1.FleetService.RestartFleetAgent:output_type -> coord.v1.RestartFleetAgentResponse
+	14, // 50: coord.v1.FleetService.StopFleetAgent:output_type -> coord.v1.StopFleetAgentResponse
+	16, // 51: coord.v1.FleetService.SyncFleetAgent:output_type -> coord.v1.SyncFleetAgentResponse
+	18, // 52: coord.v1.FleetService.DeleteFleetAgent:output_type -> coord.v1.DeleteFleetAgentResponse
+	21, // 53: coord.v1.FleetService.ListFleetHistory:output_type -> coord.v1.ListFleetHistoryResponse
+	24, // 54: coord.v1.FleetService.ListFleetLog:output_type -> coord.v1.ListFleetLogResponse
+	27, // 55: coord.v1.FleetService.ListFleetProjects:output_type -> coord.v1.ListFleetProjectsResponse
+	30, // 56: coord.v1.FleetService.ListFleetRoles:output_type -> coord.v1.ListFleetRolesResponse
+	32, // 57: coord.v1.FleetService.TrustFleetRoles:output_type -> coord.v1.TrustFleetRolesResponse
+	44, // [44:58] is the sub-list for method output_type
+	30, // [30:44] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_fleet_proto_init() }
@@ -2273,7 +2549,7 @@ func file_coord_v1_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_fleet_proto_rawDesc), len(file_coord_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   30,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

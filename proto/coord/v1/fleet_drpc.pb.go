@@ -35,6 +35,8 @@ type DRPCFleetServiceClient interface {
 	StartFleetTask(ctx context.Context, in *StartFleetTaskRequest) (*StartFleetTaskResponse, error)
 	CancelFleetTask(ctx context.Context, in *CancelFleetTaskRequest) (*CancelFleetTaskResponse, error)
 	RestartFleetAgent(ctx context.Context, in *RestartFleetAgentRequest) (*RestartFleetAgentResponse, error)
+	StopFleetAgent(ctx context.Context, in *StopFleetAgentRequest) (*StopFleetAgentResponse, error)
+	SyncFleetAgent(ctx context.Context, in *SyncFleetAgentRequest) (*SyncFleetAgentResponse, error)
 	DeleteFleetAgent(ctx context.Context, in *DeleteFleetAgentRequest) (*DeleteFleetAgentResponse, error)
 	ListFleetHistory(ctx context.Context, in *ListFleetHistoryRequest) (*ListFleetHistoryResponse, error)
 	ListFleetLog(ctx context.Context, in *ListFleetLogRequest) (*ListFleetLogResponse, error)
@@ -107,6 +109,24 @@ func (c *drpcFleetServiceClient) RestartFleetAgent(ctx context.Context, in *Rest
 	return out, nil
 }
 
+func (c *drpcFleetServiceClient) StopFleetAgent(ctx context.Context, in *StopFleetAgentRequest) (*StopFleetAgentResponse, error) {
+	out := new(StopFleetAgentResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.FleetService/StopFleetAgent", drpcEncoding_File_coord_v1_fleet_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *drpcFleetServiceClient) SyncFleetAgent(ctx context.Context, in *SyncFleetAgentRequest) (*SyncFleetAgentResponse, error) {
+	out := new(SyncFleetAgentResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.FleetService/SyncFleetAgent", drpcEncoding_File_coord_v1_fleet_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *drpcFleetServiceClient) DeleteFleetAgent(ctx context.Context, in *DeleteFleetAgentRequest) (*DeleteFleetAgentResponse, error) {
 	out := new(DeleteFleetAgentResponse)
 	err := c.cc.Invoke(ctx, "/coord.v1.FleetService/DeleteFleetAgent", drpcEncoding_File_coord_v1_fleet_proto{}, in, out)
@@ -168,6 +188,8 @@ type DRPCFleetServiceServer interface {
 	StartFleetTask(context.Context, *StartFleetTaskRequest) (*StartFleetTaskResponse, error)
 	CancelFleetTask(context.Context, *CancelFleetTaskRequest) (*CancelFleetTaskResponse, error)
 	RestartFleetAgent(context.Context, *RestartFleetAgentRequest) (*RestartFleetAgentResponse, error)
+	StopFleetAgent(context.Context, *StopFleetAgentRequest) (*StopFleetAgentResponse, error)
+	SyncFleetAgent(context.Context, *SyncFleetAgentRequest) (*SyncFleetAgentResponse, error)
 	DeleteFleetAgent(context.Context, *DeleteFleetAgentRequest) (*DeleteFleetAgentResponse, error)
 	ListFleetHistory(context.Context, *ListFleetHistoryRequest) (*ListFleetHistoryResponse, error)
 	ListFleetLog(context.Context, *ListFleetLogRequest) (*ListFleetLogResponse, error)
@@ -202,6 +224,14 @@ func (s *DRPCFleetServiceUnimplementedServer) RestartFleetAgent(context.Context,
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCFleetServiceUnimplementedServer) StopFleetAgent(context.Context, *StopFleetAgentRequest) (*StopFleetAgentResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
+func (s *DRPCFleetServiceUnimplementedServer) SyncFleetAgent(context.Context, *SyncFleetAgentRequest) (*SyncFleetAgentResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 func (s *DRPCFleetServiceUnimplementedServer) DeleteFleetAgent(context.Context, *DeleteFleetAgentRequest) (*DeleteFleetAgentResponse, error) {
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
@@ -228,7 +258,7 @@ func (s *DRPCFleetServiceUnimplementedServer) TrustFleetRoles(context.Context, *
 
 type DRPCFleetServiceDescription struct{}
 
-func (DRPCFleetServiceDescription) NumMethods() int { return 12 }
+func (DRPCFleetServiceDescription) NumMethods() int { return 14 }
 
 func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -287,6 +317,24 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 					)
 			}, DRPCFleetServiceServer.RestartFleetAgent, true
 	case 6:
+		return "/coord.v1.FleetService/StopFleetAgent", drpcEncoding_File_coord_v1_fleet_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCFleetServiceServer).
+					StopFleetAgent(
+						ctx,
+						in1.(*StopFleetAgentRequest),
+					)
+			}, DRPCFleetServiceServer.StopFleetAgent, true
+	case 7:
+		return "/coord.v1.FleetService/SyncFleetAgent", drpcEncoding_File_coord_v1_fleet_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCFleetServiceServer).
+					SyncFleetAgent(
+						ctx,
+						in1.(*SyncFleetAgentRequest),
+					)
+			}, DRPCFleetServiceServer.SyncFleetAgent, true
+	case 8:
 		return "/coord.v1.FleetService/DeleteFleetAgent", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -295,7 +343,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*DeleteFleetAgentRequest),
 					)
 			}, DRPCFleetServiceServer.DeleteFleetAgent, true
-	case 7:
+	case 9:
 		return "/coord.v1.FleetService/ListFleetHistory", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -304,7 +352,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*ListFleetHistoryRequest),
 					)
 			}, DRPCFleetServiceServer.ListFleetHistory, true
-	case 8:
+	case 10:
 		return "/coord.v1.FleetService/ListFleetLog", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -313,7 +361,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*ListFleetLogRequest),
 					)
 			}, DRPCFleetServiceServer.ListFleetLog, true
-	case 9:
+	case 11:
 		return "/coord.v1.FleetService/ListFleetProjects", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -322,7 +370,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*ListFleetProjectsRequest),
 					)
 			}, DRPCFleetServiceServer.ListFleetProjects, true
-	case 10:
+	case 12:
 		return "/coord.v1.FleetService/ListFleetRoles", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -331,7 +379,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*ListFleetRolesRequest),
 					)
 			}, DRPCFleetServiceServer.ListFleetRoles, true
-	case 11:
+	case 13:
 		return "/coord.v1.FleetService/TrustFleetRoles", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -463,6 +511,46 @@ func (x *drpcFleetService_RestartFleetAgentStream) GetStream() drpc.Stream {
 }
 
 func (x *drpcFleetService_RestartFleetAgentStream) SendAndClose(m *RestartFleetAgentResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_fleet_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCFleetService_StopFleetAgentStream interface {
+	drpc.Stream
+	SendAndClose(*StopFleetAgentResponse) error
+}
+
+type drpcFleetService_StopFleetAgentStream struct {
+	drpc.Stream
+}
+
+func (x *drpcFleetService_StopFleetAgentStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcFleetService_StopFleetAgentStream) SendAndClose(m *StopFleetAgentResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_fleet_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCFleetService_SyncFleetAgentStream interface {
+	drpc.Stream
+	SendAndClose(*SyncFleetAgentResponse) error
+}
+
+type drpcFleetService_SyncFleetAgentStream struct {
+	drpc.Stream
+}
+
+func (x *drpcFleetService_SyncFleetAgentStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcFleetService_SyncFleetAgentStream) SendAndClose(m *SyncFleetAgentResponse) error {
 	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_fleet_proto{}); err != nil {
 		return err
 	}

@@ -74,8 +74,24 @@ type Task struct {
 	CreatedAt      int64  `protobuf:"varint,26,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	UpdatedAt      int64  `protobuf:"varint,27,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
 	// Claimed_at and completed_at are 0 until it is held, and until it ends.
-	ClaimedAt     int64 `protobuf:"varint,28,opt,name=claimed_at,json=claimedAt,proto3" json:"claimed_at,omitempty"`
-	CompletedAt   int64 `protobuf:"varint,29,opt,name=completed_at,json=completedAt,proto3" json:"completed_at,omitempty"`
+	ClaimedAt   int64 `protobuf:"varint,28,opt,name=claimed_at,json=claimedAt,proto3" json:"claimed_at,omitempty"`
+	CompletedAt int64 `protobuf:"varint,29,opt,name=completed_at,json=completedAt,proto3" json:"completed_at,omitempty"`
+	// Work is the code that its holder wrote. It is left out until some is recorded.
+	Work *Work `protobuf:"bytes,30,opt,name=work,proto3" json:"work,omitempty"`
+	// Landed is the commit on the target that holds its work.
+	Landed string `protobuf:"bytes,31,opt,name=landed,proto3" json:"landed,omitempty"`
+	// Check is the latest run of the repository's check on its work.
+	Check *Check `protobuf:"bytes,32,opt,name=check,proto3" json:"check,omitempty"`
+	// Landing is how far its work has got on the way to the target, until it has landed.
+	Landing *Landing `protobuf:"bytes,33,opt,name=landing,proto3" json:"landing,omitempty"`
+	// Follows is the id of the task that was sent back, and whose work this one carries.
+	Follows string `protobuf:"bytes,34,opt,name=follows,proto3" json:"follows,omitempty"`
+	// Follow_up is the id of the task that carries its work, if it was sent back.
+	FollowUp string `protobuf:"bytes,35,opt,name=follow_up,json=followUp,proto3" json:"follow_up,omitempty"`
+	// Code_note tells its holder where the code is that it builds on. The daemon fills it in.
+	CodeNote string `protobuf:"bytes,36,opt,name=code_note,json=codeNote,proto3" json:"code_note,omitempty"`
+	// Internal: Parties has the ids behind its names. It is never printed.
+	Parties       *TaskParties `protobuf:"bytes,37,opt,name=parties,proto3" json:"parties,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -313,6 +329,397 @@ func (x *Task) GetCompletedAt() int64 {
 	return 0
 }
 
+func (x *Task) GetWork() *Work {
+	if x != nil {
+		return x.Work
+	}
+	return nil
+}
+
+func (x *Task) GetLanded() string {
+	if x != nil {
+		return x.Landed
+	}
+	return ""
+}
+
+func (x *Task) GetCheck() *Check {
+	if x != nil {
+		return x.Check
+	}
+	return nil
+}
+
+func (x *Task) GetLanding() *Landing {
+	if x != nil {
+		return x.Landing
+	}
+	return nil
+}
+
+func (x *Task) GetFollows() string {
+	if x != nil {
+		return x.Follows
+	}
+	return ""
+}
+
+func (x *Task) GetFollowUp() string {
+	if x != nil {
+		return x.FollowUp
+	}
+	return ""
+}
+
+func (x *Task) GetCodeNote() string {
+	if x != nil {
+		return x.CodeNote
+	}
+	return ""
+}
+
+func (x *Task) GetParties() *TaskParties {
+	if x != nil {
+		return x.Parties
+	}
+	return nil
+}
+
+// Internal: TaskParties says who a task is between, in a way that survives renames.
+type TaskParties struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	SenderId       string                 `protobuf:"bytes,1,opt,name=sender_id,json=senderId,proto3" json:"sender_id,omitempty"`
+	SenderIsPerson bool                   `protobuf:"varint,2,opt,name=sender_is_person,json=senderIsPerson,proto3" json:"sender_is_person,omitempty"`
+	// Target_id is the agent that it was sent to by name. It is empty for a task of the pool.
+	TargetId string `protobuf:"bytes,3,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
+	// Holder_id holds it, or held it when it ended.
+	HolderId      string `protobuf:"bytes,4,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TaskParties) Reset() {
+	*x = TaskParties{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TaskParties) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TaskParties) ProtoMessage() {}
+
+func (x *TaskParties) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TaskParties.ProtoReflect.Descriptor instead.
+func (*TaskParties) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TaskParties) GetSenderId() string {
+	if x != nil {
+		return x.SenderId
+	}
+	return ""
+}
+
+func (x *TaskParties) GetSenderIsPerson() bool {
+	if x != nil {
+		return x.SenderIsPerson
+	}
+	return false
+}
+
+func (x *TaskParties) GetTargetId() string {
+	if x != nil {
+		return x.TargetId
+	}
+	return ""
+}
+
+func (x *TaskParties) GetHolderId() string {
+	if x != nil {
+		return x.HolderId
+	}
+	return ""
+}
+
+// Work is a task's code, as commits that refs under refs/coord/ keep alive.
+type Work struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Branch is where its holder worked. It is empty for a detached HEAD.
+	Branch string `protobuf:"bytes,1,opt,name=branch,proto3" json:"branch,omitempty"`
+	// The task's own change is the difference from base to commit.
+	Base   string `protobuf:"bytes,2,opt,name=base,proto3" json:"base,omitempty"`
+	Commit string `protobuf:"bytes,3,opt,name=commit,proto3" json:"commit,omitempty"`
+	// Files are the first 1000 paths that it changes, and more_files counts the rest.
+	// A list that is not full leaves them out.
+	Files     []string `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	MoreFiles int32    `protobuf:"varint,5,opt,name=more_files,json=moreFiles,proto3" json:"more_files,omitempty"`
+	// Target is the branch that it is to land on, if that is known.
+	Target string `protobuf:"bytes,6,opt,name=target,proto3" json:"target,omitempty"`
+	// Host is the machine that has the commits, as in Origin, and repository is where they are on it.
+	Host       string `protobuf:"bytes,7,opt,name=host,proto3" json:"host,omitempty"`
+	Repository string `protobuf:"bytes,8,opt,name=repository,proto3" json:"repository,omitempty"`
+	// Builds_on are the ids of the completed tasks whose work had not landed, and is in its base.
+	BuildsOn []string `protobuf:"bytes,9,rep,name=builds_on,json=buildsOn,proto3" json:"builds_on,omitempty"`
+	// Context_hash is the aggregate hash of the context that its author had been told.
+	ContextHash   string `protobuf:"bytes,10,opt,name=context_hash,json=contextHash,proto3" json:"context_hash,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Work) Reset() {
+	*x = Work{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Work) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Work) ProtoMessage() {}
+
+func (x *Work) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Work.ProtoReflect.Descriptor instead.
+func (*Work) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Work) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
+}
+
+func (x *Work) GetBase() string {
+	if x != nil {
+		return x.Base
+	}
+	return ""
+}
+
+func (x *Work) GetCommit() string {
+	if x != nil {
+		return x.Commit
+	}
+	return ""
+}
+
+func (x *Work) GetFiles() []string {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Work) GetMoreFiles() int32 {
+	if x != nil {
+		return x.MoreFiles
+	}
+	return 0
+}
+
+func (x *Work) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *Work) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *Work) GetRepository() string {
+	if x != nil {
+		return x.Repository
+	}
+	return ""
+}
+
+func (x *Work) GetBuildsOn() []string {
+	if x != nil {
+		return x.BuildsOn
+	}
+	return nil
+}
+
+func (x *Work) GetContextHash() string {
+	if x != nil {
+		return x.ContextHash
+	}
+	return ""
+}
+
+// Check is a run of the repository's check on a task's work.
+type Check struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// State is "running", "passed", "failed" (the holder is to mend it) or "needs_person".
+	State string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	// Reason says in a sentence why it did not pass, and what to do.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Output is the end of what it printed, at most 8 KiB, without credentials. A list
+	// that is not full leaves it out.
+	Output string `protobuf:"bytes,3,opt,name=output,proto3" json:"output,omitempty"`
+	// Failures counts the runs that the work has failed.
+	Failures      int32 `protobuf:"varint,4,opt,name=failures,proto3" json:"failures,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Check) Reset() {
+	*x = Check{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Check) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Check) ProtoMessage() {}
+
+func (x *Check) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Check.ProtoReflect.Descriptor instead.
+func (*Check) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Check) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Check) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Check) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
+func (x *Check) GetFailures() int32 {
+	if x != nil {
+		return x.Failures
+	}
+	return 0
+}
+
+// Landing is the state of work on its way to the target.
+type Landing struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// State is "queued", "checking", "waiting" (for the person), "held" (until its author has
+	// seen changed instructions) or "sent_back".
+	State string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	// Onto is the target.
+	Onto string `protobuf:"bytes,2,opt,name=onto,proto3" json:"onto,omitempty"`
+	// Reason says in a sentence why it has that state, and what to do.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Landing) Reset() {
+	*x = Landing{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Landing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Landing) ProtoMessage() {}
+
+func (x *Landing) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Landing.ProtoReflect.Descriptor instead.
+func (*Landing) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Landing) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Landing) GetOnto() string {
+	if x != nil {
+		return x.Onto
+	}
+	return ""
+}
+
+func (x *Landing) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 type SendTaskRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Caller *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -344,7 +751,7 @@ type SendTaskRequest struct {
 
 func (x *SendTaskRequest) Reset() {
 	*x = SendTaskRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[1]
+	mi := &file_coord_v1_tasks_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -356,7 +763,7 @@ func (x *SendTaskRequest) String() string {
 func (*SendTaskRequest) ProtoMessage() {}
 
 func (x *SendTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[1]
+	mi := &file_coord_v1_tasks_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -369,7 +776,7 @@ func (x *SendTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendTaskRequest.ProtoReflect.Descriptor instead.
 func (*SendTaskRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{1}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SendTaskRequest) GetCaller() *Caller {
@@ -468,7 +875,7 @@ type SendTaskResponse struct {
 
 func (x *SendTaskResponse) Reset() {
 	*x = SendTaskResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[2]
+	mi := &file_coord_v1_tasks_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +887,7 @@ func (x *SendTaskResponse) String() string {
 func (*SendTaskResponse) ProtoMessage() {}
 
 func (x *SendTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[2]
+	mi := &file_coord_v1_tasks_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +900,7 @@ func (x *SendTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendTaskResponse.ProtoReflect.Descriptor instead.
 func (*SendTaskResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{2}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SendTaskResponse) GetTask() *Task {
@@ -526,7 +933,7 @@ type NotifyRequest struct {
 
 func (x *NotifyRequest) Reset() {
 	*x = NotifyRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[3]
+	mi := &file_coord_v1_tasks_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -538,7 +945,7 @@ func (x *NotifyRequest) String() string {
 func (*NotifyRequest) ProtoMessage() {}
 
 func (x *NotifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[3]
+	mi := &file_coord_v1_tasks_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -551,7 +958,7 @@ func (x *NotifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NotifyRequest.ProtoReflect.Descriptor instead.
 func (*NotifyRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{3}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *NotifyRequest) GetCaller() *Caller {
@@ -607,7 +1014,7 @@ type NotifyResponse struct {
 
 func (x *NotifyResponse) Reset() {
 	*x = NotifyResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[4]
+	mi := &file_coord_v1_tasks_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -619,7 +1026,7 @@ func (x *NotifyResponse) String() string {
 func (*NotifyResponse) ProtoMessage() {}
 
 func (x *NotifyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[4]
+	mi := &file_coord_v1_tasks_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -632,7 +1039,7 @@ func (x *NotifyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NotifyResponse.ProtoReflect.Descriptor instead.
 func (*NotifyResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{4}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *NotifyResponse) GetTask() *Task {
@@ -660,7 +1067,7 @@ type GetTaskRequest struct {
 
 func (x *GetTaskRequest) Reset() {
 	*x = GetTaskRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[5]
+	mi := &file_coord_v1_tasks_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +1079,7 @@ func (x *GetTaskRequest) String() string {
 func (*GetTaskRequest) ProtoMessage() {}
 
 func (x *GetTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[5]
+	mi := &file_coord_v1_tasks_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -685,7 +1092,7 @@ func (x *GetTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTaskRequest.ProtoReflect.Descriptor instead.
 func (*GetTaskRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{5}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetTaskRequest) GetId() string {
@@ -712,7 +1119,7 @@ type GetTaskResponse struct {
 
 func (x *GetTaskResponse) Reset() {
 	*x = GetTaskResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[6]
+	mi := &file_coord_v1_tasks_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -724,7 +1131,7 @@ func (x *GetTaskResponse) String() string {
 func (*GetTaskResponse) ProtoMessage() {}
 
 func (x *GetTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[6]
+	mi := &file_coord_v1_tasks_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -737,7 +1144,7 @@ func (x *GetTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTaskResponse.ProtoReflect.Descriptor instead.
 func (*GetTaskResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{6}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetTaskResponse) GetTask() *Task {
@@ -774,14 +1181,16 @@ type ListTasksRequest struct {
 	// Notifications lists those too.
 	Notifications bool `protobuf:"varint,9,opt,name=notifications,proto3" json:"notifications,omitempty"`
 	// Internal: Obstacles fills in failed_dependencies and approvals, and no long text.
-	Obstacles     bool `protobuf:"varint,10,opt,name=obstacles,proto3" json:"obstacles,omitempty"`
+	Obstacles bool `protobuf:"varint,10,opt,name=obstacles,proto3" json:"obstacles,omitempty"`
+	// Unlanded lists only the completed tasks whose work changes something and has not landed.
+	Unlanded      bool `protobuf:"varint,11,opt,name=unlanded,proto3" json:"unlanded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListTasksRequest) Reset() {
 	*x = ListTasksRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[7]
+	mi := &file_coord_v1_tasks_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -793,7 +1202,7 @@ func (x *ListTasksRequest) String() string {
 func (*ListTasksRequest) ProtoMessage() {}
 
 func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[7]
+	mi := &file_coord_v1_tasks_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -806,7 +1215,7 @@ func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksRequest.ProtoReflect.Descriptor instead.
 func (*ListTasksRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{7}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListTasksRequest) GetStatus() string {
@@ -879,6 +1288,13 @@ func (x *ListTasksRequest) GetObstacles() bool {
 	return false
 }
 
+func (x *ListTasksRequest) GetUnlanded() bool {
+	if x != nil {
+		return x.Unlanded
+	}
+	return false
+}
+
 type ListTasksResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Tasks []*Task                `protobuf:"bytes,1,rep,name=tasks,proto3" json:"tasks,omitempty"`
@@ -890,7 +1306,7 @@ type ListTasksResponse struct {
 
 func (x *ListTasksResponse) Reset() {
 	*x = ListTasksResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[8]
+	mi := &file_coord_v1_tasks_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1318,7 @@ func (x *ListTasksResponse) String() string {
 func (*ListTasksResponse) ProtoMessage() {}
 
 func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[8]
+	mi := &file_coord_v1_tasks_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1331,7 @@ func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksResponse.ProtoReflect.Descriptor instead.
 func (*ListTasksResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{8}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListTasksResponse) GetTasks() []*Task {
@@ -942,14 +1358,16 @@ type ClaimTaskRequest struct {
 	WaitMs int64 `protobuf:"varint,3,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
 	// Lease_ms is how long a holder without a session can go without a call
 	// before the task returns; 30 minutes when left out.
-	LeaseMs       int64 `protobuf:"varint,4,opt,name=lease_ms,json=leaseMs,proto3" json:"lease_ms,omitempty"`
+	LeaseMs int64 `protobuf:"varint,4,opt,name=lease_ms,json=leaseMs,proto3" json:"lease_ms,omitempty"`
+	// Internal: Environ is the caller's variables, as in FleetService. The daemon takes it out.
+	Environ       []byte `protobuf:"bytes,5,opt,name=environ,proto3" json:"environ,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ClaimTaskRequest) Reset() {
 	*x = ClaimTaskRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[9]
+	mi := &file_coord_v1_tasks_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -961,7 +1379,7 @@ func (x *ClaimTaskRequest) String() string {
 func (*ClaimTaskRequest) ProtoMessage() {}
 
 func (x *ClaimTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[9]
+	mi := &file_coord_v1_tasks_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -974,7 +1392,7 @@ func (x *ClaimTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimTaskRequest.ProtoReflect.Descriptor instead.
 func (*ClaimTaskRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{9}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ClaimTaskRequest) GetCaller() *Caller {
@@ -1005,6 +1423,13 @@ func (x *ClaimTaskRequest) GetLeaseMs() int64 {
 	return 0
 }
 
+func (x *ClaimTaskRequest) GetEnviron() []byte {
+	if x != nil {
+		return x.Environ
+	}
+	return nil
+}
+
 type ClaimTaskResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Task is left out if none was ready.
@@ -1016,7 +1441,7 @@ type ClaimTaskResponse struct {
 
 func (x *ClaimTaskResponse) Reset() {
 	*x = ClaimTaskResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[10]
+	mi := &file_coord_v1_tasks_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1453,7 @@ func (x *ClaimTaskResponse) String() string {
 func (*ClaimTaskResponse) ProtoMessage() {}
 
 func (x *ClaimTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[10]
+	mi := &file_coord_v1_tasks_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +1466,7 @@ func (x *ClaimTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimTaskResponse.ProtoReflect.Descriptor instead.
 func (*ClaimTaskResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{10}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ClaimTaskResponse) GetTask() *Task {
@@ -1069,7 +1494,7 @@ type AbandonClaimRequest struct {
 
 func (x *AbandonClaimRequest) Reset() {
 	*x = AbandonClaimRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[11]
+	mi := &file_coord_v1_tasks_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1506,7 @@ func (x *AbandonClaimRequest) String() string {
 func (*AbandonClaimRequest) ProtoMessage() {}
 
 func (x *AbandonClaimRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[11]
+	mi := &file_coord_v1_tasks_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1519,7 @@ func (x *AbandonClaimRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbandonClaimRequest.ProtoReflect.Descriptor instead.
 func (*AbandonClaimRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{11}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AbandonClaimRequest) GetKey() string {
@@ -1113,7 +1538,7 @@ type AbandonClaimResponse struct {
 
 func (x *AbandonClaimResponse) Reset() {
 	*x = AbandonClaimResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[12]
+	mi := &file_coord_v1_tasks_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1125,7 +1550,7 @@ func (x *AbandonClaimResponse) String() string {
 func (*AbandonClaimResponse) ProtoMessage() {}
 
 func (x *AbandonClaimResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[12]
+	mi := &file_coord_v1_tasks_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1138,7 +1563,7 @@ func (x *AbandonClaimResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbandonClaimResponse.ProtoReflect.Descriptor instead.
 func (*AbandonClaimResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{12}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{16}
 }
 
 type UpdateTaskRequest struct {
@@ -1163,14 +1588,26 @@ type UpdateTaskRequest struct {
 	AddDependencies    []string `protobuf:"bytes,8,rep,name=add_dependencies,json=addDependencies,proto3" json:"add_dependencies,omitempty"`
 	RemoveDependencies []string `protobuf:"bytes,9,rep,name=remove_dependencies,json=removeDependencies,proto3" json:"remove_dependencies,omitempty"`
 	// Context_hash left empty is filled in by the caller's daemon.
-	ContextHash   string `protobuf:"bytes,10,opt,name=context_hash,json=contextHash,proto3" json:"context_hash,omitempty"`
+	ContextHash string `protobuf:"bytes,10,opt,name=context_hash,json=contextHash,proto3" json:"context_hash,omitempty"`
+	// Environ is the caller's variables, as in FleetService, for git and the check. The
+	// daemon takes it out, and keeps it in memory alone.
+	Environ []byte `protobuf:"bytes,11,opt,name=environ,proto3" json:"environ,omitempty"`
+	// Check_wait_ms is how long a completion waits for the repository's check. If that
+	// has not passed by then, the task is still in_progress, and its check says why.
+	CheckWaitMs int64 `protobuf:"varint,12,opt,name=check_wait_ms,json=checkWaitMs,proto3" json:"check_wait_ms,omitempty"`
+	// Internal: Work, check and landed are stored with an outcome. The daemon sets them.
+	Work *Work `protobuf:"bytes,13,opt,name=work,proto3" json:"work,omitempty"`
+	// Internal: Check is the run that let it complete.
+	Check *Check `protobuf:"bytes,14,opt,name=check,proto3" json:"check,omitempty"`
+	// Internal: Landed is set if the holder committed on the target itself.
+	Landed        string `protobuf:"bytes,15,opt,name=landed,proto3" json:"landed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UpdateTaskRequest) Reset() {
 	*x = UpdateTaskRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[13]
+	mi := &file_coord_v1_tasks_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1182,7 +1619,7 @@ func (x *UpdateTaskRequest) String() string {
 func (*UpdateTaskRequest) ProtoMessage() {}
 
 func (x *UpdateTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[13]
+	mi := &file_coord_v1_tasks_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1195,7 +1632,7 @@ func (x *UpdateTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateTaskRequest.ProtoReflect.Descriptor instead.
 func (*UpdateTaskRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{13}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *UpdateTaskRequest) GetCaller() *Caller {
@@ -1268,6 +1705,41 @@ func (x *UpdateTaskRequest) GetContextHash() string {
 	return ""
 }
 
+func (x *UpdateTaskRequest) GetEnviron() []byte {
+	if x != nil {
+		return x.Environ
+	}
+	return nil
+}
+
+func (x *UpdateTaskRequest) GetCheckWaitMs() int64 {
+	if x != nil {
+		return x.CheckWaitMs
+	}
+	return 0
+}
+
+func (x *UpdateTaskRequest) GetWork() *Work {
+	if x != nil {
+		return x.Work
+	}
+	return nil
+}
+
+func (x *UpdateTaskRequest) GetCheck() *Check {
+	if x != nil {
+		return x.Check
+	}
+	return nil
+}
+
+func (x *UpdateTaskRequest) GetLanded() string {
+	if x != nil {
+		return x.Landed
+	}
+	return ""
+}
+
 type UpdateTaskResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Task          *Task                  `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
@@ -1277,7 +1749,7 @@ type UpdateTaskResponse struct {
 
 func (x *UpdateTaskResponse) Reset() {
 	*x = UpdateTaskResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[14]
+	mi := &file_coord_v1_tasks_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1289,7 +1761,7 @@ func (x *UpdateTaskResponse) String() string {
 func (*UpdateTaskResponse) ProtoMessage() {}
 
 func (x *UpdateTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[14]
+	mi := &file_coord_v1_tasks_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1302,7 +1774,7 @@ func (x *UpdateTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateTaskResponse.ProtoReflect.Descriptor instead.
 func (*UpdateTaskResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{14}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *UpdateTaskResponse) GetTask() *Task {
@@ -1323,7 +1795,7 @@ type FreeTasksRequest struct {
 
 func (x *FreeTasksRequest) Reset() {
 	*x = FreeTasksRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[15]
+	mi := &file_coord_v1_tasks_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1335,7 +1807,7 @@ func (x *FreeTasksRequest) String() string {
 func (*FreeTasksRequest) ProtoMessage() {}
 
 func (x *FreeTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[15]
+	mi := &file_coord_v1_tasks_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1348,7 +1820,7 @@ func (x *FreeTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FreeTasksRequest.ProtoReflect.Descriptor instead.
 func (*FreeTasksRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{15}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FreeTasksRequest) GetCaller() *Caller {
@@ -1376,7 +1848,7 @@ type FreeTasksResponse struct {
 
 func (x *FreeTasksResponse) Reset() {
 	*x = FreeTasksResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[16]
+	mi := &file_coord_v1_tasks_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1388,7 +1860,7 @@ func (x *FreeTasksResponse) String() string {
 func (*FreeTasksResponse) ProtoMessage() {}
 
 func (x *FreeTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[16]
+	mi := &file_coord_v1_tasks_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1401,7 +1873,7 @@ func (x *FreeTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FreeTasksResponse.ProtoReflect.Descriptor instead.
 func (*FreeTasksResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{16}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FreeTasksResponse) GetReturned() []string {
@@ -1430,7 +1902,7 @@ type ReportStallRequest struct {
 
 func (x *ReportStallRequest) Reset() {
 	*x = ReportStallRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[17]
+	mi := &file_coord_v1_tasks_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1442,7 +1914,7 @@ func (x *ReportStallRequest) String() string {
 func (*ReportStallRequest) ProtoMessage() {}
 
 func (x *ReportStallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[17]
+	mi := &file_coord_v1_tasks_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1455,7 +1927,7 @@ func (x *ReportStallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportStallRequest.ProtoReflect.Descriptor instead.
 func (*ReportStallRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{17}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ReportStallRequest) GetAgent() string {
@@ -1482,7 +1954,7 @@ type ReportStallResponse struct {
 
 func (x *ReportStallResponse) Reset() {
 	*x = ReportStallResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[18]
+	mi := &file_coord_v1_tasks_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1494,7 +1966,7 @@ func (x *ReportStallResponse) String() string {
 func (*ReportStallResponse) ProtoMessage() {}
 
 func (x *ReportStallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[18]
+	mi := &file_coord_v1_tasks_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1507,7 +1979,7 @@ func (x *ReportStallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportStallResponse.ProtoReflect.Descriptor instead.
 func (*ReportStallResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{18}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ReportStallResponse) GetChanged() []string {
@@ -1517,11 +1989,365 @@ func (x *ReportStallResponse) GetChanged() []string {
 	return nil
 }
 
+// Internal: ReportWorkRequest changes what it sets, and leaves the rest.
+type ReportWorkRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Caller acts for the agent that did the work.
+	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Id     string  `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	Work   *Work   `protobuf:"bytes,3,opt,name=work,proto3" json:"work,omitempty"`
+	// Check goes to the holder if its state is "failed", and to the person if it is "needs_person".
+	Check *Check `protobuf:"bytes,4,opt,name=check,proto3" json:"check,omitempty"`
+	// Person is the login name of the machine's person.
+	Person        string `protobuf:"bytes,5,opt,name=person,proto3" json:"person,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportWorkRequest) Reset() {
+	*x = ReportWorkRequest{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportWorkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportWorkRequest) ProtoMessage() {}
+
+func (x *ReportWorkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportWorkRequest.ProtoReflect.Descriptor instead.
+func (*ReportWorkRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ReportWorkRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *ReportWorkRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ReportWorkRequest) GetWork() *Work {
+	if x != nil {
+		return x.Work
+	}
+	return nil
+}
+
+func (x *ReportWorkRequest) GetCheck() *Check {
+	if x != nil {
+		return x.Check
+	}
+	return nil
+}
+
+func (x *ReportWorkRequest) GetPerson() string {
+	if x != nil {
+		return x.Person
+	}
+	return ""
+}
+
+// Internal: ReportWorkResponse has the task in full.
+type ReportWorkResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Task          *Task                  `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportWorkResponse) Reset() {
+	*x = ReportWorkResponse{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportWorkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportWorkResponse) ProtoMessage() {}
+
+func (x *ReportWorkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportWorkResponse.ProtoReflect.Descriptor instead.
+func (*ReportWorkResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ReportWorkResponse) GetTask() *Task {
+	if x != nil {
+		return x.Task
+	}
+	return nil
+}
+
+// Internal: ReportLandingRequest can be repeated: a report that changes nothing tells nobody.
+type ReportLandingRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Id is the task's.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Landed ends the landing. It is also set on the tasks whose work this one carries.
+	Landed string `protobuf:"bytes,2,opt,name=landed,proto3" json:"landed,omitempty"`
+	// Landing, if there is no landed, is the new state; left out, the task is no longer queued or landed.
+	// "waiting" is told to the person and "held" to the author. "sent_back" makes the follow-up
+	// task, for the author or, if that is gone, for anyone.
+	Landing *Landing `protobuf:"bytes,3,opt,name=landing,proto3" json:"landing,omitempty"`
+	// Detail is the files, the output or the diff for the author, at most 64 KiB.
+	Detail string `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
+	// Person is as in ReportWorkRequest.
+	Person        string `protobuf:"bytes,5,opt,name=person,proto3" json:"person,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportLandingRequest) Reset() {
+	*x = ReportLandingRequest{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportLandingRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportLandingRequest) ProtoMessage() {}
+
+func (x *ReportLandingRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportLandingRequest.ProtoReflect.Descriptor instead.
+func (*ReportLandingRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *ReportLandingRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ReportLandingRequest) GetLanded() string {
+	if x != nil {
+		return x.Landed
+	}
+	return ""
+}
+
+func (x *ReportLandingRequest) GetLanding() *Landing {
+	if x != nil {
+		return x.Landing
+	}
+	return nil
+}
+
+func (x *ReportLandingRequest) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+func (x *ReportLandingRequest) GetPerson() string {
+	if x != nil {
+		return x.Person
+	}
+	return ""
+}
+
+// Internal: ReportLandingResponse has the task in full.
+type ReportLandingResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Task          *Task                  `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportLandingResponse) Reset() {
+	*x = ReportLandingResponse{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportLandingResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportLandingResponse) ProtoMessage() {}
+
+func (x *ReportLandingResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportLandingResponse.ProtoReflect.Descriptor instead.
+func (*ReportLandingResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *ReportLandingResponse) GetTask() *Task {
+	if x != nil {
+		return x.Task
+	}
+	return nil
+}
+
+// Internal: WatchAgentTasksRequest names the agent.
+type WatchAgentTasksRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AgentId       string                 `protobuf:"bytes,1,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchAgentTasksRequest) Reset() {
+	*x = WatchAgentTasksRequest{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchAgentTasksRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchAgentTasksRequest) ProtoMessage() {}
+
+func (x *WatchAgentTasksRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchAgentTasksRequest.ProtoReflect.Descriptor instead.
+func (*WatchAgentTasksRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *WatchAgentTasksRequest) GetAgentId() string {
+	if x != nil {
+		return x.AgentId
+	}
+	return ""
+}
+
+// Internal: WatchAgentTasksResponse has tasks as in a list that is not full.
+type WatchAgentTasksResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Held are the open tasks that it holds, by the time of the claim.
+	Held []*Task `protobuf:"bytes,1,rep,name=held,proto3" json:"held,omitempty"`
+	// Ready are the first 10 pending tasks that were sent to it by name, in the order of claims.
+	Ready         []*Task `protobuf:"bytes,2,rep,name=ready,proto3" json:"ready,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchAgentTasksResponse) Reset() {
+	*x = WatchAgentTasksResponse{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchAgentTasksResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchAgentTasksResponse) ProtoMessage() {}
+
+func (x *WatchAgentTasksResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchAgentTasksResponse.ProtoReflect.Descriptor instead.
+func (*WatchAgentTasksResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *WatchAgentTasksResponse) GetHeld() []*Task {
+	if x != nil {
+		return x.Held
+	}
+	return nil
+}
+
+func (x *WatchAgentTasksResponse) GetReady() []*Task {
+	if x != nil {
+		return x.Ready
+	}
+	return nil
+}
+
 var File_coord_v1_tasks_proto protoreflect.FileDescriptor
 
 const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\n" +
-	"\x14coord/v1/tasks.proto\x12\bcoord.v1\x1a\x18coord/v1/approvals.proto\x1a\x15coord/v1/common.proto\"\xcf\a\n" +
+	"\x14coord/v1/tasks.proto\x12\bcoord.v1\x1a\x18coord/v1/approvals.proto\x1a\x15coord/v1/common.proto\"\xe4\t\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x1b\n" +
@@ -1556,8 +2382,45 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"updated_at\x18\x1b \x01(\x03R\tupdatedAt\x12\x1d\n" +
 	"\n" +
 	"claimed_at\x18\x1c \x01(\x03R\tclaimedAt\x12!\n" +
-	"\fcompleted_at\x18\x1d \x01(\x03R\vcompletedAtB\x11\n" +
-	"\x0f_assigned_agent\"\xa4\x03\n" +
+	"\fcompleted_at\x18\x1d \x01(\x03R\vcompletedAt\x12\"\n" +
+	"\x04work\x18\x1e \x01(\v2\x0e.coord.v1.WorkR\x04work\x12\x16\n" +
+	"\x06landed\x18\x1f \x01(\tR\x06landed\x12%\n" +
+	"\x05check\x18  \x01(\v2\x0f.coord.v1.CheckR\x05check\x12+\n" +
+	"\alanding\x18! \x01(\v2\x11.coord.v1.LandingR\alanding\x12\x18\n" +
+	"\afollows\x18\" \x01(\tR\afollows\x12\x1b\n" +
+	"\tfollow_up\x18# \x01(\tR\bfollowUp\x12\x1b\n" +
+	"\tcode_note\x18$ \x01(\tR\bcodeNote\x12/\n" +
+	"\aparties\x18% \x01(\v2\x15.coord.v1.TaskPartiesR\apartiesB\x11\n" +
+	"\x0f_assigned_agent\"\x8e\x01\n" +
+	"\vTaskParties\x12\x1b\n" +
+	"\tsender_id\x18\x01 \x01(\tR\bsenderId\x12(\n" +
+	"\x10sender_is_person\x18\x02 \x01(\bR\x0esenderIsPerson\x12\x1b\n" +
+	"\ttarget_id\x18\x03 \x01(\tR\btargetId\x12\x1b\n" +
+	"\tholder_id\x18\x04 \x01(\tR\bholderId\"\x8b\x02\n" +
+	"\x04Work\x12\x16\n" +
+	"\x06branch\x18\x01 \x01(\tR\x06branch\x12\x12\n" +
+	"\x04base\x18\x02 \x01(\tR\x04base\x12\x16\n" +
+	"\x06commit\x18\x03 \x01(\tR\x06commit\x12\x14\n" +
+	"\x05files\x18\x04 \x03(\tR\x05files\x12\x1d\n" +
+	"\n" +
+	"more_files\x18\x05 \x01(\x05R\tmoreFiles\x12\x16\n" +
+	"\x06target\x18\x06 \x01(\tR\x06target\x12\x12\n" +
+	"\x04host\x18\a \x01(\tR\x04host\x12\x1e\n" +
+	"\n" +
+	"repository\x18\b \x01(\tR\n" +
+	"repository\x12\x1b\n" +
+	"\tbuilds_on\x18\t \x03(\tR\bbuildsOn\x12!\n" +
+	"\fcontext_hash\x18\n" +
+	" \x01(\tR\vcontextHash\"i\n" +
+	"\x05Check\x12\x14\n" +
+	"\x05state\x18\x01 \x01(\tR\x05state\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06output\x18\x03 \x01(\tR\x06output\x12\x1a\n" +
+	"\bfailures\x18\x04 \x01(\x05R\bfailures\"K\n" +
+	"\aLanding\x12\x14\n" +
+	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
+	"\x04onto\x18\x02 \x01(\tR\x04onto\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xa4\x03\n" +
 	"\x0fSendTaskRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x1b\n" +
@@ -1591,7 +2454,7 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\await_ms\x18\x02 \x01(\x03R\x06waitMs\"R\n" +
 	"\x0fGetTaskResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\x12\x1b\n" +
-	"\ttimed_out\x18\x02 \x01(\bR\btimedOut\"\x8d\x02\n" +
+	"\ttimed_out\x18\x02 \x01(\bR\btimedOut\"\xa9\x02\n" +
 	"\x10ListTasksRequest\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x16\n" +
@@ -1603,21 +2466,23 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\x04full\x18\b \x01(\bR\x04full\x12$\n" +
 	"\rnotifications\x18\t \x01(\bR\rnotifications\x12\x1c\n" +
 	"\tobstacles\x18\n" +
-	" \x01(\bR\tobstacles\"V\n" +
+	" \x01(\bR\tobstacles\x12\x1a\n" +
+	"\bunlanded\x18\v \x01(\bR\bunlanded\"V\n" +
 	"\x11ListTasksResponse\x12$\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x0e.coord.v1.TaskR\x05tasks\x12\x1b\n" +
-	"\tnext_page\x18\x02 \x01(\tR\bnextPage\"\x80\x01\n" +
+	"\tnext_page\x18\x02 \x01(\tR\bnextPage\"\x9a\x01\n" +
 	"\x10ClaimTaskRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
 	"\await_ms\x18\x03 \x01(\x03R\x06waitMs\x12\x19\n" +
-	"\blease_ms\x18\x04 \x01(\x03R\aleaseMs\"T\n" +
+	"\blease_ms\x18\x04 \x01(\x03R\aleaseMs\x12\x18\n" +
+	"\aenviron\x18\x05 \x01(\fR\aenviron\"T\n" +
 	"\x11ClaimTaskResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\x12\x1b\n" +
 	"\ttimed_out\x18\x02 \x01(\bR\btimedOut\"'\n" +
 	"\x13AbandonClaimRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\"\x16\n" +
-	"\x14AbandonClaimResponse\"\xcc\x02\n" +
+	"\x14AbandonClaimResponse\"\xed\x03\n" +
 	"\x11UpdateTaskRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
@@ -1629,7 +2494,12 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\x10add_dependencies\x18\b \x03(\tR\x0faddDependencies\x12/\n" +
 	"\x13remove_dependencies\x18\t \x03(\tR\x12removeDependencies\x12!\n" +
 	"\fcontext_hash\x18\n" +
-	" \x01(\tR\vcontextHash\"8\n" +
+	" \x01(\tR\vcontextHash\x12\x18\n" +
+	"\aenviron\x18\v \x01(\fR\aenviron\x12\"\n" +
+	"\rcheck_wait_ms\x18\f \x01(\x03R\vcheckWaitMs\x12\"\n" +
+	"\x04work\x18\r \x01(\v2\x0e.coord.v1.WorkR\x04work\x12%\n" +
+	"\x05check\x18\x0e \x01(\v2\x0f.coord.v1.CheckR\x05check\x12\x16\n" +
+	"\x06landed\x18\x0f \x01(\tR\x06landed\"8\n" +
 	"\x12UpdateTaskResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"T\n" +
 	"\x10FreeTasksRequest\x12(\n" +
@@ -1642,7 +2512,28 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x19\n" +
 	"\bquiet_ms\x18\x02 \x01(\x03R\aquietMs\"/\n" +
 	"\x13ReportStallResponse\x12\x18\n" +
-	"\achanged\x18\x01 \x03(\tR\achanged2\x83\x05\n" +
+	"\achanged\x18\x01 \x03(\tR\achanged\"\xb0\x01\n" +
+	"\x11ReportWorkRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\"\n" +
+	"\x04work\x18\x03 \x01(\v2\x0e.coord.v1.WorkR\x04work\x12%\n" +
+	"\x05check\x18\x04 \x01(\v2\x0f.coord.v1.CheckR\x05check\x12\x16\n" +
+	"\x06person\x18\x05 \x01(\tR\x06person\"8\n" +
+	"\x12ReportWorkResponse\x12\"\n" +
+	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"\x9b\x01\n" +
+	"\x14ReportLandingRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06landed\x18\x02 \x01(\tR\x06landed\x12+\n" +
+	"\alanding\x18\x03 \x01(\v2\x11.coord.v1.LandingR\alanding\x12\x16\n" +
+	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x16\n" +
+	"\x06person\x18\x05 \x01(\tR\x06person\";\n" +
+	"\x15ReportLandingResponse\x12\"\n" +
+	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"3\n" +
+	"\x16WatchAgentTasksRequest\x12\x19\n" +
+	"\bagent_id\x18\x01 \x01(\tR\aagentId\"c\n" +
+	"\x17WatchAgentTasksResponse\x12\"\n" +
+	"\x04held\x18\x01 \x03(\v2\x0e.coord.v1.TaskR\x04held\x12$\n" +
+	"\x05ready\x18\x02 \x03(\v2\x0e.coord.v1.TaskR\x05ready2\xf8\x06\n" +
 	"\vTaskService\x12A\n" +
 	"\bSendTask\x12\x19.coord.v1.SendTaskRequest\x1a\x1a.coord.v1.SendTaskResponse\x12;\n" +
 	"\x06Notify\x12\x17.coord.v1.NotifyRequest\x1a\x18.coord.v1.NotifyResponse\x12>\n" +
@@ -1653,7 +2544,11 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\n" +
 	"UpdateTask\x12\x1b.coord.v1.UpdateTaskRequest\x1a\x1c.coord.v1.UpdateTaskResponse\x12D\n" +
 	"\tFreeTasks\x12\x1a.coord.v1.FreeTasksRequest\x1a\x1b.coord.v1.FreeTasksResponse\x12J\n" +
-	"\vReportStall\x12\x1c.coord.v1.ReportStallRequest\x1a\x1d.coord.v1.ReportStallResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
+	"\vReportStall\x12\x1c.coord.v1.ReportStallRequest\x1a\x1d.coord.v1.ReportStallResponse\x12G\n" +
+	"\n" +
+	"ReportWork\x12\x1b.coord.v1.ReportWorkRequest\x1a\x1c.coord.v1.ReportWorkResponse\x12P\n" +
+	"\rReportLanding\x12\x1e.coord.v1.ReportLandingRequest\x1a\x1f.coord.v1.ReportLandingResponse\x12X\n" +
+	"\x0fWatchAgentTasks\x12 .coord.v1.WatchAgentTasksRequest\x1a!.coord.v1.WatchAgentTasksResponse0\x01B4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
 	file_coord_v1_tasks_proto_rawDescOnce sync.Once
@@ -1667,74 +2562,104 @@ func file_coord_v1_tasks_proto_rawDescGZIP() []byte {
 	return file_coord_v1_tasks_proto_rawDescData
 }
 
-var file_coord_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_coord_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_coord_v1_tasks_proto_goTypes = []any{
-	(*Task)(nil),                 // 0: coord.v1.Task
-	(*SendTaskRequest)(nil),      // 1: coord.v1.SendTaskRequest
-	(*SendTaskResponse)(nil),     // 2: coord.v1.SendTaskResponse
-	(*NotifyRequest)(nil),        // 3: coord.v1.NotifyRequest
-	(*NotifyResponse)(nil),       // 4: coord.v1.NotifyResponse
-	(*GetTaskRequest)(nil),       // 5: coord.v1.GetTaskRequest
-	(*GetTaskResponse)(nil),      // 6: coord.v1.GetTaskResponse
-	(*ListTasksRequest)(nil),     // 7: coord.v1.ListTasksRequest
-	(*ListTasksResponse)(nil),    // 8: coord.v1.ListTasksResponse
-	(*ClaimTaskRequest)(nil),     // 9: coord.v1.ClaimTaskRequest
-	(*ClaimTaskResponse)(nil),    // 10: coord.v1.ClaimTaskResponse
-	(*AbandonClaimRequest)(nil),  // 11: coord.v1.AbandonClaimRequest
-	(*AbandonClaimResponse)(nil), // 12: coord.v1.AbandonClaimResponse
-	(*UpdateTaskRequest)(nil),    // 13: coord.v1.UpdateTaskRequest
-	(*UpdateTaskResponse)(nil),   // 14: coord.v1.UpdateTaskResponse
-	(*FreeTasksRequest)(nil),     // 15: coord.v1.FreeTasksRequest
-	(*FreeTasksResponse)(nil),    // 16: coord.v1.FreeTasksResponse
-	(*ReportStallRequest)(nil),   // 17: coord.v1.ReportStallRequest
-	(*ReportStallResponse)(nil),  // 18: coord.v1.ReportStallResponse
-	(*Json)(nil),                 // 19: coord.v1.Json
-	(*Approval)(nil),             // 20: coord.v1.Approval
-	(*Caller)(nil),               // 21: coord.v1.Caller
+	(*Task)(nil),                    // 0: coord.v1.Task
+	(*TaskParties)(nil),             // 1: coord.v1.TaskParties
+	(*Work)(nil),                    // 2: coord.v1.Work
+	(*Check)(nil),                   // 3: coord.v1.Check
+	(*Landing)(nil),                 // 4: coord.v1.Landing
+	(*SendTaskRequest)(nil),         // 5: coord.v1.SendTaskRequest
+	(*SendTaskResponse)(nil),        // 6: coord.v1.SendTaskResponse
+	(*NotifyRequest)(nil),           // 7: coord.v1.NotifyRequest
+	(*NotifyResponse)(nil),          // 8: coord.v1.NotifyResponse
+	(*GetTaskRequest)(nil),          // 9: coord.v1.GetTaskRequest
+	(*GetTaskResponse)(nil),         // 10: coord.v1.GetTaskResponse
+	(*ListTasksRequest)(nil),        // 11: coord.v1.ListTasksRequest
+	(*ListTasksResponse)(nil),       // 12: coord.v1.ListTasksResponse
+	(*ClaimTaskRequest)(nil),        // 13: coord.v1.ClaimTaskRequest
+	(*ClaimTaskResponse)(nil),       // 14: coord.v1.ClaimTaskResponse
+	(*AbandonClaimRequest)(nil),     // 15: coord.v1.AbandonClaimRequest
+	(*AbandonClaimResponse)(nil),    // 16: coord.v1.AbandonClaimResponse
+	(*UpdateTaskRequest)(nil),       // 17: coord.v1.UpdateTaskRequest
+	(*UpdateTaskResponse)(nil),      // 18: coord.v1.UpdateTaskResponse
+	(*FreeTasksRequest)(nil),        // 19: coord.v1.FreeTasksRequest
+	(*FreeTasksResponse)(nil),       // 20: coord.v1.FreeTasksResponse
+	(*ReportStallRequest)(nil),      // 21: coord.v1.ReportStallRequest
+	(*ReportStallResponse)(nil),     // 22: coord.v1.ReportStallResponse
+	(*ReportWorkRequest)(nil),       // 23: coord.v1.ReportWorkRequest
+	(*ReportWorkResponse)(nil),      // 24: coord.v1.ReportWorkResponse
+	(*ReportLandingRequest)(nil),    // 25: coord.v1.ReportLandingRequest
+	(*ReportLandingResponse)(nil),   // 26: coord.v1.ReportLandingResponse
+	(*WatchAgentTasksRequest)(nil),  // 27: coord.v1.WatchAgentTasksRequest
+	(*WatchAgentTasksResponse)(nil), // 28: coord.v1.WatchAgentTasksResponse
+	(*Json)(nil),                    // 29: coord.v1.Json
+	(*Approval)(nil),                // 30: coord.v1.Approval
+	(*Caller)(nil),                  // 31: coord.v1.Caller
 }
 var file_coord_v1_tasks_proto_depIdxs = []int32{
-	19, // 0: coord.v1.Task.payload:type_name -> coord.v1.Json
-	19, // 1: coord.v1.Task.context:type_name -> coord.v1.Json
-	19, // 2: coord.v1.Task.result:type_name -> coord.v1.Json
-	20, // 3: coord.v1.Task.approvals:type_name -> coord.v1.Approval
-	21, // 4: coord.v1.SendTaskRequest.caller:type_name -> coord.v1.Caller
-	19, // 5: coord.v1.SendTaskRequest.payload:type_name -> coord.v1.Json
-	19, // 6: coord.v1.SendTaskRequest.context:type_name -> coord.v1.Json
-	0,  // 7: coord.v1.SendTaskResponse.task:type_name -> coord.v1.Task
-	21, // 8: coord.v1.NotifyRequest.caller:type_name -> coord.v1.Caller
-	19, // 9: coord.v1.NotifyRequest.context:type_name -> coord.v1.Json
-	0,  // 10: coord.v1.NotifyResponse.task:type_name -> coord.v1.Task
-	0,  // 11: coord.v1.GetTaskResponse.task:type_name -> coord.v1.Task
-	0,  // 12: coord.v1.ListTasksResponse.tasks:type_name -> coord.v1.Task
-	21, // 13: coord.v1.ClaimTaskRequest.caller:type_name -> coord.v1.Caller
-	0,  // 14: coord.v1.ClaimTaskResponse.task:type_name -> coord.v1.Task
-	21, // 15: coord.v1.UpdateTaskRequest.caller:type_name -> coord.v1.Caller
-	19, // 16: coord.v1.UpdateTaskRequest.result:type_name -> coord.v1.Json
-	0,  // 17: coord.v1.UpdateTaskResponse.task:type_name -> coord.v1.Task
-	21, // 18: coord.v1.FreeTasksRequest.caller:type_name -> coord.v1.Caller
-	1,  // 19: coord.v1.TaskService.SendTask:input_type -> coord.v1.SendTaskRequest
-	3,  // 20: coord.v1.TaskService.Notify:input_type -> coord.v1.NotifyRequest
-	5,  // 21: coord.v1.TaskService.GetTask:input_type -> coord.v1.GetTaskRequest
-	7,  // 22: coord.v1.TaskService.ListTasks:input_type -> coord.v1.ListTasksRequest
-	9,  // 23: coord.v1.TaskService.ClaimTask:input_type -> coord.v1.ClaimTaskRequest
-	11, // 24: coord.v1.TaskService.AbandonClaim:input_type -> coord.v1.AbandonClaimRequest
-	13, // 25: coord.v1.TaskService.UpdateTask:input_type -> coord.v1.UpdateTaskRequest
-	15, // 26: coord.v1.TaskService.FreeTasks:input_type -> coord.v1.FreeTasksRequest
-	17, // 27: coord.v1.TaskService.ReportStall:input_type -> coord.v1.ReportStallRequest
-	2,  // 28: coord.v1.TaskService.SendTask:output_type -> coord.v1.SendTaskResponse
-	4,  // 29: coord.v1.TaskService.Notify:output_type -> coord.v1.NotifyResponse
-	6,  // 30: coord.v1.TaskService.GetTask:output_type -> coord.v1.GetTaskResponse
-	8,  // 31: coord.v1.TaskService.ListTasks:output_type -> coord.v1.ListTasksResponse
-	10, // 32: coord.v1.TaskService.ClaimTask:output_type -> coord.v1.ClaimTaskResponse
-	12, // 33: coord.v1.TaskService.AbandonClaim:output_type -> coord.v1.AbandonClaimResponse
-	14, // 34: coord.v1.TaskService.UpdateTask:output_type -> coord.v1.UpdateTaskResponse
-	16, // 35: coord.v1.TaskService.FreeTasks:output_type -> coord.v1.FreeTasksResponse
-	18, // 36: coord.v1.TaskService.ReportStall:output_type -> coord.v1.ReportStallResponse
-	28, // [28:37] is the sub-list for method output_type
-	19, // [19:28] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	29, // 0: coord.v1.Task.payload:type_name -> coord.v1.Json
+	29, // 1: coord.v1.Task.context:type_name -> coord.v1.Json
+	29, // 2: coord.v1.Task.result:type_name -> coord.v1.Json
+	30, // 3: coord.v1.Task.approvals:type_name -> coord.v1.Approval
+	2,  // 4: coord.v1.Task.work:type_name -> coord.v1.Work
+	3,  // 5: coord.v1.Task.check:type_name -> coord.v1.Check
+	4,  // 6: coord.v1.Task.landing:type_name -> coord.v1.Landing
+	1,  // 7: coord.v1.Task.parties:type_name -> coord.v1.TaskParties
+	31, // 8: coord.v1.SendTaskRequest.caller:type_name -> coord.v1.Caller
+	29, // 9: coord.v1.SendTaskRequest.payload:type_name -> coord.v1.Json
+	29, // 10: coord.v1.SendTaskRequest.context:type_name -> coord.v1.Json
+	0,  // 11: coord.v1.SendTaskResponse.task:type_name -> coord.v1.Task
+	31, // 12: coord.v1.NotifyRequest.caller:type_name -> coord.v1.Caller
+	29, // 13: coord.v1.NotifyRequest.context:type_name -> coord.v1.Json
+	0,  // 14: coord.v1.NotifyResponse.task:type_name -> coord.v1.Task
+	0,  // 15: coord.v1.GetTaskResponse.task:type_name -> coord.v1.Task
+	0,  // 16: coord.v1.ListTasksResponse.tasks:type_name -> coord.v1.Task
+	31, // 17: coord.v1.ClaimTaskRequest.caller:type_name -> coord.v1.Caller
+	0,  // 18: coord.v1.ClaimTaskResponse.task:type_name -> coord.v1.Task
+	31, // 19: coord.v1.UpdateTaskRequest.caller:type_name -> coord.v1.Caller
+	29, // 20: coord.v1.UpdateTaskRequest.result:type_name -> coord.v1.Json
+	2,  // 21: coord.v1.UpdateTaskRequest.work:type_name -> coord.v1.Work
+	3,  // 22: coord.v1.UpdateTaskRequest.check:type_name -> coord.v1.Check
+	0,  // 23: coord.v1.UpdateTaskResponse.task:type_name -> coord.v1.Task
+	31, // 24: coord.v1.FreeTasksRequest.caller:type_name -> coord.v1.Caller
+	31, // 25: coord.v1.ReportWorkRequest.caller:type_name -> coord.v1.Caller
+	2,  // 26: coord.v1.ReportWorkRequest.work:type_name -> coord.v1.Work
+	3,  // 27: coord.v1.ReportWorkRequest.check:type_name -> coord.v1.Check
+	0,  // 28: coord.v1.ReportWorkResponse.task:type_name -> coord.v1.Task
+	4,  // 29: coord.v1.ReportLandingRequest.landing:type_name -> coord.v1.Landing
+	0,  // 30: coord.v1.ReportLandingResponse.task:type_name -> coord.v1.Task
+	0,  // 31: coord.v1.WatchAgentTasksResponse.held:type_name -> coord.v1.Task
+	0,  // 32: coord.v1.WatchAgentTasksResponse.ready:type_name -> coord.v1.Task
+	5,  // 33: coord.v1.TaskService.SendTask:input_type -> coord.v1.SendTaskRequest
+	7,  // 34: coord.v1.TaskService.Notify:input_type -> coord.v1.NotifyRequest
+	9,  // 35: coord.v1.TaskService.GetTask:input_type -> coord.v1.GetTaskRequest
+	11, // 36: coord.v1.TaskService.ListTasks:input_type -> coord.v1.ListTasksRequest
+	13, // 37: coord.v1.TaskService.ClaimTask:input_type -> coord.v1.ClaimTaskRequest
+	15, // 38: coord.v1.TaskService.AbandonClaim:input_type -> coord.v1.AbandonClaimRequest
+	17, // 39: coord.v1.TaskService.UpdateTask:input_type -> coord.v1.UpdateTaskRequest
+	19, // 40: coord.v1.TaskService.FreeTasks:input_type -> coord.v1.FreeTasksRequest
+	21, // 41: coord.v1.TaskService.ReportStall:input_type -> coord.v1.ReportStallRequest
+	23, // 42: coord.v1.TaskService.ReportWork:input_type -> coord.v1.ReportWorkRequest
+	25, // 43: coord.v1.TaskService.ReportLanding:input_type -> coord.v1.ReportLandingRequest
+	27, // 44: coord.v1.TaskService.WatchAgentTasks:input_type -> coord.v1.WatchAgentTasksRequest
+	6,  // 45: coord.v1.TaskService.SendTask:output_type -> coord.v1.SendTaskResponse
+	8,  // 46: coord.v1.TaskService.Notify:output_type -> coord.v1.NotifyResponse
+	10, // 47: coord.v1.TaskService.GetTask:output_type -> coord.v1.GetTaskResponse
+	12, // 48: coord.v1.TaskService.ListTasks:output_type -> coord.v1.ListTasksResponse
+	14, // 49: coord.v1.TaskService.ClaimTask:output_type -> coord.v1.ClaimTaskResponse
+	16, // 50: coord.v1.TaskService.AbandonClaim:output_type -> coord.v1.AbandonClaimResponse
+	18, // 51: coord.v1.TaskService.UpdateTask:output_type -> coord.v1.UpdateTaskResponse
+	20, // 52: coord.v1.TaskService.FreeTasks:output_type -> coord.v1.FreeTasksResponse
+	22, // 53: coord.v1.TaskService.ReportStall:output_type -> coord.v1.ReportStallResponse
+	24, // 54: coord.v1.TaskService.ReportWork:output_type -> coord.v1.ReportWorkResponse
+	26, // 55: coord.v1.TaskService.ReportLanding:output_type -> coord.v1.ReportLandingResponse
+	28, // 56: coord.v1.TaskService.WatchAgentTasks:output_type -> coord.v1.WatchAgentTasksResponse
+	45, // [45:57] is the sub-list for method output_type
+	33, // [33:45] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_tasks_proto_init() }
@@ -1751,7 +2676,7 @@ func file_coord_v1_tasks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_tasks_proto_rawDesc), len(file_coord_v1_tasks_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

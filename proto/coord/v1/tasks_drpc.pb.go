@@ -38,6 +38,9 @@ type DRPCTaskServiceClient interface {
 	UpdateTask(ctx context.Context, in *UpdateTaskRequest) (*UpdateTaskResponse, error)
 	FreeTasks(ctx context.Context, in *FreeTasksRequest) (*FreeTasksResponse, error)
 	ReportStall(ctx context.Context, in *ReportStallRequest) (*ReportStallResponse, error)
+	ReportWork(ctx context.Context, in *ReportWorkRequest) (*ReportWorkResponse, error)
+	ReportLanding(ctx context.Context, in *ReportLandingRequest) (*ReportLandingResponse, error)
+	WatchAgentTasks(ctx context.Context, in *WatchAgentTasksRequest) (DRPCTaskService_WatchAgentTasksClient, error)
 }
 
 type drpcTaskServiceClient struct {
@@ -131,6 +134,64 @@ func (c *drpcTaskServiceClient) ReportStall(ctx context.Context, in *ReportStall
 	return out, nil
 }
 
+func (c *drpcTaskServiceClient) ReportWork(ctx context.Context, in *ReportWorkRequest) (*ReportWorkResponse, error) {
+	out := new(ReportWorkResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.TaskService/ReportWork", drpcEncoding_File_coord_v1_tasks_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *drpcTaskServiceClient) ReportLanding(ctx context.Context, in *ReportLandingRequest) (*ReportLandingResponse, error) {
+	out := new(ReportLandingResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.TaskService/ReportLanding", drpcEncoding_File_coord_v1_tasks_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *drpcTaskServiceClient) WatchAgentTasks(ctx context.Context, in *WatchAgentTasksRequest) (DRPCTaskService_WatchAgentTasksClient, error) {
+	stream, err := c.cc.NewStream(ctx, "/coord.v1.TaskService/WatchAgentTasks", drpcEncoding_File_coord_v1_tasks_proto{})
+	if err != nil {
+		return nil, err
+	}
+	x := &drpcTaskService_WatchAgentTasksClient{stream}
+	if err := x.MsgSend(in, drpcEncoding_File_coord_v1_tasks_proto{}); err != nil {
+		return nil, err
+	}
+	if err := x.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+type DRPCTaskService_WatchAgentTasksClient interface {
+	drpc.Stream
+	Recv() (*WatchAgentTasksResponse, error)
+}
+
+type drpcTaskService_WatchAgentTasksClient struct {
+	drpc.Stream
+}
+
+func (x *drpcTaskService_WatchAgentTasksClient) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcTaskService_WatchAgentTasksClient) Recv() (*WatchAgentTasksResponse, error) {
+	m := new(WatchAgentTasksResponse)
+	if err := x.MsgRecv(m, drpcEncoding_File_coord_v1_tasks_proto{}); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (x *drpcTaskService_WatchAgentTasksClient) RecvMsg(m *WatchAgentTasksResponse) error {
+	return x.MsgRecv(m, drpcEncoding_File_coord_v1_tasks_proto{})
+}
+
 type DRPCTaskServiceServer interface {
 	SendTask(context.Context, *SendTaskRequest) (*SendTaskResponse, error)
 	Notify(context.Context, *NotifyRequest) (*NotifyResponse, error)
@@ -141,6 +202,9 @@ type DRPCTaskServiceServer interface {
 	UpdateTask(context.Context, *UpdateTaskRequest) (*UpdateTaskResponse, error)
 	FreeTasks(context.Context, *FreeTasksRequest) (*FreeTasksResponse, error)
 	ReportStall(context.Context, *ReportStallRequest) (*ReportStallResponse, error)
+	ReportWork(context.Context, *ReportWorkRequest) (*ReportWorkResponse, error)
+	ReportLanding(context.Context, *ReportLandingRequest) (*ReportLandingResponse, error)
+	WatchAgentTasks(*WatchAgentTasksRequest, DRPCTaskService_WatchAgentTasksStream) error
 }
 
 type DRPCTaskServiceUnimplementedServer struct{}
@@ -181,9 +245,21 @@ func (s *DRPCTaskServiceUnimplementedServer) ReportStall(context.Context, *Repor
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCTaskServiceUnimplementedServer) ReportWork(context.Context, *ReportWorkRequest) (*ReportWorkResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
+func (s *DRPCTaskServiceUnimplementedServer) ReportLanding(context.Context, *ReportLandingRequest) (*ReportLandingResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
+func (s *DRPCTaskServiceUnimplementedServer) WatchAgentTasks(*WatchAgentTasksRequest, DRPCTaskService_WatchAgentTasksStream) error {
+	return drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 type DRPCTaskServiceDescription struct{}
 
-func (DRPCTaskServiceDescription) NumMethods() int { return 9 }
+func (DRPCTaskServiceDescription) NumMethods() int { return 12 }
 
 func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -268,6 +344,33 @@ func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 						in1.(*ReportStallRequest),
 					)
 			}, DRPCTaskServiceServer.ReportStall, true
+	case 9:
+		return "/coord.v1.TaskService/ReportWork", drpcEncoding_File_coord_v1_tasks_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCTaskServiceServer).
+					ReportWork(
+						ctx,
+						in1.(*ReportWorkRequest),
+					)
+			}, DRPCTaskServiceServer.ReportWork, true
+	case 10:
+		return "/coord.v1.TaskService/ReportLanding", drpcEncoding_File_coord_v1_tasks_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCTaskServiceServer).
+					ReportLanding(
+						ctx,
+						in1.(*ReportLandingRequest),
+					)
+			}, DRPCTaskServiceServer.ReportLanding, true
+	case 11:
+		return "/coord.v1.TaskService/WatchAgentTasks", drpcEncoding_File_coord_v1_tasks_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return nil, srv.(DRPCTaskServiceServer).
+					WatchAgentTasks(
+						in1.(*WatchAgentTasksRequest),
+						&drpcTaskService_WatchAgentTasksStream{in2.(drpc.Stream)},
+					)
+			}, DRPCTaskServiceServer.WatchAgentTasks, true
 	default:
 		return "", nil, nil, nil, false
 	}
@@ -455,4 +558,61 @@ func (x *drpcTaskService_ReportStallStream) SendAndClose(m *ReportStallResponse)
 		return err
 	}
 	return x.CloseSend()
+}
+
+type DRPCTaskService_ReportWorkStream interface {
+	drpc.Stream
+	SendAndClose(*ReportWorkResponse) error
+}
+
+type drpcTaskService_ReportWorkStream struct {
+	drpc.Stream
+}
+
+func (x *drpcTaskService_ReportWorkStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcTaskService_ReportWorkStream) SendAndClose(m *ReportWorkResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_tasks_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCTaskService_ReportLandingStream interface {
+	drpc.Stream
+	SendAndClose(*ReportLandingResponse) error
+}
+
+type drpcTaskService_ReportLandingStream struct {
+	drpc.Stream
+}
+
+func (x *drpcTaskService_ReportLandingStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcTaskService_ReportLandingStream) SendAndClose(m *ReportLandingResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_tasks_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCTaskService_WatchAgentTasksStream interface {
+	drpc.Stream
+	Send(*WatchAgentTasksResponse) error
+}
+
+type drpcTaskService_WatchAgentTasksStream struct {
+	drpc.Stream
+}
+
+func (x *drpcTaskService_WatchAgentTasksStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcTaskService_WatchAgentTasksStream) Send(m *WatchAgentTasksResponse) error {
+	return x.MsgSend(m, drpcEncoding_File_coord_v1_tasks_proto{})
 }

@@ -1,0 +1,5 @@
+package agent
+
+import "context"
+
+func startConflicts(context.Context, *daemon) error { return nil } // SKELETON

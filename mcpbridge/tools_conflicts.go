@@ -1,0 +1,3 @@
+package mcpbridge
+
+func conflictTools() []tool { return nil } // SKELETON

@@ -1,0 +1,3 @@
+package mcpbridge
+
+func diffTools() []tool { return nil } // SKELETON

@@ -1,0 +1,3 @@
+package mcpbridge
+
+func landTools() []tool { return nil } // SKELETON
