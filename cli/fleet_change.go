@@ -71,9 +71,6 @@ agent gets the spec when it is ready, and runs with this shell's environment.`,
 		Args:              nameAndCommand,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !cmd.Flags().Changed("spec") {
-				return usagef("say what the agent should do with --spec")
-			}
 			spec, err := textArgument(req.GetSpec())
 			if err != nil {
 				return err

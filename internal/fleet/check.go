@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode"
 
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -20,6 +21,17 @@ func checkName(name string) error {
 	if name == "" || len(name) > maxNameLength || strings.ContainsFunc(name, isForbidden) {
 		return errcode.Invalid.Errorf(
 			`the agent name %.40q is not 1 to %d letters, digits and hyphens; use one such as "api-2"`, name, maxNameLength)
+	}
+	return nil
+}
+
+// checkSpec accepts a request with no spec, whose agent waits for work.
+func checkSpec(req *coordv1.CreateFleetAgentRequest) error {
+	switch {
+	case req.GetSpec() != "":
+		return checkText("spec", req.GetSpec(), "\t\r\n")
+	case len(req.GetDependsOn()) > 0:
+		return errcode.Invalid.Errorf("only a task can wait for other tasks; give the agent a spec")
 	}
 	return nil
 }

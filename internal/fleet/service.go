@@ -68,7 +68,7 @@ func (s *Service) CreateFleetAgent(ctx context.Context, req *coordv1.CreateFleet
 	if err != nil {
 		return nil, err
 	}
-	if err := checkText("spec", req.GetSpec(), "\t\r\n"); err != nil {
+	if err := checkSpec(req); err != nil {
 		return nil, err
 	}
 

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
@@ -110,6 +112,9 @@ func (b *backend) provision(ctx context.Context, a *agent, p plan, req *coordv1.
 	if err := b.checkNameIsFree(ctx, req.GetName()); err != nil {
 		return err
 	}
+	if err := b.recordCreator(ctx, a); err != nil {
+		return err
+	}
 	// Fail early for a missing program, unless there is a set-up, which may install it.
 	if _, err := b.resolveCommand(p.argv); err != nil && len(p.role.Setup) == 0 {
 		return err
@@ -135,6 +140,9 @@ func (b *backend) provision(ctx context.Context, a *agent, p plan, req *coordv1.
 	if err := b.launch(ctx, a, p.argv); err != nil {
 		return err
 	}
+	if req.GetSpec() == "" {
+		return a.update(ctx, func(r *record) { r.Stage = stageNone })
+	}
 	if err := b.assignTask(ctx, a, req.GetSpec(), req.GetDependsOn()); err != nil {
 		return err
 	}
@@ -155,6 +163,20 @@ func (b *backend) checkNameIsFree(ctx context.Context, name string) error {
 		}
 	}
 	return err
+}
+
+// recordCreator notes who the caller is on the bus, since only that agent's tasks and the
+// person's are typed into the editor.
+func (b *backend) recordCreator(ctx context.Context, a *agent) error {
+	caller := proto.CloneOf(b.caller)
+	if caller != nil {
+		caller.Key = rand.Text() // The request's own key is for its spec.
+	}
+	resp, err := b.roster.GetAgent(ctx, &coordv1.GetAgentRequest{Caller: caller})
+	if err != nil {
+		return err
+	}
+	return a.update(ctx, func(r *record) { r.CreatorID = resp.GetAgent().GetId() })
 }
 
 // register puts the agent on the roster, so that it can be written to before it is ready.

@@ -85,9 +85,7 @@ func (r *removal) locate(ctx context.Context) (err error) {
 	}
 	r.outcome.missing = !r.onDisk
 
-	r.repoGit = git.ForCaller(r.manager.Env, r.commonDir).
-		At(r.commonDir, r.commonDir).
-		WithIdentity("agent "+r.agent, strings.ToLower(r.agent)+"@coord.invalid")
+	r.repoGit = asAgent(git.ForCaller(r.manager.Env, r.commonDir), r.agent).At(r.commonDir, r.commonDir)
 	if r.onDisk {
 		r.treeGit = r.repoGit.At(r.gitDir, r.tree.Path)
 	} else {

@@ -11,12 +11,20 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/proto/errcode"
+)
+
+const (
+	// branchPrefix starts the name of an agent's branch.
+	branchPrefix = "fleet/"
+	// flatBranchPrefix does so in a repository with a branch "fleet", since no branch can be below another.
+	flatBranchPrefix = "fleet-"
 )
 
 // Tree is the worktree and the branch in which an agent works.
@@ -65,18 +73,20 @@ func (m *Manager) Add(ctx context.Context, checkout, name string, record func(Tr
 		return err
 	}
 
-	prefix := "fleet/"
-	if g.BranchTip(ctx, "fleet") != "" { // Git cannot have one branch below another.
-		prefix = "fleet-"
+	prefix := branchPrefix
+	if g.BranchTip(ctx, "fleet") != "" {
+		prefix = flatBranchPrefix
 	}
 	name = unusedName(name, func(name string) bool {
 		return exists(filepath.Join(root, name)) || g.BranchTip(ctx, prefix+name) != ""
 	})
+	repository := workspace.RepositoryOf(checkout)
 	tree := Tree{
-		Repository: workspace.RepositoryOf(checkout),
+		Repository: repository,
 		Path:       filepath.Join(root, name),
 		Branch:     prefix + name,
 		Base:       base,
+		Target:     m.branchOf(ctx, repository),
 	}
 	if err := record(tree); err != nil {
 		return err
@@ -86,6 +96,17 @@ func (m *Manager) Add(ctx context.Context, checkout, name string, record func(Tr
 	ctx = context.WithoutCancel(ctx)
 	_, err = g.Run(ctx, "worktree", "add", "--quiet", "-b", tree.Branch, "--", tree.Path, tree.Base)
 	return err
+}
+
+// branchOf returns the branch that a checkout or a bare repository is on, or "".
+func (m *Manager) branchOf(ctx context.Context, checkout string) string {
+	ref, _ := git.ForCaller(m.Env, checkout).Run(ctx, "symbolic-ref", "--quiet", "HEAD") // It fails on no branch.
+	return strings.TrimPrefix(ref, "refs/heads/")
+}
+
+// isFleetBranch reports whether the full name of a ref is that of an agent's branch.
+func isFleetBranch(ref string) bool {
+	return strings.HasPrefix(ref, "refs/heads/"+branchPrefix) || strings.HasPrefix(ref, "refs/heads/"+flatBranchPrefix)
 }
 
 // unusedName returns the first of base, base-2, base-3 and so on that is not taken.
