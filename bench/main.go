@@ -44,6 +44,7 @@ func groups() []group {
 		{"tasks", benchTasks},
 		{"reservations", benchReservations},
 		{"fleet", benchFleet},
+		{"landing", benchLanding},
 	}
 }
 
