@@ -20,9 +20,9 @@ func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch three scripted agents work together",
-		Long: `Play a hand-off, a conflict, an approval and a change of instructions, with
-scripted agents on real bridges. It needs no editor or account, runs in a
-temporary workspace and home, and leaves nothing behind.`,
+		Long: `Play a hand-off, a conflict, an approval, a change of instructions, a failed
+check and a landing, with scripted agents on real bridges. It needs no editor or
+account, runs in a temporary workspace and home, and leaves nothing behind.`,
 		Example: "  coord demo\n  coord demo --ui",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if noOpen && !ui {

@@ -83,9 +83,11 @@ func TestTheWholeStory(t *testing.T) {
 	r.await("backend", "claim_task", "in_progress")
 	r.await("reviewer", "reserve_files", "reserved by backend")
 	r.await("backend", "fetch_status", "approved")
-	r.await("backend", "get_context", "+Keep prices in whole cents")
+	r.await("reviewer", "get_context", "+Keep prices in whole cents")
 	r.await("you", "coord who", "stale: AGENTS.md changed")
+	r.await("backend", "read_messages", "a page must have 50 orders")
 	r.await("planner", "read_messages", "is completed")
+	r.await("you", "git log", "Coord-Agent: backend")
 	r.ends(0)
 }
 

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -19,6 +21,8 @@ type player struct {
 	sandbox *sandbox
 	scene   string
 	err     error
+	// noLanding is why the scenes that need git are left out, if they are.
+	noLanding error
 }
 
 // agent is one scripted agent, with its own editor and bridge.
@@ -26,6 +30,7 @@ type agent struct {
 	*player
 
 	name    string
+	dir     string // its checkout
 	session *mcp.ClientSession
 }
 
@@ -47,12 +52,13 @@ type toolResult struct {
 	Changes    []struct{ Patch string }
 }
 
-func (p *player) launch(name string) *agent {
-	a := &agent{player: p, name: name}
+func (p *player) launch(name, dir string) *agent {
+	a := &agent{player: p, name: name, dir: dir}
 	if p.err != nil {
 		return a
 	}
 	editor := p.sandbox.command(context.WithoutCancel(p.ctx), "demo", "editor")
+	editor.Dir = dir
 	client := mcp.NewClient(&mcp.Implementation{Name: "demo", Version: "1"}, nil)
 	// An interrupt waits for this, so that there is always a session to close.
 	a.session, p.err = client.Connect(context.WithoutCancel(p.ctx), &mcp.CommandTransport{Command: editor}, nil)
@@ -104,6 +110,12 @@ func (p *player) shell(words ...string) {
 		p.err = fmt.Errorf("%s: %w: %s", line, err, out)
 	}
 	p.show("you", line, string(out))
+}
+
+func (p *player) write(dir, name, text string) {
+	if p.err == nil {
+		p.err = os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)
+	}
 }
 
 // expect keeps the demo from telling a story that did not happen.

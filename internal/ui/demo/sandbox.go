@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/agentcoord/coord/internal/host/git"
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/workspace"
 )
 
@@ -48,9 +50,11 @@ func (s *sandbox) setUp(ctx context.Context) error {
 	if err := os.Mkdir(s.work, 0o700); err != nil {
 		return err
 	}
-	if err := s.write("AGENTS.md", instructions); err != nil {
+	if err := os.WriteFile(filepath.Join(s.work, "AGENTS.md"), []byte(instructions), 0o600); err != nil {
 		return err
 	}
+	// Without git the folder stays a plain one, and the script says what it leaves out.
+	_, _ = s.git(s.work).Run(ctx, "init", "--quiet", "--initial-branch=main")
 	return s.startDaemon(ctx)
 }
 
@@ -61,24 +65,31 @@ func (s *sandbox) close() error {
 	return os.RemoveAll(s.top)
 }
 
-func (s *sandbox) write(name, text string) error {
-	return os.WriteFile(filepath.Join(s.work, name), []byte(text), 0o600)
-}
-
 func (s *sandbox) stateDir() string { return filepath.Join(s.top, "state") }
 
-// command runs coord with nothing of the user's but a name, and in a process group
-// of its own: at Ctrl-C the demo ends its processes, in order.
-func (s *sandbox) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, s.program, args...)
-	cmd.Dir = s.work
-	cmd.Env = []string{
+// environ has nothing of the user's but a name and the PATH.
+func (s *sandbox) environ() []string {
+	return []string{
 		"HOME=" + filepath.Join(s.top, "home"),
 		"COORD_HOME=" + s.stateDir(),
 		"PATH=" + os.Getenv("PATH"),
 		"USER=" + os.Getenv("USER"),
 		"COORD_IDLE_TIMEOUT=1m", // The daemon leaves by itself if the demo is killed.
+		"GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=demo",
+		"GIT_AUTHOR_EMAIL=demo@coord.invalid",
+		"GIT_COMMITTER_NAME=demo",
+		"GIT_COMMITTER_EMAIL=demo@coord.invalid",
 	}
+}
+
+func (s *sandbox) git(dir string) git.Runner { return git.ForCaller(proc.EnvOf(s.environ()...), dir) }
+
+// command runs coord in a process group of its own: at Ctrl-C the demo ends its processes, in order.
+func (s *sandbox) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, s.program, args...)
+	cmd.Dir = s.work
+	cmd.Env = s.environ()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return cmd
 }

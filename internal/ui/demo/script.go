@@ -12,14 +12,18 @@ const (
 )
 
 func (p *player) playScript() {
+	worktree := p.setUpRepository()
+	p.trustCheck()
+
 	p.scene = "Three agents join"
-	planner := p.join("planner", "lead")
-	backend := p.join("backend", "api")
-	reviewer := p.join("reviewer", "qa")
+	planner := p.join("planner", "lead", p.sandbox.work)
+	backend := p.join("backend", "api", worktree)
+	reviewer := p.join("reviewer", "qa", p.sandbox.work)
 	task := p.handOff(planner, backend)
 	p.conflict(backend, reviewer)
 	p.approval(backend, task)
-	p.staleContext(backend)
+	p.staleContext(reviewer)
+	p.failCheck(backend, task)
 
 	p.scene = "The work comes back"
 	released := backend.call("release_files", nil).Released
@@ -27,13 +31,15 @@ func (p *player) playScript() {
 	updated := backend.call("update_task", args{"task_id": task, "status": "completed", "note": "50 orders a page"})
 	backend.showCall("update_task", updated.Task.Status)
 	planner.read()
+
+	p.land(task)
 	if p.opts.Page != nil {
 		p.show("you", "look around the page; Ctrl-C ends the demo and removes its workspace", "")
 	}
 }
 
-func (p *player) join(name, role string) *agent {
-	a := p.launch(name)
+func (p *player) join(name, role, dir string) *agent {
+	a := p.launch(name, dir)
 	a.call("join", args{"agentId": name, "role": role})
 	a.call("get_context", nil)
 	a.showCall("join as "+role, "")
@@ -89,13 +95,11 @@ func (p *player) approval(backend *agent, task string) {
 	backend.call("read_messages", nil) // The same answer has come as mail.
 }
 
-func (p *player) staleContext(backend *agent) {
+func (p *player) staleContext(a *agent) {
 	p.scene = "Stale context: the instructions change under the agents"
-	if p.err == nil {
-		p.err = p.sandbox.write("AGENTS.md", instructions+newRule+"\n")
-	}
+	p.write(p.sandbox.work, "AGENTS.md", instructions+newRule+"\n")
 	p.show("you", fmt.Sprintf("add to AGENTS.md: %q", newRule), "")
-	p.catchUp(backend)
+	p.catchUp(a)
 	p.shell("who")
 }
 
