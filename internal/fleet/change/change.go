@@ -22,6 +22,8 @@ import (
 type Repo struct {
 	// Git takes no optional lock, and its commits have coord's identity, not the user's.
 	Git git.Runner
+	// AsUser is the same git with the user's identity.
+	AsUser git.Runner
 }
 
 // Open returns the repository of a checkout, with the git and the settings of a caller's
@@ -29,10 +31,9 @@ type Repo struct {
 func Open(ctx context.Context, env proc.Env, checkout string) (Repo, error) {
 	// Inside a git hook, these would lead to another repository or index.
 	env = env.Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-	g := git.ForCaller(env, checkout).
-		WithEnv("GIT_OPTIONAL_LOCKS=0").
-		WithIdentity("coord", "coord@coord.invalid")
-	return Repo{Git: g}, g.CheckVersion(ctx)
+	asUser := git.ForCaller(env, checkout).WithEnv("GIT_OPTIONAL_LOCKS=0")
+	repo := Repo{Git: asUser.WithIdentity("coord", "coord@coord.invalid"), AsUser: asUser}
+	return repo, asUser.CheckVersion(ctx)
 }
 
 // TaskRefs returns the updates that keep the commits of a task's work alive.
