@@ -30,10 +30,7 @@ The message is on disk when the command returns.`,
 				return err
 			}
 			resp, err := c.Messages().Send(ctx, req)
-			// An unknown role, room or message to reply to has the same code, and --queue does
-			// not help with those.
-			unknownAgent := errcode.Of(err) == errcode.NotFound && strings.HasPrefix(err.Error(), `no agent "`)
-			if unknownAgent {
+			if errcode.Of(err) == errcode.NotFound && canBeQueued(req) {
 				return fmt.Errorf("%w\nNothing was sent. --queue keeps mail for an agent that has yet to join", err)
 			}
 			if err != nil {
@@ -49,6 +46,12 @@ The message is on disk when the command returns.`,
 	addKeyFlag(cmd, req.Caller)
 	a.completeFlag(cmd, "room", roomNames)
 	return cmd
+}
+
+// canBeQueued reports whether --queue would help a message whose target is unknown. It does
+// not help with a role, a room or a message to reply to.
+func canBeQueued(req *coordv1.SendRequest) bool {
+	return req.GetTo() != "" && req.GetReplyTo() == "" && !strings.HasPrefix(req.GetTo(), "role:")
 }
 
 // fillSendRequest sets the target and the text of req from the arguments of "coord send".
