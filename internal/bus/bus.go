@@ -109,7 +109,7 @@ func (b *Bus) register(ctx context.Context, mux drpc.Mux, name string) error {
 		coordv1.DRPCRegisterArchiveService(mux, b.erasure),
 		coordv1.DRPCRegisterSearchService(mux, b.search),
 		coordv1.DRPCRegisterImportService(mux, messaging.NewImportService(b.ws, b.jobs, b.masking.Prepare)),
-		coordv1.DRPCRegisterReservationService(mux, reservations.New(b.ws, b.agents)),
+		coordv1.DRPCRegisterReservationService(mux, reservations.New(b.ws, b.agents, tasks.LatestHeld)),
 	)
 }
 

@@ -195,7 +195,7 @@ func (d *delta) condition(q store.Querier, table string) (_ string, args []any) 
 	case "task_bodies":
 		changedTasks := `SELECT seq FROM ` + tasks.TasksSQL + ` t WHERE id ` + inSubjects
 		return `AND seq IN (` + changedTasks + `)`, []any{d.subjects.Arg(q)}
-	case "task_dependencies":
+	case "task_dependencies", "task_work":
 		return `AND task_id ` + inSubjects, []any{d.subjects.Arg(q)}
 	case "cursors", "spans", "pushes", "archived_unread", "archived_handouts":
 		return `AND agent_id ` + d.agentIDs.In(q, "$2"), []any{d.agentIDs.Arg(q)}

@@ -26,6 +26,12 @@ const (
 // AgentQueue is the queue of one agent, whatever it is called later.
 func AgentQueue(id string) Queue { return "@" + id }
 
+// QueueAgentID undoes [AgentQueue]. It reports false for any other queue.
+func QueueAgentID(queue Queue) (id string, ok bool) { return strings.CutPrefix(queue, "@") }
+
+// OwnQueues returns the queues of what was sent to a by name: before it had that name, or since.
+func OwnQueues(a *Agent) []Queue { return []Queue{AgentQueue(a.ID), roleQueue(a.Name)} }
+
 func roleQueue(name string) Queue { return "=" + names.Fold(name) }
 
 // ParseQueue returns the queue that a target names, and the target as it is shown.
@@ -87,7 +93,7 @@ func QueuesOf(a *Agent) []Queue {
 
 // QueueReaders returns those who serve a queue. [Anyone] has none in particular.
 func QueueReaders(q store.Querier, queue Queue) ([]*Agent, error) {
-	if id, ok := strings.CutPrefix(queue, "@"); ok {
+	if id, ok := QueueAgentID(queue); ok {
 		a, err := ByID(q, id)
 		if a == nil || err != nil {
 			return nil, err
@@ -134,3 +140,21 @@ func DidYouMeanQueue(q store.Querier, target string) (string, error) {
 const QueueNameSQL = `COALESCE(
 	(SELECT a.name FROM agents a WHERE a.ws = $1 AND queue LIKE '@%' AND a.id = SUBSTR(queue, 2)),
 	target)`
+
+// QueueAgentSQL is the SQL for the id of the agent that has a row's "queue" among its
+// [OwnQueues]. It is empty for a role and for anyone.
+const QueueAgentSQL = `CASE WHEN queue LIKE '@%' THEN SUBSTR(queue, 2) ELSE COALESCE(
+	(SELECT a.id FROM agents a WHERE a.ws = $1 AND a.folded = SUBSTR(queue, 2) AND a.registered_at <> 0),
+	'') END`
+
+// QueueAgent is [QueueAgentSQL] for a queue that is not stored yet.
+func QueueAgent(q store.Querier, queue Queue) (id string, err error) {
+	if id, ok := QueueAgentID(queue); ok {
+		return id, nil
+	}
+	a, err := ByName(q, strings.TrimPrefix(queue, "="))
+	if err != nil || !a.Registered() {
+		return "", err
+	}
+	return a.ID, nil
+}

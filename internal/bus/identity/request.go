@@ -64,10 +64,13 @@ func (a attempt) isRetryOf(q store.Querier, stored string) (bool, error) {
 
 // variesBetweenTries reports whether a field of a request says how a try came about,
 // and not what is asked for. Clients work these out anew for each try.
-func variesBetweenTries(field protoreflect.Name) bool {
-	switch field {
-	case "caller", "wait_ms", "context_hash", "trace_id", "held_ids":
+func variesBetweenTries(field protoreflect.FieldDescriptor) bool {
+	switch field.Name() {
+	case "caller", "wait_ms", "context_hash", "trace_id", "held_ids", "environ", "check_wait_ms":
 		return true
+	case "work", "check", "landed":
+		// The daemon adds these to an update. In a report they are what is asked for.
+		return field.ContainingMessage().Name() == "UpdateTaskRequest"
 	default:
 		return false
 	}
@@ -77,7 +80,7 @@ func variesBetweenTries(field protoreflect.Name) bool {
 func digest(req proto.Message) string {
 	content := req.ProtoReflect().New()
 	req.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		if variesBetweenTries(field.Name()) {
+		if variesBetweenTries(field) {
 			return true
 		}
 		if nested, ok := value.Interface().(protoreflect.Message); ok {

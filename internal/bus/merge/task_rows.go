@@ -19,6 +19,7 @@ func (s *side) loadTask(ctx context.Context, k recordKey) (taskRows, error) {
 		clauses = map[string]string{
 			"tasks":             `AND id = $2`,
 			"task_bodies":       `AND seq = (SELECT seq FROM ` + tasks.TasksSQL + ` t WHERE id = $2)`,
+			"task_work":         `AND task_id = $2`,
 			"task_dependencies": `AND task_id = $2`,
 			"approvals":         `AND task_id = $2 ORDER BY seq`,
 		}
@@ -46,7 +47,7 @@ func (t taskRows) sameAs(other taskRows) bool {
 func (t taskRows) comparedTexts() map[string]bool {
 	ignored := []string{
 		"seq", "updated_at", "claimed_at", "completed_at", "decided_at", "check_at", "expires_at",
-		"untold", "told_ids", "stalled", "dependencies",
+		"untold", "told_ids", "stalled", "dependencies", "author_left",
 	}
 	texts := map[string]bool{}
 	for table, found := range t {
@@ -78,7 +79,7 @@ func (p *plan) taskChanges(ctx context.Context, t acceptedTask) ([]rows.Change, 
 
 	var changes []rows.Change
 	ourSeqByID := map[string]any{}
-	for _, table := range []string{"tasks", "task_bodies", "task_dependencies", "approvals"} {
+	for _, table := range []string{"tasks", "task_bodies", "task_work", "task_dependencies", "approvals"} {
 		for _, r := range ours[table] {
 			ourSeqByID[r.Text("id")] = r["seq"]
 			changes = append(changes, rows.Remove(table, r.Pick(p.ours.schema[table].Key()...)))

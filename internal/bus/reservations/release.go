@@ -132,6 +132,16 @@ func releaseAll(tx *store.Tx, agentID string) error {
 	return deleteWithEvents(tx, all, all[0].GetHolder(), "reservation.release")
 }
 
+// ReleaseOfTask ends the reservations that were made for a task.
+func ReleaseOfTask(tx *store.Tx, taskID string) error {
+	// The second condition lets the database use its partial index.
+	made, err := queryReservations(tx, `task_id = $2 AND task_id <> ''`, taskID)
+	if err != nil {
+		return err
+	}
+	return deleteWithEvents(tx, made, audit.System, "reservation.release")
+}
+
 // deleteWithEvents ends reservations, and adds an event for each to the audit trail.
 func deleteWithEvents(tx *store.Tx, ended []reservation, actor, action string) error {
 	for _, r := range ended {

@@ -10,7 +10,6 @@ import (
 	"github.com/agentcoord/coord/internal/bus/audit"
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/bus/ids"
-	"github.com/agentcoord/coord/internal/bus/tasks"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -48,13 +47,13 @@ func (s *Service) Reserve(ctx context.Context, req *coordv1.ReserveRequest) (*co
 			return &coordv1.ReserveResponse{Conflicts: conflicts, Explanation: explanation}, nil
 		}
 
-		traceID, err := chooseTraceID(tx, me)
+		purpose, err := s.findPurpose(tx, me)
 		if err != nil {
 			return nil, err
 		}
 		resp := &coordv1.ReserveResponse{}
 		for _, t := range targets {
-			granted, err := grant(tx, me, req, t, traceID)
+			granted, err := grant(tx, me, req, t, purpose)
 			if err != nil {
 				return nil, err
 			}
@@ -101,14 +100,14 @@ func findConflicts(
 	return conflicts, nil
 }
 
-// chooseTraceID returns the trace id of the task that the agent claimed last, so that
-// the audit trail shows its reservations with that task. If it holds none, the id is new.
-func chooseTraceID(q store.Querier, me *identity.Actor) (string, error) {
-	traceID, err := tasks.LatestHeldTrace(q, me.ID)
+// findPurpose returns the task that the agent works on, with which its reservations end and
+// the audit trail shows them. If it holds none, they get a trace of their own.
+func (s *Service) findPurpose(q store.Querier, me *identity.Actor) (purpose, error) {
+	taskID, traceID, err := s.currentTask(q, me.ID)
 	if errors.Is(err, store.ErrNoRows) {
-		return ids.New(), nil
+		return purpose{traceID: ids.New()}, nil
 	}
-	return traceID, err
+	return purpose{taskID: taskID, traceID: traceID}, err
 }
 
 // grant stores the caller's reservation of one target, in the place of any that it had.
@@ -117,7 +116,7 @@ func grant(
 	me *identity.Actor,
 	req *coordv1.ReserveRequest,
 	t target,
-	traceID string,
+	purpose purpose,
 ) (*coordv1.Reservation, error) {
 	earlier, err := findSameGlob(tx, t)
 	if err != nil {
@@ -146,7 +145,7 @@ func grant(
 			ExpiresAt:  tx.Now() + ttlMs,
 		},
 		holderID:   me.ID,
-		traceID:    traceID,
+		purpose:    purpose,
 		ttlMs:      ttlMs,
 		ignoreCase: t.ignoreCase,
 	}
@@ -158,7 +157,7 @@ func grant(
 		Actor:   me.Name,
 		Action:  "reservation.take",
 		Subject: t.text,
-		Trace:   traceID,
+		Trace:   r.traceID,
 		Detail:  r.GetReason(),
 	})
 	return r.Reservation, err

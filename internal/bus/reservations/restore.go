@@ -31,7 +31,7 @@ func (c Copy) Restore(tx *store.Tx, findHolder func(name string) (*identity.Agen
 		r := reservation{
 			Reservation: proto.CloneOf(copied.GetReservation()),
 			holderID:    holder.ID,
-			traceID:     ids.New(),
+			purpose:     purpose{traceID: ids.New()},
 			ttlMs:       cmp.Or(copied.GetTtlMs(), defaultTTL.Milliseconds()),
 			ignoreCase:  copied.GetIgnoreCase(),
 		}

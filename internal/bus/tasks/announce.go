@@ -96,6 +96,7 @@ func announceQueue(tx *store.Tx, to *identity.Agent, queue identity.Queue) error
 		return err
 	}
 
+	tx.Notify(agentTopic(to.ID)) // It may have taken the name that these wait for.
 	var ready []*task
 	for _, t := range waiting {
 		switch {

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,6 +14,9 @@ import (
 )
 
 const maxLease = 30 * 24 * time.Hour
+
+// wherePendingInQueue selects the tasks that can be claimed from the queue $2, in the order of claims.
+const wherePendingInQueue = `AND status = 'pending' AND queue = $2 ORDER BY rank, seq`
 
 // ClaimTask implements [coordv1.DRPCTaskServiceServer].
 func (s *Service) ClaimTask(ctx context.Context, req *coordv1.ClaimTaskRequest) (*coordv1.ClaimTaskResponse, error) {
@@ -60,7 +64,7 @@ func chooseTask(q store.Querier, me *identity.Actor, ref string, canWait bool) (
 // that tell of another. It probes the index once for each queue, however many tasks
 // are stored.
 func nextTask(q store.Querier, me *identity.Actor) (first *task, topics []string, err error) {
-	const headOfQueue = selectTasks + `AND status = 'pending' AND queue = $2 ORDER BY rank, seq LIMIT 1`
+	const headOfQueue = selectTasks + wherePendingInQueue + ` LIMIT 1`
 
 	topics = []string{identity.Topic} // The caller's role, and so its queues, can change.
 	for _, queue := range append(identity.QueuesOf(me.Agent), identity.Anyone) {
@@ -72,19 +76,16 @@ func nextTask(q store.Querier, me *identity.Actor) (first *task, topics []string
 		if err != nil {
 			return nil, nil, err
 		}
-		if first == nil || head.comesBefore(first) {
+		if first == nil || compareForClaim(head, first) < 0 {
 			first = head
 		}
 	}
 	return first, topics, nil
 }
 
-// comesBefore orders tasks by priority, and then by age.
-func (t *task) comesBefore(other *task) bool {
-	if t.rank != other.rank {
-		return t.rank < other.rank
-	}
-	return t.seq < other.seq
+// compareForClaim orders tasks by priority, and then by age.
+func compareForClaim(a, b *task) int {
+	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.seq, b.seq))
 }
 
 // isFor reports whether the caller serves the task's queue. The person serves them all.
@@ -134,6 +135,7 @@ func (t *task) clearHolder() {
 	t.checkAt = 0
 	t.halted = false
 	t.Stalled = false
+	t.setCheck(nil)
 }
 
 // endedError is the refusal of any change to a task that has ended.

@@ -28,6 +28,8 @@ func (t *task) leaseEnd(holder *identity.Agent) int64 {
 	switch {
 	case holder.Attached:
 		return 0
+	case t.waitsForCheck():
+		return 0 // The holder has done its part, and need not stay for the outcome.
 	case holder.LeftAt != 0 || t.leaseMs == 0:
 		return holder.GoneAt() + gracePeriod.Milliseconds()
 	case t.openApprovals > 0:

@@ -111,6 +111,9 @@ func buildFilter(q store.Querier, req *coordv1.ListTasksRequest) (store.Where, e
 	if req.GetTraceId() != "" {
 		filter.And(`trace_id = $%d`, req.GetTraceId())
 	}
+	if req.GetUnlanded() {
+		filter.SQL += ` AND outcome = 'completed' AND id IN (SELECT task_id FROM task_work WHERE ws = $1 AND ` + isUnlanded + `)`
+	}
 	if req.GetPage() != "" {
 		seq, err := strconv.ParseInt(req.GetPage(), 10, 64)
 		if err != nil {

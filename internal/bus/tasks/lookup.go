@@ -14,11 +14,13 @@ func FindID(q store.Querier, ref string) (string, error) {
 	return ids.Find(q, `SELECT id FROM tasks WHERE ws = $1`, "task", ref)
 }
 
-// LatestHeldTrace returns the trace id of the task that an agent claimed last among
+// LatestHeld returns the id and the trace id of the task that an agent claimed last among
 // those that it holds. It fails with [store.ErrNoRows] if the agent holds none.
-func LatestHeldTrace(q store.Querier, agentID string) (string, error) {
-	return store.Value[string](q.Row(`SELECT trace_id FROM tasks WHERE ws = $1 AND holder_id = $2 AND outcome = ''
-		ORDER BY claimed_at DESC LIMIT 1`, agentID))
+func LatestHeld(q store.Querier, agentID string) (id, traceID string, err error) {
+	row := q.Row(`SELECT id, trace_id FROM tasks WHERE ws = $1 `+whereHeld+`
+		ORDER BY claimed_at DESC, seq DESC LIMIT 1`, agentID)
+	err = row.Scan(&id, &traceID)
+	return id, traceID, err
 }
 
 // loadTask returns the task with a whole id. It fails with [store.ErrNoRows] if there is none.

@@ -156,11 +156,16 @@ func (s *Service) address(
 	target string,
 ) (warning string, err error) {
 	t.senderID = me.ID
+	t.senderIsPerson = me.Person
 	t.Source = me.Name
 	if target == "" {
 		return "", nil
 	}
 	t.queue, t.Target, err = identity.ParseQueue(tx, target)
+	if err != nil {
+		return "", err
+	}
+	t.targetID, err = identity.QueueAgent(tx, t.queue)
 	if err != nil {
 		return "", err
 	}

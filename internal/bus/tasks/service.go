@@ -31,6 +31,7 @@ func mergeAgents(tx *store.Tx, fromID, intoID string) error {
 		`UPDATE tasks SET source_id = $3 WHERE ws = $1 AND source_id = $2`,
 		`UPDATE tasks SET holder_id = $3 WHERE ws = $1 AND holder_id = $2`,
 		`UPDATE tasks SET former_id = $3 WHERE ws = $1 AND former_id = $2`,
+		`UPDATE task_work SET author_id = $3 WHERE ws = $1 AND author_id = $2`,
 	} {
 		if err := tx.Exec(statement, fromID, intoID); err != nil {
 			return err
@@ -42,7 +43,7 @@ func mergeAgents(tx *store.Tx, fromID, intoID string) error {
 	if err := tx.Exec(`UPDATE tasks SET queue = $3 WHERE ws = $1 AND queue = $2`, fromQueue, intoQueue); err != nil {
 		return err
 	}
-	tx.Notify(readyTopic(intoQueue))
+	tx.Notify(readyTopic(intoQueue), agentTopic(fromID), agentTopic(intoID))
 	return recheckLeases(tx, intoID)
 }
 
@@ -54,3 +55,18 @@ func taskTopic(id string) string { return "task " + id }
 
 // readyTopic is notified when a queue gets a task that can be claimed.
 func readyTopic(queue identity.Queue) string { return "ready " + queue }
+
+// agentTopic is notified when a task changes that an agent holds, or that is pending in its own queue.
+func agentTopic(agentID string) string { return "tasks of " + agentID }
+
+// namedQueuesTopic is notified when a pending task changes that waits for a name or a role.
+// They share one topic, since an agent can change its name while it is watched.
+const namedQueuesTopic = "tasks of names"
+
+// queueTopic returns the topic that tells a watch of the pending tasks of a queue.
+func queueTopic(queue identity.Queue) string {
+	if agentID, ok := identity.QueueAgentID(queue); ok {
+		return agentTopic(agentID)
+	}
+	return namedQueuesTopic
+}

@@ -40,7 +40,7 @@ func updateStallMarks(tx *store.Tx, agentName string, quiet time.Duration) ([]st
 	var changedIDs []string
 	for _, t := range held {
 		switch {
-		case quiet > 0 && !t.Stalled && t.Status == inProgress:
+		case quiet > 0 && !t.Stalled && t.Status == inProgress && !t.waitsForCheck():
 			err = t.markStalled(tx, quiet)
 		case quiet <= 0 && t.Stalled:
 			t.Stalled = false

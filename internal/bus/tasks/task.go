@@ -44,8 +44,19 @@ type task struct {
 	senderID string
 	// holderID is empty while nobody holds the task. It stays when the task ends.
 	holderID string
+	// savedHolderID is the holder that the stored row has.
+	savedHolderID string
 	// formerHolderID is the last holder from which the task was taken.
 	formerHolderID string
+	// senderIsPerson and targetID are worked out when the row is read. See [coordv1.TaskParties].
+	senderIsPerson bool
+	targetID       string
+
+	// authorID is the holder whose work is recorded.
+	authorID string
+	// authorLeft says that the author has left the bus since then, or was deleted.
+	authorLeft bool
+	unsaved    workChanges
 
 	// outcome is empty until the task has ended.
 	outcome string
@@ -88,20 +99,28 @@ const selectTasks = `SELECT seq, id, status, task_type, title, rank, source_id, 
 		done_context_hash, updated_at, claimed_at, completed_at, told_ids,
 		` + identity.QueueNameSQL + `,
 		COALESCE((SELECT a.name FROM ` + identity.AgentsSQL + ` a WHERE a.id = source_id), ''),
-		COALESCE((SELECT a.name FROM ` + identity.AgentsSQL + ` a WHERE a.id = holder_id), '')
-	FROM tasks WHERE ws = $1 `
+		COALESCE((SELECT a.name FROM ` + identity.AgentsSQL + ` a WHERE a.id = holder_id), ''),
+		COALESCE((SELECT a.person FROM ` + identity.AgentsSQL + ` a WHERE a.id = source_id), FALSE),
+		` + identity.QueueAgentSQL + `,
+		` + workColumns + `
+	FROM tasks LEFT JOIN task_work w ON w.ws = $1 AND w.task_id = id
+	WHERE tasks.ws = $1 `
 
 func scanTask(row store.Row) (*task, error) {
 	t := &task{Task: &coordv1.Task{}}
 	var holder string
-	err := row.Scan(
+	var work workRow
+	fields := []any{
 		&t.seq, &t.Id, &t.Status, &t.TaskType, &t.Title, &t.rank, &t.senderID, &t.queue,
 		&t.TraceId, &t.IdempotencyKey, &t.MaxAttempts, &t.ContextHash, &t.CreatedAt,
 		&t.outcome, &t.holderID, &t.formerHolderID, &t.openApprovals, &t.unmetDependencies, &t.halted,
 		&t.Stalled, &t.needsAnnouncement, &t.Attempts, &t.leaseMs, &t.checkAt, &t.Note,
 		&t.DoneContextHash, &t.UpdatedAt, &t.ClaimedAt, &t.CompletedAt, &t.announcedTo,
-		&t.Target, &t.Source, &holder,
-	)
+		&t.Target, &t.Source, &holder, &t.senderIsPerson, &t.targetID,
+	}
+	err := row.Scan(append(fields, work.fields(t)...)...)
+	work.attachTo(t)
+	t.savedHolderID = t.holderID
 	if holder != "" {
 		t.AssignedAgent = &holder
 	}
@@ -171,7 +190,10 @@ func (t *task) save(tx *store.Tx, by *identity.Agent) error {
 		}
 	}
 
-	tx.Notify(taskTopic(t.Id))
+	if err := t.saveWork(tx); err != nil {
+		return err
+	}
+	t.notifyWatchers(tx, wasPending)
 	return tx.Exec(`UPDATE tasks SET status = $3, outcome = $4, holder_id = $5, former_id = $6,
 			approvals = $7, dependencies = $8, halted = $9, stalled = $10, untold = $11,
 			attempts = $12, lease_ms = $13, check_at = $14, note = $15, done_context_hash = $16,
@@ -181,6 +203,21 @@ func (t *task) save(tx *store.Tx, by *identity.Agent) error {
 		t.openApprovals, t.unmetDependencies, t.halted, t.Stalled, t.needsAnnouncement,
 		t.Attempts, t.leaseMs, t.checkAt, t.Note, t.DoneContextHash,
 		t.UpdatedAt, t.ClaimedAt, t.CompletedAt, t.announcedTo)
+}
+
+// notifyWatchers wakes the calls that wait for t, and the watches of the agents whose list it is or was on.
+func (t *task) notifyWatchers(tx *store.Tx, wasPending bool) {
+	tx.Notify(taskTopic(t.Id))
+	if t.isHeld() {
+		tx.Notify(agentTopic(t.holderID))
+	}
+	if t.savedHolderID != "" && t.savedHolderID != t.holderID {
+		tx.Notify(agentTopic(t.savedHolderID))
+	}
+	t.savedHolderID = t.holderID
+	if t.queue != identity.Anyone && (wasPending || t.Status == pending) {
+		tx.Notify(queueTopic(t.queue))
+	}
 }
 
 // saveWithEvent is [task.save] that also adds the event "task.<verb>" to the audit trail.

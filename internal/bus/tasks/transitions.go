@@ -9,6 +9,7 @@ import (
 	"github.com/agentcoord/coord/internal/bus/approvals"
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/bus/messaging"
+	"github.com/agentcoord/coord/internal/bus/reservations"
 	"github.com/agentcoord/coord/internal/store"
 )
 
@@ -25,10 +26,10 @@ func (u *update) changeStatus() error {
 
 	switch status {
 	case completed, failed:
-		u.DoneContextHash = u.req.GetContextHash()
-		return u.finish(u.tx, u.me.Agent, status, u.req.GetResult().GetText())
+		return u.end(status)
 	case canceled:
-		return u.cancel()
+		u.takeWork(canceled)
+		return u.cancel(u.tx, u.me.Agent)
 	case pending:
 		return u.release()
 	case blocked:
@@ -44,8 +45,25 @@ func (u *update) changeStatus() error {
 	return u.saveWithEvent(u.tx, u.me.Agent, "update", detail)
 }
 
-// retry reopens a task that has failed or was canceled, with all its attempts.
+// end completes or fails the task, with the work that the request brings.
+func (u *update) end(outcome string) error {
+	u.DoneContextHash = u.req.GetContextHash()
+	u.takeWork(outcome)
+	if err := u.finish(u.tx, u.me.Agent, outcome, u.req.GetResult().GetText()); err != nil {
+		return err
+	}
+	if outcome != completed || u.req.GetLanded() == "" {
+		return nil
+	}
+	_, err := u.markChainLanded(u.tx, u.req.GetLanded())
+	return err
+}
+
+// retry reopens a task that has failed or was canceled, with all its attempts. It keeps its work.
 func (u *update) retry() error {
+	if err := u.checkStillCarries(u.tx); err != nil {
+		return err
+	}
 	u.outcome = ""
 	u.CompletedAt = 0
 	u.DoneContextHash = ""
@@ -62,12 +80,12 @@ func (u *update) retry() error {
 }
 
 // cancel ends the task, and tells its holder to stop.
-func (u *update) cancel() error {
-	news := withReason("was canceled, so stop work on it", u.Note)
-	if err := u.sendNotice(u.tx, u.me.Agent, u.holderID, news); err != nil {
+func (t *task) cancel(tx *store.Tx, by *identity.Agent) error {
+	news := withReason("was canceled, so stop work on it", t.Note)
+	if err := t.sendNotice(tx, by, t.holderID, news); err != nil {
 		return err
 	}
-	return u.finish(u.tx, u.me.Agent, canceled, "")
+	return t.finish(tx, by, canceled, "")
 }
 
 // release puts the task back in its queue. That uses up no attempt.
@@ -95,9 +113,9 @@ func (u *update) block() error {
 	return u.sendNotice(u.tx, u.me.Agent, u.senderID, withReason("is blocked", u.Note))
 }
 
-// finish gives the task its outcome, and tells its sender. It withdraws the task's open
-// requests for approval, and passes the outcome on to the tasks that wait for it. The
-// result is only quoted here; an update has stored it already.
+// finish gives the task its outcome, and tells its sender. It ends the task's reservations
+// and open requests for approval, and passes the outcome on to the tasks that wait for it.
+// The result is only quoted here; an update has stored it already.
 func (t *task) finish(tx *store.Tx, by *identity.Agent, outcome, result string) error {
 	hadOpenApprovals := t.openApprovals > 0
 	t.outcome = outcome
@@ -105,11 +123,17 @@ func (t *task) finish(tx *store.Tx, by *identity.Agent, outcome, result string) 
 	t.checkAt = 0
 	t.openApprovals = 0
 	t.Stalled = false
+	if t.waitsForCheck() {
+		t.setCheck(nil)
+	}
 
 	if err := t.saveWithEvent(tx, by, eventVerb(outcome), t.Note); err != nil {
 		return err
 	}
 	if err := t.sendNotice(tx, by, t.senderID, t.outcomeNews(result)); err != nil {
+		return err
+	}
+	if err := reservations.ReleaseOfTask(tx, t.Id); err != nil {
 		return err
 	}
 	if hadOpenApprovals {

@@ -64,6 +64,9 @@ func checkUpdate(req *coordv1.UpdateTaskRequest) error {
 	if err := checkNote(req.GetNote()); err != nil {
 		return err
 	}
+	if err := checkCode(req.GetWork(), req.GetCheck(), req.GetLanded()); err != nil {
+		return err
+	}
 	return checkOptionalName("context hash", req.GetContextHash())
 }
 
@@ -93,6 +96,9 @@ func (u *update) apply() error {
 		return err
 	}
 	if err := u.authorize(); err != nil {
+		return err
+	}
+	if err := u.checkAgentToken(); err != nil {
 		return err
 	}
 

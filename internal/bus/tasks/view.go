@@ -50,6 +50,12 @@ func (t *task) topicToAwait() string {
 func (t *task) briefView() *coordv1.Task {
 	t.Priority = t.priority()
 	t.ContextChanged = t.hasContextChanged()
+	t.Parties = &coordv1.TaskParties{
+		SenderId:       t.senderID,
+		SenderIsPerson: t.senderIsPerson,
+		TargetId:       t.targetID,
+		HolderId:       t.holderID,
+	}
 	return t.Task
 }
 
@@ -80,6 +86,9 @@ func (t *task) fullView(q store.Querier, failures failureCache) (*coordv1.Task, 
 	t.Context = optionalJSON(taskContext)
 	t.Result = optionalJSON(result)
 
+	if err := t.loadLongWork(q); err != nil {
+		return nil, err
+	}
 	t.DependsOn, err = dependencyIDs(q, t.Id)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"github.com/agentcoord/coord/internal/bus/mask"
 	"github.com/agentcoord/coord/internal/bus/messaging"
 	"github.com/agentcoord/coord/internal/bus/reservations"
+	"github.com/agentcoord/coord/internal/bus/tasks"
 	"github.com/agentcoord/coord/internal/guard"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -25,7 +26,7 @@ func FromHub(
 	// These services register what they do when an agent is created or renamed, such
 	// as giving it an inbox.
 	messaging.New(ws, agents)
-	reservations.New(ws, agents)
+	reservations.New(ws, agents, tasks.LatestHeld)
 
 	return func(tx *store.Tx) ([]string, error) {
 		r := &restorer{tx: tx, agents: agents, known: known, carried: summary{modes: modesOf(known.State)}}
