@@ -3,9 +3,13 @@ package check
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/agentcoord/coord/internal/fleet/program"
+	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/trust"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // Options is what a [Runner] needs from the daemon.
@@ -18,10 +22,13 @@ type Options struct {
 }
 
 // A Runner runs the checks of one workspace.
-type Runner struct{ opts Options }
+type Runner struct {
+	opts Options
+	pool *pool
+}
 
 // New returns a runner.
-func New(opts Options) *Runner { return &Runner{opts: opts} }
+func New(opts Options) *Runner { return &Runner{opts: opts, pool: newPool(opts.Dir)} }
 
 // A Request says what to check.
 type Request struct {
@@ -52,9 +59,58 @@ type Result struct {
 	Outcome Outcome
 	// Reason says in a sentence why it did not pass, and what to do.
 	Reason string
-	// Output is the end of what it printed, at most 8 KiB, without credentials.
+	// Output is the end of what it printed, at most 8 KiB, without credentials. It is empty if it passed.
 	Output string
+	// Untrusted says that nothing ran for lack of trust. See [trust.Store.OnChange].
+	Untrusted bool
 }
 
 // Run waits for a free scratch worktree, and checks a commit in it. It fails only if ctx ends.
-func (r *Runner) Run(ctx context.Context, req Request) (Result, error) { return Result{}, nil } // SKELETON
+func (r *Runner) Run(ctx context.Context, req Request) (Result, error) {
+	result := r.run(ctx, req)
+	if ctx.Err() != nil {
+		// What a killed check says is no verdict, and the zero Result would read as a pass.
+		return needsPerson("", "the check was stopped"), ctx.Err()
+	}
+	return result, nil
+}
+
+func (r *Runner) run(ctx context.Context, req Request) Result {
+	r.pool.removeUnused()
+
+	land, err := settings.ReadLand(ctx, r.opts.Trust, req.Repository)
+	if err != nil || len(land.Check) == 0 {
+		return withoutRunning(err)
+	}
+	if len(req.Env) == 0 {
+		return needsPerson("", "the check has no environment to run in; run the command again from your shell")
+	}
+
+	scratch, err := r.pool.take(ctx, req.Repository, land.MaxChecks)
+	if err != nil {
+		return needsPerson("", "the check has no worktree to run in: %v", err)
+	}
+	defer r.pool.giveBack(scratch)
+
+	// The wait may have been long, and the person may have changed the table or taken trust back.
+	land, err = settings.ReadLand(ctx, r.opts.Trust, req.Repository)
+	if err != nil || len(land.Check) == 0 {
+		return withoutRunning(err)
+	}
+	j := &job{land: land, scratch: scratch, env: program.NeutralEnv(req.Env), addProgram: r.opts.AddProgram}
+	return j.judge(ctx, req.Commit, req.Without)
+}
+
+// withoutRunning returns the result for a repository whose check cannot be read, or that has none.
+func withoutRunning(err error) Result {
+	if err == nil {
+		return Result{Outcome: Passed}
+	}
+	result := needsPerson("", "the check cannot run: %v", err)
+	result.Untrusted = errcode.Of(err) == errcode.Refused
+	return result
+}
+
+func needsPerson(output, format string, args ...any) Result {
+	return Result{Outcome: NeedsPerson, Reason: fmt.Sprintf(format, args...), Output: output}
+}

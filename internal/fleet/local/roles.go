@@ -5,11 +5,10 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/agentcoord/coord/internal/editors/mcpconfig"
 	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/fleet/program"
 	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/text/names"
@@ -89,8 +88,8 @@ func (b *backend) describeRoles(ctx context.Context, roles []settings.Role, chec
 			Name:        r.Name,
 			Description: r.Description,
 			Default:     names.Fold(r.Name) == fleet.DefaultRole,
-			Command:     displayCommand(argv),
-			Setup:       displayCommand(r.Setup),
+			Command:     program.Display(argv),
+			Setup:       program.Display(r.Setup),
 		}
 		if err := cmp.Or(trustErr, commandErr); err != nil {
 			view.Blocked = err.Error()
@@ -98,16 +97,4 @@ func (b *backend) describeRoles(ctx context.Context, roles []settings.Role, chec
 		views = append(views, view)
 	}
 	return views
-}
-
-// displayCommand writes a command for a person to judge. It shows where each word ends, and masks secrets.
-func displayCommand(argv []string) string {
-	var words []string
-	for _, word := range argv {
-		if word == "" || strings.ContainsAny(word, " \t\n\"") {
-			word = strconv.Quote(word)
-		}
-		words = append(words, word)
-	}
-	return mcpconfig.MaskText(strings.Join(words, " "))
 }

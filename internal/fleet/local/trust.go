@@ -30,12 +30,35 @@ func (b *backend) Trust(ctx context.Context, roleNames []string, revoke bool) ([
 		return nil, err
 	}
 
+	var hasLand bool
+	if len(roleNames) == 0 || slices.ContainsFunc(roleNames, settings.NamesLand) {
+		hasLand, err = b.setLandTrust(ctx, checkout, revoke)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(roles) == 0 && !hasLand {
+		return nil, errNothingToTrust(roleNames)
+	}
+
 	if revoke {
 		err = b.revokeTrust(ctx, roles, checkout)
 	} else {
 		err = b.grantTrust(ctx, roles, checkout)
 	}
 	return b.describeRoles(ctx, roles, checkout), err
+}
+
+func errNothingToTrust(names []string) error {
+	const noRole = "gives no such role a command"
+	const noLand = "has no check or onto under [land] in the main checkout"
+	cause := noRole
+	if len(names) == 0 {
+		cause = noRole + ", and " + noLand
+	} else if slices.ContainsFunc(names, settings.NamesLand) {
+		cause = noLand
+	}
+	return errcode.NotFound.Errorf("%s %s, so there is no trust to change", settings.FileName, cause)
 }
 
 // rolesWithCommands returns those of the named roles that need trust. No names mean all roles.
@@ -46,17 +69,14 @@ func rolesWithCommands(c *settings.Settings, roleNames []string) ([]settings.Rol
 	}
 	for _, name := range roleNames {
 		r, err := c.FindRole(name)
-		if err != nil {
+		if err == nil {
+			roles = append(roles, r)
+		} else if !settings.NamesLand(name) {
 			return nil, err
 		}
-		roles = append(roles, r)
 	}
 
-	roles = slices.DeleteFunc(roles, func(r settings.Role) bool { return !hasCommands(r) })
-	if len(roles) == 0 {
-		return nil, errcode.NotFound.Errorf("%s gives no such role a command, so there is no trust to change", settings.FileName)
-	}
-	return roles, nil
+	return slices.DeleteFunc(roles, func(r settings.Role) bool { return !hasCommands(r) }), nil
 }
 
 func hasCommands(r settings.Role) bool { return len(r.Command) > 0 || len(r.Setup) > 0 }

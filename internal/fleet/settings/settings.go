@@ -72,9 +72,9 @@ type roleTable struct {
 // Read returns the defaults for a checkout that has no config file.
 func Read(checkout string) (*Settings, error) {
 	path := filepath.Join(checkout, FileName)
-	text, err := textfile.Read(path, maxFileBytes)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, errcode.Invalid.Errorf("cannot read the fleet's settings: %w", err)
+	text, err := readFile(path)
+	if err != nil {
+		return nil, err
 	}
 	c, err := parse(text)
 	if err != nil {
@@ -83,8 +83,19 @@ func Read(checkout string) (*Settings, error) {
 	return c, nil
 }
 
+// readFile returns "" for a file that does not exist.
+func readFile(path string) (string, error) {
+	text, err := textfile.Read(path, maxFileBytes)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", errcode.Invalid.Errorf("cannot read the fleet's settings: %w", err)
+	}
+	return text, nil
+}
+
 func parse(text string) (*Settings, error) {
-	file, err := decode(text)
+	var file fileTables
+	known := []string{"max_agents", "stall_after", "setup", "command", "prompt", "description"}
+	err := decode(text, &file, []string{"fleet", "roles"}, known)
 	if err != nil {
 		return nil, err
 	}
@@ -160,16 +171,16 @@ func (c *Settings) FindRole(name string) (Role, error) {
 		name, FileName, strings.Join(known, ", "), names.DidYouMean(name, known))
 }
 
-// decode reads the TOML, and words the decoder's errors for the person who wrote it.
-func decode(text string) (fileTables, error) {
-	var file fileTables
+// decode reads the TOML into file, and words the decoder's errors for the person who wrote it.
+// The named tables may have no other keys than file has, whose names are known.
+func decode(text string, file any, tables, known []string) error {
 	if err := confedit.CheckTOML(text); err != nil {
-		return file, err
+		return err
 	}
-	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&file)
+	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(file)
 
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		return file, checkUnknownKeys(unknown.Errors)
+		return checkUnknownKeys(unknown.Errors, tables, known)
 	}
 	if invalid, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := invalid.Position()
@@ -178,18 +189,17 @@ func decode(text string) (fileTables, error) {
 		if strings.Contains(cause, " into struct field") {
 			cause = "the value is of the wrong type"
 		}
-		return file, fmt.Errorf("line %d: %s", line, cause)
+		return fmt.Errorf("line %d: %s", line, cause)
 	}
-	return file, err
+	return err
 }
 
-// checkUnknownKeys fails for the first key that is in one of the fleet's tables. The file's
-// other tables are for other packages to check.
-func checkUnknownKeys(unknown []toml.DecodeError) error {
-	known := []string{"max_agents", "stall_after", "setup", "command", "prompt", "description"}
+// checkUnknownKeys fails for the first key that is in one of the tables. The file's
+// other tables are for their own readers to check.
+func checkUnknownKeys(unknown []toml.DecodeError, tables, known []string) error {
 	for _, e := range unknown {
 		key := e.Key()
-		if len(key) > 1 && (strings.EqualFold(key[0], "fleet") || strings.EqualFold(key[0], "roles")) {
+		if len(key) > 1 && slices.Contains(tables, strings.ToLower(key[0])) {
 			line, _ := e.Position()
 			return fmt.Errorf("line %d: no setting %s%s", line, strings.Join(key, "."), names.DidYouMean(key[len(key)-1], known))
 		}
@@ -231,6 +241,6 @@ func needsShell(line string) bool {
 	}
 	hasSyntax := strings.ContainsAny(line, "|&;<>()$`\\\"'*?[#~{\n")
 	setsVariable := strings.Contains(words[0], "=")
-	isBuiltin := slices.Contains([]string{".", ":", "cd", "exec", "exit"}, words[0])
+	isBuiltin := slices.Contains([]string{"!", ".", ":", "cd", "exec", "exit"}, words[0])
 	return hasSyntax || setsVariable || isBuiltin
 }

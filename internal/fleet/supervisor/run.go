@@ -71,7 +71,12 @@ func Run(ctx context.Context, dir string) error {
 		launch: launch,
 		state:  State{Dir: launch.Dir, Self: proc.Find(os.Getpid())},
 	}
+	stopServing, err := serveEnvironment(dir, launch.Env)
+	if err != nil {
+		return err
+	}
 	phase, reason := s.supervise(ctx)
+	stopServing()
 	return s.setPhase(phase, reason)
 }
 

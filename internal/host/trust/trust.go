@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -19,6 +20,9 @@ import (
 type Store struct {
 	ws           *store.Workspace
 	repositoryID func(checkout string) string
+
+	mu        sync.Mutex
+	listeners []func()
 }
 
 // New returns the store of ws. RepositoryID identifies the repository that a
@@ -27,15 +31,48 @@ func New(ws *store.Workspace, repositoryID func(checkout string) string) *Store 
 	return &Store{ws: ws, repositoryID: repositoryID}
 }
 
+// OnChange has fn called after each grant or revocation has been stored. Fn must not block.
+func (s *Store) OnChange(fn func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listeners = append(s.listeners, fn)
+}
+
+// write changes the grants, and then tells the listeners.
+func (s *Store) write(ctx context.Context, change func(tx *store.Tx) error) error {
+	if err := s.ws.Write(ctx, change); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	listeners := s.listeners
+	s.mu.Unlock()
+	for _, fn := range listeners {
+		fn()
+	}
+	return nil
+}
+
 // Grant records that the user trusts each fingerprint.
 func (s *Store) Grant(ctx context.Context, fingerprints ...Fingerprint) error {
-	return s.ws.Write(ctx, func(tx *store.Tx) error {
+	return s.write(ctx, func(tx *store.Tx) error {
 		for _, f := range fingerprints {
 			if err := insertGrant(tx, f); err != nil {
 				return err
 			}
 		}
 		return nil
+	})
+}
+
+// Replace makes a fingerprint the only one that is trusted under its name in its repository.
+func (s *Store) Replace(ctx context.Context, f Fingerprint) error {
+	return s.write(ctx, func(tx *store.Tx) error {
+		err := tx.Exec(`DELETE FROM trust WHERE ws = $1 AND kind = $2 AND name = $3 AND repository = $4`,
+			f.Kind, f.Name, f.repository)
+		if err != nil {
+			return err
+		}
+		return insertGrant(tx, f)
 	})
 }
 
@@ -56,7 +93,7 @@ func insertGrant(tx *store.Tx, f Fingerprint) error {
 // reports whether there were any.
 func (s *Store) Revoke(ctx context.Context, subject Subject) (revoked bool, err error) {
 	repository := s.repositoryID(subject.Checkout)
-	err = s.ws.Write(ctx, func(tx *store.Tx) error {
+	err = s.write(ctx, func(tx *store.Tx) error {
 		n, err := tx.Update(`DELETE FROM trust
 			WHERE ws = $1 AND kind = $2 AND name = $3 AND repository = $4 AND (entry = $5 OR $5 = '')`,
 			subject.Kind, subject.Name, repository, subject.Entry)

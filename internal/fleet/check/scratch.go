@@ -1,0 +1,141 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/agentcoord/coord/internal/fleet/settings"
+	"github.com/agentcoord/coord/internal/fleet/worktree"
+	"github.com/agentcoord/coord/internal/host/git"
+	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/host/workspace"
+	"github.com/agentcoord/coord/internal/rpc/retry"
+)
+
+// clockSlack is how far the times of files can lag behind the clock.
+const clockSlack = 20 * time.Millisecond
+
+// A scratch is a worktree in which checks run, one after another. Its git folder lies beside it and
+// not in the repository, so neither git nor coord lists it, and removing its folder removes all of it.
+type scratch struct {
+	dir          string
+	repository   string
+	sharedGitDir string
+}
+
+func (s *scratch) tree() string { return filepath.Join(s.dir, "tree") }
+
+func (s *scratch) gitDir() string { return filepath.Join(s.dir, "admin") }
+
+// lastUsed returns when a check last ended here, or the zero time.
+func (s *scratch) lastUsed() time.Time {
+	info, err := os.Stat(s.dir)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+func (s *scratch) markUsed() {
+	now := time.Now()
+	_ = os.Chtimes(s.dir, now, now) // The check may have removed the folder.
+}
+
+// checkOut gives the worktree exactly the files of a commit, and keeps only those others that
+// git ignores, which are the caches of builds. It returns what [worktree.Prepare] could not do.
+func (s *scratch) checkOut(ctx context.Context, env proc.Env, commit string) (warnings []string, _ error) {
+	isReused := !s.lastUsed().IsZero()
+	err := s.reset(ctx, env, commit)
+	if err != nil && isReused && ctx.Err() == nil {
+		// An earlier check, or a kill, may have left it in any state.
+		err = s.remove()
+		if err == nil {
+			err = s.reset(ctx, env, commit)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	main := settings.MainCheckout(ctx, s.repository)
+	if main == "" {
+		return nil, nil
+	}
+	return worktree.Prepare(ctx, env, main, s.tree()), nil
+}
+
+func (s *scratch) reset(ctx context.Context, env proc.Env, commit string) error {
+	// Even if the person's checkout is sparse, the check sees all files.
+	g := git.ForCaller(env, s.tree()).At(s.gitDir(), s.tree()).WithConfig("core.sparseCheckout=false")
+	lastUsed := s.lastUsed()
+	if err := s.link(ctx, g, commit); err != nil {
+		return err
+	}
+	if err := outwaitCaches(ctx, g, lastUsed); err != nil {
+		return err
+	}
+	if _, err := g.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "--end-of-options", commit); err != nil {
+		return err
+	}
+	_, err := g.Run(ctx, "clean", "-ffdq")
+	return err
+}
+
+// link writes the files that make the folder a worktree of the repository, with its HEAD detached at
+// commit. It does so each time, since the last check may have switched to a branch.
+func (s *scratch) link(ctx context.Context, g git.Runner, commit string) error {
+	for _, dir := range []string{s.tree(), s.gitDir()} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	err := errors.Join(
+		writeLine(filepath.Join(s.tree(), ".git"), "gitdir: "+s.gitDir()),
+		writeLine(filepath.Join(s.gitDir(), "commondir"), s.sharedGitDir),
+		writeLine(filepath.Join(s.gitDir(), "HEAD"), commit),
+	)
+	if err != nil || !workspace.UsesReftable(s.sharedGitDir) {
+		return err
+	}
+
+	// With a reftable, the file HEAD only marks the folder as git's.
+	if err := os.MkdirAll(filepath.Join(s.gitDir(), "reftable"), 0o700); err != nil {
+		return err
+	}
+	_, err = g.Run(ctx, "update-ref", "--no-deref", "HEAD", commit)
+	return err
+}
+
+func writeLine(path, line string) error { return os.WriteFile(path, []byte(line+"\n"), 0o600) }
+
+// outwaitCaches waits for the second in which the last check ended to pass, if that check left any
+// file. Python and some makes compare times in whole seconds, and would take a cache for up to date.
+func outwaitCaches(ctx context.Context, g git.Runner, lastUsed time.Time) error {
+	nextSecond := lastUsed.Truncate(time.Second).Add(time.Second + clockSlack)
+	if wait := time.Until(nextSecond); wait <= 0 || wait > time.Second+clockSlack {
+		return nil
+	}
+	left, err := g.Items(ctx, "ls-files", "-z", "--others", "--directory")
+	if err != nil || len(left) == 0 {
+		return err
+	}
+	return retry.Sleep(ctx, time.Until(nextSecond))
+}
+
+// remove deletes the worktree, also if a build has made folders in it read-only, as Go's does.
+func (s *scratch) remove() error {
+	if os.RemoveAll(s.dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) //nolint:gosec // A folder has to be entered. RemoveAll reports what stays.
+		}
+		return nil
+	})
+	return os.RemoveAll(s.dir)
+}

@@ -1,0 +1,88 @@
+package settings
+
+// The table [land] counts only in the main checkout, since an agent can edit the file in its own worktree.
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/agentcoord/coord/internal/host/git"
+	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/host/workspace"
+	"github.com/agentcoord/coord/internal/text/textfile"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// MainBranch returns the branch that a repository's main checkout is on, or that the HEAD of a bare
+// repository names. It is empty if there is none. It runs git only if the refs are in a reftable.
+func MainBranch(ctx context.Context, repository string) string {
+	gitDir := workspace.SharedGitDir(repository)
+	switch {
+	case gitDir == "":
+		return ""
+	case workspace.UsesReftable(gitDir):
+		branch, _ := gitIn(gitDir).Run(ctx, "branch", "--show-current") // On failure, there is none.
+		return branch
+	}
+	return workspace.HeadBranch(gitDir)
+}
+
+// MainCheckout returns the checkout whose settings count for a repository. For a bare one, that is
+// the worktree on its HEAD's branch, and empty if there is none.
+func MainCheckout(ctx context.Context, repository string) string {
+	if !workspace.HasNoMainCheckout(repository) {
+		return workspace.RepositoryOf(repository)
+	}
+	branch := MainBranch(ctx, repository)
+	if branch == "" {
+		return ""
+	}
+	checkout, err := gitIn(workspace.SharedGitDir(repository)).CheckoutOf(ctx, branch)
+	if err != nil || checkout == "" || workspace.GitDirOf(checkout) == "" {
+		return ""
+	}
+	return checkout
+}
+
+// readMainFile returns the text of the settings that count for a repository, and where they are.
+func readMainFile(ctx context.Context, repository string) (source, text string, err error) {
+	if checkout := MainCheckout(ctx, repository); checkout != "" {
+		source = filepath.Join(checkout, FileName)
+		text, err = readFile(source)
+		return source, text, err
+	}
+
+	gitDir := workspace.SharedGitDir(repository)
+	source = FileName + " in the HEAD commit of " + gitDir
+	text, err = readCommitted(ctx, gitIn(gitDir))
+	if err != nil {
+		return source, "", errcode.Invalid.Errorf("cannot read %s: %w", source, err)
+	}
+	return source, text, nil
+}
+
+// readCommitted returns the file as HEAD has it, or "" if HEAD has none.
+func readCommitted(ctx context.Context, g git.Runner) (string, error) {
+	const name = "HEAD:" + FileName
+	found, err := g.WithStdin([]string{name}, "\n").Run(ctx, "cat-file", "--batch-check=%(objectsize)")
+	if err != nil || found == name+" missing" {
+		return "", err
+	}
+	if size, err := strconv.Atoi(found); err != nil || size > maxFileBytes {
+		return "", fmt.Errorf("it is over the limit of %d bytes", maxFileBytes)
+	}
+	data, err := g.Output(ctx, "cat-file", "blob", name)
+	if err != nil {
+		return "", err
+	}
+	return textfile.Decode(data)
+}
+
+// gitIn returns a runner for questions that need no filter, and so no caller's environment.
+func gitIn(gitDir string) git.Runner {
+	env := proc.EnvOf(os.Environ()...).Without("GIT_WORK_TREE", "GIT_COMMON_DIR")
+	return git.ForCaller(env, gitDir).WithEnv("GIT_DIR=" + gitDir)
+}
