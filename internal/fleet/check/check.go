@@ -2,8 +2,10 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 
 	"github.com/agentcoord/coord/internal/fleet/program"
 	"github.com/agentcoord/coord/internal/fleet/settings"
@@ -15,7 +17,10 @@ import (
 // Options is what a [Runner] needs from the daemon.
 type Options struct {
 	// Dir is the folder for the scratch worktrees.
-	Dir   string
+	Dir string
+	// Home is the folder with the state of all workspaces, whose checks share the machine's ports.
+	// It defaults to Dir.
+	Home  string
 	Trust *trust.Store
 	// AddProgram keeps a process and its descendants from being taken for the person.
 	AddProgram func(pid int) error
@@ -97,7 +102,15 @@ func (r *Runner) run(ctx context.Context, req Request) Result {
 	if err != nil || len(land.Check) == 0 {
 		return withoutRunning(err)
 	}
-	j := &job{land: land, scratch: scratch, env: program.NeutralEnv(req.Env), addProgram: r.opts.AddProgram}
+
+	ports, err := reservePorts(cmp.Or(r.opts.Home, r.opts.Dir))
+	if err != nil {
+		return needsPerson("", "the check has no ports: %v", err)
+	}
+	defer ports.release()
+
+	env := program.NeutralEnv(req.Env).With(proc.Env{"COORD_PORT": strconv.Itoa(ports.first), "PWD": scratch.tree()})
+	j := &job{land: land, scratch: scratch, env: env, addProgram: r.opts.AddProgram}
 	return j.judge(ctx, req.Commit, req.Without)
 }
 

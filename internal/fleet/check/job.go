@@ -132,7 +132,7 @@ func (j *job) runStep(ctx context.Context, title string, argv []string) (*progra
 	process, err := program.Start(ctx, program.Command{
 		Argv:       argv,
 		Dir:        j.scratch.tree(),
-		Env:        j.env.With(proc.Env{"PWD": j.scratch.tree()}),
+		Env:        j.env,
 		AddProgram: j.addProgram,
 	})
 	if err != nil {
