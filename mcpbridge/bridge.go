@@ -73,9 +73,10 @@ type Bridge struct {
 	stdio *stdioTransport
 	auth  Authenticator
 
-	watcher   contextWatcher
-	resources resourceCache
-	shared    sharedTools
+	watcher      contextWatcher
+	conflictNews conflictWatcher
+	resources    resourceCache
+	shared       sharedTools
 
 	mu       sync.Mutex
 	sessions map[sessionKey]*session

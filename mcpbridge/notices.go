@@ -9,6 +9,7 @@ package mcpbridge
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -34,17 +35,25 @@ func (b *Bridge) recordStartHash(ctx context.Context, s *session) {
 }
 
 // addNotices adds to a result what its agent has yet to be told, which counts as
-// told only if the result is written out. It asks the daemon only if the context has
-// changed since there was last nothing to tell.
+// told only if the result is written out.
 func (c *call) addNotices(ctx context.Context, result fields) {
-	s := c.session
-	if c.opts.Checkout == "" || s.anonymous {
+	if c.opts.Checkout == "" || c.session.anonymous {
 		return
 	}
-	s.awaitAbandonedLeases(ctx)
+	c.session.awaitAbandonedLeases(ctx)
+	notices := slices.Concat(c.takeStaleNotices(ctx), c.takeConflictNotices(ctx))
+	if len(notices) > 0 {
+		result["notices"] = notices
+	}
+}
+
+// takeStaleNotices asks the daemon only if the context has changed since there was last
+// nothing to tell.
+func (c *call) takeStaleNotices(ctx context.Context) []string {
+	s := c.session
 	quietHash, baselineMoves := s.lastQuiet()
 	if ctx.Err() != nil || c.watcher.isCurrent(quietHash) {
-		return
+		return nil
 	}
 
 	l := c.openLease(ctx)
@@ -54,9 +63,6 @@ func (c *call) addNotices(ctx context.Context, result fields) {
 		StartedFrom: s.knownHash(),
 		WillSettle:  true,
 	})
-	if len(resp.GetNotices()) > 0 {
-		result["notices"] = resp.GetNotices()
-	}
 	s.setQuiet(resp.GetSettledHash(), baselineMoves)
 	if resp.GetSettledHash() != "" {
 		c.watchContext()
@@ -64,29 +70,30 @@ func (c *call) addNotices(ctx context.Context, result fields) {
 
 	if resp.GetReceipt() == "" {
 		l.close()
-		return
+		return resp.GetNotices()
 	}
 	l.settleAfterReply(func(ctx context.Context, written bool) error {
 		_, err := c.stale.SettleNotices(ctx, &coordv1.SettleNoticesRequest{Receipt: resp.GetReceipt(), Written: written})
 		return err
 	})
+	return resp.GetNotices()
 }
 
 // catchUp moves the agent's baseline to hash, and returns where it was, if that is
-// known. The baseline goes back there unless the call succeeds and its result is
-// written out.
-func (c *call) catchUp(ctx context.Context, hash string) (from string) {
+// known, with the changes for which its work was held. The baseline goes back unless
+// the call succeeds and its result is written out.
+func (c *call) catchUp(ctx context.Context, hash string) (from string, holding []*coordv1.ResourceChange) {
 	if c.session.anonymous || c.unattached {
-		return c.session.lastSeen()
+		return c.session.lastSeen(), nil
 	}
 
 	l := c.openLease(ctx)
 	// The call's cancellation must not cut this short, or the old baseline would be lost.
-	previous, _ := c.moveBaseline(c.lifetime, hash)
-	from = cmp.Or(previous, c.session.knownHash())
+	resp, _ := c.moveBaseline(c.lifetime, hash)
+	from = cmp.Or(resp.GetPrevious(), c.session.knownHash())
 	if from == hash || from == "" {
 		l.close()
-		return c.session.lastSeen()
+		return c.session.lastSeen(), resp.GetHolding()
 	}
 
 	l.settleAfterReply(func(ctx context.Context, written bool) error {
@@ -96,13 +103,12 @@ func (c *call) catchUp(ctx context.Context, hash string) (from string) {
 		_, err := c.moveBaseline(ctx, from)
 		return err
 	})
-	return from
+	return from, resp.GetHolding()
 }
 
-func (c *call) moveBaseline(ctx context.Context, hash string) (previous string, _ error) {
+func (c *call) moveBaseline(ctx context.Context, hash string) (*coordv1.CatchUpResponse, error) {
 	defer c.session.countBaselineMove()
-	resp, err := c.stale.CatchUp(ctx, &coordv1.CatchUpRequest{Caller: c.caller(), Hash: hash})
-	return resp.GetPrevious(), err
+	return c.stale.CatchUp(ctx, &coordv1.CatchUpRequest{Caller: c.caller(), Hash: hash})
 }
 
 // knownHash is that of the context which the session last looked at, or began with.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -60,6 +61,9 @@ type session struct {
 	quietHash string
 	// baselineMoves counts the moves of the agent's baseline, each of which voids quietHash.
 	baselineMoves int
+
+	// askedForConflicts is the news on which it last asked for a notice of conflicts.
+	askedForConflicts atomic.Pointer[coordv1.WatchConflictNoticesResponse]
 }
 
 // An attachAttempt is one try at opening a session's stream.

@@ -77,7 +77,7 @@ func getContext(ctx context.Context, c *call) (fields, error) {
 		return f, nil
 	}
 
-	baseline := c.catchUp(ctx, hash)
+	baseline, _ := c.catchUp(ctx, hash)
 	if from := cmp.Or(since, baseline); from != "" {
 		if err := c.addChanges(ctx, f, from, hash); err != nil {
 			return nil, err

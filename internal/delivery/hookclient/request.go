@@ -70,7 +70,21 @@ func (c Call) hookEvent() *coordv1.HookEvent {
 		Tool:      activity.Clip(ev.Tool),
 		Text:      activity.Clip(cmp.Or(ev.Text, ev.Subject())),
 		Edits:     files,
+		Edited:    c.writtenFiles(),
 	}
+}
+
+// writtenFiles returns the absolute paths of the files that a tool has just changed. If the
+// call is too large for that, the project's folder stands for them.
+func (c Call) writtenFiles() []string {
+	if c.Event.Kind != editors.AfterTool {
+		return nil
+	}
+	paths, exceeded := c.toolFiles()
+	if exceeded != "" {
+		return []string{activity.Clip(c.projectDir())}
+	}
+	return paths
 }
 
 // editedFiles returns the absolute paths of the files that a tool is about to change. If
@@ -79,6 +93,11 @@ func (c Call) editedFiles() (paths []string, exceeded string) {
 	if c.Event.Kind != editors.BeforeTool {
 		return nil, ""
 	}
+	return c.toolFiles()
+}
+
+// toolFiles is [Call.editedFiles] for an event either before or after the tool.
+func (c Call) toolFiles() (paths []string, exceeded string) {
 	if c.Event.Truncated {
 		return nil, fmt.Sprintf("%d MiB of input", editors.MaxInput>>20)
 	}

@@ -10,9 +10,29 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// receiptSeparator stands between the two parts of a reply's receipt: this service's own,
-// and that of the notice of stale context in the reply.
+// receipts are the parts of a reply's receipt: one for each thing in it that is said only once.
+type receipts struct {
+	warning   string
+	conflicts string
+	// stale comes last, since it alone may hold the separator.
+	stale string
+}
+
 const receiptSeparator = "/"
+
+// String is empty if there is nothing to confirm.
+func (r receipts) String() string {
+	if r == (receipts{}) {
+		return ""
+	}
+	return r.warning + receiptSeparator + r.conflicts + receiptSeparator + r.stale
+}
+
+func parseReceipts(text string) (r receipts) {
+	r.warning, text, _ = strings.Cut(text, receiptSeparator)
+	r.conflicts, r.stale, _ = strings.Cut(text, receiptSeparator)
+	return r
+}
 
 // issueReceipt returns a new receipt, and calls undo if the hook of ctx hangs up without
 // having confirmed it.
@@ -46,18 +66,21 @@ func (s *Service) ConfirmHook(ctx context.Context, req *coordv1.ConfirmHookReque
 	return &coordv1.ConfirmHookResponse{}, nil
 }
 
-// confirm records that a reply was printed. A failure to confirm its mail does not keep
-// its notice from being confirmed.
+// confirm records that a reply was printed. A failure to confirm one part of it does not
+// keep the others from being confirmed.
 func (s *Service) confirm(ctx context.Context, lease, receipt string) error {
-	ownReceipt, noticeReceipt, _ := strings.Cut(receipt, receiptSeparator)
-	s.closeReceipt(ownReceipt)
+	receipts := parseReceipts(receipt)
+	s.closeReceipt(receipts.warning)
 
-	var mailErr, noticeErr error
+	var conflictsErr, mailErr, staleErr error
+	if receipts.conflicts != "" {
+		conflictsErr = s.conflicts().Confirm(ctx, receipts.conflicts)
+	}
 	if lease != "" {
 		_, mailErr = s.mail.Confirm(ctx, &coordv1.ConfirmRequest{Lease: lease})
 	}
-	if noticeReceipt != "" {
-		noticeErr = s.opts.Stale.Confirm(ctx, noticeReceipt)
+	if receipts.stale != "" {
+		staleErr = s.opts.Stale.Confirm(ctx, receipts.stale)
 	}
-	return cmp.Or(mailErr, noticeErr)
+	return cmp.Or(mailErr, staleErr, conflictsErr)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/agentcoord/coord/internal/delivery/hookrelay"
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/text/modeltext"
@@ -36,14 +38,13 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	ctx, cancel := s.limitBusCalls(ctx, req)
 	defer cancel()
 	conv, turn, err := s.reportTurn(ctx, caller, ev, req.GetRoutes())
+	s.conflicts().ObserveHook(req, turn.GetAgentId())
 	if conv == nil {
 		return s.replyWithoutBus(caller, req, verdict, err)
 	}
 	conv.recordHook()
 	s.logActivity(ev, turn)
-	for _, fn := range s.onEvent {
-		fn(req, turn)
-	}
+	s.announce(req, turn)
 	if kind == editors.End && ev.GetSource() != "clear" {
 		conv.end()
 	}
@@ -56,8 +57,18 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	if kind == editors.Stop && turn.GetMailSeq() != 0 && resp.GetText() == "" {
 		// The bus expects the turn to go on for new mail, but another reader has taken that.
 		_, err = s.turns.ReportTurn(s.lifetime, &coordv1.ReportTurnRequest{Caller: caller, Kind: string(editors.Idle)})
+		ended := proto.CloneOf(turn)
+		ended.MailSeq = 0
+		s.announce(req, ended)
 	}
 	return resp, err
+}
+
+// announce calls the functions that were given to [Service.OnEvent].
+func (s *Service) announce(req *coordv1.HookRequest, turn *coordv1.ReportTurnResponse) {
+	for _, fn := range s.onEvent {
+		fn(req, turn)
+	}
 }
 
 // limitBusCalls returns the context for a hook's calls to the bus. It ends early while a

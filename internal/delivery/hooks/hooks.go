@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"cdr.dev/slog/v3"
 	"storj.io/drpc"
@@ -54,6 +55,8 @@ type Service struct {
 	opts    Options
 	buildID string
 	onEvent []func(*coordv1.HookRequest, *coordv1.ReportTurnResponse)
+	// forecast is set by UseConflicts, while restored conversations may already run.
+	forecast atomic.Pointer[Conflicts]
 
 	agents coordv1.DRPCAgentServiceClient
 	turns  coordv1.DRPCTurnServiceClient
@@ -92,8 +95,10 @@ func Open(lifetime context.Context, opts Options) (*Service, error) {
 	return s, nil
 }
 
-// OnEvent has fn called with each hook's event once the bus knows of it. Fn must not
-// block. Call OnEvent before the service gets its first hook.
+// OnEvent has fn called with each hook's event once the bus knows of it, and before the reply is
+// built: lines that fn appends to the answer's Recap go into that. A stop whose mail another
+// reader has taken comes a second time, with no mail. Fn must not block. Call OnEvent before the
+// service gets its first hook.
 func (s *Service) OnEvent(fn func(*coordv1.HookRequest, *coordv1.ReportTurnResponse)) {
 	s.onEvent = append(s.onEvent, fn)
 }

@@ -42,7 +42,7 @@ func (s *Service) runConversation(ctx context.Context, conv *conversation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.conversations, conv.caller.GetSession())
-	s.opts.Stale.SetSubagentActive(conv.agentID, false)
+	s.setSubagentActive(conv.agentID, false)
 }
 
 // watchEditor returns when the editor has died or ctx ends. Meanwhile it sends heartbeats

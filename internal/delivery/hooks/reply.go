@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/agentcoord/coord/internal/bus/activity"
-	"github.com/agentcoord/coord/internal/context/stale"
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/text/modeltext"
@@ -55,8 +54,8 @@ func (s *Service) reply(
 }
 
 // collectNotices returns what coord itself has to say: a recap, a warning about an edit,
-// and a notice of stale context. The last two are said only once, so they come with a
-// receipt for the hook to confirm.
+// and notices of stale context and of conflicts. All but the recap are said only once, so
+// they come with a receipt for the hook to confirm.
 func (s *Service) collectNotices(
 	ctx context.Context, conv *conversation, ev *coordv1.HookEvent, turn *coordv1.ReportTurnResponse,
 ) (lines []string, receipt string) {
@@ -78,22 +77,30 @@ func (s *Service) collectNotices(
 	if warning != nil {
 		lines = append(lines, activity.Clip(*warning))
 	}
-	var notice stale.Offer
+	var receipts receipts
 	if !ev.GetSubagent() {
-		var err error
-		notice, err = s.opts.Stale.OfferNotice(ctx, agent, "")
-		s.warnIfFailed(ctx, "compare an agent's context", err)
+		lines = append(lines, s.offerNotices(ctx, agent, &receipts)...)
 	}
-	if notice.Text != "" {
-		lines = append(lines, notice.Text)
+	if warning != nil {
+		requeueWarning := func() { conv.editWarning.CompareAndSwap(nil, warning) }
+		receipts.warning = s.issueReceipt(ctx, requeueWarning)
 	}
-	if warning == nil && notice.Text == "" {
-		return lines, ""
-	}
+	return lines, receipts.String()
+}
 
-	requeueWarning := func() { conv.editWarning.CompareAndSwap(nil, warning) }
-	ownReceipt := s.issueReceipt(ctx, requeueWarning)
-	return lines, ownReceipt + receiptSeparator + notice.Receipt
+// offerNotices returns an agent's notices of stale context and of conflicts, and notes their receipts.
+func (s *Service) offerNotices(ctx context.Context, agent *coordv1.Caller, receipts *receipts) (lines []string) {
+	stale, err := s.opts.Stale.OfferNotice(ctx, agent, "")
+	s.warnIfFailed(ctx, "compare an agent's context", err)
+	if stale.Text != "" {
+		lines = append(lines, stale.Text)
+		receipts.stale = stale.Receipt
+	}
+	if text, receipt := s.conflicts().OfferNotice(ctx, agent.GetAgentId()); text != "" {
+		lines = append(lines, text)
+		receipts.conflicts = receipt
+	}
+	return lines
 }
 
 // addMail leases as much mail as fits after the text of resp, and appends it.

@@ -89,8 +89,14 @@ func (s *Service) checkSubagent(conv *conversation, ev *coordv1.HookEvent, turn 
 	case len(ev.GetEdits()) == 0:
 		conv.subagentOtherCalls.track(kind)
 	}
-	s.opts.Stale.SetSubagentActive(turn.GetAgentId(), conv.subagentCoordCalls.anyRunning())
+	s.setSubagentActive(turn.GetAgentId(), conv.subagentCoordCalls.anyRunning())
 	return ""
+}
+
+// setSubagentActive holds an agent's notices back, or lets them through again.
+func (s *Service) setSubagentActive(agentID string, active bool) {
+	s.opts.Stale.SetSubagentActive(agentID, active)
+	s.conflicts().SetSubagentActive(agentID, active)
 }
 
 // CheckCommand is for a shell command that reads an agent's mail or joins in its name. It

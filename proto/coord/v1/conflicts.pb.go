@@ -24,10 +24,12 @@ const (
 // MergeConflict is a merge that would fail.
 type MergeConflict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Between names two agents, or an agent and its target.
+	// Between names two agents, or an agent and then its target.
 	Between []string `protobuf:"bytes,1,rep,name=between,proto3" json:"between,omitempty"`
-	// Paths are the files that clash.
-	Paths         []string `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	// Paths are the first 1000 files that clash, or "." if git names none.
+	Paths []string `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	// More_paths counts the others.
+	MorePaths     int64 `protobuf:"varint,3,opt,name=more_paths,json=morePaths,proto3" json:"more_paths,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -76,9 +78,73 @@ func (x *MergeConflict) GetPaths() []string {
 	return nil
 }
 
+func (x *MergeConflict) GetMorePaths() int64 {
+	if x != nil {
+		return x.MorePaths
+	}
+	return 0
+}
+
+// SkippedAgent is an agent whose checkout could not be read or merged.
+type SkippedAgent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Agent is its name.
+	Agent string `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Reason says why.
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SkippedAgent) Reset() {
+	*x = SkippedAgent{}
+	mi := &file_coord_v1_conflicts_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SkippedAgent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SkippedAgent) ProtoMessage() {}
+
+func (x *SkippedAgent) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_conflicts_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SkippedAgent.ProtoReflect.Descriptor instead.
+func (*SkippedAgent) Descriptor() ([]byte, []int) {
+	return file_coord_v1_conflicts_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SkippedAgent) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *SkippedAgent) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// ListConflictsRequest says how to look.
 type ListConflictsRequest struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Caller *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Caller is who asks. All get the same answer.
+	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	// Environ is as in FleetService.
 	Environ []byte `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
 	// Known returns what is known already, and runs no git.
@@ -89,7 +155,7 @@ type ListConflictsRequest struct {
 
 func (x *ListConflictsRequest) Reset() {
 	*x = ListConflictsRequest{}
-	mi := &file_coord_v1_conflicts_proto_msgTypes[1]
+	mi := &file_coord_v1_conflicts_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -101,7 +167,7 @@ func (x *ListConflictsRequest) String() string {
 func (*ListConflictsRequest) ProtoMessage() {}
 
 func (x *ListConflictsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_conflicts_proto_msgTypes[1]
+	mi := &file_coord_v1_conflicts_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -114,7 +180,7 @@ func (x *ListConflictsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConflictsRequest.ProtoReflect.Descriptor instead.
 func (*ListConflictsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_conflicts_proto_rawDescGZIP(), []int{1}
+	return file_coord_v1_conflicts_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *ListConflictsRequest) GetCaller() *Caller {
@@ -138,16 +204,20 @@ func (x *ListConflictsRequest) GetKnown() bool {
 	return false
 }
 
+// ListConflictsResponse covers the agents on this machine.
 type ListConflictsResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Conflicts     []*MergeConflict       `protobuf:"bytes,1,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Conflicts are in the order of their names.
+	Conflicts []*MergeConflict `protobuf:"bytes,1,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
+	// Skipped are the agents of which conflicts has only what was known before.
+	Skipped       []*SkippedAgent `protobuf:"bytes,2,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListConflictsResponse) Reset() {
 	*x = ListConflictsResponse{}
-	mi := &file_coord_v1_conflicts_proto_msgTypes[2]
+	mi := &file_coord_v1_conflicts_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -159,7 +229,7 @@ func (x *ListConflictsResponse) String() string {
 func (*ListConflictsResponse) ProtoMessage() {}
 
 func (x *ListConflictsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_conflicts_proto_msgTypes[2]
+	mi := &file_coord_v1_conflicts_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -172,7 +242,7 @@ func (x *ListConflictsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConflictsResponse.ProtoReflect.Descriptor instead.
 func (*ListConflictsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_conflicts_proto_rawDescGZIP(), []int{2}
+	return file_coord_v1_conflicts_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ListConflictsResponse) GetConflicts() []*MergeConflict {
@@ -182,22 +252,326 @@ func (x *ListConflictsResponse) GetConflicts() []*MergeConflict {
 	return nil
 }
 
+func (x *ListConflictsResponse) GetSkipped() []*SkippedAgent {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
+}
+
+// Internal: WatchConflictNoticesRequest is empty.
+type WatchConflictNoticesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchConflictNoticesRequest) Reset() {
+	*x = WatchConflictNoticesRequest{}
+	mi := &file_coord_v1_conflicts_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchConflictNoticesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchConflictNoticesRequest) ProtoMessage() {}
+
+func (x *WatchConflictNoticesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_conflicts_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchConflictNoticesRequest.ProtoReflect.Descriptor instead.
+func (*WatchConflictNoticesRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_conflicts_proto_rawDescGZIP(), []int{4}
+}
+
+// Internal: WatchConflictNoticesResponse says whether it is worth asking for a notice.
+type WatchConflictNoticesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Any_due says that some agent has yet to be told of a conflict.
+	AnyDue        bool `protobuf:"varint,1,opt,name=any_due,json=anyDue,proto3" json:"any_due,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchConflictNoticesResponse) Reset() {
+	*x = WatchConflictNoticesResponse{}
+	mi := &file_coord_v1_conflicts_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchConflictNoticesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchConflictNoticesResponse) ProtoMessage() {}
+
+func (x *WatchConflictNoticesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_conflicts_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchConflictNoticesResponse.ProtoReflect.Descriptor instead.
+func (*WatchConflictNoticesResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_conflicts_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *WatchConflictNoticesResponse) GetAnyDue() bool {
+	if x != nil {
+		return x.AnyDue
+	}
+	return false
+}
+
+// Internal: TakeConflictNoticeRequest names who is told.
+type TakeConflictNoticeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Caller is the agent.
+	Caller        *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakeConflictNoticeRequest) Reset() {
+	*x = TakeConflictNoticeRequest{}
+	mi := &file_coord_v1_conflicts_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeConflictNoticeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeConflictNoticeRequest) ProtoMessage() {}
+
+func (x *TakeConflictNoticeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_conflicts_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeConflictNoticeRequest.ProtoReflect.Descriptor instead.
+func (*TakeConflictNoticeRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_conflicts_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *TakeConflictNoticeRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+// Internal: TakeConflictNoticeResponse is empty if there is nothing to tell.
+type TakeConflictNoticeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Notice is for the model. It stays untold until it is settled as written.
+	Notice string `protobuf:"bytes,1,opt,name=notice,proto3" json:"notice,omitempty"`
+	// Receipt stands for the notice.
+	Receipt       string `protobuf:"bytes,2,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakeConflictNoticeResponse) Reset() {
+	*x = TakeConflictNoticeResponse{}
+	mi := &file_coord_v1_conflicts_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeConflictNoticeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeConflictNoticeResponse) ProtoMessage() {}
+
+func (x *TakeConflictNoticeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_conflicts_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeConflictNoticeResponse.ProtoReflect.Descriptor instead.
+func (*TakeConflictNoticeResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_conflicts_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *TakeConflictNoticeResponse) GetNotice() string {
+	if x != nil {
+		return x.Notice
+	}
+	return ""
+}
+
+func (x *TakeConflictNoticeResponse) GetReceipt() string {
+	if x != nil {
+		return x.Receipt
+	}
+	return ""
+}
+
+// Internal: SettleConflictNoticeRequest tells the fate of one notice.
+type SettleConflictNoticeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Receipt is the notice's.
+	Receipt string `protobuf:"bytes,1,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	// Written is false if the agent never got it.
+	Written       bool `protobuf:"varint,2,opt,name=written,proto3" json:"written,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SettleConflictNoticeRequest) Reset() {
+	*x = SettleConflictNoticeRequest{}
+	mi := &file_coord_v1_conflicts_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SettleConflictNoticeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SettleConflictNoticeRequest) ProtoMessage() {}
+
+func (x *SettleConflictNoticeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_conflicts_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SettleConflictNoticeRequest.ProtoReflect.Descriptor instead.
+func (*SettleConflictNoticeRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_conflicts_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SettleConflictNoticeRequest) GetReceipt() string {
+	if x != nil {
+		return x.Receipt
+	}
+	return ""
+}
+
+func (x *SettleConflictNoticeRequest) GetWritten() bool {
+	if x != nil {
+		return x.Written
+	}
+	return false
+}
+
+// Internal: SettleConflictNoticeResponse is empty.
+type SettleConflictNoticeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SettleConflictNoticeResponse) Reset() {
+	*x = SettleConflictNoticeResponse{}
+	mi := &file_coord_v1_conflicts_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SettleConflictNoticeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SettleConflictNoticeResponse) ProtoMessage() {}
+
+func (x *SettleConflictNoticeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_conflicts_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SettleConflictNoticeResponse.ProtoReflect.Descriptor instead.
+func (*SettleConflictNoticeResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_conflicts_proto_rawDescGZIP(), []int{9}
+}
+
 var File_coord_v1_conflicts_proto protoreflect.FileDescriptor
 
 const file_coord_v1_conflicts_proto_rawDesc = "" +
 	"\n" +
-	"\x18coord/v1/conflicts.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"?\n" +
+	"\x18coord/v1/conflicts.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"^\n" +
 	"\rMergeConflict\x12\x18\n" +
 	"\abetween\x18\x01 \x03(\tR\abetween\x12\x14\n" +
-	"\x05paths\x18\x02 \x03(\tR\x05paths\"p\n" +
+	"\x05paths\x18\x02 \x03(\tR\x05paths\x12\x1d\n" +
+	"\n" +
+	"more_paths\x18\x03 \x01(\x03R\tmorePaths\"<\n" +
+	"\fSkippedAgent\x12\x14\n" +
+	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"p\n" +
 	"\x14ListConflictsRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x14\n" +
-	"\x05known\x18\x03 \x01(\bR\x05known\"N\n" +
+	"\x05known\x18\x03 \x01(\bR\x05known\"\x80\x01\n" +
 	"\x15ListConflictsResponse\x125\n" +
-	"\tconflicts\x18\x01 \x03(\v2\x17.coord.v1.MergeConflictR\tconflicts2c\n" +
+	"\tconflicts\x18\x01 \x03(\v2\x17.coord.v1.MergeConflictR\tconflicts\x120\n" +
+	"\askipped\x18\x02 \x03(\v2\x16.coord.v1.SkippedAgentR\askipped\"\x1d\n" +
+	"\x1bWatchConflictNoticesRequest\"7\n" +
+	"\x1cWatchConflictNoticesResponse\x12\x17\n" +
+	"\aany_due\x18\x01 \x01(\bR\x06anyDue\"E\n" +
+	"\x19TakeConflictNoticeRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\"N\n" +
+	"\x1aTakeConflictNoticeResponse\x12\x16\n" +
+	"\x06notice\x18\x01 \x01(\tR\x06notice\x12\x18\n" +
+	"\areceipt\x18\x02 \x01(\tR\areceipt\"Q\n" +
+	"\x1bSettleConflictNoticeRequest\x12\x18\n" +
+	"\areceipt\x18\x01 \x01(\tR\areceipt\x12\x18\n" +
+	"\awritten\x18\x02 \x01(\bR\awritten\"\x1e\n" +
+	"\x1cSettleConflictNoticeResponse2\x94\x03\n" +
 	"\x0fConflictService\x12P\n" +
-	"\rListConflicts\x12\x1e.coord.v1.ListConflictsRequest\x1a\x1f.coord.v1.ListConflictsResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
+	"\rListConflicts\x12\x1e.coord.v1.ListConflictsRequest\x1a\x1f.coord.v1.ListConflictsResponse\x12g\n" +
+	"\x14WatchConflictNotices\x12%.coord.v1.WatchConflictNoticesRequest\x1a&.coord.v1.WatchConflictNoticesResponse0\x01\x12_\n" +
+	"\x12TakeConflictNotice\x12#.coord.v1.TakeConflictNoticeRequest\x1a$.coord.v1.TakeConflictNoticeResponse\x12e\n" +
+	"\x14SettleConflictNotice\x12%.coord.v1.SettleConflictNoticeRequest\x1a&.coord.v1.SettleConflictNoticeResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
 	file_coord_v1_conflicts_proto_rawDescOnce sync.Once
@@ -211,23 +585,38 @@ func file_coord_v1_conflicts_proto_rawDescGZIP() []byte {
 	return file_coord_v1_conflicts_proto_rawDescData
 }
 
-var file_coord_v1_conflicts_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_coord_v1_conflicts_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_coord_v1_conflicts_proto_goTypes = []any{
-	(*MergeConflict)(nil),         // 0: coord.v1.MergeConflict
-	(*ListConflictsRequest)(nil),  // 1: coord.v1.ListConflictsRequest
-	(*ListConflictsResponse)(nil), // 2: coord.v1.ListConflictsResponse
-	(*Caller)(nil),                // 3: coord.v1.Caller
+	(*MergeConflict)(nil),                // 0: coord.v1.MergeConflict
+	(*SkippedAgent)(nil),                 // 1: coord.v1.SkippedAgent
+	(*ListConflictsRequest)(nil),         // 2: coord.v1.ListConflictsRequest
+	(*ListConflictsResponse)(nil),        // 3: coord.v1.ListConflictsResponse
+	(*WatchConflictNoticesRequest)(nil),  // 4: coord.v1.WatchConflictNoticesRequest
+	(*WatchConflictNoticesResponse)(nil), // 5: coord.v1.WatchConflictNoticesResponse
+	(*TakeConflictNoticeRequest)(nil),    // 6: coord.v1.TakeConflictNoticeRequest
+	(*TakeConflictNoticeResponse)(nil),   // 7: coord.v1.TakeConflictNoticeResponse
+	(*SettleConflictNoticeRequest)(nil),  // 8: coord.v1.SettleConflictNoticeRequest
+	(*SettleConflictNoticeResponse)(nil), // 9: coord.v1.SettleConflictNoticeResponse
+	(*Caller)(nil),                       // 10: coord.v1.Caller
 }
 var file_coord_v1_conflicts_proto_depIdxs = []int32{
-	3, // 0: coord.v1.ListConflictsRequest.caller:type_name -> coord.v1.Caller
-	0, // 1: coord.v1.ListConflictsResponse.conflicts:type_name -> coord.v1.MergeConflict
-	1, // 2: coord.v1.ConflictService.ListConflicts:input_type -> coord.v1.ListConflictsRequest
-	2, // 3: coord.v1.ConflictService.ListConflicts:output_type -> coord.v1.ListConflictsResponse
-	3, // [3:4] is the sub-list for method output_type
-	2, // [2:3] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	10, // 0: coord.v1.ListConflictsRequest.caller:type_name -> coord.v1.Caller
+	0,  // 1: coord.v1.ListConflictsResponse.conflicts:type_name -> coord.v1.MergeConflict
+	1,  // 2: coord.v1.ListConflictsResponse.skipped:type_name -> coord.v1.SkippedAgent
+	10, // 3: coord.v1.TakeConflictNoticeRequest.caller:type_name -> coord.v1.Caller
+	2,  // 4: coord.v1.ConflictService.ListConflicts:input_type -> coord.v1.ListConflictsRequest
+	4,  // 5: coord.v1.ConflictService.WatchConflictNotices:input_type -> coord.v1.WatchConflictNoticesRequest
+	6,  // 6: coord.v1.ConflictService.TakeConflictNotice:input_type -> coord.v1.TakeConflictNoticeRequest
+	8,  // 7: coord.v1.ConflictService.SettleConflictNotice:input_type -> coord.v1.SettleConflictNoticeRequest
+	3,  // 8: coord.v1.ConflictService.ListConflicts:output_type -> coord.v1.ListConflictsResponse
+	5,  // 9: coord.v1.ConflictService.WatchConflictNotices:output_type -> coord.v1.WatchConflictNoticesResponse
+	7,  // 10: coord.v1.ConflictService.TakeConflictNotice:output_type -> coord.v1.TakeConflictNoticeResponse
+	9,  // 11: coord.v1.ConflictService.SettleConflictNotice:output_type -> coord.v1.SettleConflictNoticeResponse
+	8,  // [8:12] is the sub-list for method output_type
+	4,  // [4:8] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_conflicts_proto_init() }
@@ -242,7 +631,7 @@ func file_coord_v1_conflicts_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_conflicts_proto_rawDesc), len(file_coord_v1_conflicts_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

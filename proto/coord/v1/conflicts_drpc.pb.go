@@ -30,6 +30,9 @@ type DRPCConflictServiceClient interface {
 	DRPCConn() drpc.Conn
 
 	ListConflicts(ctx context.Context, in *ListConflictsRequest) (*ListConflictsResponse, error)
+	WatchConflictNotices(ctx context.Context, in *WatchConflictNoticesRequest) (DRPCConflictService_WatchConflictNoticesClient, error)
+	TakeConflictNotice(ctx context.Context, in *TakeConflictNoticeRequest) (*TakeConflictNoticeResponse, error)
+	SettleConflictNotice(ctx context.Context, in *SettleConflictNoticeRequest) (*SettleConflictNoticeResponse, error)
 }
 
 type drpcConflictServiceClient struct {
@@ -51,8 +54,69 @@ func (c *drpcConflictServiceClient) ListConflicts(ctx context.Context, in *ListC
 	return out, nil
 }
 
+func (c *drpcConflictServiceClient) WatchConflictNotices(ctx context.Context, in *WatchConflictNoticesRequest) (DRPCConflictService_WatchConflictNoticesClient, error) {
+	stream, err := c.cc.NewStream(ctx, "/coord.v1.ConflictService/WatchConflictNotices", drpcEncoding_File_coord_v1_conflicts_proto{})
+	if err != nil {
+		return nil, err
+	}
+	x := &drpcConflictService_WatchConflictNoticesClient{stream}
+	if err := x.MsgSend(in, drpcEncoding_File_coord_v1_conflicts_proto{}); err != nil {
+		return nil, err
+	}
+	if err := x.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+type DRPCConflictService_WatchConflictNoticesClient interface {
+	drpc.Stream
+	Recv() (*WatchConflictNoticesResponse, error)
+}
+
+type drpcConflictService_WatchConflictNoticesClient struct {
+	drpc.Stream
+}
+
+func (x *drpcConflictService_WatchConflictNoticesClient) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcConflictService_WatchConflictNoticesClient) Recv() (*WatchConflictNoticesResponse, error) {
+	m := new(WatchConflictNoticesResponse)
+	if err := x.MsgRecv(m, drpcEncoding_File_coord_v1_conflicts_proto{}); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (x *drpcConflictService_WatchConflictNoticesClient) RecvMsg(m *WatchConflictNoticesResponse) error {
+	return x.MsgRecv(m, drpcEncoding_File_coord_v1_conflicts_proto{})
+}
+
+func (c *drpcConflictServiceClient) TakeConflictNotice(ctx context.Context, in *TakeConflictNoticeRequest) (*TakeConflictNoticeResponse, error) {
+	out := new(TakeConflictNoticeResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.ConflictService/TakeConflictNotice", drpcEncoding_File_coord_v1_conflicts_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *drpcConflictServiceClient) SettleConflictNotice(ctx context.Context, in *SettleConflictNoticeRequest) (*SettleConflictNoticeResponse, error) {
+	out := new(SettleConflictNoticeResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.ConflictService/SettleConflictNotice", drpcEncoding_File_coord_v1_conflicts_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 type DRPCConflictServiceServer interface {
 	ListConflicts(context.Context, *ListConflictsRequest) (*ListConflictsResponse, error)
+	WatchConflictNotices(*WatchConflictNoticesRequest, DRPCConflictService_WatchConflictNoticesStream) error
+	TakeConflictNotice(context.Context, *TakeConflictNoticeRequest) (*TakeConflictNoticeResponse, error)
+	SettleConflictNotice(context.Context, *SettleConflictNoticeRequest) (*SettleConflictNoticeResponse, error)
 }
 
 type DRPCConflictServiceUnimplementedServer struct{}
@@ -61,9 +125,21 @@ func (s *DRPCConflictServiceUnimplementedServer) ListConflicts(context.Context, 
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCConflictServiceUnimplementedServer) WatchConflictNotices(*WatchConflictNoticesRequest, DRPCConflictService_WatchConflictNoticesStream) error {
+	return drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
+func (s *DRPCConflictServiceUnimplementedServer) TakeConflictNotice(context.Context, *TakeConflictNoticeRequest) (*TakeConflictNoticeResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
+func (s *DRPCConflictServiceUnimplementedServer) SettleConflictNotice(context.Context, *SettleConflictNoticeRequest) (*SettleConflictNoticeResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 type DRPCConflictServiceDescription struct{}
 
-func (DRPCConflictServiceDescription) NumMethods() int { return 1 }
+func (DRPCConflictServiceDescription) NumMethods() int { return 4 }
 
 func (DRPCConflictServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -76,6 +152,33 @@ func (DRPCConflictServiceDescription) Method(n int) (string, drpc.Encoding, drpc
 						in1.(*ListConflictsRequest),
 					)
 			}, DRPCConflictServiceServer.ListConflicts, true
+	case 1:
+		return "/coord.v1.ConflictService/WatchConflictNotices", drpcEncoding_File_coord_v1_conflicts_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return nil, srv.(DRPCConflictServiceServer).
+					WatchConflictNotices(
+						in1.(*WatchConflictNoticesRequest),
+						&drpcConflictService_WatchConflictNoticesStream{in2.(drpc.Stream)},
+					)
+			}, DRPCConflictServiceServer.WatchConflictNotices, true
+	case 2:
+		return "/coord.v1.ConflictService/TakeConflictNotice", drpcEncoding_File_coord_v1_conflicts_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCConflictServiceServer).
+					TakeConflictNotice(
+						ctx,
+						in1.(*TakeConflictNoticeRequest),
+					)
+			}, DRPCConflictServiceServer.TakeConflictNotice, true
+	case 3:
+		return "/coord.v1.ConflictService/SettleConflictNotice", drpcEncoding_File_coord_v1_conflicts_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCConflictServiceServer).
+					SettleConflictNotice(
+						ctx,
+						in1.(*SettleConflictNoticeRequest),
+					)
+			}, DRPCConflictServiceServer.SettleConflictNotice, true
 	default:
 		return "", nil, nil, nil, false
 	}
@@ -99,6 +202,63 @@ func (x *drpcConflictService_ListConflictsStream) GetStream() drpc.Stream {
 }
 
 func (x *drpcConflictService_ListConflictsStream) SendAndClose(m *ListConflictsResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_conflicts_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCConflictService_WatchConflictNoticesStream interface {
+	drpc.Stream
+	Send(*WatchConflictNoticesResponse) error
+}
+
+type drpcConflictService_WatchConflictNoticesStream struct {
+	drpc.Stream
+}
+
+func (x *drpcConflictService_WatchConflictNoticesStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcConflictService_WatchConflictNoticesStream) Send(m *WatchConflictNoticesResponse) error {
+	return x.MsgSend(m, drpcEncoding_File_coord_v1_conflicts_proto{})
+}
+
+type DRPCConflictService_TakeConflictNoticeStream interface {
+	drpc.Stream
+	SendAndClose(*TakeConflictNoticeResponse) error
+}
+
+type drpcConflictService_TakeConflictNoticeStream struct {
+	drpc.Stream
+}
+
+func (x *drpcConflictService_TakeConflictNoticeStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcConflictService_TakeConflictNoticeStream) SendAndClose(m *TakeConflictNoticeResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_conflicts_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCConflictService_SettleConflictNoticeStream interface {
+	drpc.Stream
+	SendAndClose(*SettleConflictNoticeResponse) error
+}
+
+type drpcConflictService_SettleConflictNoticeStream struct {
+	drpc.Stream
+}
+
+func (x *drpcConflictService_SettleConflictNoticeStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcConflictService_SettleConflictNoticeStream) SendAndClose(m *SettleConflictNoticeResponse) error {
 	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_conflicts_proto{}); err != nil {
 		return err
 	}

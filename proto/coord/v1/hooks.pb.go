@@ -43,7 +43,10 @@ type HookEvent struct {
 	// Edits are the files that the tool writes, by absolute path.
 	Edits []string `protobuf:"bytes,8,rep,name=edits,proto3" json:"edits,omitempty"`
 	// Delegates says that the tool runs a subagent whose own events are not marked.
-	Delegates     bool `protobuf:"varint,9,opt,name=delegates,proto3" json:"delegates,omitempty"`
+	Delegates bool `protobuf:"varint,9,opt,name=delegates,proto3" json:"delegates,omitempty"`
+	// Internal: after a tool, the files that it has written, by absolute path. It
+	// is the editor's folder if there were too many to tell.
+	Edited        []string `protobuf:"bytes,10,rep,name=edited,proto3" json:"edited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -139,6 +142,13 @@ func (x *HookEvent) GetDelegates() bool {
 		return x.Delegates
 	}
 	return false
+}
+
+func (x *HookEvent) GetEdited() []string {
+	if x != nil {
+		return x.Edited
+	}
+	return nil
 }
 
 // WakeRoutes are the ways to wake an idle editor from outside.
@@ -567,7 +577,7 @@ var File_coord_v1_hooks_proto protoreflect.FileDescriptor
 
 const file_coord_v1_hooks_proto_rawDesc = "" +
 	"\n" +
-	"\x14coord/v1/hooks.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x14coord/v1/panes.proto\"\xdb\x01\n" +
+	"\x14coord/v1/hooks.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x14coord/v1/panes.proto\"\xf3\x01\n" +
 	"\tHookEvent\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x18\n" +
@@ -577,7 +587,9 @@ const file_coord_v1_hooks_proto_rawDesc = "" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x12\x12\n" +
 	"\x04tool\x18\a \x01(\tR\x04tool\x12\x14\n" +
 	"\x05edits\x18\b \x03(\tR\x05edits\x12\x1c\n" +
-	"\tdelegates\x18\t \x01(\bR\tdelegates\"\\\n" +
+	"\tdelegates\x18\t \x01(\bR\tdelegates\x12\x16\n" +
+	"\x06edited\x18\n" +
+	" \x03(\tR\x06edited\"\\\n" +
 	"\n" +
 	"WakeRoutes\x12\"\n" +
 	"\x04pane\x18\x01 \x01(\v2\x0e.coord.v1.PaneR\x04pane\x12\x18\n" +

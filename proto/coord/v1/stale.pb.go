@@ -429,7 +429,9 @@ func (x *CatchUpRequest) GetHash() string {
 type CatchUpResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Previous is the hash that it worked from until now, if it had one.
-	Previous      string `protobuf:"bytes,1,opt,name=previous,proto3" json:"previous,omitempty"`
+	Previous string `protobuf:"bytes,1,opt,name=previous,proto3" json:"previous,omitempty"`
+	// Holding are the changes to instructions on a target for which its work was held.
+	Holding       []*ResourceChange `protobuf:"bytes,2,rep,name=holding,proto3" json:"holding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -469,6 +471,13 @@ func (x *CatchUpResponse) GetPrevious() string {
 		return x.Previous
 	}
 	return ""
+}
+
+func (x *CatchUpResponse) GetHolding() []*ResourceChange {
+	if x != nil {
+		return x.Holding
+	}
+	return nil
 }
 
 // RefreshStaleRequest is empty.
@@ -1020,9 +1029,10 @@ const file_coord_v1_stale_proto_rawDesc = "" +
 	"\x15SettleNoticesResponse\"N\n" +
 	"\x0eCatchUpRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x12\n" +
-	"\x04hash\x18\x02 \x01(\tR\x04hash\"-\n" +
+	"\x04hash\x18\x02 \x01(\tR\x04hash\"a\n" +
 	"\x0fCatchUpResponse\x12\x1a\n" +
-	"\bprevious\x18\x01 \x01(\tR\bprevious\"\x15\n" +
+	"\bprevious\x18\x01 \x01(\tR\bprevious\x122\n" +
+	"\aholding\x18\x02 \x03(\v2\x18.coord.v1.ResourceChangeR\aholding\"\x15\n" +
 	"\x13RefreshStaleRequest\"\x99\x01\n" +
 	"\x14RefreshStaleResponse\x12E\n" +
 	"\achanged\x18\x01 \x03(\v2+.coord.v1.RefreshStaleResponse.ChangedEntryR\achanged\x1a:\n" +
@@ -1099,34 +1109,35 @@ var file_coord_v1_stale_proto_goTypes = []any{
 var file_coord_v1_stale_proto_depIdxs = []int32{
 	19, // 0: coord.v1.TakeNoticesRequest.caller:type_name -> coord.v1.Caller
 	19, // 1: coord.v1.CatchUpRequest.caller:type_name -> coord.v1.Caller
-	18, // 2: coord.v1.RefreshStaleResponse.changed:type_name -> coord.v1.RefreshStaleResponse.ChangedEntry
-	20, // 3: coord.v1.Drift.changes:type_name -> coord.v1.ResourceChange
-	9,  // 4: coord.v1.ListDriftResponse.worktrees:type_name -> coord.v1.Drift
-	19, // 5: coord.v1.GetBaselineRequest.caller:type_name -> coord.v1.Caller
-	0,  // 6: coord.v1.GetBaselineResponse.baseline:type_name -> coord.v1.Baseline
-	0,  // 7: coord.v1.ListBaselinesResponse.baselines:type_name -> coord.v1.Baseline
-	0,  // 8: coord.v1.SwapBaselineRequest.baseline:type_name -> coord.v1.Baseline
-	1,  // 9: coord.v1.StaleService.TakeNotices:input_type -> coord.v1.TakeNoticesRequest
-	3,  // 10: coord.v1.StaleService.SettleNotices:input_type -> coord.v1.SettleNoticesRequest
-	5,  // 11: coord.v1.StaleService.CatchUp:input_type -> coord.v1.CatchUpRequest
-	7,  // 12: coord.v1.StaleService.RefreshStale:input_type -> coord.v1.RefreshStaleRequest
-	10, // 13: coord.v1.StaleService.ListDrift:input_type -> coord.v1.ListDriftRequest
-	12, // 14: coord.v1.BaselineService.GetBaseline:input_type -> coord.v1.GetBaselineRequest
-	14, // 15: coord.v1.BaselineService.ListBaselines:input_type -> coord.v1.ListBaselinesRequest
-	16, // 16: coord.v1.BaselineService.SwapBaseline:input_type -> coord.v1.SwapBaselineRequest
-	2,  // 17: coord.v1.StaleService.TakeNotices:output_type -> coord.v1.TakeNoticesResponse
-	4,  // 18: coord.v1.StaleService.SettleNotices:output_type -> coord.v1.SettleNoticesResponse
-	6,  // 19: coord.v1.StaleService.CatchUp:output_type -> coord.v1.CatchUpResponse
-	8,  // 20: coord.v1.StaleService.RefreshStale:output_type -> coord.v1.RefreshStaleResponse
-	11, // 21: coord.v1.StaleService.ListDrift:output_type -> coord.v1.ListDriftResponse
-	13, // 22: coord.v1.BaselineService.GetBaseline:output_type -> coord.v1.GetBaselineResponse
-	15, // 23: coord.v1.BaselineService.ListBaselines:output_type -> coord.v1.ListBaselinesResponse
-	17, // 24: coord.v1.BaselineService.SwapBaseline:output_type -> coord.v1.SwapBaselineResponse
-	17, // [17:25] is the sub-list for method output_type
-	9,  // [9:17] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	20, // 2: coord.v1.CatchUpResponse.holding:type_name -> coord.v1.ResourceChange
+	18, // 3: coord.v1.RefreshStaleResponse.changed:type_name -> coord.v1.RefreshStaleResponse.ChangedEntry
+	20, // 4: coord.v1.Drift.changes:type_name -> coord.v1.ResourceChange
+	9,  // 5: coord.v1.ListDriftResponse.worktrees:type_name -> coord.v1.Drift
+	19, // 6: coord.v1.GetBaselineRequest.caller:type_name -> coord.v1.Caller
+	0,  // 7: coord.v1.GetBaselineResponse.baseline:type_name -> coord.v1.Baseline
+	0,  // 8: coord.v1.ListBaselinesResponse.baselines:type_name -> coord.v1.Baseline
+	0,  // 9: coord.v1.SwapBaselineRequest.baseline:type_name -> coord.v1.Baseline
+	1,  // 10: coord.v1.StaleService.TakeNotices:input_type -> coord.v1.TakeNoticesRequest
+	3,  // 11: coord.v1.StaleService.SettleNotices:input_type -> coord.v1.SettleNoticesRequest
+	5,  // 12: coord.v1.StaleService.CatchUp:input_type -> coord.v1.CatchUpRequest
+	7,  // 13: coord.v1.StaleService.RefreshStale:input_type -> coord.v1.RefreshStaleRequest
+	10, // 14: coord.v1.StaleService.ListDrift:input_type -> coord.v1.ListDriftRequest
+	12, // 15: coord.v1.BaselineService.GetBaseline:input_type -> coord.v1.GetBaselineRequest
+	14, // 16: coord.v1.BaselineService.ListBaselines:input_type -> coord.v1.ListBaselinesRequest
+	16, // 17: coord.v1.BaselineService.SwapBaseline:input_type -> coord.v1.SwapBaselineRequest
+	2,  // 18: coord.v1.StaleService.TakeNotices:output_type -> coord.v1.TakeNoticesResponse
+	4,  // 19: coord.v1.StaleService.SettleNotices:output_type -> coord.v1.SettleNoticesResponse
+	6,  // 20: coord.v1.StaleService.CatchUp:output_type -> coord.v1.CatchUpResponse
+	8,  // 21: coord.v1.StaleService.RefreshStale:output_type -> coord.v1.RefreshStaleResponse
+	11, // 22: coord.v1.StaleService.ListDrift:output_type -> coord.v1.ListDriftResponse
+	13, // 23: coord.v1.BaselineService.GetBaseline:output_type -> coord.v1.GetBaselineResponse
+	15, // 24: coord.v1.BaselineService.ListBaselines:output_type -> coord.v1.ListBaselinesResponse
+	17, // 25: coord.v1.BaselineService.SwapBaseline:output_type -> coord.v1.SwapBaselineResponse
+	18, // [18:26] is the sub-list for method output_type
+	10, // [10:18] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_stale_proto_init() }

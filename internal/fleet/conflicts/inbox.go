@@ -1,0 +1,151 @@
+package conflicts
+
+import (
+	"context"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/fleet/change"
+	"github.com/agentcoord/coord/internal/fleet/conflicts/forecast"
+	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/host/workspace"
+	"github.com/agentcoord/coord/internal/rpc/retry"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// restAfterLook lets a burst of requests share the next look.
+const restAfterLook = 20 * time.Millisecond
+
+// ObserveHook asks for a look at what an editor's hook says may have changed. It does not block.
+// AgentID is empty if the bus did not answer.
+func (s *Service) ObserveHook(hook *coordv1.HookRequest, agentID string) {
+	ev := hook.GetEvent()
+	checkout := hook.GetCaller().GetOrigin().GetCheckout()
+	changed, ok := changeAt(ev, checkout)
+	if !ok {
+		return
+	}
+	agentMoved := editors.Kind(ev.GetKind()) == editors.End || !s.roster.hasAt(agentID, checkout)
+	s.requests.add(func(r *requests) {
+		r.changes[checkout] = r.changes[checkout].With(changed)
+		r.rosterChanged = r.rosterChanged || agentMoved
+	})
+}
+
+// changeAt returns what may have changed in a checkout before an event, if anything.
+func changeAt(ev *coordv1.HookEvent, checkout string) (_ forecast.Change, ok bool) {
+	everything := forecast.Change{Everything: true}
+	switch editors.Kind(ev.GetKind()) {
+	case editors.Start, editors.Prompt, editors.Stop, editors.Idle, editors.End:
+		return everything, true
+	case editors.AfterTool:
+	default:
+		return forecast.Change{}, false
+	}
+	if editors.MayRunCommand(ev.GetTool()) && editors.CoordToolName(ev.GetTool()) == "" {
+		return everything, true
+	}
+
+	var paths []string
+	for _, file := range ev.GetEdited() {
+		path, inside := workspace.RelativeFile(checkout, "", file)
+		switch {
+		case !inside:
+		case path == "." || filepath.Base(path) == ".gitignore":
+			return everything, true
+		default:
+			paths = append(paths, filepath.ToSlash(path))
+		}
+	}
+	return forecast.Change{Paths: paths}, len(paths) > 0
+}
+
+// requests are the reasons for one look.
+type requests struct {
+	// changes are by the path of their checkout.
+	changes       map[string]forecast.Change
+	moved         map[change.Branch]bool
+	rosterChanged bool
+
+	// callers wait for a look at everything, and env is the environment of the last.
+	callers []chan<- answer
+	env     proc.Env
+}
+
+func noRequests() requests {
+	return requests{changes: map[string]forecast.Change{}, moved: map[change.Branch]bool{}}
+}
+
+// An answer is for a caller that waits.
+type answer struct {
+	resp *coordv1.ListConflictsResponse
+	err  error
+}
+
+// An inbox collects the requests for the next look.
+type inbox struct {
+	// due holds at most one token.
+	due chan struct{}
+
+	mu      sync.Mutex
+	pending requests
+}
+
+func newInbox() *inbox {
+	return &inbox{due: make(chan struct{}, 1), pending: noRequests()}
+}
+
+// wake asks for a look, which reads only the checkouts that are new.
+func (in *inbox) wake() {
+	select {
+	case in.due <- struct{}{}:
+	default:
+	}
+}
+
+// add asks for a look with the requests that edit makes of the pending ones.
+func (in *inbox) add(edit func(*requests)) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	edit(&in.pending)
+	in.wake()
+}
+
+func (in *inbox) branchMoved(branch change.Branch) {
+	in.add(func(r *requests) { r.moved[branch] = true })
+}
+
+// lookAfresh asks for a look at everything, which starts after this call.
+func (in *inbox) lookAfresh(env proc.Env) <-chan answer {
+	caller := make(chan answer, 1)
+	in.add(func(r *requests) {
+		r.callers = append(r.callers, caller)
+		r.env = env
+		r.rosterChanged = true
+	})
+	return caller
+}
+
+// await waits until a look is due, and reports false if ctx ends first.
+func (in *inbox) await(ctx context.Context) bool {
+	if retry.Sleep(ctx, restAfterLook) != nil {
+		return false
+	}
+	select {
+	case <-in.due:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// take empties the inbox.
+func (in *inbox) take() requests {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	taken := in.pending
+	in.pending = noRequests()
+	return taken
+}

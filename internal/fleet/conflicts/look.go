@@ -1,0 +1,174 @@
+package conflicts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"cdr.dev/slog/v3"
+
+	"github.com/agentcoord/coord/internal/fleet/change"
+	"github.com/agentcoord/coord/internal/fleet/conflicts/forecast"
+	"github.com/agentcoord/coord/internal/fleet/settings"
+	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/host/workspace"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// maxWholeReads is how many checkouts a look reads whole, unless a caller waits for all.
+const maxWholeReads = 4
+
+// A lookout holds what only the goroutine of [Service.Run] uses.
+type lookout struct {
+	*Service
+
+	forecaster *forecast.Forecaster
+	// watcher is nil until there is a branch to watch.
+	watcher *change.Watcher
+	watched map[change.Branch]bool
+}
+
+func newLookout(s *Service, dir string) *lookout {
+	return &lookout{Service: s, forecaster: forecast.New(dir)}
+}
+
+func (l *lookout) close() { l.forecaster.Close() }
+
+// look brings the forecast and the board up to date, and answers the callers that wait.
+func (l *lookout) look(ctx context.Context, r requests) {
+	rosterAge := rosterLife
+	if r.rosterChanged {
+		rosterAge = 0
+	}
+	agents := l.findAgents(ctx, rosterAge)
+	checkouts := l.checkoutsOf(ctx, agents, r.env)
+	l.watchBranches(ctx, agents, checkouts)
+
+	maxWhole := maxWholeReads
+	if len(r.callers) > 0 {
+		maxWhole = len(checkouts)
+	}
+	result := l.forecaster.Update(ctx, checkouts, r.changesFor(agents), maxWhole)
+	if result.More {
+		l.requests.wake()
+	}
+
+	err := cmp.Or(ctx.Err(), l.board.update(ctx, newFindings(agents, checkouts, result)))
+	if err != nil && ctx.Err() == nil {
+		l.opts.Log.Warn(ctx, "cannot store the conflicts", slog.Error(err))
+	}
+	for _, caller := range r.callers {
+		resp := &coordv1.ListConflictsResponse{
+			Conflicts: listConflicts(l.board.all(), agents),
+			Skipped:   listSkipped(result, agents),
+		}
+		caller <- answer{resp: resp, err: err}
+	}
+}
+
+// changesFor returns what has to be read of each checkout.
+func (r requests) changesFor(agents census) map[string]forecast.Change {
+	changes := maps.Clone(r.changes)
+	for _, a := range agents.present {
+		// No hook reports what a sync, or a plain command's commit, has done to a worktree.
+		if len(r.callers) > 0 || (a.member != nil && r.moved[ownBranch(a)]) {
+			changes[a.checkout] = forecast.Change{Everything: true}
+		}
+	}
+	return changes
+}
+
+func ownBranch(a agent) change.Branch {
+	return change.Branch{Repository: a.member.Repository, Name: a.member.Branch}
+}
+
+// checkoutsOf returns the checkouts that have something to be merged with. CallerEnv can be nil.
+func (l *lookout) checkoutsOf(ctx context.Context, agents census, callerEnv proc.Env) []forecast.Checkout {
+	// Most checkouts ask the same question, and each answer takes reading the settings.
+	targets := map[change.Branch]string{}
+	targetOf := func(began change.Branch) string {
+		if _, known := targets[began]; !known {
+			targets[began] = settings.TargetOf(ctx, l.opts.Trust, began.Repository, began.Name)
+		}
+		return targets[began]
+	}
+
+	var checkouts []forecast.Checkout
+	perRepository := map[string]int{}
+	for path, inside := range agents.byCheckout() {
+		began := change.Branch{Repository: workspace.RepositoryOf(path)}
+		if member := inside[0].member; member != nil {
+			began.Name = member.Target
+		}
+		checkouts = append(checkouts, forecast.Checkout{
+			Path:       path,
+			Repository: began.Repository,
+			Target:     targetOf(began),
+			Env:        func(ctx context.Context) proc.Env { return l.envOf(ctx, inside[0], callerEnv) },
+		})
+		perRepository[began.Repository]++
+	}
+
+	// This spares the common case, of agents that all work in the main checkout, any use of git.
+	return slices.DeleteFunc(checkouts, func(c forecast.Checkout) bool {
+		isAlone := perRepository[c.Repository] == 1 && c.Path == c.Repository
+		return isAlone && c.Target == settings.MainBranch(ctx, c.Repository)
+	})
+}
+
+// envOf returns the environment in which git works on an agent's checkout.
+func (l *lookout) envOf(ctx context.Context, a agent, callerEnv proc.Env) proc.Env {
+	if a.member != nil {
+		if env, err := l.opts.Members.Env(ctx, a.id); err == nil {
+			return env
+		}
+	}
+	if callerEnv != nil {
+		return callerEnv
+	}
+	return l.opts.Env
+}
+
+// watchBranches has a look follow each move of a target, or of a member's own branch.
+func (l *lookout) watchBranches(ctx context.Context, agents census, checkouts []forecast.Checkout) {
+	branches := map[change.Branch]bool{}
+	for _, c := range checkouts {
+		branches[change.Branch{Repository: c.Repository, Name: c.Target}] = true
+	}
+	for _, a := range agents.present {
+		if a.member != nil {
+			branches[ownBranch(a)] = true
+		}
+	}
+	maps.DeleteFunc(branches, func(b change.Branch, _ bool) bool { return b.Name == "" })
+	if maps.Equal(branches, l.watched) {
+		return
+	}
+
+	l.watched = branches
+	var err error
+	if l.watcher == nil {
+		l.watcher, err = change.NewWatcher(ctx, l.requests.branchMoved)
+	}
+	if err == nil {
+		err = l.watcher.Watch(slices.Collect(maps.Keys(branches)))
+	}
+	if err != nil && ctx.Err() == nil {
+		l.opts.Log.Warn(ctx, "cannot watch branches, so a moved one is noticed only at the next look", slog.Error(err))
+	}
+}
+
+// listSkipped names the agents whose conflicts may be missing from a result, and says why.
+func listSkipped(result forecast.Result, agents census) []*coordv1.SkippedAgent {
+	var skipped []*coordv1.SkippedAgent
+	for _, a := range agents.present {
+		if err := result.Unknown[a.checkout]; err != nil && !errors.Is(err, forecast.ErrNotRead) {
+			skipped = append(skipped, &coordv1.SkippedAgent{Agent: a.name, Reason: strings.ToValidUTF8(err.Error(), "")})
+		}
+	}
+	slices.SortFunc(skipped, func(a, b *coordv1.SkippedAgent) int { return cmp.Compare(a.GetAgent(), b.GetAgent()) })
+	return skipped
+}
