@@ -84,6 +84,8 @@ func printStatus(s *terminal.Screen, o *coordv1.Overview) {
 		printMoreGone(s, int64(len(agents)-shown)+o.GetOmittedAgents())
 	}
 
+	printKnownConflicts(s, o.GetConflicts())
+	printUnlandedWork(s, o.GetUnlanded())
 	if len(o.GetWorktrees()) > 0 {
 		s.Printf("\n%s\n", terminal.Bold.Of("Worktrees that differ from the main checkout"))
 		table := s.Table()
@@ -130,11 +132,7 @@ func printWaiting(s *terminal.Screen, o *coordv1.Overview) {
 		addRow(terminal.Cyan.Of("  approval"), ap.GetRequester(), reason, ap.GetCreatedAt(), command)
 	}
 	for _, c := range o.GetConcerns() {
-		var command string
-		if c.GetTaskId() != "" {
-			command = "coord task show " + shortID(c.GetTaskId())
-		}
-		addRow(terminal.Yellow.Of("  "+c.GetKind()), orDash(c.GetAgent()), c.GetText(), c.GetSince(), command)
+		addRow(terminal.Yellow.Of("  "+c.GetKind()), orDash(c.GetAgent()), c.GetText(), c.GetSince(), concernCommand(c))
 	}
 	if mail := o.GetMail(); len(mail) > 0 {
 		first := mail[0]
@@ -142,6 +140,18 @@ func printWaiting(s *terminal.Screen, o *coordv1.Overview) {
 		addRow(terminal.Cyan.Of("  mail"), first.GetFrom(), text, first.GetTs(), "coord read")
 	}
 	table.Print()
+}
+
+// concernCommand returns the command with which to start on a concern, if there is one.
+func concernCommand(c *coordv1.Concern) string {
+	switch {
+	case c.GetKind() == overview.Ready:
+		return "coord land"
+	case c.GetTaskId() != "":
+		return "coord task show " + shortID(c.GetTaskId())
+	default:
+		return ""
+	}
 }
 
 // printAgentWork prints a table of the agents, with the task and the files that each holds.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -61,7 +62,8 @@ func (a *app) taskListCommand() *cobra.Command {
 	cmd.Flags().StringVar(&req.TraceId, "trace", "", "only those with this trace id")
 	cmd.Flags().Int32VarP(&req.Limit, "limit", "n", 50, "at most this many, up to 1000")
 	cmd.Flags().StringVar(&req.Page, "page", "", "go on from where a list ended")
-	cmd.Flags().BoolVar(&req.Full, "full", false, "with --json, include payloads, results, dependencies and approvals")
+	cmd.Flags().BoolVar(&req.Full, "full", false, "with --json, include payloads, results, files, dependencies and approvals")
+	cmd.Flags().BoolVar(&req.Unlanded, "unlanded", false, "only completed ones whose work has not landed")
 	cmd.Flags().BoolVar(&req.Notifications, "notifications", false, "list notifications too")
 	a.completeFlag(cmd, "target", agentAndRoleNames)
 	a.completeFlag(cmd, "from", agentNames)
@@ -77,9 +79,17 @@ func (a *app) printTasks(resp *coordv1.ListTasksResponse) {
 		return
 	}
 
-	table := a.out.Table("ID", "STATUS", "PRIORITY", "FROM", "TO", "HOLDER", "UPDATED", "TASK")
+	// Tasks that involve no code have no use for a column about it.
+	hasCode := slices.ContainsFunc(resp.GetTasks(), func(t *coordv1.Task) bool { return workState(t) != "" })
+	const workColumn = 2
+	headings := []string{"ID", "STATUS", "PRIORITY", "FROM", "TO", "HOLDER", "UPDATED", "TASK"}
+	if hasCode {
+		headings = slices.Insert(headings, workColumn, "WORK")
+	}
+
+	table := a.out.Table(headings...)
 	for _, t := range resp.GetTasks() {
-		table.Row(
+		row := []any{
 			shortID(t.GetId()),
 			taskStatus(t),
 			t.GetPriority(),
@@ -88,7 +98,11 @@ func (a *app) printTasks(resp *coordv1.ListTasksResponse) {
 			orDash(t.GetAssignedAgent()),
 			terminal.Ago(t.GetUpdatedAt()),
 			t.GetTitle(),
-		)
+		}
+		if hasCode {
+			row = slices.Insert(row, workColumn, any(orDash(workState(t))))
+		}
+		table.Row(row...)
 	}
 	table.Print()
 	a.printNextPageHint(resp.GetNextPage())
@@ -97,7 +111,7 @@ func (a *app) printTasks(resp *coordv1.ListTasksResponse) {
 func (a *app) taskShowCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "show ID",
-		Short:             "Show a task with its payload, result, dependencies and approvals",
+		Short:             "Show a task with its payload, result, work, dependencies and approvals",
 		Example:           "  coord task show 3f2a9c1e",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: firstArgOnly(a.completeWith(taskIDs(""))),
@@ -132,6 +146,7 @@ func (a *app) printTask(t *coordv1.Task) {
 	}
 	a.printField("note", t.GetNote())
 	a.printField("result", t.GetResult().GetText())
+	a.printTaskWork(t)
 	a.printField("trace", t.GetTraceId())
 	a.printContextChange(t)
 }

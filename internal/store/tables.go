@@ -141,7 +141,6 @@ var tables = sync.OnceValue(func() map[string]Table {
 		"context_rows":      {"internal/context/history", history},
 		"context_blobs":     {"internal/context/history", history},
 		"context_refs":      {"internal/context/history", history},
-		"context_pins":      {"internal/context/history", history},
 		"server_calls":      {"mcpbridge/servers", machine},
 
 		"trust":           {"internal/host/trust", grant},
@@ -152,6 +151,7 @@ var tables = sync.OnceValue(func() map[string]Table {
 
 		"context_sources_removed": {"agentcontext", private},
 		"open_work":               {"internal/fleet/work", private},
+		"instructions_seen":       {"internal/fleet/instructions", private},
 		"landings":                {"internal/fleet/landing", private},
 		"conflicts":               {"internal/fleet/conflicts", private},
 		"local_activity":          {"internal/bus/activity", shredded},

@@ -53,6 +53,8 @@ func jsonFields(path string, s *types.Struct, outer []types.Type) []string {
 		tag := reflect.StructTag(s.Tag(i)).Get("json")
 		name, _, _ := strings.Cut(tag, ",")
 		switch {
+		case strings.HasSuffix(field.Type().String(), "v1.TaskParties"):
+			// Package userjson never prints it.
 		case name == "" && field.Embedded():
 			entries = append(entries, jsonShape(path, field.Type(), outer)...)
 		case name != "-" && field.Exported():

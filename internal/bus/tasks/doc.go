@@ -66,6 +66,16 @@
 // The row counts the open requests for approval in the same way. Package approvals
 // changes that count through [ApprovalGate].
 //
+// # Work
+//
+// The bus never sees code. A daemon tells it the commits of a task's work and how the
+// repository's check on them stands, through ReportWork or with the outcome, and later how
+// far the work has got towards its target, through ReportLanding. None of that changes a
+// status. While a check runs or waits for the person, the holder's lease stands still.
+//
+// Work that cannot land is sent back as a follow-up, which is a new task. The commit that
+// lands the last follow-up of a chain is recorded on all of its tasks.
+//
 // # Who hears of a change
 //
 // Nobody has to poll. In the transaction of a change, these are written:

@@ -55,8 +55,36 @@ func (t *task) liveFollowUp(q store.Querier) (*task, error) {
 	return followUp, err
 }
 
-// sendBack makes the follow-up that is to mend t's work, unless there is one already.
-func (s *Service) sendBack(tx *store.Tx, t *task, landing *coordv1.Landing, detail, person string) error {
+// endsFullChain reports whether t is the last follow-up that its chain can have.
+func (t *task) endsFullChain(q store.Querier) (bool, error) {
+	chain, err := t.chain(q)
+	return len(chain) > maxFollowUps, err
+}
+
+// request is what a follow-up asks of its holder.
+type request struct {
+	instruction string
+	// quotation is the lines that show the cause. It can be empty.
+	quotation string
+}
+
+func mendRequest(detail string) request {
+	return request{
+		instruction: "Mend that, keep what the work was meant to do, and complete this task.",
+		quotation:   quoted("What went wrong", detail),
+	}
+}
+
+func reviewRequest(diff string) request {
+	return request{
+		instruction: "Its author is gone. Read the present instructions with get_context (shell: coord context catch-up), " +
+			"make the work follow them, and complete this task.",
+		quotation: quoted("The change of instructions", diff),
+	}
+}
+
+// sendBack makes the follow-up that carries t's work on, unless there is one already.
+func (s *Service) sendBack(tx *store.Tx, t *task, landing *coordv1.Landing, ask request, person string) error {
 	existing, err := t.liveFollowUp(tx)
 	if err != nil {
 		return err
@@ -65,16 +93,16 @@ func (s *Service) sendBack(tx *store.Tx, t *task, landing *coordv1.Landing, deta
 		_, err := t.changeLanding(tx, landing)
 		return err
 	}
-	chain, err := t.chain(tx)
+	isFull, err := t.endsFullChain(tx)
 	if err != nil {
 		return err
 	}
-	if len(chain) > maxFollowUps {
-		const why = "It was mended %d times and still cannot land, so it is not sent back again. " +
+	if isFull {
+		const why = "It was sent back %d times and still cannot land. " +
 			"Merge it by hand, or send a new task. %s"
 		landing.State = landingWaiting
 		landing.Reason = strings.TrimSpace(fmt.Sprintf(why, maxFollowUps, landing.GetReason()))
-		return s.waitForPerson(tx, t, landing, detail, person)
+		return s.waitForPerson(tx, t, landing, ask.quotation, person)
 	}
 
 	author, err := t.reachableAuthor(tx)
@@ -82,31 +110,16 @@ func (s *Service) sendBack(tx *store.Tx, t *task, landing *coordv1.Landing, deta
 		return err
 	}
 	t.setLanding(landing, "")
-	const request = "Mend that, keep what the work was meant to do, and complete this task."
-	return t.addFollowUp(tx, author, request+quoted("What went wrong", detail))
-}
-
-// askPoolToReview makes a follow-up for held work whose author is gone. It does so once, so that
-// one which the person has canceled stays away.
-func (t *task) askPoolToReview(tx *store.Tx, diff string) error {
-	if t.FollowUp != "" {
-		return nil
-	}
-	chain, err := t.chain(tx)
-	if err != nil || len(chain) > maxFollowUps {
-		return err
-	}
-	const request = "Its author is gone. Read the present instructions (get_context; shell: coord context), " +
-		"make the work follow them, and complete this task."
-	return t.addFollowUp(tx, nil, request+quoted("The change of instructions", diff))
+	return t.addFollowUp(tx, author, ask)
 }
 
 // addFollowUp sends a follow-up of t to an agent, or to anyone if that is nil, and tells t's sender.
-func (t *task) addFollowUp(tx *store.Tx, to *identity.Agent, request string) error {
+func (t *task) addFollowUp(tx *store.Tx, to *identity.Agent, ask request) error {
 	followUp := t.newFollowUp(to)
 	cause := fmt.Sprintf("The work of task %s could not land on %s", t.Id, cmp.Or(t.Landing.GetOnto(), "its target"))
-	description := fmt.Sprintf("%s\n\n%s\nThis task carries that work (shell: coord task show %.8s, coord task diff %.8s). %s",
-		followUp.Title, withWholeReason(cause, t.Landing.GetReason()), t.Id, t.Id, request)
+	description := followUp.Title + "\n\n" + withWholeReason(cause, t.Landing.GetReason()) +
+		"\nThis task carries that work; fetch_status (shell: coord task show) has what it was for. " +
+		ask.instruction + ask.quotation
 	if err := followUp.insert(tx, body{description: description}); err != nil {
 		return err
 	}
@@ -149,25 +162,6 @@ func (t *task) newFollowUp(to *identity.Agent) *task {
 	return followUp
 }
 
-// reachableAuthor returns the agent that completed t, or nil if that is gone. One whose editor
-// has only just disconnected is not, since that happens at each restart of a daemon.
-func (t *task) reachableAuthor(tx *store.Tx) (*identity.Agent, error) {
-	author, err := identity.ByID(tx, t.holderID)
-	if author == nil || err != nil {
-		return nil, err
-	}
-	if author.Person {
-		return author, nil
-	}
-	sessionEnded := !author.Attached && author.LeftAt != 0 && tx.Now() > author.LeftAt+gracePeriod.Milliseconds()
-	// A shell can work on tasks without joining, so being off the roster is not enough.
-	offTheBus := !author.Registered() && (t.authorLeft || !author.Present(tx.Now()))
-	if sessionEnded || offTheBus {
-		return nil, nil
-	}
-	return author, nil
-}
-
 // cancelFollowUp ends t's follow-up if that is still open, since t's work has landed without it.
 func (t *task) cancelFollowUp(tx *store.Tx) error {
 	followUp, err := t.liveFollowUp(tx)
@@ -192,45 +186,4 @@ func (t *task) checkStillCarries(q store.Querier) error {
 	default:
 		return nil
 	}
-}
-
-// passWorkToPool is for an agent that leaves. Its follow-ups become anyone's, and so does the review
-// of its work that is held. It returns the ids of those follow-ups that nobody holds.
-func passWorkToPool(tx *store.Tx, agentID string) (unheldIDs []string, err error) {
-	const unlandedOfAuthor = `ws = $1 AND author_id = $2 AND ` + isUnlanded
-	if err := tx.Exec(`UPDATE task_work SET author_left = TRUE WHERE `+unlandedOfAuthor, agentID); err != nil {
-		return nil, err
-	}
-	const heldWork = `AND id IN (SELECT task_id FROM task_work WHERE ` + unlandedOfAuthor + ` AND landing_state = 'held')`
-	_, err = forEachTask(tx, heldWork, agentID, func(t *task) error { return t.askPoolToReview(tx, "") })
-	if err != nil {
-		return nil, err
-	}
-
-	_, err = forEachTask(tx, whereOpenInQueue, identity.AgentQueue(agentID), func(t *task) error {
-		if t.Follows == "" {
-			return nil
-		}
-		if !t.isHeld() {
-			unheldIDs = append(unheldIDs, t.Id)
-		}
-		return t.moveToPool(tx)
-	})
-	return unheldIDs, err
-}
-
-// moveToPool lets anyone claim a task that was for one agent.
-func (t *task) moveToPool(tx *store.Tx) error {
-	cause := t.Target + " has left"
-	tx.Notify(queueTopic(t.queue), readyTopic(identity.Anyone))
-	t.queue = identity.Anyone
-	t.Target = ""
-	t.needsAnnouncement = false
-	if err := tx.Exec(`UPDATE tasks SET queue = '', target = '' WHERE ws = $1 AND seq = $2`, t.seq); err != nil {
-		return err
-	}
-	if err := t.saveWithEvent(tx, nil, "pool", cause); err != nil {
-		return err
-	}
-	return t.sendNotice(tx, nil, t.senderID, withReason("is now for anyone", cause))
 }

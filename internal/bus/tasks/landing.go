@@ -64,11 +64,11 @@ func (s *Service) recordLanding(tx *store.Tx, t *task, req *coordv1.ReportLandin
 	detail := storedDetail(req.GetDetail())
 	switch landing.GetState() {
 	case landingSentBack:
-		return s.sendBack(tx, t, landing, detail, req.GetPerson())
+		return s.sendBack(tx, t, landing, mendRequest(detail), req.GetPerson())
 	case landingHeld:
-		return t.hold(tx, landing, detail)
+		return s.hold(tx, t, landing, detail, req.GetPerson())
 	case landingWaiting:
-		return s.waitForPerson(tx, t, landing, detail, req.GetPerson())
+		return s.waitForPerson(tx, t, landing, quoted("Details", detail), req.GetPerson())
 	default:
 		_, err := t.changeLanding(tx, landing)
 		return err
@@ -140,33 +140,34 @@ func (t *task) unmarkLanded(tx *store.Tx) error {
 }
 
 // hold shows the author the instructions that have changed under its work. If the author is
-// gone, a follow-up asks anyone to look in its place.
-func (t *task) hold(tx *store.Tx, landing *coordv1.Landing, diff string) error {
-	changed, err := t.changeLanding(tx, landing)
+// gone, the work is sent back instead, for anyone to review.
+func (s *Service) hold(tx *store.Tx, t *task, landing *coordv1.Landing, diff, person string) error {
+	author, err := t.reachableAuthor(tx)
 	if err != nil {
 		return err
 	}
-	author, err := t.reachableAuthor(tx)
-	switch {
-	case err != nil:
+	if author == nil {
+		landing.State = landingSentBack
+		return s.sendBack(tx, t, landing, reviewRequest(diff), person)
+	}
+
+	changed, err := t.changeLanding(tx, landing)
+	if err != nil || !changed {
 		return err
-	case author == nil:
-		return t.askPoolToReview(tx, diff)
-	case !changed:
-		return nil
 	}
 	news := withWholeReason("is held, and has not landed", landing.GetReason()) +
 		"\nRead the change with get_context (shell: coord context catch-up), which lets the work go on."
 	return t.sendNotice(tx, nil, author.ID, news+quoted("The change of instructions", diff))
 }
 
-func (s *Service) waitForPerson(tx *store.Tx, t *task, landing *coordv1.Landing, detail, person string) error {
+// waitForPerson tells the person why t cannot land, once. Quotation is the lines that follow the reason.
+func (s *Service) waitForPerson(tx *store.Tx, t *task, landing *coordv1.Landing, quotation, person string) error {
 	changed, err := t.changeLanding(tx, landing)
 	if err != nil || !changed {
 		return err
 	}
 	news := withWholeReason("waits for you before it can land", landing.GetReason())
-	return s.tellPerson(tx, t, person, news+quoted("Details", detail))
+	return s.tellPerson(tx, t, person, news+quotation)
 }
 
 // tellPerson sends news of a task to the person with a login name or, if the bus knows no

@@ -25,6 +25,12 @@ const (
 	anyOpen = "open"
 )
 
+// whereUnlanded selects the completed tasks whose work has not landed. It goes by their seqs, so that
+// the database starts from those few, and does not look through all tasks for their order.
+const whereUnlanded = ` AND outcome = 'completed' AND seq IN (
+	SELECT (SELECT t.seq FROM tasks t WHERE t.ws = $1 AND t.id = u.task_id)
+	FROM task_work u WHERE u.ws = $1 AND ` + isUnlanded + `)`
+
 // ListTasks implements [coordv1.DRPCTaskServiceServer].
 func (s *Service) ListTasks(ctx context.Context, req *coordv1.ListTasksRequest) (*coordv1.ListTasksResponse, error) {
 	limit := int(cmp.Or(req.GetLimit(), defaultLimit))
@@ -112,7 +118,7 @@ func buildFilter(q store.Querier, req *coordv1.ListTasksRequest) (store.Where, e
 		filter.And(`trace_id = $%d`, req.GetTraceId())
 	}
 	if req.GetUnlanded() {
-		filter.SQL += ` AND outcome = 'completed' AND id IN (SELECT task_id FROM task_work WHERE ws = $1 AND ` + isUnlanded + `)`
+		filter.SQL += whereUnlanded
 	}
 	if req.GetPage() != "" {
 		seq, err := strconv.ParseInt(req.GetPage(), 10, 64)

@@ -63,13 +63,15 @@ func TestCommonQueriesUseTheirIndex(t *testing.T) {
 		},
 		"tasks_to_check (ws=? AND check_at>? AND check_at<?)": query(whereCheckIsDue, 1),
 		"tasks_untold (ws=? AND queue=? AND untold=?)":        query(whereNeedsAnnouncement, "=dev"),
-		"tasks_1 (ws=?)":                       list(&coordv1.ListTasksRequest{}),
-		"tasks_open (ws=? AND outcome=?)":      list(&coordv1.ListTasksRequest{Status: anyOpen}),
-		"tasks_by_status (ws=? AND status=?)":  list(&coordv1.ListTasksRequest{Status: pending}),
-		"tasks_by_queue (ws=? AND queue=?)":    list(&coordv1.ListTasksRequest{Target: "dev"}),
-		"(ws=? AND queue=? AND status=?)":      list(&coordv1.ListTasksRequest{Target: "dev", Status: failed}),
-		"(ws=? AND queue=? AND outcome=?)":     list(&coordv1.ListTasksRequest{Target: "dev", Status: anyOpen}),
-		"tasks_by_trace (ws=? AND trace_id=?)": list(&coordv1.ListTasksRequest{TraceId: "t"}),
+		"task_work_unlanded (ws=?)":                           list(&coordv1.ListTasksRequest{Unlanded: true}),
+		"tasks_1 (ws=? AND seq=?)":                            list(&coordv1.ListTasksRequest{Unlanded: true}),
+		"tasks_1 (ws=?)":                                      list(&coordv1.ListTasksRequest{}),
+		"tasks_open (ws=? AND outcome=?)":                     list(&coordv1.ListTasksRequest{Status: anyOpen}),
+		"tasks_by_status (ws=? AND status=?)":                 list(&coordv1.ListTasksRequest{Status: pending}),
+		"tasks_by_queue (ws=? AND queue=?)":                   list(&coordv1.ListTasksRequest{Target: "dev"}),
+		"(ws=? AND queue=? AND status=?)":                     list(&coordv1.ListTasksRequest{Target: "dev", Status: failed}),
+		"(ws=? AND queue=? AND outcome=?)":                    list(&coordv1.ListTasksRequest{Target: "dev", Status: anyOpen}),
+		"tasks_by_trace (ws=? AND trace_id=?)":                list(&coordv1.ListTasksRequest{TraceId: "t"}),
 	} {
 		var plans strings.Builder
 		if err := ws.Read(t.Context(), func(q store.Querier) error { return run(explainer{q, &plans}) }); err != nil {

@@ -52,10 +52,10 @@ func (u *update) end(outcome string) error {
 	if err := u.finish(u.tx, u.me.Agent, outcome, u.req.GetResult().GetText()); err != nil {
 		return err
 	}
-	if outcome != completed || u.req.GetLanded() == "" {
+	if u.Landed == "" {
 		return nil
 	}
-	_, err := u.markChainLanded(u.tx, u.req.GetLanded())
+	_, err := u.markChainLanded(u.tx, u.Landed)
 	return err
 }
 
@@ -166,6 +166,7 @@ func (t *task) outcomeNews(result string) string {
 	if result != "" {
 		news += "\nResult: " + messaging.Excerpt(result, excerptLen)
 	}
+	news += t.workNews()
 	if t.hasContextChanged() {
 		news += fmt.Sprintf("\nIt was written under context %.12s, but done under %.12s.",
 			t.ContextHash, t.DoneContextHash)

@@ -26,9 +26,6 @@ const (
 
 // ReportWork implements [coordv1.DRPCTaskServiceServer].
 func (s *Service) ReportWork(ctx context.Context, req *coordv1.ReportWorkRequest) (*coordv1.ReportWorkResponse, error) {
-	if req.GetWork() == nil && req.GetCheck() == nil {
-		return nil, errcode.Invalid.Errorf("the report is empty; give the work or its check")
-	}
 	if err := checkCode(req.GetWork(), req.GetCheck(), ""); err != nil {
 		return nil, err
 	}
@@ -54,11 +51,13 @@ func (s *Service) ReportWork(ctx context.Context, req *coordv1.ReportWorkRequest
 	})
 }
 
-// admitReport refuses a report that comes too late. Work is worth keeping until the task has
-// completed or has another holder, and a check only while the task is being worked on.
+// admitReport refuses a report that is empty or comes too late. Work is worth keeping until
+// the task has completed or has another holder, and a check only while the task is being worked on.
 func (t *task) admitReport(me *identity.Actor, req *coordv1.ReportWorkRequest) error {
 	onlyCheck := req.GetWork() == nil
 	switch {
+	case onlyCheck && req.GetCheck() == nil:
+		return errcode.Invalid.Errorf("the report is empty; give the work or its check")
 	case t.outcome == completed, t.outcome == notified, onlyCheck && t.hasEnded():
 		return t.endedError()
 	case t.isHeld() && t.holderID != me.ID && !me.IsPerson():
@@ -98,7 +97,11 @@ func (t *task) holderOr(me *identity.Actor) string {
 }
 
 func describeWork(work *coordv1.Work) string {
-	return fmt.Sprintf("%.12s..%.12s, files: %d", work.GetBase(), work.GetCommit(), fileCount(work))
+	files := fmt.Sprintf("%d files", fileCount(work))
+	if fileCount(work) == 1 {
+		files = "1 file"
+	}
+	return fmt.Sprintf("%s in %.12s..%.12s", files, work.GetBase(), work.GetCommit())
 }
 
 // recordCheck stores a check that differs from the one that the task has, and tells whoever
@@ -109,11 +112,9 @@ func (s *Service) recordCheck(tx *store.Tx, t *task, check *coordv1.Check, perso
 	}
 	t.setCheck(check)
 	t.Stalled = false
-	if check.GetState() == checkFailed {
+	if !t.waitsForCheck() {
 		// The lease has stood still during the check, and starts again here.
 		t.scheduleCheck(tx, tx.Now()+max(t.leaseMs, gracePeriod.Milliseconds()))
-	} else if !t.waitsForCheck() && t.checkAt == 0 {
-		t.scheduleCheck(tx, tx.Now()+gracePeriod.Milliseconds())
 	}
 	if err := t.saveWithEvent(tx, nil, "check", withReason(check.GetState(), check.GetReason())); err != nil {
 		return err
@@ -160,7 +161,7 @@ func (u *update) checkAgentToken() error {
 	}
 }
 
-// takeWork sets the work and the check with which the task is about to end.
+// takeWork sets the work, the check and the landed commit with which the task is about to end.
 func (u *update) takeWork(outcome string) {
 	authorID := u.holderOr(u.me)
 	switch {
@@ -175,6 +176,21 @@ func (u *update) takeWork(outcome string) {
 		u.setCheck(storedCheck(u.req.GetCheck()))
 	} else if outcome == completed && u.Check.GetState() != checkPassed {
 		u.setCheck(nil)
+	}
+	if outcome == completed && u.req.GetLanded() != "" {
+		u.setLanding(nil, u.req.GetLanded())
+	}
+}
+
+// workNews returns the line about its work in the notice that a task has ended, or "" if it has changed nothing.
+func (t *task) workNews() string {
+	switch {
+	case fileCount(t.Work) == 0:
+		return ""
+	case t.Landed != "":
+		return fmt.Sprintf("\nWork: %s. It has landed as %.12s.", describeWork(t.Work), t.Landed)
+	default:
+		return fmt.Sprintf("\nWork: %s (shell: coord task diff %.8s).", describeWork(t.Work), t.Id)
 	}
 }
 

@@ -48,6 +48,16 @@ func onBehalf(request proto.Message) *Action {
 	return nil
 }
 
+// byDaemon is [onBehalf] for what an agent must not do even for itself. The gate of a daemon's
+// socket marks each call from an agent's process as in a session, and the daemon's own calls
+// do not pass that gate.
+func byDaemon(request proto.Message) *Action {
+	if req, ok := request.(interface{ GetCaller() *coordv1.Caller }); ok && req.GetCaller().GetOrigin().GetInSession() {
+		return nil
+	}
+	return onBehalf(request)
+}
+
 // dryRun lets a paused agent see what a request would do.
 func dryRun(request proto.Message) *Action {
 	if req, ok := request.(interface{ GetDryRun() bool }); ok && req.GetDryRun() {

@@ -53,7 +53,10 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"BrakeService/SpendWake":   whilePaused(),
 		"BrakeService/WatchPauses": readOnly(),
 
-		"ConflictService/ListConflicts": whilePaused(),
+		"ConflictService/ListConflicts":        whilePaused(),
+		"ConflictService/WatchConflictNotices": readOnly(),
+		"ConflictService/TakeConflictNotice":   whilePaused(),
+		"ConflictService/SettleConflictNotice": whilePaused(),
 
 		"ContextService/GetSnapshot":    readOnly().open(page),
 		"ContextService/GetContent":     readOnly().open(page),
@@ -171,7 +174,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"TaskService/FreeTasks":    anyAgent("cancel the tasks that wait for it").open(agentTokens).unless(onBehalf),
 		"TaskService/ReportStall":  anyAgent("mark tasks as stalled"),
 
-		"TaskService/ReportWork":      personOnly("record a task's work").unless(onBehalf),
+		"TaskService/ReportWork":      personOnly("record a task's work").unless(byDaemon),
 		"TaskService/ReportLanding":   personOnly("record a landing"),
 		"TaskService/WatchAgentTasks": readOnly(),
 

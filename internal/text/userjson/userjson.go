@@ -19,7 +19,7 @@ import (
 )
 
 // Snake returns m with snake_case keys. Every field is there, except for a
-// message or an optional field that is not set.
+// message or an optional field that is not set, and for a task's parties.
 func Snake(m proto.Message) json.RawMessage {
 	return encoder{}.appendMessage(nil, m.ProtoReflect())
 }
@@ -59,6 +59,12 @@ func (e encoder) appendMessage(b []byte, m protoreflect.Message) []byte {
 
 // omits reports whether a field of m is left out.
 func (e encoder) omits(m protoreflect.Message, f protoreflect.FieldDescriptor) bool {
+	switch f.FullName() {
+	case "coord.v1.Task.parties": // It is for coord's own services.
+		return true
+	case "coord.v1.Task.landed": // A script can then test for the key.
+		return !m.Has(f)
+	}
 	isText := f.Kind() == protoreflect.StringKind && !f.IsList()
 	optional := f.HasPresence() || (e.omitEmptyStrings && isText)
 	return optional && !m.Has(f)

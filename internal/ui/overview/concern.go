@@ -15,11 +15,15 @@ const (
 	stalled = "stalled"
 	held    = "held"
 	stale   = "stale"
+	check   = "check"
+	landing = "landing"
+	// Ready is the kind of the one concern for all work that is ready to land, and the state of that work.
+	Ready = "ready"
 )
 
 // rank puts work that has stopped before work that goes on.
 func rank(c *coordv1.Concern) int {
-	return slices.Index([]string{waiting, blocked, stalled, held, stale}, c.GetKind())
+	return slices.Index([]string{waiting, check, landing, blocked, stalled, held, stale, Ready}, c.GetKind())
 }
 
 func agentConcerns(a *coordv1.Agent) (concerns []*coordv1.Concern) {
@@ -40,15 +44,21 @@ func agentConcerns(a *coordv1.Agent) (concerns []*coordv1.Concern) {
 	return concerns
 }
 
+func taskConcern(t *coordv1.Task, kind, why string) *coordv1.Concern {
+	return &coordv1.Concern{
+		Kind:   kind,
+		Agent:  t.GetAssignedAgent(),
+		TaskId: t.GetId(),
+		Text:   t.GetTitle() + ": " + why,
+		Since:  t.GetUpdatedAt(),
+	}
+}
+
+// taskConcerns returns those of an open task.
 func taskConcerns(t *coordv1.Task) (concerns []*coordv1.Concern) {
-	add := func(kind, why string) {
-		concerns = append(concerns, &coordv1.Concern{
-			Kind:   kind,
-			Agent:  t.GetAssignedAgent(),
-			TaskId: t.GetId(),
-			Text:   t.GetTitle() + ": " + why,
-			Since:  t.GetUpdatedAt(),
-		})
+	add := func(kind, why string) { concerns = append(concerns, taskConcern(t, kind, why)) }
+	if t.GetCheck().GetState() == "needs_person" {
+		add(check, cmp.Or(t.GetCheck().GetReason(), "its check has not passed"))
 	}
 	if t.GetStalled() {
 		add(stalled, "no sign of activity")

@@ -59,6 +59,13 @@ func (s Source) drift(ctx context.Context) []*coordv1.Drift {
 	return resp.GetWorktrees()
 }
 
+// conflicts returns those that the daemon knows of already, which runs no git. It is empty on a hub.
+func (s Source) conflicts(ctx context.Context) []*coordv1.MergeConflict {
+	req := &coordv1.ListConflictsRequest{Known: true}
+	resp, _ := coordv1.NewDRPCConflictServiceClient(s.Conn).ListConflicts(ctx, req)
+	return resp.GetConflicts()
+}
+
 // fromBus returns the part that needs only the store, and is quick. Marks can be nil.
 func (s Source) fromBus(ctx context.Context, marks *coordv1.RefreshStaleResponse) (*coordv1.Overview, error) {
 	roster, err := coordv1.NewDRPCAgentServiceClient(s.Conn).ListAgents(ctx, &coordv1.ListAgentsRequest{})
@@ -76,7 +83,10 @@ func (s Source) fromBus(ctx context.Context, marks *coordv1.RefreshStaleResponse
 		o.Agents = append(o.Agents, &coordv1.AgentWork{Agent: agent})
 		o.Concerns = append(o.Concerns, agentConcerns(agent)...)
 	}
-	parts := []func(context.Context, *coordv1.Overview) error{s.addTasks, s.addReservations, s.addApprovals, s.addMail}
+	o.Conflicts = s.conflicts(ctx)
+	parts := []func(context.Context, *coordv1.Overview) error{
+		s.addTasks, s.addUnlanded, s.addReservations, s.addApprovals, s.addMail,
+	}
 	for _, add := range parts {
 		if err := add(ctx, o); err != nil {
 			return nil, err

@@ -45,6 +45,10 @@ type Overview struct {
 	Worktrees []*Drift `protobuf:"bytes,9,rep,name=worktrees,proto3" json:"worktrees,omitempty"`
 	// Omitted_agents counts the ended sessions with automatic names that agents leaves out.
 	OmittedAgents int64 `protobuf:"varint,10,opt,name=omitted_agents,json=omittedAgents,proto3" json:"omitted_agents,omitempty"`
+	// Conflicts are those that this machine's daemon has found between worktrees, or with their target.
+	Conflicts []*MergeConflict `protobuf:"bytes,11,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
+	// Unlanded is the work of the latest 1000 completed tasks that have not landed, oldest first.
+	Unlanded      []*UnlandedWork `protobuf:"bytes,12,rep,name=unlanded,proto3" json:"unlanded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -149,14 +153,128 @@ func (x *Overview) GetOmittedAgents() int64 {
 	return 0
 }
 
+func (x *Overview) GetConflicts() []*MergeConflict {
+	if x != nil {
+		return x.Conflicts
+	}
+	return nil
+}
+
+func (x *Overview) GetUnlanded() []*UnlandedWork {
+	if x != nil {
+		return x.Unlanded
+	}
+	return nil
+}
+
+// UnlandedWork is the work of a completed task, on the way to its target.
+type UnlandedWork struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Task_id is that of the last completed task, if the work was sent back and mended.
+	TaskId string `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	Title  string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	// Agent is its author.
+	Agent string `protobuf:"bytes,3,opt,name=agent,proto3" json:"agent,omitempty"`
+	// State is "ready" until it is queued, and then as in Landing.
+	State string `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	// Reason is as in Landing.
+	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Follow_up is the task that carries it, if it was sent back.
+	FollowUp string `protobuf:"bytes,6,opt,name=follow_up,json=followUp,proto3" json:"follow_up,omitempty"`
+	// Since is when its task last changed.
+	Since         int64 `protobuf:"varint,7,opt,name=since,proto3" json:"since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnlandedWork) Reset() {
+	*x = UnlandedWork{}
+	mi := &file_coord_v1_overview_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnlandedWork) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnlandedWork) ProtoMessage() {}
+
+func (x *UnlandedWork) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_overview_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnlandedWork.ProtoReflect.Descriptor instead.
+func (*UnlandedWork) Descriptor() ([]byte, []int) {
+	return file_coord_v1_overview_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *UnlandedWork) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *UnlandedWork) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *UnlandedWork) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *UnlandedWork) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *UnlandedWork) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *UnlandedWork) GetFollowUp() string {
+	if x != nil {
+		return x.FollowUp
+	}
+	return ""
+}
+
+func (x *UnlandedWork) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
 // Concern is something that will not move on by itself.
 type Concern struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Kind is "waiting", "blocked", "stalled", "held" or "stale".
+	// Kind is "waiting", "check", "landing", "blocked", "stalled", "held", "stale" or "ready".
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Agent is empty for a task that nobody holds.
 	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
-	// Task_id is set for the kinds "blocked" and "stalled".
+	// Task_id is set for the kinds "check", "landing", "blocked" and "stalled". For "ready", which
+	// stands for all work that is ready to land, it is the oldest.
 	TaskId string `protobuf:"bytes,3,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
 	// Text says what is the matter.
 	Text string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
@@ -168,7 +286,7 @@ type Concern struct {
 
 func (x *Concern) Reset() {
 	*x = Concern{}
-	mi := &file_coord_v1_overview_proto_msgTypes[1]
+	mi := &file_coord_v1_overview_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -180,7 +298,7 @@ func (x *Concern) String() string {
 func (*Concern) ProtoMessage() {}
 
 func (x *Concern) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_overview_proto_msgTypes[1]
+	mi := &file_coord_v1_overview_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -193,7 +311,7 @@ func (x *Concern) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Concern.ProtoReflect.Descriptor instead.
 func (*Concern) Descriptor() ([]byte, []int) {
-	return file_coord_v1_overview_proto_rawDescGZIP(), []int{1}
+	return file_coord_v1_overview_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Concern) GetKind() string {
@@ -246,7 +364,7 @@ type AgentWork struct {
 
 func (x *AgentWork) Reset() {
 	*x = AgentWork{}
-	mi := &file_coord_v1_overview_proto_msgTypes[2]
+	mi := &file_coord_v1_overview_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -258,7 +376,7 @@ func (x *AgentWork) String() string {
 func (*AgentWork) ProtoMessage() {}
 
 func (x *AgentWork) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_overview_proto_msgTypes[2]
+	mi := &file_coord_v1_overview_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -271,7 +389,7 @@ func (x *AgentWork) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentWork.ProtoReflect.Descriptor instead.
 func (*AgentWork) Descriptor() ([]byte, []int) {
-	return file_coord_v1_overview_proto_rawDescGZIP(), []int{2}
+	return file_coord_v1_overview_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *AgentWork) GetAgent() *Agent {
@@ -299,7 +417,7 @@ var File_coord_v1_overview_proto protoreflect.FileDescriptor
 
 const file_coord_v1_overview_proto_rawDesc = "" +
 	"\n" +
-	"\x17coord/v1/overview.proto\x12\bcoord.v1\x1a\x15coord/v1/agents.proto\x1a\x18coord/v1/approvals.proto\x1a\x18coord/v1/messaging.proto\x1a\x14coord/v1/stale.proto\x1a\x14coord/v1/tasks.proto\"\xdc\x03\n" +
+	"\x17coord/v1/overview.proto\x12\bcoord.v1\x1a\x15coord/v1/agents.proto\x1a\x18coord/v1/approvals.proto\x1a\x18coord/v1/conflicts.proto\x1a\x18coord/v1/messaging.proto\x1a\x14coord/v1/stale.proto\x1a\x14coord/v1/tasks.proto\"\xc7\x04\n" +
 	"\bOverview\x12\x10\n" +
 	"\x03bus\x18\x01 \x01(\tR\x03bus\x12\x1b\n" +
 	"\tpaused_by\x18\x02 \x01(\tR\bpausedBy\x120\n" +
@@ -312,10 +430,20 @@ const file_coord_v1_overview_proto_rawDesc = "" +
 	"open_tasks\x18\b \x03(\v2!.coord.v1.Overview.OpenTasksEntryR\topenTasks\x12-\n" +
 	"\tworktrees\x18\t \x03(\v2\x0f.coord.v1.DriftR\tworktrees\x12%\n" +
 	"\x0eomitted_agents\x18\n" +
-	" \x01(\x03R\romittedAgents\x1a<\n" +
+	" \x01(\x03R\romittedAgents\x125\n" +
+	"\tconflicts\x18\v \x03(\v2\x17.coord.v1.MergeConflictR\tconflicts\x122\n" +
+	"\bunlanded\x18\f \x03(\v2\x16.coord.v1.UnlandedWorkR\bunlanded\x1a<\n" +
 	"\x0eOpenTasksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"v\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xb4\x01\n" +
+	"\fUnlandedWork\x12\x17\n" +
+	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12\x14\n" +
+	"\x05agent\x18\x03 \x01(\tR\x05agent\x12\x14\n" +
+	"\x05state\x18\x04 \x01(\tR\x05state\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x1b\n" +
+	"\tfollow_up\x18\x06 \x01(\tR\bfollowUp\x12\x14\n" +
+	"\x05since\x18\a \x01(\x03R\x05since\"v\n" +
 	"\aConcern\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x17\n" +
@@ -339,32 +467,36 @@ func file_coord_v1_overview_proto_rawDescGZIP() []byte {
 	return file_coord_v1_overview_proto_rawDescData
 }
 
-var file_coord_v1_overview_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_coord_v1_overview_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_coord_v1_overview_proto_goTypes = []any{
-	(*Overview)(nil),  // 0: coord.v1.Overview
-	(*Concern)(nil),   // 1: coord.v1.Concern
-	(*AgentWork)(nil), // 2: coord.v1.AgentWork
-	nil,               // 3: coord.v1.Overview.OpenTasksEntry
-	(*Approval)(nil),  // 4: coord.v1.Approval
-	(*Message)(nil),   // 5: coord.v1.Message
-	(*Drift)(nil),     // 6: coord.v1.Drift
-	(*Agent)(nil),     // 7: coord.v1.Agent
-	(*Task)(nil),      // 8: coord.v1.Task
+	(*Overview)(nil),      // 0: coord.v1.Overview
+	(*UnlandedWork)(nil),  // 1: coord.v1.UnlandedWork
+	(*Concern)(nil),       // 2: coord.v1.Concern
+	(*AgentWork)(nil),     // 3: coord.v1.AgentWork
+	nil,                   // 4: coord.v1.Overview.OpenTasksEntry
+	(*Approval)(nil),      // 5: coord.v1.Approval
+	(*Message)(nil),       // 6: coord.v1.Message
+	(*Drift)(nil),         // 7: coord.v1.Drift
+	(*MergeConflict)(nil), // 8: coord.v1.MergeConflict
+	(*Agent)(nil),         // 9: coord.v1.Agent
+	(*Task)(nil),          // 10: coord.v1.Task
 }
 var file_coord_v1_overview_proto_depIdxs = []int32{
-	4, // 0: coord.v1.Overview.approvals:type_name -> coord.v1.Approval
-	1, // 1: coord.v1.Overview.concerns:type_name -> coord.v1.Concern
-	5, // 2: coord.v1.Overview.mail:type_name -> coord.v1.Message
-	2, // 3: coord.v1.Overview.agents:type_name -> coord.v1.AgentWork
-	3, // 4: coord.v1.Overview.open_tasks:type_name -> coord.v1.Overview.OpenTasksEntry
-	6, // 5: coord.v1.Overview.worktrees:type_name -> coord.v1.Drift
-	7, // 6: coord.v1.AgentWork.agent:type_name -> coord.v1.Agent
-	8, // 7: coord.v1.AgentWork.tasks:type_name -> coord.v1.Task
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	5,  // 0: coord.v1.Overview.approvals:type_name -> coord.v1.Approval
+	2,  // 1: coord.v1.Overview.concerns:type_name -> coord.v1.Concern
+	6,  // 2: coord.v1.Overview.mail:type_name -> coord.v1.Message
+	3,  // 3: coord.v1.Overview.agents:type_name -> coord.v1.AgentWork
+	4,  // 4: coord.v1.Overview.open_tasks:type_name -> coord.v1.Overview.OpenTasksEntry
+	7,  // 5: coord.v1.Overview.worktrees:type_name -> coord.v1.Drift
+	8,  // 6: coord.v1.Overview.conflicts:type_name -> coord.v1.MergeConflict
+	1,  // 7: coord.v1.Overview.unlanded:type_name -> coord.v1.UnlandedWork
+	9,  // 8: coord.v1.AgentWork.agent:type_name -> coord.v1.Agent
+	10, // 9: coord.v1.AgentWork.tasks:type_name -> coord.v1.Task
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_overview_proto_init() }
@@ -374,6 +506,7 @@ func file_coord_v1_overview_proto_init() {
 	}
 	file_coord_v1_agents_proto_init()
 	file_coord_v1_approvals_proto_init()
+	file_coord_v1_conflicts_proto_init()
 	file_coord_v1_messaging_proto_init()
 	file_coord_v1_stale_proto_init()
 	file_coord_v1_tasks_proto_init()
@@ -383,7 +516,7 @@ func file_coord_v1_overview_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_overview_proto_rawDesc), len(file_coord_v1_overview_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -465,7 +465,7 @@ type Work struct {
 	Base   string `protobuf:"bytes,2,opt,name=base,proto3" json:"base,omitempty"`
 	Commit string `protobuf:"bytes,3,opt,name=commit,proto3" json:"commit,omitempty"`
 	// Files are the first 1000 paths that it changes, and more_files counts the rest.
-	// A list that is not full leaves them out.
+	// A list that is not full has no paths, and so counts them all in more_files.
 	Files     []string `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
 	MoreFiles int32    `protobuf:"varint,5,opt,name=more_files,json=moreFiles,proto3" json:"more_files,omitempty"`
 	// Target is the branch that it is to land on, if that is known.
@@ -1992,7 +1992,7 @@ func (x *ReportStallResponse) GetChanged() []string {
 // Internal: ReportWorkRequest changes what it sets, and leaves the rest.
 type ReportWorkRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Caller acts for the agent that did the work.
+	// Caller has the agent_id of the agent that did the work, and no origin.
 	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	Id     string  `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	Work   *Work   `protobuf:"bytes,3,opt,name=work,proto3" json:"work,omitempty"`
@@ -2123,7 +2123,7 @@ type ReportLandingRequest struct {
 	Landed string `protobuf:"bytes,2,opt,name=landed,proto3" json:"landed,omitempty"`
 	// Landing, if there is no landed, is the new state; left out, the task is no longer queued or landed.
 	// "waiting" is told to the person and "held" to the author. "sent_back" makes the follow-up
-	// task, for the author or, if that is gone, for anyone.
+	// task, for the author or, if that is gone, for anyone. So does "held" if the author is gone.
 	Landing *Landing `protobuf:"bytes,3,opt,name=landing,proto3" json:"landing,omitempty"`
 	// Detail is the files, the output or the diff for the author, at most 64 KiB.
 	Detail string `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
