@@ -39,7 +39,7 @@ type launch struct {
 }
 
 // mock speaks as Claude Code does. It hangs on a prompt that says HANG until it
-// gets Escape, for which it fires no hook.
+// gets Escape, for which it fires no hook. It never ends a task itself, so each takes two turns.
 func mock(logPath string, quirks []string) {
 	note := func(e entry) {
 		f := must(os.OpenFile(logPath, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600))

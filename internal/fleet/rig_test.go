@@ -92,6 +92,7 @@ func (r *rig) history(name string) (statuses []string) {
 	return statuses
 }
 
+// logged returns the mock's launches and its prompts, less the reminders that its silent ends bring.
 func (r *rig) logged(name string) (launches []*launch, prompts []string) {
 	text, _ := os.ReadFile(r.logOf(name))
 	for line := range strings.Lines(string(text)) {
@@ -101,7 +102,7 @@ func (r *rig) logged(name string) (launches []*launch, prompts []string) {
 		}
 		if e.Launch != nil {
 			launches = append(launches, e.Launch)
-		} else {
+		} else if !strings.Contains(e.Prompt, "is still open") {
 			prompts = append(prompts, e.Prompt)
 		}
 	}

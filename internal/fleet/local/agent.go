@@ -20,6 +20,8 @@ type agent struct {
 	operation chan struct{}
 	// changed holds a value when the worker has something new to look at.
 	changed chan struct{}
+	// saveMu keeps an older record from being stored after a newer one.
+	saveMu sync.Mutex
 
 	// mu guards the fields below. It is never held while waiting, so hooks and lists go on
 	// during a long operation.
@@ -28,6 +30,9 @@ type agent struct {
 	dirty      bool   // rec is newer than the store
 	waitReason string // why the worker cannot go on
 	hasWorker  bool
+	// peerTask is the task that was last typed without its text, since that is a peer's. The
+	// hook of that prompt takes it, and shows the text to the model.
+	peerTask *coordv1.Task
 }
 
 func (f *Fleet) newAgent(r record) *agent {
@@ -57,15 +62,19 @@ func (a *agent) record() record {
 	return a.rec
 }
 
-// update changes the record and stores it, even if ctx has ended. The caller holds [agent.lock].
+// update changes the record and stores it, even if ctx has ended. Whoever changes
+// the turn or the stage holds [agent.lock].
 func (a *agent) update(ctx context.Context, change func(*record)) error {
+	defer a.membersChanged()
+	a.saveMu.Lock()
+	defer a.saveMu.Unlock()
+
 	a.mu.Lock()
 	change(&a.rec)
 	r := a.rec
 	a.dirty = false
 	a.mu.Unlock()
 
-	a.membersChanged()
 	return saveRecord(context.WithoutCancel(ctx), a.opts.Store, r)
 }
 

@@ -21,23 +21,40 @@ const (
 	shortIDLength = 8
 )
 
-var errUnconfirmed = errors.New("no hook has shown it working on its task; see `coord fleet attach`")
+const errUnconfirmed awaitingEvent = "no hook has shown it working on its task; see `coord fleet attach`"
 
 // confirm follows a task that was typed, until a hook shows it.
 func (w *worker) confirm(ctx context.Context, r record) error {
-	if !r.Turn.Submitted && r.Turn.Retries < maxRetries {
+	waited := time.Since(r.Turn.Since)
+	// Only an editor's text is typed again, so there is no more to see of another command's after a while.
+	mayBeLost := !r.Turn.Submitted && r.Turn.Retries < maxRetries && (r.runsEditor() || waited < lostAfter)
+	if mayBeLost {
+		w.pollIn(panePollInterval(waited))
 		if err := w.retryLostInput(ctx, r); err != nil {
 			return err
 		}
 	}
-	if time.Since(r.Turn.Since) < hookTimeout {
+	hookMayCome := waited < hookTimeout
+	if hookMayCome {
+		w.pollIn(hookTimeout - waited)
+	}
+	if hookMayCome && r.runsEditor() {
 		return nil
 	}
 
-	// A command without hooks ends its tasks itself.
+	// Without hooks, only the bus shows how far the agent is.
 	task, err := w.getTask(ctx, r.Turn.TaskID)
-	if err == nil && task.GetStatus() != "in_progress" {
+	switch {
+	case err != nil:
+		return err
+	case !r.holds(task):
 		return w.clearTurn(ctx)
+	case isChecking(task):
+		return w.beginStep(ctx, stepChecking)
+	case ownWait(task) != "":
+		return w.setAside(ctx, task.GetId(), ownWait(task))
+	case hookMayCome:
+		return nil
 	}
 	return errUnconfirmed
 }
@@ -83,7 +100,9 @@ func (w *worker) requeueLostText(ctx context.Context) error {
 		}
 		r.Turn.Step = stepQueued
 		r.Turn.Retries++
-		r.IntroducedAt = time.Time{}
+		if r.Turn.Cue == cueTask {
+			r.IntroducedAt = time.Time{}
+		}
 	})
 }
 

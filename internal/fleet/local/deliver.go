@@ -18,55 +18,143 @@ const (
 	// firstHookDelay is how long an editor is left alone after its first hook, which can
 	// come before its opening dialogs.
 	firstHookDelay = time.Second
+	// mailWakeTimeout is how long unread mail has to wake an editor, before it is told to go on.
+	mailWakeTimeout = 5 * time.Second
 )
 
-var errNoHookYet = errors.New(
-	"its editor has fired no hook yet, and may be asking whether to trust the folder; see `coord fleet attach`")
+const (
+	errNoHookYet awaitingEvent = "its editor has fired no hook yet, and may be asking whether to trust the folder; " +
+		"see `coord fleet attach`"
+	errPaused awaitingEvent = "it is paused, so its task waits until a person runs `coord resume`"
+)
 
-// deliver types the queued task into the pane, once the editor is ready for it.
+// deliver types the line for the queued task into the pane, once the editor is ready for it.
 func (w *worker) deliver(ctx context.Context, r record, process supervisor.State) error {
-	if !r.isReady(process) {
-		if time.Since(process.StartedAt) > hookTimeout {
-			return errNoHookYet
-		}
-		return nil
+	task, err := w.getTask(ctx, r.Turn.TaskID)
+	if err != nil {
+		return err
 	}
-	introduce := r.IntroducedAt.Before(process.StartedAt)
-	if introduce && time.Since(r.LastHookAt) < firstHookDelay {
-		return nil
+	isReady := task.GetStatus() == "pending" && r.Turn.Cue == cueTask
+	isInProgress := r.holds(task) && ownWait(task) == "" && !isChecking(task)
+	knowsTask := r.Turn.Cue != cueTask || !r.Turn.Claimed // Unless the fleet has claimed it, the agent has.
+	switch {
+	case !isReady && !isInProgress:
+		return w.clearTurn(ctx) // If the agent holds it, it is looked at again with its other tasks.
+	case isInProgress && knowsTask && r.isMidTurn(process):
+		return w.update(ctx, func(r *record) { r.goOnWith(task, process) })
 	}
 
+	if isDue, err := w.isDue(ctx, r, process); !isDue {
+		return err
+	}
 	maxBytes, err := r.target().Ready(ctx)
 	if err != nil {
-		return fmt.Errorf("its task waits, as %w", err)
-	}
-	entry, err := w.rosterEntry(ctx)
-	if err != nil {
-		return err
-	}
-	if isInTurn(entry) && r.hasFiredHook(process) {
-		return nil // Mail has woken it first.
+		w.pollIn(panePollInterval(time.Since(r.Turn.Since)))
+		return awaitingEvent("its task waits, as " + err.Error())
 	}
 
-	task, err := w.claimTask(ctx, r)
-	if task == nil || err != nil {
-		return err
+	if r.Turn.Cue == cueTask {
+		task, err = w.takeTask(ctx, r, task)
+		if task == nil || err != nil {
+			return err
+		}
+		w.offerPeersText(task)
 	}
+	introduce := r.IntroducedAt.Before(process.StartedAt)
 	return w.typeTask(ctx, r, process, taskPrompt(r, task, introduce, maxBytes))
 }
 
-// typeTask types line, and moves the turn from where it is in before to [stepTyped].
+// isDue reports whether the editor is to be typed into now. If not, it sees to the next poll.
+func (w *worker) isDue(ctx context.Context, r record, process supervisor.State) (bool, error) {
+	if !r.isReady(process) {
+		return false, w.awaitStart(process)
+	}
+	if left := firstHookDelay - time.Since(r.LastHookAt); left > 0 && r.IntroducedAt.Before(process.StartedAt) {
+		w.pollIn(left)
+		return false, nil
+	}
+
+	entry, err := w.rosterEntry(ctx)
+	mailMayWake := r.Turn.Cue == cueGoOn && entry.GetUnread() > 0 && entry.GetHeld() == ""
+	switch left := mailWakeTimeout - time.Since(r.Turn.Since); {
+	case err != nil:
+		return false, err
+	case entry.GetPaused():
+		w.watchPauses(ctx)
+		return false, errPaused
+	case isInTurn(entry) && r.hasFiredHook(process):
+		return false, nil // Mail has woken it first, and a hook tells when that turn is over.
+	case mailMayWake && left > 0:
+		w.pollIn(left)
+		return false, nil
+	}
+	return true, nil
+}
+
+// awaitStart sees to the next poll for a command that is not ready yet. It returns why not, once that
+// has taken long.
+func (w *worker) awaitStart(process supervisor.State) error {
+	if left := hookTimeout - time.Since(process.StartedAt); left >= 0 {
+		w.pollIn(left)
+		return nil
+	}
+	return errNoHookYet
+}
+
+// takeTask puts the code that the queued task builds on into the worktree, and then makes the agent
+// its holder. It returns the task with its code note, or nil if another has claimed it meanwhile.
+func (w *worker) takeTask(ctx context.Context, r record, task *coordv1.Task) (*coordv1.Task, error) {
+	isHeld := r.holds(task)
+	if isHeld && r.Turn.Resumed {
+		return task, nil
+	}
+
+	note, err := w.work.Begin(ctx, r.member(), task)
+	if err != nil {
+		return nil, fmt.Errorf("its task waits, as its worktree cannot be made ready: %w", err)
+	}
+	task.CodeNote = note
+	if isHeld {
+		return task, nil
+	}
+
+	claim := &coordv1.ClaimTaskRequest{Caller: r.newCaller(), Id: task.GetId(), LeaseMs: taskLease.Milliseconds()}
+	_, err = w.tasks.ClaimTask(ctx, claim)
+	if errcode.Of(err) == errcode.Conflict {
+		w.pollIn(0) // The next poll sees who holds it.
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !r.takesOrdersFrom(task) {
+		// The task is claimed, so it is handed over whatever the answer.
+		_, _ = w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller()})
+	}
+	return task, nil
+}
+
+// offerPeersText has the hook of the coming prompt show the task's text, if that is not typed.
+func (w *worker) offerPeersText(task *coordv1.Task) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.peerTask = nil
+	if w.rec.isPeersText(task) {
+		w.peerTask = task
+	}
+}
+
+// typeTask types the line for a task, and moves the turn from where it is in before to [stepTyped].
 func (w *worker) typeTask(ctx context.Context, before record, process supervisor.State, line string) error {
 	// The step is stored first, so that if the daemon dies here, the next does not type the task again.
+	stillQueued := false
 	err := w.update(ctx, func(r *record) {
-		r.Turn.begin(stepTyped)
-		r.Turn.Claimed = true
-		r.Turn.TypedEarly = false
-		r.Turn.SeenInInput = false
-		r.Turn.Submitted = false
-		r.IntroducedAt = time.Now()
+		stillQueued = r.Turn.Step == stepQueued // A hook may have come meanwhile.
+		if stillQueued {
+			r.markTyped()
+		}
 	})
-	if err != nil {
+	if err != nil || !stillQueued {
 		return err
 	}
 
@@ -85,26 +173,15 @@ func (w *worker) typeTask(ctx context.Context, before record, process supervisor
 	return w.update(ctx, func(r *record) { r.Turn.TypedEarly = !r.hasFiredHook(process) })
 }
 
-// claimTask makes the agent the holder of the queued task, and returns the task. If that
-// has ended, or the agent has taken it from the bus itself, there is nothing to type, and
-// it clears the turn and returns nil.
-func (w *worker) claimTask(ctx context.Context, r record) (*coordv1.Task, error) {
-	task, err := w.getTask(ctx, r.Turn.TaskID)
-	switch {
-	case err != nil:
-		return nil, err
-	case task.GetStatus() == "in_progress" && r.Turn.Claimed:
-		return task, nil
-	case task.GetStatus() == "blocked" && task.AssignedAgent == nil:
-		return nil, errors.New("its task waits for others to complete")
-	case task.GetStatus() != "pending":
-		return nil, w.clearTurn(ctx)
+// markTyped begins [stepTyped].
+func (r *record) markTyped() {
+	r.Turn.begin(stepTyped)
+	r.Turn.Claimed = true
+	r.Turn.TypedEarly = false
+	r.Turn.SeenInInput = false
+	r.Turn.Submitted = false
+	r.IntroducedAt = time.Now()
+	if r.SuspendedID == r.Turn.TaskID {
+		r.SuspendedID = ""
 	}
-
-	claim := &coordv1.ClaimTaskRequest{Caller: r.newCaller(), Id: task.GetId(), LeaseMs: taskLease.Milliseconds()}
-	_, err = w.tasks.ClaimTask(ctx, claim)
-	if errcode.Of(err) == errcode.Conflict {
-		return nil, w.clearTurn(ctx)
-	}
-	return task, err
 }

@@ -1,26 +1,77 @@
 package local
 
-// This file ends a turn, and tells the bus what became of its task.
+// This file decides what the end of a turn, or of a check, means for the task.
 
 import (
 	"context"
 	"encoding/json"
 
+	"github.com/agentcoord/coord/internal/bus/activity"
+	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/text/scrub"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// completeTask completes the task of a turn that is over, unless the agent has given it another status.
-func (w *worker) completeTask(ctx context.Context, r record) error {
+// afterTurn deals with the task of a turn that is over. If the agent has neither ended it nor has
+// anything to wait for, it is reminded the first time, and the task is completed the second.
+func (w *worker) afterTurn(ctx context.Context, r record, process supervisor.State) error {
 	task, err := w.getTask(ctx, r.Turn.TaskID)
+	switch {
+	case err != nil:
+		return err
+	case !r.holds(task):
+		return w.clearTurn(ctx)
+	case isChecking(task):
+		return w.beginStep(ctx, stepChecking)
+	}
+
+	state, err := w.standingOf(ctx, task, true)
 	if err != nil {
 		return err
 	}
-	if task.GetStatus() != "in_progress" {
-		return w.clearTurn(ctx)
+	wasReminded := r.Turn.Cue == cueRemind || r.Turn.Cue == cueRefused
+	switch {
+	case state.waitsFor != "":
+		return w.setAside(ctx, task.GetId(), state.waitsFor)
+	case w.record().isMidTurn(process):
+		// Another turn has begun meanwhile, and its files may be half written.
+		return w.update(ctx, func(r *record) { r.goOnWith(task, process) })
+	case wasReminded && state.news == r.Turn.News:
+		return w.completeWithReply(ctx, r)
 	}
-	return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "completed", Result: replyAsResult(r.Turn.Reply)})
+	return w.queueCue(ctx, turn{Cue: cueRemind, News: state.news})
+}
+
+// queueCue has another line typed for the turn's task.
+func (w *worker) queueCue(ctx context.Context, next turn) error {
+	return w.update(ctx, func(r *record) {
+		next.TaskID = r.Turn.TaskID
+		next.Claimed = true
+		r.Turn = next
+		r.Turn.begin(stepQueued)
+	})
+}
+
+// completeWithReply completes the turn's task for the agent. Work that cannot complete as it
+// is, such as with a merge left unresolved, goes back to the agent once, and then to the sender.
+func (w *worker) completeWithReply(ctx context.Context, r record) error {
+	task, err := w.updateTask(ctx, r.Turn.TaskID, &coordv1.UpdateTaskRequest{
+		Status: "completed",
+		Result: replyAsResult(r.Turn.Reply),
+	})
+	switch {
+	case err == nil && r.holds(task):
+		return w.beginStep(ctx, stepChecking)
+	case err == nil:
+		return w.clearTurn(ctx)
+	case !isRefusal(err):
+		return err
+	case r.Turn.Cue == cueRemind:
+		return w.queueCue(ctx, turn{Cue: cueRefused, News: r.Turn.News, Refusal: activity.Clip(err.Error())})
+	}
+	note := "it cannot be completed: " + activity.Clip(err.Error())
+	return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "blocked", Note: note})
 }
 
 // replyAsResult makes a task's result of an editor's reply. The reply was meant for a terminal,
@@ -33,41 +84,66 @@ func replyAsResult(reply string) *coordv1.Json {
 	return &coordv1.Json{Text: string(text)}
 }
 
-// endTurn gives the turn's task an outcome, and clears the turn. A task that has ended, or has
-// passed to another agent, is left as it is.
-func (w *worker) endTurn(ctx context.Context, r record, outcome *coordv1.UpdateTaskRequest) error {
-	if r.Turn.TaskID == "" {
+// followCheck keeps the agent from other tasks until the check on its work is over, since it may
+// have to mend that work.
+func (w *worker) followCheck(ctx context.Context, r record, process supervisor.State) error {
+	task, err := w.getTask(ctx, r.Turn.TaskID)
+	switch {
+	case err != nil:
+		return err
+	case !r.holds(task):
 		return w.clearTurn(ctx)
+	case isChecking(task):
+		return nil
+	case ownWait(task) != "":
+		return w.setAside(ctx, task.GetId(), ownWait(task))
+	}
+	return w.update(ctx, func(r *record) { r.goOnWith(task, process) })
+}
+
+// endTurn gives the turn's task a status, and clears the turn. A task that has ended, or has
+// passed to another agent, is left as it is.
+func (a *agent) endTurn(ctx context.Context, r record, outcome *coordv1.UpdateTaskRequest) error {
+	if r.Turn.TaskID == "" {
+		return a.clearTurn(ctx)
 	}
 	if !r.Turn.Claimed {
 		// Only its holder can end a task. If the claim fails, the update fails for the same reason.
-		_, _ = w.tasks.ClaimTask(ctx, &coordv1.ClaimTaskRequest{Caller: r.newCaller(), Id: r.Turn.TaskID})
+		_, _ = a.tasks.ClaimTask(ctx, &coordv1.ClaimTaskRequest{Caller: r.newCaller(), Id: r.Turn.TaskID})
 	}
-
-	outcome.Caller = r.newCaller()
-	outcome.Id = r.Turn.TaskID
-	if _, err := w.tasks.UpdateTask(ctx, outcome); err != nil && !isRefusal(err) {
+	if _, err := a.updateTask(ctx, r.Turn.TaskID, outcome); err != nil && !isRefusal(err) {
 		return err
 	}
-	return w.clearTurn(ctx)
+	return a.clearTurn(ctx)
 }
 
-// isRefusal reports whether the bus has said no, which is final, as opposed to not being reached.
+// updateTask changes a task in the agent's name. An outcome records the agent's work.
+func (a *agent) updateTask(ctx context.Context, id string, req *coordv1.UpdateTaskRequest) (*coordv1.Task, error) {
+	req.Caller = a.record().newCaller()
+	req.Id = id
+	resp, err := a.work.UpdateTask(ctx, req)
+	return resp.GetTask(), err
+}
+
+// isRefusal reports whether the answer is no, which is final, as opposed to the bus not being reached.
 func isRefusal(err error) bool {
 	switch errcode.Of(err) {
-	case errcode.NotFound, errcode.Refused, errcode.Forbidden, errcode.Conflict:
+	case errcode.NotFound, errcode.Refused, errcode.Forbidden, errcode.Conflict, errcode.Invalid, errcode.TooLarge:
 		return true
 	}
 	return false
 }
 
-func (w *worker) clearTurn(ctx context.Context) error {
-	return w.update(ctx, func(r *record) {
-		r.Turn = turn{}
+func (a *agent) beginStep(ctx context.Context, next step) error {
+	return a.update(ctx, func(r *record) {
+		r.Turn.begin(next)
 		r.Stalled = false
 	})
 }
 
-// suspendTurn gives the agent's task back to its queue, since the agent is about to be stopped on
-// purpose. The caller holds [agent.lock].
-func (a *agent) suspendTurn(context.Context) error { return nil } // SKELETON
+func (a *agent) clearTurn(ctx context.Context) error {
+	return a.update(ctx, func(r *record) {
+		r.Turn = turn{}
+		r.Stalled = false
+	})
+}

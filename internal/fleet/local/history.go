@@ -63,9 +63,10 @@ func (a *agent) listTasks(ctx context.Context) ([]*coordv1.Task, error) {
 		req.Page = resp.GetNextPage()
 	}
 
-	specAt := a.record().SpecAt
+	r := a.record()
+	since := cmp.Or(r.SpecAt, r.CreatedAt) // The first is by the bus's clock, which may be a hub's.
 	return slices.DeleteFunc(all, func(task *coordv1.Task) bool {
-		return task.GetCompletedAt() != 0 && task.GetCompletedAt() < specAt
+		return task.GetCompletedAt() != 0 && task.GetCompletedAt() < since
 	}), nil
 }
 

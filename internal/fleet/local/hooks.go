@@ -9,7 +9,8 @@ import (
 )
 
 // ObserveHook is called for each hook of any editor, with the bus's answer to it. If the editor is
-// one of the fleet's, the hook moves that agent's turn on. It does not block.
+// one of the fleet's, the hook moves that agent's turn on. If it is the prompt that hands over a
+// peer's task, the task's text is added to the answer's recap. It does not block.
 func (f *Fleet) ObserveHook(hook *coordv1.HookRequest, answer *coordv1.ReportTurnResponse) {
 	for _, a := range f.all() {
 		a.observeHook(hook, answer)
@@ -23,15 +24,27 @@ func (a *agent) observeHook(hook *coordv1.HookRequest, answer *coordv1.ReportTur
 		return
 	}
 
-	before := a.rec.Turn
+	event := hook.GetEvent()
+	if a.peerTask != nil && isPromptFor(event, a.peerTask.GetId()) {
+		answer.Recap = append(answer.Recap, quoteTask(a.peerTask))
+		a.peerTask = nil
+	}
+
+	before := a.rec
 	hasMail := answer.GetMailSeq() != 0
 	a.rec.applyHook(hook, hasMail)
 
-	// The many tool events of a turn are not worth a write each.
-	if a.rec.Turn != before || hook.GetEvent().GetTool() == "" {
+	// The many tool events of a turn are not worth a write or a poll each.
+	isNews := a.rec.Turn != before.Turn || a.rec.MidTurn != before.MidTurn || event.GetTool() == ""
+	if isNews || a.rec.Stalled {
 		a.dirty = true
+		a.notify()
 	}
-	a.notify()
+}
+
+// isPromptFor reports whether an event is a prompt that names a task.
+func isPromptFor(event *coordv1.HookEvent, taskID string) bool {
+	return editors.Kind(event.GetKind()) == editors.Prompt && strings.Contains(event.GetText(), taskID)
 }
 
 // applyHook moves the turn to the step that a hook shows. If the hook's answer has mail,
@@ -50,6 +63,15 @@ func (r *record) applyHook(hook *coordv1.HookRequest, hasMail bool) {
 	// A known editor fires a hook for each prompt, so a stop before that is a late one of an earlier turn.
 	underWay := t.Step == stepWorking || (t.Step == stepTyped && !r.runsEditor())
 	client := hook.GetCaller().GetOrigin().GetClient()
+	active := kind == editors.Prompt || kind == editors.AfterTool
+	started := kind == editors.Start && event.GetSource() != "compact"
+
+	switch {
+	case active:
+		r.MidTurn = true
+	case stopped, started, kind == editors.Idle, kind == editors.End:
+		r.MidTurn = false
+	}
 
 	switch {
 	case t.Step == stepCanceling && (stopped || kind == editors.Idle):
@@ -64,11 +86,15 @@ func (r *record) applyHook(hook *coordv1.HookRequest, hasMail bool) {
 		// It was not listening yet, and has thrown the text away.
 		t.begin(stepQueued)
 		r.IntroducedAt = time.Time{}
-	case t.Step == stepTyped && (kind == editors.Prompt || kind == editors.AfterTool):
+	case t.Step == stepTyped && active:
 		t.begin(stepWorking)
-	case t.Step == stepQueued && t.Claimed && kind == editors.Prompt && strings.Contains(event.GetText(), t.TaskID):
+	case t.Step == stepQueued && t.Claimed && isPromptFor(event, t.TaskID):
 		// The text was queued again as lost, but has arrived after all.
 		t.begin(stepWorking)
 		r.IntroducedAt = t.Since
+	case t.Step == stepQueued && t.Cue != cueTask && active:
+		// Mail or a person has set it going. It has had no reminder, so this turn's end counts as the first.
+		*t = turn{TaskID: t.TaskID, Claimed: true, Cue: cueGoOn}
+		t.begin(stepWorking)
 	}
 }

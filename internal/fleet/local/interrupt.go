@@ -28,6 +28,7 @@ const (
 // no hook when they are interrupted. So the fleet reports the end of the turn itself, once the
 // pane no longer shows work in progress.
 func (w *worker) interrupt(ctx context.Context, r record, process supervisor.State) error {
+	w.pollIn(fastPoll)
 	target := r.target()
 	if r.Turn.Escapes > 0 {
 		if r.quietFor() < keyInterval {
@@ -55,11 +56,14 @@ func (w *worker) reportIdle(ctx context.Context, r record, process supervisor.St
 			return err
 		}
 	}
-	return w.update(ctx, func(r *record) { r.Turn.begin(stepInterrupted) })
+	return w.update(ctx, func(r *record) {
+		r.Turn.begin(stepInterrupted)
+		r.MidTurn = false
+	})
 }
 
 // cancelTask cancels the task of a turn that was interrupted.
-func (w *worker) cancelTask(ctx context.Context, r record) error {
+func (a *agent) cancelTask(ctx context.Context, r record) error {
 	// Some editors put the prompt back into their input, where it would keep the next one out.
 	// If the fleet has not pressed Escape, a person has, and the draft is theirs.
 	if r.Turn.Escapes > 0 && r.target().HasUnsentText(ctx) {
@@ -67,7 +71,7 @@ func (w *worker) cancelTask(ctx context.Context, r record) error {
 			return err
 		}
 	}
-	return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "canceled", Note: "the turn was interrupted"})
+	return a.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "canceled", Note: "the turn was interrupted"})
 }
 
 // clearInput presses Ctrl-U until the pane can be typed into, or [maxClears] times.

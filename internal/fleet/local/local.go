@@ -3,12 +3,15 @@
 //
 // Three things make up an agent. Its supervisor is a process that keeps the editor running,
 // with or without a daemon. Its record is in the store. Its worker is a goroutine that types
-// each task into the pane, and follows the editor's hooks until the turn is over.
+// each task into the pane, and follows the editor's hooks and the bus until the task has ended.
 //
-// A task's turn goes through these steps:
+// The worker follows one task at a time, through these steps:
 //
-//	queued -> typed -> working -> ended         the task completes
-//	   any of those -> canceling -> interrupted the task is canceled
+//	queued -> typed -> working -> ended -> checking     the task completes
+//	   any of those -> canceling -> interrupted         the task is canceled
+//
+// An agent ends its task itself. If it only ends its turn, the task is queued once more, with a
+// reminder. A task that waits for someone else is set aside, and queued again when the wait is over.
 package local
 
 import (
@@ -56,6 +59,9 @@ type Fleet struct {
 	roster       coordv1.DRPCAgentServiceClient
 	tasks        coordv1.DRPCTaskServiceClient
 	reservations coordv1.DRPCReservationServiceClient
+	approvals    coordv1.DRPCApprovalServiceClient
+	audit        coordv1.DRPCAuditServiceClient
+	brake        coordv1.DRPCBrakeServiceClient
 
 	work *work.Service
 	// onChange has the functions that were given to [Fleet.OnChange].
@@ -79,6 +85,9 @@ func Open(ctx context.Context, opts Options) (*Fleet, error) {
 		roster:       coordv1.NewDRPCAgentServiceClient(opts.Authority),
 		tasks:        coordv1.NewDRPCTaskServiceClient(opts.Authority),
 		reservations: coordv1.NewDRPCReservationServiceClient(opts.Authority),
+		approvals:    coordv1.NewDRPCApprovalServiceClient(opts.Authority),
+		audit:        coordv1.NewDRPCAuditServiceClient(opts.Authority),
+		brake:        coordv1.NewDRPCBrakeServiceClient(opts.Authority),
 		workerCtx:    ctx,
 		agents:       map[string]*agent{},
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -14,8 +15,10 @@ import (
 	"github.com/agentcoord/coord/internal/bus/bustest"
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/fleet/check"
 	"github.com/agentcoord/coord/internal/fleet/local"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
+	"github.com/agentcoord/coord/internal/fleet/work"
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/tmux/tmuxtest"
@@ -53,6 +56,7 @@ type rig struct {
 	bus   *bustest.Bus
 	opts  local.Options
 	fleet *local.Fleet
+	work  *work.Service
 	stop  func() // ends the fleet, as a daemon that exits does
 }
 
@@ -108,10 +112,24 @@ func newRig(t *testing.T, config string) *rig {
 func (r *rig) open() {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	f := bustest.Must(local.Open(ctx, r.opts))
+	service := work.New(work.Options{
+		Workspace:   r.opts.Workspace,
+		Store:       r.opts.Store,
+		Trust:       r.opts.Trust,
+		Authority:   r.opts.Authority,
+		Members:     f,
+		Checks:      check.New(check.Options{Dir: filepath.Join(r.home, "checks"), Trust: r.opts.Trust, AddProgram: r.opts.AddProgram}),
+		Hold:        r.opts.Hold,
+		ContextHash: func(context.Context, string) string { return "" },
+		Told:        func(context.Context, string, string) string { return "" },
+	})
+	f.UseWork(service)
 	var running sync.WaitGroup
+	running.Go(func() { _ = service.Run(ctx) })
 	running.Go(func() { _ = f.Run(ctx) })
 
 	r.fleet = f
+	r.work = service
 	r.LocalBackend = f.ForCaller(bustest.Person("pat"), r.env)
 	r.stop = func() {
 		cancel()
@@ -133,14 +151,33 @@ func (r *rig) startWorking() {
 	r.hook(editors.Prompt, "")
 }
 
-// hook fires a hook of ada's editor.
-func (r *rig) hook(kind editors.Kind, text string) {
-	for _, agent := range bustest.Must(r.bus.Agents.ListAgents(r.t.Context(), &coordv1.ListAgentsRequest{})).GetAgents() {
-		if agent.GetName() == "ada" {
-			hook := &coordv1.HookRequest{Event: &coordv1.HookEvent{Kind: string(kind), Text: text}}
-			r.fleet.ObserveHook(hook, &coordv1.ReportTurnResponse{AgentId: agent.GetId()})
-		}
+// hook fires a hook of ada's editor, and returns the lines that the fleet adds to its answer.
+func (r *rig) hook(kind editors.Kind, text string) []string {
+	hook := &coordv1.HookRequest{Event: &coordv1.HookEvent{Kind: string(kind), Text: text}}
+	answer := &coordv1.ReportTurnResponse{AgentId: bustest.Must(r.fleet.ByName("ada")).ID}
+	r.fleet.ObserveHook(hook, answer)
+	return answer.GetRecap()
+}
+
+// endSilently ends ada's turn without a word on her task, and then the turn that reminds her of it.
+func (r *rig) endSilently(reply string) {
+	r.t.Helper()
+	lines := strings.Count(r.read("typed"), "\n")
+	r.hook(editors.Stop, "")
+	r.waitForLine(lines+1, "is still open")
+	r.hook(editors.Prompt, "")
+	r.hook(editors.Stop, reply)
+}
+
+// waitForLine waits until n lines are typed, and returns the last, which must have the text.
+func (r *rig) waitForLine(n int, text string) string {
+	r.t.Helper()
+	tmuxtest.Until(r.t, text+" is typed", func() bool { return strings.Count(r.read("typed"), "\n") >= n })
+	lines := slices.Collect(strings.Lines(r.read("typed")))
+	if len(lines) != n || !strings.Contains(lines[n-1], text) {
+		r.t.Fatalf("got %q, want %d lines, and %q in the last", lines, n, text)
 	}
+	return lines[n-1]
 }
 
 func (r *rig) read(name string) string {
@@ -178,14 +215,14 @@ func (r *rig) wantNothingLeft() {
 	}
 }
 
-func TestATaskIsTypedOnceAndEndsWithItsTurn(t *testing.T) {
+func TestATaskIsTypedOnceAndEndsAtItsSecondSilentEnd(t *testing.T) {
 	r := newRig(t, "")
 	r.startWorking()
 	r.waitFor(fleet.Busy, "in_progress")
 	_, _, err := r.Start(t.Context(), &coordv1.StartFleetTaskRequest{Name: "ada", Description: "Too soon"})
 	bustest.Fails(t, err, errcode.Conflict, "is busy")
 
-	r.hook(editors.Stop, "all done")
+	r.endSilently("all done")
 	r.waitFor(fleet.Idle, "completed")
 	if mail := r.bus.Mail(bustest.Person("pat")); !strings.Contains(mail, "all done") {
 		t.Errorf("the sender got %q", mail)
@@ -241,7 +278,7 @@ func TestAQuietAgentIsFlaggedAsStalled(t *testing.T) {
 	isStalled := func() bool { return bustest.Must(r.Get(t.Context(), "ada")).GetStalled() }
 	tmuxtest.Until(t, "ada is flagged", isStalled)
 
-	r.hook(editors.Stop, "")
+	r.endSilently("")
 	r.waitFor(fleet.Idle, "completed")
 	if isStalled() {
 		t.Error("she is still flagged")

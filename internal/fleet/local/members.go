@@ -88,6 +88,6 @@ func (r record) member() fleet.Member {
 		Branch:     r.Tree.Branch,
 		Base:       r.Tree.Base,
 		Target:     r.Tree.Target,
-		Busy:       r.Turn.Step != stepNone,
+		Busy:       r.Turn.Step != stepNone || len(r.SetAside) > 0,
 	}
 }

@@ -44,10 +44,17 @@ type record struct {
 	// LastTask is the title of its latest task.
 	LastTask string `json:"last_task"`
 	Turn     turn   `json:"turn,omitzero"`
+	// SetAside are the tasks that it holds, and that wait for someone else. The slice is
+	// replaced and never changed, since copies of the record share it.
+	SetAside []asideTask `json:"set_aside,omitempty"`
+	// SuspendedID is the task that it was working on when it was stopped on purpose.
+	SuspendedID string `json:"suspended_id,omitempty"`
 
 	// LastHookCaller is the caller of its editor's latest hook, which came at LastHookAt.
 	LastHookCaller *coordv1.Caller `json:"hook,omitempty"`
 	LastHookAt     time.Time       `json:"heard_at,omitzero"`
+	// MidTurn says that those hooks have shown a turn that has not ended, with or without a task.
+	MidTurn bool `json:"mid_turn,omitempty"`
 	// IntroducedAt is when a task was last typed for it. The first one in each run of the
 	// editor also tells it its name and role.
 	IntroducedAt time.Time `json:"briefed_at,omitzero"`
@@ -82,6 +89,13 @@ const (
 	stageAborted  stage = "interrupted" // a create or a delete was cut short
 )
 
+// An asideTask is a task that the agent cannot go on with for now.
+type asideTask struct {
+	ID string `json:"id"`
+	// Reason completes a sentence that starts with the task, such as "is blocked".
+	Reason string `json:"reason"`
+}
+
 // A turn is the progress of the task that the worker is following, if any.
 type turn struct {
 	Step step `json:"step"`
@@ -90,6 +104,12 @@ type turn struct {
 	TaskID string    `json:"task_id,omitempty"`
 	// Claimed says that the fleet claimed the task for the agent.
 	Claimed bool `json:"claimed,omitempty"`
+	// Cue is what is typed for the task.
+	Cue cue `json:"cue,omitempty"`
+	// News counts the decisions, outcomes and failed checks that the agent had had when it was reminded.
+	News int `json:"news,omitempty"`
+	// Refusal is why the task could not be completed, with [cueRefused].
+	Refusal string `json:"refusal,omitempty"`
 	// Resumed says that an earlier run of the editor had the task's text.
 	Resumed bool `json:"resumed,omitempty"`
 	// TypedEarly says that a command read the text before it had fired any hook.
@@ -106,6 +126,16 @@ type turn struct {
 	Escapes int `json:"presses,omitempty"`
 }
 
+// A cue is the kind of line that starts a turn.
+type cue string
+
+const (
+	cueTask    cue = ""        // it hands the task over
+	cueGoOn    cue = "go_on"   // the agent has the task already, and nothing is in its way
+	cueRemind  cue = "remind"  // the agent has ended a turn, and not the task
+	cueRefused cue = "refused" // the task could not be completed with the agent's last reply
+)
+
 // A step is how far a turn has got.
 type step string
 
@@ -115,6 +145,7 @@ const (
 	stepTyped       step = "typed"     // it went into the pane, and no hook has shown it yet
 	stepWorking     step = "working"   // a hook has shown it
 	stepEnded       step = "ended"     // the turn is over, and the bus is yet to be told
+	stepChecking    step = "checking"  // the turn is over, and the check runs on the task's work
 	stepCanceling   step = "canceling" // the editor is being interrupted
 	stepInterrupted step = "broken"    // the editor was interrupted, and the bus is yet to be told
 )

@@ -2,21 +2,32 @@ package local
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
+// maxStallInterval is the longest pause between two looks at the bus for a sign of life of a quiet agent.
+const maxStallInterval = time.Minute
+
 // checkForStall has the bus flag the tasks of an agent that has gone quiet, and
 // clear the flag when it is active again. The bus tells each task's sender once.
 func (w *worker) checkForStall(ctx context.Context, r record) error {
 	quiet := r.quietFor()
-	checkIsDue := quiet > r.StallAfter && time.Since(w.stallCheckedAt) > min(r.StallAfter, time.Minute)
+	interval := min(max(r.StallAfter, slowPoll), maxStallInterval)
+	untilDue := max(r.StallAfter-quiet, interval-time.Since(w.stallCheckedAt))
 	recovered := r.Stalled && quiet <= r.StallAfter
-	if !checkIsDue && !recovered {
+	if untilDue >= 0 && !recovered {
+		w.pollIn(untilDue)
 		return nil
 	}
 	w.stallCheckedAt = time.Now()
+	w.pollIn(interval)
+
+	if slices.ContainsFunc(w.watches.tasks.Load().GetHeld(), isChecking) {
+		return nil // It is waiting for the check, which has a time limit of its own.
+	}
 
 	// Any call to the bus is a sign of life too, not only a hook.
 	entry, err := w.rosterEntry(ctx)

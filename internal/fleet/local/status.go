@@ -40,8 +40,10 @@ func (b *backend) Get(ctx context.Context, name string) (*coordv1.FleetAgent, er
 		return nil, err
 	}
 	view := a.describeWithRoster(ctx)
-	spec, _ := b.getTask(ctx, a.record().SpecID)
-	view.Spec = spec.GetDescription()
+	if specID := a.record().SpecID; specID != "" {
+		spec, _ := b.getTask(ctx, specID)
+		view.Spec = spec.GetDescription()
+	}
 	return view, nil
 }
 
@@ -76,7 +78,7 @@ func (a *agent) describe(entry *coordv1.Agent) *coordv1.FleetAgent {
 	if process.Live() {
 		view.Pane = r.Pane
 		view.Stalled = r.Stalled
-		view.Reason = cmp.Or(view.GetReason(), waitReason)
+		view.Reason = cmp.Or(view.GetReason(), waitReason, r.describeSetAside())
 	}
 	return view
 }
@@ -115,11 +117,13 @@ func statusWhileRunning(r record, process supervisor.State, rosterState string) 
 		return fleet.Busy, "it waits for a person; see `coord fleet attach`"
 	case hookFired && rosterState == "working":
 		return fleet.Busy, ""
+	case step == stepChecking:
+		return fleet.Busy, "the check runs on its work"
 	case !r.isReady(process), turnPredatesRun && !introduced:
 		return fleet.Starting, ""
 	case step == stepTyped && !r.runsEditor() && time.Since(r.Turn.Since) > hookTimeout:
 		return fleet.Idle, "no hook has shown it working on its task"
-	case step != stepNone:
+	case step != stepNone, r.isMidTurn(process) && rosterState == "":
 		return fleet.Busy, ""
 	}
 	return fleet.Idle, ""
@@ -128,6 +132,16 @@ func statusWhileRunning(r record, process supervisor.State, rosterState string) 
 // hasFiredHook reports whether the current run of the command has fired a hook.
 func (r record) hasFiredHook(process supervisor.State) bool {
 	return r.LastHookAt.After(process.StartedAt)
+}
+
+// firesHooks reports whether the end of a turn of the command can be seen.
+func (r record) firesHooks(process supervisor.State) bool {
+	return r.runsEditor() || r.hasFiredHook(process)
+}
+
+// isMidTurn reports whether the hooks of the current run show a turn that has not ended.
+func (r record) isMidTurn(process supervisor.State) bool {
+	return r.MidTurn && r.hasFiredHook(process)
 }
 
 // isReady reports whether the current run of the command can be offered a task. Whether

@@ -23,22 +23,34 @@ func (b *backend) Start(ctx context.Context, req *coordv1.StartFleetTaskRequest)
 	if err := fleet.CheckIdle(a.describeWithRoster(ctx)); err != nil {
 		return nil, "", err
 	}
-	if err := b.assignTask(ctx, a, req.GetDescription(), req.GetDependsOn()); err != nil {
+	task, err := b.sendTask(ctx, a, req.GetDescription(), req.GetDependsOn())
+	if err != nil {
 		return nil, "", err
 	}
 	a.wakeWorker()
-
-	view := a.describeWithRoster(ctx)
-	return view, a.record().Turn.TaskID, nil
+	return a.describeWithRoster(ctx), task.GetId(), nil
 }
 
-// assignTask sends the agent a task in the caller's name, and queues it for the worker.
-func (b *backend) assignTask(ctx context.Context, a *agent, description string, dependsOn []string) error {
-	target, err := a.rosterName(ctx)
+// assignTask gives a new agent its spec.
+func (b *backend) assignTask(ctx context.Context, a *agent, spec string, dependsOn []string) error {
+	task, err := b.sendTask(ctx, a, spec, dependsOn)
 	if err != nil {
 		return err
 	}
-	// A task that is sent must also be queued, even if the caller has left.
+	return a.update(ctx, func(r *record) {
+		r.SpecID = task.GetId()
+		r.SpecAt = task.GetCreatedAt()
+	})
+}
+
+// sendTask sends an idle agent a task in the caller's name. The worker would find it on the bus, but
+// one that is ready is queued here, so that the agent is busy when the call returns.
+func (b *backend) sendTask(ctx context.Context, a *agent, description string, dependsOn []string) (*coordv1.Task, error) {
+	target, err := a.rosterName(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A task that is sent must also be recorded, even if the caller has left.
 	resp, err := b.tasks.SendTask(context.WithoutCancel(ctx), &coordv1.SendTaskRequest{
 		Caller:      b.caller,
 		Target:      target,
@@ -47,19 +59,14 @@ func (b *backend) assignTask(ctx context.Context, a *agent, description string, 
 		Unannounced: true,
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 
 	task := resp.GetTask()
-	return a.update(ctx, func(r *record) {
-		r.LastTask = task.GetTitle()
-		r.Turn = turn{TaskID: task.GetId()}
-		r.Turn.begin(stepQueued)
-		if r.SpecID == "" {
-			r.SpecID = task.GetId()
-			r.SpecAt = task.GetCreatedAt()
-		}
-	})
+	if task.GetStatus() != "pending" {
+		return task, a.update(ctx, func(r *record) { r.LastTask = task.GetTitle() })
+	}
+	return task, a.queueTask(ctx, task)
 }
 
 // Cancel implements [fleet.Backend]. It only marks the turn, and the worker interrupts the editor.
@@ -85,21 +92,14 @@ func (b *backend) Cancel(ctx context.Context, name string) (*coordv1.FleetAgent,
 	}
 
 	defer a.wakeWorker()
-	alreadyEnded := false
 	err = a.update(ctx, func(r *record) {
-		switch {
-		case r.Turn.Step == stepEnded:
-			alreadyEnded = true
-		case r.Turn.Step == stepQueued && !isInTurn(entry):
-			r.Turn.begin(stepInterrupted) // Nothing was typed, so there is nothing to interrupt.
-		default:
+		betweenTurns := r.Turn.Step == stepQueued || r.Turn.Step == stepEnded || r.Turn.Step == stepChecking
+		if betweenTurns && !isInTurn(entry) {
+			r.Turn.begin(stepInterrupted) // The editor is idle, so there is nothing to interrupt.
+		} else {
 			r.Turn.begin(stepCanceling)
 		}
 	})
-	if alreadyEnded {
-		view.Status = fleet.Idle
-		return nil, fleet.NotBusyError(view)
-	}
 	return view, err
 }
 

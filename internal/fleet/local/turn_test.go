@@ -106,7 +106,7 @@ func TestAStoredRecordKeepsItsKeysAndNeverTheReply(t *testing.T) {
 
 func TestAPromptThatIsTooLongDropsTheTaskAndThenTheIntroduction(t *testing.T) {
 	r := record{Name: "ada", Prompt: strings.Repeat("role ", 200)}
-	task := &coordv1.Task{Id: "1", Description: strings.Repeat("task ", 400)}
+	task := &coordv1.Task{Id: "1", Parties: fromPerson(), Description: strings.Repeat("task ", 400)}
 	for maxBytes, want := range map[int][2]bool{4000: {true, true}, 2000: {true, false}, 500: {false, false}} {
 		line := taskPrompt(r, task, true, maxBytes)
 		hasText := strings.Contains(line, "task task")

@@ -3,25 +3,43 @@ package local
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
+	"github.com/agentcoord/coord/internal/host/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
 const (
-	// fastPoll is the pause between polls while the worker waits for a change in the pane.
+	// fastPoll is the pause between polls while the worker expects a change in the pane, of which nothing tells.
 	fastPoll = 200 * time.Millisecond
-	// slowPoll is the pause while it only has to notice that the process has ended, or is quiet.
+	// slowPoll is the pause once that change has been long in coming.
 	slowPoll = time.Second
+	// maxRetryPause is the longest pause before a step that has failed is tried again.
+	maxRetryPause = 10 * time.Second
+	// never is the pause of a worker that only waits for events.
+	never = time.Duration(math.MaxInt64)
 )
 
-// A worker is the goroutine that moves one agent's turn through its steps. It runs for as
-// long as the agent's supervisor lives, or a turn is left to finish.
+// An awaitingEvent says why a turn cannot go on, where the worker has seen to it that it is
+// woken. After any other error, the worker tries again by itself.
+type awaitingEvent string
+
+func (a awaitingEvent) Error() string { return string(a) }
+
+// A worker is the goroutine that hands one agent its tasks, and moves its turn through the steps.
+// It runs for as long as the agent's supervisor lives, or a turn is left to finish.
+//
+// It keeps no plan. Each poll looks at the record, the process and the bus as they are, does what
+// is due, and names the events and the time that are to bring the next poll.
 type worker struct {
 	*agent
 
-	stallCheckedAt time.Time // when it last asked the bus about a stall
+	watches        watches
+	pause          time.Duration // the time until the next poll, unless an event comes first
+	retryPause     time.Duration // the pause after the last poll, if that failed
+	stallCheckedAt time.Time     // when it last asked the bus about a stall
 }
 
 // wakeWorker has the agent's worker poll at once, and starts one if there is none.
@@ -43,20 +61,25 @@ func (a *agent) wakeWorker() {
 func (w *worker) run(ctx context.Context) {
 	release := w.opts.Hold()
 	defer release()
+	defer w.watches.close()
 
 	for w.poll(ctx) {
+		w.watches.dropUnwanted()
 		select {
 		case <-w.changed:
-		case <-time.After(pollInterval(w.record().Turn)):
+		case <-time.After(w.pause):
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func pollInterval(t turn) time.Duration {
-	justTyped := t.Step == stepTyped && time.Since(t.Since) < hookTimeout
-	if t.Step == stepQueued || t.Step == stepCanceling || justTyped {
+// pollIn has the next poll come after d at the latest.
+func (w *worker) pollIn(d time.Duration) { w.pause = min(w.pause, d) }
+
+// panePollInterval returns the pause between looks at a pane in which a change has been awaited for so long.
+func panePollInterval(waited time.Duration) time.Duration {
+	if waited < hookTimeout {
 		return fastPoll
 	}
 	return slowPoll
@@ -74,15 +97,7 @@ func (w *worker) poll(ctx context.Context) (needed bool) {
 
 	var waitReason string
 	if r.Stage == stageNone {
-		advanceErr := w.advance(ctx, r, process)
-		flushErr := w.flush(ctx)
-		if err := errors.Join(advanceErr, flushErr); err != nil {
-			waitReason = err.Error()
-		}
-		if !process.Live() {
-			// If the hub cannot be reached, it soon learns the same from the agent's silence.
-			_, _ = w.roster.Heartbeat(ctx, &coordv1.HeartbeatRequest{Caller: r.newCaller(), Ended: true})
-		}
+		waitReason = w.attend(ctx, r, process)
 	}
 
 	w.mu.Lock()
@@ -92,39 +107,90 @@ func (w *worker) poll(ctx context.Context) (needed bool) {
 	return w.hasWorker
 }
 
-// advance does the work of the turn's current step. Its error says why the turn cannot go on
-// yet, and the next poll tries again.
+// attend moves the turn on and arranges the next poll. It returns why the turn cannot go on, if it cannot.
+func (w *worker) attend(ctx context.Context, r record, process supervisor.State) (waitReason string) {
+	w.pause = never
+	w.watchTasks(ctx, r.ID)
+	w.watchProcess(ctx, process)
+
+	err := w.advance(ctx, r, process)
+	if flushErr := w.flush(ctx); flushErr != nil {
+		err = flushErr
+	}
+	if _, awaiting := errors.AsType[awaitingEvent](err); err == nil || awaiting {
+		w.retryPause = 0
+	} else {
+		w.retryPause = min(max(2*w.retryPause, fastPoll), maxRetryPause)
+		w.pollIn(w.retryPause)
+	}
+
+	step := w.record().Turn.Step
+	if step != r.Turn.Step && err == nil {
+		w.pollIn(0)
+	}
+	// An agent that has ended loses its tasks, so that is not reported while the check runs on one.
+	if !process.Live() && step == stepNone {
+		// If the hub cannot be reached, it soon learns the same from the agent's silence.
+		_, _ = w.roster.Heartbeat(ctx, &coordv1.HeartbeatRequest{Caller: r.newCaller(), Ended: true})
+	}
+
+	if err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+// watchProcess has the worker woken when the state of the supervisor changes.
+func (w *worker) watchProcess(ctx context.Context, process supervisor.State) {
+	switch {
+	case process.Phase == supervisor.Running && proc.Alive(process.Command):
+		w.watchExit(ctx, process.Self)
+		w.watchExit(ctx, process.Command)
+	case process.Live():
+		w.pollIn(fastPoll) // The supervisor is about to start the command again, or to say why not.
+	}
+}
+
+// advance does the work of the turn's current step. Its error says why the turn cannot go on yet.
 func (w *worker) advance(ctx context.Context, r record, process supervisor.State) error {
 	switch step := r.Turn.Step; {
 	case step == stepEnded:
-		return w.completeTask(ctx, r)
+		return w.afterTurn(ctx, r, process)
+	case step == stepChecking:
+		return w.followCheck(ctx, r, process)
 	case step == stepInterrupted:
 		return w.cancelTask(ctx, r)
 	case step != stepNone && !process.Live():
-		return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "failed", Note: r.Name + " " + process.Reason})
+		return w.afterExit(ctx, r, process)
 	case process.Phase != supervisor.Running:
 		return nil
+	case step == stepNone:
+		return w.findTask(ctx, r, process)
 	case step == stepCanceling:
 		return w.interrupt(ctx, r, process)
 	case step == stepQueued:
 		return w.deliver(ctx, r, process)
-	case step != stepNone && r.Turn.Since.Before(process.StartedAt):
+	case r.Turn.Since.Before(process.StartedAt):
 		return w.requeueAfterCrash(ctx, step)
-	case step == stepTyped:
-		stallErr := w.checkForStall(ctx, r)
-		confirmErr := w.confirm(ctx, r)
-		return errors.Join(stallErr, confirmErr)
 	}
-	return w.checkForStall(ctx, r)
+
+	if err := w.checkForStall(ctx, r); err != nil {
+		return err
+	}
+	if r.Turn.Step == stepTyped {
+		return w.confirm(ctx, r)
+	}
+	return w.followOwnClaim(ctx, r)
 }
 
 // requeueAfterCrash has the task typed again, for an editor that crashed during the given step.
 func (w *worker) requeueAfterCrash(ctx context.Context, during step) error {
 	return w.update(ctx, func(r *record) {
-		r.Turn.Step = stepQueued
-		r.Turn.Retries = 0
-		if during == stepWorking {
+		if during == stepWorking || r.Turn.Cue != cueTask {
 			r.Turn.Resumed = true
 		}
+		r.Turn.Step = stepQueued
+		r.Turn.Cue = cueTask
+		r.Turn.Retries = 0
 	})
 }

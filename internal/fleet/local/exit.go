@@ -1,0 +1,90 @@
+package local
+
+// This file decides what becomes of an agent's tasks when its command ends for good.
+
+import (
+	"context"
+
+	"github.com/agentcoord/coord/internal/fleet/supervisor"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// afterExit deals with the turn's task. One that was sent to the agent by name fails, unless its
+// work is with the check or the agent was stopped on purpose.
+func (w *worker) afterExit(ctx context.Context, r record, process supervisor.State) error {
+	if r.Turn.Step == stepCanceling {
+		return w.beginStep(ctx, stepInterrupted)
+	}
+	task, err := w.getTask(ctx, r.Turn.TaskID)
+	switch {
+	case err != nil:
+		return err
+	case r.holds(task) && isChecking(task):
+		return w.beginStep(ctx, stepChecking)
+	case r.holds(task) && needsPerson(task):
+		return w.setAside(ctx, task.GetId(), ownWait(task))
+	case r.Turn.TaskID == r.SuspendedID:
+		return w.giveBack(ctx, r.Turn.TaskID)
+	case task.GetCompletedAt() != 0:
+		return w.clearTurn(ctx)
+	case task.GetParties().GetTargetId() != r.ID:
+		return w.clearTurn(ctx) // Another agent can do it, and the bus takes it from a holder that has gone.
+	}
+	return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "failed", Note: r.Name + " " + process.Reason})
+}
+
+// suspendTurn gives the agent's tasks back to their queues, since the agent is about to be stopped
+// on purpose. The caller holds [agent.lock].
+func (a *agent) suspendTurn(ctx context.Context) error {
+	var ids []string
+	err := a.update(ctx, func(r *record) {
+		switch step := r.Turn.Step; {
+		case step == stepCanceling, step == stepInterrupted: // The worker goes on to cancel the task.
+		case r.Turn.Claimed:
+			r.SuspendedID = r.Turn.TaskID
+			ids = append(ids, r.Turn.TaskID)
+		default:
+			r.Turn = turn{}
+		}
+		for _, aside := range r.SetAside {
+			ids = append(ids, aside.ID)
+		}
+	})
+	if err != nil {
+		return err
+	}
+
+	for _, id := range ids {
+		err := a.giveBack(ctx, id)
+		if errcode.Of(err) == errcode.Unavailable {
+			return nil // Once the hub is back, the worker or the bus gives the tasks back.
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// giveBack puts a task of the agent's back in its queue, unless its work is with the check.
+func (a *agent) giveBack(ctx context.Context, id string) error {
+	r := a.record()
+	task, err := a.getTask(ctx, id)
+	if err != nil {
+		return err
+	}
+	if r.holds(task) {
+		if isChecking(task) || needsPerson(task) {
+			return nil
+		}
+		release := &coordv1.UpdateTaskRequest{Status: "pending", Note: r.Name + " was stopped"}
+		if _, err := a.updateTask(ctx, id, release); err != nil && !isRefusal(err) {
+			return err
+		}
+	}
+	if id == r.Turn.TaskID {
+		return a.clearTurn(ctx)
+	}
+	return a.forgetTask(ctx, id)
+}

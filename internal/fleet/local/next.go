@@ -1,0 +1,200 @@
+package local
+
+// This file chooses the task that the worker follows next.
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentcoord/coord/internal/fleet/supervisor"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// findTask gives the turn a task, if there is one to go on with. What the agent holds comes
+// before what is ready for it.
+func (w *worker) findTask(ctx context.Context, r record, process supervisor.State) error {
+	if !r.isReady(process) {
+		return w.awaitStart(process)
+	}
+	known := w.watches.tasks.Load()
+	if known == nil {
+		return nil // The bus's first word brings another poll.
+	}
+
+	for _, id := range r.heldIDs(known) {
+		if err := w.reviewHeld(ctx, id, process); err != nil || w.record().Turn.Step != stepNone {
+			return err
+		}
+	}
+	if r.isMidTurn(process) {
+		return nil
+	}
+	return w.queueFirstReady(ctx, r, known.GetReady())
+}
+
+// queueFirstReady queues the first of the tasks that is still ready. A peer's task takes one of the
+// agent's wake-ups, as its mail would, so that agents cannot send each other tasks for ever.
+func (w *worker) queueFirstReady(ctx context.Context, r record, ready []*coordv1.Task) error {
+	var heldErr error
+	for _, brief := range ready {
+		task, err := w.getTask(ctx, brief.GetId())
+		if err != nil {
+			return err
+		}
+		if task.GetStatus() != "pending" {
+			continue
+		}
+		if r.takesOrdersFrom(task) {
+			return w.queueTask(ctx, task)
+		}
+
+		wake, err := w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller(), DryRun: true})
+		if err != nil {
+			return err
+		}
+		if wake.GetHeld() == "" {
+			return w.queueTask(ctx, task)
+		}
+		heldErr = fmt.Errorf("task %.8s waits, as %s", task.GetId(), wake.GetHeld())
+	}
+	return heldErr
+}
+
+// followOwnClaim drops the turn's task if the agent has ended it and has claimed another in the
+// same turn. The next poll then finds that one.
+func (w *worker) followOwnClaim(ctx context.Context, r record) error {
+	isAnother := func(task *coordv1.Task) bool { return task.GetId() != r.Turn.TaskID && !r.hasSetAside(task.GetId()) }
+	if !slices.ContainsFunc(w.watches.tasks.Load().GetHeld(), isAnother) {
+		return nil
+	}
+	task, err := w.getTask(ctx, r.Turn.TaskID)
+	if err != nil || r.holds(task) {
+		return err
+	}
+	return w.clearTurn(ctx)
+}
+
+// heldIDs returns the ids of the tasks that the bus or the record has the agent holding.
+func (r record) heldIDs(known *coordv1.WatchAgentTasksResponse) []string {
+	var ids []string
+	for _, aside := range r.SetAside {
+		ids = append(ids, aside.ID)
+	}
+	for _, task := range known.GetHeld() {
+		if !r.hasSetAside(task.GetId()) {
+			ids = append(ids, task.GetId())
+		}
+	}
+	return ids
+}
+
+// reviewHeld looks at a task that the agent may hold and that the worker does not follow: one that was
+// set aside, or that the agent has claimed itself. If nothing is in its way, it becomes the turn's task.
+func (w *worker) reviewHeld(ctx context.Context, id string, process supervisor.State) error {
+	r := w.record()
+	task, err := w.getTask(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !r.holds(task) {
+		return w.forgetTask(ctx, id)
+	}
+	if isChecking(task) {
+		return w.update(ctx, func(r *record) { r.follow(task, stepChecking) })
+	}
+
+	state, err := w.standingOf(ctx, task, r.firesHooks(process))
+	switch {
+	case err != nil:
+		return err
+	case state.waitsFor != "":
+		return w.setAside(ctx, id, state.waitsFor)
+	}
+
+	claimedInLastTurn := !r.hasSetAside(id) && r.hasFiredHook(process) && r.LastHookAt.UnixMilli() >= task.GetClaimedAt()
+	return w.update(ctx, func(r *record) {
+		if claimedInLastTurn && !r.MidTurn {
+			r.follow(task, stepEnded)
+		} else {
+			r.goOnWith(task, process)
+		}
+	})
+}
+
+// queueTask makes a task that is ready the turn's.
+func (a *agent) queueTask(ctx context.Context, task *coordv1.Task) error {
+	return a.update(ctx, func(r *record) {
+		r.LastTask = task.GetTitle()
+		r.Turn = turn{TaskID: task.GetId(), Resumed: task.GetId() == r.SuspendedID}
+		r.Turn.begin(stepQueued)
+	})
+}
+
+// follow makes a task that the agent holds the turn's. The count of silent ends starts anew.
+func (r *record) follow(task *coordv1.Task, from step) {
+	r.LastTask = task.GetTitle()
+	r.SetAside = r.setAsideWithout(task.GetId())
+	r.Turn = turn{TaskID: task.GetId(), Claimed: true, Cue: cueGoOn}
+	r.Turn.begin(from)
+}
+
+// goOnWith is [record.follow] for a task that the agent is to work on. An idle editor will be told so.
+func (r *record) goOnWith(task *coordv1.Task, process supervisor.State) {
+	switch {
+	case r.isMidTurn(process):
+		r.follow(task, stepWorking)
+	case r.firesHooks(process):
+		r.follow(task, stepQueued)
+	default:
+		// Nothing shows whether this command is idle, so nothing is typed. It has the news as mail.
+		r.follow(task, stepTyped)
+		r.Turn.Submitted = true
+	}
+}
+
+// holds reports whether a task is open, and the agent is its holder.
+func (r record) holds(task *coordv1.Task) bool {
+	return task.GetCompletedAt() == 0 && task.GetParties().GetHolderId() == r.ID
+}
+
+// setAside notes that a task waits for someone else, which frees the agent for other tasks.
+func (a *agent) setAside(ctx context.Context, id, reason string) error {
+	aside := asideTask{ID: id, Reason: reason}
+	if slices.Contains(a.record().SetAside, aside) {
+		return nil
+	}
+	return a.update(ctx, func(r *record) {
+		r.SetAside = append(r.setAsideWithout(id), aside)
+		if r.Turn.TaskID == id {
+			r.Turn = turn{}
+			r.Stalled = false
+		}
+	})
+}
+
+// forgetTask drops a task that is no longer the agent's from those that are set aside.
+func (a *agent) forgetTask(ctx context.Context, id string) error {
+	if !a.record().hasSetAside(id) {
+		return nil
+	}
+	return a.update(ctx, func(r *record) { r.SetAside = r.setAsideWithout(id) })
+}
+
+func (r record) hasSetAside(id string) bool {
+	return slices.ContainsFunc(r.SetAside, func(aside asideTask) bool { return aside.ID == id })
+}
+
+func (r record) setAsideWithout(id string) []asideTask {
+	return slices.DeleteFunc(slices.Clone(r.SetAside), func(aside asideTask) bool { return aside.ID == id })
+}
+
+// describeSetAside says what each task that is set aside waits for.
+func (r record) describeSetAside() string {
+	var clauses []string
+	for _, aside := range r.SetAside {
+		clauses = append(clauses, fmt.Sprintf("its task %.8s %s", aside.ID, aside.Reason))
+	}
+	return strings.Join(clauses, "; ")
+}

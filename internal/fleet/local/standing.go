@@ -1,0 +1,153 @@
+package local
+
+// This file finds what a task that an agent holds is waiting for.
+
+import (
+	"context"
+	"fmt"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// A standing is how a task stands towards the people and agents that its holder has turned to.
+type standing struct {
+	// waitsFor is an [asideTask.Reason]. It is empty if the next move is the holder's.
+	waitsFor string
+	// news counts the decisions, outcomes and failed checks that the holder has had since its claim.
+	news int
+}
+
+func isChecking(task *coordv1.Task) bool { return task.GetCheck().GetState() == "running" }
+
+func needsPerson(task *coordv1.Task) bool { return task.GetCheck().GetState() == "needs_person" }
+
+// ownWait returns what the task itself says that it waits for, as an [asideTask.Reason], or "".
+func ownWait(task *coordv1.Task) string {
+	switch {
+	case task.GetStatus() == "pending_approval":
+		return "waits for an approval"
+	case task.GetStatus() == "blocked":
+		return "is blocked"
+	case needsPerson(task):
+		return "has a check that needs the person"
+	}
+	return ""
+}
+
+// standingOf finds how a task stands, and has the worker woken when what it waits for may have
+// changed. What the holder has asked of others counts only if turnsAreSeen, since it is
+// the end of a turn that says that the holder is waiting for them.
+func (w *worker) standingOf(ctx context.Context, task *coordv1.Task, turnsAreSeen bool) (standing, error) {
+	state := standing{waitsFor: ownWait(task), news: int(task.GetCheck().GetFailures())}
+	if state.waitsFor != "" || !turnsAreSeen {
+		return state, nil
+	}
+	if err := w.addRequests(ctx, task, &state); err != nil || state.waitsFor != "" {
+		return state, err
+	}
+	err := w.addSentTasks(ctx, task, &state)
+	return state, err
+}
+
+// addRequests adds the holder's requests for approval to state, whether or not they name the task.
+func (w *worker) addRequests(ctx context.Context, task *coordv1.Task, state *standing) error {
+	undecided, err := w.requestsOf(ctx, task.GetAssignedAgent(), "pending", 0)
+	if err != nil {
+		return err
+	}
+	if len(undecided) > 0 {
+		state.waitsFor = fmt.Sprintf("waits for the decision on request %.8s", undecided[0].GetId())
+		w.watchEvents(ctx, &coordv1.AuditFilter{Action: "approval"})
+		return nil
+	}
+
+	decided, err := w.requestsOf(ctx, task.GetAssignedAgent(), "", task.GetClaimedAt())
+	state.news += len(decided)
+	return err
+}
+
+// requestsOf returns the requests that an agent has made since a time. An empty status stands for all.
+func (f *Fleet) requestsOf(ctx context.Context, name, status string, since int64) ([]*coordv1.Approval, error) {
+	var requests []*coordv1.Approval
+	req := &coordv1.ListApprovalsRequest{Status: status}
+	for {
+		resp, err := f.approvals.ListApprovals(ctx, req)
+		for _, request := range resp.GetApprovals() {
+			if request.GetCreatedAt() < since {
+				return requests, nil // The list has the newest first.
+			}
+			if request.GetRequester() == name {
+				requests = append(requests, request)
+			}
+		}
+		if resp.GetNextPage() == "" {
+			return requests, err
+		}
+		req.Page = resp.GetNextPage()
+	}
+}
+
+// addSentTasks adds the tasks that the holder has sent since its claim to state.
+func (w *worker) addSentTasks(ctx context.Context, task *coordv1.Task, state *standing) error {
+	sent, err := w.tasksSentBy(ctx, task.GetAssignedAgent(), task.GetClaimedAt())
+	if err != nil {
+		return err
+	}
+	for _, other := range sent {
+		if other.GetCompletedAt() != 0 {
+			state.news++
+			continue
+		}
+		// To wait for a task that comes after this one would be to wait for ever.
+		comesAfter, err := w.dependsOn(ctx, other.GetId(), task.GetId())
+		if err != nil {
+			return err
+		}
+		if !comesAfter {
+			state.waitsFor = fmt.Sprintf("waits for task %.8s, which it sent", other.GetId())
+			w.watchEvents(ctx, &coordv1.AuditFilter{TaskId: other.GetId()})
+			return nil
+		}
+	}
+	return nil
+}
+
+// tasksSentBy returns the tasks that an agent has sent since a time.
+func (f *Fleet) tasksSentBy(ctx context.Context, name string, since int64) ([]*coordv1.Task, error) {
+	var sent []*coordv1.Task
+	req := &coordv1.ListTasksRequest{Source: name}
+	for {
+		resp, err := f.tasks.ListTasks(ctx, req)
+		for _, task := range resp.GetTasks() {
+			if task.GetCreatedAt() < since {
+				return sent, nil // The list has the newest first.
+			}
+			sent = append(sent, task)
+		}
+		if resp.GetNextPage() == "" {
+			return sent, err
+		}
+		req.Page = resp.GetNextPage()
+	}
+}
+
+// dependsOn reports whether a task is the needed one, or is blocked by it, directly or through others.
+func (f *Fleet) dependsOn(ctx context.Context, id, neededID string) (bool, error) {
+	seen := map[string]bool{id: true}
+	for queue := []string{id}; len(queue) > 0 && !seen[neededID]; queue = queue[1:] {
+		task, err := f.getTask(ctx, queue[0])
+		if err != nil {
+			return false, err
+		}
+		if task.GetCompletedAt() != 0 {
+			continue
+		}
+		for _, dependency := range task.GetDependsOn() {
+			if !seen[dependency] {
+				seen[dependency] = true
+				queue = append(queue, dependency)
+			}
+		}
+	}
+	return seen[neededID], nil
+}
