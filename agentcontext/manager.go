@@ -2,11 +2,13 @@ package agentcontext
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/agentcoord/coord/agentcontext/internal/scan"
+	"github.com/agentcoord/coord/internal/context/history"
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/host/dirwatch"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -118,7 +120,11 @@ func (m *manager) update(ctx context.Context, w work) error {
 		m.updateWatches(ctx)
 	}
 
-	snap, content := m.buildSnapshot(ctx)
+	incoming, err := m.incomingRows(ctx)
+	if err != nil {
+		return err
+	}
+	snap, content := m.buildSnapshot(ctx, incoming)
 	if err := m.service.history.Save(ctx, m.historyKey, snap, content); err != nil {
 		return err
 	}
@@ -129,12 +135,13 @@ func (m *manager) update(ctx context.Context, w work) error {
 	return nil
 }
 
-// buildSnapshot makes a snapshot of the latest scan and the providers' rows. The
+// buildSnapshot makes a snapshot of the latest scan, the providers' rows and the incoming ones. The
 // function that it returns gives the content that belongs to a hash in those rows.
-func (m *manager) buildSnapshot(ctx context.Context) (_ *coordv1.Snapshot, content func(hash string) ([]byte, bool)) {
+func (m *manager) buildSnapshot(ctx context.Context, incoming snapshot.Bundle) (*coordv1.Snapshot, history.ContentFunc) {
 	providerWarnings := m.callProviders(ctx, m.lastScan.Configs)
-	rows := slices.Clone(m.lastScan.Rows)
+	rows := slices.Concat(m.lastScan.Rows, incoming.Rows)
 	providedContent := map[string][]byte{}
+	maps.Copy(providedContent, incoming.Contents)
 	for i := range len(m.provided) {
 		for _, row := range m.provided[i] {
 			rows = append(rows, row.Resource)

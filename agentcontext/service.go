@@ -38,9 +38,13 @@ type Service struct {
 	stopManagers context.CancelFunc
 	running      sync.WaitGroup // the managers' goroutines
 
+	commits scan.Commits
+
 	mu        sync.Mutex
 	providers []snapshot.Provider
-	managers  map[string]*manager // by root; nil once stopped
+	managers  map[string]*manager        // by root; nil once stopped
+	incoming  map[string]snapshot.Bundle // by root
+	onResync  func(ctx context.Context, checkout string)
 }
 
 var _ coordv1.DRPCContextServiceServer = (*Service)(nil)
@@ -55,6 +59,8 @@ func New(opts Options) *Service {
 		history:    history.New(opts.Store),
 		newWatcher: dirwatch.New,
 		managers:   map[string]*manager{},
+		incoming:   map[string]snapshot.Bundle{},
+		onResync:   func(context.Context, string) {},
 	}
 	s.managersCtx, s.stopManagers = context.WithCancel(context.Background())
 	return s

@@ -32,13 +32,24 @@ func (s *Service) stateOf(ctx context.Context, checkout string, resync bool) (ch
 	w := noWork
 	if resync {
 		w = fullScan
+		s.announceResync(ctx, m.root)
 	}
 	current, err := m.refresh(ctx, w)
 	return checkoutState{manager: m, current: current}, err
 }
 
 // snapshotAt returns the snapshot that ref names. An empty ref is the current one.
+// A version or a hash wins over a git revision of the same name.
 func (c checkoutState) snapshotAt(ctx context.Context, ref string) (*coordv1.Snapshot, error) {
+	snap, err := c.snapshotInHistory(ctx, ref)
+	if code := errcode.Of(err); code == errcode.NotFound || code == errcode.Invalid {
+		return c.snapshotOfCommit(ctx, ref, err)
+	}
+	return snap, err
+}
+
+// snapshotInHistory is [checkoutState.snapshotAt] for a ref that is no git revision.
+func (c checkoutState) snapshotInHistory(ctx context.Context, ref string) (*coordv1.Snapshot, error) {
 	if ref == "" || ref == c.current.AggregateHash || ref == versionRef(c.current.Version) {
 		return c.current.Snapshot, nil
 	}
@@ -57,7 +68,7 @@ func (c checkoutState) launchDir(dir string) string {
 	return rel
 }
 
-// GetSnapshot returns a page of a checkout's current snapshot.
+// GetSnapshot returns a page of one of a checkout's snapshots.
 func (s *Service) GetSnapshot(ctx context.Context, req *coordv1.GetSnapshotRequest) (*coordv1.GetSnapshotResponse, error) {
 	c, err := s.stateOf(ctx, req.Checkout, req.Resync)
 	if err != nil {
@@ -99,7 +110,7 @@ func (s *Service) DiffSnapshots(ctx context.Context, req *coordv1.DiffSnapshotsR
 	return s.history.Diff(ctx, from, to, diff.Options{Client: req.Client, LaunchDir: c.launchDir(req.LaunchDir)}, req.Brief)
 }
 
-// GetClientView says what one editor loads of a checkout's current snapshot.
+// GetClientView says what one editor loads of one of a checkout's snapshots.
 func (s *Service) GetClientView(ctx context.Context, req *coordv1.GetClientViewRequest) (*coordv1.GetClientViewResponse, error) {
 	ed, err := editors.ByName(req.Client)
 	if err != nil {
@@ -109,7 +120,11 @@ func (s *Service) GetClientView(ctx context.Context, req *coordv1.GetClientViewR
 	if err != nil {
 		return nil, err
 	}
-	return history.View(c.current.Snapshot, ed, c.launchDir(req.LaunchDir)), nil
+	snap, err := c.snapshotAt(ctx, req.Ref)
+	if err != nil {
+		return nil, err
+	}
+	return history.View(snap, ed, c.launchDir(req.LaunchDir)), nil
 }
 
 // WatchSnapshots sends the current version with its changes since the one that req
@@ -124,7 +139,7 @@ func (s *Service) WatchSnapshots(req *coordv1.WatchSnapshotsRequest, stream coor
 	}
 	current := c.current
 	known := current.Snapshot // what the reader has
-	if earlier, err := c.snapshotAt(ctx, versionRef(req.Since)); err == nil {
+	if earlier, err := c.snapshotInHistory(ctx, versionRef(req.Since)); err == nil {
 		known = earlier
 	}
 

@@ -139,6 +139,7 @@ func (m *manager) unregister(ctx context.Context) {
 	m.service.mu.Lock()
 	defer m.service.mu.Unlock()
 	delete(m.service.managers, m.root)
+	delete(m.service.incoming, m.root)
 }
 
 func (m *manager) close() {

@@ -21,10 +21,13 @@ func (a *app) contextCommand() *cobra.Command {
 		Short: "Show what the editors in this checkout are told",
 		Long: `List the instructions, skills, subagents, commands, MCP configs and live tool sets of
 this checkout and your home folder, under one hash. With --client, say what that
-editor really loads when it is started in the working folder.`,
-		Example: "  coord context\n  coord context --client codex\n  coord context diff",
+editor really loads when it is started in the working folder. With --at and a landed
+commit, show what its author had been told.`,
+		Example: "  coord context\n  coord context --client codex\n  coord context --at HEAD\n  coord context diff",
 	}
-	a.setSnapshotRun(cmd, false)
+	req := &coordv1.GetSnapshotRequest{}
+	cmd.Flags().StringVar(&req.Ref, "at", "", "as it was at this `version`, hash or commit")
+	a.setSnapshotRun(cmd, req)
 	cmd.AddCommand(
 		a.contextResyncCommand(),
 		a.contextShowCommand(),
@@ -52,20 +55,21 @@ func (a *app) contextResyncCommand() *cobra.Command {
 and finds new files in folders that are not watched.`,
 		Example: "  coord context resync",
 	}
-	a.setSnapshotRun(cmd, true)
+	a.setSnapshotRun(cmd, &coordv1.GetSnapshotRequest{Resync: true})
 	return cmd
 }
 
 // setSnapshotRun gives cmd the flag and the RunE that "context" and "context resync" share.
-func (a *app) setSnapshotRun(cmd *cobra.Command, resync bool) {
+func (a *app) setSnapshotRun(cmd *cobra.Command, req *coordv1.GetSnapshotRequest) {
 	editor := addEditorFlag(cmd, "show what the editor `NAME` loads")
 	cmd.RunE = a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+		req.Checkout = c.Checkout()
 		if editor.Editor != nil {
-			return a.showClientView(ctx, c, editor.Editor, resync)
+			return a.showClientView(ctx, c, editor.Editor, req)
 		}
 
 		stopProgress := a.errOut.Progress("Scanning")
-		snap, err := fetchSnapshot(ctx, c, resync)
+		snap, err := snapshot.Fetch(ctx, c.Context(), req)
 		stopProgress()
 		if err != nil {
 			return err
@@ -133,6 +137,8 @@ func resourceDetail(r *coordv1.Resource) string {
 		return plural(len(r.Tools), "tool")
 	case r.Kind == snapshot.Note:
 		return "by " + r.Author
+	case r.Kind == snapshot.Incoming:
+		return "not yet in this worktree"
 	case len(r.Files) > 1:
 		return fmt.Sprintf("%s (%d files)", r.Name, len(r.Files))
 	case r.Kind == snapshot.Instructions && r.Place == "" && r.Folder == "" && r.SourcePath == "":

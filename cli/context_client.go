@@ -14,12 +14,13 @@ import (
 )
 
 // showClientView prints which resources an editor loads, and why it skips the others.
-func (a *app) showClientView(ctx context.Context, c *agentsocket.Client, ed *editors.Editor, resync bool) error {
+func (a *app) showClientView(ctx context.Context, c *agentsocket.Client, ed *editors.Editor, of *coordv1.GetSnapshotRequest) error {
 	view, err := c.Context().GetClientView(ctx, &coordv1.GetClientViewRequest{
-		Checkout:  c.Checkout(),
+		Checkout:  of.GetCheckout(),
 		Client:    ed.Name,
 		LaunchDir: launchDir(),
-		Resync:    resync,
+		Resync:    of.GetResync(),
+		Ref:       of.GetRef(),
 	})
 	if err != nil {
 		return err

@@ -46,9 +46,11 @@ func (a *app) contextDiffCommand() *cobra.Command {
 		Use:   "diff [A [B]]",
 		Short: "Show how the context changed",
 		Long: `Show the change from A to B, each a version or a hash from "coord context log". B is
-the present by default, and A the version before B. A hash may be another worktree's.`,
+the present by default, and A the version before B. A hash may be another worktree's.
+A landed commit, by any of its names in git, stands for what its author had been told.`,
 		Example: `  coord context diff
   coord context diff 3
+  coord context diff HEAD~2
   coord context diff 3f9a1c2b 7 --client claude`,
 		Args: cobra.MaximumNArgs(2),
 	}
@@ -97,7 +99,8 @@ func (a *app) printChanges(changes []*coordv1.ResourceChange, omitted int32) {
 	}
 	for _, c := range changes {
 		source := terminal.CleanLine(abbreviateHome(c.Source))
-		a.out.Printf("%s %s %s\n", styles[c.Change].Of(c.Change), c.Kind, terminal.Bold.Of(source))
+		where := terminal.CleanLine(diff.Where(c))
+		a.out.Printf("%s %s %s%s\n", styles[c.Change].Of(c.Change), c.Kind, terminal.Bold.Of(source), where)
 		for _, detail := range c.Details {
 			a.out.Printf("  %s\n", terminal.CleanLine(detail))
 		}

@@ -105,7 +105,8 @@ func (a *app) contextCatCommand() *cobra.Command {
 		Long: `Print a resource by its id, source or name, or a file of a skill by its path.
 An MCP config is never printed, since it may hold secrets.`,
 		Example: `  coord context cat AGENTS.md
-  coord context cat skill:.claude/skills/deploy --at 12`,
+  coord context cat skill:.claude/skills/deploy --at 12
+  coord context cat AGENTS.md --at HEAD~2`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeWith(resourceSources),
 		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
@@ -119,7 +120,7 @@ An MCP config is never printed, since it may hold secrets.`,
 			return a.print(content, func() { a.out.Printf("%s", content.Text) })
 		}),
 	}
-	cmd.Flags().StringVar(&ref, "at", "", "as it was at this `version` or hash")
+	cmd.Flags().StringVar(&ref, "at", "", "as it was at this `version`, hash or commit")
 	return cmd
 }
 

@@ -41,6 +41,9 @@ type Request struct {
 	// Quick looks only in the folders that Previous knew to hold resources,
 	// and so does not search the checkout.
 	Quick bool
+
+	// paths, unless it is nil, has the files that may be in a place, so no search is needed.
+	paths []string
 }
 
 // Result is what a scan found.
@@ -77,9 +80,12 @@ func Scan(ctx context.Context, req Request) (*Result, error) {
 		rowsByID: map[string]*coordv1.Resource{},
 	}
 
-	if req.Quick && req.Previous != nil {
+	switch {
+	case req.paths != nil:
+		s.search = &searchResult{nested: nestedFolders(req.paths)}
+	case req.Quick && req.Previous != nil:
 		s.search = req.Previous.search
-	} else {
+	default:
 		s.search = searchCheckout(ctx, req.Checkout, req.Home)
 	}
 	s.warn(s.search.warning)

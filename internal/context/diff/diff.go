@@ -36,37 +36,77 @@ type Options struct {
 	Blob func(hash string) ([]byte, bool)
 }
 
-// Between returns the changes from one list of rows to another, sorted by id.
+// Between returns the changes from one list of rows to another, sorted by id. Those that are
+// only on a target come last.
 func Between(from, to []*coordv1.Resource, opts Options) []*coordv1.ResourceChange {
 	ed, _ := editors.ByName(opts.Client) // It is nil for an editor that is not known.
-	fromByID := visibleByID(from, ed, opts.LaunchDir)
-	toByID := visibleByID(to, ed, opts.LaunchDir)
-	patches := &patcher{blob: opts.Blob, bytesLeft: patchBudget}
+	c := comparison{
+		from:      newSide(from, ed, opts.LaunchDir),
+		to:        newSide(to, ed, opts.LaunchDir),
+		editor:    ed,
+		forEditor: opts.Client != "",
+		patches:   &patcher{blob: opts.Blob, bytesLeft: patchBudget},
+	}
+	return slices.Concat(c.inCheckout(), c.onTarget())
+}
 
+// A comparison is the state of one call of [Between].
+type comparison struct {
+	from, to  side
+	editor    *editors.Editor
+	forEditor bool
+	patches   *patcher
+}
+
+// inCheckout returns the changes among the checkout's own rows.
+func (c comparison) inCheckout() []*coordv1.ResourceChange {
 	var changes []*coordv1.ResourceChange
-	for _, id := range unionKeys(fromByID, toByID) {
-		before, after := fromByID[id], toByID[id]
-		if !differ(before, after, opts.Client != "") {
+	for _, id := range unionKeys(c.from.visible, c.to.visible) {
+		before := c.from.visible[id]
+		after := c.to.visible[id]
+		if !differ(before, after, c.forEditor) {
 			continue
 		}
-		r := cmp.Or(after, before)
-		c := &coordv1.ResourceChange{
-			Id:           id,
-			Kind:         r.Kind,
-			Source:       r.Source,
-			Author:       r.Author,
-			Change:       changeOf(before != nil, after != nil),
-			NeedsRestart: ed != nil && loadrules.NeedsRestart(ed, r.Kind),
-			Local:        isLocal(before, from) || isLocal(after, to),
-			Details:      details(before, after),
+		if !c.hasArrived(id) {
+			changes = append(changes, c.describe(before, after))
+			continue
 		}
-		patches.addPatch(c, before, after)
-		if extra := len(c.Details) - maxDetails; extra > 0 {
-			c.Details = append(c.Details[:maxDetails], fmt.Sprintf("and %d more", extra))
+
+		// The reader knows the change from the target already, so only what goes beyond it is news.
+		known := c.from.incoming[id].GetIncoming()
+		switch {
+		case differ(known.GetAfter(), after, true):
+			changes = append(changes, c.describe(known.GetAfter(), after))
+		case !c.forEditor:
+			changes = append(changes, c.describeArrival(before, after, known.GetBranch()))
 		}
-		changes = append(changes, c)
 	}
 	return changes
+}
+
+// outline returns a change without its details and its patch. Either side may be nil.
+func (c comparison) outline(before, after *coordv1.Resource) *coordv1.ResourceChange {
+	r := cmp.Or(after, before)
+	return &coordv1.ResourceChange{
+		Id:           r.Id,
+		Kind:         r.Kind,
+		Source:       r.Source,
+		Author:       r.Author,
+		Change:       changeOf(before != nil, after != nil),
+		NeedsRestart: c.editor != nil && loadrules.NeedsRestart(c.editor, r.Kind),
+		Local:        isLocal(before, c.from.own) || isLocal(after, c.to.own),
+	}
+}
+
+// describe returns a change in full. Either side may be nil.
+func (c comparison) describe(before, after *coordv1.Resource) *coordv1.ResourceChange {
+	change := c.outline(before, after)
+	change.Details = details(before, after)
+	c.patches.addPatch(change, before, after)
+	if extra := len(change.Details) - maxDetails; extra > 0 {
+		change.Details = append(change.Details[:maxDetails], fmt.Sprintf("and %d more", extra))
+	}
+	return change
 }
 
 // Summary names changes in one line, or is empty if there are none.
@@ -74,12 +114,20 @@ func Summary(changes []*coordv1.ResourceChange) string {
 	const maxNamed = 3
 	var parts []string
 	for _, c := range changes[:min(len(changes), maxNamed)] {
-		parts = append(parts, kindPrefix(c.Kind)+c.Source+" "+c.Change)
+		parts = append(parts, kindPrefix(c.Kind)+c.Source+" "+c.Change+Where(c))
 	}
 	if len(changes) > maxNamed {
 		parts = append(parts, fmt.Sprintf("and %d more", len(changes)-maxNamed))
 	}
 	return snapshot.Clip(strings.Join(parts, ", "))
+}
+
+// Where returns the words that follow a change which is only on a target, or "" for any other.
+func Where(c *coordv1.ResourceChange) string {
+	if c.GetBranch() == "" {
+		return ""
+	}
+	return " on " + c.GetBranch()
 }
 
 // kindPrefix returns the word that tells a source which is no path from one that is.
@@ -126,10 +174,7 @@ func isLocal(r *coordv1.Resource, rows []*coordv1.Resource) bool {
 
 // visibleByID returns by id the rows that an editor sees, or all of them if it is nil.
 func visibleByID(rows []*coordv1.Resource, ed *editors.Editor, launchDir string) map[string]*coordv1.Resource {
-	byID := make(map[string]*coordv1.Resource, len(rows))
-	for _, r := range rows {
-		byID[r.Id] = r
-	}
+	byID := snapshot.ByID(rows)
 	if ed != nil {
 		for _, load := range loadrules.View(rows, ed, launchDir) {
 			if !loadrules.IsVisible(load.State) {

@@ -8,7 +8,7 @@ import (
 	"github.com/agentcoord/coord/internal/store"
 )
 
-// ForgetAllBut forgets every checkout but these.
+// ForgetAllBut forgets every checkout but these. It spares what [History.Keep] has stored.
 func (h *History) ForgetAllBut(ctx context.Context, checkouts []string) error {
 	return h.ws.Write(ctx, func(tx *store.Tx) error {
 		rows := tx.Query(`SELECT DISTINCT checkout FROM context_snapshots WHERE ws = $1`)
@@ -17,7 +17,7 @@ func (h *History) ForgetAllBut(ctx context.Context, checkouts []string) error {
 			return err
 		}
 		for _, checkout := range stored {
-			if slices.Contains(checkouts, checkout) {
+			if isKept(checkout) || slices.Contains(checkouts, checkout) {
 				continue
 			}
 			if err := Forget(tx, checkout); err != nil {

@@ -70,6 +70,12 @@ func (h *History) Content(
 	if err != nil {
 		return nil, err
 	}
+	if incoming := r.GetIncoming(); incoming != nil {
+		if incoming.GetAfter() == nil {
+			return &coordv1.GetContentResponse{Resource: r, Withheld: "it has been removed on " + incoming.GetBranch()}, nil
+		}
+		r = incoming.GetAfter()
+	}
 	if file == nil {
 		file = snapshot.SkillEntry(r) // It stays nil unless r is a skill.
 	}

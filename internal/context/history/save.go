@@ -177,6 +177,10 @@ func putHead(tx *store.Tx, checkout string, snap *coordv1.Snapshot) error {
 	}
 
 	snap.CreatedAt = tx.Now()
+	return insertHead(tx, checkout, snap)
+}
+
+func insertHead(tx *store.Tx, checkout string, snap *coordv1.Snapshot) error {
 	head, err := proto.Marshal(snapshot.WithoutResources(snap))
 	if err != nil {
 		return err

@@ -90,6 +90,8 @@ func (v *viewBuilder) initialState(r *coordv1.Resource) (state, reason string) {
 	switch {
 	case r.Kind == snapshot.Note, place == nil && r.SourcePath != "":
 		return OnDemand, "gets it through coord"
+	case r.Kind == snapshot.Incoming:
+		return Ignored, "does not see it before the worktree is synced"
 	case r.Kind == snapshot.MCPServer:
 		return Ignored, "reads no config that lists it"
 	case place == nil && r.Folder != "":

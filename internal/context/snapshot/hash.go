@@ -61,3 +61,12 @@ const shortLength = 12
 // ShortHash returns the form of a hash that is shown to people. It is long enough to be
 // given back as a ref.
 func ShortHash(hash string) string { return hash[:min(len(hash), shortLength)] }
+
+// Trailer is the key under which a landed commit's message has the aggregate hash of its author's context.
+const Trailer = "Coord-Context"
+
+// IsHash reports whether text has the form of a whole hash.
+func IsHash(text string) bool {
+	decoded, err := hex.DecodeString(text)
+	return err == nil && len(decoded) == sha256.Size
+}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -36,7 +37,7 @@ func Page(req *coordv1.GetSnapshotRequest, load func(ref string) (*coordv1.Snaps
 	if err != nil {
 		return nil, err
 	}
-	whole, err := load(ref)
+	whole, err := load(cmp.Or(req.Ref, ref))
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +86,6 @@ func Fetch(ctx context.Context, from Getter, req *coordv1.GetSnapshotRequest) (*
 			resp.Snapshot.Resources = rows
 			return resp.Snapshot, nil
 		}
-		req = &coordv1.GetSnapshotRequest{Checkout: req.Checkout, Page: resp.NextPage}
+		req = &coordv1.GetSnapshotRequest{Checkout: req.Checkout, Ref: req.Ref, Page: resp.NextPage}
 	}
 }

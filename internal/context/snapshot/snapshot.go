@@ -21,6 +21,7 @@ const (
 	MCPConfig    = "mcp_config"
 	MCPServer    = "mcp_server"
 	Note         = "note"
+	Incoming     = "incoming" // It is a change on the target, which the checkout lacks.
 )
 
 // The scopes.
@@ -88,7 +89,9 @@ func WithoutResources(s *coordv1.Snapshot) *coordv1.Snapshot {
 // the [HashContent] of those bytes. An MCP config has none, since it holds secrets.
 func BlobHashes(r *coordv1.Resource) []string {
 	var hashes []string
-	switch r.Kind {
+	switch r.GetKind() {
+	case Incoming:
+		hashes = slices.Concat(BlobHashes(r.GetIncoming().GetBefore()), BlobHashes(r.GetIncoming().GetAfter()))
 	case Skill:
 		for _, f := range r.Files {
 			if !f.Withheld {

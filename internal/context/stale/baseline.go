@@ -24,7 +24,19 @@ func (s *Service) BeginConversation(ctx context.Context, agent *coordv1.Caller, 
 		}
 		s.rescan(ctx, agent.GetOrigin().GetCheckout())
 		b.LaunchDir = dir
-		return s.resetBaseline(ctx, b, agent.GetOrigin(), "")
+		return s.startBaseline(ctx, b, agent.GetOrigin(), "")
+	})
+}
+
+// EnsureBaseline gives an agent that has no baseline the one of an editor that starts now.
+// A plain command runs no hook and calls no tool, and could otherwise never be stale.
+func (s *Service) EnsureBaseline(ctx context.Context, agentID, checkout string) error {
+	return s.updateBaseline(ctx, &coordv1.Caller{AgentId: agentID}, func(b *coordv1.Baseline) error {
+		if isStored(b) {
+			s.Watch(checkout)
+			return nil
+		}
+		return s.startBaseline(ctx, b, &coordv1.Origin{Checkout: checkout}, "")
 	})
 }
 
@@ -34,14 +46,45 @@ func (s *Service) CatchUp(ctx context.Context, req *coordv1.CatchUpRequest) (*co
 	defer s.upToDate.invalidate(agent)
 
 	resp := &coordv1.CatchUpResponse{}
+	var moved *coordv1.Baseline
 	err := s.updateBaseline(ctx, agent, func(b *coordv1.Baseline) error {
 		resp.Previous = b.GetHash()
 		if s.isSubagentActive(b.GetAgentId()) {
 			return nil
 		}
+		moved = b
 		return s.resetBaseline(ctx, b, agent.GetOrigin(), req.GetHash())
 	})
+	if moved == nil || err != nil {
+		return resp, err
+	}
+
+	holding, err := s.ledger.CaughtUp(ctx, moved)
+	_ = holding // HOLDING
+	if resp.GetPrevious() == "" && err == nil {
+		resp.Previous, err = s.previousOfNewcomer(ctx, moved, len(holding) > 0)
+	}
 	return resp, err
+}
+
+// previousOfNewcomer returns the hash from which to show the changes to an agent that had no
+// baseline before b. It is empty unless there is something that its editor cannot have read.
+func (s *Service) previousOfNewcomer(ctx context.Context, b *coordv1.Baseline, wasHeld bool) (string, error) {
+	onDisk, err := s.ledger.OnDisk(ctx, b.GetCheckout(), b.GetHash())
+	if onDisk == b.GetHash() && !wasHeld {
+		return "", err
+	}
+	return onDisk, err
+}
+
+// startBaseline is [Service.resetBaseline] for an editor that starts. That reads the files of
+// its checkout, and so learns nothing of what is only on the target.
+func (s *Service) startBaseline(ctx context.Context, b *coordv1.Baseline, origin *coordv1.Origin, hash string) error {
+	err := s.resetBaseline(ctx, b, origin, hash)
+	if err == nil {
+		b.Hash, err = s.ledger.OnDisk(ctx, b.GetCheckout(), b.GetHash())
+	}
+	return err
 }
 
 // isStored reports whether an agent has a baseline. For one that has none, the bus returns

@@ -1,6 +1,7 @@
 package stale
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -67,11 +68,12 @@ func (s *Service) OfferNotice(ctx context.Context, agent *coordv1.Caller, starte
 			if startedFrom == "" {
 				c.rescanOnce(ctx, checkout)
 			}
-			if err := s.resetBaseline(ctx, b, agent.GetOrigin(), startedFrom); err != nil {
+			if err := s.startBaseline(ctx, b, agent.GetOrigin(), startedFrom); err != nil {
 				return err
 			}
 		}
-		if b.GetHost() == s.host { // Only its own machine has the history of a checkout.
+		b.Client = cmp.Or(b.GetClient(), agent.GetOrigin().GetClient()) // EnsureBaseline does not know it.
+		if b.GetHost() == s.host {                                      // Only its own machine has the history of a checkout.
 			s.Watch(b.GetCheckout())
 			due, err = c.compare(ctx, b)
 			r = receipt{agentID: b.GetAgentId(), from: b.GetHash()}

@@ -41,6 +41,8 @@ type Options struct {
 type Service struct {
 	opts      Options
 	baselines coordv1.DRPCBaselineServiceClient
+	ledger    Ledger
+	onRefresh func(context.Context)
 	// host is this machine's name, as a caller's origin has it.
 	host string
 
@@ -67,6 +69,8 @@ func New(lifetime context.Context, opts Options) *Service {
 	return &Service{
 		opts:           opts,
 		baselines:      coordv1.NewDRPCBaselineServiceClient(opts.Authority),
+		ledger:         noLedger{},
+		onRefresh:      func(context.Context) {},
 		host:           host,
 		lifetime:       lifetime,
 		upToDate:       upToDateCache{hashes: map[string]string{}},

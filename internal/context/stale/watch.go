@@ -77,8 +77,16 @@ func (w watcher) Send(*coordv1.WatchSnapshotsResponse) error {
 	}
 }
 
+// OnRefresh has fn called at the start of RefreshStale, so that the baselines which fn makes are
+// compared too. Call it before the service gets its first request.
+func (s *Service) OnRefresh(fn func(context.Context)) { s.onRefresh = fn }
+
 // RefreshStale implements [coordv1.DRPCStaleServiceServer].
 func (s *Service) RefreshStale(ctx context.Context, _ *coordv1.RefreshStaleRequest) (*coordv1.RefreshStaleResponse, error) {
+	prepareCtx, cancel := context.WithTimeout(ctx, compareTimeout)
+	defer cancel()
+	s.onRefresh(prepareCtx)
+
 	c, err := s.refresh(ctx, "")
 	return &coordv1.RefreshStaleResponse{Changed: c.summaries}, err
 }

@@ -34,8 +34,8 @@ func (s Set) AddAll(dir string) { s.Add(dir, anyName) }
 // Has reports whether anything in dir matters.
 func (s Set) Has(dir string) bool { return s[dir] != nil }
 
-// covers reports whether a change of path matters. That of a watched folder itself does.
-func (s Set) covers(path string) bool {
+// Covers reports whether a change of path matters. That of a watched folder itself does.
+func (s Set) Covers(path string) bool {
 	names := s[filepath.Dir(path)]
 	return names[anyName] || names[strings.ToLower(filepath.Base(path))] || s.Has(path)
 }
@@ -72,7 +72,7 @@ func (w *Watcher) forward(changed func(path string)) {
 			if !ok {
 				return
 			}
-			if w.set.Load().covers(event.Name) {
+			if w.set.Load().Covers(event.Name) {
 				changed(event.Name)
 			}
 		case _, ok := <-w.notifier.Errors:

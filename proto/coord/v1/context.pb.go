@@ -136,11 +136,12 @@ type Resource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Id is "<kind>:<source>".
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Kind is instruction_file, skill, subagent, command, mcp_config, mcp_server
-	// or note.
+	// Kind is instruction_file, skill, subagent, command, mcp_config, mcp_server,
+	// note or incoming.
 	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Source is a path (of the folder, for a skill) that is relative inside the
-	// checkout and absolute outside it, or the name of a server or a note.
+	// checkout and absolute outside it, or the name of a server or a note. That
+	// of an incoming resource is "<branch>:<path>".
 	Source string `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
 	// Scope is workspace, user or shared.
 	Scope string `protobuf:"bytes,4,opt,name=scope,proto3" json:"scope,omitempty"`
@@ -188,6 +189,8 @@ type Resource struct {
 	// Bytes_replaced says that the file holds invalid bytes, and that its text has
 	// U+FFFD in their place. Error names the line.
 	BytesReplaced bool `protobuf:"varint,30,opt,name=bytes_replaced,json=bytesReplaced,proto3" json:"bytes_replaced,omitempty"`
+	// Incoming is set for a resource of that kind.
+	Incoming      *Incoming `protobuf:"bytes,31,opt,name=incoming,proto3" json:"incoming,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -383,6 +386,77 @@ func (x *Resource) GetBytesReplaced() bool {
 	return false
 }
 
+func (x *Resource) GetIncoming() *Incoming {
+	if x != nil {
+		return x.Incoming
+	}
+	return nil
+}
+
+// Incoming is a change to a resource on a fleet agent's target, which its worktree lacks.
+type Incoming struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Branch is the target.
+	Branch string `protobuf:"bytes,1,opt,name=branch,proto3" json:"branch,omitempty"`
+	// Before is the resource as the worktree last had it from there. It is absent for a new one.
+	Before *Resource `protobuf:"bytes,2,opt,name=before,proto3" json:"before,omitempty"`
+	// After is the resource as the target has it. It is absent for one that was removed.
+	After         *Resource `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Incoming) Reset() {
+	*x = Incoming{}
+	mi := &file_coord_v1_context_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Incoming) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Incoming) ProtoMessage() {}
+
+func (x *Incoming) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_context_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Incoming.ProtoReflect.Descriptor instead.
+func (*Incoming) Descriptor() ([]byte, []int) {
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Incoming) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
+}
+
+func (x *Incoming) GetBefore() *Resource {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *Incoming) GetAfter() *Resource {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
 // Tool is one tool of an MCP server.
 type Tool struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -398,7 +472,7 @@ type Tool struct {
 
 func (x *Tool) Reset() {
 	*x = Tool{}
-	mi := &file_coord_v1_context_proto_msgTypes[2]
+	mi := &file_coord_v1_context_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -410,7 +484,7 @@ func (x *Tool) String() string {
 func (*Tool) ProtoMessage() {}
 
 func (x *Tool) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[2]
+	mi := &file_coord_v1_context_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -423,7 +497,7 @@ func (x *Tool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tool.ProtoReflect.Descriptor instead.
 func (*Tool) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{2}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Tool) GetName() string {
@@ -463,7 +537,7 @@ type SkillFile struct {
 
 func (x *SkillFile) Reset() {
 	*x = SkillFile{}
-	mi := &file_coord_v1_context_proto_msgTypes[3]
+	mi := &file_coord_v1_context_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -475,7 +549,7 @@ func (x *SkillFile) String() string {
 func (*SkillFile) ProtoMessage() {}
 
 func (x *SkillFile) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[3]
+	mi := &file_coord_v1_context_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -488,7 +562,7 @@ func (x *SkillFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillFile.ProtoReflect.Descriptor instead.
 func (*SkillFile) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{3}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SkillFile) GetPath() string {
@@ -534,14 +608,16 @@ type ResourceChange struct {
 	NeedsRestart bool `protobuf:"varint,8,opt,name=needs_restart,json=needsRestart,proto3" json:"needs_restart,omitempty"`
 	// Local says that the resource belongs to this machine: it is no note, and in
 	// one of the two snapshots it does not come with the checkout.
-	Local         bool `protobuf:"varint,9,opt,name=local,proto3" json:"local,omitempty"`
+	Local bool `protobuf:"varint,9,opt,name=local,proto3" json:"local,omitempty"`
+	// Branch is set if the change is on that target, and not yet in the checkout.
+	Branch        string `protobuf:"bytes,10,opt,name=branch,proto3" json:"branch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResourceChange) Reset() {
 	*x = ResourceChange{}
-	mi := &file_coord_v1_context_proto_msgTypes[4]
+	mi := &file_coord_v1_context_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +629,7 @@ func (x *ResourceChange) String() string {
 func (*ResourceChange) ProtoMessage() {}
 
 func (x *ResourceChange) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[4]
+	mi := &file_coord_v1_context_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +642,7 @@ func (x *ResourceChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResourceChange.ProtoReflect.Descriptor instead.
 func (*ResourceChange) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{4}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ResourceChange) GetId() string {
@@ -632,6 +708,13 @@ func (x *ResourceChange) GetLocal() bool {
 	return false
 }
 
+func (x *ResourceChange) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
+}
+
 // ResourceLoad is what one editor does with one resource.
 type ResourceLoad struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -654,7 +737,7 @@ type ResourceLoad struct {
 
 func (x *ResourceLoad) Reset() {
 	*x = ResourceLoad{}
-	mi := &file_coord_v1_context_proto_msgTypes[5]
+	mi := &file_coord_v1_context_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -666,7 +749,7 @@ func (x *ResourceLoad) String() string {
 func (*ResourceLoad) ProtoMessage() {}
 
 func (x *ResourceLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[5]
+	mi := &file_coord_v1_context_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -679,7 +762,7 @@ func (x *ResourceLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResourceLoad.ProtoReflect.Descriptor instead.
 func (*ResourceLoad) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{5}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ResourceLoad) GetId() string {
@@ -736,7 +819,7 @@ type ContextSource struct {
 
 func (x *ContextSource) Reset() {
 	*x = ContextSource{}
-	mi := &file_coord_v1_context_proto_msgTypes[6]
+	mi := &file_coord_v1_context_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -748,7 +831,7 @@ func (x *ContextSource) String() string {
 func (*ContextSource) ProtoMessage() {}
 
 func (x *ContextSource) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[6]
+	mi := &file_coord_v1_context_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -761,7 +844,7 @@ func (x *ContextSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContextSource.ProtoReflect.Descriptor instead.
 func (*ContextSource) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{6}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ContextSource) GetPath() string {
@@ -781,14 +864,16 @@ type GetSnapshotRequest struct {
 	// Page is the next_page of the response before.
 	Page string `protobuf:"bytes,3,opt,name=page,proto3" json:"page,omitempty"`
 	// Hashes_only leaves out the resources.
-	HashesOnly    bool `protobuf:"varint,4,opt,name=hashes_only,json=hashesOnly,proto3" json:"hashes_only,omitempty"`
+	HashesOnly bool `protobuf:"varint,4,opt,name=hashes_only,json=hashesOnly,proto3" json:"hashes_only,omitempty"`
+	// Ref picks a snapshot from the history, and is repeated for each page. Empty is the current one.
+	Ref           string `protobuf:"bytes,5,opt,name=ref,proto3" json:"ref,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetSnapshotRequest) Reset() {
 	*x = GetSnapshotRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[7]
+	mi := &file_coord_v1_context_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +885,7 @@ func (x *GetSnapshotRequest) String() string {
 func (*GetSnapshotRequest) ProtoMessage() {}
 
 func (x *GetSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[7]
+	mi := &file_coord_v1_context_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +898,7 @@ func (x *GetSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*GetSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{7}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetSnapshotRequest) GetCheckout() string {
@@ -844,6 +929,13 @@ func (x *GetSnapshotRequest) GetHashesOnly() bool {
 	return false
 }
 
+func (x *GetSnapshotRequest) GetRef() string {
+	if x != nil {
+		return x.Ref
+	}
+	return ""
+}
+
 // GetSnapshotResponse is a page of a snapshot.
 type GetSnapshotResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -857,7 +949,7 @@ type GetSnapshotResponse struct {
 
 func (x *GetSnapshotResponse) Reset() {
 	*x = GetSnapshotResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[8]
+	mi := &file_coord_v1_context_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -869,7 +961,7 @@ func (x *GetSnapshotResponse) String() string {
 func (*GetSnapshotResponse) ProtoMessage() {}
 
 func (x *GetSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[8]
+	mi := &file_coord_v1_context_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -882,7 +974,7 @@ func (x *GetSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*GetSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{8}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetSnapshotResponse) GetSnapshot() *Snapshot {
@@ -915,7 +1007,7 @@ type GetContentRequest struct {
 
 func (x *GetContentRequest) Reset() {
 	*x = GetContentRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[9]
+	mi := &file_coord_v1_context_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1019,7 @@ func (x *GetContentRequest) String() string {
 func (*GetContentRequest) ProtoMessage() {}
 
 func (x *GetContentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[9]
+	mi := &file_coord_v1_context_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1032,7 @@ func (x *GetContentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContentRequest.ProtoReflect.Descriptor instead.
 func (*GetContentRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{9}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetContentRequest) GetCheckout() string {
@@ -980,7 +1072,7 @@ type GetContentResponse struct {
 
 func (x *GetContentResponse) Reset() {
 	*x = GetContentResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[10]
+	mi := &file_coord_v1_context_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1084,7 @@ func (x *GetContentResponse) String() string {
 func (*GetContentResponse) ProtoMessage() {}
 
 func (x *GetContentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[10]
+	mi := &file_coord_v1_context_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1097,7 @@ func (x *GetContentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContentResponse.ProtoReflect.Descriptor instead.
 func (*GetContentResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{10}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetContentResponse) GetResource() *Resource {
@@ -1040,7 +1132,7 @@ type GetBlobsRequest struct {
 
 func (x *GetBlobsRequest) Reset() {
 	*x = GetBlobsRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[11]
+	mi := &file_coord_v1_context_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1144,7 @@ func (x *GetBlobsRequest) String() string {
 func (*GetBlobsRequest) ProtoMessage() {}
 
 func (x *GetBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[11]
+	mi := &file_coord_v1_context_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1157,7 @@ func (x *GetBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobsRequest.ProtoReflect.Descriptor instead.
 func (*GetBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{11}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetBlobsRequest) GetHashes() []string {
@@ -1087,7 +1179,7 @@ type GetBlobsResponse struct {
 
 func (x *GetBlobsResponse) Reset() {
 	*x = GetBlobsResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[12]
+	mi := &file_coord_v1_context_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1099,7 +1191,7 @@ func (x *GetBlobsResponse) String() string {
 func (*GetBlobsResponse) ProtoMessage() {}
 
 func (x *GetBlobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[12]
+	mi := &file_coord_v1_context_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1112,7 +1204,7 @@ func (x *GetBlobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobsResponse.ProtoReflect.Descriptor instead.
 func (*GetBlobsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{12}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetBlobsResponse) GetBlobs() [][]byte {
@@ -1135,7 +1227,7 @@ type ListSnapshotsRequest struct {
 
 func (x *ListSnapshotsRequest) Reset() {
 	*x = ListSnapshotsRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[13]
+	mi := &file_coord_v1_context_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1147,7 +1239,7 @@ func (x *ListSnapshotsRequest) String() string {
 func (*ListSnapshotsRequest) ProtoMessage() {}
 
 func (x *ListSnapshotsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[13]
+	mi := &file_coord_v1_context_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1160,7 +1252,7 @@ func (x *ListSnapshotsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSnapshotsRequest.ProtoReflect.Descriptor instead.
 func (*ListSnapshotsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{13}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListSnapshotsRequest) GetCheckout() string {
@@ -1188,7 +1280,7 @@ type ListSnapshotsResponse struct {
 
 func (x *ListSnapshotsResponse) Reset() {
 	*x = ListSnapshotsResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[14]
+	mi := &file_coord_v1_context_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1292,7 @@ func (x *ListSnapshotsResponse) String() string {
 func (*ListSnapshotsResponse) ProtoMessage() {}
 
 func (x *ListSnapshotsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[14]
+	mi := &file_coord_v1_context_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1213,7 +1305,7 @@ func (x *ListSnapshotsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSnapshotsResponse.ProtoReflect.Descriptor instead.
 func (*ListSnapshotsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{14}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListSnapshotsResponse) GetSnapshots() []*Snapshot {
@@ -1249,7 +1341,7 @@ type DiffSnapshotsRequest struct {
 
 func (x *DiffSnapshotsRequest) Reset() {
 	*x = DiffSnapshotsRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[15]
+	mi := &file_coord_v1_context_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1261,7 +1353,7 @@ func (x *DiffSnapshotsRequest) String() string {
 func (*DiffSnapshotsRequest) ProtoMessage() {}
 
 func (x *DiffSnapshotsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[15]
+	mi := &file_coord_v1_context_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1274,7 +1366,7 @@ func (x *DiffSnapshotsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffSnapshotsRequest.ProtoReflect.Descriptor instead.
 func (*DiffSnapshotsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{15}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DiffSnapshotsRequest) GetCheckout() string {
@@ -1345,7 +1437,7 @@ type DiffSnapshotsResponse struct {
 
 func (x *DiffSnapshotsResponse) Reset() {
 	*x = DiffSnapshotsResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[16]
+	mi := &file_coord_v1_context_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1357,7 +1449,7 @@ func (x *DiffSnapshotsResponse) String() string {
 func (*DiffSnapshotsResponse) ProtoMessage() {}
 
 func (x *DiffSnapshotsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[16]
+	mi := &file_coord_v1_context_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1370,7 +1462,7 @@ func (x *DiffSnapshotsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffSnapshotsResponse.ProtoReflect.Descriptor instead.
 func (*DiffSnapshotsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{16}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DiffSnapshotsResponse) GetFrom() *Snapshot {
@@ -1418,14 +1510,16 @@ type GetClientViewRequest struct {
 	// Launch_dir is the absolute folder where the editor starts; empty is the root.
 	LaunchDir string `protobuf:"bytes,3,opt,name=launch_dir,json=launchDir,proto3" json:"launch_dir,omitempty"`
 	// Resync scans first.
-	Resync        bool `protobuf:"varint,4,opt,name=resync,proto3" json:"resync,omitempty"`
+	Resync bool `protobuf:"varint,4,opt,name=resync,proto3" json:"resync,omitempty"`
+	// Ref picks a snapshot from the history. Empty is the current one.
+	Ref           string `protobuf:"bytes,5,opt,name=ref,proto3" json:"ref,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetClientViewRequest) Reset() {
 	*x = GetClientViewRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[17]
+	mi := &file_coord_v1_context_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1437,7 +1531,7 @@ func (x *GetClientViewRequest) String() string {
 func (*GetClientViewRequest) ProtoMessage() {}
 
 func (x *GetClientViewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[17]
+	mi := &file_coord_v1_context_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1450,7 +1544,7 @@ func (x *GetClientViewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClientViewRequest.ProtoReflect.Descriptor instead.
 func (*GetClientViewRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{17}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetClientViewRequest) GetCheckout() string {
@@ -1481,6 +1575,13 @@ func (x *GetClientViewRequest) GetResync() bool {
 	return false
 }
 
+func (x *GetClientViewRequest) GetRef() string {
+	if x != nil {
+		return x.Ref
+	}
+	return ""
+}
+
 // GetClientViewResponse is a snapshot as one editor sees it.
 type GetClientViewResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1500,7 +1601,7 @@ type GetClientViewResponse struct {
 
 func (x *GetClientViewResponse) Reset() {
 	*x = GetClientViewResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[18]
+	mi := &file_coord_v1_context_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1512,7 +1613,7 @@ func (x *GetClientViewResponse) String() string {
 func (*GetClientViewResponse) ProtoMessage() {}
 
 func (x *GetClientViewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[18]
+	mi := &file_coord_v1_context_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1525,7 +1626,7 @@ func (x *GetClientViewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClientViewResponse.ProtoReflect.Descriptor instead.
 func (*GetClientViewResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{18}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetClientViewResponse) GetClient() string {
@@ -1577,7 +1678,7 @@ type WatchSnapshotsRequest struct {
 
 func (x *WatchSnapshotsRequest) Reset() {
 	*x = WatchSnapshotsRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[19]
+	mi := &file_coord_v1_context_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1589,7 +1690,7 @@ func (x *WatchSnapshotsRequest) String() string {
 func (*WatchSnapshotsRequest) ProtoMessage() {}
 
 func (x *WatchSnapshotsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[19]
+	mi := &file_coord_v1_context_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1602,7 +1703,7 @@ func (x *WatchSnapshotsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchSnapshotsRequest.ProtoReflect.Descriptor instead.
 func (*WatchSnapshotsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{19}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WatchSnapshotsRequest) GetCheckout() string {
@@ -1634,7 +1735,7 @@ type WatchSnapshotsResponse struct {
 
 func (x *WatchSnapshotsResponse) Reset() {
 	*x = WatchSnapshotsResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[20]
+	mi := &file_coord_v1_context_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1646,7 +1747,7 @@ func (x *WatchSnapshotsResponse) String() string {
 func (*WatchSnapshotsResponse) ProtoMessage() {}
 
 func (x *WatchSnapshotsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[20]
+	mi := &file_coord_v1_context_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1659,7 +1760,7 @@ func (x *WatchSnapshotsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchSnapshotsResponse.ProtoReflect.Descriptor instead.
 func (*WatchSnapshotsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{20}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *WatchSnapshotsResponse) GetSnapshot() *Snapshot {
@@ -1694,7 +1795,7 @@ type ListSourcesRequest struct {
 
 func (x *ListSourcesRequest) Reset() {
 	*x = ListSourcesRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[21]
+	mi := &file_coord_v1_context_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1706,7 +1807,7 @@ func (x *ListSourcesRequest) String() string {
 func (*ListSourcesRequest) ProtoMessage() {}
 
 func (x *ListSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[21]
+	mi := &file_coord_v1_context_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1719,7 +1820,7 @@ func (x *ListSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSourcesRequest.ProtoReflect.Descriptor instead.
 func (*ListSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{21}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListSourcesRequest) GetCheckout() string {
@@ -1740,7 +1841,7 @@ type ListSourcesResponse struct {
 
 func (x *ListSourcesResponse) Reset() {
 	*x = ListSourcesResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[22]
+	mi := &file_coord_v1_context_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1752,7 +1853,7 @@ func (x *ListSourcesResponse) String() string {
 func (*ListSourcesResponse) ProtoMessage() {}
 
 func (x *ListSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[22]
+	mi := &file_coord_v1_context_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1765,7 +1866,7 @@ func (x *ListSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSourcesResponse.ProtoReflect.Descriptor instead.
 func (*ListSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{22}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListSourcesResponse) GetSources() []*ContextSource {
@@ -1786,7 +1887,7 @@ type GetSourceRequest struct {
 
 func (x *GetSourceRequest) Reset() {
 	*x = GetSourceRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[23]
+	mi := &file_coord_v1_context_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1798,7 +1899,7 @@ func (x *GetSourceRequest) String() string {
 func (*GetSourceRequest) ProtoMessage() {}
 
 func (x *GetSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[23]
+	mi := &file_coord_v1_context_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1811,7 +1912,7 @@ func (x *GetSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSourceRequest.ProtoReflect.Descriptor instead.
 func (*GetSourceRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{23}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetSourceRequest) GetPath() string {
@@ -1832,7 +1933,7 @@ type GetSourceResponse struct {
 
 func (x *GetSourceResponse) Reset() {
 	*x = GetSourceResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[24]
+	mi := &file_coord_v1_context_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1844,7 +1945,7 @@ func (x *GetSourceResponse) String() string {
 func (*GetSourceResponse) ProtoMessage() {}
 
 func (x *GetSourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[24]
+	mi := &file_coord_v1_context_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1857,7 +1958,7 @@ func (x *GetSourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSourceResponse.ProtoReflect.Descriptor instead.
 func (*GetSourceResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{24}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetSourceResponse) GetSource() *ContextSource {
@@ -1878,7 +1979,7 @@ type AddSourceRequest struct {
 
 func (x *AddSourceRequest) Reset() {
 	*x = AddSourceRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[25]
+	mi := &file_coord_v1_context_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1890,7 +1991,7 @@ func (x *AddSourceRequest) String() string {
 func (*AddSourceRequest) ProtoMessage() {}
 
 func (x *AddSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[25]
+	mi := &file_coord_v1_context_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1903,7 +2004,7 @@ func (x *AddSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddSourceRequest.ProtoReflect.Descriptor instead.
 func (*AddSourceRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{25}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AddSourceRequest) GetPath() string {
@@ -1924,7 +2025,7 @@ type AddSourceResponse struct {
 
 func (x *AddSourceResponse) Reset() {
 	*x = AddSourceResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[26]
+	mi := &file_coord_v1_context_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1936,7 +2037,7 @@ func (x *AddSourceResponse) String() string {
 func (*AddSourceResponse) ProtoMessage() {}
 
 func (x *AddSourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[26]
+	mi := &file_coord_v1_context_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1949,7 +2050,7 @@ func (x *AddSourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddSourceResponse.ProtoReflect.Descriptor instead.
 func (*AddSourceResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{26}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AddSourceResponse) GetSource() *ContextSource {
@@ -1970,7 +2071,7 @@ type RemoveSourceRequest struct {
 
 func (x *RemoveSourceRequest) Reset() {
 	*x = RemoveSourceRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[27]
+	mi := &file_coord_v1_context_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1982,7 +2083,7 @@ func (x *RemoveSourceRequest) String() string {
 func (*RemoveSourceRequest) ProtoMessage() {}
 
 func (x *RemoveSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[27]
+	mi := &file_coord_v1_context_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1995,7 +2096,7 @@ func (x *RemoveSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSourceRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSourceRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{27}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RemoveSourceRequest) GetPath() string {
@@ -2016,7 +2117,7 @@ type RemoveSourceResponse struct {
 
 func (x *RemoveSourceResponse) Reset() {
 	*x = RemoveSourceResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[28]
+	mi := &file_coord_v1_context_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2028,7 +2129,7 @@ func (x *RemoveSourceResponse) String() string {
 func (*RemoveSourceResponse) ProtoMessage() {}
 
 func (x *RemoveSourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[28]
+	mi := &file_coord_v1_context_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2041,7 +2142,7 @@ func (x *RemoveSourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSourceResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSourceResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{28}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RemoveSourceResponse) GetSource() *ContextSource {
@@ -2065,7 +2166,7 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\x06 \x01(\x03R\tcreatedAt\x12\x14\n" +
 	"\x05error\x18\a \x01(\tR\x05error\x12\x18\n" +
-	"\asummary\x18\b \x01(\tR\asummary\"\xfc\x04\n" +
+	"\asummary\x18\b \x01(\tR\asummary\"\xac\x05\n" +
 	"\bResource\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
@@ -2092,7 +2193,12 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\x05place\x18\x14 \x01(\tR\x05place\x12\x16\n" +
 	"\x06folder\x18\x15 \x01(\tR\x06folder\x12\x1b\n" +
 	"\ton_demand\x18\x16 \x01(\bR\bonDemand\x12%\n" +
-	"\x0ebytes_replaced\x18\x1e \x01(\bR\rbytesReplaced\"l\n" +
+	"\x0ebytes_replaced\x18\x1e \x01(\bR\rbytesReplaced\x12.\n" +
+	"\bincoming\x18\x1f \x01(\v2\x12.coord.v1.IncomingR\bincoming\"x\n" +
+	"\bIncoming\x12\x16\n" +
+	"\x06branch\x18\x01 \x01(\tR\x06branch\x12*\n" +
+	"\x06before\x18\x02 \x01(\v2\x12.coord.v1.ResourceR\x06before\x12(\n" +
+	"\x05after\x18\x03 \x01(\v2\x12.coord.v1.ResourceR\x05after\"l\n" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12.\n" +
@@ -2102,7 +2208,7 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\tSkillFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12!\n" +
 	"\fcontent_hash\x18\x02 \x01(\tR\vcontentHash\x12\x1a\n" +
-	"\bwithheld\x18\x03 \x01(\bR\bwithheld\"\xe7\x01\n" +
+	"\bwithheld\x18\x03 \x01(\bR\bwithheld\"\xff\x01\n" +
 	"\x0eResourceChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
@@ -2112,7 +2218,9 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\x05patch\x18\x06 \x01(\tR\x05patch\x12\x16\n" +
 	"\x06author\x18\a \x01(\tR\x06author\x12#\n" +
 	"\rneeds_restart\x18\b \x01(\bR\fneedsRestart\x12\x14\n" +
-	"\x05local\x18\t \x01(\bR\x05local\"\x90\x01\n" +
+	"\x05local\x18\t \x01(\bR\x05local\x12\x16\n" +
+	"\x06branch\x18\n" +
+	" \x01(\tR\x06branch\"\x90\x01\n" +
 	"\fResourceLoad\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
@@ -2121,13 +2229,14 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x16\n" +
 	"\x06tokens\x18\x06 \x01(\x03R\x06tokens\"#\n" +
 	"\rContextSource\x12\x12\n" +
-	"\x04path\x18\x01 \x01(\tR\x04path\"}\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\"\x8f\x01\n" +
 	"\x12GetSnapshotRequest\x12\x1a\n" +
 	"\bcheckout\x18\x01 \x01(\tR\bcheckout\x12\x16\n" +
 	"\x06resync\x18\x02 \x01(\bR\x06resync\x12\x12\n" +
 	"\x04page\x18\x03 \x01(\tR\x04page\x12\x1f\n" +
 	"\vhashes_only\x18\x04 \x01(\bR\n" +
-	"hashesOnly\"b\n" +
+	"hashesOnly\x12\x10\n" +
+	"\x03ref\x18\x05 \x01(\tR\x03ref\"b\n" +
 	"\x13GetSnapshotResponse\x12.\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x12.coord.v1.SnapshotR\bsnapshot\x12\x1b\n" +
 	"\tnext_page\x18\x02 \x01(\tR\bnextPage\"Q\n" +
@@ -2162,13 +2271,14 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\x02to\x18\x02 \x01(\v2\x12.coord.v1.SnapshotR\x02to\x122\n" +
 	"\achanges\x18\x03 \x03(\v2\x18.coord.v1.ResourceChangeR\achanges\x12\x18\n" +
 	"\asummary\x18\x04 \x01(\tR\asummary\x12\x18\n" +
-	"\aomitted\x18\x05 \x01(\x05R\aomitted\"\x81\x01\n" +
+	"\aomitted\x18\x05 \x01(\x05R\aomitted\"\x93\x01\n" +
 	"\x14GetClientViewRequest\x12\x1a\n" +
 	"\bcheckout\x18\x01 \x01(\tR\bcheckout\x12\x16\n" +
 	"\x06client\x18\x02 \x01(\tR\x06client\x12\x1d\n" +
 	"\n" +
 	"launch_dir\x18\x03 \x01(\tR\tlaunchDir\x12\x16\n" +
-	"\x06resync\x18\x04 \x01(\bR\x06resync\"\xbe\x01\n" +
+	"\x06resync\x18\x04 \x01(\bR\x06resync\x12\x10\n" +
+	"\x03ref\x18\x05 \x01(\tR\x03ref\"\xbe\x01\n" +
 	"\x15GetClientViewResponse\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12%\n" +
 	"\x0eaggregate_hash\x18\x02 \x01(\tR\raggregateHash\x12\x16\n" +
@@ -2224,84 +2334,88 @@ func file_coord_v1_context_proto_rawDescGZIP() []byte {
 	return file_coord_v1_context_proto_rawDescData
 }
 
-var file_coord_v1_context_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_coord_v1_context_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_coord_v1_context_proto_goTypes = []any{
 	(*Snapshot)(nil),               // 0: coord.v1.Snapshot
 	(*Resource)(nil),               // 1: coord.v1.Resource
-	(*Tool)(nil),                   // 2: coord.v1.Tool
-	(*SkillFile)(nil),              // 3: coord.v1.SkillFile
-	(*ResourceChange)(nil),         // 4: coord.v1.ResourceChange
-	(*ResourceLoad)(nil),           // 5: coord.v1.ResourceLoad
-	(*ContextSource)(nil),          // 6: coord.v1.ContextSource
-	(*GetSnapshotRequest)(nil),     // 7: coord.v1.GetSnapshotRequest
-	(*GetSnapshotResponse)(nil),    // 8: coord.v1.GetSnapshotResponse
-	(*GetContentRequest)(nil),      // 9: coord.v1.GetContentRequest
-	(*GetContentResponse)(nil),     // 10: coord.v1.GetContentResponse
-	(*GetBlobsRequest)(nil),        // 11: coord.v1.GetBlobsRequest
-	(*GetBlobsResponse)(nil),       // 12: coord.v1.GetBlobsResponse
-	(*ListSnapshotsRequest)(nil),   // 13: coord.v1.ListSnapshotsRequest
-	(*ListSnapshotsResponse)(nil),  // 14: coord.v1.ListSnapshotsResponse
-	(*DiffSnapshotsRequest)(nil),   // 15: coord.v1.DiffSnapshotsRequest
-	(*DiffSnapshotsResponse)(nil),  // 16: coord.v1.DiffSnapshotsResponse
-	(*GetClientViewRequest)(nil),   // 17: coord.v1.GetClientViewRequest
-	(*GetClientViewResponse)(nil),  // 18: coord.v1.GetClientViewResponse
-	(*WatchSnapshotsRequest)(nil),  // 19: coord.v1.WatchSnapshotsRequest
-	(*WatchSnapshotsResponse)(nil), // 20: coord.v1.WatchSnapshotsResponse
-	(*ListSourcesRequest)(nil),     // 21: coord.v1.ListSourcesRequest
-	(*ListSourcesResponse)(nil),    // 22: coord.v1.ListSourcesResponse
-	(*GetSourceRequest)(nil),       // 23: coord.v1.GetSourceRequest
-	(*GetSourceResponse)(nil),      // 24: coord.v1.GetSourceResponse
-	(*AddSourceRequest)(nil),       // 25: coord.v1.AddSourceRequest
-	(*AddSourceResponse)(nil),      // 26: coord.v1.AddSourceResponse
-	(*RemoveSourceRequest)(nil),    // 27: coord.v1.RemoveSourceRequest
-	(*RemoveSourceResponse)(nil),   // 28: coord.v1.RemoveSourceResponse
-	(*Json)(nil),                   // 29: coord.v1.Json
+	(*Incoming)(nil),               // 2: coord.v1.Incoming
+	(*Tool)(nil),                   // 3: coord.v1.Tool
+	(*SkillFile)(nil),              // 4: coord.v1.SkillFile
+	(*ResourceChange)(nil),         // 5: coord.v1.ResourceChange
+	(*ResourceLoad)(nil),           // 6: coord.v1.ResourceLoad
+	(*ContextSource)(nil),          // 7: coord.v1.ContextSource
+	(*GetSnapshotRequest)(nil),     // 8: coord.v1.GetSnapshotRequest
+	(*GetSnapshotResponse)(nil),    // 9: coord.v1.GetSnapshotResponse
+	(*GetContentRequest)(nil),      // 10: coord.v1.GetContentRequest
+	(*GetContentResponse)(nil),     // 11: coord.v1.GetContentResponse
+	(*GetBlobsRequest)(nil),        // 12: coord.v1.GetBlobsRequest
+	(*GetBlobsResponse)(nil),       // 13: coord.v1.GetBlobsResponse
+	(*ListSnapshotsRequest)(nil),   // 14: coord.v1.ListSnapshotsRequest
+	(*ListSnapshotsResponse)(nil),  // 15: coord.v1.ListSnapshotsResponse
+	(*DiffSnapshotsRequest)(nil),   // 16: coord.v1.DiffSnapshotsRequest
+	(*DiffSnapshotsResponse)(nil),  // 17: coord.v1.DiffSnapshotsResponse
+	(*GetClientViewRequest)(nil),   // 18: coord.v1.GetClientViewRequest
+	(*GetClientViewResponse)(nil),  // 19: coord.v1.GetClientViewResponse
+	(*WatchSnapshotsRequest)(nil),  // 20: coord.v1.WatchSnapshotsRequest
+	(*WatchSnapshotsResponse)(nil), // 21: coord.v1.WatchSnapshotsResponse
+	(*ListSourcesRequest)(nil),     // 22: coord.v1.ListSourcesRequest
+	(*ListSourcesResponse)(nil),    // 23: coord.v1.ListSourcesResponse
+	(*GetSourceRequest)(nil),       // 24: coord.v1.GetSourceRequest
+	(*GetSourceResponse)(nil),      // 25: coord.v1.GetSourceResponse
+	(*AddSourceRequest)(nil),       // 26: coord.v1.AddSourceRequest
+	(*AddSourceResponse)(nil),      // 27: coord.v1.AddSourceResponse
+	(*RemoveSourceRequest)(nil),    // 28: coord.v1.RemoveSourceRequest
+	(*RemoveSourceResponse)(nil),   // 29: coord.v1.RemoveSourceResponse
+	(*Json)(nil),                   // 30: coord.v1.Json
 }
 var file_coord_v1_context_proto_depIdxs = []int32{
 	1,  // 0: coord.v1.Snapshot.resources:type_name -> coord.v1.Resource
-	2,  // 1: coord.v1.Resource.tools:type_name -> coord.v1.Tool
-	3,  // 2: coord.v1.Resource.files:type_name -> coord.v1.SkillFile
-	29, // 3: coord.v1.Tool.definition:type_name -> coord.v1.Json
-	0,  // 4: coord.v1.GetSnapshotResponse.snapshot:type_name -> coord.v1.Snapshot
-	1,  // 5: coord.v1.GetContentResponse.resource:type_name -> coord.v1.Resource
-	0,  // 6: coord.v1.ListSnapshotsResponse.snapshots:type_name -> coord.v1.Snapshot
-	0,  // 7: coord.v1.DiffSnapshotsResponse.from:type_name -> coord.v1.Snapshot
-	0,  // 8: coord.v1.DiffSnapshotsResponse.to:type_name -> coord.v1.Snapshot
-	4,  // 9: coord.v1.DiffSnapshotsResponse.changes:type_name -> coord.v1.ResourceChange
-	5,  // 10: coord.v1.GetClientViewResponse.resources:type_name -> coord.v1.ResourceLoad
-	0,  // 11: coord.v1.WatchSnapshotsResponse.snapshot:type_name -> coord.v1.Snapshot
-	4,  // 12: coord.v1.WatchSnapshotsResponse.changes:type_name -> coord.v1.ResourceChange
-	6,  // 13: coord.v1.ListSourcesResponse.sources:type_name -> coord.v1.ContextSource
-	6,  // 14: coord.v1.GetSourceResponse.source:type_name -> coord.v1.ContextSource
-	6,  // 15: coord.v1.AddSourceResponse.source:type_name -> coord.v1.ContextSource
-	6,  // 16: coord.v1.RemoveSourceResponse.source:type_name -> coord.v1.ContextSource
-	7,  // 17: coord.v1.ContextService.GetSnapshot:input_type -> coord.v1.GetSnapshotRequest
-	9,  // 18: coord.v1.ContextService.GetContent:input_type -> coord.v1.GetContentRequest
-	11, // 19: coord.v1.ContextService.GetBlobs:input_type -> coord.v1.GetBlobsRequest
-	13, // 20: coord.v1.ContextService.ListSnapshots:input_type -> coord.v1.ListSnapshotsRequest
-	15, // 21: coord.v1.ContextService.DiffSnapshots:input_type -> coord.v1.DiffSnapshotsRequest
-	17, // 22: coord.v1.ContextService.GetClientView:input_type -> coord.v1.GetClientViewRequest
-	19, // 23: coord.v1.ContextService.WatchSnapshots:input_type -> coord.v1.WatchSnapshotsRequest
-	21, // 24: coord.v1.ContextService.ListSources:input_type -> coord.v1.ListSourcesRequest
-	23, // 25: coord.v1.ContextService.GetSource:input_type -> coord.v1.GetSourceRequest
-	25, // 26: coord.v1.ContextService.AddSource:input_type -> coord.v1.AddSourceRequest
-	27, // 27: coord.v1.ContextService.RemoveSource:input_type -> coord.v1.RemoveSourceRequest
-	8,  // 28: coord.v1.ContextService.GetSnapshot:output_type -> coord.v1.GetSnapshotResponse
-	10, // 29: coord.v1.ContextService.GetContent:output_type -> coord.v1.GetContentResponse
-	12, // 30: coord.v1.ContextService.GetBlobs:output_type -> coord.v1.GetBlobsResponse
-	14, // 31: coord.v1.ContextService.ListSnapshots:output_type -> coord.v1.ListSnapshotsResponse
-	16, // 32: coord.v1.ContextService.DiffSnapshots:output_type -> coord.v1.DiffSnapshotsResponse
-	18, // 33: coord.v1.ContextService.GetClientView:output_type -> coord.v1.GetClientViewResponse
-	20, // 34: coord.v1.ContextService.WatchSnapshots:output_type -> coord.v1.WatchSnapshotsResponse
-	22, // 35: coord.v1.ContextService.ListSources:output_type -> coord.v1.ListSourcesResponse
-	24, // 36: coord.v1.ContextService.GetSource:output_type -> coord.v1.GetSourceResponse
-	26, // 37: coord.v1.ContextService.AddSource:output_type -> coord.v1.AddSourceResponse
-	28, // 38: coord.v1.ContextService.RemoveSource:output_type -> coord.v1.RemoveSourceResponse
-	28, // [28:39] is the sub-list for method output_type
-	17, // [17:28] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	3,  // 1: coord.v1.Resource.tools:type_name -> coord.v1.Tool
+	4,  // 2: coord.v1.Resource.files:type_name -> coord.v1.SkillFile
+	2,  // 3: coord.v1.Resource.incoming:type_name -> coord.v1.Incoming
+	1,  // 4: coord.v1.Incoming.before:type_name -> coord.v1.Resource
+	1,  // 5: coord.v1.Incoming.after:type_name -> coord.v1.Resource
+	30, // 6: coord.v1.Tool.definition:type_name -> coord.v1.Json
+	0,  // 7: coord.v1.GetSnapshotResponse.snapshot:type_name -> coord.v1.Snapshot
+	1,  // 8: coord.v1.GetContentResponse.resource:type_name -> coord.v1.Resource
+	0,  // 9: coord.v1.ListSnapshotsResponse.snapshots:type_name -> coord.v1.Snapshot
+	0,  // 10: coord.v1.DiffSnapshotsResponse.from:type_name -> coord.v1.Snapshot
+	0,  // 11: coord.v1.DiffSnapshotsResponse.to:type_name -> coord.v1.Snapshot
+	5,  // 12: coord.v1.DiffSnapshotsResponse.changes:type_name -> coord.v1.ResourceChange
+	6,  // 13: coord.v1.GetClientViewResponse.resources:type_name -> coord.v1.ResourceLoad
+	0,  // 14: coord.v1.WatchSnapshotsResponse.snapshot:type_name -> coord.v1.Snapshot
+	5,  // 15: coord.v1.WatchSnapshotsResponse.changes:type_name -> coord.v1.ResourceChange
+	7,  // 16: coord.v1.ListSourcesResponse.sources:type_name -> coord.v1.ContextSource
+	7,  // 17: coord.v1.GetSourceResponse.source:type_name -> coord.v1.ContextSource
+	7,  // 18: coord.v1.AddSourceResponse.source:type_name -> coord.v1.ContextSource
+	7,  // 19: coord.v1.RemoveSourceResponse.source:type_name -> coord.v1.ContextSource
+	8,  // 20: coord.v1.ContextService.GetSnapshot:input_type -> coord.v1.GetSnapshotRequest
+	10, // 21: coord.v1.ContextService.GetContent:input_type -> coord.v1.GetContentRequest
+	12, // 22: coord.v1.ContextService.GetBlobs:input_type -> coord.v1.GetBlobsRequest
+	14, // 23: coord.v1.ContextService.ListSnapshots:input_type -> coord.v1.ListSnapshotsRequest
+	16, // 24: coord.v1.ContextService.DiffSnapshots:input_type -> coord.v1.DiffSnapshotsRequest
+	18, // 25: coord.v1.ContextService.GetClientView:input_type -> coord.v1.GetClientViewRequest
+	20, // 26: coord.v1.ContextService.WatchSnapshots:input_type -> coord.v1.WatchSnapshotsRequest
+	22, // 27: coord.v1.ContextService.ListSources:input_type -> coord.v1.ListSourcesRequest
+	24, // 28: coord.v1.ContextService.GetSource:input_type -> coord.v1.GetSourceRequest
+	26, // 29: coord.v1.ContextService.AddSource:input_type -> coord.v1.AddSourceRequest
+	28, // 30: coord.v1.ContextService.RemoveSource:input_type -> coord.v1.RemoveSourceRequest
+	9,  // 31: coord.v1.ContextService.GetSnapshot:output_type -> coord.v1.GetSnapshotResponse
+	11, // 32: coord.v1.ContextService.GetContent:output_type -> coord.v1.GetContentResponse
+	13, // 33: coord.v1.ContextService.GetBlobs:output_type -> coord.v1.GetBlobsResponse
+	15, // 34: coord.v1.ContextService.ListSnapshots:output_type -> coord.v1.ListSnapshotsResponse
+	17, // 35: coord.v1.ContextService.DiffSnapshots:output_type -> coord.v1.DiffSnapshotsResponse
+	19, // 36: coord.v1.ContextService.GetClientView:output_type -> coord.v1.GetClientViewResponse
+	21, // 37: coord.v1.ContextService.WatchSnapshots:output_type -> coord.v1.WatchSnapshotsResponse
+	23, // 38: coord.v1.ContextService.ListSources:output_type -> coord.v1.ListSourcesResponse
+	25, // 39: coord.v1.ContextService.GetSource:output_type -> coord.v1.GetSourceResponse
+	27, // 40: coord.v1.ContextService.AddSource:output_type -> coord.v1.AddSourceResponse
+	29, // 41: coord.v1.ContextService.RemoveSource:output_type -> coord.v1.RemoveSourceResponse
+	31, // [31:42] is the sub-list for method output_type
+	20, // [20:31] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_context_proto_init() }
@@ -2316,7 +2430,7 @@ func file_coord_v1_context_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_context_proto_rawDesc), len(file_coord_v1_context_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
