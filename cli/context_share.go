@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/context/diff"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -84,11 +85,18 @@ func (a *app) catchUp(ctx context.Context, c *agentsocket.Client) error {
 		return err
 	}
 	if baseline.GetPrevious() == "" {
+		// An agent that had no baseline has one now. Only a caller that is no agent still has none.
+		baseline, err = c.Stale().CatchUp(ctx, &coordv1.CatchUpRequest{Hash: hash})
+		if err != nil {
+			return err
+		}
+	}
+	if baseline.GetPrevious() == "" {
 		a.errOut.Printf("coord: no agent that has joined acts here; name one with --as NAME\n")
 		return exitFailed
 	}
 
-	diff, err := c.Context().DiffSnapshots(ctx, &coordv1.DiffSnapshotsRequest{
+	resp, err := c.Context().DiffSnapshots(ctx, &coordv1.DiffSnapshotsRequest{
 		Checkout: c.Checkout(),
 		From:     baseline.GetPrevious(),
 		To:       hash,
@@ -96,9 +104,10 @@ func (a *app) catchUp(ctx context.Context, c *agentsocket.Client) error {
 	if err != nil {
 		return err
 	}
-	return a.print(diff, func() {
-		a.printChanges(diff.GetChanges(), diff.GetOmitted())
-		if len(diff.GetChanges()) == 0 {
+	diff.Prepend(resp, baseline.GetHolding())
+	return a.print(resp, func() {
+		a.printChanges(resp.GetChanges(), resp.GetOmitted())
+		if len(resp.GetChanges()) == 0 {
 			a.out.Printf("Nothing has changed.\n")
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/agentcoord/coord/internal/context/diff"
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/text/modeltext"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -77,9 +78,10 @@ func getContext(ctx context.Context, c *call) (fields, error) {
 		return f, nil
 	}
 
-	baseline, _ := c.catchUp(ctx, hash)
-	if from := cmp.Or(since, baseline); from != "" {
-		if err := c.addChanges(ctx, f, from, hash); err != nil {
+	baseline, holding := c.catchUp(ctx, hash)
+	from := cmp.Or(since, baseline)
+	if from != "" || len(holding) > 0 {
+		if err := c.addChanges(ctx, f, cmp.Or(from, hash), hash, holding); err != nil {
 			return nil, err
 		}
 	}
@@ -100,11 +102,12 @@ func addResources(f fields, snap *coordv1.Snapshot, offset int64) {
 	})
 }
 
-// addChanges adds what differs between two hashes. If the call asked for them with
-// since, the changes are the whole result. Otherwise they leave room for the resources.
-func (c *call) addChanges(ctx context.Context, f fields, from, to string) error {
+// addChanges adds what differs between two hashes, after the changes that held the agent's work. If the
+// call asked for them with since, the changes are the whole result. Otherwise they leave
+// room for the resources.
+func (c *call) addChanges(ctx context.Context, f fields, from, to string, holding []*coordv1.ResourceChange) error {
 	onlyChanges := c.text("since") != ""
-	diff, err := c.contexts.DiffSnapshots(ctx, &coordv1.DiffSnapshotsRequest{
+	resp, err := c.contexts.DiffSnapshots(ctx, &coordv1.DiffSnapshotsRequest{
 		Checkout: c.opts.Checkout,
 		From:     from,
 		To:       to,
@@ -118,10 +121,11 @@ func (c *call) addChanges(ctx context.Context, f fields, from, to string) error 
 		return err
 	}
 
-	changes := diff.GetChanges()
+	diff.Prepend(resp, holding)
+	changes := resp.GetChanges()
 	f["since"] = from
 	f["changed"] = len(changes) > 0
-	f["summary"] = truncate(diff.GetSummary(), patchBudget)
+	f["summary"] = truncate(resp.GetSummary(), patchBudget)
 	if onlyChanges {
 		addPage(f, "changes", changes, c.integer("offset"), changeFields)
 		return nil
@@ -197,6 +201,7 @@ func changeFields(change *coordv1.ResourceChange) any {
 		"id":      change.GetId(),
 		"change":  change.GetChange(),
 		"author":  change.GetAuthor(),
+		"branch":  change.GetBranch(),
 		"patch":   patch,
 		"caution": noteCaution(change.GetKind(), change.GetAuthor()),
 	}

@@ -109,6 +109,14 @@ func (c comparison) describe(before, after *coordv1.Resource) *coordv1.ResourceC
 	return change
 }
 
+// Prepend puts more changes before those of a response.
+func Prepend(resp *coordv1.DiffSnapshotsResponse, changes []*coordv1.ResourceChange) {
+	if len(changes) > 0 {
+		resp.Changes = slices.Concat(changes, resp.Changes)
+		resp.Summary = Summary(resp.Changes)
+	}
+}
+
 // Summary names changes in one line, or is empty if there are none.
 func Summary(changes []*coordv1.ResourceChange) string {
 	const maxNamed = 3

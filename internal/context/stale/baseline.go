@@ -59,10 +59,9 @@ func (s *Service) CatchUp(ctx context.Context, req *coordv1.CatchUpRequest) (*co
 		return resp, err
 	}
 
-	holding, err := s.ledger.CaughtUp(ctx, moved)
-	_ = holding // HOLDING
+	resp.Holding, err = s.ledger.CaughtUp(ctx, moved)
 	if resp.GetPrevious() == "" && err == nil {
-		resp.Previous, err = s.previousOfNewcomer(ctx, moved, len(holding) > 0)
+		resp.Previous, err = s.previousOfNewcomer(ctx, moved, len(resp.GetHolding()) > 0)
 	}
 	return resp, err
 }

@@ -68,10 +68,13 @@ func (l *Ledger) Review(
 	if err := updateRecord(ctx, l.opts.Store, authorID, func(*record) {}); err != nil {
 		return review, err
 	}
-	l.addHolds(authorID, holds)
 	changes := changesOf(holds)
 	review.Summary = diff.Summary(changes)
 	review.Diff = diffText(changes)
+	for _, h := range holds {
+		h.change.Branch = r.target.Branch // A catch-up shows it among the changes of the author's checkout.
+	}
+	l.addHolds(authorID, holds)
 	return review, nil
 }
 
