@@ -43,6 +43,11 @@ func listedTaskFields(t *coordv1.Task) any {
 		f["priority"] = t.GetPriority()
 	}
 	setNonZero(f, "stalled", t.GetStalled())
+	f["check"] = t.GetCheck().GetState()
+	f["landing"] = t.GetLanding().GetState()
+	f["landed"] = t.GetLanded()
+	f["follow_up"] = t.GetFollowUp()
+	setNonZero(f, "changed_files", len(t.GetWork().GetFiles())+int(t.GetWork().GetMoreFiles()))
 	return f
 }
 
@@ -72,25 +77,33 @@ func taskFields(t *coordv1.Task) fields {
 	if failed := t.GetFailedDependencies(); len(failed) > 0 {
 		f["failed_dependencies"] = failed[:min(len(failed), maxFailedDependencies)]
 	}
-	addLongTaskFields(f, t)
+	cut := addCodeFields(f, t)
+	cut = append(cut, addLongTaskFields(f, t)...)
+	if len(cut) > 0 {
+		f["cut"] = cut
+		f["more"] = "call fetch_status with field set to one of cut"
+	}
 	return f
 }
 
-// longTaskFields names the fields of a task that may have no room in a result, the
-// most needed first.
+// longTaskFields names the fields of a task that may have no room in a result.
 func longTaskFields() []string {
+	return append(wholeOrPreviewFields(), "code_note", "work", "check", "landing")
+}
+
+// wholeOrPreviewFields names those that [addLongTaskFields] adds, the most needed first.
+func wholeOrPreviewFields() []string {
 	return []string{"result", "description", "payload", "note", "context", "approvals", "depends_on"}
 }
 
 // addLongTaskFields adds each long field whole while there is room. One that does not
-// fit becomes the start of its JSON, and the result says how to get the rest.
-func addLongTaskFields(f fields, t *coordv1.Task) {
-	names := longTaskFields()
+// fit becomes the start of its JSON. It returns the names of those.
+func addLongTaskFields(f fields, t *coordv1.Task) (cut []string) {
+	names := wholeOrPreviewFields()
 	keptForPreviews := previewBytes * len(names) / 2
 	room := resultBudget - f.size() - keptForPreviews
 
 	encoded := encodeTask(t)
-	var cut []string
 	for _, name := range names {
 		value := encoded[name]
 		switch {
@@ -98,16 +111,18 @@ func addLongTaskFields(f fields, t *coordv1.Task) {
 		case len(value) <= max(room, previewBytes):
 			f[name] = value
 			room -= len(value)
+		case name == "description" && t.GetFollows() != "":
+			// A follow-up says first what to do, and then quotes output, so its start is of use.
+			share := max(room*3/4, previewBytes)
+			f[name] = truncate(t.GetDescription(), share)
+			room -= share
+			cut = append(cut, name)
 		default:
 			f[name] = truncate(string(value), previewBytes)
 			cut = append(cut, name)
 		}
 	}
-
-	if len(cut) > 0 {
-		f["cut"] = cut
-		f["more"] = "call fetch_status with field set to one of cut"
-	}
+	return cut
 }
 
 // encodeTask returns the JSON of each field that a task has, by its name.

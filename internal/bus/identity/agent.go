@@ -24,6 +24,8 @@ type Agent struct {
 	// Provisional says that coord made the name up. The first name that the agent
 	// gives itself replaces it.
 	Provisional bool
+	// InFleet says that the fleet runs it, and hands it the tasks that are sent to it by name.
+	InFleet bool
 	// Attached says that one of its sessions is connected.
 	Attached bool
 
@@ -44,14 +46,14 @@ type Agent struct {
 
 const selectAgents = `SELECT id, name, role, project, person, provisional, registered_at, seen_at, left_at,
 		EXISTS (SELECT 1 FROM sessions s WHERE s.ws = $1 AND s.agent_id = agents.id AND s.link > ''),
-		activity, client, host, checkout
+		activity, client, host, checkout, in_fleet
 	FROM agents WHERE ws = $1 `
 
 // scanAgent reads a row of [selectAgents]. It returns nil if there is none.
 func scanAgent(row store.Row) (*Agent, error) {
 	var a Agent
 	err := row.Scan(&a.ID, &a.Name, &a.Role, &a.Project, &a.Person, &a.Provisional, &a.RegisteredAt,
-		&a.SeenAt, &a.LeftAt, &a.Attached, &a.Activity, &a.Client, &a.Host, &a.Checkout)
+		&a.SeenAt, &a.LeftAt, &a.Attached, &a.Activity, &a.Client, &a.Host, &a.Checkout, &a.InFleet)
 	if errors.Is(err, store.ErrNoRows) {
 		return nil, nil //nolint:nilnil // That there is no such agent is an answer.
 	}

@@ -111,8 +111,8 @@ func Register(tx *store.Tx, a *Agent) error {
 }
 
 func storeRegistration(tx *store.Tx, a *Agent) error {
-	return tx.Exec(`UPDATE agents SET registered_at = $3, role = $4, project = $5 WHERE ws = $1 AND id = $2`,
-		a.ID, a.RegisteredAt, a.Role, a.Project)
+	return tx.Exec(`UPDATE agents SET registered_at = $3, role = $4, project = $5, in_fleet = $6
+		WHERE ws = $1 AND id = $2`, a.ID, a.RegisteredAt, a.Role, a.Project, a.InFleet)
 }
 
 // IsDueForEviction reports whether a has been silent for too long to stay on the roster.
@@ -122,6 +122,7 @@ func (a *Agent) IsDueForEviction(now int64) bool { return now-a.SeenAt > rosterL
 func Unregister(tx *store.Tx, a *Agent, by string) error {
 	a.Role = ""
 	a.Project = ""
+	a.InFleet = false
 	return takeOffRoster(tx, a, by)
 }
 

@@ -20,7 +20,8 @@ func (p *plan) compareRoles() {
 		}
 		k := recordKey{kind: agentRoleRecord, agentID: a.id}
 		if p.chooseTheirRole(k, a) {
-			update := rows.Set("agents", rows.Row{"id": a.id}, a.theirs.Pick("registered_at", "role", "project"))
+			registration := a.theirs.Pick("registered_at", "role", "project", "in_fleet")
+			update := rows.Set("agents", rows.Row{"id": a.id}, registration)
 			p.versions = append(p.versions, version{key: k, update: update})
 		}
 	}
@@ -54,7 +55,7 @@ func (p *plan) chooseTheirRole(k recordKey, a *agent) bool {
 // addAgents stores the new agents, the new names, and the presence of the agents that
 // they have seen last.
 func (p *plan) addAgents(context.Context) error {
-	presence := []string{"seen_at", "left_at", "activity", "client", "host", "checkout"}
+	presence := []string{"seen_at", "left_at", "activity", "client", "host", "checkout", "in_fleet"}
 
 	// Names are unique and agents can swap them, so all that change are freed first.
 	var freeNames, updates rows.Changes

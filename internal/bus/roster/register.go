@@ -61,6 +61,9 @@ func register(tx *store.Tx, me *identity.Actor, req *coordv1.RegisterRequest) er
 	}
 	me.Role = role
 	me.Project = project
+	if byFleet && me.Token() == "" {
+		me.InFleet = true
+	}
 	if err := identity.Register(tx, me.Agent); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ package tasks
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
@@ -32,6 +33,10 @@ func (t *task) announce(tx *store.Tx, by *identity.Agent) error {
 	t.needsAnnouncement = t.queue != identity.Anyone
 	t.announcedTo = ""
 	for _, reader := range readers {
+		if t.isHandedTo(reader) {
+			t.needsAnnouncement = false
+			continue
+		}
 		// One that seems absent is told too, as it may only be waiting for mail.
 		if err := t.sendNotice(tx, by, reader.ID, t.announcement()); err != nil {
 			return err
@@ -42,6 +47,12 @@ func (t *task) announce(tx *store.Tx, by *identity.Agent) error {
 		}
 	}
 	return nil
+}
+
+// isHandedTo reports whether the fleet gives t to an agent once that is free. A notice would
+// have the agent claim t in the middle of other work.
+func (t *task) isHandedTo(a *identity.Agent) bool {
+	return a.InFleet && slices.Contains(identity.OwnQueues(a), t.queue)
 }
 
 func (t *task) announcement() string {
@@ -104,7 +115,7 @@ func announceQueue(tx *store.Tx, to *identity.Agent, queue identity.Queue) error
 			if err := t.deliverStored(tx, to); err != nil {
 				return err
 			}
-		case !strings.Contains(t.announcedTo, to.ID):
+		case !strings.Contains(t.announcedTo, to.ID) && !t.isHandedTo(to):
 			ready = append(ready, t)
 		}
 	}

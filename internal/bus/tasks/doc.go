@@ -84,7 +84,8 @@
 //   - a notice, which is a message, to the sender or the holder if the change concerns
 //     them and is not their own doing;
 //   - an announcement, which is a notice to the agents that serve the queue, when the
-//     task becomes pending. If none is present, [AnnounceToArrivals] tells the first to arrive;
+//     task becomes pending. If none is present, [AnnounceToArrivals] tells the first to arrive.
+//     The fleet watches its agents' own queues and hands their tasks over, so those get none;
 //   - a wake-up, through the store's topics, of the calls that wait for the task.
 //
 // # Notifications

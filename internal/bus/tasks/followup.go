@@ -135,7 +135,7 @@ func (t *task) addFollowUp(tx *store.Tx, to *identity.Agent, ask request) error 
 		return err
 	}
 	if to != nil && to.ID == t.senderID {
-		return nil // The announcement of the follow-up has told it.
+		return nil // It hears of the follow-up itself.
 	}
 	return t.sendNotice(tx, nil, t.senderID, "has not landed, and was sent back "+outcome)
 }

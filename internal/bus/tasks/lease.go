@@ -18,6 +18,9 @@ const (
 	gracePeriod = 30 * time.Second
 	// defaultShellLease is how long a holder without a session can go without a call.
 	defaultShellLease = 30 * time.Minute
+	// maxCheckWait is how long a running check keeps a task for a holder that has gone. It only
+	// matters if the machine that runs the check never returns.
+	maxCheckWait = 24 * time.Hour
 )
 
 // whereCheckIsDue selects the tasks whose holder is to be checked by the time $2.
@@ -28,8 +31,10 @@ func (t *task) leaseEnd(holder *identity.Agent) int64 {
 	switch {
 	case holder.Attached:
 		return 0
-	case t.waitsForCheck():
+	case t.Check.GetState() == checkNeedsPerson:
 		return 0 // The holder has done its part, and need not stay for the outcome.
+	case t.Check.GetState() == checkRunning:
+		return max(t.UpdatedAt+maxCheckWait.Milliseconds(), holder.SeenAt+t.leaseMs)
 	case holder.LeftAt != 0 || t.leaseMs == 0:
 		return holder.GoneAt() + gracePeriod.Milliseconds()
 	case t.openApprovals > 0:

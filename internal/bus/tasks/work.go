@@ -112,10 +112,8 @@ func (s *Service) recordCheck(tx *store.Tx, t *task, check *coordv1.Check, perso
 	}
 	t.setCheck(check)
 	t.Stalled = false
-	if !t.waitsForCheck() {
-		// The lease has stood still during the check, and starts again here.
-		t.scheduleCheck(tx, tx.Now()+max(t.leaseMs, gracePeriod.Milliseconds()))
-	}
+	// The lease stands still while the task waits for the check, so it starts again here.
+	t.scheduleCheck(tx, tx.Now()+max(t.leaseMs, gracePeriod.Milliseconds()))
 	if err := t.saveWithEvent(tx, nil, "check", withReason(check.GetState(), check.GetReason())); err != nil {
 		return err
 	}

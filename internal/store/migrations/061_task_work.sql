@@ -32,3 +32,6 @@ CREATE INDEX task_work_unlanded ON task_work (ws, author_id, task_id) WHERE land
 -- A reservation ends with the task that it was made for.
 ALTER TABLE reservations ADD COLUMN task_id TEXT NOT NULL DEFAULT '';
 CREATE INDEX reservations_by_task ON reservations (ws, task_id) WHERE task_id <> '';
+
+-- The fleet hands its agents their tasks, so the bus does not announce those.
+ALTER TABLE agents ADD COLUMN in_fleet BOOLEAN NOT NULL DEFAULT FALSE;

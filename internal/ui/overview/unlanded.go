@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentcoord/coord/internal/text/agentlist"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -43,7 +44,7 @@ func (s Source) addUnlanded(ctx context.Context, o *coordv1.Overview) error {
 		}
 		added[end.task.GetId()] = true
 		o.Unlanded = append(o.Unlanded, end.row())
-		if why := end.needOfPerson(); why != "" {
+		if why := end.needOfPerson(o); why != "" {
 			o.Concerns = append(o.Concerns, taskConcern(end.task, landing, why))
 		}
 	}
@@ -91,7 +92,7 @@ func (e chainEnd) row() *coordv1.UnlandedWork {
 }
 
 // needOfPerson says why the work will not go on without the person, or nothing if it will.
-func (e chainEnd) needOfPerson() string {
+func (e chainEnd) needOfPerson(o *coordv1.Overview) string {
 	switch {
 	case e.state() == waiting:
 		return cmp.Or(e.task.GetLanding().GetReason(), "it cannot land yet")
@@ -99,11 +100,16 @@ func (e chainEnd) needOfPerson() string {
 		return ""
 	case !e.isBeingMended():
 		return "its follow-up has ended without mending it; land it again for a new one"
-	case e.followUp.GetStatus() == pending && e.followUp.GetTarget() == "":
+	case e.followUp.GetStatus() == pending && !isPresent(o, e.followUp.GetTarget()):
 		return fmt.Sprintf("its author is gone, and nobody has taken its follow-up %.8s", e.followUp.GetId())
 	default:
 		return ""
 	}
+}
+
+func isPresent(o *coordv1.Overview, name string) bool {
+	w := workOf(o, name)
+	return w != nil && !agentlist.IsGone(w.GetAgent())
 }
 
 // readyConcerns returns one concern for all the work that is ready to land, or none.
