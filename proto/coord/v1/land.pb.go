@@ -21,16 +21,154 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// LandItem is one piece of work on its way to a target.
+type LandItem struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Task_id is empty for the work of an agent that belongs to no task.
+	TaskId string `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	Title  string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	// Agent is its author.
+	Agent string `protobuf:"bytes,3,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Onto is the target.
+	Onto string `protobuf:"bytes,4,opt,name=onto,proto3" json:"onto,omitempty"`
+	// State is one of Landing.state, or "ready" (not queued), "needs_approval",
+	// "landed", "no_change", "refused" or "canceled".
+	State string `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`
+	// Reason says in a sentence why it has that state, and what to do.
+	Reason string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Detail is the files that conflict, the end of the check's output, or the
+	// diff of the instructions.
+	Detail string `protobuf:"bytes,7,opt,name=detail,proto3" json:"detail,omitempty"`
+	// Landed is the commit on the target that holds it.
+	Landed string `protobuf:"bytes,8,opt,name=landed,proto3" json:"landed,omitempty"`
+	// Follow_up is the id of the task that carries it, if it was sent back.
+	FollowUp string `protobuf:"bytes,9,opt,name=follow_up,json=followUp,proto3" json:"follow_up,omitempty"`
+	// Approval_id is the request that it waits for.
+	ApprovalId    string `protobuf:"bytes,10,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LandItem) Reset() {
+	*x = LandItem{}
+	mi := &file_coord_v1_land_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LandItem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LandItem) ProtoMessage() {}
+
+func (x *LandItem) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_land_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LandItem.ProtoReflect.Descriptor instead.
+func (*LandItem) Descriptor() ([]byte, []int) {
+	return file_coord_v1_land_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *LandItem) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *LandItem) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *LandItem) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *LandItem) GetOnto() string {
+	if x != nil {
+		return x.Onto
+	}
+	return ""
+}
+
+func (x *LandItem) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *LandItem) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *LandItem) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+func (x *LandItem) GetLanded() string {
+	if x != nil {
+		return x.Landed
+	}
+	return ""
+}
+
+func (x *LandItem) GetFollowUp() string {
+	if x != nil {
+		return x.FollowUp
+	}
+	return ""
+}
+
+func (x *LandItem) GetApprovalId() string {
+	if x != nil {
+		return x.ApprovalId
+	}
+	return ""
+}
+
 type LandRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// Environ is the caller's variables, as in FleetService, for git, its signing
+	// and the check. The daemon keeps it in memory alone.
+	Environ []byte `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
+	// Names are up to 1000 ids of tasks and names of agents, in the order to land in.
+	Names []string `protobuf:"bytes,3,rep,name=names,proto3" json:"names,omitempty"`
+	// Onto left empty is each work's own target.
+	Onto string `protobuf:"bytes,4,opt,name=onto,proto3" json:"onto,omitempty"`
+	// Force lands work whose author has not seen changed instructions. It skips
+	// no check, and is for the person alone.
+	Force         bool `protobuf:"varint,5,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LandRequest) Reset() {
 	*x = LandRequest{}
-	mi := &file_coord_v1_land_proto_msgTypes[0]
+	mi := &file_coord_v1_land_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -42,7 +180,7 @@ func (x *LandRequest) String() string {
 func (*LandRequest) ProtoMessage() {}
 
 func (x *LandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_land_proto_msgTypes[0]
+	mi := &file_coord_v1_land_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -55,7 +193,7 @@ func (x *LandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LandRequest.ProtoReflect.Descriptor instead.
 func (*LandRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_land_proto_rawDescGZIP(), []int{0}
+	return file_coord_v1_land_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *LandRequest) GetCaller() *Caller {
@@ -65,15 +203,52 @@ func (x *LandRequest) GetCaller() *Caller {
 	return nil
 }
 
+func (x *LandRequest) GetEnviron() []byte {
+	if x != nil {
+		return x.Environ
+	}
+	return nil
+}
+
+func (x *LandRequest) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *LandRequest) GetOnto() string {
+	if x != nil {
+		return x.Onto
+	}
+	return ""
+}
+
+func (x *LandRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+// LandResponse is sent at once, and after each change.
 type LandResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Landings are all the work of the request, in order.
+	Landings []*LandItem `protobuf:"bytes,1,rep,name=landings,proto3" json:"landings,omitempty"`
+	// Done marks the last response.
+	Done bool `protobuf:"varint,2,opt,name=done,proto3" json:"done,omitempty"`
+	// All_landed says that all which was asked for is on its target.
+	AllLanded bool `protobuf:"varint,3,opt,name=all_landed,json=allLanded,proto3" json:"all_landed,omitempty"`
+	// Warning is set if the bus could not be told yet.
+	Warning       string `protobuf:"bytes,4,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LandResponse) Reset() {
 	*x = LandResponse{}
-	mi := &file_coord_v1_land_proto_msgTypes[1]
+	mi := &file_coord_v1_land_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -85,7 +260,7 @@ func (x *LandResponse) String() string {
 func (*LandResponse) ProtoMessage() {}
 
 func (x *LandResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_land_proto_msgTypes[1]
+	mi := &file_coord_v1_land_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -98,7 +273,35 @@ func (x *LandResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LandResponse.ProtoReflect.Descriptor instead.
 func (*LandResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_land_proto_rawDescGZIP(), []int{1}
+	return file_coord_v1_land_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *LandResponse) GetLandings() []*LandItem {
+	if x != nil {
+		return x.Landings
+	}
+	return nil
+}
+
+func (x *LandResponse) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
+func (x *LandResponse) GetAllLanded() bool {
+	if x != nil {
+		return x.AllLanded
+	}
+	return false
+}
+
+func (x *LandResponse) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
 }
 
 type ListLandingsRequest struct {
@@ -110,7 +313,7 @@ type ListLandingsRequest struct {
 
 func (x *ListLandingsRequest) Reset() {
 	*x = ListLandingsRequest{}
-	mi := &file_coord_v1_land_proto_msgTypes[2]
+	mi := &file_coord_v1_land_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -122,7 +325,7 @@ func (x *ListLandingsRequest) String() string {
 func (*ListLandingsRequest) ProtoMessage() {}
 
 func (x *ListLandingsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_land_proto_msgTypes[2]
+	mi := &file_coord_v1_land_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -135,7 +338,7 @@ func (x *ListLandingsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListLandingsRequest.ProtoReflect.Descriptor instead.
 func (*ListLandingsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_land_proto_rawDescGZIP(), []int{2}
+	return file_coord_v1_land_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ListLandingsRequest) GetCaller() *Caller {
@@ -146,14 +349,17 @@ func (x *ListLandingsRequest) GetCaller() *Caller {
 }
 
 type ListLandingsResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Landings are the queue in its order, and then the other work that has not
+	// landed, oldest first. They have no detail.
+	Landings      []*LandItem `protobuf:"bytes,1,rep,name=landings,proto3" json:"landings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListLandingsResponse) Reset() {
 	*x = ListLandingsResponse{}
-	mi := &file_coord_v1_land_proto_msgTypes[3]
+	mi := &file_coord_v1_land_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -165,7 +371,7 @@ func (x *ListLandingsResponse) String() string {
 func (*ListLandingsResponse) ProtoMessage() {}
 
 func (x *ListLandingsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_land_proto_msgTypes[3]
+	mi := &file_coord_v1_land_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -178,19 +384,28 @@ func (x *ListLandingsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListLandingsResponse.ProtoReflect.Descriptor instead.
 func (*ListLandingsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_land_proto_rawDescGZIP(), []int{3}
+	return file_coord_v1_land_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListLandingsResponse) GetLandings() []*LandItem {
+	if x != nil {
+		return x.Landings
+	}
+	return nil
 }
 
 type CancelLandingRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// Names are as in LandRequest.
+	Names         []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CancelLandingRequest) Reset() {
 	*x = CancelLandingRequest{}
-	mi := &file_coord_v1_land_proto_msgTypes[4]
+	mi := &file_coord_v1_land_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -202,7 +417,7 @@ func (x *CancelLandingRequest) String() string {
 func (*CancelLandingRequest) ProtoMessage() {}
 
 func (x *CancelLandingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_land_proto_msgTypes[4]
+	mi := &file_coord_v1_land_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -215,7 +430,7 @@ func (x *CancelLandingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelLandingRequest.ProtoReflect.Descriptor instead.
 func (*CancelLandingRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_land_proto_rawDescGZIP(), []int{4}
+	return file_coord_v1_land_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CancelLandingRequest) GetCaller() *Caller {
@@ -225,15 +440,24 @@ func (x *CancelLandingRequest) GetCaller() *Caller {
 	return nil
 }
 
+func (x *CancelLandingRequest) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
 type CancelLandingResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Landings are what was taken out.
+	Landings      []*LandItem `protobuf:"bytes,1,rep,name=landings,proto3" json:"landings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CancelLandingResponse) Reset() {
 	*x = CancelLandingResponse{}
-	mi := &file_coord_v1_land_proto_msgTypes[5]
+	mi := &file_coord_v1_land_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -245,7 +469,7 @@ func (x *CancelLandingResponse) String() string {
 func (*CancelLandingResponse) ProtoMessage() {}
 
 func (x *CancelLandingResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_land_proto_msgTypes[5]
+	mi := &file_coord_v1_land_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -258,23 +482,55 @@ func (x *CancelLandingResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelLandingResponse.ProtoReflect.Descriptor instead.
 func (*CancelLandingResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_land_proto_rawDescGZIP(), []int{5}
+	return file_coord_v1_land_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *CancelLandingResponse) GetLandings() []*LandItem {
+	if x != nil {
+		return x.Landings
+	}
+	return nil
 }
 
 var File_coord_v1_land_proto protoreflect.FileDescriptor
 
 const file_coord_v1_land_proto_rawDesc = "" +
 	"\n" +
-	"\x13coord/v1/land.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"7\n" +
+	"\x13coord/v1/land.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\xff\x01\n" +
+	"\bLandItem\x12\x17\n" +
+	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12\x14\n" +
+	"\x05agent\x18\x03 \x01(\tR\x05agent\x12\x12\n" +
+	"\x04onto\x18\x04 \x01(\tR\x04onto\x12\x14\n" +
+	"\x05state\x18\x05 \x01(\tR\x05state\x12\x16\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06detail\x18\a \x01(\tR\x06detail\x12\x16\n" +
+	"\x06landed\x18\b \x01(\tR\x06landed\x12\x1b\n" +
+	"\tfollow_up\x18\t \x01(\tR\bfollowUp\x12\x1f\n" +
+	"\vapproval_id\x18\n" +
+	" \x01(\tR\n" +
+	"approvalId\"\x91\x01\n" +
 	"\vLandRequest\x12(\n" +
-	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\"\x0e\n" +
-	"\fLandResponse\"?\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
+	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x14\n" +
+	"\x05names\x18\x03 \x03(\tR\x05names\x12\x12\n" +
+	"\x04onto\x18\x04 \x01(\tR\x04onto\x12\x14\n" +
+	"\x05force\x18\x05 \x01(\bR\x05force\"\x8b\x01\n" +
+	"\fLandResponse\x12.\n" +
+	"\blandings\x18\x01 \x03(\v2\x12.coord.v1.LandItemR\blandings\x12\x12\n" +
+	"\x04done\x18\x02 \x01(\bR\x04done\x12\x1d\n" +
+	"\n" +
+	"all_landed\x18\x03 \x01(\bR\tallLanded\x12\x18\n" +
+	"\awarning\x18\x04 \x01(\tR\awarning\"?\n" +
 	"\x13ListLandingsRequest\x12(\n" +
-	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\"\x16\n" +
-	"\x14ListLandingsResponse\"@\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\"F\n" +
+	"\x14ListLandingsResponse\x12.\n" +
+	"\blandings\x18\x01 \x03(\v2\x12.coord.v1.LandItemR\blandings\"V\n" +
 	"\x14CancelLandingRequest\x12(\n" +
-	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\"\x17\n" +
-	"\x15CancelLandingResponse2\xe7\x01\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"G\n" +
+	"\x15CancelLandingResponse\x12.\n" +
+	"\blandings\x18\x01 \x03(\v2\x12.coord.v1.LandItemR\blandings2\xe7\x01\n" +
 	"\vLandService\x127\n" +
 	"\x04Land\x12\x15.coord.v1.LandRequest\x1a\x16.coord.v1.LandResponse0\x01\x12M\n" +
 	"\fListLandings\x12\x1d.coord.v1.ListLandingsRequest\x1a\x1e.coord.v1.ListLandingsResponse\x12P\n" +
@@ -292,31 +548,35 @@ func file_coord_v1_land_proto_rawDescGZIP() []byte {
 	return file_coord_v1_land_proto_rawDescData
 }
 
-var file_coord_v1_land_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_coord_v1_land_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_coord_v1_land_proto_goTypes = []any{
-	(*LandRequest)(nil),           // 0: coord.v1.LandRequest
-	(*LandResponse)(nil),          // 1: coord.v1.LandResponse
-	(*ListLandingsRequest)(nil),   // 2: coord.v1.ListLandingsRequest
-	(*ListLandingsResponse)(nil),  // 3: coord.v1.ListLandingsResponse
-	(*CancelLandingRequest)(nil),  // 4: coord.v1.CancelLandingRequest
-	(*CancelLandingResponse)(nil), // 5: coord.v1.CancelLandingResponse
-	(*Caller)(nil),                // 6: coord.v1.Caller
+	(*LandItem)(nil),              // 0: coord.v1.LandItem
+	(*LandRequest)(nil),           // 1: coord.v1.LandRequest
+	(*LandResponse)(nil),          // 2: coord.v1.LandResponse
+	(*ListLandingsRequest)(nil),   // 3: coord.v1.ListLandingsRequest
+	(*ListLandingsResponse)(nil),  // 4: coord.v1.ListLandingsResponse
+	(*CancelLandingRequest)(nil),  // 5: coord.v1.CancelLandingRequest
+	(*CancelLandingResponse)(nil), // 6: coord.v1.CancelLandingResponse
+	(*Caller)(nil),                // 7: coord.v1.Caller
 }
 var file_coord_v1_land_proto_depIdxs = []int32{
-	6, // 0: coord.v1.LandRequest.caller:type_name -> coord.v1.Caller
-	6, // 1: coord.v1.ListLandingsRequest.caller:type_name -> coord.v1.Caller
-	6, // 2: coord.v1.CancelLandingRequest.caller:type_name -> coord.v1.Caller
-	0, // 3: coord.v1.LandService.Land:input_type -> coord.v1.LandRequest
-	2, // 4: coord.v1.LandService.ListLandings:input_type -> coord.v1.ListLandingsRequest
-	4, // 5: coord.v1.LandService.CancelLanding:input_type -> coord.v1.CancelLandingRequest
-	1, // 6: coord.v1.LandService.Land:output_type -> coord.v1.LandResponse
-	3, // 7: coord.v1.LandService.ListLandings:output_type -> coord.v1.ListLandingsResponse
-	5, // 8: coord.v1.LandService.CancelLanding:output_type -> coord.v1.CancelLandingResponse
-	6, // [6:9] is the sub-list for method output_type
-	3, // [3:6] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	7, // 0: coord.v1.LandRequest.caller:type_name -> coord.v1.Caller
+	0, // 1: coord.v1.LandResponse.landings:type_name -> coord.v1.LandItem
+	7, // 2: coord.v1.ListLandingsRequest.caller:type_name -> coord.v1.Caller
+	0, // 3: coord.v1.ListLandingsResponse.landings:type_name -> coord.v1.LandItem
+	7, // 4: coord.v1.CancelLandingRequest.caller:type_name -> coord.v1.Caller
+	0, // 5: coord.v1.CancelLandingResponse.landings:type_name -> coord.v1.LandItem
+	1, // 6: coord.v1.LandService.Land:input_type -> coord.v1.LandRequest
+	3, // 7: coord.v1.LandService.ListLandings:input_type -> coord.v1.ListLandingsRequest
+	5, // 8: coord.v1.LandService.CancelLanding:input_type -> coord.v1.CancelLandingRequest
+	2, // 9: coord.v1.LandService.Land:output_type -> coord.v1.LandResponse
+	4, // 10: coord.v1.LandService.ListLandings:output_type -> coord.v1.ListLandingsResponse
+	6, // 11: coord.v1.LandService.CancelLanding:output_type -> coord.v1.CancelLandingResponse
+	9, // [9:12] is the sub-list for method output_type
+	6, // [6:9] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_land_proto_init() }
@@ -331,7 +591,7 @@ func file_coord_v1_land_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_land_proto_rawDesc), len(file_coord_v1_land_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

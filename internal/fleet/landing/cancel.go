@@ -1,0 +1,75 @@
+package landing
+
+import (
+	"context"
+	"slices"
+
+	"github.com/agentcoord/coord/internal/text/names"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// CancelLanding implements [coordv1.DRPCLandServiceServer].
+func (s *Service) CancelLanding(ctx context.Context, req *coordv1.CancelLandingRequest) (*coordv1.CancelLandingResponse, error) {
+	if err := checkNames(req.GetNames()); err != nil {
+		return nil, err
+	}
+	var named []*entry
+	for _, name := range req.GetNames() {
+		entries, err := s.entriesNamed(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		named = append(named, entries...)
+	}
+
+	dropped, err := s.cancel(ctx, named)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		progress, changed := s.progress(dropped)
+		if progress.GetDone() {
+			return &coordv1.CancelLandingResponse{Landings: progress.GetLandings()}, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func (s *Service) cancel(ctx context.Context, entries []*entry) ([]*entry, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range entries {
+		if e.moving || e.status.state == stateLanded {
+			return nil, errcode.Conflict.Errorf("%s is landing at this moment, and nothing was canceled", e.label())
+		}
+	}
+	return s.drop(ctx, func(e *entry) bool { return slices.Contains(entries, e) }, "the person took it out of the queue")
+}
+
+// entriesNamed returns the queued work of an agent or a task, and fails if there is none.
+func (s *Service) entriesNamed(ctx context.Context, name string) ([]*entry, error) {
+	id := name
+	if c, err := s.chainOf(ctx, name); err == nil { // Without the bus, a task is known only by its whole id.
+		id = c.first().GetId()
+	}
+	member, _ := s.opts.Members.ByName(name) // It need not be in the fleet.
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var entries []*entry
+	for _, e := range s.queue {
+		isAuthor := names.Fold(e.Author) == names.Fold(name) || member.ID != "" && e.AuthorID == member.ID
+		if !e.ended() && (isAuthor || e.ID == id) {
+			entries = append(entries, e)
+		}
+	}
+	if len(entries) == 0 {
+		return nil, errcode.NotFound.Errorf("nothing by the name %.80q is queued; `coord land` lists what is", name)
+	}
+	return entries, nil
+}

@@ -1,0 +1,123 @@
+package landing
+
+// This file brings along the checkouts that have the target, and never touches the person's work in them.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agentcoord/coord/internal/host/git"
+	"github.com/agentcoord/coord/internal/host/workspace"
+)
+
+// A checkout is a working tree of the repository.
+type checkout struct{ git git.Runner }
+
+// inspectCheckouts returns the checkouts that have the target. If one of them cannot follow it to
+// a candidate now, hindrance says why, and what to do. It takes no lock.
+func (a *attempt) inspectCheckouts(
+	ctx context.Context, c *candidate, changes []git.PathChange,
+) (checkouts []checkout, hindrance string, _ error) {
+	worktrees, err := a.repo.Git.Worktrees(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	for i, w := range worktrees {
+		// Git names a main checkout after its git folder, which is wrong if that is kept apart.
+		if i == 0 && !w.Bare && workspace.GitDirOf(w.Path) == "" {
+			w.Path = a.Repository
+		}
+		gitDir := workspace.GitDirOf(w.Path)
+		if w.Bare || gitDir == "" {
+			continue
+		}
+
+		co := checkout{a.repo.AsUser.At(gitDir, w.Path)}
+		hasTarget := w.Ref == a.target.Ref()
+		if operation := co.operationOn(a.Onto, hasTarget); operation != "" {
+			return nil, fmt.Sprintf("%s is in the middle of a %s on %s; finish or abort that", w.Path, operation, a.Onto), nil
+		}
+		if !hasTarget {
+			continue
+		}
+		hindrance, err := co.hindrance(ctx, c, changes)
+		if err != nil || hindrance != "" {
+			return nil, hindrance, err
+		}
+		checkouts = append(checkouts, co)
+	}
+	return checkouts, "", nil
+}
+
+// operationOn names what git has begun in the checkout and not finished, if that counts on a branch
+// staying where it is. A rebase or a bisection does so though HEAD is detached.
+func (co checkout) operationOn(branch string, checkedOut bool) string {
+	names := func(file, name string) bool {
+		text, _ := os.ReadFile(filepath.Join(co.git.GitDir(), file)) // Most often there is none.
+		return slices.Contains(strings.Split(string(text), "\n"), name)
+	}
+	has := func(file string) bool {
+		_, err := os.Lstat(filepath.Join(co.git.GitDir(), file))
+		return checkedOut && err == nil
+	}
+
+	ref := "refs/heads/" + branch
+	switch {
+	case names("rebase-merge/head-name", ref), names("rebase-merge/update-refs", ref), names("rebase-apply/head-name", ref):
+		return "rebase"
+	case names("BISECT_START", branch):
+		return "bisection"
+	case has("MERGE_HEAD"):
+		return "merge"
+	case has("REVERT_HEAD"):
+		return "revert"
+	case has("CHERRY_PICK_HEAD"), has("sequencer"):
+		return "cherry-pick"
+	case has("rebase-apply"):
+		return "`git am`"
+	}
+	return ""
+}
+
+// hindrance says what keeps the checkout's files from changing, if anything does.
+func (co checkout) hindrance(ctx context.Context, c *candidate, changes []git.PathChange) (string, error) {
+	files, err := co.filesInTheWay(ctx, changes)
+	if err != nil {
+		return "", err
+	}
+	if len(files) > 0 {
+		return fmt.Sprintf("it would overwrite uncommitted files in %s: %s; commit, stash or move them",
+			co.git.Dir(), nameFiles(files)), nil
+	}
+
+	if c.Filtered {
+		if failure, failed := errors.AsType[*git.Error](co.git.TryFilters(ctx, changes)); failed {
+			return fmt.Sprintf("a filter fails in %s (%s); mend that", co.git.Dir(), failure.FirstLine()), nil
+		}
+	}
+	return "", nil
+}
+
+// advance changes the files and the index as a fast-forward would. Git itself refuses to
+// overwrite an edit that was made after they were inspected.
+func (co checkout) advance(ctx context.Context, c *candidate) error {
+	readTree := []string{"read-tree", "-m", "-u", "--no-recurse-submodules", c.Tip, c.Commit}
+	_, err := co.git.Run(ctx, readTree...)
+	if err == nil {
+		return nil
+	}
+
+	// Git takes a file that was only touched for one that was edited, until it has looked again.
+	if _, refreshErr := co.git.Run(ctx, "update-index", "-q", "--refresh"); refreshErr == nil {
+		_, err = co.git.Run(ctx, readTree...)
+	}
+	if failure, failed := errors.AsType[*git.Error](err); failed {
+		return fmt.Errorf("the files in %s cannot follow their branch: %s", co.git.Dir(), failure.FirstLine())
+	}
+	return err
+}

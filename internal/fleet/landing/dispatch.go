@@ -1,0 +1,155 @@
+package landing
+
+// This file decides which entries make an attempt, and takes in what comes of those.
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"cdr.dev/slog/v3"
+)
+
+// An agenda says when the queue next needs attention.
+type agenda struct {
+	changed <-chan struct{}
+	// due is zero if no entry waits for a time.
+	due time.Time
+	// pending says that some entry can go on by itself, so the daemon has to stay.
+	pending bool
+}
+
+// A lane is a target, on which one entry at a time makes an attempt.
+type lane struct{ repository, branch string }
+
+func (e *entry) lane() lane { return lane{e.Repository, e.Onto} }
+
+// dispatch starts all that can start now, in goroutines of workers.
+func (s *Service) dispatch(ctx context.Context, workers *sync.WaitGroup) agenda {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.removeEnded(ctx)
+
+	next := agenda{changed: s.changed}
+	busy := map[lane]bool{}
+	for _, e := range s.queue {
+		if e.unreported() && !e.reporting {
+			e.reporting = true
+			workers.Go(func() { s.report(ctx, e) })
+		}
+		if id := e.ApprovalID; id != "" && !s.awaited[id] {
+			s.awaited[id] = true
+			workers.Go(func() { s.awaitApproval(ctx, id) })
+		}
+		busy[e.lane()] = busy[e.lane()] || e.running()
+		next.pending = next.pending || e.running() || e.reporting || e.ApprovalID != ""
+	}
+
+	for _, e := range s.contenders() {
+		next.pending = true
+		switch {
+		case busy[e.lane()]:
+		case e.due.After(time.Now()):
+			if next.due.IsZero() || e.due.Before(next.due) {
+				next.due = e.due
+			}
+			// After a restart, the first in the queue is still the first to land.
+			busy[e.lane()] = e.underWay()
+		default:
+			busy[e.lane()] = true
+			s.start(ctx, workers, e)
+		}
+	}
+	return next
+}
+
+// contenders returns the entries that only time and their lane keep from an attempt. Those
+// that have yet to make one come first. The caller holds the lock.
+func (s *Service) contenders() []*entry {
+	var fresh, parked []*entry
+	for _, e := range s.queue {
+		lacksFollowUp := e.status.state == stateSentBack && e.unreported()
+		switch {
+		case e.due.IsZero(), e.ended(), e.running(), e.ApprovalID != "", lacksFollowUp, s.blocker(e) != nil:
+		case e.moving:
+			fresh = slices.Insert(fresh, 0, e) // A kill may have left a checkout ahead of the branch.
+		case e.underWay():
+			fresh = append(fresh, e)
+		default:
+			parked = append(parked, e)
+		}
+	}
+	return append(fresh, parked...)
+}
+
+// removeEnded forgets the entries whose end the bus knows of. The caller holds the lock.
+func (s *Service) removeEnded(ctx context.Context) {
+	s.queue = slices.DeleteFunc(s.queue, func(e *entry) bool {
+		if !e.ended() || e.running() || e.reporting || e.unreported() {
+			return false
+		}
+		if err := deleteRecord(ctx, s.opts.Store, e.ID); err != nil {
+			s.opts.Log.Warn(ctx, "cannot forget a landing; the next daemon will look at it again", slog.Error(err))
+		}
+		return true
+	})
+}
+
+// start begins an attempt. The caller holds the lock.
+func (s *Service) start(ctx context.Context, workers *sync.WaitGroup, e *entry) {
+	a := &attempt{Service: s, entry: e, record: e.record, env: e.env, asked: e.askedAgain, stall: e.stall}
+	attemptCtx, stop := context.WithCancel(ctx)
+	e.stop = stop
+	e.due = time.Time{}
+	e.askedAgain = false
+
+	workers.Go(func() {
+		defer stop()
+		outcome := a.run(attemptCtx)
+		s.finish(attemptCtx, a, outcome)
+	})
+}
+
+// finish gives an entry the outcome of its attempt.
+func (s *Service) finish(ctx context.Context, a *attempt, outcome status) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.announce()
+
+	e := a.entry
+	e.stop = nil
+	e.moving = false
+	switch {
+	case outcome.state == stateLanded:
+	case ctx.Err() != nil:
+		return // It was canceled, or the daemon is leaving.
+	case outcome.state == stateSentBack && outcome.reportOn != "":
+		e.askedAgain = false
+		s.withdrawForce(ctx, e)
+	case outcome.state == stateQueued, e.askedAgain:
+		if e.ApprovalID == "" {
+			e.setStatus(status{state: stateQueued})
+		}
+		e.due = time.Now()
+		return
+	}
+
+	e.setStatus(outcome)
+	e.stall = a.stall
+	if e.due.IsZero() && (outcome.state == stateWaiting || outcome.state == stateHeld) {
+		e.due = time.Now().Add(e.pollPause())
+	}
+}
+
+// withdrawForce keeps --force from covering a follow-up, which the person has not seen.
+// The caller holds the lock.
+func (s *Service) withdrawForce(ctx context.Context, e *entry) {
+	if !e.Force {
+		return
+	}
+	e.Force = false
+	if err := saveRecords(ctx, s.opts.Store, e.record); err != nil {
+		s.opts.Log.Warn(ctx, "cannot store a landing", slog.Error(err))
+	}
+}
