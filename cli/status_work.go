@@ -23,7 +23,7 @@ func printKnownConflicts(s *terminal.Screen, conflicts []*coordv1.MergeConflict)
 	for _, c := range conflicts[:min(len(conflicts), maxStatusRows)] {
 		var paths string
 		if all := c.GetPaths(); len(all) > 0 {
-			paths = firstAndCount(all[0], int64(len(all)))
+			paths = firstAndCount(all[0], int64(len(all))+c.GetMorePaths())
 		}
 		table.Row("  "+strings.Join(c.GetBetween(), " and "), paths)
 	}

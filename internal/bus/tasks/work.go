@@ -43,7 +43,7 @@ func (s *Service) ReportWork(ctx context.Context, req *coordv1.ReportWorkRequest
 		if err := t.recordWork(tx, me, storedWork(req.GetWork())); err != nil {
 			return nil, err
 		}
-		if err := s.recordCheck(tx, t, storedCheck(req.GetCheck()), req.GetPerson()); err != nil {
+		if err := s.recordCheck(tx, t, req); err != nil {
 			return nil, err
 		}
 		view, err := t.fullView(tx, failureCache{})
@@ -105,8 +105,9 @@ func describeWork(work *coordv1.Work) string {
 }
 
 // recordCheck stores a check that differs from the one that the task has, and tells whoever
-// has to act on it. Person is the login name of the person at the machine that ran it.
-func (s *Service) recordCheck(tx *store.Tx, t *task, check *coordv1.Check, person string) error {
+// has to act on it.
+func (s *Service) recordCheck(tx *store.Tx, t *task, req *coordv1.ReportWorkRequest) error {
+	check := storedCheck(req.GetCheck())
 	if check == nil || t.hasEnded() || !t.isHeld() || proto.Equal(check, t.Check) {
 		return nil
 	}
@@ -119,13 +120,15 @@ func (s *Service) recordCheck(tx *store.Tx, t *task, check *coordv1.Check, perso
 	}
 
 	output := quoted("The end of the check's output", check.GetOutput())
-	switch check.GetState() {
-	case checkFailed:
+	switch state := check.GetState(); {
+	case state == checkPassed && req.GetTellHolder():
+		return t.sendNotice(tx, nil, t.holderID, "has passed the check.")
+	case state == checkFailed:
 		news := withWholeReason("has not passed the check, and is still yours", check.GetReason())
 		return t.sendNotice(tx, nil, t.holderID, news+output)
-	case checkNeedsPerson:
+	case state == checkNeedsPerson:
 		news := withWholeReason("needs you, as its check has not passed", check.GetReason())
-		return s.tellPerson(tx, t, person, news+output)
+		return s.tellPerson(tx, t, req.GetPerson(), news+output)
 	default:
 		return nil
 	}

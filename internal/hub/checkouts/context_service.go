@@ -94,7 +94,7 @@ func (s *contextService) GetClientView(
 	if err != nil {
 		return nil, err
 	}
-	snap, err := s.load(ctx, req.GetCheckout(), "")
+	snap, err := s.load(ctx, req.GetCheckout(), req.GetRef())
 	if err != nil {
 		return nil, err
 	}

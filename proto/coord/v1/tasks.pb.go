@@ -1999,7 +1999,10 @@ type ReportWorkRequest struct {
 	// Check goes to the holder if its state is "failed", and to the person if it is "needs_person".
 	Check *Check `protobuf:"bytes,4,opt,name=check,proto3" json:"check,omitempty"`
 	// Person is the login name of the machine's person.
-	Person        string `protobuf:"bytes,5,opt,name=person,proto3" json:"person,omitempty"`
+	Person string `protobuf:"bytes,5,opt,name=person,proto3" json:"person,omitempty"`
+	// Tell_holder also sends the holder word of a check that has "passed". It is for a holder
+	// that no longer waits for the outcome.
+	TellHolder    bool `protobuf:"varint,6,opt,name=tell_holder,json=tellHolder,proto3" json:"tell_holder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2067,6 +2070,13 @@ func (x *ReportWorkRequest) GetPerson() string {
 		return x.Person
 	}
 	return ""
+}
+
+func (x *ReportWorkRequest) GetTellHolder() bool {
+	if x != nil {
+		return x.TellHolder
+	}
+	return false
 }
 
 // Internal: ReportWorkResponse has the task in full.
@@ -2512,13 +2522,15 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x19\n" +
 	"\bquiet_ms\x18\x02 \x01(\x03R\aquietMs\"/\n" +
 	"\x13ReportStallResponse\x12\x18\n" +
-	"\achanged\x18\x01 \x03(\tR\achanged\"\xb0\x01\n" +
+	"\achanged\x18\x01 \x03(\tR\achanged\"\xd1\x01\n" +
 	"\x11ReportWorkRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\"\n" +
 	"\x04work\x18\x03 \x01(\v2\x0e.coord.v1.WorkR\x04work\x12%\n" +
 	"\x05check\x18\x04 \x01(\v2\x0f.coord.v1.CheckR\x05check\x12\x16\n" +
-	"\x06person\x18\x05 \x01(\tR\x06person\"8\n" +
+	"\x06person\x18\x05 \x01(\tR\x06person\x12\x1f\n" +
+	"\vtell_holder\x18\x06 \x01(\bR\n" +
+	"tellHolder\"8\n" +
 	"\x12ReportWorkResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"\x9b\x01\n" +
 	"\x14ReportLandingRequest\x12\x0e\n" +
