@@ -1,0 +1,341 @@
+package work
+
+// This file has a call that completes a task, up to the start of its check.
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentcoord/coord/internal/fleet/check"
+	"github.com/agentcoord/coord/internal/fleet/settings"
+	"github.com/agentcoord/coord/internal/host/workspace"
+	"github.com/agentcoord/coord/internal/rpc/access"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// A completing is one call that completes a task which is held.
+type completing struct {
+	*holder
+
+	update *update
+	task   *coordv1.Task
+	rec    *record
+	who    caller
+	// byHolder says that the holder calls, and not the person for it, or someone who forces.
+	byHolder bool
+}
+
+// complete records a task's work, and completes the task if no check has to pass first. Otherwise it
+// starts the check, and returns the task as it is when that ends or the caller's wait is over.
+func (s *Service) complete(ctx context.Context, u *update) (*coordv1.Task, error) {
+	task, err := s.findTask(ctx, u.req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	if holderOf(task) == "" {
+		return s.forward(ctx, u) // The bus refuses it, or answers a retry.
+	}
+	who, err := s.whoIs(ctx, u.req.GetCaller())
+	if err != nil {
+		return nil, err
+	}
+	if !who.mayComplete(task, u.req.GetForce()) {
+		return s.forward(ctx, u) // The bus says why not.
+	}
+
+	h, err := s.lockHolder(ctx, holderOf(task), u.env)
+	if err != nil {
+		return nil, err
+	}
+	defer h.unlock()
+	c := &completing{holder: h, update: u, who: who, byHolder: who.holds(task)}
+	task, started, err := c.run(ctx)
+	h.unlock()
+	if err != nil || started == nil {
+		return task, err
+	}
+	return s.awaitRun(ctx, started, u.wait, task.GetCodeNote())
+}
+
+// mayComplete reports whether a caller is the holder, forces, or is the person and goes on with a
+// completion that the check has stopped.
+func (c caller) mayComplete(task *coordv1.Task, force bool) bool {
+	state := task.GetCheck().GetState()
+	takesOver := c.GetPerson() && (state == checkNeedsPerson || state == checkRunning)
+	return c.holds(task) || takesOver || (force && c.GetPausedBy() == "")
+}
+
+// run returns the task, and its check if one is under way.
+func (c *completing) run(ctx context.Context) (*coordv1.Task, *run, error) {
+	if err := c.reload(ctx); err != nil {
+		return nil, nil, err
+	}
+	req := c.update.req
+	if c.rec == nil {
+		task, err := c.forward(ctx, c.update)
+		return task, nil, err
+	}
+	if key := req.GetCaller().GetKey(); key != "" && key == c.rec.Completion.Key {
+		// This is a retry. It has more to do only if the check has lost its environment.
+		running := c.runs.find(c.id, c.rec.TaskID)
+		if !c.rec.Completion.Pending || running.hasEnv() {
+			return c.task, running, nil
+		}
+	}
+	if err := c.actForHolder(ctx); err != nil {
+		return nil, nil, err
+	}
+
+	result, note, err := c.saveWork(ctx)
+	var started *run
+	if err == nil {
+		started, err = c.completeOrCheck(ctx, result)
+	} else {
+		err = c.handleUnsaved(ctx, err)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	c.task.CodeNote = joinSentences(c.task.GetCodeNote(), note)
+	return c.task, started, nil
+}
+
+// reload reads the task again, now that its holder is locked, and finds its record. That is nil if
+// the task has no code here.
+func (c *completing) reload(ctx context.Context) (err error) {
+	c.task, err = c.findTask(ctx, c.update.req.GetId())
+	if err != nil || holderOf(c.task) == "" {
+		return err
+	}
+	if holderOf(c.task) != c.id {
+		return errcode.Conflict.Errorf("task %s has just gone to %s", c.task.GetId(), c.task.GetAssignedAgent())
+	}
+	c.rec, err = c.recordFor(ctx, c.task)
+	if err != nil || c.isMember() {
+		return err
+	}
+
+	checkout := c.update.checkout()
+	switch {
+	case c.rec == nil && !c.byHolder && !c.update.req.GetForce():
+		return errcode.Refused.Errorf("the work of task %s is on the machine %q; run this there",
+			c.task.GetId(), c.task.GetWork().GetHost())
+	case !c.byHolder || !isCheckout(checkout):
+	case c.rec == nil:
+		c.rec = &record{HolderID: c.id, TaskID: c.task.GetId(), Checkout: checkout}
+	default:
+		c.rec.follow(checkout)
+	}
+	return nil
+}
+
+// follow is for a holder that completes in another checkout than it claimed in. The work is taken to
+// be there, unless the holder has only gone back from a worktree to the main checkout.
+func (rec *record) follow(checkout string) {
+	if checkout == rec.Checkout {
+		return
+	}
+	isSameRepository := isCheckout(rec.Checkout) && workspace.RepositoryOf(rec.Checkout) == workspace.RepositoryOf(checkout)
+	if isSameRepository && checkout == workspace.MainCheckout(checkout) {
+		return
+	}
+	if !isSameRepository {
+		rec.Start = ""
+		rec.Unborn = false
+		rec.Target = ""
+	}
+	rec.Checkout = checkout
+}
+
+// actForHolder makes the person's call the holder's, unless it forces, and has the bus refuse
+// a task that is waiting before anything is committed for it.
+func (c *completing) actForHolder(ctx context.Context) error {
+	req := c.update.req
+	if c.who.GetPerson() && c.update.env != nil {
+		c.env = c.update.env
+	}
+	if !c.byHolder && c.task.GetCheck() != nil {
+		req.Note = cmp.Or(req.GetNote(), c.task.GetNote())
+		req.Result = cmp.Or(req.GetResult(), c.task.GetResult())
+	}
+	if !c.byHolder && req.GetForce() {
+		return nil
+	}
+	if !c.byHolder {
+		req.Caller = &coordv1.Caller{AgentId: c.id, Key: req.GetCaller().GetKey()}
+	}
+	if c.task.GetStatus() == inProgress {
+		return nil
+	}
+	return c.rehearse(ctx)
+}
+
+// rehearse makes the update with in_progress as its status. The bus thus checks the caller and the
+// request, and keeps the result and the note.
+func (c *completing) rehearse(ctx context.Context) error {
+	req := proto.CloneOf(c.update.req)
+	req.Caller = withNewKey(req.GetCaller())
+	req.Status = inProgress
+	_, err := c.tasks.UpdateTask(ctx, req)
+	return err
+}
+
+// saveWork saves the task's work while it scans the context. The note names files that are left out.
+func (c *completing) saveWork(ctx context.Context) (result saved, note string, err error) {
+	req := c.update.req
+	checkout := c.rec.Checkout
+	if c.byHolder {
+		checkout = cmp.Or(c.update.checkout(), checkout)
+	}
+	awaitHash := inBackground(func() {
+		if req.GetContextHash() == "" {
+			req.ContextHash = c.contextHash(ctx, checkout)
+		}
+	})
+	defer awaitHash()
+
+	if !c.isMember() && isCheckout(c.rec.Checkout) {
+		r := openRepo(ctx, c.env, c.rec.Checkout)
+		awaitNote := inBackground(func() { note = r.noteLeftOut(ctx) })
+		defer awaitNote()
+	}
+	// Another caller must not give the task what the holder is writing for its next one.
+	withRest := c.byHolder || c.line.Current == "" || c.line.Current == c.rec.TaskID
+	result, err = c.save(ctx, c.rec, c.task, withRest)
+	return //nolint:nakedret // The note is set by the time that the deferred calls end.
+}
+
+func (r repo) noteLeftOut(ctx context.Context) string {
+	paths, _ := r.uncommitted(ctx)
+	if len(paths) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Only commits count as its work, so these uncommitted files are left out: %s.", listPaths(paths))
+}
+
+// isGated reports whether the repository has a check, or has settings that cannot be read and may name one.
+func (c *completing) isGated(ctx context.Context) bool {
+	land, err := settings.PeekLand(ctx, workspace.RepositoryOf(c.rec.Checkout))
+	return err != nil || len(land.Check) > 0
+}
+
+func (c *completing) skipsCheck() bool { return c.update.req.GetForce() && c.who.GetPerson() }
+
+// handleUnsaved decides on a completion whose work could not be saved.
+func (c *completing) handleUnsaved(ctx context.Context, cause error) error {
+	if ctx.Err() != nil || isUnreachable(cause) {
+		return cause
+	}
+	// Outside the fleet, git is no condition for completing a task, unless there is a check or work to carry.
+	if c.skipsCheck() || (!c.isMember() && !c.rec.Unmerged && !c.isGated(ctx)) {
+		if err := c.completeNow(ctx, saved{}); err != nil {
+			return err
+		}
+		c.task.CodeNote = fmt.Sprintf("Its work could not be recorded: %v.", cause)
+		return nil
+	}
+	if c.update.req.GetCaller().GetAgentId() == "" || !c.byHolder {
+		return fmt.Errorf("the work of task %s cannot be recorded: %w", c.rec.TaskID, cause)
+	}
+
+	// The fleet calls for an agent whose turn is over, so someone has to be sent word.
+	outcome := check.NeedsPerson
+	if errcode.Of(cause) == errcode.Refused {
+		outcome = check.Failed
+	}
+	return c.stop(ctx, nil, check.Result{Outcome: outcome, Reason: fmt.Sprintf("The work cannot be recorded: %v.", cause)})
+}
+
+// completeOrCheck goes on with work that has been saved.
+func (c *completing) completeOrCheck(ctx context.Context, result saved) (*run, error) {
+	if c.skipsCheck() || c.rec.Saved.Commit == "" {
+		return nil, c.completeNow(ctx, result)
+	}
+	marked, err := c.findMarkers(ctx, result)
+	if err != nil {
+		return nil, err
+	}
+	needsCheck := len(result.files) > 0 && c.isGated(ctx)
+
+	switch {
+	case len(marked) == 0 && !needsCheck:
+		return nil, c.completeNow(ctx, result)
+	case c.update.req.GetForce():
+		return nil, access.SkipCheck.Check(access.Caller{})
+	case len(marked) > 0:
+		reason := fmt.Sprintf("Conflict markers are left in %s. Resolve them, and complete the task again.", listPaths(marked))
+		return nil, c.stop(ctx, result.work, check.Result{Outcome: check.Failed, Reason: reason})
+	}
+	return c.startCheck(ctx, result)
+}
+
+// findMarkers returns the files that still have the markers of a clash that was handed over.
+func (c *completing) findMarkers(ctx context.Context, result saved) ([]string, error) {
+	if len(c.rec.Clashes) == 0 && c.rec.Carried.isEmpty() {
+		return nil, nil
+	}
+	r := openRepo(ctx, c.env, c.rec.Checkout)
+	return r.withMarkers(ctx, c.rec.Saved.Commit, slices.Concat(c.rec.Clashes, result.files))
+}
+
+// completeNow completes the task without a check.
+func (c *completing) completeNow(ctx context.Context, result saved) (err error) {
+	c.update.req.Work = result.work
+	c.update.req.Landed = result.landed
+	task, err := c.finish(ctx, c.rec, c.update.req, nil)
+	if err == nil {
+		c.task = task
+		c.runs.stop(c.id, c.rec.TaskID)
+	}
+	return err
+}
+
+// stop keeps the task open, as a check does that has not passed.
+func (c *completing) stop(ctx context.Context, work *coordv1.Work, result check.Result) (err error) {
+	if err := c.rehearse(ctx); err != nil {
+		return err
+	}
+	c.runs.stop(c.id, c.rec.TaskID)
+	c.rec.Completion = completion{Key: c.update.req.GetCaller().GetKey()}
+	c.task, err = c.reportFailure(ctx, c.rec, c.task, work, result)
+	return err
+}
+
+// startCheck stores all that a later daemon would need, and starts the check.
+func (c *completing) startCheck(ctx context.Context, result saved) (_ *run, err error) {
+	if err := c.rehearse(ctx); err != nil {
+		return nil, err
+	}
+	// From here on the bus must not be left with a check that nobody runs.
+	ctx = context.WithoutCancel(ctx)
+
+	req := c.update.req
+	c.rec.Completion = completion{
+		Key:         req.GetCaller().GetKey(),
+		ContextHash: req.GetContextHash(),
+		Landed:      result.landed,
+		Pending:     true,
+	}
+	if c.line.Current == c.rec.TaskID {
+		c.line.Current = ""
+	}
+	if err := c.put(ctx, c.rec); err != nil {
+		return nil, err
+	}
+	c.task, err = c.reportRunning(ctx, c.task, result.work)
+	if err != nil {
+		return nil, err
+	}
+
+	// An agent that asks again, with nothing changed, must not make a long check start over.
+	if running := c.runs.find(c.id, c.rec.TaskID); c.byHolder && running.isChecking(result.work) {
+		running.request = req
+		return running, nil
+	}
+	return c.startRun(c.task, req), nil
+}

@@ -1,0 +1,49 @@
+package work
+
+import (
+	"context"
+	"sync"
+)
+
+// locks is a set of mutexes by name, for which a wait can be canceled. The zero value is ready to use.
+type locks struct {
+	mu sync.Mutex
+	// held has a channel for each lock that is held, which is closed when that is released.
+	held map[string]chan struct{}
+}
+
+// lock takes the lock of that name. Unlock can be called more than once.
+func (l *locks) lock(ctx context.Context, name string) (unlock func(), _ error) {
+	for {
+		released, taken := l.try(name)
+		if taken {
+			return sync.OnceFunc(func() { l.release(name) }), nil
+		}
+		select {
+		case <-released:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// try takes the lock if it is free, and otherwise returns the channel to wait for.
+func (l *locks) try(name string) (released <-chan struct{}, taken bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if released, isHeld := l.held[name]; isHeld {
+		return released, false
+	}
+	if l.held == nil {
+		l.held = map[string]chan struct{}{}
+	}
+	l.held[name] = make(chan struct{})
+	return nil, true
+}
+
+func (l *locks) release(name string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	close(l.held[name])
+	delete(l.held, name)
+}

@@ -1,0 +1,134 @@
+package work
+
+// This file keeps track of the checks that are under way.
+
+import (
+	"context"
+	"sync"
+
+	"github.com/agentcoord/coord/internal/host/proc"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// A run is a completion that waits for its check. Its holder's lock guards request and decided.
+type run struct {
+	holderID string
+	taskID   string
+	work     *coordv1.Work
+	// env is nil if it was lost with the last daemon.
+	env proc.Env
+	// request is the caller's. It is nil if the last daemon had that.
+	request *coordv1.UpdateTaskRequest
+	// decided says that the bus has been told of an outcome. A run goes on after that if it waits for trust.
+	decided bool
+
+	cancel func()
+	// release closes released, and so ends the wait of those who called. It can be called more than once.
+	release  func()
+	released chan struct{}
+}
+
+// hasEnv reports whether there is a run, and it has an environment.
+func (r *run) hasEnv() bool { return r != nil && r.env != nil }
+
+// isChecking reports whether there is a run, and it is going to decide on that very work.
+func (r *run) isChecking(work *coordv1.Work) bool {
+	return r.hasEnv() && !r.decided && spanOf(r.work) == spanOf(work)
+}
+
+type runKey struct{ holderID, taskID string }
+
+// runs owns the goroutines of a service's runs.
+type runs struct {
+	goroutines sync.WaitGroup
+
+	mu      sync.Mutex
+	closed  bool
+	current map[runKey]*run
+	// trustChanged is closed and replaced whenever the person grants or revokes trust.
+	trustChanged chan struct{}
+}
+
+func newRuns() *runs { return &runs{current: map[runKey]*run{}, trustChanged: make(chan struct{})} }
+
+// start calls perform in a goroutine, in place of any other run for the task. Its context ends when
+// the run is stopped or replaced. Once the service has ended, the run is left to the next daemon.
+func (rs *runs) start(r *run, perform func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	r.cancel = cancel
+	r.released = make(chan struct{})
+	r.release = sync.OnceFunc(func() { close(r.released) })
+	key := runKey{r.holderID, r.taskID}
+
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if rs.closed {
+		cancel()
+		return
+	}
+	if old := rs.current[key]; old != nil {
+		old.cancel()
+	}
+	rs.current[key] = r
+	rs.goroutines.Go(func() {
+		defer rs.remove(key, r)
+		perform(ctx)
+	})
+}
+
+func (rs *runs) remove(key runKey, r *run) {
+	r.cancel()
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if rs.current[key] == r {
+		delete(rs.current, key)
+	}
+	// The callers of a daemon that is leaving lose their connection, and ask the next one.
+	if !rs.closed {
+		r.release()
+	}
+}
+
+// find returns nil if no run is under way for the task.
+func (rs *runs) find(holderID, taskID string) *run {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	return rs.current[runKey{holderID, taskID}]
+}
+
+// stop ends the run for a task, if there is one. It does not wait for the goroutine, which may
+// itself be waiting for the holder's lock.
+func (rs *runs) stop(holderID, taskID string) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	key := runKey{holderID, taskID}
+	if r := rs.current[key]; r != nil {
+		r.cancel()
+		delete(rs.current, key)
+	}
+}
+
+// close ends all runs, and waits for their goroutines.
+func (rs *runs) close() {
+	rs.mu.Lock()
+	rs.closed = true
+	for _, r := range rs.current {
+		r.cancel()
+	}
+	rs.mu.Unlock()
+	rs.goroutines.Wait()
+}
+
+func (rs *runs) announceTrust() {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	close(rs.trustChanged)
+	rs.trustChanged = make(chan struct{})
+}
+
+// nextTrustChange returns a channel that is closed at the next grant or revocation.
+func (rs *runs) nextTrustChange() <-chan struct{} {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	return rs.trustChanged
+}
