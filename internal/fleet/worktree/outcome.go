@@ -19,6 +19,7 @@ type Outcome struct {
 	undeleted string // a folder that is not needed, and could not be deleted
 
 	tip       string // the last commit of its own branch, if that stays
+	landedOn  string // the target, if that has all the work of its own branch
 	untouched bool   // it never left its branch, or the history of its base
 	stashed   bool   // the stash has changes from its branch
 	refPrefix string // the prefix of the refs that keep its other commits
@@ -42,6 +43,8 @@ func (o Outcome) describeBranches() string {
 		text = fmt.Sprintf("Its uncommitted changes are saved on the branch %s, as %.12s.", o.Branch, o.Commit)
 	case o.Branch == "" && (o.err != nil || o.missing):
 		return ""
+	case o.Branch == "" && o.landedOn != "":
+		return "All its work is on " + o.landedOn + ", so no branch is kept."
 	case o.Branch == "" && o.untouched && o.Leftovers() == "":
 		return "It had changed nothing that git tracks, so no branch is kept."
 	case o.Branch == "":

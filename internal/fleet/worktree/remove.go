@@ -17,7 +17,21 @@ const gitFilesSuffix = ".git-files"
 // Remove puts an agent's work on its branch, and removes its worktree if nothing is lost
 // by that. A branch with no work is removed too. It is safe to call again, also after a crash.
 func (m *Manager) Remove(ctx context.Context, tree Tree, agent string) Outcome {
-	r := &removal{manager: m, tree: tree, agent: agent}
+	return m.RemoveWith(ctx, tree, agent, RemoveOptions{})
+}
+
+// RemoveOptions is what the caller of a removal knows of the worktree's work.
+type RemoveOptions struct {
+	// Saved is a commit that the caller has just made of its uncommitted changes, if any.
+	Saved string
+	// LandedOn returns the target if all the work up to a commit is on that, and otherwise "".
+	// A branch whose work has landed is removed. It can be nil.
+	LandedOn func(ctx context.Context, commit string) string
+}
+
+// RemoveWith is [Manager.Remove] with options.
+func (m *Manager) RemoveWith(ctx context.Context, tree Tree, agent string, opts RemoveOptions) Outcome {
+	r := &removal{manager: m, tree: tree, agent: agent, opts: opts}
 	return r.run(ctx)
 }
 
@@ -34,6 +48,7 @@ type removal struct {
 	manager    *Manager
 	tree       Tree
 	agent      string
+	opts       RemoveOptions
 	isRollback bool // the branch goes even if it has commits
 
 	// The steps fill these in, in this order.
@@ -53,7 +68,9 @@ func (r *removal) run(ctx context.Context) Outcome {
 		return r.outcome
 	}
 
-	steps := []func(context.Context) error{r.locate, r.saveWork, r.takeInventory, r.keepFiles, r.deleteWorktree}
+	steps := []func(context.Context) error{
+		r.locate, r.saveWork, r.takeInventory, r.dropCopies, r.keepFiles, r.deleteWorktree,
+	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			r.outcome.err = err
@@ -105,7 +122,7 @@ func (r *removal) saveWork(ctx context.Context) (err error) {
 	}
 
 	r.outcome.Branch, err = r.snapshot.putOnBranch(ctx, r.treeGit, r.tree)
-	if r.outcome.Branch != "" && r.snapshot.hasChanges() {
+	if r.outcome.Branch != "" && (r.snapshot.hasChanges() || r.snapshot.last == r.opts.Saved) {
 		r.outcome.Commit = r.snapshot.last
 	}
 	return err
@@ -172,7 +189,7 @@ func (r *removal) keepFiles(context.Context) error {
 	return nil
 }
 
-// deleteWorktree deletes the files, the git folder and, if it has no work, the branch.
+// deleteWorktree deletes the files, the git folder and, if it has no work or all has landed, the branch.
 //
 // It takes the lock before it relies on other branches. Otherwise two removals could each
 // delete a branch because the other one has its commits.
@@ -185,6 +202,10 @@ func (r *removal) deleteWorktree(ctx context.Context) error {
 
 	tip := r.repoGit.BranchTip(ctx, r.tree.Branch)
 	deleteBranch := tip != "" && (r.isRollback || tip == r.tree.Base)
+	if tip != "" && !deleteBranch && r.opts.LandedOn != nil {
+		r.outcome.landedOn = r.opts.LandedOn(ctx, tip)
+		deleteBranch = r.outcome.landedOn != ""
+	}
 	if err := r.keepUnreachable(ctx, deleteBranch); err != nil {
 		return err
 	}
@@ -241,6 +262,7 @@ func (r *removal) recordBranches(ctx context.Context) {
 	case savedElsewhere:
 	case o.tip == "":
 		o.Branch = ""
+		o.Commit = ""
 	default:
 		o.Branch = r.tree.Branch
 	}

@@ -2,6 +2,8 @@ package worktree
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,6 +44,11 @@ func (s snapshot) hasChanges() bool { return s.last != s.head }
 // left the real one locked.
 func takeSnapshot(ctx context.Context, g git.Runner, onDisk bool, message string) (snapshot, error) {
 	index, err := copyIndex(g)
+	if errors.Is(err, fs.ErrNotExist) {
+		// Its checkout was cut short. The files that it lacks are not a change, and those that it has are kept.
+		head := g.ResolveCommit(ctx, "HEAD")
+		return snapshot{git: g.WithIndex(index), head: head, last: head}, nil
+	}
 	if err != nil {
 		return snapshot{}, err
 	}

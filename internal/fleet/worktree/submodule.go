@@ -74,7 +74,7 @@ func checkPushed(ctx context.Context, g git.Runner, name string, commits []strin
 		return err
 	}
 	local := slices.Clone(commits)
-	remote := slices.Concat(lastFetched(g.GitDir()), clonedTags(g.GitDir()))
+	remote := slices.Concat(lastFetched(g.GitDir()), clonedTags(g.GitDir()), copiedIDs(g.GitDir()))
 	for _, ref := range refs {
 		local = append(local, ref.ID)
 		if isBelow(ref.Name, "refs/remotes") {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/workspace"
@@ -52,25 +53,63 @@ type Manager struct {
 	Lock sync.Locker
 }
 
-// Add makes a worktree and a branch from a checkout's last commit. It never reuses the
-// branch or the folder of an earlier worktree of the same name. It calls record before it
-// makes either, so that the caller can clean up after a crash.
+// Add is [Manager.AddFrom] for the checkout's last commit, less the warnings.
 func (m *Manager) Add(ctx context.Context, checkout, name string, record func(Tree) error) error {
+	_, err := m.AddFrom(ctx, checkout, "", name, record)
+	return err
+}
+
+// AddFrom makes a worktree and a branch from a revision of a checkout or, if that is empty, from its
+// last commit. It returns a sentence for each filter that failed. [Prepare] does the rest.
+//
+// It never reuses the branch or the folder of an earlier worktree of the same name. It calls record
+// before it makes either, so that the caller can clean up after a crash.
+func (m *Manager) AddFrom(ctx context.Context, checkout, revision, name string, record func(Tree) error) ([]string, error) {
 	g := git.ForCaller(m.Env, checkout)
-	base := g.ResolveCommit(ctx, "HEAD")
-	if base == "" {
-		return errcode.Refused.Errorf(
-			"%s is not a git repository with a commit, which an agent's branch starts from; commit something first", checkout)
+	base, err := resolveBase(ctx, g, revision)
+	if err != nil {
+		return nil, err
 	}
 
 	m.Lock.Lock()
 	defer m.Lock.Unlock()
+	tree, err := m.newTree(ctx, g, name, base)
+	if err != nil {
+		return nil, err
+	}
+	if err := record(tree); err != nil {
+		return nil, err
+	}
+	// A git that is killed leaves locks and half a worktree, so this is not canceled.
+	return makeWorktree(context.WithoutCancel(ctx), g, tree)
+}
+
+func resolveBase(ctx context.Context, g git.Runner, revision string) (string, error) {
+	if revision == "" {
+		if base := g.ResolveCommit(ctx, "HEAD"); base != "" {
+			return base, nil
+		}
+		return "", errcode.Refused.Errorf(
+			"%s is not a git repository with a commit, which an agent's branch starts from; commit something first", g.Dir())
+	}
+
+	// Git would take a leading - for an option, and answer a leading ^ in kind.
+	if !strings.ContainsAny(revision[:1], "-^") {
+		if base := g.ResolveCommit(ctx, revision); base != "" {
+			return base, nil
+		}
+	}
+	return "", errcode.NotFound.Errorf("%.80q names no commit in %s; give a branch, a tag or a commit's id", revision, g.Dir())
+}
+
+// newTree picks a folder and a branch that are not in use.
+func (m *Manager) newTree(ctx context.Context, g git.Runner, name, base string) (Tree, error) {
 	if err := os.MkdirAll(m.Root, 0o700); err != nil {
-		return err
+		return Tree{}, err
 	}
 	root, err := filepath.EvalSymlinks(m.Root)
 	if err != nil {
-		return err
+		return Tree{}, err
 	}
 
 	prefix := branchPrefix
@@ -80,28 +119,27 @@ func (m *Manager) Add(ctx context.Context, checkout, name string, record func(Tr
 	name = unusedName(name, func(name string) bool {
 		return exists(filepath.Join(root, name)) || g.BranchTip(ctx, prefix+name) != ""
 	})
-	repository := workspace.RepositoryOf(checkout)
-	tree := Tree{
+	repository := workspace.RepositoryOf(g.Dir())
+	return Tree{
 		Repository: repository,
 		Path:       filepath.Join(root, name),
 		Branch:     prefix + name,
 		Base:       base,
-		Target:     m.branchOf(ctx, repository),
-	}
-	if err := record(tree); err != nil {
-		return err
-	}
-
-	// A git that is killed leaves locks and half a worktree, so this one is not canceled.
-	ctx = context.WithoutCancel(ctx)
-	_, err = g.Run(ctx, "worktree", "add", "--quiet", "-b", tree.Branch, "--", tree.Path, tree.Base)
-	return err
+		Target:     settings.MainBranch(ctx, repository),
+	}, nil
 }
 
-// branchOf returns the branch that a checkout or a bare repository is on, or "".
-func (m *Manager) branchOf(ctx context.Context, checkout string) string {
-	ref, _ := git.ForCaller(m.Env, checkout).Run(ctx, "symbolic-ref", "--quiet", "HEAD") // It fails on no branch.
-	return strings.TrimPrefix(ref, "refs/heads/")
+func makeWorktree(ctx context.Context, g git.Runner, tree Tree) (warnings, error) {
+	filters := readFilters(ctx, g)
+	checkout := "--checkout"
+	if len(filters) > 0 {
+		checkout = "--no-checkout"
+	}
+	_, err := g.Run(ctx, "worktree", "add", "--quiet", checkout, "-b", tree.Branch, "--", tree.Path, tree.Base)
+	if err != nil || len(filters) == 0 {
+		return nil, err
+	}
+	return filters.checkOut(ctx, g.At(workspace.GitDirOf(tree.Path), tree.Path))
 }
 
 // isFleetBranch reports whether the full name of a ref is that of an agent's branch.
