@@ -9,22 +9,24 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-func TestNameAndCommand(t *testing.T) {
-	for line, accepted := range map[string]bool{
-		"ada":                 true,
-		"ada -- codex --full": true,
-		"-- ada":              true,
-		"-- ada codex":        true,
-		"":                    false,
-		"ada codex":           false,
-		"ada bob -- codex":    false,
+func TestNamesComeBeforeTheDashesAndACommandAfter(t *testing.T) {
+	for line, want := range map[string]string{
+		"ada":                 "ada|",
+		"ada -- codex --full": "ada|codex --full",
+		"-- ada":              "ada|",
+		"-- ada codex":        "ada|codex",
+		"":                    "|",
+		"--":                  "|",
+		"ada bob":             "ada bob|",
+		"ada bob -- codex":    "ada bob|codex",
 	} {
 		cmd := new(cobra.Command)
 		if err := cmd.ParseFlags(strings.Fields(line)); err != nil {
 			t.Fatal(err)
 		}
-		if err := nameAndCommand(cmd, cmd.Flags().Args()); (err == nil) != accepted {
-			t.Errorf("%q: got %v, want accepted: %t", line, err, accepted)
+		names, command := splitAtDashes(cmd, cmd.Flags().Args())
+		if got := strings.Join(names, " ") + "|" + strings.Join(command, " "); got != want {
+			t.Errorf("%q: got %q, want %q", line, got, want)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/fleet/worktree"
 	"github.com/agentcoord/coord/internal/text/terminal"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -32,6 +33,8 @@ pane of its own or, with CODER_URL and CODER_TOKEN set, a workspace on Coder.`,
 		a.fleetLogCommand(),
 		a.fleetHistoryCommand(),
 		a.fleetAttachCommand(),
+		a.fleetSyncCommand(),
+		a.fleetStopCommand(),
 		a.fleetRestartCommand(),
 		a.fleetDeleteCommand(),
 		a.fleetProjectsCommand(),
@@ -131,6 +134,9 @@ func (a *app) printFleetAgent(agent *coordv1.FleetAgent) {
 	a.printField("project", agent.GetProject())
 	a.printField("branch", agent.GetBranch())
 	a.printField("worktree", agent.GetWorktree())
+	if port := agent.GetPort(); port != 0 {
+		a.printField("ports", fmt.Sprintf("%d to %d", port, port+worktree.PortsPerWorktree-1))
+	}
 	a.printField("created", terminal.Ago(agent.GetCreatedAt()))
 	if agent.GetRestarts() > 0 {
 		a.printField("restarts", fmt.Sprint(agent.GetRestarts()))

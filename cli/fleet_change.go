@@ -2,207 +2,211 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/proto"
 
-	"github.com/agentcoord/coord/agentsocket"
-	"github.com/agentcoord/coord/internal/fleet/supervisor"
-	"github.com/agentcoord/coord/internal/host/tmux"
-	"github.com/agentcoord/coord/internal/text/terminal"
+	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/host/workspace"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// fleetResponse is the response to a change of the fleet. Its message says what happened.
-type fleetResponse interface {
-	proto.Message
-	GetMessage() string
-}
-
-// fleetChange makes the RPC that changes the agent named by args[0].
-type fleetChange func(ctx context.Context, c coordv1.DRPCFleetServiceClient, args []string) (fleetResponse, error)
-
-// changeFleet returns a RunE that makes a change, and shows progressVerb meanwhile. The
-// call is not repeated after a lost connection, because it may have taken effect.
-func (a *app) changeFleet(progressVerb string, change fleetChange) runFunc {
-	return a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
-		stopProgress := a.errOut.Progress(progressVerb + " " + terminal.CleanLine(args[0]))
-		resp, err := change(agentsocket.WithoutRetry(ctx), c.Fleet(), args)
-		stopProgress()
-		if err != nil {
-			return err
-		}
-		return a.print(resp, func() { a.out.Printf("%s\n", terminal.CleanLine(resp.GetMessage())) })
-	})
-}
-
-// nameAndCommand accepts the arguments NAME [-- COMMAND...]. NAME may follow the dashes too.
-func nameAndCommand(cmd *cobra.Command, args []string) error {
-	beforeDashes := cmd.ArgsLenAtDash()
-	if beforeDashes < 0 { // There are no dashes.
-		beforeDashes = len(args)
-	}
-	if len(args) == 0 || beforeDashes > 1 {
-		return usagef("give one name, and put a command after --")
-	}
-	return nil
-}
-
 func (a *app) fleetCreateCommand() *cobra.Command {
 	req := &coordv1.CreateFleetAgentRequest{}
-	create := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, args []string) (fleetResponse, error) {
-		req.Environ = packedEnviron()
-		req.Name = args[0]
-		req.Command = args[1:]
-		return c.CreateFleetAgent(ctx, req)
-	}
 	cmd := &cobra.Command{
-		Use:   "create NAME --spec TEXT [-- COMMAND...]",
-		Short: "Start an agent with a first task",
-		Long: `Make a worktree and a branch from this checkout's last commit, run the project's
-set-up command, and start the role's editor there, or COMMAND in its place. The
-agent gets the spec when it is ready, and runs with this shell's environment.`,
+		Use:   "create NAME... [--spec TEXT] [-- COMMAND...]",
+		Short: "Start agents, with a first task or none",
+		Long: `For each name, make a worktree and a branch from this checkout's last commit, run
+the project's set-up command, and start the role's editor there, or COMMAND in its
+place. An agent runs with this shell's environment. It gets the spec when it is
+ready, and with no spec it waits for work.`,
 		Example: `  coord fleet create ada --spec "Add paging to the orders API"
+  coord fleet create bob cy dee --from origin/main
   coord fleet create rev --role reviewer --spec - < review.md
-  coord fleet create bob --spec "Fix the flaky test" -- codex --sandbox workspace-write`,
-		Args:              nameAndCommand,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			spec, err := textArgument(req.GetSpec())
-			if err != nil {
-				return err
+  coord fleet create eve --spec "Fix the flaky test" -- codex --sandbox workspace-write`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return usagef("give the agents' names, and put a command after --")
 			}
-			req.Spec = spec
-
-			run := a.changeFleet("Creating", create)
-			return run(cmd, args)
+			return nil
 		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.createAgents(cmd, args, req) },
 	}
 	cmd.Flags().StringVar(&req.Spec, "spec", "", "its first task; - reads stdin")
 	cmd.Flags().StringVar(&req.Role, "role", "", `its role (default "coder")`)
 	cmd.Flags().StringVar(&req.Project, "project", "", "its project (default: this repository, or Coder's only one)")
+	cmd.Flags().StringVar(&req.From, "from", "", "start from this branch, tag or commit, as a `REF`")
+	a.addAfterFlag(cmd, &req.DependsOn)
 	a.completeFlag(cmd, "role", fleetRoleNames)
 	return cmd
 }
 
-func (a *app) fleetTaskCommand() *cobra.Command {
-	var description string
-	start := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, args []string) (fleetResponse, error) {
-		return c.StartFleetTask(ctx, &coordv1.StartFleetTaskRequest{
-			Environ:     packedEnviron(),
-			Name:        args[0],
-			Description: description,
-		})
+func (a *app) addAfterFlag(cmd *cobra.Command, ids *[]string) {
+	cmd.Flags().StringSliceVar(ids, "after", nil, "start the task only once those with these `IDS` have completed")
+	a.completeFlag(cmd, "after", taskIDs("open"))
+}
+
+// createAgents fills in the rest of a request whose flags are set, and makes it for each name.
+func (a *app) createAgents(cmd *cobra.Command, args []string, req *coordv1.CreateFleetAgentRequest) error {
+	spec, err := textArgument(req.GetSpec())
+	// An empty value is likely a shell variable that is not set.
+	switch {
+	case err != nil:
+		return err
+	case spec == "" && cmd.Flags().Changed("spec"):
+		return errcode.Invalid.Errorf("the spec is empty; say what the agent should do, or leave out --spec")
+	case req.GetFrom() == "" && cmd.Flags().Changed("from"):
+		return usagef("--from is empty; leave it out to start from the last commit")
 	}
-	return a.withFleetAgentArg(&cobra.Command{
+
+	names, command := splitAtDashes(cmd, args)
+	req.Environ = packedEnviron()
+	req.Spec = spec
+	req.Command = command
+	req.Directory = workspace.WorkingFolder()
+	create := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, name string) (fleetResponse, error) {
+		req.Name = name
+		return c.CreateFleetAgent(ctx, req)
+	}
+	return a.changeFleet(cmd.Context(), fleetChange{progress: "Creating", call: create}, names)
+}
+
+func (a *app) fleetTaskCommand() *cobra.Command {
+	req := &coordv1.StartFleetTaskRequest{}
+	start := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, name string) (fleetResponse, error) {
+		req.Environ = packedEnviron()
+		req.Name = name
+		return c.StartFleetTask(ctx, req)
+	}
+	cmd := &cobra.Command{
 		Use:   "task NAME TEXT",
 		Short: "Give an idle agent a task",
 		Long: "Give an idle agent a task of one line; TEXT - reads stdin. " +
-			`To queue one, or to make it wait for others, use "coord task send".`,
-		Example: `  coord fleet task ada "Now cover the empty page with a test"`,
-		Args:    cobra.ExactArgs(2),
+			`To queue one for an agent that is busy, use "coord task send".`,
+		Example: `  coord fleet task ada "Now cover the empty page with a test"
+  coord fleet task bob "Use the new paging in the client" --after 3f2a91c0`,
+		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			text, err := textArgument(args[1])
 			if err != nil {
 				return err
 			}
-			description = strings.TrimRight(text, "\r\n")
-
-			run := a.changeFleet("Tasking", start)
-			return run(cmd, args)
+			req.Description = strings.TrimRight(text, "\r\n")
+			return a.changeFleet(cmd.Context(), fleetChange{progress: "Tasking", call: start}, args[:1])
 		},
-	})
+	}
+	a.addAfterFlag(cmd, &req.DependsOn)
+	return a.withFleetAgentArg(cmd)
 }
 
 func (a *app) fleetCancelCommand() *cobra.Command {
-	cancel := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, args []string) (fleetResponse, error) {
-		return c.CancelFleetTask(ctx, &coordv1.CancelFleetTaskRequest{Environ: packedEnviron(), Name: args[0]})
+	cancel := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, name string) (fleetResponse, error) {
+		return c.CancelFleetTask(ctx, &coordv1.CancelFleetTaskRequest{Environ: packedEnviron(), Name: name})
 	}
 	return a.withFleetAgentArg(&cobra.Command{
 		Use:     "cancel NAME",
 		Short:   "Interrupt an agent's turn, and leave it alive",
 		Example: "  coord fleet cancel ada",
-		RunE:    a.changeFleet("Interrupting", cancel),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.changeFleet(cmd.Context(), fleetChange{progress: "Interrupting", call: cancel}, args)
+		},
 	})
+}
+
+func (a *app) fleetSyncCommand() *cobra.Command {
+	sync := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, name string) (fleetResponse, error) {
+		return c.SyncFleetAgent(ctx, &coordv1.SyncFleetAgentRequest{Environ: packedEnviron(), Name: name})
+	}
+	cmd := &cobra.Command{
+		Use:   "sync NAME...|--all",
+		Short: "Bring the target branch into agents' worktrees",
+		Long: `Merge the branch that work lands on into each agent's worktree. What the agent has
+not committed is kept. If the two conflict, that worktree is left as it is.`,
+		Example: "  coord fleet sync ada\n  coord fleet sync --all",
+	}
+	change := fleetChange{progress: "Syncing", call: sync, none: "The fleet is empty."}
+	return a.withFleetAgentsOrAll(cmd, change, "sync every agent")
+}
+
+func (a *app) fleetStopCommand() *cobra.Command {
+	stop := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, name string) (fleetResponse, error) {
+		return c.StopFleetAgent(ctx, &coordv1.StopFleetAgentRequest{Environ: packedEnviron(), Name: name})
+	}
+	cmd := &cobra.Command{
+		Use:   "stop NAME...|--all",
+		Short: "End agents' commands, and keep their worktrees",
+		Long: `End each agent's command. Its name and its worktree stay, and its task goes back
+to the queue. After "coord fleet restart" it takes up that task again.`,
+		Example: "  coord fleet stop ada bob\n  coord fleet stop --all",
+	}
+	isRunning := func(agent *coordv1.FleetAgent) bool { return !hasEnded(agent) && agent.GetStatus() != fleet.Canceled }
+	change := fleetChange{progress: "Stopping", call: stop, suits: isRunning, none: "No agent is running."}
+	return a.withFleetAgentsOrAll(cmd, change, "stop every agent that is running")
+}
+
+// hasEnded reports whether an agent can be restarted.
+func hasEnded(agent *coordv1.FleetAgent) bool {
+	return agent.GetStatus() == fleet.Stopped || agent.GetStatus() == fleet.Failed
 }
 
 func (a *app) fleetRestartCommand() *cobra.Command {
-	restart := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, args []string) (fleetResponse, error) {
-		return c.RestartFleetAgent(ctx, &coordv1.RestartFleetAgentRequest{
-			Environ: packedEnviron(),
-			Name:    args[0],
-			Command: args[1:],
-		})
+	var all bool
+	cmd := &cobra.Command{
+		Use:               "restart NAME...|--all [-- COMMAND...]",
+		Short:             "Launch stopped or failed agents again, in their worktrees",
+		Example:           "  coord fleet restart ada\n  coord fleet restart --all",
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: a.completeWith(fleetAgentNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			names, command := splitAtDashes(cmd, args)
+			if all && cmd.ArgsLenAtDash() == 0 {
+				names = nil
+				command = args
+			}
+			if err := namesOrAll("agents", &all)(cmd, names); err != nil {
+				return err
+			}
+			return a.changeFleet(cmd.Context(), restartWith(command), names)
+		},
 	}
-	return a.withFleetAgentArg(&cobra.Command{
-		Use:     "restart NAME [-- COMMAND...]",
-		Short:   "Launch a stopped or failed agent again, in its worktree",
-		Example: "  coord fleet restart ada",
-		Args:    nameAndCommand,
-		RunE:    a.changeFleet("Launching", restart),
-	})
+	cmd.Flags().BoolVar(&all, "all", false, "restart every agent that is stopped or has failed")
+	return cmd
+}
+
+func restartWith(command []string) fleetChange {
+	restart := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, name string) (fleetResponse, error) {
+		req := &coordv1.RestartFleetAgentRequest{Environ: packedEnviron(), Name: name, Command: command}
+		return c.RestartFleetAgent(ctx, req)
+	}
+	return fleetChange{progress: "Launching", call: restart, suits: hasEnded, none: "No agent is stopped or has failed."}
 }
 
 func (a *app) fleetDeleteCommand() *cobra.Command {
-	remove := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, args []string) (fleetResponse, error) {
-		return c.DeleteFleetAgent(ctx, &coordv1.DeleteFleetAgentRequest{Environ: packedEnviron(), Name: args[0]})
+	var landed bool
+	remove := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, name string) (fleetResponse, error) {
+		req := &coordv1.DeleteFleetAgentRequest{Environ: packedEnviron(), Name: name, Landed: landed}
+		return c.DeleteFleetAgent(ctx, req)
 	}
-	return a.withFleetAgentArg(&cobra.Command{
-		Use:   "delete NAME",
-		Short: "Remove an agent, and keep its work on its branch",
+	cmd := &cobra.Command{
+		Use:   "delete NAME...|--all|--landed",
+		Short: "Remove agents, and keep their work on their branches",
 		Long: `End an agent, free its tasks and reservations, commit what it left uncommitted to
-its branch, set aside the files that git ignores, and remove its worktree. On Coder
-this destroys the workspace.`,
-		Example: "  coord fleet delete ada",
-		RunE:    a.changeFleet("Deleting", remove),
-	})
-}
-
-func (a *app) fleetAttachCommand() *cobra.Command {
-	return a.withFleetAgentArg(&cobra.Command{
-		Use:     "attach NAME",
-		Short:   "Open an agent's pane",
-		Long:    "Open an agent's pane in this terminal. Leave with Ctrl-B D; inside your own tmux, with Ctrl-B Ctrl-B D.",
-		Example: "  coord fleet attach ada",
-		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
-			req := &coordv1.GetFleetAgentRequest{Environ: packedEnviron(), Name: args[0]}
-			resp, err := c.Fleet().GetFleetAgent(ctx, req)
-			if err != nil {
-				return err
-			}
-			return a.openFleetPane(resp.GetAgent())
-		}),
-	})
-}
-
-// openFleetPane replaces this process with a tmux client that shows the agent's pane.
-// Under --json it only prints where the pane is.
-func (a *app) openFleetPane(agent *coordv1.FleetAgent) error {
-	pane := agent.GetPane()
-	switch {
-	case agent.GetWorkspaceId() != "":
-		return errcode.Unsupported.Errorf("%s runs on Coder; open it with `coder ssh agent-%[1]s`", agent.GetName())
-	case pane == nil:
-		return errcode.Refused.Errorf("%s is %s and has no pane; `coord fleet show` has its last output",
-			agent.GetName(), agent.GetStatus())
-	case a.json:
-		return a.printJSON(pane)
-	case !stdinIsTerminal():
-		return errors.New("attach needs a terminal; --json prints where the pane is")
+its branch, set aside the files that git ignores, and remove its worktree. A branch
+whose work has all landed is removed too. On Coder this destroys the workspace.`,
+		Example: "  coord fleet delete ada\n  coord fleet delete --landed",
 	}
-	return tmux.Attach(pane)
-}
+	cmd.Flags().BoolVar(&landed, "landed", false, "delete only agents that have no task, and nothing that has not landed")
+	change := fleetChange{progress: "Deleting", call: remove, none: "The fleet is empty."}
+	a.withFleetAgentsOrAll(cmd, change, "delete every agent")
 
-func fleetSuperviseCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "supervise DIR",
-		Short:   "Keep an agent's command running; the daemon starts this in each pane",
-		Example: "  coord fleet supervise DIR",
-		Hidden:  true,
-		Args:    cobra.ExactArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return supervisor.Run(cmd.Context(), args[0]) },
+	checkNames := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if landed && len(args) == 0 { // By itself, it looks at all agents.
+			return nil
+		}
+		return checkNames(cmd, args)
 	}
+	return cmd
 }

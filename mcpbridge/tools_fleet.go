@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/text/userjson"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -17,18 +18,21 @@ import (
 func fleetTools() []tool {
 	name := text("agent_name", "").required()
 	project := text("project", "See list_agent_projects. Default: this repository")
+	dependsOn := list("depends_on", "Ids of tasks to finish first. It then starts with their code")
 
 	tools := []tool{{
 		name: "create_agent",
-		doc: "Start a new agent in a worktree or workspace of its own, with a first task. " +
-			"It is busy once it is ready, then idle.",
+		doc: "Start a new agent in a worktree or workspace of its own. " +
+			"With a spec it is busy once it is ready, then idle.",
 		effect: openWorld,
 		params: []param{
 			text("name", "1 to 20 letters, digits and hyphens").required(),
 			project,
-			text("spec", "What it should do (required)"),
+			text("spec", "What it should do. Left out, it waits for work"),
 			text("task", "Another name for spec").unlisted(),
 			text("role", "See list_agent_roles. Default coder"),
+			text("from", "The branch, tag or commit that it starts from. Default: your last commit"),
+			dependsOn,
 		},
 		run: createAgent,
 	}, {
@@ -53,7 +57,7 @@ func fleetTools() []tool {
 		name:   "start_agent_task",
 		doc:    "Give an idle fleet agent a task.",
 		effect: openWorld,
-		params: []param{name, text("task_description", "One line, with no control characters").required()},
+		params: []param{name, text("task_description", "One line, with no control characters").required(), dependsOn},
 		run:    startAgentTask,
 	}, {
 		name:   "cancel_agent_task",
@@ -66,7 +70,7 @@ func fleetTools() []tool {
 		doc: "Remove a fleet agent, even a busy one. " +
 			"A local agent's work is kept on its branch; a Coder workspace is destroyed.",
 		effect: openWorld,
-		params: []param{name},
+		params: []param{name, flag("landed", "Only if it has no task, and all its work has landed")},
 		run:    deleteAgent,
 	}, {
 		name:   "list_agent_projects",
@@ -82,6 +86,7 @@ func fleetTools() []tool {
 		run:    listAgentRoles,
 	}}
 
+	tools = append(tools, localFleetTools(name)...)
 	for i, t := range tools {
 		tools[i] = asFleetTool(t)
 	}
@@ -123,12 +128,15 @@ func httpStatus(refusal errcode.Code) int {
 
 func createAgent(ctx context.Context, c *call) (fields, error) {
 	resp, err := c.fleet.CreateFleetAgent(ctx, &coordv1.CreateFleetAgentRequest{
-		Caller:  c.caller(),
-		Environ: c.packedEnviron(),
-		Name:    c.text("name"),
-		Project: c.text("project"),
-		Role:    c.text("role"),
-		Spec:    cmp.Or(c.text("spec"), c.text("task")),
+		Caller:    c.caller(),
+		Environ:   c.packedEnviron(),
+		Name:      c.text("name"),
+		Project:   c.text("project"),
+		Role:      c.text("role"),
+		Spec:      cmp.Or(c.text("spec"), c.text("task")),
+		From:      c.text("from"),
+		DependsOn: c.list("depends_on"),
+		Directory: workspace.WorkingFolder(),
 	})
 	return fields{"ok": true, "agent": fleetAgentFields(resp.GetAgent()), "message": resp.GetMessage()}, err
 }
@@ -162,6 +170,7 @@ func startAgentTask(ctx context.Context, c *call) (fields, error) {
 		Environ:     c.packedEnviron(),
 		Name:        c.text("agent_name"),
 		Description: c.text("task_description"),
+		DependsOn:   c.list("depends_on"),
 	})
 	return fields{
 		"ok":      true,
@@ -185,6 +194,7 @@ func deleteAgent(ctx context.Context, c *call) (fields, error) {
 		Caller:  c.caller(),
 		Environ: c.packedEnviron(),
 		Name:    c.text("agent_name"),
+		Landed:  c.flag("landed", false),
 	})
 	return fields{
 		"ok":           true,

@@ -51,6 +51,13 @@ type LocalBackend interface {
 	Backend
 	// Restart launches a stopped or failed agent again, with command if that is not empty.
 	Restart(ctx context.Context, name string, command []string) (*coordv1.FleetAgent, error)
+	// Stop ends an agent's command and Sync brings the target into its worktree. Both say what happened.
+	Stop(ctx context.Context, name string) (*coordv1.StopFleetAgentResponse, error)
+	Sync(ctx context.Context, name string) (*coordv1.SyncFleetAgentResponse, error)
+	// DeleteIfLanded is Delete for an agent with no task and no unlanded work. Any other stays as it is.
+	DeleteIfLanded(ctx context.Context, name string) (*coordv1.DeleteFleetAgentResponse, error)
+	// LandSettings returns the table [land] of a project, or nil if that sets nothing which needs trust.
+	LandSettings(ctx context.Context, project string) (*coordv1.LandSettings, error)
 	// Trust allows the commands of roles to run, or takes that back. No roles mean all.
 	Trust(ctx context.Context, roles []string, revoke bool) ([]*coordv1.FleetRole, error)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/agentcoord/coord/internal/fleet/coder/codertest"
 )
 
-func TestTheTenToolsOnCoder(t *testing.T) {
+func TestTheFleetToolsOnCoder(t *testing.T) {
 	r := newRig(t)
 	deployment := codertest.Start()
 	t.Cleanup(deployment.Close)
@@ -19,9 +19,6 @@ func TestTheTenToolsOnCoder(t *testing.T) {
 	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
 	session := must(client.Connect(t.Context(), &mcp.CommandTransport{Command: r.Command("mcp", "--tools", "fleet")}, nil))
 	defer session.Close()
-	if tools := must(session.ListTools(t.Context(), nil)).Tools; len(tools) != 10 {
-		t.Errorf("%d tools, want 10", len(tools))
-	}
 	call := func(tool, args string, wanted ...string) {
 		t.Helper()
 		text := must(session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(args)})).Content[0].(*mcp.TextContent).Text
@@ -48,5 +45,13 @@ func TestTheTenToolsOnCoder(t *testing.T) {
 	call("show_agent_task_history", ada, `"message":"Built"`, `"uri":""`, `"needs_user_attention":false`, `"created_at":"2025-01-01T`, `"page_size":20`)
 	call("show_agent_task_history", `{"agent_name":"ada","page_size":101}`, "100")
 	call("cancel_agent_task", ada, `"status":"canceling"`)
+	for _, tool := range []string{"sync_agent", "stop_agent", "restart_agent"} {
+		call(tool, ada, "is for local agents")
+	}
+	call("delete_agent", `{"agent_name":"ada","landed":true}`, "is for local agents")
+	call("create_agent", `{"name":"bob"}`, "starts with its spec")
+	call("create_agent", `{"name":"bob","spec":"x","from":"main"}`, "name no revision")
+	call("create_agent", `{"name":"bob","spec":"x","depends_on":["1"]}`, "cannot wait for others")
+	call("start_agent_task", `{"agent_name":"ada","task_description":"x","depends_on":["1"]}`, "cannot wait for others")
 	call("delete_agent", ada, `"status":"deleting"`)
 }

@@ -78,6 +78,9 @@ func (s *Service) CreateFleetAgent(ctx context.Context, req *coordv1.CreateFleet
 	}
 	addMetadata(a)
 	message := fmt.Sprintf("Created %s, which is %s.", a.GetName(), statusWithReason(a))
+	if req.GetSpec() == "" {
+		message += " It waits for a task."
+	}
 	return &coordv1.CreateFleetAgentResponse{Agent: a, Message: message}, nil
 }
 
@@ -132,6 +135,10 @@ func (s *Service) StartFleetTask(ctx context.Context, req *coordv1.StartFleetTas
 	if err != nil {
 		return nil, err
 	}
+	if len(req.GetDependsOn()) > 0 && a.GetStatus() != Busy {
+		message := fmt.Sprintf("Gave %s the task, which starts once those before it have completed.", a.GetName())
+		return &coordv1.StartFleetTaskResponse{Agent: a, TaskId: id, Message: message}, nil
+	}
 	a.Status = Busy
 	message := fmt.Sprintf("Gave %s the task; it is busy.", a.GetName())
 	return &coordv1.StartFleetTaskResponse{Agent: a, TaskId: id, Message: message}, nil
@@ -153,26 +160,11 @@ func (s *Service) CancelFleetTask(ctx context.Context, req *coordv1.CancelFleetT
 	return &coordv1.CancelFleetTaskResponse{Agent: a, Message: message}, nil
 }
 
-// RestartFleetAgent implements [coordv1.DRPCFleetServiceServer].
-func (s *Service) RestartFleetAgent(ctx context.Context, req *coordv1.RestartFleetAgentRequest) (*coordv1.RestartFleetAgentResponse, error) {
-	if err := checkName(req.GetName()); err != nil {
-		return nil, err
-	}
-	b, err := s.localBackend(req, "restart")
-	if err != nil {
-		return nil, err
-	}
-
-	a, err := b.Restart(ctx, req.GetName(), req.GetCommand())
-	if err != nil {
-		return nil, err
-	}
-	message := fmt.Sprintf("Launched %s again, which is %s.", a.GetName(), statusWithReason(a))
-	return &coordv1.RestartFleetAgentResponse{Agent: a, Message: message}, nil
-}
-
 // DeleteFleetAgent implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) DeleteFleetAgent(ctx context.Context, req *coordv1.DeleteFleetAgentRequest) (*coordv1.DeleteFleetAgentResponse, error) {
+	if req.GetLanded() {
+		return s.deleteIfLanded(ctx, req)
+	}
 	b, err := s.backendForAgent(req, req.GetName())
 	if err != nil {
 		return nil, err
@@ -227,41 +219,3 @@ func (s *Service) ListFleetLog(ctx context.Context, req *coordv1.ListFleetLogReq
 		TotalPages: page.pageCount(total),
 	}, err
 }
-
-// ListFleetProjects implements [coordv1.DRPCFleetServiceServer].
-func (s *Service) ListFleetProjects(ctx context.Context, req *coordv1.ListFleetProjectsRequest) (*coordv1.ListFleetProjectsResponse, error) {
-	b, err := s.backend(req)
-	if err != nil {
-		return nil, err
-	}
-	projects, err := b.Projects(ctx)
-	return &coordv1.ListFleetProjectsResponse{Projects: projects}, err
-}
-
-// ListFleetRoles implements [coordv1.DRPCFleetServiceServer].
-func (s *Service) ListFleetRoles(ctx context.Context, req *coordv1.ListFleetRolesRequest) (*coordv1.ListFleetRolesResponse, error) {
-	b, err := s.backend(req)
-	if err != nil {
-		return nil, err
-	}
-	roles, err := b.Roles(ctx, req.GetProject())
-	return &coordv1.ListFleetRolesResponse{Roles: roles}, err
-}
-
-// TrustFleetRoles implements [coordv1.DRPCFleetServiceServer].
-func (s *Service) TrustFleetRoles(ctx context.Context, req *coordv1.TrustFleetRolesRequest) (*coordv1.TrustFleetRolesResponse, error) {
-	b, err := s.localBackend(req, "trust")
-	if err != nil {
-		return nil, err
-	}
-	roles, err := b.Trust(ctx, req.GetNames(), req.GetRevoke())
-	return &coordv1.TrustFleetRolesResponse{Roles: roles}, err
-}
-
-func (s *Service) StopFleetAgent(context.Context, *coordv1.StopFleetAgentRequest) (*coordv1.StopFleetAgentResponse, error) {
-	return nil, nil
-} // SKELETON
-
-func (s *Service) SyncFleetAgent(context.Context, *coordv1.SyncFleetAgentRequest) (*coordv1.SyncFleetAgentResponse, error) {
-	return nil, nil
-} // SKELETON

@@ -67,6 +67,9 @@ func (c *client) sendMessage(ctx context.Context, api *url.URL, kind, content st
 
 // Start implements [fleet.Backend].
 func (c *client) Start(ctx context.Context, req *coordv1.StartFleetTaskRequest) (*coordv1.FleetAgent, string, error) {
+	if len(req.GetDependsOn()) > 0 {
+		return nil, "", dependenciesError()
+	}
 	name := req.GetName()
 	description := req.GetDescription()
 	w, err := c.findWorkspace(ctx, name)

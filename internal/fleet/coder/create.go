@@ -47,6 +47,14 @@ func (c *client) checkCreate(ctx context.Context, req *coordv1.CreateFleetAgentR
 		return errcode.Invalid.Errorf(
 			"an agent on Coder runs what its template says; leave the command out, or set COORD_FLEET=local")
 	}
+	switch {
+	case req.GetSpec() == "":
+		return errcode.Unsupported.Errorf("an agent on Coder starts with its spec, as its template's prompt; give one")
+	case req.GetFrom() != "":
+		return errcode.Unsupported.Errorf("an agent on Coder starts from the code that its template gets; name no revision")
+	case len(req.GetDependsOn()) > 0:
+		return dependenciesError()
+	}
 	if strings.HasPrefix(name, "-") || strings.HasSuffix(name, "-") || strings.Contains(name, "--") {
 		return errcode.Invalid.Errorf("Coder takes a hyphen only between letters or digits, so it refuses the name %q", name)
 	}
@@ -57,6 +65,11 @@ func (c *client) checkCreate(ctx context.Context, req *coordv1.CreateFleetAgentR
 		return err
 	}
 	return nil
+}
+
+func dependenciesError() error {
+	return errcode.Unsupported.Errorf(
+		"a task on Coder is not one of the bus, so it cannot wait for others; give it once they have completed")
 }
 
 func (c *client) createWorkspace(

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,7 +13,6 @@ import (
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
-	"github.com/agentcoord/coord/internal/fleet/worktree"
 	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -40,7 +40,7 @@ func (b *backend) Create(ctx context.Context, req *coordv1.CreateFleetAgentReque
 		return nil, err
 	}
 
-	if err := b.provision(ctx, a, p, req); err != nil {
+	if err := b.provision(ctx, a, &p, req); err != nil {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
@@ -50,6 +50,7 @@ func (b *backend) Create(ctx context.Context, req *coordv1.CreateFleetAgentReque
 
 	view := a.describe(nil)
 	view.Spec = req.GetSpec()
+	view.Warnings = p.warnings
 	// A pause outlasts a delete, or deleting an agent would be a way around it.
 	if entry, _ := a.rosterEntry(ctx); entry.GetPaused() {
 		view.Reason = `its name is paused, so its task waits until a person runs "coord resume"`
@@ -108,7 +109,7 @@ func (a *agent) countsTowardCap() bool {
 
 // provision makes each part of an agent, and records it so that a rollback finds it. The
 // spec comes last, since a task cannot be unsent.
-func (b *backend) provision(ctx context.Context, a *agent, p plan, req *coordv1.CreateFleetAgentRequest) error {
+func (b *backend) provision(ctx context.Context, a *agent, p *plan, req *coordv1.CreateFleetAgentRequest) error {
 	if err := b.checkNameIsFree(ctx, req.GetName()); err != nil {
 		return err
 	}
@@ -120,15 +121,12 @@ func (b *backend) provision(ctx context.Context, a *agent, p plan, req *coordv1.
 		return err
 	}
 
-	recordTree := func(tree worktree.Tree) error {
-		return a.update(ctx, func(r *record) { r.Tree = tree })
-	}
-	if err := b.worktrees().Add(ctx, p.checkout, agentKey(req.GetName()), recordTree); err != nil {
+	if err := b.makeWorktree(ctx, a, p, req); err != nil {
 		return err
 	}
-	if err := b.checkPlanTrust(ctx, p, a.record().Tree.Path); err != nil {
+	if err := b.checkPlanTrust(ctx, *p, a.record().Tree.Path); err != nil {
 		return errcode.Refused.Errorf("a script of the role %q is not committed as it was trusted, "+
-			"and the agent starts from the last commit; commit it", p.role.Name)
+			"and the agent starts from %s; commit it", p.role.Name, cmp.Or(req.GetFrom(), "the last commit"))
 	}
 	if err := b.runSetup(ctx, a.record(), p.role.Setup); err != nil {
 		return err
@@ -137,11 +135,14 @@ func (b *backend) provision(ctx context.Context, a *agent, p plan, req *coordv1.
 	if err := b.register(ctx, a); err != nil {
 		return err
 	}
-	if err := b.launch(ctx, a, p.argv); err != nil {
+	if err := b.launch(ctx, a, p); err != nil {
 		return err
 	}
 	if req.GetSpec() == "" {
-		return a.update(ctx, func(r *record) { r.Stage = stageNone })
+		return a.update(ctx, func(r *record) {
+			r.Stage = stageNone
+			r.SpecAt = r.CreatedAt // The tasks of an earlier agent of this name are not its history.
+		})
 	}
 	if err := b.assignTask(ctx, a, req.GetSpec(), req.GetDependsOn()); err != nil {
 		return err
@@ -232,6 +233,7 @@ func (b *backend) rollback(ctx context.Context, a *agent, cause error) error {
 		return stuck(errors.Join(stopErr, unregisterErr, updateErr))
 	}
 
+	b.releasePorts(r)
 	if leftovers := b.worktrees().Rollback(ctx, r.Tree, r.Name).Leftovers(); leftovers != "" {
 		cause = fmt.Errorf("%w\n%s", cause, leftovers)
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/worktree"
+	"github.com/agentcoord/coord/internal/host/git"
+	"github.com/agentcoord/coord/internal/host/workspace"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -26,21 +28,54 @@ func (b *backend) Delete(ctx context.Context, name string) (*coordv1.DeleteFleet
 		return nil, err
 	}
 	defer unlock()
+	return b.deleteLocked(ctx, a)
+}
 
+// DeleteIfLanded implements [fleet.LocalBackend].
+func (b *backend) DeleteIfLanded(ctx context.Context, name string) (*coordv1.DeleteFleetAgentResponse, error) {
+	a, err := b.find(name)
+	if err != nil {
+		return nil, err
+	}
+	stays := func(reason string) (*coordv1.DeleteFleetAgentResponse, error) {
+		view := a.describeWithRoster(ctx)
+		return &coordv1.DeleteFleetAgentResponse{Agent: view, Message: "Kept " + view.GetName() + ": " + reason + "."}, nil
+	}
+	if a.record().Stage == stageCreating { // That can take minutes, and holds the lock.
+		return stays("it is " + fleet.Pending)
+	}
+
+	a, unlock, err := b.findAndLock(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	switch reason, err := b.reasonToKeep(ctx, a); {
+	case err != nil:
+		return nil, fmt.Errorf("agent %q is kept, as it is not known whether its work has landed: %w", name, err)
+	case reason != "":
+		return stays(reason)
+	}
+	return b.deleteLocked(ctx, a)
+}
+
+// deleteLocked deletes an agent whose lock the caller holds.
+func (b *backend) deleteLocked(ctx context.Context, a *agent) (*coordv1.DeleteFleetAgentResponse, error) {
 	ctx = context.WithoutCancel(ctx) // The caller may be the agent that is about to end.
 	view := a.describe(nil)
-	outcome, err := b.tearDown(ctx, a)
+	outcome, notes, err := b.tearDown(ctx, a)
 	if err != nil {
 		// If this is not stored, the next daemon still finds the delete unfinished.
 		_ = a.update(ctx, func(r *record) { r.Stage = stageAborted })
-		return nil, fmt.Errorf("agent %q is not deleted yet, and its work is kept; delete it again: %w", name, err)
+		return nil, fmt.Errorf("agent %q is not deleted yet, and its work is kept; delete it again: %w", view.GetName(), err)
 	}
 
 	markDeleted(view, outcome)
+	summary := strings.TrimSpace(fmt.Sprintf("Deleted %s. %s", view.GetName(), outcome))
 	return &coordv1.DeleteFleetAgentResponse{
 		Agent:       view,
 		SavedCommit: outcome.Commit,
-		Message:     strings.TrimSpace(fmt.Sprintf("Deleted %s. %s", view.GetName(), outcome)),
+		Message:     strings.Join(append([]string{summary}, notes...), " "),
 	}, nil
 }
 
@@ -50,6 +85,7 @@ func markDeleted(view *coordv1.FleetAgent, left worktree.Outcome) {
 	view.Reason = ""
 	view.Pane = nil
 	view.Stalled = false
+	view.Port = 0
 	view.Worktree = left.Worktree
 	view.Branch = left.Branch
 }
@@ -68,20 +104,53 @@ func (f *Fleet) abortCreate(name string) *coordv1.FleetAgent {
 	return view
 }
 
-// tearDown removes each part of an agent, and returns what became of its worktree.
-func (b *backend) tearDown(ctx context.Context, a *agent) (worktree.Outcome, error) {
+// tearDown removes each part of an agent. It returns what became of its worktree, and
+// sentences about the work of its tasks.
+func (b *backend) tearDown(ctx context.Context, a *agent) (_ worktree.Outcome, notes []string, _ error) {
 	if err := a.update(ctx, func(r *record) { r.Stage = stageDeleting }); err != nil {
-		return worktree.Outcome{}, err
+		return worktree.Outcome{}, nil, err
 	}
 	if err := a.stopProcesses(ctx); err != nil {
-		return worktree.Outcome{}, err
+		return worktree.Outcome{}, nil, err
+	}
+
+	// A worktree in which nothing can be recorded, as in mid-rebase, is no reason to keep an agent: the
+	// removal saves all of it. If it is the bus that cannot be reached, the next steps fail too.
+	saved, err := b.closeWork(ctx, a.record())
+	if err != nil {
+		notes = append(notes, fmt.Sprintf("Its open tasks have no record of this work, since %v.", err))
+	}
+	code, err := b.readCode(ctx, a)
+	if err != nil {
+		return worktree.Outcome{}, nil, err
 	}
 	if err := a.unregister(ctx); err != nil {
-		return worktree.Outcome{}, err
+		return worktree.Outcome{}, nil, err
 	}
+
 	r := a.record()
-	outcome := b.worktrees().Remove(ctx, r.Tree, r.Name)
-	return outcome, a.removeFromFleet(ctx)
+	b.releasePorts(r)
+	outcome := b.worktrees().RemoveWith(ctx, r.Tree, r.Name, worktree.RemoveOptions{Saved: saved, LandedOn: code.landedOn})
+	if len(code.unlanded) > 0 {
+		notes = append(notes, fmt.Sprintf("Some of its work has not landed; `coord land %s` still lands it.",
+			shortIDs(code.unlanded)))
+	}
+	return outcome, notes, a.removeFromFleet(ctx)
+}
+
+// closeWork records the agent's work on the tasks that it holds. It returns the commit that
+// this made of its uncommitted changes, if any.
+func (b *backend) closeWork(ctx context.Context, r record) (saved string, _ error) {
+	if b.work == nil || r.ID == "" || workspace.GitDirOf(r.Tree.Path) == "" {
+		return "", nil
+	}
+	g := git.ForCaller(b.neutralEnv(), r.Tree.Path)
+	before := g.ResolveCommit(ctx, "HEAD")
+	err := b.work.Close(ctx, r.member(), b.neutralEnv())
+	if after := g.ResolveCommit(ctx, "HEAD"); after != before {
+		return after, err
+	}
+	return "", err
 }
 
 // unregister frees the agent's tasks and reservations, and takes it off the roster.

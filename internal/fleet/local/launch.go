@@ -24,12 +24,12 @@ import (
 const startupWatch = 500 * time.Millisecond
 
 // launch wires the agent's editor to coord, and starts its supervisor in a new pane.
-func (b *backend) launch(ctx context.Context, a *agent, argv []string) error {
+func (b *backend) launch(ctx context.Context, a *agent, p *plan) error {
 	coord, err := install.Program()
 	if err != nil {
 		return err
 	}
-	argv, err = b.resolveCommand(argv)
+	argv, err := b.resolveCommand(p.argv)
 	if err != nil {
 		return err
 	}
@@ -40,11 +40,13 @@ func (b *backend) launch(ctx context.Context, a *agent, argv []string) error {
 		Socket:  b.tmuxSocket(),
 		Target:  tmux.FirstPane(r.tmuxSession()),
 	}
-	launch := supervisor.Launch{Argv: argv, Env: b.agentEnv(r), Dir: r.Tree.Path, Tmux: pane.GetProgram()}
+	dir := b.startFolder(r, p)
+	env := b.agentEnv(r).With(proc.Env{"PWD": dir})
+	launch := supervisor.Launch{Argv: argv, Env: env, Dir: dir, Tmux: pane.GetProgram()}
 
 	var editorName string
 	if editor := editors.ForProgram(filepath.Base(argv[0])); editor != nil {
-		if err := b.wireEditor(ctx, editor, coord, r.Tree.Path); err != nil {
+		if err := b.wireEditor(ctx, editor, coord, dir); err != nil {
 			return fmt.Errorf("cannot wire %s to coord; see `coord init --client %s`: %w", editor.Title, editor.Name, err)
 		}
 		editorName = editor.Name
@@ -73,15 +75,15 @@ func (b *backend) launch(ctx context.Context, a *agent, argv []string) error {
 }
 
 // wireEditor puts coord into the user's own settings, which every new worktree inherits,
-// unless the editor is wired for this worktree already.
-func (b *backend) wireEditor(ctx context.Context, editor *editors.Editor, coord, worktree string) error {
+// unless the editor is wired for the folder that it starts in already.
+func (b *backend) wireEditor(ctx context.Context, editor *editors.Editor, coord, dir string) error {
 	b.sharedFilesMu.Lock()
 	defer b.sharedFilesMu.Unlock()
 
 	home := b.opts.Workspace.Home
 	states, err := install.Check(install.Options{
 		Editors:  []*editors.Editor{editor},
-		Checkout: worktree,
+		Checkout: dir,
 		Program:  coord,
 		Flags:    install.HomeFlags(home, b.env.Get),
 		StateDir: home,
@@ -94,7 +96,7 @@ func (b *backend) wireEditor(ctx context.Context, editor *editors.Editor, coord,
 	// An edit keeps many copies of the settings in memory, and they can be tens of MiB. A
 	// process of its own gives that memory back.
 	cmd := exec.CommandContext(ctx, coord, "init", "--home", home, "--client", editor.Name) //nolint:gosec // It is coord itself.
-	cmd.Dir = worktree
+	cmd.Dir = dir
 	cmd.Env = b.neutralEnv().Pairs()
 	_, err = cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {

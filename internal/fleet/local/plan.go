@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,6 +22,13 @@ type plan struct {
 	role     settings.Role
 	argv     []string
 	isCustom bool // argv is the caller's command, not the role's
+
+	// warnings say what could not be done on the way, and did not stop the start.
+	warnings []string
+}
+
+func (p *plan) warn(format string, args ...any) {
+	p.warnings = append(p.warnings, fmt.Sprintf(format, args...))
 }
 
 // makePlan checks all that can be checked before anything is made. Custom is the command

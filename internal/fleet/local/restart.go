@@ -27,12 +27,14 @@ func (b *backend) Restart(ctx context.Context, name string, custom []string) (*c
 	defer a.wakeWorker()
 
 	// The stage that reserve has set ends whether or not the launch works.
-	launchErr := b.relaunch(ctx, a, p.argv)
+	launchErr := b.relaunch(ctx, a, &p)
 	updateErr := a.update(ctx, func(r *record) { r.Stage = stageNone })
 	if launchErr != nil {
 		return nil, launchErr
 	}
-	return a.describe(nil), updateErr
+	view := a.describe(nil)
+	view.Warnings = p.warnings
+	return view, updateErr
 }
 
 // planRestart checks that an agent can be restarted, and finds its command.
@@ -57,13 +59,16 @@ func (b *backend) planRestart(ctx context.Context, a *agent, custom []string) (p
 	return p, b.checkTrust(ctx, p.role, r.Tree.Path)
 }
 
-// relaunch clears away what is left of the last launch, and starts argv.
-func (b *backend) relaunch(ctx context.Context, a *agent, argv []string) error {
+// relaunch clears away what is left of the last launch, and starts the plan's command.
+func (b *backend) relaunch(ctx context.Context, a *agent, p *plan) error {
 	if err := a.stopProcesses(ctx); err != nil {
 		return err
 	}
 	if err := b.register(ctx, a); err != nil {
 		return err
 	}
-	return b.launch(ctx, a, argv)
+	if err := b.reservePorts(ctx, a, p); err != nil {
+		return err
+	}
+	return b.launch(ctx, a, p)
 }

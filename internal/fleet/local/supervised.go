@@ -42,12 +42,23 @@ func SupervisedAgents(ws *workspace.Workspace) ([]SupervisedAgent, error) {
 		dir := filepath.Join(supervisorRoot(ws), entry.Name())
 		agents = append(agents, SupervisedAgent{
 			Name:          entry.Name(),
-			Worktree:      supervisor.ReadState(dir).Dir,
+			Worktree:      topOfWorktree(supervisor.ReadState(dir).Dir),
 			supervisorDir: dir,
 			repositories:  repositories,
 		})
 	}
 	return agents, nil
+}
+
+// topOfWorktree returns the worktree that holds the folder in which a command started or, if that
+// cannot be found, the folder itself. It needs no repository.
+func topOfWorktree(dir string) string {
+	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
+		if info, err := os.Lstat(filepath.Join(top, ".git")); err == nil && !info.IsDir() {
+			return top
+		}
+	}
+	return dir
 }
 
 // MayWorkIn reports whether the agent's worktree may be one of repository. It is false only if

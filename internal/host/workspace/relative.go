@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agentcoord/coord/internal/text/glob"
 )
@@ -26,6 +27,16 @@ func RepositoryName(checkout string) string {
 		return ""
 	}
 	return filepath.Base(ws.Root)
+}
+
+// WorkingFolder returns this process's working folder for a request, or "" if that is
+// gone or has a name that the API cannot carry.
+func WorkingFolder() string {
+	dir, err := os.Getwd()
+	if err != nil || !utf8.ValidString(dir) {
+		return ""
+	}
+	return dir
 }
 
 // RelativeFile returns where a file, which need not exist, lies in the checkout. A

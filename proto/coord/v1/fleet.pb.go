@@ -52,7 +52,11 @@ type FleetAgent struct {
 	// Metadata repeats the name, role, project and spec under Fleet MCP's keys.
 	Metadata map[string]string `protobuf:"bytes,16,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Last_output is the end of what its command printed before it last exited.
-	LastOutput    string `protobuf:"bytes,17,opt,name=last_output,json=lastOutput,proto3" json:"last_output,omitempty"`
+	LastOutput string `protobuf:"bytes,17,opt,name=last_output,json=lastOutput,proto3" json:"last_output,omitempty"`
+	// Port is the first of the ten ports that a local agent has to itself, as in COORD_PORT.
+	Port int32 `protobuf:"varint,18,opt,name=port,proto3" json:"port,omitempty"`
+	// Warnings say what could not be done to make its worktree ready. Only a create or a restart gives them.
+	Warnings      []string `protobuf:"bytes,19,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -206,6 +210,20 @@ func (x *FleetAgent) GetLastOutput() string {
 	return ""
 }
 
+func (x *FleetAgent) GetPort() int32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+func (x *FleetAgent) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 type CreateFleetAgentRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Caller  *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -214,14 +232,19 @@ type CreateFleetAgentRequest struct {
 	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	// Project can be left out for the caller's repository, or Coder's only one.
 	Project string `protobuf:"bytes,4,opt,name=project,proto3" json:"project,omitempty"`
-	// Spec is its first task, of at most 1 MiB.
+	// Spec is its first task, of at most 1 MiB. Without one, a local agent waits for work.
 	Spec string `protobuf:"bytes,5,opt,name=spec,proto3" json:"spec,omitempty"`
 	// Role left out is "coder".
 	Role string `protobuf:"bytes,6,opt,name=role,proto3" json:"role,omitempty"`
 	// Command, for a local agent, runs in place of the role's. It is not stored.
 	Command []string `protobuf:"bytes,7,rep,name=command,proto3" json:"command,omitempty"`
 	// Depends_on names the tasks that must complete before a local agent gets its spec.
-	DependsOn     []string `protobuf:"bytes,8,rep,name=depends_on,json=dependsOn,proto3" json:"depends_on,omitempty"`
+	DependsOn []string `protobuf:"bytes,8,rep,name=depends_on,json=dependsOn,proto3" json:"depends_on,omitempty"`
+	// From is the branch, tag or commit that a local agent starts from, in place of the checkout's last commit.
+	From string `protobuf:"bytes,9,opt,name=from,proto3" json:"from,omitempty"`
+	// Directory is the caller's working folder. If that is in the checkout, a local agent's
+	// command starts in the same folder of its worktree.
+	Directory     string `protobuf:"bytes,10,opt,name=directory,proto3" json:"directory,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -310,6 +333,20 @@ func (x *CreateFleetAgentRequest) GetDependsOn() []string {
 		return x.DependsOn
 	}
 	return nil
+}
+
+func (x *CreateFleetAgentRequest) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *CreateFleetAgentRequest) GetDirectory() string {
+	if x != nil {
+		return x.Directory
+	}
+	return ""
 }
 
 type CreateFleetAgentResponse struct {
@@ -1176,10 +1213,13 @@ func (x *SyncFleetAgentResponse) GetMessage() string {
 }
 
 type DeleteFleetAgentRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
-	Environ       []byte                 `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
-	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Caller  *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Environ []byte                 `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
+	Name    string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// Landed deletes a local agent only if it has no task, and nothing that has not landed.
+	// Any other is returned with its status as it is, and the message says why it stays.
+	Landed        bool `protobuf:"varint,4,opt,name=landed,proto3" json:"landed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1233,6 +1273,13 @@ func (x *DeleteFleetAgentRequest) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *DeleteFleetAgentRequest) GetLanded() bool {
+	if x != nil {
+		return x.Landed
+	}
+	return false
 }
 
 type DeleteFleetAgentResponse struct {
@@ -2071,8 +2118,10 @@ func (x *ListFleetRolesRequest) GetProject() string {
 }
 
 type ListFleetRolesResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Roles         []*FleetRole           `protobuf:"bytes,1,rep,name=roles,proto3" json:"roles,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Roles []*FleetRole           `protobuf:"bytes,1,rep,name=roles,proto3" json:"roles,omitempty"`
+	// Land is the table [land] as it now stands. It is absent on Coder, and if that sets nothing which needs trust.
+	Land          *LandSettings `protobuf:"bytes,2,opt,name=land,proto3" json:"land,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2114,11 +2163,18 @@ func (x *ListFleetRolesResponse) GetRoles() []*FleetRole {
 	return nil
 }
 
+func (x *ListFleetRolesResponse) GetLand() *LandSettings {
+	if x != nil {
+		return x.Land
+	}
+	return nil
+}
+
 type TrustFleetRolesRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Caller  *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	Environ []byte                 `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
-	// Names left empty are all roles of the caller's checkout.
+	// Names are roles, or "land" for the table [land]. Left empty, they are all of those.
 	Names []string `protobuf:"bytes,3,rep,name=names,proto3" json:"names,omitempty"`
 	// Revoke takes trust back.
 	Revoke        bool `protobuf:"varint,4,opt,name=revoke,proto3" json:"revoke,omitempty"`
@@ -2187,7 +2243,9 @@ func (x *TrustFleetRolesRequest) GetRevoke() bool {
 type TrustFleetRolesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Roles are those named, as they now stand.
-	Roles         []*FleetRole `protobuf:"bytes,1,rep,name=roles,proto3" json:"roles,omitempty"`
+	Roles []*FleetRole `protobuf:"bytes,1,rep,name=roles,proto3" json:"roles,omitempty"`
+	// Land is the table [land] as it now stands. It is absent on Coder, and if that sets nothing which needs trust.
+	Land          *LandSettings `protobuf:"bytes,2,opt,name=land,proto3" json:"land,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2229,11 +2287,18 @@ func (x *TrustFleetRolesResponse) GetRoles() []*FleetRole {
 	return nil
 }
 
+func (x *TrustFleetRolesResponse) GetLand() *LandSettings {
+	if x != nil {
+		return x.Land
+	}
+	return nil
+}
+
 var File_coord_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x14coord/v1/fleet.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x14coord/v1/panes.proto\"\xb7\x04\n" +
+	"\x14coord/v1/fleet.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x1ccoord/v1/land_settings.proto\x1a\x14coord/v1/panes.proto\"\xe7\x04\n" +
 	"\n" +
 	"FleetAgent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
@@ -2255,10 +2320,12 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\x04spec\x18\x0f \x01(\tR\x04spec\x12>\n" +
 	"\bmetadata\x18\x10 \x03(\v2\".coord.v1.FleetAgent.MetadataEntryR\bmetadata\x12\x1f\n" +
 	"\vlast_output\x18\x11 \x01(\tR\n" +
-	"lastOutput\x1a;\n" +
+	"lastOutput\x12\x12\n" +
+	"\x04port\x18\x12 \x01(\x05R\x04port\x12\x1a\n" +
+	"\bwarnings\x18\x13 \x03(\tR\bwarnings\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xec\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9e\x02\n" +
 	"\x17CreateFleetAgentRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
@@ -2268,7 +2335,10 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\x04role\x18\x06 \x01(\tR\x04role\x12\x18\n" +
 	"\acommand\x18\a \x03(\tR\acommand\x12\x1d\n" +
 	"\n" +
-	"depends_on\x18\b \x03(\tR\tdependsOn\"`\n" +
+	"depends_on\x18\b \x03(\tR\tdependsOn\x12\x12\n" +
+	"\x04from\x18\t \x01(\tR\x04from\x12\x1c\n" +
+	"\tdirectory\x18\n" +
+	" \x01(\tR\tdirectory\"`\n" +
 	"\x18CreateFleetAgentResponse\x12*\n" +
 	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\\\n" +
@@ -2324,11 +2394,12 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\"^\n" +
 	"\x16SyncFleetAgentResponse\x12*\n" +
 	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"q\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\x89\x01\n" +
 	"\x17DeleteFleetAgentRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\x83\x01\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n" +
+	"\x06landed\x18\x04 \x01(\bR\x06landed\"\x83\x01\n" +
 	"\x18DeleteFleetAgentResponse\x12*\n" +
 	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12!\n" +
 	"\fsaved_commit\x18\x02 \x01(\tR\vsavedCommit\x12\x18\n" +
@@ -2393,16 +2464,18 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\x15ListFleetRolesRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x18\n" +
-	"\aproject\x18\x03 \x01(\tR\aproject\"C\n" +
+	"\aproject\x18\x03 \x01(\tR\aproject\"o\n" +
 	"\x16ListFleetRolesResponse\x12)\n" +
-	"\x05roles\x18\x01 \x03(\v2\x13.coord.v1.FleetRoleR\x05roles\"\x8a\x01\n" +
+	"\x05roles\x18\x01 \x03(\v2\x13.coord.v1.FleetRoleR\x05roles\x12*\n" +
+	"\x04land\x18\x02 \x01(\v2\x16.coord.v1.LandSettingsR\x04land\"\x8a\x01\n" +
 	"\x16TrustFleetRolesRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x14\n" +
 	"\x05names\x18\x03 \x03(\tR\x05names\x12\x16\n" +
-	"\x06revoke\x18\x04 \x01(\bR\x06revoke\"D\n" +
+	"\x06revoke\x18\x04 \x01(\bR\x06revoke\"p\n" +
 	"\x17TrustFleetRolesResponse\x12)\n" +
-	"\x05roles\x18\x01 \x03(\v2\x13.coord.v1.FleetRoleR\x05roles2\xd8\t\n" +
+	"\x05roles\x18\x01 \x03(\v2\x13.coord.v1.FleetRoleR\x05roles\x12*\n" +
+	"\x04land\x18\x02 \x01(\v2\x16.coord.v1.LandSettingsR\x04land2\xd8\t\n" +
 	"\fFleetService\x12Y\n" +
 	"\x10CreateFleetAgent\x12!.coord.v1.CreateFleetAgentRequest\x1a\".coord.v1.CreateFleetAgentResponse\x12V\n" +
 	"\x0fListFleetAgents\x12 .coord.v1.ListFleetAgentsRequest\x1a!.coord.v1.ListFleetAgentsResponse\x12P\n" +
@@ -2469,6 +2542,7 @@ var file_coord_v1_fleet_proto_goTypes = []any{
 	nil,                               // 33: coord.v1.FleetAgent.MetadataEntry
 	(*Pane)(nil),                      // 34: coord.v1.Pane
 	(*Caller)(nil),                    // 35: coord.v1.Caller
+	(*LandSettings)(nil),              // 36: coord.v1.LandSettings
 }
 var file_coord_v1_fleet_proto_depIdxs = []int32{
 	34, // 0: coord.v1.FleetAgent.pane:type_name -> coord.v1.Pane
@@ -2499,41 +2573,43 @@ var file_coord_v1_fleet_proto_depIdxs = []int32{
 	25, // 25: coord.v1.ListFleetProjectsResponse.projects:type_name -> coord.v1.FleetProject
 	35, // 26: coord.v1.ListFleetRolesRequest.caller:type_name -> coord.v1.Caller
 	28, // 27: coord.v1.ListFleetRolesResponse.roles:type_name -> coord.v1.FleetRole
-	35, // 28: coord.v1.TrustFleetRolesRequest.caller:type_name -> coord.v1.Caller
-	28, // 29: coord.v1.TrustFleetRolesResponse.roles:type_name -> coord.v1.FleetRole
-	1,  // 30: coord.v1.FleetService.CreateFleetAgent:input_type -> coord.v1.CreateFleetAgentRequest
-	3,  // 31: coord.v1.FleetService.ListFleetAgents:input_type -> coord.v1.ListFleetAgentsRequest
-	5,  // 32: coord.v1.FleetService.GetFleetAgent:input_type -> coord.v1.GetFleetAgentRequest
-	7,  // 33: coord.v1.FleetService.StartFleetTask:input_type -> coord.v1.StartFleetTaskRequest
-	9,  // 34: coord.v1.FleetService.CancelFleetTask:input_type -> coord.v1.CancelFleetTaskRequest
-	11, // 35: coord.v1.FleetService.RestartFleetAgent:input_type -> coord.v1.RestartFleetAgentRequest
-	13, // 36: coord.v1.FleetService.StopFleetAgent:input_type -> coord.v1.StopFleetAgentRequest
-	15, // 37: coord.v1.FleetService.SyncFleetAgent:input_type -> coord.v1.SyncFleetAgentRequest
-	17, // 38: coord.v1.FleetService.DeleteFleetAgent:input_type -> coord.v1.DeleteFleetAgentRequest
-	20, // 39: coord.v1.FleetService.ListFleetHistory:input_type -> coord.v1.ListFleetHistoryRequest
-	23, // 40: coord.v1.FleetService.ListFleetLog:input_type -> coord.v1.ListFleetLogRequest
-	26, // 41: coord.v1.FleetService.ListFleetProjects:input_type -> coord.v1.ListFleetProjectsRequest
-	29, // 42: coord.v1.FleetService.ListFleetRoles:input_type -> coord.v1.ListFleetRolesRequest
-	31, // 43: coord.v1.FleetService.TrustFleetRoles:input_type -> coord.v1.TrustFleetRolesRequest
-	2,  // 44: coord.v1.FleetService.CreateFleetAgent:output_type -> coord.v1.CreateFleetAgentResponse
-	4,  // 45: coord.v1.FleetService.ListFleetAgents:output_type -> coord.v1.ListFleetAgentsResponse
-	6,  // 46: coord.v1.FleetService.GetFleetAgent:output_type -> coord.v1.GetFleetAgentResponse
-	8,  // 47: coord.v1.FleetService.StartFleetTask:output_type -> coord.v1.StartFleetTaskResponse
-	10, // 48: coord.v1.FleetService.CancelFleetTask:output_type -> coord.v1.CancelFleetTaskResponse
-	12, // 49: coord.v1.FleetService.RestartFleetAgent:output_type -> coord.v1.RestartFleetAgentResponse
-	14, // 50: coord.v1.FleetService.StopFleetAgent:output_type -> coord.v1.StopFleetAgentResponse
-	16, // 51: coord.v1.FleetService.SyncFleetAgent:output_type -> coord.v1.SyncFleetAgentResponse
-	18, // 52: coord.v1.FleetService.DeleteFleetAgent:output_type -> coord.v1.DeleteFleetAgentResponse
-	21, // 53: coord.v1.FleetService.ListFleetHistory:output_type -> coord.v1.ListFleetHistoryResponse
-	24, // 54: coord.v1.FleetService.ListFleetLog:output_type -> coord.v1.ListFleetLogResponse
-	27, // 55: coord.v1.FleetService.ListFleetProjects:output_type -> coord.v1.ListFleetProjectsResponse
-	30, // 56: coord.v1.FleetService.ListFleetRoles:output_type -> coord.v1.ListFleetRolesResponse
-	32, // 57: coord.v1.FleetService.TrustFleetRoles:output_type -> coord.v1.TrustFleetRolesResponse
-	44, // [44:58] is the sub-list for method output_type
-	30, // [30:44] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	36, // 28: coord.v1.ListFleetRolesResponse.land:type_name -> coord.v1.LandSettings
+	35, // 29: coord.v1.TrustFleetRolesRequest.caller:type_name -> coord.v1.Caller
+	28, // 30: coord.v1.TrustFleetRolesResponse.roles:type_name -> coord.v1.FleetRole
+	36, // 31: coord.v1.TrustFleetRolesResponse.land:type_name -> coord.v1.LandSettings
+	1,  // 32: coord.v1.FleetService.CreateFleetAgent:input_type -> coord.v1.CreateFleetAgentRequest
+	3,  // 33: coord.v1.FleetService.ListFleetAgents:input_type -> coord.v1.ListFleetAgentsRequest
+	5,  // 34: coord.v1.FleetService.GetFleetAgent:input_type -> coord.v1.GetFleetAgentRequest
+	7,  // 35: coord.v1.FleetService.StartFleetTask:input_type -> coord.v1.StartFleetTaskRequest
+	9,  // 36: coord.v1.FleetService.CancelFleetTask:input_type -> coord.v1.CancelFleetTaskRequest
+	11, // 37: coord.v1.FleetService.RestartFleetAgent:input_type -> coord.v1.RestartFleetAgentRequest
+	13, // 38: coord.v1.FleetService.StopFleetAgent:input_type -> coord.v1.StopFleetAgentRequest
+	15, // 39: coord.v1.FleetService.SyncFleetAgent:input_type -> coord.v1.SyncFleetAgentRequest
+	17, // 40: coord.v1.FleetService.DeleteFleetAgent:input_type -> coord.v1.DeleteFleetAgentRequest
+	20, // 41: coord.v1.FleetService.ListFleetHistory:input_type -> coord.v1.ListFleetHistoryRequest
+	23, // 42: coord.v1.FleetService.ListFleetLog:input_type -> coord.v1.ListFleetLogRequest
+	26, // 43: coord.v1.FleetService.ListFleetProjects:input_type -> coord.v1.ListFleetProjectsRequest
+	29, // 44: coord.v1.FleetService.ListFleetRoles:input_type -> coord.v1.ListFleetRolesRequest
+	31, // 45: coord.v1.FleetService.TrustFleetRoles:input_type -> coord.v1.TrustFleetRolesRequest
+	2,  // 46: coord.v1.FleetService.CreateFleetAgent:output_type -> coord.v1.CreateFleetAgentResponse
+	4,  // 47: coord.v1.FleetService.ListFleetAgents:output_type -> coord.v1.ListFleetAgentsResponse
+	6,  // 48: coord.v1.FleetService.GetFleetAgent:output_type -> coord.v1.GetFleetAgentResponse
+	8,  // 49: coord.v1.FleetService.StartFleetTask:output_type -> coord.v1.StartFleetTaskResponse
+	10, // 50: coord.v1.FleetService.CancelFleetTask:output_type -> coord.v1.CancelFleetTaskResponse
+	12, // 51: coord.v1.FleetService.RestartFleetAgent:output_type -> coord.v1.RestartFleetAgentResponse
+	14, // 52: coord.v1.FleetService.StopFleetAgent:output_type -> coord.v1.StopFleetAgentResponse
+	16, // 53: coord.v1.FleetService.SyncFleetAgent:output_type -> coord.v1.SyncFleetAgentResponse
+	18, // 54: coord.v1.FleetService.DeleteFleetAgent:output_type -> coord.v1.DeleteFleetAgentResponse
+	21, // 55: coord.v1.FleetService.ListFleetHistory:output_type -> coord.v1.ListFleetHistoryResponse
+	24, // 56: coord.v1.FleetService.ListFleetLog:output_type -> coord.v1.ListFleetLogResponse
+	27, // 57: coord.v1.FleetService.ListFleetProjects:output_type -> coord.v1.ListFleetProjectsResponse
+	30, // 58: coord.v1.FleetService.ListFleetRoles:output_type -> coord.v1.ListFleetRolesResponse
+	32, // 59: coord.v1.FleetService.TrustFleetRoles:output_type -> coord.v1.TrustFleetRolesResponse
+	46, // [46:60] is the sub-list for method output_type
+	32, // [32:46] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_fleet_proto_init() }
@@ -2542,6 +2618,7 @@ func file_coord_v1_fleet_proto_init() {
 		return
 	}
 	file_coord_v1_common_proto_init()
+	file_coord_v1_land_settings_proto_init()
 	file_coord_v1_panes_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -1,0 +1,63 @@
+package local
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/fleet/supervisor"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// Stop implements [fleet.LocalBackend]. To stop an agent twice is no error.
+func (b *backend) Stop(ctx context.Context, name string) (*coordv1.StopFleetAgentResponse, error) {
+	a, unlock, err := b.findAndLockWhole(ctx, name, "stopped")
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if !supervisor.ReadState(a.supervisorDir).Live() {
+		view := a.describe(nil)
+		message := fmt.Sprintf("%s is not running: it is %s.", view.GetName(), view.GetStatus())
+		return &coordv1.StopFleetAgentResponse{Agent: view, Message: message}, nil
+	}
+
+	ctx = context.WithoutCancel(ctx) // The caller may be the agent that is about to end.
+	defer a.wakeWorker()
+	r := a.record()
+	if err := a.suspendTurn(ctx); err != nil {
+		return nil, err
+	}
+	if err := a.stopProcesses(ctx); err != nil {
+		return nil, err
+	}
+
+	restart := "coord fleet restart " + r.Name
+	if r.CustomCommand {
+		restart += " -- COMMAND"
+	}
+	message := fmt.Sprintf("Stopped %s, and kept its worktree and its tasks for `%s`.", r.Name, restart)
+	return &coordv1.StopFleetAgentResponse{Agent: a.describe(nil), Message: message}, nil
+}
+
+// findAndLockWhole is [Fleet.findAndLock] for a change that needs an agent with all of its parts.
+// Change completes the sentence "it cannot be".
+func (f *Fleet) findAndLockWhole(ctx context.Context, name, change string) (_ *agent, unlock func(), _ error) {
+	refuse := func(view *coordv1.FleetAgent) error {
+		wayOut := "wait until that is over"
+		if view.GetStatus() == fleet.Canceled {
+			wayOut = "delete it"
+		}
+		return errcode.Refused.Errorf("agent %q is %s, so it cannot be %s; %s", view.GetName(), view.GetStatus(), change, wayOut)
+	}
+	if err := f.refuseIfChanging(name, refuse); err != nil {
+		return nil, nil, err
+	}
+	a, unlock, err := f.findAndLock(ctx, name)
+	if err == nil && a.record().Stage != stageNone {
+		unlock()
+		return nil, nil, refuse(a.describe(nil))
+	}
+	return a, unlock, err
+}

@@ -1,0 +1,59 @@
+package fleet
+
+// This file has the calls that only the fleet on this machine can serve.
+
+import (
+	"context"
+	"fmt"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// localBackendForAgent is localBackend for a request that names an agent.
+func (s *Service) localBackendForAgent(req request, name, command string) (LocalBackend, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	return s.localBackend(req, command)
+}
+
+// RestartFleetAgent implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) RestartFleetAgent(ctx context.Context, req *coordv1.RestartFleetAgentRequest) (*coordv1.RestartFleetAgentResponse, error) {
+	b, err := s.localBackendForAgent(req, req.GetName(), "restart")
+	if err != nil {
+		return nil, err
+	}
+
+	a, err := b.Restart(ctx, req.GetName(), req.GetCommand())
+	if err != nil {
+		return nil, err
+	}
+	message := fmt.Sprintf("Launched %s again, which is %s.", a.GetName(), statusWithReason(a))
+	return &coordv1.RestartFleetAgentResponse{Agent: a, Message: message}, nil
+}
+
+// StopFleetAgent implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) StopFleetAgent(ctx context.Context, req *coordv1.StopFleetAgentRequest) (*coordv1.StopFleetAgentResponse, error) {
+	b, err := s.localBackendForAgent(req, req.GetName(), "stop")
+	if err != nil {
+		return nil, err
+	}
+	return b.Stop(ctx, req.GetName())
+}
+
+// SyncFleetAgent implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) SyncFleetAgent(ctx context.Context, req *coordv1.SyncFleetAgentRequest) (*coordv1.SyncFleetAgentResponse, error) {
+	b, err := s.localBackendForAgent(req, req.GetName(), "sync")
+	if err != nil {
+		return nil, err
+	}
+	return b.Sync(ctx, req.GetName())
+}
+
+func (s *Service) deleteIfLanded(ctx context.Context, req *coordv1.DeleteFleetAgentRequest) (*coordv1.DeleteFleetAgentResponse, error) {
+	b, err := s.localBackendForAgent(req, req.GetName(), "deleting only what has landed")
+	if err != nil {
+		return nil, err
+	}
+	return b.DeleteIfLanded(ctx, req.GetName())
+}
