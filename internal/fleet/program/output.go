@@ -60,11 +60,11 @@ func lastLines(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	text = text[len(text)-limit:]
-	if _, rest, ok := strings.Cut(text, "\n"); ok {
+	start := len(text) - limit
+	if _, rest, ok := strings.Cut(text[start-1:], "\n"); ok {
 		return rest
 	}
-	return strings.ToValidUTF8(text, "")
+	return strings.ToValidUTF8(text[start:], "")
 }
 
 // Display writes a command for a person to judge. It shows where each word ends, and masks secrets.

@@ -58,7 +58,7 @@ func Environment(ctx context.Context, dir string) (proc.Env, error) {
 
 func errNoEnvironment(cause string) error {
 	return errcode.Refused.Errorf("the environment that the agent was created with is lost, since its supervisor %s; "+
-		"`coord fleet restart` gives it yours", cause)
+		"`coord fleet restart` gives a stopped agent yours", cause)
 }
 
 // ask returns the supervisor's answer. That is cut short if ctx has ended.

@@ -53,7 +53,12 @@ func start(t *testing.T, argv ...string) (*pane, error) {
 
 	launch := supervisor.Launch{
 		Argv: argv,
-		Env:  proc.Env{"PATH": os.Getenv("PATH"), "API_KEY": "hunter2-env", "TMUX_PANE": "the caller's"},
+		Env: proc.Env{
+			"PATH":      os.Getenv("PATH"),
+			"API_KEY":   "hunter2-env",
+			"TMUX_PANE": "the caller's",
+			"LARGE":     largeValue(),
+		},
 		Dir:  p.workDir,
 		Tmux: p.server.Program,
 	}
@@ -62,6 +67,9 @@ func start(t *testing.T, argv ...string) (*pane, error) {
 		return nil
 	})
 }
+
+// largeValue is more than a pipe holds, and is neither one line nor UTF-8.
+func largeValue() string { return strings.Repeat("a=\n\xff", 25_000) }
 
 func startScript(t *testing.T, script string) *pane {
 	t.Helper()

@@ -1,6 +1,7 @@
 package trust_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -72,6 +73,27 @@ func TestTrustIsForExactlyWhatWasGranted(t *testing.T) {
 			}
 		}
 		expect(granted, "not trusted yet")
+	})
+}
+
+func TestReplaceEndsEarlierGrantsAndListenersHearOfEachChange(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, ws *store.Workspace) {
+		s := trust.New(ws, func(checkout string) string { return checkout })
+		changes := 0
+		s.OnChange(func() { changes++ })
+		earlier := s.Fingerprint(trust.Subject{Kind: "land", Name: "land", Checkout: "/a", Entry: "e1"})
+		later := s.Fingerprint(trust.Subject{Kind: "land", Name: "land", Checkout: "/a", Entry: "e2"})
+		elsewhere := s.Fingerprint(trust.Subject{Kind: "land", Name: "land", Checkout: "/b", Entry: "e1"})
+
+		if err := errors.Join(s.Grant(t.Context(), earlier, elsewhere), s.Replace(t.Context(), later)); err != nil {
+			t.Fatal(err)
+		}
+		if err := errors.Join(s.Check(t.Context(), later), s.Check(t.Context(), elsewhere)); err != nil {
+			t.Error(err)
+		}
+		if err := s.Check(t.Context(), earlier); errcode.Of(err) != errcode.Refused || changes != 2 {
+			t.Errorf("got %v after %d changes", err, changes)
+		}
 	})
 }
 
