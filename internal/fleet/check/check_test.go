@@ -33,7 +33,7 @@ func TestAPassIsNotRunAgainWithoutTheChange(t *testing.T) {
 	r := newRig(t, `git rev-parse HEAD >> ~/log`)
 	commit := r.commit("a", "1")
 	r.expect(commit, r.base, Passed, "")
-	bustest.Equal(t, r.words("log"), []string{commit})
+	equalWords(t, r.words("log"), []string{commit})
 }
 
 func TestABrokenCheckIsThePersonsProblem(t *testing.T) {
@@ -77,7 +77,7 @@ func TestOnlyTheMainCheckoutsTrustedCommandRuns(t *testing.T) {
 
 	r.configure(`echo edited >> ~/log`)
 	bustest.Equal(t, r.expect(r.base, "", NeedsPerson, "coord fleet trust land").Untrusted, true)
-	bustest.Equal(t, r.words("log"), []string{"trusted"})
+	equalWords(t, r.words("log"), []string{"trusted"})
 }
 
 func TestWithNoCheckNothingIsNeeded(t *testing.T) {
@@ -123,7 +123,7 @@ func TestTheCheckHasTheCallersEnvironmentButNotTheirIdentity(t *testing.T) {
 	r := newRig(t, `echo $MINE $COORD_PORT ${COORD_AGENT-nobody} ${GIT_DIR-own} ${COORD_SUPERVISOR-none} > ~/log`)
 	r.Vars = append(r.Vars, "MINE=mine", "COORD_PORT=1", "COORD_AGENT=ada", "GIT_DIR=/nowhere", "COORD_SUPERVISOR=2")
 	r.expectPass(r.base)
-	bustest.Equal(t, r.words("log"), []string{"mine", "19000", "nobody", "own", "none"})
+	equalWords(t, r.words("log"), []string{"mine", "19000", "nobody", "own", "none"})
 }
 
 func TestOutputIsCappedAndHasNoCredential(t *testing.T) {
@@ -156,5 +156,5 @@ func TestChecksShareABoundedSetOfWorktreesAndNoPort(t *testing.T) {
 	running.Wait()
 
 	bustest.Equal(t, len(slices.Compact(slices.Sorted(slices.Values(r.words("trees"))))), 2)
-	bustest.Equal(t, slices.Sorted(slices.Values(r.words("ports")[:2])), []string{"19000", "19010"})
+	equalWords(t, slices.Sorted(slices.Values(r.words("ports")[:2])), []string{"19000", "19010"})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -91,6 +92,13 @@ func (r *rig) expectPass(commit string) {
 func (r *rig) words(name string) []string {
 	text, _ := os.ReadFile(filepath.Join(r.Home, name)) // It is absent until a check writes it.
 	return strings.Fields(string(text))
+}
+
+func equalWords(t *testing.T, got, want []string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }
 
 // makeLatch makes a named pipe in the home folder, on which a check can wait for a line.

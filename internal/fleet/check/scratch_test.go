@@ -26,7 +26,7 @@ func TestTheCheckSeesTheCommitAloneAndLeavesNoTrace(t *testing.T) {
 	before := state()
 	r.expectPass(commit)
 	bustest.Equal(t, state(), before)
-	bustest.Equal(t, bustest.Must(workspace.ResolveIn(r.Home, r.Dir)).Checkouts(), []string{r.Dir})
+	equalWords(t, bustest.Must(workspace.ResolveIn(r.Home, r.Dir)).Checkouts(), []string{r.Dir})
 }
 
 func TestOnlyIgnoredFilesLastFromOneCheckToTheNext(t *testing.T) {
@@ -38,7 +38,7 @@ func TestOnlyIgnoredFilesLastFromOneCheckToTheNext(t *testing.T) {
 
 	r.expectPass(first)
 	r.expectPass(second)
-	bustest.Equal(t, r.words("log"), []string{"clean", "warm", "cache", "tracked", "victim"})
+	equalWords(t, r.words("log"), []string{"clean", "warm", "cache", "tracked", "victim"})
 }
 
 func TestAFileIsNewerInWholeSecondsThanACacheOfItsLastVersion(t *testing.T) {

@@ -36,7 +36,7 @@ func (b *backend) LandSettings(ctx context.Context, project string) (*coordv1.La
 func (f *Fleet) setLandTrust(ctx context.Context, checkout string, revoke bool) (changed bool, _ error) {
 	land, err := settings.PeekLand(ctx, checkout)
 	if revoke {
-		// A table that has become invalid, or is gone, can still be untrusted.
+		// Trust can be taken back from a table that has become invalid, or is gone.
 		revoked, err := settings.UntrustLand(ctx, f.opts.Trust, checkout)
 		return revoked || land.NeedsTrust(), err
 	}

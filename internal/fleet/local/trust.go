@@ -31,7 +31,7 @@ func (b *backend) Trust(ctx context.Context, roleNames []string, revoke bool) ([
 	}
 
 	var hasLand bool
-	if len(roleNames) == 0 || slices.ContainsFunc(roleNames, settings.NamesLand) {
+	if settings.CoversLand(roleNames) {
 		hasLand, err = b.setLandTrust(ctx, checkout, revoke)
 		if err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,6 +64,9 @@ func NamesLand(name string) bool {
 	return strings.EqualFold(name, landName) || strings.EqualFold(name, "["+landName+"]")
 }
 
+// CoversLand reports whether the names in a change of trust take in the table [land]. No names mean all.
+func CoversLand(names []string) bool { return len(names) == 0 || slices.ContainsFunc(names, NamesLand) }
+
 // NeedsTrust reports whether the table makes coord do anything that it would not do without it.
 func (l Land) NeedsTrust() bool { return len(l.Check) > 0 || l.Onto != "" }
 
@@ -76,10 +80,18 @@ func ReadLand(ctx context.Context, grants *trust.Store, repository string) (Land
 
 	err = grants.Check(ctx, land.fingerprint(grants, repository))
 	if errcode.Of(err) == errcode.Refused {
-		err = errcode.Refused.Errorf("[land] in %s needs trust (%w); "+
-			"a person can see it with `coord fleet roles` and run `coord fleet trust land`", FileName, err)
+		err = errcode.Refused.Errorf("[land] in %s needs trust (%w); a person can see it with `coord fleet roles` "+
+			"and run `coord fleet trust land`%s", FileName, err, land.warning())
 	}
 	return land, err
+}
+
+// warning ends a request for trust with what the person would allow.
+func (l Land) warning() string {
+	if len(l.Check) == 0 {
+		return ""
+	}
+	return ", which lets the check run agents' code outside their editors' sandboxes"
 }
 
 // PeekLand is [ReadLand] for a caller that only shows the table, and so need not ask whether it is trusted.
@@ -114,10 +126,16 @@ func landSubject(repository string) trust.Subject {
 // fingerprint leaves out the scripts that the commands name. The check runs those of the commit that it
 // checks, like all its other code, so trust would end with each landing that touched one, and guard nothing.
 func (l Land) fingerprint(grants *trust.Store, repository string) trust.Fingerprint {
-	entry := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %d %t %q", l.Check, l.Setup, l.Timeout, l.MaxChecks, l.Auto, l.Onto))
 	subject := landSubject(repository)
-	subject.Entry = hex.EncodeToString(entry[:])
+	subject.Entry = l.entry()
 	return grants.Fingerprint(subject)
+}
+
+// entry returns a hash of all the settings. It is stored, so a change to this function ends every grant.
+func (l Land) entry() string {
+	text := fmt.Appendf(nil, "%q %q %d %d %t %q", l.Check, l.Setup, l.Timeout, l.MaxChecks, l.Auto, l.Onto)
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:])
 }
 
 // TargetOf returns the branch that work in a repository lands on: a trusted onto, else began, which is

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/agentcoord/coord/internal/bus/bustest"
 	"github.com/agentcoord/coord/internal/host/trust"
 	"github.com/agentcoord/coord/internal/host/workspace"
@@ -29,7 +31,7 @@ func TestLandAsUsersSaveIt(t *testing.T) {
 	r := testenv.NewRepo(t)
 	path := r.Write(FileName, "\ufeff[Land]\r\nCheck = '! grep TODO a'\r\nauto = true\r\nonto = 'release/é'\r\n"+
 		"timeout = '90s'\r\nmax_checks = 1\r\n[fleet]\r\nsetup = ['npm', 'ci']\r\n[roles.a]\r\nmistyped = 1\r\n")
-	bustest.Equal(t, bustest.Must(PeekLand(t.Context(), r.Dir)), Land{
+	want := Land{
 		Check:     []string{"/bin/sh", "-c", "! grep TODO a"},
 		Setup:     []string{"npm", "ci"},
 		Timeout:   90 * time.Second,
@@ -37,7 +39,10 @@ func TestLandAsUsersSaveIt(t *testing.T) {
 		Auto:      true,
 		Onto:      "release/é",
 		Source:    path,
-	})
+	}
+	if diff := cmp.Diff(want, bustest.Must(PeekLand(t.Context(), r.Dir))); diff != "" {
+		t.Error(diff)
+	}
 }
 
 var badLands = map[string]string{

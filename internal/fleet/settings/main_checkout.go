@@ -86,3 +86,13 @@ func gitIn(gitDir string) git.Runner {
 	env := proc.EnvOf(os.Environ()...).Without("GIT_WORK_TREE", "GIT_COMMON_DIR")
 	return git.ForCaller(env, gitDir).WithEnv("GIT_DIR=" + gitDir)
 }
+
+// HasOtherLand reports whether a checkout's own file has a table [land] that differs from the one that counts.
+func HasOtherLand(checkout string, counted Land) bool {
+	text, err := readFile(filepath.Join(checkout, FileName))
+	if err != nil {
+		return false
+	}
+	own, err := parseLand(text)
+	return err == nil && own.NeedsTrust() && own.entry() != counted.entry()
+}

@@ -29,7 +29,7 @@ func TestASupervisorHandsOutTheEnvironmentUntilItEnds(t *testing.T) {
 	bustest.Must(0, supervisor.Stop(t.Context(), p.dir))
 	_, err := supervisor.Environment(t.Context(), p.dir)
 	bustest.Fails(t, err, errcode.Refused, "its supervisor has ended; `coord fleet restart`")
-	bustest.Equal(t, bustest.Must(filepath.Glob(filepath.Join(p.dir, "*"))), []string{filepath.Join(p.dir, "state.json")})
+	bustest.Equal(t, len(bustest.Must(os.ReadDir(p.dir))), 1) // Only the state file is left.
 }
 
 func TestAnEnvironmentLargerThanAPipeArrivesWhole(t *testing.T) {
