@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"strconv"
 
 	"github.com/agentcoord/coord/internal/fleet/program"
 	"github.com/agentcoord/coord/internal/fleet/settings"
+	"github.com/agentcoord/coord/internal/fleet/worktree"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/trust"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -18,8 +20,8 @@ import (
 type Options struct {
 	// Dir is the folder for the scratch worktrees.
 	Dir string
-	// Home is the folder with the state of all workspaces, whose checks share the machine's ports.
-	// It defaults to Dir.
+	// Home is the folder with the state of all workspaces, whose agents and checks share the machine's ports.
+	// It defaults to the parent of Dir.
 	Home  string
 	Trust *trust.Store
 	// AddProgram keeps a process and its descendants from being taken for the person.
@@ -103,13 +105,11 @@ func (r *Runner) run(ctx context.Context, req Request) Result {
 		return withoutRunning(err)
 	}
 
-	ports, err := reservePorts(cmp.Or(r.opts.Home, r.opts.Dir))
+	port, err := scratch.reservePorts(ctx, worktree.PortsIn(cmp.Or(r.opts.Home, filepath.Dir(r.opts.Dir))))
 	if err != nil {
 		return needsPerson("", "the check has no ports: %v", err)
 	}
-	defer ports.release()
-
-	env := program.NeutralEnv(req.Env).With(proc.Env{"COORD_PORT": strconv.Itoa(ports.first), "PWD": scratch.tree()})
+	env := program.NeutralEnv(req.Env).With(proc.Env{"COORD_PORT": strconv.Itoa(port), "PWD": scratch.tree()})
 	j := &job{land: land, scratch: scratch, env: env, addProgram: r.opts.AddProgram}
 	return j.judge(ctx, req.Commit, req.Without)
 }

@@ -120,10 +120,10 @@ func TestACanceledCheckEndsAndGivesNoVerdict(t *testing.T) {
 }
 
 func TestTheCheckHasTheCallersEnvironmentButNotTheirIdentity(t *testing.T) {
-	r := newRig(t, `echo $MINE $COORD_PORT ${COORD_AGENT-nobody} ${GIT_DIR-own} ${COORD_SUPERVISOR-none} > ~/log`)
+	r := newRig(t, `echo $MINE $((COORD_PORT > 1)) ${COORD_AGENT-nobody} ${GIT_DIR-own} ${COORD_SUPERVISOR-none} > ~/log`)
 	r.Vars = append(r.Vars, "MINE=mine", "COORD_PORT=1", "COORD_AGENT=ada", "GIT_DIR=/nowhere", "COORD_SUPERVISOR=2")
 	r.expectPass(r.base)
-	equalWords(t, r.words("log"), []string{"mine", "19000", "nobody", "own", "none"})
+	equalWords(t, r.words("log"), []string{"mine", "1", "nobody", "own", "none"})
 }
 
 func TestOutputIsCappedAndHasNoCredential(t *testing.T) {
@@ -156,5 +156,7 @@ func TestChecksShareABoundedSetOfWorktreesAndNoPort(t *testing.T) {
 	running.Wait()
 
 	bustest.Equal(t, len(slices.Compact(slices.Sorted(slices.Values(r.words("trees"))))), 2)
-	equalWords(t, slices.Sorted(slices.Values(r.words("ports")[:2])), []string{"19000", "19010"})
+	if ports := r.words("ports"); ports[0] == ports[1] {
+		t.Errorf("two checks had the port %s at once", ports[0])
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/agentcoord/coord/internal/fleet/settings"
@@ -45,43 +47,76 @@ func (s *scratch) markUsed() {
 	_ = os.Chtimes(s.dir, now, now) // The check may have removed the folder.
 }
 
+// reservePorts returns the first of the worktree's ports, which it has until it is removed.
+func (s *scratch) reservePorts(ctx context.Context, ports worktree.Ports) (int, error) {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return 0, err
+	}
+	return ports.Reserve(ctx, s.dir)
+}
+
 // checkOut gives the worktree exactly the files of a commit, and keeps only those others that
 // git ignores, which are the caches of builds. It returns what [worktree.Prepare] could not do.
 func (s *scratch) checkOut(ctx context.Context, env proc.Env, commit string) (warnings []string, _ error) {
-	isReused := !s.lastUsed().IsZero()
-	err := s.reset(ctx, env, commit)
-	if err != nil && isReused && ctx.Err() == nil {
-		// An earlier check, or a kill, may have left it in any state.
-		err = s.remove()
-		if err == nil {
-			err = s.reset(ctx, env, commit)
-		}
+	isReused := exists(s.gitDir())
+	warnings, err := s.reset(ctx, env, commit)
+	if err == nil || !isReused || ctx.Err() != nil {
+		return warnings, err
 	}
-	if err != nil {
+
+	// An earlier check, or a kill, may have left it in any state.
+	if err := errors.Join(removeAll(s.tree()), removeAll(s.gitDir())); err != nil {
+		return nil, err
+	}
+	return s.reset(ctx, env, commit)
+}
+
+func (s *scratch) reset(ctx context.Context, env proc.Env, commit string) (warnings []string, _ error) {
+	// Even if the person's checkout is sparse, the check sees all files.
+	g := git.ForCaller(env, s.tree()).At(s.gitDir(), s.tree()).WithConfig("core.sparseCheckout=false")
+	if err := s.resetFiles(ctx, g, commit); err != nil {
 		return nil, err
 	}
 
-	main := settings.MainCheckout(ctx, s.repository)
-	if main == "" {
-		return nil, nil
+	reusesSubmodules := exists(filepath.Join(s.gitDir(), "modules"))
+	if reusesSubmodules {
+		const clean = "git reset --quiet --hard && git clean -ffdq"
+		if _, err := g.Run(ctx, "submodule", "foreach", "--quiet", "--recursive", clean); err != nil {
+			return nil, err
+		}
 	}
-	return worktree.Prepare(ctx, env, main, s.tree()), nil
+	if main := settings.MainCheckout(ctx, s.repository); main != "" {
+		warnings = worktree.Prepare(ctx, env, main, s.tree())
+	}
+	if reusesSubmodules {
+		return warnings, checkSubmodulePins(ctx, g)
+	}
+	return warnings, nil
 }
 
-func (s *scratch) reset(ctx context.Context, env proc.Env, commit string) error {
-	// Even if the person's checkout is sparse, the check sees all files.
-	g := git.ForCaller(env, s.tree()).At(s.gitDir(), s.tree()).WithConfig("core.sparseCheckout=false")
-	lastUsed := s.lastUsed()
+// resetFiles checks out a commit, less its submodules.
+func (s *scratch) resetFiles(ctx context.Context, g git.Runner, commit string) error {
+	if err := s.outwaitCaches(ctx, g); err != nil {
+		return err
+	}
 	if err := s.link(ctx, g, commit); err != nil {
 		return err
 	}
-	if err := outwaitCaches(ctx, g, lastUsed); err != nil {
+	worktree.ShareFilterFiles(ctx, g)
+	_, err := g.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "--end-of-options", commit)
+	if err != nil {
 		return err
 	}
-	if _, err := g.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "--end-of-options", commit); err != nil {
-		return err
+	_, err = g.Run(ctx, "clean", "-ffdq")
+	return err
+}
+
+// checkSubmodulePins fails if a submodule is still where an earlier check had it, with other code.
+func checkSubmodulePins(ctx context.Context, g git.Runner) error {
+	lines, err := g.Lines(ctx, "submodule", "status", "--recursive")
+	if slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, "+") }) {
+		return errors.New("a submodule is not at the commit that is pinned")
 	}
-	_, err := g.Run(ctx, "clean", "-ffdq")
 	return err
 }
 
@@ -114,9 +149,11 @@ func writeLine(path, line string) error { return os.WriteFile(path, []byte(line+
 
 // outwaitCaches waits for the second in which the last check ended to pass, if that check left any
 // file. Python and some makes compare times in whole seconds, and would take a cache for up to date.
-func outwaitCaches(ctx context.Context, g git.Runner, lastUsed time.Time) error {
-	nextSecond := lastUsed.Truncate(time.Second).Add(time.Second + clockSlack)
-	if wait := time.Until(nextSecond); wait <= 0 || wait > time.Second+clockSlack {
+func (s *scratch) outwaitCaches(ctx context.Context, g git.Runner) error {
+	nextSecond := s.lastUsed().Truncate(time.Second).Add(time.Second + clockSlack)
+	wait := time.Until(nextSecond)
+	// A longer wait means that the clock has been set back.
+	if wait <= 0 || wait > time.Second+clockSlack || !exists(s.gitDir()) {
 		return nil
 	}
 	left, err := g.Items(ctx, "ls-files", "-z", "--others", "--directory")
@@ -126,16 +163,21 @@ func outwaitCaches(ctx context.Context, g git.Runner, lastUsed time.Time) error 
 	return retry.Sleep(ctx, time.Until(nextSecond))
 }
 
-// remove deletes the worktree, also if a build has made folders in it read-only, as Go's does.
-func (s *scratch) remove() error {
-	if os.RemoveAll(s.dir) == nil {
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// removeAll deletes a folder, also if a build has made folders in it read-only, as Go's does.
+func removeAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
 		return nil
 	}
-	_ = filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			_ = os.Chmod(path, 0o700) //nolint:gosec // A folder has to be entered. RemoveAll reports what stays.
 		}
 		return nil
 	})
-	return os.RemoveAll(s.dir)
+	return os.RemoveAll(dir)
 }

@@ -102,6 +102,44 @@ func TestASparseShallowCloneWithAFilterIsCheckedInFull(t *testing.T) {
 	r.expectPass(commit)
 }
 
+func TestAFilterFindsItsKeyAndIncludedFilesAreUpToDate(t *testing.T) {
+	r := newRig(t, `cat secret .env > ~/log`)
+	commit := r.commit(".gitattributes", "secret filter=vault", "secret", "text\n",
+		".gitignore", ".env", ".worktreeinclude", ".env")
+	r.Write(".git/vault/key", "key\n")
+	r.Git("config", "filter.vault.smudge", `cat "$(git rev-parse --git-dir)/vault/key" -`)
+
+	for _, value := range []string{"old", "newer"} {
+		r.Write(".env", value)
+		r.expectPass(commit)
+		equalWords(t, r.words("log"), []string{"key", "text", value})
+	}
+}
+
+func TestASubmoduleHasThePinnedCodeOrNone(t *testing.T) {
+	r := newRig(t, `cat lib/* > ~/log; echo left > lib/left; echo dirty > lib/code`)
+	lib := r.In(filepath.Join(r.Dir, "lib"))
+	r.Git("init", "-q", lib.Dir)
+	pin := func(code string) string {
+		lib.Write("code", code)
+		lib.Git("add", "-A")
+		lib.Git("-c", "user.name=pat", "-c", "user.email=pat@example.com", "commit", "-qm", "Change")
+		return r.commit(".gitmodules", "[submodule \"lib\"]\npath = lib\nurl = ./lib\n")
+	}
+	first := pin("one")
+	second := pin("two")
+	r.Git("submodule", "init")
+	r.Git("update-index", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",lib")
+	r.Git("commit", "-qm", "Pin a commit that is elsewhere")
+
+	r.expectPass(first)
+	equalWords(t, r.words("log"), []string{"one"})
+	r.expectPass(second)
+	equalWords(t, r.words("log"), []string{"two"})
+	r.expectPass(r.head())
+	equalWords(t, r.words("log"), nil)
+}
+
 func TestABareRepositoryIsChecked(t *testing.T) {
 	r := newRig(t, `git status && test -e a`)
 	r.Git("add", "-f", settings.FileName)

@@ -19,11 +19,15 @@ import (
 // MainBranch returns the branch that a repository's main checkout is on, or that the HEAD of a bare
 // repository names. It is empty if there is none. It runs git only if the refs are in a reftable.
 func MainBranch(ctx context.Context, repository string) string {
-	gitDir := workspace.SharedGitDir(repository)
+	return headBranch(ctx, workspace.SharedGitDir(repository))
+}
+
+// headBranch is [MainBranch] for any git folder, also that of a worktree.
+func headBranch(ctx context.Context, gitDir string) string {
 	switch {
 	case gitDir == "":
 		return ""
-	case workspace.UsesReftable(gitDir):
+	case workspace.UsesReftable(workspace.CommonDir(gitDir)):
 		branch, _ := gitIn(gitDir).Run(ctx, "branch", "--show-current") // On failure, there is none.
 		return branch
 	}
@@ -40,11 +44,12 @@ func MainCheckout(ctx context.Context, repository string) string {
 	if branch == "" {
 		return ""
 	}
-	checkout, err := gitIn(workspace.SharedGitDir(repository)).CheckoutOf(ctx, branch)
-	if err != nil || checkout == "" || workspace.GitDirOf(checkout) == "" {
-		return ""
+	for _, worktree := range workspace.Worktrees(workspace.SharedGitDir(repository)) {
+		if headBranch(ctx, workspace.GitDirOf(worktree)) == branch {
+			return worktree
+		}
 	}
-	return checkout
+	return ""
 }
 
 // readMainFile returns the text of the settings that count for a repository, and where they are.

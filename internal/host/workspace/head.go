@@ -9,6 +9,9 @@ import (
 // empty outside git.
 func SharedGitDir(checkout string) string { return findRepository(checkout).GitDir }
 
+// Worktrees returns the worktrees of a shared git folder that still exist, without the main checkout.
+func Worktrees(gitDir string) []string { return listWorktrees(gitDir) }
+
 // HasNoMainCheckout reports whether a checkout belongs to a bare repository.
 func HasNoMainCheckout(checkout string) bool {
 	w := findRepository(checkout)
