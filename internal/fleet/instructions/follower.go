@@ -21,12 +21,19 @@ import (
 // retryDelay is the pause before another try at a bus that was away.
 const retryDelay = 5 * time.Second
 
+// Members is the part of [fleet.Members] that a [Follower] needs.
+type Members interface {
+	All() []fleet.Member
+	Env(ctx context.Context, id string) (proc.Env, error)
+	OnChange(fn func())
+}
+
 // FollowerOptions is what a [Follower] needs from the daemon.
 type FollowerOptions struct {
 	Store    *store.Workspace // this machine's store, also when a hub is linked
 	Trust    *trust.Store
 	Contexts Contexts
-	Members  fleet.Members
+	Members  Members
 	// EnsureBaseline gives an agent a baseline if it has none, so that it can be stale.
 	EnsureBaseline func(ctx context.Context, agentID, checkout string) error
 	// SyncIfClean brings the target into the worktree of a member that has no task and nothing uncommitted.
@@ -77,10 +84,13 @@ func (f *Follower) schedule() {
 
 // Run follows the targets until ctx ends. It does nothing while no branch moves and no member changes.
 func (f *Follower) Run(ctx context.Context) error {
-	branches := &branchWatch{moved: f.schedule}
+	watcher, err := change.NewWatcher(ctx, func(change.Branch) { f.schedule() })
+	if err != nil {
+		return err
+	}
 	for ctx.Err() == nil {
 		var retry <-chan time.Time
-		if again := f.round(ctx, branches); again {
+		if again := f.round(ctx, watcher); again {
 			retry = time.After(retryDelay)
 		}
 		select {
@@ -93,7 +103,7 @@ func (f *Follower) Run(ctx context.Context) error {
 }
 
 // round looks at every member, and syncs those that are free. It reports whether another try is due.
-func (f *Follower) round(ctx context.Context, branches *branchWatch) (again bool) {
+func (f *Follower) round(ctx context.Context, watcher *change.Watcher) (again bool) {
 	members := f.opts.Members.All()
 	f.forgetAllBut(members)
 
@@ -112,7 +122,7 @@ func (f *Follower) round(ctx context.Context, branches *branchWatch) (again bool
 		watched = append(watched, w.branchesToWatch(ctx, member)...)
 	}
 
-	if err := branches.set(ctx, watched); err != nil && ctx.Err() == nil {
+	if err := watcher.Watch(watched); err != nil && ctx.Err() == nil {
 		f.opts.Log.Warn(ctx, "cannot watch the fleet's targets", slog.Error(err))
 	}
 	return again
