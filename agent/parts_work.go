@@ -33,6 +33,9 @@ func startWork(ctx context.Context, d *daemon) error {
 	})
 	d.startWorker(ctx, "work", d.work.Run)
 
+	if err := coordv1.DRPCRegisterWorkService(d.router, d.work); err != nil {
+		return err
+	}
 	return coordv1.DRPCRegisterTaskService(rpc.OnlyMethods(d.router, work.Methods()...), d.work)
 }
 

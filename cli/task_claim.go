@@ -40,7 +40,7 @@ priority, then the oldest. Exactly one claim wins; the others exit with 1 and le
 			return err
 		}
 
-		req := &coordv1.ClaimTaskRequest{Id: optionalArg(args, 0), WaitMs: waitMs, LeaseMs: leaseMs}
+		req := &coordv1.ClaimTaskRequest{Id: optionalArg(args, 0), WaitMs: waitMs, LeaseMs: leaseMs, Environ: packedEnviron()}
 		resp, err := c.Tasks().ClaimTask(ctx, req)
 		if err != nil {
 			return err

@@ -14,9 +14,16 @@ import (
 
 func (a *app) taskDoneCommand() *cobra.Command {
 	return a.withTaskUpdate(&coordv1.UpdateTaskRequest{Status: "completed"}, withResultFlag(&cobra.Command{
-		Use:     "done ID [NOTE]",
-		Short:   "Complete a task that you hold",
-		Example: `  coord task done 3f2a9c1e --result '{"verdict":"ship"}'`,
+		Use:   "done ID [NOTE]",
+		Short: "Complete a task that you hold",
+		Long: `Complete a task that you hold, and record its work. In a fleet worktree that commits what is
+uncommitted; in any other checkout the work is the commits made since the claim.
+
+If the repository has a check and the task has changed something, this waits for the check, and exits
+with 1 unless it passes. The check goes on if you stop waiting. When a check needs you, run this for
+its holder to check again in your environment, or add --force to complete the task unchecked.`,
+		Example: `  coord task done 3f2a9c1e --result '{"verdict":"ship"}'
+  coord task done 3f2a9c1e --timeout 1m`,
 	}))
 }
 
@@ -85,6 +92,11 @@ func (a *app) withTaskUpdate(req *coordv1.UpdateTaskRequest, cmd *cobra.Command)
 	cmd.ValidArgsFunction = firstArgOnly(a.completeWith(taskIDs(statusToComplete)))
 	cmd.Flags().BoolVar(&req.Force, "force", false,
 		"do it though the task is someone else's; this is recorded, and its holder is told")
+	checkWaitFlag := func() (int64, error) { return 0, nil }
+	if mayComplete := req.GetStatus() == "completed" || cmd.Name() == "update"; mayComplete {
+		checkWaitFlag = addTimeoutFlag(cmd)
+		cmd.Flags().Lookup("timeout").Usage = "wait at most this long for the check, such as 30s, then exit with 124"
+	}
 
 	cmd.RunE = a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) (err error) {
 		req.Id = args[0]
@@ -99,15 +111,37 @@ func (a *app) withTaskUpdate(req *coordv1.UpdateTaskRequest, cmd *cobra.Command)
 			}
 		}
 
-		resp, err := c.Tasks().UpdateTask(ctx, req)
+		req.CheckWaitMs, err = checkWaitFlag()
 		if err != nil {
 			return err
 		}
-		task := resp.GetTask()
-		return a.print(task, func() {
-			a.out.Printf("Task %s is %s.\n", shortID(task.GetId()), taskStatus(task))
-			a.printContextChange(task)
-		})
+		return a.updateTask(ctx, c, req)
 	})
 	return cmd
+}
+
+func (a *app) updateTask(ctx context.Context, c *agentsocket.Client, req *coordv1.UpdateTaskRequest) error {
+	completes := req.GetStatus() == "completed"
+	label := "Updating the task"
+	if completes {
+		label = "Recording and checking the work"
+	}
+	req.Environ = packedEnviron()
+	stopProgress := a.errOut.Progress(label)
+	resp, err := c.Tasks().UpdateTask(ctx, req)
+	stopProgress()
+	if err != nil {
+		return err
+	}
+
+	task := resp.GetTask()
+	err = a.print(task, func() {
+		a.out.Printf("Task %s is %s.\n", shortID(task.GetId()), taskStatus(task))
+		a.printTaskWork(task)
+		a.printContextChange(task)
+	})
+	if err != nil || !completes {
+		return err
+	}
+	return waitStatus(task.GetStatus() == "completed", task.GetCheck().GetState() == "running")
 }

@@ -181,7 +181,11 @@ func listTasks(ctx context.Context, c *call) (fields, error) {
 }
 
 func claimTask(ctx context.Context, c *call) (fields, error) {
-	resp, err := c.takeTask(ctx, &coordv1.ClaimTaskRequest{Id: c.text("task_id"), WaitMs: c.waitMs()})
+	resp, err := c.takeTask(ctx, &coordv1.ClaimTaskRequest{
+		Id:      c.text("task_id"),
+		WaitMs:  c.waitMs(),
+		Environ: c.packedEnviron(),
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -192,6 +196,9 @@ func claimTask(ctx context.Context, c *call) (fields, error) {
 	}
 	return fields{"ok": true, "task": taskFields(resp.GetTask())}, nil
 }
+
+// checkWaitMs is how long update_task waits for the check. Editors give up on a call that takes a minute.
+const checkWaitMs = 20_000
 
 func updateTask(ctx context.Context, c *call) (fields, error) {
 	resp, err := c.tasks.UpdateTask(ctx, &coordv1.UpdateTaskRequest{
@@ -204,9 +211,30 @@ func updateTask(ctx context.Context, c *call) (fields, error) {
 		RemoveDependencies: c.list("remove_dependencies"),
 		Retry:              c.flag("retry", false),
 		Force:              c.flag("force", false),
+		Environ:            c.packedEnviron(),
+		CheckWaitMs:        checkWaitMs,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return fields{"ok": true, "task": taskFields(resp.GetTask())}, nil
+
+	task := resp.GetTask()
+	f := fields{"ok": true, "task": taskFields(task)}
+	if c.text("status") != "completed" || task.GetStatus() == "completed" {
+		return f, nil
+	}
+	switch task.GetCheck().GetState() {
+	case "running":
+		f["hint"] = "not completed yet: the check is running, and its outcome will come as a message; you can end your turn"
+	case "failed":
+		f["ok"] = false
+		f["error"] = "not completed: the check has failed; mend the work, then complete the task again"
+	case "needs_person":
+		f["ok"] = false
+		f["error"] = "not completed: the check needs the person, who has been told; leave the task as it is"
+	default:
+		f["ok"] = false
+		f["error"] = "not completed: the task is now " + task.GetStatus()
+	}
+	return f, nil
 }

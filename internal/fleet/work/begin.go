@@ -3,6 +3,7 @@ package work
 // This file has the start of a task: which record it gets, and what happens to the holder's others.
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -160,7 +161,7 @@ func (h *holder) beginInCheckout(ctx context.Context, task *coordv1.Task, checko
 	case rec == nil:
 		rec = &record{HolderID: h.id, TaskID: task.GetId(), Checkout: checkout}
 		if isCheckout(checkout) {
-			rec.Target = h.targetBranch(ctx, checkout, n.carriedTarget())
+			rec.Target = cmp.Or(n.carriedTarget(), h.targetBranch(ctx, checkout, ""))
 			rec.Start = readHead(ctx, h.env, checkout).commit
 			rec.Unborn = rec.Start == "" && openRepo(ctx, h.env, checkout).isUnborn(ctx)
 		}
@@ -213,6 +214,7 @@ func (h *holder) leaveToHolder(ctx context.Context, rec *record, n needs) {
 func (h *holder) leaveCarriedToHolder(rec *record, carried *coordv1.Task, isHere func(string) bool) {
 	work := spanOf(carried.GetWork())
 	if !isHere(work.Base) || !isHere(work.Commit) {
+		rec.LacksCarried = true
 		h.noteMissing(rec, carried)
 		return
 	}

@@ -186,6 +186,7 @@ func (b *bringing) mergeWork(ctx context.Context, task *coordv1.Task) error {
 func (b *bringing) carry(ctx context.Context) error {
 	carried := spanOf(b.needs.carried.GetWork())
 	if !b.present[carried.Base] || !b.present[carried.Commit] {
+		b.rec.LacksCarried = true
 		b.noteMissing(&b.rec, b.needs.carried)
 		return nil
 	}

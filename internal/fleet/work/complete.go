@@ -55,10 +55,11 @@ func (s *Service) complete(ctx context.Context, u *update) (*coordv1.Task, error
 	defer h.unlock()
 	c := &completing{holder: h, update: u, who: who, byHolder: who.holds(task)}
 	task, started, err := c.run(ctx)
-	h.unlock()
 	if err != nil || started == nil {
 		return task, err
 	}
+	started.waiters.Add(1)
+	h.unlock()
 	return s.awaitRun(ctx, started, u.wait, task.GetCodeNote())
 }
 
@@ -239,20 +240,16 @@ func (c *completing) handleUnsaved(ctx context.Context, cause error) error {
 		c.task.CodeNote = fmt.Sprintf("Its work could not be recorded: %v.", cause)
 		return nil
 	}
-	if c.update.req.GetCaller().GetAgentId() == "" || !c.byHolder {
-		return fmt.Errorf("the work of task %s cannot be recorded: %w", c.rec.TaskID, cause)
-	}
-
-	// The fleet calls for an agent whose turn is over, so someone has to be sent word.
-	outcome := check.NeedsPerson
-	if errcode.Of(cause) == errcode.Refused {
-		outcome = check.Failed
-	}
-	return c.stop(ctx, nil, check.Result{Outcome: outcome, Reason: fmt.Sprintf("The work cannot be recorded: %v.", cause)})
+	return errcode.Refused.Errorf("the work of task %s cannot be recorded: %w", c.rec.TaskID, cause)
 }
 
 // completeOrCheck goes on with work that has been saved.
 func (c *completing) completeOrCheck(ctx context.Context, result saved) (*run, error) {
+	if c.rec.LacksCarried && c.task.GetFollows() != "" && len(result.files) == 0 {
+		// The work that was sent back would count as landed, though nothing of it had.
+		return nil, errcode.Refused.Errorf("task %s goes on with work that is not in this repository, and has none of "+
+			"its own; fetch and merge that work, or release the task", c.rec.TaskID)
+	}
 	if c.skipsCheck() || c.rec.Saved.Commit == "" {
 		return nil, c.completeNow(ctx, result)
 	}
@@ -268,7 +265,7 @@ func (c *completing) completeOrCheck(ctx context.Context, result saved) (*run, e
 	case c.update.req.GetForce():
 		return nil, access.SkipCheck.Check(access.Caller{})
 	case len(marked) > 0:
-		reason := fmt.Sprintf("Conflict markers are left in %s. Resolve them, and complete the task again.", listPaths(marked))
+		reason := fmt.Sprintf("conflict markers are left in %s; resolve them, and complete the task again", listPaths(marked))
 		return nil, c.stop(ctx, result.work, check.Result{Outcome: check.Failed, Reason: reason})
 	}
 	return c.startCheck(ctx, result)
@@ -280,7 +277,15 @@ func (c *completing) findMarkers(ctx context.Context, result saved) ([]string, e
 		return nil, nil
 	}
 	r := openRepo(ctx, c.env, c.rec.Checkout)
-	return r.withMarkers(ctx, c.rec.Saved.Commit, slices.Concat(c.rec.Clashes, result.files))
+	target, err := r.findTarget(ctx, c.rec.Target)
+	if err != nil {
+		return nil, err
+	}
+	// The markers of a clash between dependencies are in the task's base, and so in no change of its own.
+	marked, err := r.Unresolved(ctx, cmp.Or(target.Tip, c.member.Base, c.rec.Saved.Base), c.rec.Saved.Commit)
+	return slices.DeleteFunc(marked, func(path string) bool {
+		return !slices.Contains(c.rec.Clashes, path) && !slices.Contains(result.files, path)
+	}), err
 }
 
 // completeNow completes the task without a check.
@@ -320,6 +325,7 @@ func (c *completing) startCheck(ctx context.Context, result saved) (_ *run, err 
 		ContextHash: req.GetContextHash(),
 		Landed:      result.landed,
 		Pending:     true,
+		Awaited:     c.byHolder && c.update.wait > 0,
 	}
 	if c.line.Current == c.rec.TaskID {
 		c.line.Current = ""
@@ -333,9 +339,9 @@ func (c *completing) startCheck(ctx context.Context, result saved) (_ *run, err 
 	}
 
 	// An agent that asks again, with nothing changed, must not make a long check start over.
-	if running := c.runs.find(c.id, c.rec.TaskID); c.byHolder && running.isChecking(result.work) {
+	if running := c.runs.find(c.id, c.rec.TaskID); !c.who.GetPerson() && running.isChecking(result.work) {
 		running.request = req
 		return running, nil
 	}
-	return c.startRun(c.task, req), nil
+	return c.startRun(c.rec, c.task, req), nil
 }

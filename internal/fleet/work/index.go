@@ -7,7 +7,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/host/git"
@@ -111,28 +110,4 @@ func (r repo) replacePaths(ctx context.Context, tree, from string, paths []strin
 		return err
 	})
 	return replaced, err
-}
-
-// withMarkers returns those of a commit's paths that have the conflict markers of one of coord's merges.
-func (r repo) withMarkers(ctx context.Context, commit string, paths []string) ([]string, error) {
-	const (
-		marker       = `^(<{7,}|>{7,}) [0-9a-f]{40}([0-9a-f]{24})?(:|[[:space:]]*$)`
-		pathsPerCall = 200
-	)
-	g := r.Git.WithEnv("GIT_LITERAL_PATHSPECS=1")
-	var marked []string
-	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(paths))), pathsPerCall) {
-		args := []string{"grep", "--no-color", "--no-recurse-submodules", "-I", "-l", "-z", "-E", marker, commit, "--"}
-		found, err := g.Items(ctx, append(args, some...)...)
-		if failure, ok := errors.AsType[*git.Error](err); ok && failure.ExitCode == 1 {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range found {
-			marked = append(marked, strings.TrimPrefix(name, commit+":"))
-		}
-	}
-	return marked, nil
 }

@@ -30,6 +30,8 @@ type record struct {
 	// holder to merge that.
 	Carried  span `json:"carried,omitzero"`
 	Unmerged bool `json:"unmerged,omitempty"`
+	// LacksCarried says that there is work to go on with, but not in this repository.
+	LacksCarried bool `json:"lacks_carried,omitempty"`
 	// Clashes are the paths into which coord has put conflict markers.
 	Clashes []string `json:"clashes,omitempty"`
 	Note    string   `json:"note,omitempty"`
@@ -51,6 +53,8 @@ type completion struct {
 	ContextHash string `json:"context_hash,omitempty"`
 	// Landed is set if the work was committed on the target itself.
 	Landed string `json:"landed,omitempty"`
+	// Awaited says that the holder has asked for the outcome.
+	Awaited bool `json:"awaited,omitempty"`
 	// Pending says that the check has yet to decide.
 	Pending bool `json:"pending,omitempty"`
 }

@@ -23,8 +23,15 @@ import (
 const maxReturns = 3
 
 // startRun starts the check of a task whose work is on the bus.
-func (h *holder) startRun(task *coordv1.Task, req *coordv1.UpdateTaskRequest) *run {
-	r := &run{holderID: h.id, taskID: task.GetId(), work: task.GetWork(), env: h.env, request: req}
+func (h *holder) startRun(rec *record, task *coordv1.Task, req *coordv1.UpdateTaskRequest) *run {
+	r := &run{
+		holderID:   h.id,
+		taskID:     rec.TaskID,
+		repository: workspace.RepositoryOf(rec.Checkout),
+		work:       task.GetWork(),
+		env:        h.env,
+		request:    req,
+	}
 	r.decided = task.GetCheck().GetState() == checkNeedsPerson
 	s := h.Service
 	s.runs.start(r, func(ctx context.Context) {
@@ -49,14 +56,16 @@ func (s *Service) takeUp(ctx context.Context, holderID, taskID string) error {
 		return err
 	case h.isMember() && task.GetStatus() == pending:
 		return nil // It has begun, and the fleet is about to claim it.
-	case holderOf(task) != h.id:
+	case h.isMember() && holderOf(task) != h.id:
 		return h.settle(ctx, rec, task)
+	case holderOf(task) != h.id:
+		return h.forget(ctx, taskID) // Nobody knows which of the checkout's commits were made for it.
 	}
 
 	state := task.GetCheck().GetState()
-	isUndecided := rec.Completion.Pending && (state == checkRunning || state == checkNeedsPerson)
+	isUndecided := rec.Completion.Pending && state != "" && state != checkFailed
 	if isUndecided && s.runs.find(holderID, taskID) == nil {
-		h.startRun(task, nil)
+		h.startRun(rec, task, nil)
 	}
 	return nil
 }
@@ -71,14 +80,16 @@ func (h *holder) load(ctx context.Context, taskID string) (*record, *coordv1.Tas
 	return rec, task, err
 }
 
-// awaitRun returns a task once its check has decided, or the wait is over.
+// awaitRun returns a task once its check has decided, or the wait is over. The caller has been
+// counted among the run's waiters.
 func (s *Service) awaitRun(ctx context.Context, r *run, wait time.Duration, note string) (*coordv1.Task, error) {
 	select {
 	case <-r.released:
 	case <-time.After(wait):
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
 	}
+	r.waiters.Add(-1)
+
 	resp, err := s.tasks.GetTask(ctx, &coordv1.GetTaskRequest{Id: r.taskID})
 	if err != nil {
 		return nil, err
@@ -101,55 +112,50 @@ func (s *Service) stopWhenOver(ctx context.Context, r *run) {
 	s.warn(ctx, "cannot record the work of a task that is over", err)
 }
 
-// perform runs the check, and acts on its result. A check that lacks trust runs once it has that.
+// perform runs the check, and acts on its result. A check that lacks trust runs again once it has that.
 func (s *Service) perform(ctx context.Context, r *run) error {
 	for {
-		trustChanged := s.runs.nextTrustChange()
-		_, refusal := settings.ReadLand(ctx, s.opts.Trust, r.work.GetRepository())
-		if errcode.Of(refusal) != errcode.Refused {
-			return s.checkAndDecide(ctx, r)
-		}
-
-		err := s.whileCurrent(ctx, r, func(h *holder, rec *record, task *coordv1.Task) error {
-			if r.decided {
-				return nil
+		if r.decided {
+			if err := s.awaitTrust(ctx, r); err != nil {
+				return err
 			}
-			reason := fmt.Sprintf("The check cannot run: %v.", refusal)
-			_, err := h.reportFailure(ctx, rec, task, nil, check.Result{Outcome: check.NeedsPerson, Reason: reason})
-			r.decided = err == nil
-			return err
-		})
-		if err != nil {
+		}
+		result, err := s.checkAndDecide(ctx, r)
+		if err != nil || !result.Untrusted {
 			return err
 		}
 		r.release()
-
-		select {
-		case <-trustChanged:
-		case <-ctx.Done():
-			return nil
-		}
 	}
 }
 
-func (s *Service) checkAndDecide(ctx context.Context, r *run) error {
-	defer s.opts.Hold()()
-	err := s.whileCurrent(ctx, r, func(h *holder, _ *record, task *coordv1.Task) (err error) {
-		if r.decided {
-			_, err = h.reportRunning(ctx, task, nil)
+// awaitTrust returns when the check is trusted, and the bus knows that it is running again.
+func (s *Service) awaitTrust(ctx context.Context, r *run) error {
+	for {
+		trustChanged := s.runs.nextTrustChange()
+		if _, err := settings.ReadLand(ctx, s.opts.Trust, r.repository); errcode.Of(err) != errcode.Refused {
+			break
 		}
-		r.decided = err != nil
+		select {
+		case <-trustChanged:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return s.whileCurrent(ctx, r, func(h *holder, _ *record, task *coordv1.Task) error {
+		r.decided = false
+		_, err := h.reportRunning(ctx, task, nil)
 		return err
 	})
-	if err != nil {
-		return err
-	}
+}
 
+func (s *Service) checkAndDecide(ctx context.Context, r *run) (check.Result, error) {
+	release := s.opts.Hold()
+	defer release()
 	result, err := s.runCheck(ctx, r)
 	if err != nil {
-		return err
+		return result, err
 	}
-	return s.whileCurrent(ctx, r, func(h *holder, rec *record, task *coordv1.Task) error {
+	return result, s.whileCurrent(ctx, r, func(h *holder, rec *record, task *coordv1.Task) error {
 		err := h.decide(ctx, r, rec, task, result)
 		r.decided = err == nil
 		return err
@@ -157,24 +163,18 @@ func (s *Service) checkAndDecide(ctx context.Context, r *run) error {
 }
 
 func (s *Service) runCheck(ctx context.Context, r *run) (check.Result, error) {
-	if r.env == nil {
-		const reason = "The check cannot run, since the environment that it needs is lost or was never sent."
-		return check.Result{Outcome: check.NeedsPerson, Reason: reason}, pause(ctx, s.graceFor(r))
+	if r.env == nil && r.request == nil {
+		// A caller that was waiting for the last daemon brings its environment to this one.
+		if err := pause(ctx, s.opts.RetryGrace); err != nil {
+			return check.Result{}, err
+		}
 	}
 	return s.opts.Checks.Run(ctx, check.Request{
-		Repository: workspace.RepositoryOf(r.work.GetRepository()),
+		Repository: r.repository,
 		Commit:     r.work.GetCommit(),
 		Without:    r.work.GetBase(),
 		Env:        r.env,
 	})
-}
-
-// graceFor returns how long a run without an environment waits for a retry that brings one.
-func (s *Service) graceFor(r *run) time.Duration {
-	if r.request != nil {
-		return 0
-	}
-	return s.opts.RetryGrace
 }
 
 // whileCurrent calls fn with the run's holder locked, and again if a hub is away. It does not if the run
@@ -210,30 +210,46 @@ func (s *Service) announceIfOwn(r *run, task *coordv1.Task) {
 
 // decide completes a task whose check has passed, and otherwise says whose turn it is.
 func (h *holder) decide(ctx context.Context, r *run, rec *record, task *coordv1.Task, result check.Result) error {
-	rec.Completion.Pending = false
+	rec.Completion.Pending = result.Untrusted
 	if result.Outcome != check.Passed {
 		_, err := h.reportFailure(ctx, rec, task, nil, result)
 		return err
 	}
 
+	passed := &coordv1.Check{State: checkPassed, Failures: task.GetCheck().GetFailures()}
+	if rec.Completion.Awaited && r.waiters.Load() == 0 {
+		tell := &coordv1.ReportWorkRequest{Caller: onBehalfOf(h.id), Id: r.taskID, Check: passed, TellHolder: true}
+		if _, err := h.tasks.ReportWork(ctx, tell); err != nil {
+			return err
+		}
+	}
+
+	req := r.finalRequest(rec, task)
+	req.Check = passed
+	_, refusal := h.finish(ctx, rec, req, r.env)
+	if refusal == nil || isUnreachable(refusal) || ctx.Err() != nil {
+		return refusal
+	}
+	_, err := h.handBack(ctx, rec, nil, &coordv1.Check{
+		State:    checkFailed,
+		Reason:   fmt.Sprintf("the work is sound, but the task could not complete (%v); complete it again", refusal),
+		Failures: passed.GetFailures(),
+	})
+	return err
+}
+
+// finalRequest returns the completion as its caller asked for it, so that a retry gets its reply.
+func (r *run) finalRequest(rec *record, task *coordv1.Task) *coordv1.UpdateTaskRequest {
 	req := proto.CloneOf(r.request)
 	if req == nil {
 		req = &coordv1.UpdateTaskRequest{Id: r.taskID, Status: completed, Result: task.GetResult(), Note: task.GetNote()}
 	}
 	// The caller's process or session may have ended by now.
-	req.Caller = &coordv1.Caller{AgentId: h.id, Key: rec.Completion.Key}
+	req.Caller = &coordv1.Caller{AgentId: r.holderID, Key: rec.Completion.Key}
 	req.ContextHash = rec.Completion.ContextHash
 	req.Work = r.work
 	req.Landed = rec.Completion.Landed
-	req.Check = &coordv1.Check{State: checkPassed, Failures: task.GetCheck().GetFailures()}
-	_, refusal := h.finish(ctx, rec, req, r.env)
-	if refusal == nil || isUnreachable(refusal) || ctx.Err() != nil {
-		return refusal
-	}
-
-	reason := fmt.Sprintf("The check has passed, but the task could not complete: %v. Complete it again.", refusal)
-	_, err := h.handBack(ctx, rec, nil, &coordv1.Check{State: checkFailed, Reason: reason, Failures: req.GetCheck().GetFailures()})
-	return err
+	return req
 }
 
 // finish completes a task on the bus. CheckEnv is the environment that its check had, if one ran.
@@ -248,7 +264,7 @@ func (h *holder) finish(ctx context.Context, rec *record, req *coordv1.UpdateTas
 }
 
 func (s *Service) announce(task *coordv1.Task, checkEnv proc.Env) {
-	if task.GetWork() == nil {
+	if task.GetWork() == nil && task.GetFollows() == "" {
 		return
 	}
 	for _, fn := range s.onCompleted {
@@ -272,11 +288,17 @@ func (h *holder) reportFailure(
 	}
 	if result.Outcome == check.Failed {
 		state.Failures++
-		if state.GetFailures() <= maxReturns {
-			state.State = checkFailed
-		} else {
-			state.Reason = fmt.Sprintf("The work has failed %d times. %s", state.GetFailures(), result.Reason)
-		}
+	}
+	switch {
+	case result.Outcome == check.Failed && state.GetFailures() <= maxReturns:
+		state.State = checkFailed
+	case result.Outcome == check.Failed:
+		state.Reason = fmt.Sprintf("the work has failed %d times, and its holder is not asked again (%s)",
+			state.GetFailures(), result.Reason)
+	}
+	if state.GetState() == checkNeedsPerson && !result.Untrusted {
+		state.Reason += fmt.Sprintf("; a person can check again with `coord task done %s`, "+
+			"or skip the check with --force", shortID(task))
 	}
 	return h.handBack(ctx, rec, work, state)
 }

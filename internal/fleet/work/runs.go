@@ -5,6 +5,7 @@ package work
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/agentcoord/coord/internal/host/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -12,15 +13,19 @@ import (
 
 // A run is a completion that waits for its check. Its holder's lock guards request and decided.
 type run struct {
-	holderID string
-	taskID   string
-	work     *coordv1.Work
+	holderID   string
+	taskID     string
+	repository string
+	work       *coordv1.Work
 	// env is nil if it was lost with the last daemon.
 	env proc.Env
 	// request is the caller's. It is nil if the last daemon had that.
 	request *coordv1.UpdateTaskRequest
 	// decided says that the bus has been told of an outcome. A run goes on after that if it waits for trust.
 	decided bool
+
+	// waiters counts the calls that are waiting for its outcome.
+	waiters atomic.Int32
 
 	cancel func()
 	// release closes released, and so ends the wait of those who called. It can be called more than once.

@@ -266,11 +266,12 @@ func (h *holder) findBuildsOn(ctx context.Context, r repo, base, follows string)
 // pruned. What the holder has written for it is recorded, so that it is in no other task's change.
 func (h *holder) settle(ctx context.Context, rec *record, task *coordv1.Task) error {
 	h.runs.stop(h.id, rec.TaskID)
-	wasItsOwn := task.GetParties().GetHolderId() == h.id
+	lastHolder := task.GetParties().GetHolderId()
+	hasPassedOn := task == nil || (lastHolder != h.id && lastHolder != "")
 	switch {
-	case task.GetStatus() == completed && wasItsOwn:
+	case task.GetStatus() == completed && !hasPassedOn:
 		// Its work was recorded as it completed, and what has been written since is the next task's.
-	case hasEnded(task) && wasItsOwn:
+	case !hasPassedOn:
 		if err := h.saveAndReport(ctx, rec, task); err != nil {
 			return err
 		}
@@ -282,8 +283,8 @@ func (h *holder) settle(ctx context.Context, rec *record, task *coordv1.Task) er
 	return h.forget(ctx, rec.TaskID)
 }
 
-// setAsideLost keeps a member's changes for a task that has gone back to its queue or to another
-// holder, for which the bus takes no more reports.
+// setAsideLost keeps a member's changes for a task that has gone to another holder, and for which
+// the bus takes no more reports.
 func (h *holder) setAsideLost(ctx context.Context, rec *record) error {
 	if err := h.saveWorktree(ctx, rec); err != nil || rec.Saved.isEmpty() {
 		return err

@@ -90,7 +90,7 @@ func (s *Service) Run(ctx context.Context) error {
 	return nil
 }
 
-// OnCompleted has fn called after a task with work has completed on this machine. Env is the one that its
+// OnCompleted has fn called after a follow-up or a task with work has completed on this machine. Env is the one that its
 // check had, or nil. Fn must not block. Call OnCompleted before the service gets its first call.
 func (s *Service) OnCompleted(fn func(task *coordv1.Task, env proc.Env)) {
 	s.onCompleted = append(s.onCompleted, fn)

@@ -27,10 +27,14 @@ type DiffWorkRequest struct {
 	Caller *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	// Environ is as in FleetService.
 	Environ []byte `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
-	TaskId  string `protobuf:"bytes,3,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
-	Agent   string `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Task_id can be that of a task in progress, whose change is then as it stands.
+	TaskId string `protobuf:"bytes,3,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// Agent is a name in this machine's fleet. Its uncommitted and new files count.
+	Agent string `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
 	// Stat leaves out the patch.
-	Stat          bool `protobuf:"varint,5,opt,name=stat,proto3" json:"stat,omitempty"`
+	Stat bool `protobuf:"varint,5,opt,name=stat,proto3" json:"stat,omitempty"`
+	// Paths keeps to these files and folders, relative to the top of the repository. It takes up to 100.
+	Paths         []string `protobuf:"bytes,6,rep,name=paths,proto3" json:"paths,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -100,10 +104,28 @@ func (x *DiffWorkRequest) GetStat() bool {
 	return false
 }
 
+func (x *DiffWorkRequest) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
 // DiffWorkResponse is the difference between two commits.
 type DiffWorkResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Patch         string                 `protobuf:"bytes,1,opt,name=patch,proto3" json:"patch,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Patch is as git diff prints it, and at most 1 MiB. Bytes that are not UTF-8 are replaced.
+	Patch string `protobuf:"bytes,1,opt,name=patch,proto3" json:"patch,omitempty"`
+	// Truncated says that the patch was longer.
+	Truncated bool `protobuf:"varint,2,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	// Base and commit are empty for a task that has no work.
+	Base   string `protobuf:"bytes,3,opt,name=base,proto3" json:"base,omitempty"`
+	Commit string `protobuf:"bytes,4,opt,name=commit,proto3" json:"commit,omitempty"`
+	// Files are the first 1000 that differ, and more_files counts the rest.
+	Files     []*ChangedFile `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
+	MoreFiles int32          `protobuf:"varint,6,opt,name=more_files,json=moreFiles,proto3" json:"more_files,omitempty"`
+	// Internal: Exact_patch is the patch with its own bytes, if any have been replaced.
+	ExactPatch    []byte `protobuf:"bytes,7,opt,name=exact_patch,json=exactPatch,proto3" json:"exact_patch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -145,19 +167,155 @@ func (x *DiffWorkResponse) GetPatch() string {
 	return ""
 }
 
+func (x *DiffWorkResponse) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
+}
+
+func (x *DiffWorkResponse) GetBase() string {
+	if x != nil {
+		return x.Base
+	}
+	return ""
+}
+
+func (x *DiffWorkResponse) GetCommit() string {
+	if x != nil {
+		return x.Commit
+	}
+	return ""
+}
+
+func (x *DiffWorkResponse) GetFiles() []*ChangedFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *DiffWorkResponse) GetMoreFiles() int32 {
+	if x != nil {
+		return x.MoreFiles
+	}
+	return 0
+}
+
+func (x *DiffWorkResponse) GetExactPatch() []byte {
+	if x != nil {
+		return x.ExactPatch
+	}
+	return nil
+}
+
+// ChangedFile is one file of a diff.
+type ChangedFile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Old_path is set if it was renamed.
+	OldPath string `protobuf:"bytes,2,opt,name=old_path,json=oldPath,proto3" json:"old_path,omitempty"`
+	// Added and removed count lines. They are 0 for a binary file.
+	Added         int64 `protobuf:"varint,3,opt,name=added,proto3" json:"added,omitempty"`
+	Removed       int64 `protobuf:"varint,4,opt,name=removed,proto3" json:"removed,omitempty"`
+	Binary        bool  `protobuf:"varint,5,opt,name=binary,proto3" json:"binary,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangedFile) Reset() {
+	*x = ChangedFile{}
+	mi := &file_coord_v1_work_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangedFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangedFile) ProtoMessage() {}
+
+func (x *ChangedFile) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_work_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangedFile.ProtoReflect.Descriptor instead.
+func (*ChangedFile) Descriptor() ([]byte, []int) {
+	return file_coord_v1_work_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ChangedFile) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *ChangedFile) GetOldPath() string {
+	if x != nil {
+		return x.OldPath
+	}
+	return ""
+}
+
+func (x *ChangedFile) GetAdded() int64 {
+	if x != nil {
+		return x.Added
+	}
+	return 0
+}
+
+func (x *ChangedFile) GetRemoved() int64 {
+	if x != nil {
+		return x.Removed
+	}
+	return 0
+}
+
+func (x *ChangedFile) GetBinary() bool {
+	if x != nil {
+		return x.Binary
+	}
+	return false
+}
+
 var File_coord_v1_work_proto protoreflect.FileDescriptor
 
 const file_coord_v1_work_proto_rawDesc = "" +
 	"\n" +
-	"\x13coord/v1/work.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\x98\x01\n" +
+	"\x13coord/v1/work.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\xae\x01\n" +
 	"\x0fDiffWorkRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x17\n" +
 	"\atask_id\x18\x03 \x01(\tR\x06taskId\x12\x14\n" +
 	"\x05agent\x18\x04 \x01(\tR\x05agent\x12\x12\n" +
-	"\x04stat\x18\x05 \x01(\bR\x04stat\"(\n" +
+	"\x04stat\x18\x05 \x01(\bR\x04stat\x12\x14\n" +
+	"\x05paths\x18\x06 \x03(\tR\x05paths\"\xdf\x01\n" +
 	"\x10DiffWorkResponse\x12\x14\n" +
-	"\x05patch\x18\x01 \x01(\tR\x05patch2P\n" +
+	"\x05patch\x18\x01 \x01(\tR\x05patch\x12\x1c\n" +
+	"\ttruncated\x18\x02 \x01(\bR\ttruncated\x12\x12\n" +
+	"\x04base\x18\x03 \x01(\tR\x04base\x12\x16\n" +
+	"\x06commit\x18\x04 \x01(\tR\x06commit\x12+\n" +
+	"\x05files\x18\x05 \x03(\v2\x15.coord.v1.ChangedFileR\x05files\x12\x1d\n" +
+	"\n" +
+	"more_files\x18\x06 \x01(\x05R\tmoreFiles\x12\x1f\n" +
+	"\vexact_patch\x18\a \x01(\fR\n" +
+	"exactPatch\"\x84\x01\n" +
+	"\vChangedFile\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x19\n" +
+	"\bold_path\x18\x02 \x01(\tR\aoldPath\x12\x14\n" +
+	"\x05added\x18\x03 \x01(\x03R\x05added\x12\x18\n" +
+	"\aremoved\x18\x04 \x01(\x03R\aremoved\x12\x16\n" +
+	"\x06binary\x18\x05 \x01(\bR\x06binary2P\n" +
 	"\vWorkService\x12A\n" +
 	"\bDiffWork\x12\x19.coord.v1.DiffWorkRequest\x1a\x1a.coord.v1.DiffWorkResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
@@ -173,21 +331,23 @@ func file_coord_v1_work_proto_rawDescGZIP() []byte {
 	return file_coord_v1_work_proto_rawDescData
 }
 
-var file_coord_v1_work_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_coord_v1_work_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_coord_v1_work_proto_goTypes = []any{
 	(*DiffWorkRequest)(nil),  // 0: coord.v1.DiffWorkRequest
 	(*DiffWorkResponse)(nil), // 1: coord.v1.DiffWorkResponse
-	(*Caller)(nil),           // 2: coord.v1.Caller
+	(*ChangedFile)(nil),      // 2: coord.v1.ChangedFile
+	(*Caller)(nil),           // 3: coord.v1.Caller
 }
 var file_coord_v1_work_proto_depIdxs = []int32{
-	2, // 0: coord.v1.DiffWorkRequest.caller:type_name -> coord.v1.Caller
-	0, // 1: coord.v1.WorkService.DiffWork:input_type -> coord.v1.DiffWorkRequest
-	1, // 2: coord.v1.WorkService.DiffWork:output_type -> coord.v1.DiffWorkResponse
-	2, // [2:3] is the sub-list for method output_type
-	1, // [1:2] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	3, // 0: coord.v1.DiffWorkRequest.caller:type_name -> coord.v1.Caller
+	2, // 1: coord.v1.DiffWorkResponse.files:type_name -> coord.v1.ChangedFile
+	0, // 2: coord.v1.WorkService.DiffWork:input_type -> coord.v1.DiffWorkRequest
+	1, // 3: coord.v1.WorkService.DiffWork:output_type -> coord.v1.DiffWorkResponse
+	3, // [3:4] is the sub-list for method output_type
+	2, // [2:3] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_work_proto_init() }
@@ -202,7 +362,7 @@ func file_coord_v1_work_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_work_proto_rawDesc), len(file_coord_v1_work_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
