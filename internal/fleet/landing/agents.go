@@ -111,30 +111,49 @@ func (p *planner) addFormerAgent(ctx context.Context, name string) (bool, error)
 		return false, err
 	}
 
+	repository, branch := p.branchLeftBy(ctx, name, tasks)
+	if repository == "" {
+		return len(tasks) > 0, nil
+	}
+	r := record{Title: restTitle(name), Author: name, Rest: &coordv1.Work{}}
+	rest, err := p.restOfBranch(ctx, repository, branch, tasks)
+	if err != nil {
+		return false, err
+	}
+	if rest == nil {
+		p.answerIfEmpty(r, tasks)
+		return true, nil
+	}
+	r.Rest = rest
+	return true, p.addRest(ctx, r, repository, after)
+}
+
+// branchLeftBy returns the branch of a deleted agent, and its repository, which is empty if there is none.
+func (p *planner) branchLeftBy(ctx context.Context, name string, tasks []*coordv1.Task) (string, change.Target) {
+	name = strings.ToLower(name)
+	candidates := []string{"fleet/" + name, "fleet-" + name}
+	if len(tasks) > 0 {
+		// If the name had been used before, its branch ends with a number.
+		used := tasks[len(tasks)-1].GetWork().GetBranch()
+		if !strings.HasPrefix(used, candidates[0]) && !strings.HasPrefix(used, candidates[1]) {
+			return "", change.Target{}
+		}
+		candidates = []string{used}
+	}
+	for _, member := range p.opts.Members.All() {
+		candidates = slices.DeleteFunc(candidates, func(branch string) bool { return branch == member.Branch })
+	}
+
 	repositories, _ := p.opts.Workspace.Repositories()
 	for _, repository := range repositories {
-		repo, err := p.open(ctx, p.env, repository)
-		if err != nil {
-			return false, err
+		repo, _ := p.open(ctx, p.env, repository) // Without git, it has no branch.
+		for _, candidate := range candidates {
+			if branch, err := repo.Target(ctx, candidate); err == nil {
+				return repository, branch
+			}
 		}
-		branch, err := repo.Target(ctx, "fleet/"+strings.ToLower(name))
-		if err != nil {
-			continue // The branch is not there, or the folder is no repository.
-		}
-
-		r := record{Title: restTitle(name), Author: name, Rest: &coordv1.Work{}}
-		rest, err := p.restOfBranch(ctx, repository, branch, tasks)
-		if err != nil {
-			return false, err
-		}
-		if rest == nil {
-			p.answerIfEmpty(r, tasks)
-			return true, nil
-		}
-		r.Rest = rest
-		return true, p.addRest(ctx, r, repository, after)
 	}
-	return len(tasks) > 0, nil
+	return "", change.Target{}
 }
 
 // restOfBranch returns what a branch has beyond its target and some tasks, or nil.

@@ -40,15 +40,34 @@ func (s *Service) CancelLanding(ctx context.Context, req *coordv1.CancelLandingR
 	}
 }
 
+// cancel drops entries, once none of their targets is moving.
 func (s *Service) cancel(ctx context.Context, entries []*entry) ([]*entry, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for slices.ContainsFunc(entries, func(e *entry) bool { return e.moving }) {
+		if err := s.awaitChange(ctx); err != nil {
+			return nil, err
+		}
+	}
 	for _, e := range entries {
-		if e.moving || e.status.state == stateLanded {
-			return nil, errcode.Conflict.Errorf("%s is landing at this moment, and nothing was canceled", e.label())
+		if e.status.state == stateLanded {
+			return nil, errcode.Conflict.Errorf("%s has just landed, and nothing was canceled", e.label())
 		}
 	}
 	return s.drop(ctx, func(e *entry) bool { return slices.Contains(entries, e) }, "the person took it out of the queue")
+}
+
+// awaitChange gives up the lock, which the caller holds, until the queue has changed.
+func (s *Service) awaitChange(ctx context.Context) error {
+	changed := s.changed
+	s.mu.Unlock()
+	defer s.mu.Lock()
+	select {
+	case <-changed:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // entriesNamed returns the queued work of an agent or a task, and fails if there is none.

@@ -98,11 +98,15 @@ func (s *Service) removeEnded(ctx context.Context) {
 
 // start begins an attempt. The caller holds the lock.
 func (s *Service) start(ctx context.Context, workers *sync.WaitGroup, e *entry) {
+	if e.woken && e.stall.outcome.state == stateHeld {
+		e.stall = stall{}
+	}
 	a := &attempt{Service: s, entry: e, record: e.record, env: e.env, asked: e.askedAgain, stall: e.stall}
 	attemptCtx, stop := context.WithCancel(ctx)
 	e.stop = stop
 	e.due = time.Time{}
 	e.askedAgain = false
+	e.woken = false
 
 	workers.Go(func() {
 		defer stop()
@@ -126,7 +130,9 @@ func (s *Service) finish(ctx context.Context, a *attempt, outcome status) {
 		return // It was canceled, or the daemon is leaving.
 	case outcome.state == stateSentBack && outcome.reportOn != "":
 		e.askedAgain = false
-		s.withdrawForce(ctx, e)
+		e.Force = false // The person has not seen the follow-up.
+		e.Candidate = nil
+		s.saveOrWarn(ctx, e)
 	case outcome.state == stateQueued, e.askedAgain:
 		if e.ApprovalID == "" {
 			e.setStatus(status{state: stateQueued})
@@ -142,13 +148,9 @@ func (s *Service) finish(ctx context.Context, a *attempt, outcome status) {
 	}
 }
 
-// withdrawForce keeps --force from covering a follow-up, which the person has not seen.
+// saveOrWarn stores a change of an entry whose loss would cost no more than a repeated attempt.
 // The caller holds the lock.
-func (s *Service) withdrawForce(ctx context.Context, e *entry) {
-	if !e.Force {
-		return
-	}
-	e.Force = false
+func (s *Service) saveOrWarn(ctx context.Context, e *entry) {
 	if err := saveRecords(ctx, s.opts.Store, e.record); err != nil {
 		s.opts.Log.Warn(ctx, "cannot store a landing", slog.Error(err))
 	}

@@ -56,12 +56,14 @@ type entry struct {
 	due time.Time
 	// askedAgain says that it was asked for after its latest attempt began.
 	askedAgain bool
-	// stall is the costly failure of its latest attempt, if it had one.
+	// woken says that an event came after its latest attempt began.
+	woken bool
+	// stall is the outcome of its latest attempt, if that is not worth repeating.
 	stall stall
 
 	// stop ends the attempt that is under way, if one is.
 	stop context.CancelFunc
-	// moving says that the target may be moving to its candidate, so it is too late to cancel.
+	// moving says that the target may be moving to its candidate, so a cancel has to wait.
 	moving bool
 
 	// reported is the latest status that the bus has. Reporting says that a goroutine is
@@ -80,6 +82,9 @@ func restore(r record) *entry {
 		e.setStatus(status{state: stateCanceled, reason: r.Canceled, reportOn: r.taskID()})
 	case r.ApprovalID != "":
 		e.setStatus(needsApproval(r.ApprovalID))
+	case r.GivenUp != "":
+		e.setStatus(waiting("%s", r.GivenUp))
+		e.due = time.Time{}
 	case r.Candidate != nil:
 		e.moving = true
 		e.due = time.Now()

@@ -146,6 +146,7 @@ func (s *Service) wake(state string) {
 		// An attempt that is under way may be about to end with that state.
 		if e.status.state == state || e.running() {
 			e.due = time.Now()
+			e.woken = true
 		}
 	}
 	s.announce()

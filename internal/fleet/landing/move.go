@@ -10,8 +10,6 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/rpc/retry"
 )
@@ -50,7 +48,7 @@ func (a *attempt) moveTarget(ctx context.Context, c *candidate, changes []git.Pa
 	}
 }
 
-// beginMove stores the candidate. From then until the attempt ends, the entry cannot be canceled.
+// beginMove stores the candidate. From then until the attempt ends, a cancel has to wait.
 func (a *attempt) beginMove(ctx context.Context, c *candidate) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -70,23 +68,16 @@ func (a *attempt) beginMove(ctx context.Context, c *candidate) error {
 }
 
 func (a *attempt) moveOnce(ctx context.Context, c *candidate, changes []git.PathChange) (status, error) {
-	var checkouts []checkout
-	var hindrance string
-	var landedRecord git.RefUpdate
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		checkouts, hindrance, err = a.inspectCheckouts(ctx, c, changes)
-		return err
-	})
-	group.Go(func() (err error) {
-		landedRecord, err = a.repo.RecordLanding(ctx, a.target, c.Commit, c.Work)
-		return err
-	})
-	if err := group.Wait(); err != nil {
+	checkouts, hindrance, err := a.inspectCheckouts(ctx, c, changes)
+	if err != nil {
 		return status{}, err
 	}
 	if hindrance != "" {
 		return waiting("%s, and it lands by itself", hindrance), nil
+	}
+	landedRecord, err := a.repo.RecordLanding(ctx, a.target, c.Commit, c.Work)
+	if err != nil {
+		return status{}, err
 	}
 
 	// A git that is killed leaves its locks behind, so a daemon that is leaving lets these finish.

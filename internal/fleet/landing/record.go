@@ -38,6 +38,8 @@ type record struct {
 
 	// Candidate is stored before any file or ref changes.
 	Candidate *candidate `json:"candidate,omitempty"`
+	// GivenUp says why it is not tried again until someone asks.
+	GivenUp string `json:"given_up,omitempty"`
 	// Canceled says why it was taken out of the queue. It is stored until the bus knows.
 	Canceled string `json:"canceled,omitempty"`
 }

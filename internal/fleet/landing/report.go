@@ -51,7 +51,7 @@ func (s *Service) reportOnce(ctx context.Context, e *entry) error {
 	e.reporting = false
 	e.reported = sent
 	if task != nil && e.status == sent {
-		e.adopt(task)
+		s.adopt(ctx, e, task)
 	}
 	return nil
 }
@@ -66,8 +66,8 @@ func isFinal(err error) bool {
 }
 
 // adopt takes in what the bus has made of a report. It gives held work whose author is gone to
-// another, and does not send work back without end.
-func (e *entry) adopt(task *coordv1.Task) {
+// another, and does not send work back without end. The caller holds the lock.
+func (s *Service) adopt(ctx context.Context, e *entry, task *coordv1.Task) {
 	next := e.status
 	switch landing := task.GetLanding(); {
 	case next.state != stateHeld && next.state != stateSentBack:
@@ -79,6 +79,8 @@ func (e *entry) adopt(task *coordv1.Task) {
 		next.state = stateWaiting
 		next.reason = landing.GetReason()
 		e.due = time.Time{} // Another attempt would end in the same way.
+		e.GivenUp = next.reason
+		s.saveOrWarn(ctx, e)
 	}
 	e.setStatus(next)
 	e.reported = next

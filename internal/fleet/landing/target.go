@@ -39,6 +39,10 @@ func (p *planner) target(ctx context.Context, at lane) (change.Repo, change.Targ
 	if t, known := p.targets[at]; known || err != nil {
 		return repo, t, err
 	}
+	// A table that is not trusted may name another target.
+	if _, err := settings.ReadLand(ctx, p.opts.Trust, at.repository); err != nil {
+		return repo, change.Target{}, err
+	}
 	if at.branch == "" {
 		return repo, change.Target{}, errcode.Refused.Errorf(
 			"the work has no target, as %s is on no branch; name one with --onto", at.repository)
