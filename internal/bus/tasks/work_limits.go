@@ -4,7 +4,7 @@ package tasks
 // refused, since masking can lengthen them and the report must not be lost for that.
 
 import (
-	"errors"
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -38,7 +38,7 @@ func checkCode(work *coordv1.Work, check *coordv1.Check, landed string) error {
 		return errcode.Invalid.Errorf(
 			"the state %.40q of a check is not one of %s", check.GetState(), strings.Join(states, ", "))
 	}
-	return errors.Join(checkCommit(work.GetBase()), checkCommit(work.GetCommit()), checkCommit(landed))
+	return cmp.Or(checkCommit(work.GetBase()), checkCommit(work.GetCommit()), checkCommit(landed))
 }
 
 // checkCommit refuses what git could take for an option, a range or a path.
@@ -83,7 +83,7 @@ func storedCheck(check *coordv1.Check) *coordv1.Check {
 	return &coordv1.Check{
 		State:    check.GetState(),
 		Reason:   messaging.Excerpt(check.GetReason(), maxReasonLen),
-		Output:   storedText(output[max(0, len(output)-maxOutputBytes):]),
+		Output:   wholeCharacters(output[max(0, len(output)-maxOutputBytes):]),
 		Failures: check.GetFailures(),
 	}
 }
@@ -105,10 +105,8 @@ func storedDetail(detail string) string {
 	if len(detail) > maxDetailBytes {
 		detail = detail[:maxDetailBytes] + "\n(the rest is left out)"
 	}
-	return storedText(detail)
+	return wholeCharacters(detail)
 }
 
-// storedText removes what not every store can hold: a character that was cut in two, and NUL.
-func storedText(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, ""), "\x00", "")
-}
+// wholeCharacters removes what is left of a character that was cut in two.
+func wholeCharacters(text string) string { return strings.ToValidUTF8(text, "") }
