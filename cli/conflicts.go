@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -33,7 +34,8 @@ that clash. Nothing in the repository is changed.`,
 
 func (a *app) printMergeConflicts(resp *coordv1.ListConflictsResponse) {
 	for _, skipped := range resp.GetSkipped() {
-		a.warn("cannot look at the work of " + skipped.GetAgent() + ": " + skipped.GetReason())
+		who := cmp.Or(skipped.GetAgent(), "agents outside the fleet")
+		a.warn("cannot look at the work of " + who + ": " + skipped.GetReason())
 	}
 	switch {
 	case len(resp.GetConflicts()) > 0:

@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"cmp"
 	"context"
 
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -18,7 +19,8 @@ func conflictTools() []tool {
 }
 
 func listConflicts(ctx context.Context, c *call) (fields, error) {
-	resp, err := c.conflicts.ListConflicts(ctx, &coordv1.ListConflictsRequest{Caller: c.caller(), Environ: c.packedEnviron()})
+	req := &coordv1.ListConflictsRequest{Caller: c.caller(), Environ: c.packedEnviron()}
+	resp, err := c.conflicts.ListConflicts(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +28,8 @@ func listConflicts(ctx context.Context, c *call) (fields, error) {
 	if len(resp.GetSkipped()) > 0 {
 		var reasons []string
 		for _, skipped := range resp.GetSkipped() {
-			reasons = append(reasons, skipped.GetAgent()+": "+skipped.GetReason())
+			who := cmp.Or(skipped.GetAgent(), "agents outside the fleet")
+			reasons = append(reasons, who+": "+skipped.GetReason())
 		}
 		f["skipped"] = truncateNames(reasons)
 	}

@@ -9,8 +9,8 @@ import (
 // Conflicts learns from hooks what agents have changed, and tells them through hooks whose work
 // would not merge with theirs. Only Confirm may block.
 type Conflicts interface {
-	// ObserveHook is called for each hook. AgentID is empty if the bus did not answer.
-	ObserveHook(hook *coordv1.HookRequest, agentID string)
+	// ObserveHook is called for each hook, whether or not the bus has answered.
+	ObserveHook(hook *coordv1.HookRequest)
 	// OfferNotice returns what an agent has yet to be told, if anything. The notice comes again
 	// unless its receipt is confirmed before the client of ctx hangs up.
 	OfferNotice(ctx context.Context, agentID string) (text, receipt string)
@@ -32,7 +32,7 @@ func (s *Service) conflicts() Conflicts {
 // noConflicts stands in until [Service.UseConflicts] is called.
 type noConflicts struct{}
 
-func (noConflicts) ObserveHook(*coordv1.HookRequest, string)             {}
+func (noConflicts) ObserveHook(*coordv1.HookRequest)                     {}
 func (noConflicts) OfferNotice(context.Context, string) (string, string) { return "", "" }
 func (noConflicts) Confirm(context.Context, string) error                { return nil }
 func (noConflicts) SetSubagentActive(string, bool)                       {}

@@ -38,7 +38,7 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	ctx, cancel := s.limitBusCalls(ctx, req)
 	defer cancel()
 	conv, turn, err := s.reportTurn(ctx, caller, ev, req.GetRoutes())
-	s.conflicts().ObserveHook(req, turn.GetAgentId())
+	s.conflicts().ObserveHook(req)
 	if conv == nil {
 		return s.replyWithoutBus(caller, req, verdict, err)
 	}

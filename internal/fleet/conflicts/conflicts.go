@@ -110,5 +110,5 @@ func (s *Service) knownConflicts(ctx context.Context) []*coordv1.MergeConflict {
 	if len(records) == 0 {
 		return nil
 	}
-	return listConflicts(records, s.findAgents(ctx, 0))
+	return listConflicts(records, s.findAgents(s.roster.glance(ctx)))
 }

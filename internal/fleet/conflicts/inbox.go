@@ -19,19 +19,11 @@ import (
 const restAfterLook = 20 * time.Millisecond
 
 // ObserveHook asks for a look at what an editor's hook says may have changed. It does not block.
-// AgentID is empty if the bus did not answer.
-func (s *Service) ObserveHook(hook *coordv1.HookRequest, agentID string) {
-	ev := hook.GetEvent()
+func (s *Service) ObserveHook(hook *coordv1.HookRequest) {
 	checkout := hook.GetCaller().GetOrigin().GetCheckout()
-	changed, ok := changeAt(ev, checkout)
-	if !ok {
-		return
+	if changed, ok := changeAt(hook.GetEvent(), checkout); ok {
+		s.requests.add(func(r *requests) { r.changes[checkout] = r.changes[checkout].With(changed) })
 	}
-	agentMoved := editors.Kind(ev.GetKind()) == editors.End || !s.roster.hasAt(agentID, checkout)
-	s.requests.add(func(r *requests) {
-		r.changes[checkout] = r.changes[checkout].With(changed)
-		r.rosterChanged = r.rosterChanged || agentMoved
-	})
 }
 
 // changeAt returns what may have changed in a checkout before an event, if anything.
@@ -65,9 +57,8 @@ func changeAt(ev *coordv1.HookEvent, checkout string) (_ forecast.Change, ok boo
 // requests are the reasons for one look.
 type requests struct {
 	// changes are by the path of their checkout.
-	changes       map[string]forecast.Change
-	moved         map[change.Branch]bool
-	rosterChanged bool
+	changes map[string]forecast.Change
+	moved   map[change.Branch]bool
 
 	// callers wait for a look at everything, and env is the environment of the last.
 	callers []chan<- answer
@@ -123,7 +114,6 @@ func (in *inbox) lookAfresh(env proc.Env) <-chan answer {
 	in.add(func(r *requests) {
 		r.callers = append(r.callers, caller)
 		r.env = env
-		r.rosterChanged = true
 	})
 	return caller
 }

@@ -3,7 +3,6 @@ package conflicts
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -39,11 +38,7 @@ func (l *lookout) close() { l.forecaster.Close() }
 
 // look brings the forecast and the board up to date, and answers the callers that wait.
 func (l *lookout) look(ctx context.Context, r requests) {
-	rosterAge := rosterLife
-	if r.rosterChanged {
-		rosterAge = 0
-	}
-	agents := l.findAgents(ctx, rosterAge)
+	agents := l.takeCensus(ctx, r)
 	checkouts := l.checkoutsOf(ctx, agents, r.env)
 	l.watchBranches(ctx, agents, checkouts)
 
@@ -67,6 +62,26 @@ func (l *lookout) look(ctx context.Context, r requests) {
 		}
 		caller <- answer{resp: resp, err: err}
 	}
+}
+
+// takeCensus returns the agents for a look. It spares the bus the question where no answer would matter.
+func (l *lookout) takeCensus(ctx context.Context, r requests) census {
+	checkouts := l.opts.Workspace.Checkouts()
+	isPlain := len(checkouts) == 1 && l.isOnTarget(ctx, checkouts[0])
+	switch {
+	case isPlain && len(l.board.all()) == 0:
+		return census{listed: listing{}}
+	case len(r.callers) > 0:
+		listed, _ := l.roster.ask(ctx, longPatience) // With no new answer, the last one has to do.
+		return l.findAgents(listed)
+	}
+	return l.findAgents(l.roster.glance(ctx))
+}
+
+// isOnTarget reports whether a main checkout is on the branch that its own work would land on.
+func (l *lookout) isOnTarget(ctx context.Context, main string) bool {
+	branch := settings.MainBranch(ctx, main)
+	return settings.TargetOf(ctx, l.opts.Trust, main, branch) == branch
 }
 
 // changesFor returns what has to be read of each checkout.
@@ -112,10 +127,10 @@ func (l *lookout) checkoutsOf(ctx context.Context, agents census, callerEnv proc
 		perRepository[began.Repository]++
 	}
 
-	// This spares the common case, of agents that all work in the main checkout, any use of git.
+	// Agents that all work on the target itself, in the main checkout, cannot conflict.
 	return slices.DeleteFunc(checkouts, func(c forecast.Checkout) bool {
 		isAlone := perRepository[c.Repository] == 1 && c.Path == c.Repository
-		return isAlone && c.Target == settings.MainBranch(ctx, c.Repository)
+		return isAlone && l.isOnTarget(ctx, c.Path)
 	})
 }
 
@@ -164,9 +179,13 @@ func (l *lookout) watchBranches(ctx context.Context, agents census, checkouts []
 // listSkipped names the agents whose conflicts may be missing from a result, and says why.
 func listSkipped(result forecast.Result, agents census) []*coordv1.SkippedAgent {
 	var skipped []*coordv1.SkippedAgent
+	if agents.listed == nil {
+		skipped = append(skipped, &coordv1.SkippedAgent{Reason: "the hub does not answer, so it is not known who is there"})
+	}
 	for _, a := range agents.present {
-		if err := result.Unknown[a.checkout]; err != nil && !errors.Is(err, forecast.ErrNotRead) {
-			skipped = append(skipped, &coordv1.SkippedAgent{Agent: a.name, Reason: strings.ToValidUTF8(err.Error(), "")})
+		if err := result.Unknown[a.checkout]; err != nil {
+			reason := strings.ToValidUTF8(err.Error(), "")
+			skipped = append(skipped, &coordv1.SkippedAgent{Agent: a.name, Reason: reason})
 		}
 	}
 	slices.SortFunc(skipped, func(a, b *coordv1.SkippedAgent) int { return cmp.Compare(a.GetAgent(), b.GetAgent()) })

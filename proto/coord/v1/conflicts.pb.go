@@ -88,7 +88,7 @@ func (x *MergeConflict) GetMorePaths() int64 {
 // SkippedAgent is an agent whose checkout could not be read or merged.
 type SkippedAgent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Agent is its name.
+	// Agent is its name. Empty stands for all agents outside the fleet.
 	Agent string `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
 	// Reason says why.
 	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`

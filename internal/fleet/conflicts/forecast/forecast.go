@@ -16,14 +16,12 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentcoord/coord/internal/host/proc"
 )
-
-// ErrNotRead says that a checkout's turn to be read has yet to come.
-var ErrNotRead = errors.New("it has not been read yet")
 
 // A Checkout is one working tree that takes part in a forecast.
 type Checkout struct {
@@ -191,6 +189,11 @@ func (f *Forecaster) regroup() map[groupKey]*group {
 	}
 	f.groups = groups
 	return groups
+}
+
+// withTimeout ends a read or a merge that hangs in a filter or a merge driver.
+func withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, time.Minute, errors.New("it did not finish in a minute"))
 }
 
 // inParallel calls do for each item, as many at a time as is worthwhile, and waits for all.

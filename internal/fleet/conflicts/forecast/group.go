@@ -24,8 +24,9 @@ type group struct {
 	// view is [change.Repo.View] of the target.
 	view string
 
-	// sides and pairs are the merges that were made with that view.
+	// sides are the merges with that view.
 	sides map[*snapshot]*side
+	// pairs are by the paths of their checkouts.
 	pairs map[[2]string]*pair
 }
 
@@ -43,8 +44,6 @@ func (g *group) forecast(ctx context.Context, result *Result) {
 		return
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
-	defer cancel()
 	repo, err := g.scratch.openForMerges(ctx, readable[0].Env(ctx))
 	if err == nil {
 		err = g.followTarget(ctx, repo, readable[0].snapshot.head())
@@ -60,7 +59,7 @@ func (g *group) forecast(ctx context.Context, result *Result) {
 	g.mergePairs(ctx, repo, sides, result)
 }
 
-// followTarget reads the target, and drops all merges if it has moved.
+// followTarget reads the target, and drops the sides if it has moved.
 func (g *group) followTarget(ctx context.Context, repo change.Repo, standIn string) error {
 	target, err := g.readTarget(ctx, repo, standIn)
 	if err != nil || target == g.target {
@@ -73,7 +72,6 @@ func (g *group) followTarget(ctx context.Context, repo change.Repo, standIn stri
 	g.target = target
 	g.view = view
 	g.sides = nil
-	g.pairs = nil
 	return nil
 }
 

@@ -27,7 +27,8 @@ type side struct {
 	effects map[string]effect
 }
 
-// An effect is what a side does to a path: one of the constants, or else the mode and the id of the new file.
+// An effect is what a side does to a path: one of the constants, or else git's line
+// with the modes and ids of the file before and after.
 type effect string
 
 const (
@@ -67,6 +68,8 @@ func (s *side) merge(ctx context.Context, repo change.Repo, view string) error {
 
 // mergeCommits returns the tree of a merge, and its conflicts as [Conflict.Paths] has them.
 func mergeCommits(ctx context.Context, g git.Runner, ours, theirs string) (tree string, conflicts []string, _ error) {
+	ctx, cancel := withTimeout(ctx)
+	defer cancel()
 	merge, err := g.MergeTree(ctx, ours, theirs)
 	if err != nil || merge.Clean {
 		return merge.Tree, nil, err
@@ -92,8 +95,7 @@ func readEffects(ctx context.Context, g git.Runner, from, to string) (map[string
 	}
 	effects := map[string]effect{}
 	for item := range slices.Chunk(items, 2) {
-		fields := strings.Fields(item[0]) // They are both modes, both ids and a letter.
-		mode := fields[1]
+		mode := strings.Fields(item[0])[1] // The fields are both modes, both ids and a letter.
 		path := item[1]
 		switch {
 		case mode == modeNothing || effects[path] == removes:
@@ -101,7 +103,7 @@ func readEffects(ctx context.Context, g git.Runner, from, to string) (map[string
 		case mode == modeFolder:
 			effects[path] = changesFolder
 		default:
-			effects[path] = effect(mode + " " + fields[3])
+			effects[path] = effect(item[0])
 		}
 	}
 	return effects, nil

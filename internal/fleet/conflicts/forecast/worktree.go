@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/workspace"
@@ -21,8 +20,6 @@ const (
 	maxFiles = 20_000
 	// maxFileSize is the size above which the uncommitted content of a file is left out.
 	maxFileSize = 50 << 20
-	// gitTimeout ends a read or a merge that hangs in a filter or a merge driver.
-	gitTimeout = time.Minute
 )
 
 // A worktree is a checkout, with what has been read of it.
@@ -59,7 +56,7 @@ func newWorktree(s *scratch) *worktree {
 		scratch: s,
 		index:   filepath.Join(s.dir, rand.Text()),
 		pending: Change{Everything: true},
-		err:     ErrNotRead,
+		err:     errors.New("it has not been read yet"),
 	}
 }
 
@@ -73,7 +70,7 @@ func (w *worktree) forget() {
 
 // read brings the snapshot up to date with what is pending.
 func (w *worktree) read(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
+	ctx, cancel := withTimeout(ctx)
 	defer cancel()
 	w.snapshot, w.err = w.takeSnapshot(ctx, w.pending.Paths)
 	w.pending = Change{}
