@@ -139,10 +139,7 @@ func (b *backend) provision(ctx context.Context, a *agent, p *plan, req *coordv1
 		return err
 	}
 	if req.GetSpec() == "" {
-		return a.update(ctx, func(r *record) {
-			r.Stage = stageNone
-			r.SpecAt = r.CreatedAt // The tasks of an earlier agent of this name are not its history.
-		})
+		return a.update(ctx, func(r *record) { r.Stage = stageNone })
 	}
 	if err := b.assignTask(ctx, a, req.GetSpec(), req.GetDependsOn()); err != nil {
 		return err

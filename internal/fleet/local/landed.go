@@ -4,6 +4,7 @@ package local
 // a person can merge, squash or rebase work by hand, and can move a target back.
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,8 +13,10 @@ import (
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/change"
 	"github.com/agentcoord/coord/internal/fleet/settings"
+	"github.com/agentcoord/coord/internal/fleet/worktree"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // agentCode is how an agent's tasks stand to its target.
@@ -24,8 +27,9 @@ type agentCode struct {
 	base   string // the commit that its worktree was made from
 
 	open     []*coordv1.Task // those that it holds, or that wait for it
-	unlanded []*coordv1.Task // the completed ones whose work is not on the target, or is queued for it; oldest first
+	unlanded []*coordv1.Task // the completed ones whose work is on no target, or is queued for one; oldest first
 	landed   []string        // the commits of the other completed ones
+	branches []string        // where those have landed
 }
 
 // readCode fails only if the bus does not answer.
@@ -39,63 +43,108 @@ func (b *backend) readCode(ctx context.Context, a *agent) (*agentCode, error) {
 	if workspace.GitDirOf(r.Tree.Path) != "" { // The repository may have moved.
 		repository = workspace.RepositoryOf(r.Tree.Path)
 	}
-	if repo, err := change.Open(ctx, b.neutralEnv(), repository); err == nil {
-		code.repo = repo
+	repo, err := change.Open(ctx, b.neutralEnv(), repository)
+	code.repo = repo
+	if err == nil {
 		code.target, _ = repo.Target(ctx, settings.TargetOf(ctx, b.opts.Trust, repository, r.Tree.Target))
+		code.dropRecordIfUndone(ctx)
 	}
 
 	tasks, err := a.listTasks(ctx)
+	if errcode.Of(err) == errcode.NotFound { // The workspace was linked to a hub, or unlinked, after its create.
+		return code, nil
+	}
 	for _, task := range slices.Backward(tasks) {
-		work := task.GetWork()
-		switch {
-		case task.GetCompletedAt() == 0:
-			code.open = append(code.open, task)
-		case task.GetStatus() != "completed" || work.GetCommit() == work.GetBase():
-		case code.hasLanded(ctx, task):
-			code.landed = append(code.landed, work.GetCommit())
-		default:
-			code.unlanded = append(code.unlanded, task)
-		}
+		code.add(ctx, task)
 	}
 	return code, err
 }
 
-// hasLanded reports whether the target has the work of a completed task.
-func (c *agentCode) hasLanded(ctx context.Context, task *coordv1.Task) bool {
-	state := task.GetLanding().GetState()
+// dropRecordIfUndone stops trusting the record of landings if the target was moved back past the
+// latest. That landing's commit is the record's last parent but one.
+func (c *agentCode) dropRecordIfUndone(ctx context.Context) {
+	if c.target.Landed == "" {
+		return
+	}
+	parents, _ := c.repo.Git.Lines(ctx, "rev-parse", c.target.Landed+"^@") // On failure, it is not trusted.
+	if len(parents) == 0 || !c.repo.Git.IsAncestor(ctx, parents[max(0, len(parents)-2)], c.target.Tip) {
+		c.target.Landed = ""
+	}
+}
+
+func (c *agentCode) add(ctx context.Context, task *coordv1.Task) {
+	work := task.GetWork()
 	switch {
+	case task.GetCompletedAt() == 0:
+		c.open = append(c.open, task)
+		return
+	case task.GetStatus() != "completed" || work.GetCommit() == work.GetBase():
+		return
+	}
+
+	branch := c.branchWith(ctx, task)
+	if branch == "" {
+		c.unlanded = append(c.unlanded, task)
+		return
+	}
+	c.landed = append(c.landed, work.GetCommit())
+	if !slices.Contains(c.branches, branch) {
+		c.branches = append(c.branches, branch)
+	}
+}
+
+// branchWith returns the branch that the work of a completed task has landed on, or "".
+func (c *agentCode) branchWith(ctx context.Context, task *coordv1.Task) string {
+	state := task.GetLanding().GetState()
+	switch landed := task.GetLanded(); {
 	case c.target.Tip == "":
-		return false
-	case task.GetLanded() != "" && c.repo.Git.IsAncestor(ctx, task.GetLanded(), c.target.Tip):
-		return true
+		return ""
+	case landed != "" && c.repo.Git.IsAncestor(ctx, landed, c.target.Tip):
+		return c.target.Branch
 	case state != "" && state != "sent_back": // It is in the queue.
-		return false
-	case c.repo.Git.IsAncestor(ctx, task.GetWork().GetCommit(), c.target.Tip):
+		return ""
+	case c.isOnTarget(ctx, task.GetWork()):
+		return c.target.Branch
+	case landed != "": // The person may have named another branch.
+		branches, _ := c.repo.Git.Lines(ctx, "for-each-ref", "--contains="+landed, "--format=%(refname)", "refs/heads")
+		if i := slices.IndexFunc(branches, func(ref string) bool { return !worktree.IsFleetBranch(ref) }); i >= 0 {
+			return strings.TrimPrefix(branches[i], "refs/heads/")
+		}
+	}
+	return ""
+}
+
+// isOnTarget reports whether someone has merged, squashed or rebased work onto the target.
+func (c *agentCode) isOnTarget(ctx context.Context, work *coordv1.Work) bool {
+	if c.repo.Git.IsAncestor(ctx, work.GetCommit(), c.target.Tip) {
 		return true
 	}
-	merge, err := c.repo.Apply(ctx, c.target.Tip, task.GetWork().GetBase(), task.GetWork().GetCommit())
+	merge, err := c.repo.Apply(ctx, c.target.Tip, work.GetBase(), work.GetCommit())
 	return err == nil && merge.Clean && merge.Tree == c.treeOf(ctx, c.target.Tip)
 }
 
-// landedOn returns the target if a merge of commit would add nothing to it, and otherwise "".
+// landedOn says where the work up to commit has landed. It returns "" if some of it has not.
 func (c *agentCode) landedOn(ctx context.Context, commit string) string {
-	if c.target.Tip == "" || len(c.unlanded) > 0 {
+	if c.target.Tip == "" || len(c.unlanded) > 0 || !c.addsNothing(ctx, commit) {
 		return ""
 	}
+	return cmp.Or(strings.Join(c.branches, " and "), c.target.Branch)
+}
+
+// addsNothing reports whether a merge of commit would leave the target as it is, with the work of
+// the landed tasks counted as merged.
+func (c *agentCode) addsNothing(ctx context.Context, commit string) bool {
 	view, err := c.repo.View(ctx, c.target, c.landed...)
 	switch {
 	case err != nil:
-		return ""
+		return false
 	case c.repo.Git.IsAncestor(ctx, commit, view):
-		return c.target.Branch
+		return true
 	case len(c.landed) == 0 && c.treeOf(ctx, commit) == c.treeOf(ctx, c.base):
-		return "" // Commits that change nothing in the end have not landed, and may still be worth having.
+		return false // Commits that change nothing in the end have not landed, and may still be worth having.
 	}
 	merge, err := c.repo.Git.MergeTree(ctx, view, commit)
-	if err != nil || !merge.Clean || merge.Tree != c.treeOf(ctx, view) {
-		return ""
-	}
-	return c.target.Branch
+	return err == nil && merge.Clean && merge.Tree == c.treeOf(ctx, view)
 }
 
 // treeOf returns "" if git fails.
@@ -117,20 +166,29 @@ func (b *backend) reasonToKeep(ctx context.Context, a *agent) (string, error) {
 	case len(code.open) > 0:
 		return fmt.Sprintf("it has tasks that have not ended (%s)", shortIDs(code.open)), nil
 	case len(code.unlanded) > 0:
-		return fmt.Sprintf("some of its work has not landed; see `coord land %s`", shortIDs(code.unlanded)), nil
+		return fmt.Sprintf("some of its work has not landed (`coord land %s` lands it)", shortIDs(code.unlanded)), nil
 	}
 
-	// The work of a task that failed or was canceled is not among the rest, but is in a commit.
 	r := a.record()
 	left, err := b.work.Unlanded(ctx, r.member(), b.neutralEnv())
 	if err != nil {
 		return "", err
 	}
-	head := code.repo.Git.At(workspace.GitDirOf(r.Tree.Path), r.Tree.Path).ResolveCommit(ctx, "HEAD")
-	if left.Rest != nil || (head != r.Tree.Base && code.landedOn(ctx, head) == "") {
-		return fmt.Sprintf("its worktree has changes that have not landed; see `coord fleet diff %s`", r.Name), nil
+	if left.Rest != nil || code.hasUnlandedCommit(ctx, r.Tree) {
+		return fmt.Sprintf("it has changes that have not landed; see `coord fleet diff %s`", r.Name), nil
 	}
 	return "", nil
+}
+
+// hasUnlandedCommit finds what the work service leaves out, such as the work of a task that failed.
+func (c *agentCode) hasUnlandedCommit(ctx context.Context, tree worktree.Tree) bool {
+	tips := []string{c.repo.Git.BranchTip(ctx, tree.Branch)}
+	if gitDir := workspace.GitDirOf(tree.Path); gitDir != "" {
+		tips = append(tips, c.repo.Git.At(gitDir, tree.Path).ResolveCommit(ctx, "HEAD"))
+	}
+	return slices.ContainsFunc(slices.Compact(tips), func(tip string) bool {
+		return tip != "" && tip != tree.Base && c.landedOn(ctx, tip) == ""
+	})
 }
 
 // shortIDs returns the ids of tasks as the arguments of a command.

@@ -9,6 +9,14 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
+// A rememberedCommand is a command that a caller gave. It can hold secrets, so it is never stored,
+// and the next daemon does not have it.
+type rememberedCommand struct {
+	argv []string
+	// wasStopped says that the command did not end by itself.
+	wasStopped bool
+}
+
 // Restart implements [fleet.LocalBackend].
 func (b *backend) Restart(ctx context.Context, name string, custom []string) (*coordv1.FleetAgent, error) {
 	a, unlock, err := b.findAndLock(ctx, name)

@@ -188,7 +188,7 @@ func (c *committer) moveHead(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 
 	args := []string{"update-ref", "-m", "commit: saved by coord"}
-	if !isFleetBranch(c.headRef) {
+	if !IsFleetBranch(c.headRef) {
 		args = append(args, "--no-deref")
 	}
 	if _, err := c.git.Run(ctx, append(args, "HEAD", c.last, c.head)...); err != nil {

@@ -68,6 +68,9 @@ func readGitDir(ctx context.Context, g git.Runner) (gitDirContents, error) {
 	}
 
 	files = slices.DeleteFunc(files, func(file string) bool {
+		if filepath.Dir(file) == filepath.Join(g.GitDir(), "hooks") {
+			return isLFSHook(file)
+		}
 		return file == filepath.Join(g.GitDir(), "COMMIT_EDITMSG") && isCommittedMessage(ctx, g, file, commits)
 	})
 	return gitDirContents{commits: commits, filesToKeep: files}, nil
@@ -80,6 +83,12 @@ func objectIDsIn(file string) ([]string, error) {
 	}
 	text, err := os.ReadFile(file)
 	return objectID.FindAllString(string(text), -1), err
+}
+
+// isLFSHook reports whether a hook is just as Git LFS writes it into each submodule that it meets.
+func isLFSHook(file string) bool {
+	text, _ := os.ReadFile(file) // On failure, it is kept.
+	return regexp.MustCompile(`^#!/bin/sh\ncommand -v git-lfs .*\ngit lfs [a-z-]+ "\$@"\n$`).Match(text)
 }
 
 // isCommittedMessage reports whether the messages of commits have all the text in a file.

@@ -50,10 +50,11 @@ func (w *warnings) add(format string, args ...any) {
 	*w = append(*w, strings.ToValidUTF8(fmt.Sprintf(format, args...), "?"))
 }
 
-// causeOf returns an error as one line, without the advice that git adds.
+// causeOf returns an error as one line, and of git's only what git said.
 func causeOf(err error) string {
+	text := err.Error()
 	if failure, ok := errors.AsType[*git.Error](err); ok && failure.Message != "" {
-		return failure.FirstLine()
+		text = failure.Message
 	}
-	return err.Error()
+	return strings.Join(strings.Fields(text), " ")
 }

@@ -44,6 +44,8 @@ func TestSubmodulesComeFromTheMainCheckoutsCopies(t *testing.T) {
 	r.expect("cat vendor/lib/inner/file; git status --porcelain", "inner")
 	r.expect("git submodule status --recursive | grep -c '^ '", "2")
 	r.expect("cd vendor/lib; git config remote.origin.url; git branch -r --list '*unpushed'", "home:/lib")
+	r.sh(r.tree.Path, "cd vendor/lib; cd "+gitDir+`; mkdir hooks
+		printf '#!/bin/sh\ncommand -v git-lfs || exit 2\ngit lfs pre-push "$@"\n' > hooks/pre-push`)
 	r.expectNothingKept()
 }
 

@@ -24,7 +24,7 @@ func (m *Manager) Remove(ctx context.Context, tree Tree, agent string) Outcome {
 type RemoveOptions struct {
 	// Saved is a commit that the caller has just made of its uncommitted changes, if any.
 	Saved string
-	// LandedOn returns the target if all the work up to a commit is on that, and otherwise "".
+	// LandedOn names the branch that has all the work up to a commit, or returns "" if none has.
 	// A branch whose work has landed is removed. It can be nil.
 	LandedOn func(ctx context.Context, commit string) string
 }

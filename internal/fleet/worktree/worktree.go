@@ -142,8 +142,8 @@ func makeWorktree(ctx context.Context, g git.Runner, tree Tree) (warnings, error
 	return filters.checkOut(ctx, g.At(workspace.GitDirOf(tree.Path), tree.Path))
 }
 
-// isFleetBranch reports whether the full name of a ref is that of an agent's branch.
-func isFleetBranch(ref string) bool {
+// IsFleetBranch reports whether the full name of a ref is that of an agent's branch.
+func IsFleetBranch(ref string) bool {
 	return strings.HasPrefix(ref, "refs/heads/"+branchPrefix) || strings.HasPrefix(ref, "refs/heads/"+flatBranchPrefix)
 }
 
