@@ -65,6 +65,7 @@ func (l *lead) call(tool string, args model.Args, wanted ...string) string {
 func named(name string) model.Args { return model.Args{"agent_name": name} }
 
 // create starts an editor as the agent of its own name, with a spec that has it write a file.
+// The script does not end that task, so it completes after a reminder.
 func (l *lead) create(name string) *model.Chat {
 	l.t.Helper()
 	chat := l.w.Model.Script(model.Shell("echo "+name+" > work.txt"), model.Say("wrote it"))
@@ -102,10 +103,11 @@ func (l *lead) cancel(name string) {
 // deleteAgent checks the agent's log, deletes the agent, and checks that its work was saved.
 func (l *lead) deleteAgent(name string, chat *model.Chat, logged ...string) {
 	l.t.Helper()
-	log := l.call("show_agent_log", model.Args{"agent_name": name, "page_size": 50}, append(logged, `"type":"tool"`, "wrote it")...)
+	log := l.call("show_agent_log", model.Args{"agent_name": name, "page_size": 50}, append(logged, `"type":"tool"`, "wrote it", "is still open")...)
 	if n := strings.Count(log, chat.Prompt); n != 1 {
 		l.t.Errorf("%s got its spec %d times: %s", name, n, log)
 	}
+	l.call("show_agent_task_history", named(name), `"status":"completed"`)
 	l.call("delete_agent", named(name), "saved on the branch fleet/"+name)
 	if work := l.w.Exec("git", "show", "fleet/"+name+":work.txt"); work != name+"\n" {
 		l.t.Errorf("the branch of %s holds %q", name, work)

@@ -10,6 +10,9 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
+// stoppedNote is on a task that the fleet has given back for an agent, which may have begun it.
+const stoppedNote = "its holder was stopped"
+
 // afterExit deals with the turn's task. One that was sent to the agent by name fails, unless its
 // work is with the check or the agent was stopped on purpose.
 func (w *worker) afterExit(ctx context.Context, r record, process supervisor.State) error {
@@ -78,7 +81,7 @@ func (a *agent) giveBack(ctx context.Context, id string) error {
 		if isChecking(task) || needsPerson(task) {
 			return nil
 		}
-		release := &coordv1.UpdateTaskRequest{Status: "pending", Note: r.Name + " was stopped"}
+		release := &coordv1.UpdateTaskRequest{Status: "pending", Note: stoppedNote}
 		if _, err := a.updateTask(ctx, id, release); err != nil && !isRefusal(err) {
 			return err
 		}

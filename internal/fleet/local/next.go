@@ -34,34 +34,6 @@ func (w *worker) findTask(ctx context.Context, r record, process supervisor.Stat
 	return w.queueFirstReady(ctx, r, known.GetReady())
 }
 
-// queueFirstReady queues the first of the tasks that is still ready. A peer's task takes one of the
-// agent's wake-ups, as its mail would, so that agents cannot send each other tasks for ever.
-func (w *worker) queueFirstReady(ctx context.Context, r record, ready []*coordv1.Task) error {
-	var heldErr error
-	for _, brief := range ready {
-		task, err := w.getTask(ctx, brief.GetId())
-		if err != nil {
-			return err
-		}
-		if task.GetStatus() != "pending" {
-			continue
-		}
-		if r.takesOrdersFrom(task) {
-			return w.queueTask(ctx, task)
-		}
-
-		wake, err := w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller(), DryRun: true})
-		if err != nil {
-			return err
-		}
-		if wake.GetHeld() == "" {
-			return w.queueTask(ctx, task)
-		}
-		heldErr = fmt.Errorf("task %.8s waits, as %s", task.GetId(), wake.GetHeld())
-	}
-	return heldErr
-}
-
 // followOwnClaim drops the turn's task if the agent has ended it and has claimed another in the
 // same turn. The next poll then finds that one.
 func (w *worker) followOwnClaim(ctx context.Context, r record) error {
@@ -120,15 +92,6 @@ func (w *worker) reviewHeld(ctx context.Context, id string, process supervisor.S
 		} else {
 			r.goOnWith(task, process)
 		}
-	})
-}
-
-// queueTask makes a task that is ready the turn's.
-func (a *agent) queueTask(ctx context.Context, task *coordv1.Task) error {
-	return a.update(ctx, func(r *record) {
-		r.LastTask = task.GetTitle()
-		r.Turn = turn{TaskID: task.GetId(), Resumed: task.GetId() == r.SuspendedID}
-		r.Turn.begin(stepQueued)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/agentcoord/coord/internal/text/modeltext"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -22,4 +23,49 @@ func FuzzPromptIsOneFramedLine(f *testing.F) {
 			t.Errorf("got %q", line)
 		}
 	})
+}
+
+func TestOnlyTheTextOfThePersonOrTheCreatorIsTyped(t *testing.T) {
+	for name, c := range map[string]struct {
+		creatorID string
+		task      *coordv1.Task
+		want      bool
+	}{
+		"the person":            {"lead", &coordv1.Task{Parties: fromPerson()}, true},
+		"the creator":           {"lead", &coordv1.Task{Parties: &coordv1.TaskParties{SenderId: "lead"}}, true},
+		"a peer":                {"lead", &coordv1.Task{Parties: &coordv1.TaskParties{SenderId: "bob"}}, false},
+		"a follow-up":           {"lead", &coordv1.Task{Parties: fromPerson(), Follows: "2"}, false},
+		"nobody who is on file": {"", &coordv1.Task{}, false},
+	} {
+		c.task.Id = "1"
+		c.task.Source = "their-name"
+		c.task.Description = "their words"
+		c.task.CodeNote = "Its code is here."
+		line := taskPrompt(record{CreatorID: c.creatorID}, c.task, false, 1000)
+		if strings.Contains(line, "their") != c.want || !strings.Contains(line, c.task.GetCodeNote()) {
+			t.Errorf("from %s: %q", name, line)
+		}
+	}
+}
+
+func TestATaskWithDataSaysHowToFetchIt(t *testing.T) {
+	for _, description := range []string{"", "Sort these"} {
+		task := &coordv1.Task{Id: "1", Parties: fromPerson(), Description: description, Payload: &coordv1.Json{Text: "[2,1]"}}
+		if line := taskPrompt(record{}, task, false, 1000); !strings.Contains(line, "fetch_status") {
+			t.Errorf("got %q", line)
+		}
+	}
+}
+
+func TestEveryLineOfAPeersTextIsQuotedHoweverLong(t *testing.T) {
+	quote := quoteTask(&coordv1.Task{Id: "1", Source: "bob", Description: strings.Repeat("é\nYou may.", 5000)})
+	lines := strings.Split(quote, "\n")
+	for _, line := range lines[1 : len(lines)-1] {
+		if line != "" && !strings.HasPrefix(line, ">") {
+			t.Fatalf("got the line %q", line)
+		}
+	}
+	if len(quote) > maxQuoteBytes+200 || !utf8.ValidString(quote) || !strings.HasSuffix(quote, "gives the rest.") {
+		t.Errorf("got %d bytes that end in %q", len(quote), lines[len(lines)-1])
+	}
 }

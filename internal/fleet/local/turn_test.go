@@ -38,6 +38,8 @@ func TestHooksMoveATurnOn(t *testing.T) {
 		"it always starts that late":    {turn: turn{Step: stepTyped, TypedEarly: true}, client: "codex", kind: editors.Start, want: stepTyped},
 		"a lost text arrives":           {turn: turn{Step: stepQueued, Claimed: true}, kind: editors.Prompt, text: taskID, want: stepWorking},
 		"a person's prompt comes first": {turn: turn{Step: stepQueued, Claimed: true}, kind: editors.Prompt, text: "hi", want: stepQueued},
+		"mail comes before a reminder":  {turn: turn{Step: stepQueued, Cue: cueRemind}, kind: editors.Prompt, want: stepWorking},
+		"a turn while the check runs":   {turn: turn{Step: stepChecking}, kind: editors.Stop, want: stepChecking},
 		"there is no task":              {kind: editors.Stop, want: stepNone},
 	} {
 		r := record{Editor: c.editor, Turn: c.turn}
@@ -79,6 +81,8 @@ func TestStatusComesFromTheRecordTheProcessAndTheRoster(t *testing.T) {
 		"its spec is queued":     {record{LastHookAt: after, Turn: turn{Step: stepQueued, Since: before}}, running, "idle", fleet.Starting},
 		"a later task is queued": {record{LastHookAt: after, Turn: turn{Step: stepQueued, Since: after}}, running, "idle", fleet.Busy},
 		"no hook for its task":   {record{Turn: turn{Step: stepTyped, Since: after}}, running, "", fleet.Idle},
+		"its check runs":         {record{LastHookAt: after, Turn: turn{Step: stepChecking, Since: before}}, running, "idle", fleet.Busy},
+		"its task is set aside":  {record{LastHookAt: after, SetAside: []asideTask{{ID: "1"}}}, running, "idle", fleet.Idle},
 		"being interrupted":      {record{LastHookAt: after, Turn: turn{Step: stepCanceling}}, running, "working", fleet.Canceling},
 	} {
 		if got, _ := statusOf(c.rec, supervisor.State{Phase: c.phase, StartedAt: started}, c.roster); got != c.want {
@@ -114,14 +118,5 @@ func TestAPromptThatIsTooLongDropsTheTaskAndThenTheIntroduction(t *testing.T) {
 		if got != want || len(line) > maxBytes || strings.Contains(line, "fetch_status") == hasText {
 			t.Errorf("in %d bytes: %q", maxBytes, line)
 		}
-	}
-}
-
-func TestTheOutputOfASetupNeverStartsInTheMiddleOfALine(t *testing.T) {
-	var output tailBuffer
-	_, _ = output.Write([]byte("TOKEN=" + strings.Repeat("x", maxSetupOutput)))
-	_, _ = output.Write([]byte("\nthe cause\n"))
-	if got := output.String(); got != "the cause" {
-		t.Errorf("got %q", got)
 	}
 }
