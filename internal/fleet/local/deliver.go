@@ -109,9 +109,9 @@ func (w *worker) takeTask(ctx context.Context, r record, task *coordv1.Task) (*c
 		return task, nil
 	}
 
-	note, err := w.work.Begin(ctx, r.member(), task)
+	note, err := w.beginWork(ctx, task)
 	if err != nil {
-		return nil, fmt.Errorf("its task waits, as its worktree cannot be made ready: %w", err)
+		return nil, err
 	}
 	task.CodeNote = note
 	if isHeld {
@@ -132,6 +132,15 @@ func (w *worker) takeTask(ctx context.Context, r record, task *coordv1.Task) (*c
 		_, _ = w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller()})
 	}
 	return task, nil
+}
+
+// beginWork puts the code that a task builds on into the worktree, and returns the task's code note.
+func (a *agent) beginWork(ctx context.Context, task *coordv1.Task) (note string, _ error) {
+	note, err := a.work.Begin(ctx, a.record().member(), task)
+	if err != nil {
+		return "", fmt.Errorf("its task waits, as its worktree cannot be made ready: %w", err)
+	}
+	return note, nil
 }
 
 // offerPeersText has the hook of the coming prompt show the task's text, if that is not typed.

@@ -3,6 +3,8 @@ package local_test
 // These tests are of how tasks reach an agent. Those of how they end are in finish_test.go.
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -176,4 +178,30 @@ func TestATaskThatTheAgentClaimedItselfEndsInTheSameWay(t *testing.T) {
 	r.endSilently("sorted")
 	r.waitFor(fleet.Idle, "completed", "completed")
 	bustest.Equal(t, r.taskByID(second).GetResult().GetText(), `{"reply":"sorted"}`)
+}
+
+func TestTheCodeOfADependencyIsInTheWorktreeBeforeTheAgentIsTold(t *testing.T) {
+	r := newRig(t, "")
+	pat := bustest.Person("pat")
+	bustest.Must(r.Create(t.Context(), &coordv1.CreateFleetAgentRequest{Name: "bob", Command: []string{"cat"}}))
+	writeAsBob := func(id, file string) {
+		r.claimTask("bob", id)
+		bustest.Must(0, os.WriteFile(filepath.Join(bustest.Must(r.fleet.ByName("bob")).Path, file), nil, 0o600))
+		r.setStatus("bob", id, "completed")
+	}
+	r.startIdle()
+	schema := r.sendTask(pat, "anyone", "Write the schema")
+	id := r.sendTask(pat, "ada", "Migrate", schema)
+	writeAsBob(schema, "schema")
+	r.takeLine(1, "Migrate")
+	bustest.Must(os.Stat(r.inWorktree("schema")))
+
+	// So is that of one which the task gains on the way.
+	index := r.sendTask(pat, "anyone", "Add an index")
+	bustest.Must(r.work.UpdateTask(t.Context(), &coordv1.UpdateTaskRequest{Caller: pat, Id: id, AddDependencies: []string{index}}))
+	r.hook(editors.Stop, "")
+	r.waitForReason(fleet.Idle, "is blocked")
+	writeAsBob(index, "index")
+	r.waitForLine(2, "go on with it")
+	bustest.Must(os.Stat(r.inWorktree("index")))
 }

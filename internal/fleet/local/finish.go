@@ -30,47 +30,49 @@ func (w *worker) afterTurn(ctx context.Context, r record, process supervisor.Sta
 	if err != nil {
 		return err
 	}
-	wasReminded := r.Turn.Cue == cueRemind || r.Turn.Cue == cueRefused
 	switch {
 	case state.waitsFor != "":
 		return w.setAside(ctx, task.GetId(), state.waitsFor)
 	case w.record().isMidTurn(process):
 		// Another turn has begun meanwhile, and its files may be half written.
 		return w.update(ctx, func(r *record) { r.goOnWith(task, process) })
-	case wasReminded && state.news == r.Turn.News:
+	case r.Turn.Cue == cueRemind && state.news == r.Turn.News:
 		return w.completeWithReply(ctx, r)
 	}
-	return w.queueCue(ctx, turn{Cue: cueRemind, News: state.news})
-}
-
-// queueCue has another line typed for the turn's task.
-func (w *worker) queueCue(ctx context.Context, next turn) error {
 	return w.update(ctx, func(r *record) {
-		next.TaskID = r.Turn.TaskID
-		next.Claimed = true
-		r.Turn = next
+		r.Turn = turn{TaskID: task.GetId(), Claimed: true, Cue: cueRemind, News: state.news}
 		r.Turn.begin(stepQueued)
 	})
 }
 
-// completeWithReply completes the turn's task for the agent. Work that cannot complete as it
-// is, such as with a merge left unresolved, goes back to the agent once, and then to the sender.
+// completeWithReply completes the turn's task for the agent, or starts its check.
 func (w *worker) completeWithReply(ctx context.Context, r record) error {
 	task, err := w.updateTask(ctx, r.Turn.TaskID, &coordv1.UpdateTaskRequest{
 		Status: "completed",
 		Result: replyAsResult(r.Turn.Reply),
 	})
 	switch {
-	case err == nil && r.holds(task):
-		return w.beginStep(ctx, stepChecking)
-	case err == nil:
-		return w.clearTurn(ctx)
-	case !isRefusal(err):
+	case isRefusal(err):
+		return w.blockRefused(ctx, r, err)
+	case err != nil:
 		return err
-	case r.Turn.Cue == cueRemind:
-		return w.queueCue(ctx, turn{Cue: cueRefused, News: r.Turn.News, Refusal: activity.Clip(err.Error())})
+	case r.holds(task):
+		return w.beginStep(ctx, stepChecking)
 	}
-	note := "it cannot be completed: " + activity.Clip(err.Error())
+	return w.clearTurn(ctx)
+}
+
+// blockRefused tells the sender of a task that could not be completed, since another turn would
+// meet the same refusal. It leaves a task that was refused because it has just changed.
+func (w *worker) blockRefused(ctx context.Context, r record, refusal error) error {
+	task, err := w.getTask(ctx, r.Turn.TaskID)
+	if err != nil {
+		return err
+	}
+	if !r.holds(task) || ownWait(task) != "" {
+		return w.clearTurn(ctx)
+	}
+	note := "it cannot be completed: " + activity.Clip(refusal.Error())
 	return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "blocked", Note: note})
 }
 

@@ -83,15 +83,34 @@ func (w *worker) reviewHeld(ctx context.Context, id string, process supervisor.S
 		return err
 	case state.waitsFor != "":
 		return w.setAside(ctx, id, state.waitsFor)
+	case r.hasSetAside(id):
+		return w.takeUpAgain(ctx, task, process)
 	}
 
-	claimedInLastTurn := !r.hasSetAside(id) && r.hasFiredHook(process) && r.LastHookAt.UnixMilli() >= task.GetClaimedAt()
+	claimedInLastTurn := r.hasFiredHook(process) && r.LastHookAt.UnixMilli() >= task.GetClaimedAt()
 	return w.update(ctx, func(r *record) {
 		if claimedInLastTurn && !r.MidTurn {
 			r.follow(task, stepEnded)
 		} else {
 			r.goOnWith(task, process)
 		}
+	})
+}
+
+// takeUpAgain goes on with a task that was set aside. What the agent writes from now on is that
+// task's work, and the worktree gets the code of any dependency that the task has gained.
+func (w *worker) takeUpAgain(ctx context.Context, task *coordv1.Task, process supervisor.State) error {
+	before, err := w.work.GetTask(ctx, &coordv1.GetTaskRequest{Id: task.GetId()})
+	if err != nil {
+		return err
+	}
+	note, err := w.beginWork(ctx, task)
+	if err != nil {
+		return err
+	}
+	return w.update(ctx, func(r *record) {
+		r.goOnWith(task, process)
+		r.Turn.CodeNote = strings.TrimPrefix(note, before.GetTask().GetCodeNote())
 	})
 }
 

@@ -37,7 +37,7 @@ func taskPrompt(r record, task *coordv1.Task, introduce bool, maxBytes int) stri
 	}
 	head := promptHead(r, task)
 	fetch := fmt.Sprintf("Read it with fetch_status (shell: coord task show %.8s).", task.GetId())
-	note := modeltext.OneLine(cmp.Or(r.Turn.Refusal, task.GetCodeNote()))
+	note := modeltext.OneLine(cmp.Or(r.Turn.CodeNote, task.GetCodeNote()))
 	body := fetch
 	if r.Turn.Cue == cueTask && !r.Turn.Resumed && !r.isPeersText(task) {
 		body = promptBody(task, fetch)
@@ -69,8 +69,6 @@ func promptHead(r record, task *coordv1.Task) string {
 		return fmt.Sprintf("Your turn has ended, but task %s is still open.%s If it is done, set it completed with "+
 			"update_task (shell: coord task done %.8s). If you have a question, set it blocked, with the question as the note. "+
 			"If your turn ends again without either, it completes with your last reply.", id, checkHint(task), id)
-	case r.Turn.Cue == cueRefused:
-		return fmt.Sprintf("Task %s cannot be completed as it is, so mend what follows. %s", id, howToEnd)
 	case r.Turn.Cue == cueGoOn:
 		return fmt.Sprintf("Task %s is still yours, and waits for nobody else.%s Read your mail, and go on with it. %s",
 			id, checkHint(task), howToEnd)

@@ -108,8 +108,8 @@ type turn struct {
 	Cue cue `json:"cue,omitempty"`
 	// News counts the decisions, outcomes and failed checks that the agent had had when it was reminded.
 	News int `json:"news,omitempty"`
-	// Refusal is why the task could not be completed, with [cueRefused].
-	Refusal string `json:"refusal,omitempty"`
+	// CodeNote is what was added to the task's code note while it was set aside.
+	CodeNote string `json:"code_note,omitempty"`
 	// Resumed says that an earlier run of the editor had the task's text.
 	Resumed bool `json:"resumed,omitempty"`
 	// TypedEarly says that a command read the text before it had fired any hook.
@@ -130,10 +130,9 @@ type turn struct {
 type cue string
 
 const (
-	cueTask    cue = ""        // it hands the task over
-	cueGoOn    cue = "go_on"   // the agent has the task already, and nothing is in its way
-	cueRemind  cue = "remind"  // the agent has ended a turn, and not the task
-	cueRefused cue = "refused" // the task could not be completed with the agent's last reply
+	cueTask   cue = ""       // it hands the task over
+	cueGoOn   cue = "go_on"  // the agent has the task already, and nothing is in its way
+	cueRemind cue = "remind" // the agent has ended a turn, and not the task
 )
 
 // A step is how far a turn has got.

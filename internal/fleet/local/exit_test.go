@@ -1,0 +1,71 @@
+package local_test
+
+import (
+	"context"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"storj.io/drpc"
+
+	"github.com/agentcoord/coord/internal/bus/bustest"
+	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/proto/errcode"
+)
+
+// absentHub is a bus that can stop answering calls, as a hub that is away does.
+type absentHub struct {
+	drpc.Conn
+
+	away atomic.Bool
+}
+
+func (h *absentHub) Invoke(ctx context.Context, name string, enc drpc.Encoding, in, out drpc.Message) error {
+	if h.away.Load() {
+		return errcode.Unavailable.Errorf("the hub is away")
+	}
+	return h.Conn.Invoke(ctx, name, enc, in, out)
+}
+
+func (r *rig) linkAbsentHub() *absentHub {
+	hub := &absentHub{Conn: r.bus}
+	r.stop()
+	r.opts.Authority = hub
+	r.open()
+	return hub
+}
+
+func TestATurnThatEndsWhileTheHubIsAwayCountsOnceItIsBack(t *testing.T) {
+	r := newRig(t, "")
+	hub := r.linkAbsentHub()
+	id := r.startTask()
+	r.hook(editors.Stop, "")
+	r.takeLine(2, "is still open")
+
+	hub.away.Store(true)
+	r.hook(editors.Stop, "all done")
+	r.waitForReason(fleet.Busy, "the hub is away")
+	hub.away.Store(false)
+	r.waitForStatus(id, "completed")
+	bustest.Equal(t, r.taskByID(id).GetResult().GetText(), `{"reply":"all done"}`)
+}
+
+func TestAnAgentThatIsStoppedWhileTheHubIsAwayGoesOnWithItsTaskAfterARestart(t *testing.T) {
+	r := newRig(t, "")
+	hub := r.linkAbsentHub()
+	id := r.startTask()
+	r.writeInWorktree("half")
+
+	hub.away.Store(true)
+	bustest.Must(r.Stop(t.Context(), "ada"))
+	hub.away.Store(false)
+	r.waitForStatus(id, "pending")
+
+	bustest.Must(r.Restart(t.Context(), "ada", lineReader))
+	r.hook(editors.Start, "")
+	r.takeLine(2, "You were restarted")
+	r.writeInWorktree("rest")
+	r.setStatus("ada", id, "completed")
+	bustest.Equal(t, strings.Join(r.taskByID(id).GetWork().GetFiles(), " "), "half rest")
+}
