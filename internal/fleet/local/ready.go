@@ -59,16 +59,14 @@ func (w *worker) whyNotHandOver(ctx context.Context, r record, task *coordv1.Tas
 // wasDeclined reports whether the last thing that happened to a task is that its target gave it back.
 // To hand it over again unchanged would go on for ever.
 func (f *Fleet) wasDeclined(ctx context.Context, task *coordv1.Task) (bool, error) {
-	if task.GetNote() == stoppedNote {
-		return false, nil
-	}
-	filter := &coordv1.AuditFilter{TaskId: task.GetId(), Action: "task"}
+	filter := &coordv1.AuditFilter{TaskId: task.GetId()}
 	resp, err := f.audit.ListEvents(ctx, &coordv1.ListEventsRequest{Filter: filter, Limit: 1})
 	if len(resp.GetEvents()) == 0 {
 		return false, err
 	}
 	last := resp.GetEvents()[0]
-	return last.GetAction() == "task.release" && last.GetActor() == task.GetTarget(), nil
+	wasReleased := last.GetAction() == "task.release" && last.GetActor() == task.GetTarget()
+	return wasReleased && last.GetDetail() != stoppedNote, nil
 }
 
 // queueTask makes a task that is ready the turn's.

@@ -89,13 +89,6 @@ const (
 	stageAborted  stage = "interrupted" // a create or a delete was cut short
 )
 
-// An asideTask is a task that the agent cannot go on with for now.
-type asideTask struct {
-	ID string `json:"id"`
-	// Reason completes a sentence that starts with the task, such as "is blocked".
-	Reason string `json:"reason"`
-}
-
 // A turn is the progress of the task that the worker is following, if any.
 type turn struct {
 	Step step `json:"step"`

@@ -153,6 +153,7 @@ func (w *worker) watchProcess(ctx context.Context, process supervisor.State) {
 
 // advance does the work of the turn's current step. Its error says why the turn cannot go on yet.
 func (w *worker) advance(ctx context.Context, r record, process supervisor.State) error {
+	predatesRun := r.Turn.Since.Before(process.StartedAt)
 	switch step := r.Turn.Step; {
 	case step == stepEnded:
 		return w.afterTurn(ctx, r, process)
@@ -168,9 +169,9 @@ func (w *worker) advance(ctx context.Context, r record, process supervisor.State
 		return w.findTask(ctx, r, process)
 	case step == stepCanceling:
 		return w.interrupt(ctx, r, process)
-	case step == stepQueued:
+	case step == stepQueued && (r.Turn.Cue == cueTask || !predatesRun):
 		return w.deliver(ctx, r, process)
-	case r.Turn.Since.Before(process.StartedAt):
+	case predatesRun:
 		return w.requeueAfterCrash(ctx, step)
 	}
 
