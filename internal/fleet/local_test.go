@@ -83,7 +83,10 @@ func TestEveryLaunchIsAlikeAndNoSecretIsStored(t *testing.T) {
 		t.Errorf("got %q, want the task and one reminder", prompts)
 	}
 	must(0, filepath.WalkDir(r.State, func(path string, d fs.DirEntry, _ error) error {
-		if data, _ := os.ReadFile(path); d.Type().IsRegular() && strings.Contains(string(data), "hunter2") {
+		if !d.Type().IsRegular() {
+			return nil // To open a named pipe is to wait for its other end.
+		}
+		if data, _ := os.ReadFile(path); strings.Contains(string(data), "hunter2") {
 			t.Errorf("%s holds a secret", path)
 		}
 		return nil

@@ -20,6 +20,8 @@ type agent struct {
 	operation chan struct{}
 	// changed holds a value when the worker has something new to look at.
 	changed chan struct{}
+	// command is what it was last launched with. It is guarded by [agent.lock].
+	command rememberedCommand
 	// saveMu keeps an older record from being stored after a newer one.
 	saveMu sync.Mutex
 

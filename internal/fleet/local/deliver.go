@@ -190,7 +190,4 @@ func (r *record) markTyped() {
 	r.Turn.SeenInInput = false
 	r.Turn.Submitted = false
 	r.IntroducedAt = time.Now()
-	if r.SuspendedID == r.Turn.TaskID {
-		r.SuspendedID = ""
-	}
 }

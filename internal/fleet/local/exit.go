@@ -4,6 +4,7 @@ package local
 
 import (
 	"context"
+	"time"
 
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -27,7 +28,7 @@ func (w *worker) afterExit(ctx context.Context, r record, process supervisor.Sta
 		return w.beginStep(ctx, stepChecking)
 	case r.holds(task) && needsPerson(task):
 		return w.setAside(ctx, task.GetId(), ownWait(task))
-	case r.Turn.TaskID == r.SuspendedID:
+	case r.wasStopped(process):
 		return w.giveBack(ctx, r.Turn.TaskID)
 	case task.GetCompletedAt() != 0:
 		return w.clearTurn(ctx)
@@ -42,10 +43,10 @@ func (w *worker) afterExit(ctx context.Context, r record, process supervisor.Sta
 func (a *agent) suspendTurn(ctx context.Context) error {
 	var ids []string
 	err := a.update(ctx, func(r *record) {
+		r.StoppedAt = time.Now()
 		switch step := r.Turn.Step; {
 		case step == stepCanceling, step == stepInterrupted: // The worker goes on to cancel the task.
 		case r.Turn.Claimed:
-			r.SuspendedID = r.Turn.TaskID
 			ids = append(ids, r.Turn.TaskID)
 		default:
 			r.Turn = turn{}

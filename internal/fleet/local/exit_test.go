@@ -61,6 +61,7 @@ func TestAnAgentThatIsStoppedWhileTheHubIsAwayGoesOnWithItsTaskAfterARestart(t *
 	bustest.Must(r.Stop(t.Context(), "ada"))
 	hub.away.Store(false)
 	r.waitForStatus(id, "pending")
+	r.waitForReason(fleet.Stopped, "it was stopped")
 
 	bustest.Must(r.Restart(t.Context(), "ada", lineReader))
 	r.hook(editors.Start, "")

@@ -47,8 +47,8 @@ type record struct {
 	// SetAside are the tasks that it holds, and that wait for someone else. The slice is
 	// replaced and never changed, since copies of the record share it.
 	SetAside []asideTask `json:"set_aside,omitempty"`
-	// SuspendedID is the task that it was working on when it was stopped on purpose.
-	SuspendedID string `json:"suspended_id,omitempty"`
+	// StoppedAt is when it was last stopped on purpose.
+	StoppedAt time.Time `json:"stopped_at,omitzero"`
 
 	// LastHookCaller is the caller of its editor's latest hook, which came at LastHookAt.
 	LastHookCaller *coordv1.Caller `json:"hook,omitempty"`

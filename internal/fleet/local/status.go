@@ -73,6 +73,7 @@ func (a *agent) describe(entry *coordv1.Agent) *coordv1.FleetAgent {
 		Branch:     r.Tree.Branch,
 		Restarts:   int32(max(0, process.Runs-1)),
 		LastOutput: process.Output,
+		Port:       int32(r.Port), //nolint:gosec // A port has 16 bits.
 	}
 	view.Status, view.Reason = statusOf(r, process, entry.GetState())
 	if process.Live() {
@@ -95,6 +96,8 @@ func statusOf(r record, process supervisor.State, rosterState string) (status, r
 		return fleet.Canceled, "it was cut short while being created or deleted; delete it"
 	case process.Phase == supervisor.GaveUp:
 		return fleet.Failed, process.Reason
+	case process.Phase == supervisor.Exited && r.wasStopped(process):
+		return fleet.Stopped, "it was stopped; see `coord fleet restart`"
 	case process.Phase == supervisor.Exited:
 		return fleet.Stopped, process.Reason
 	case process.Phase == supervisor.BackingOff:
@@ -132,6 +135,11 @@ func statusWhileRunning(r record, process supervisor.State, rosterState string) 
 // hasFiredHook reports whether the current run of the command has fired a hook.
 func (r record) hasFiredHook(process supervisor.State) bool {
 	return r.LastHookAt.After(process.StartedAt)
+}
+
+// wasStopped reports whether the latest run of the command was stopped on purpose.
+func (r record) wasStopped(process supervisor.State) bool {
+	return r.StoppedAt.After(process.StartedAt)
 }
 
 // firesHooks reports whether the end of a turn of the command can be seen.
