@@ -30,6 +30,7 @@ asks the person for approval, unless [land] auto is set.`,
   coord land 3f2a91c0 ada
   coord land ada --onto release
   coord land --cancel 3f2a91c0`,
+		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: a.completeWith(landableNames),
 		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
 			changesHow := req.GetOnto() != "" || req.GetForce()

@@ -148,7 +148,7 @@ func TestTheCommitIsSignedWithoutAPrompt(t *testing.T) {
 	r := newRig(t)
 	id := r.done("Add c", files{"c.txt": "c\n"})
 	r.Git("config", "commit.gpgSign", "yes")
-	r.Git("config", "gpg.program", r.script("gpg", `cat >/dev/null; echo "$@" >$HOME/arguments
+	r.Git("config", "gpg.program", writeScript(r.Repo, "gpg", `cat >/dev/null; echo "$@" >$HOME/arguments
 test -n "$UNLOCKED" || exit 2
 printf '\n[GNUPG:] SIG_CREATED \n' >&2
 printf -- '-----BEGIN PGP SIGNATURE-----\n\nsigned\n-----END PGP SIGNATURE-----\n'`))

@@ -139,15 +139,13 @@ func (r *rig) trustLand(table string) {
 	}
 }
 
-// script writes a shell script into the home folder, and returns its path.
-func (r *rig) script(name, body string) string {
+// writeScript writes a shell script into the home folder, and returns its path.
+func writeScript(repo *testenv.Repo, name, body string) string {
 	// If another test forked while the file is open for writing, it could not be run.
 	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	path := r.Write(filepath.Join(r.Home, name), "#!/bin/sh\n"+body+"\n")
-	if err := os.Chmod(path, 0o700); err != nil {
-		r.t.Fatal(err)
-	}
+	path := repo.Write(filepath.Join(repo.Home, name), "#!/bin/sh\n"+body+"\n")
+	syscall.ForkLock.RUnlock()
+	_ = os.Chmod(path, 0o700) // Running it shows whether this worked.
 	return path
 }
 
