@@ -136,7 +136,7 @@ func TestOutputIsCappedAndHasNoCredential(t *testing.T) {
 }
 
 func TestChecksShareABoundedSetOfWorktreesAndNoPort(t *testing.T) {
-	r := newRig(t, `echo $PWD >> ~/trees; echo $COORD_PORT >> ~/ports; read -r _ < ~/latch`)
+	r := newRig(t, `echo $PWD >> ~/trees; echo $COORD_PORT >> ~/used; read -r _ < ~/latch`)
 	latch := r.makeLatch()
 	const checks = 6
 	var running sync.WaitGroup
@@ -149,14 +149,14 @@ func TestChecksShareABoundedSetOfWorktreesAndNoPort(t *testing.T) {
 	}
 
 	for started := 2; started <= checks; started++ {
-		testenv.Eventually(t, "another check runs", func() bool { return len(r.words("ports")) == started })
+		testenv.Eventually(t, "another check runs", func() bool { return len(r.words("used")) == started })
 		bustest.Must(latch.WriteString("\n"))
 	}
 	bustest.Must(latch.WriteString("\n"))
 	running.Wait()
 
 	bustest.Equal(t, len(slices.Compact(slices.Sorted(slices.Values(r.words("trees"))))), 2)
-	if ports := r.words("ports"); ports[0] == ports[1] {
+	if ports := r.words("used"); ports[0] == ports[1] {
 		t.Errorf("two checks had the port %s at once", ports[0])
 	}
 }

@@ -79,7 +79,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 		{"write", c.checkWrite, false},
 		{"editors", c.checkEditors, false},
 		{"commits", c.checkCommits, false},
-		{"version-control", c.checkGit, false},
+		{"git-version", c.checkGit, false},
 		{"land", c.checkLand, true},
 		{"context", c.checkContext, true},
 		{"servers", c.checkServers, true},
