@@ -179,6 +179,14 @@ func TestBothAreToldOnceOfEachPath(t *testing.T) {
 	bustest.Equal(t, f.hear(f.bob), "with the work of ann in a")
 }
 
+func TestAFreshLookFollowsNewAttributes(t *testing.T) {
+	f := newFixture(t)
+	f.clash("CHANGELOG.md")
+	bustest.Equal(t, f.afresh(), "[ann bob] [CHANGELOG.md]")
+	f.main.Write(".git/info/attributes", "CHANGELOG.md merge=union\n")
+	bustest.Equal(t, f.afresh(), "")
+}
+
 func TestHooksSayWhatToLookAt(t *testing.T) {
 	f := newFixture(t)
 	for _, path := range []string{"a", "b", "c"} {

@@ -45,6 +45,7 @@ func (l *lookout) look(ctx context.Context, r requests) {
 	maxWhole := maxWholeReads
 	if len(r.callers) > 0 {
 		maxWhole = len(checkouts)
+		l.forecaster.ForgetConflicts()
 	}
 	result := l.forecaster.Update(ctx, checkouts, r.changesFor(agents), maxWhole)
 	if result.More {

@@ -124,6 +124,13 @@ func (f *Forecaster) Update(ctx context.Context, checkouts []Checkout, changes m
 	return result
 }
 
+// ForgetConflicts has the next update repeat each merge that failed, even if no checkout has changed.
+func (f *Forecaster) ForgetConflicts() {
+	for _, g := range f.groups {
+		g.forgetConflicts()
+	}
+}
+
 // track takes in the checkouts that are new, and forgets those that are gone. The checkouts of a
 // scratch folder that is full count as both, which empties it.
 func (f *Forecaster) track(checkouts []Checkout) {

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"context"
+	"maps"
 
 	"github.com/agentcoord/coord/internal/fleet/change"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -72,7 +73,14 @@ func (g *group) followTarget(ctx context.Context, repo change.Repo, standIn stri
 	g.target = target
 	g.view = view
 	g.sides = nil
+	g.forgetConflicts()
 	return nil
+}
+
+// forgetConflicts drops the merges that failed. New attributes or merge drivers may let them succeed.
+func (g *group) forgetConflicts() {
+	maps.DeleteFunc(g.sides, func(_ *snapshot, s *side) bool { return len(s.conflicts) > 0 })
+	maps.DeleteFunc(g.pairs, func(_ [2]string, p *pair) bool { return len(p.conflicts) > 0 })
 }
 
 func (g *group) readTarget(ctx context.Context, repo change.Repo, standIn string) (change.Target, error) {
