@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -32,9 +33,9 @@ func TestASupervisorHandsOutTheEnvironmentUntilItEnds(t *testing.T) {
 	bustest.Equal(t, len(bustest.Must(os.ReadDir(p.dir))), 1) // Only the state file is left.
 }
 
-func TestAnEnvironmentLargerThanAPipeArrivesWhole(t *testing.T) {
+func TestALargeEnvironmentArrivesWholeFromAFolderWithALongPath(t *testing.T) {
 	t.Parallel()
-	p := bustest.Must(start(t, "/bin/sh", "-c", "exec tail -f /dev/null"))
+	p := bustest.Must(startIn(t, strings.Repeat("long", 40), "/bin/sh", "-c", "exec tail -f /dev/null"))
 	env := bustest.Must(supervisor.Environment(t.Context(), p.dir))
 	bustest.Equal(t, env.Get("LARGE") == largeValue(), true)
 }
@@ -50,12 +51,12 @@ func TestASupervisorThatCannotAnswerIsNotWaitedFor(t *testing.T) {
 	}
 	bustest.Must(supervisor.Environment(t.Context(), p.dir))
 
-	// The supervisor of the first release has no pipe.
-	pipe := filepath.Join(p.dir, "questions")
-	bustest.Must(0, os.Rename(pipe, pipe+".away"))
+	// The supervisor of the first release has no socket.
+	socket := filepath.Join(p.dir, "env.sock")
+	bustest.Must(0, os.Rename(socket, socket+".away"))
 	_, err := supervisor.Environment(t.Context(), p.dir)
 	bustest.Fails(t, err, errcode.Refused, "older coord")
-	bustest.Must(0, os.Rename(pipe+".away", pipe))
+	bustest.Must(0, os.Rename(socket+".away", socket))
 
 	bustest.Must(0, syscall.Kill(pid, syscall.SIGKILL))
 	p.waitForEnd()

@@ -73,7 +73,7 @@ func Run(ctx context.Context, dir string) error {
 	}
 	stopServing, err := serveEnvironment(dir, launch.Env)
 	if err != nil {
-		return err
+		stopServing = func() {} // The agent can work all the same. Its checks will say what they lack.
 	}
 	phase, reason := s.supervise(ctx)
 	stopServing()

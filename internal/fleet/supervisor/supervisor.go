@@ -68,18 +68,26 @@ func Start(ctx context.Context, dir string, launch Launch, spawn func() error) e
 	}
 	var pipe *os.File
 	opened := waitUntil(ctx, func() bool {
-		pipe, _ = openToWrite(pipePath(dir)) // It fails until there is a reader.
+		pipe, _ = os.OpenFile(pipePath(dir), os.O_WRONLY|syscall.O_NONBLOCK, 0) // It fails until there is a reader.
 		return pipe != nil
 	})
 	if !opened {
 		return errors.New("the agent's supervisor did not start in its pane")
 	}
-	defer pipe.Close()
-	if err := gob.NewEncoder(pipe).Encode(launch); err != nil {
+	if err := sendLaunch(pipe, launch); err != nil {
 		return fmt.Errorf("cannot hand the command to its supervisor: %w", err)
 	}
 
 	return watchFirstRun(ctx, dir, launch.StartupWatch)
+}
+
+// sendLaunch writes to a pipe that was opened without blocking, and closes it.
+func sendLaunch(pipe *os.File, launch Launch) error {
+	defer pipe.Close()
+	if err := syscall.SetNonblock(int(pipe.Fd()), false); err != nil {
+		return err
+	}
+	return gob.NewEncoder(pipe).Encode(launch)
 }
 
 // watchFirstRun waits until the command has run for a while, and fails if the supervisor has

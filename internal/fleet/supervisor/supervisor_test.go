@@ -44,11 +44,17 @@ type pane struct {
 // start has a supervisor run argv, and returns the error of [supervisor.Start].
 func start(t *testing.T, argv ...string) (*pane, error) {
 	t.Helper()
+	return startIn(t, "ada", argv...)
+}
+
+// startIn is [start] with a name for the supervisor's folder.
+func startIn(t *testing.T, folder string, argv ...string) (*pane, error) {
+	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &pane{t: t, server: tmuxtest.Server(t), dir: filepath.Join(t.TempDir(), "ada"), workDir: t.TempDir()}
+	p := &pane{t: t, server: tmuxtest.Server(t), dir: filepath.Join(t.TempDir(), folder), workDir: t.TempDir()}
 	t.Cleanup(func() { _ = supervisor.Stop(context.Background(), p.dir) })
 
 	launch := supervisor.Launch{
