@@ -30,13 +30,14 @@ func (w *worker) afterTurn(ctx context.Context, r record, process supervisor.Sta
 	if err != nil {
 		return err
 	}
+	wasReminded := r.Turn.Cue == cueRemind
 	switch {
-	case state.waitsFor != "":
+	case state.waitsFor != "" && (wasReminded || !state.waitsForOldRequest):
 		return w.setAside(ctx, task.GetId(), state.waitsFor)
 	case w.record().isMidTurn(process):
 		// Another turn has begun meanwhile, and its files may be half written.
 		return w.update(ctx, func(r *record) { r.goOnWith(task, process) })
-	case r.Turn.Cue == cueRemind && state.news == r.Turn.News:
+	case wasReminded && state.news == r.Turn.News:
 		return w.completeWithReply(ctx, r)
 	}
 	return w.update(ctx, func(r *record) {

@@ -75,6 +75,17 @@ func TestARequestThatNamesNoTaskKeepsItFromCompleting(t *testing.T) {
 	r.waitFor(fleet.Idle, "completed")
 }
 
+func TestARequestFromAnEarlierTaskStopsTheCompletionButNotTheReminder(t *testing.T) {
+	r := newRig(t, "")
+	first := r.startTask()
+	second := r.sendTask(bustest.Person("pat"), "ada", "Add sorting")
+	r.askApproval(first)
+	r.hook(editors.Stop, "I have asked")
+	r.takeLine(2, "Add sorting")
+	r.endSilently("sorted")
+	r.waitForReason(fleet.Idle, second[:8]+" waits for the decision")
+}
+
 func TestATaskIsFollowedAgainAfterItsApprovalAlsoByALaterDaemon(t *testing.T) {
 	r := newRig(t, "")
 	id := r.startTask()

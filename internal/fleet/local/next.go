@@ -80,7 +80,7 @@ func (w *worker) reviewHeld(ctx context.Context, id string, process supervisor.S
 	switch {
 	case err != nil:
 		return err
-	case state.waitsFor != "":
+	case state.waitsFor != "" && (r.hasSetAside(id) || !state.waitsForOldRequest):
 		return w.setAside(ctx, id, state.waitsFor)
 	case r.hasSetAside(id):
 		return w.takeUpAgain(ctx, task, process)

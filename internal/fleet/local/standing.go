@@ -13,6 +13,9 @@ import (
 type standing struct {
 	// waitsFor is an [asideTask.Reason]. It is empty if the next move is the holder's.
 	waitsFor string
+	// waitsForOldRequest says that all it waits for is a request from before its claim. That keeps the fleet
+	// from completing it, but is most likely about another task, so the holder is still reminded.
+	waitsForOldRequest bool
 	// news counts the decisions, outcomes and failed checks that the holder has had since its claim.
 	news int
 }
@@ -42,10 +45,10 @@ func (w *worker) standingOf(ctx context.Context, task *coordv1.Task, turnsAreSee
 	if state.waitsFor != "" || !turnsAreSeen {
 		return state, nil
 	}
-	if err := w.addRequests(ctx, task, &state); err != nil || state.waitsFor != "" {
+	if err := w.addSentTasks(ctx, task, &state); err != nil || state.waitsFor != "" {
 		return state, err
 	}
-	err := w.addSentTasks(ctx, task, &state)
+	err := w.addRequests(ctx, task, &state)
 	return state, err
 }
 
@@ -56,17 +59,19 @@ func (w *worker) addRequests(ctx context.Context, task *coordv1.Task, state *sta
 		return err
 	}
 	if len(undecided) > 0 {
-		state.waitsFor = fmt.Sprintf("waits for the decision on request %.8s", undecided[0].GetId())
+		newest := undecided[0]
+		state.waitsFor = fmt.Sprintf("waits for the decision on request %.8s", newest.GetId())
+		state.waitsForOldRequest = newest.GetCreatedAt() < task.GetClaimedAt()
 		w.watchEvents(ctx, &coordv1.AuditFilter{Action: "approval"})
-		return nil
 	}
 
-	decided, err := w.requestsOf(ctx, task.GetAssignedAgent(), "", task.GetClaimedAt())
-	state.news += len(decided)
+	sinceClaim, err := w.requestsOf(ctx, task.GetAssignedAgent(), "", task.GetClaimedAt())
+	state.news += len(sinceClaim)
 	return err
 }
 
-// requestsOf returns the requests that an agent has made since a time. An empty status stands for all.
+// requestsOf returns the requests that an agent has made since a time, newest first. An empty
+// status stands for all.
 func (f *Fleet) requestsOf(ctx context.Context, name, status string, since int64) ([]*coordv1.Approval, error) {
 	var requests []*coordv1.Approval
 	req := &coordv1.ListApprovalsRequest{Status: status}
