@@ -16,6 +16,7 @@ import (
 
 	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/host/buildinfo"
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/mcpbridge"
 )
 
@@ -142,6 +143,9 @@ func (a *app) serveMCPOverStdio(
 // signal does not do either: it comes when the thread that started this process ends, and
 // editors have many threads.
 func watchParent(ctx context.Context, parent int, onExit func()) {
+	proc.AwaitExit(ctx, proc.Find(parent))
+
+	// That has returned at once if the parent cannot be seen, as from a sandbox.
 	tick := time.NewTicker(250 * time.Millisecond)
 	defer tick.Stop()
 	for os.Getppid() == parent {
