@@ -100,7 +100,7 @@ func (a *app) printWorkPatch(resp *coordv1.DiffWorkResponse, exact []byte) {
 	switch {
 	case a.out.IsTerminal():
 		for line := range strings.Lines(resp.GetPatch()) {
-			a.out.Printf("%s\n", patchLineStyle(line).Of(strings.TrimSuffix(line, "\n")))
+			a.out.Printf("%s\n", styledPatchLine(strings.TrimSuffix(line, "\n")))
 		}
 	case exact != nil:
 		_, _ = a.out.Write(exact) // The screen keeps the error.
@@ -110,20 +110,5 @@ func (a *app) printWorkPatch(resp *coordv1.DiffWorkResponse, exact []byte) {
 	if resp.GetTruncated() {
 		a.errOut.Printf("The patch is cut at 1 MiB; name some paths, or see all with: git diff %s %s\n",
 			resp.GetBase(), resp.GetCommit())
-	}
-}
-
-func patchLineStyle(line string) terminal.Style {
-	switch {
-	case strings.HasPrefix(line, "diff "), strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "):
-		return terminal.Bold
-	case strings.HasPrefix(line, "@@"):
-		return terminal.Cyan
-	case strings.HasPrefix(line, "+"):
-		return terminal.Green
-	case strings.HasPrefix(line, "-"):
-		return terminal.Red
-	default:
-		return terminal.Plain
 	}
 }

@@ -150,21 +150,22 @@ func (r repo) addPiece(ctx context.Context, whole, piece span) (span, error) {
 }
 
 // commitsOnTarget returns the change of the commits up to tip that were made on the target since the
-// foreign ones, less the landings before and after them.
-func (r repo) commitsOnTarget(ctx context.Context, tip string, foreign []string) (span, error) {
+// foreign ones, less the landings before and after them. Last is the latest of those commits.
+func (r repo) commitsOnTarget(ctx context.Context, tip string, foreign []string) (own span, last string, err error) {
 	foreign = slices.DeleteFunc(slices.Clone(foreign), func(id string) bool { return id == "" })
 	flags := []string{"--ignore-missing", "--first-parent", "--parents", "--invert-grep", "--grep=^Coord-Task: "}
 	lines, err := r.Git.RevList(ctx, []string{tip}, foreign, flags...)
 	if err != nil || len(lines) == 0 {
-		return span{}, err
+		return span{}, "", err
 	}
 
-	newest := strings.Fields(lines[0])
+	last = strings.Fields(lines[0])[0]
 	oldest := strings.Fields(lines[len(lines)-1])
 	if len(oldest) == 1 {
-		return r.fromNothing(ctx, newest[0])
+		own, err = r.fromNothing(ctx, last)
+		return own, last, err
 	}
-	return span{Base: oldest[1], Commit: newest[0]}, nil
+	return span{Base: oldest[1], Commit: last}, last, nil
 }
 
 // containedIn returns those of the tasks' commits whose work is in the history of base.

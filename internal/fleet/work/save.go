@@ -155,20 +155,13 @@ func (h *holder) measureCheckout(ctx context.Context, rec *record) (landed strin
 	foreign := append([]string{rec.Start}, rec.Foreign...)
 	switch {
 	case isOnTarget && (rec.Start != "" || rec.Unborn):
-		rec.Saved, err = r.commitsOnTarget(ctx, at.commit, foreign)
+		rec.Saved, landed, err = r.commitsOnTarget(ctx, at.commit, foreign)
 	case rec.Unborn && target.Tip == "":
 		rec.Saved, err = r.fromNothing(ctx, at.commit)
 	default:
 		rec.Saved, err = r.ownChange(ctx, at.commit, target, foreign...)
 	}
-	if err != nil {
-		return "", err
-	}
-
-	if isOnTarget && !rec.Saved.isEmpty() {
-		landed = at.commit
-	}
-	if rec.Unmerged {
+	if err == nil && rec.Unmerged {
 		err = r.includeCarried(ctx, rec, at.commit)
 	}
 	return landed, err
