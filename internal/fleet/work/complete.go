@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
@@ -61,14 +62,6 @@ func (s *Service) complete(ctx context.Context, u *update) (*coordv1.Task, error
 	started.waiters.Add(1)
 	h.unlock()
 	return s.awaitRun(ctx, started, u.wait, task.GetCodeNote())
-}
-
-// mayComplete reports whether a caller is the holder, forces, or is the person and goes on with a
-// completion that the check has stopped.
-func (c caller) mayComplete(task *coordv1.Task, force bool) bool {
-	state := task.GetCheck().GetState()
-	takesOver := c.GetPerson() && (state == checkNeedsPerson || state == checkRunning)
-	return c.holds(task) || takesOver || (force && c.GetPausedBy() == "")
 }
 
 // run returns the task, and its check if one is under way.
@@ -135,24 +128,6 @@ func (c *completing) reload(ctx context.Context) (err error) {
 	return nil
 }
 
-// follow is for a holder that completes in another checkout than it claimed in. The work is taken to
-// be there, unless the holder has only gone back from a worktree to the main checkout.
-func (rec *record) follow(checkout string) {
-	if checkout == rec.Checkout {
-		return
-	}
-	isSameRepository := isCheckout(rec.Checkout) && workspace.RepositoryOf(rec.Checkout) == workspace.RepositoryOf(checkout)
-	if isSameRepository && checkout == workspace.MainCheckout(checkout) {
-		return
-	}
-	if !isSameRepository {
-		rec.Start = ""
-		rec.Unborn = false
-		rec.Target = ""
-	}
-	rec.Checkout = checkout
-}
-
 // actForHolder makes the person's call the holder's, unless it forces, and has the bus refuse
 // a task that is waiting before anything is committed for it.
 func (c *completing) actForHolder(ctx context.Context) error {
@@ -187,28 +162,25 @@ func (c *completing) rehearse(ctx context.Context) error {
 }
 
 // saveWork saves the task's work while it scans the context. The note names files that are left out.
-func (c *completing) saveWork(ctx context.Context) (result saved, note string, err error) {
+func (c *completing) saveWork(ctx context.Context) (_ saved, note string, _ error) {
 	req := c.update.req
 	checkout := c.rec.Checkout
 	if c.byHolder {
 		checkout = cmp.Or(c.update.checkout(), checkout)
 	}
-	awaitHash := inBackground(func() {
-		if req.GetContextHash() == "" {
-			req.ContextHash = c.contextHash(ctx, checkout)
-		}
-	})
-	defer awaitHash()
-
-	if !c.isMember() && isCheckout(c.rec.Checkout) {
-		r := openRepo(ctx, c.env, c.rec.Checkout)
-		awaitNote := inBackground(func() { note = r.noteLeftOut(ctx) })
-		defer awaitNote()
+	var scans sync.WaitGroup
+	if req.GetContextHash() == "" {
+		scans.Go(func() { req.ContextHash = c.contextHash(ctx, checkout) })
 	}
+	if !c.isMember() && isCheckout(c.rec.Checkout) {
+		scans.Go(func() { note = openRepo(ctx, c.env, c.rec.Checkout).noteLeftOut(ctx) })
+	}
+
 	// Another caller must not give the task what the holder is writing for its next one.
 	withRest := c.byHolder || c.line.Current == "" || c.line.Current == c.rec.TaskID
-	result, err = c.save(ctx, c.rec, c.task, withRest)
-	return //nolint:nakedret // The note is set by the time that the deferred calls end.
+	result, err := c.save(ctx, c.rec, c.task, withRest)
+	scans.Wait()
+	return result, note, err
 }
 
 func (r repo) noteLeftOut(ctx context.Context) string {
@@ -273,7 +245,7 @@ func (c *completing) completeOrCheck(ctx context.Context, result saved) (*run, e
 
 // findMarkers returns the files that still have the markers of a clash that was handed over.
 func (c *completing) findMarkers(ctx context.Context, result saved) ([]string, error) {
-	if len(c.rec.Clashes) == 0 && c.rec.Carried.isEmpty() {
+	if hasMerged := c.isMember() && len(c.rec.Foreign)+len(c.rec.Clashes) > 0; !hasMerged && c.rec.Carried.isEmpty() {
 		return nil, nil
 	}
 	r := openRepo(ctx, c.env, c.rec.Checkout)

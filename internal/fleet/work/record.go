@@ -73,6 +73,8 @@ type line struct {
 	End string `json:"end"`
 	// Current is the task that the agent is working on, if any.
 	Current string `json:"current,omitempty"`
+	// Abandoned is a task that has left changes without completing, until the next task is told of it.
+	Abandoned string `json:"abandoned,omitempty"`
 }
 
 const (

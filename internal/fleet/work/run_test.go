@@ -57,7 +57,7 @@ func TestACheckDoesNotSendAnAgentBackWithoutEnd(t *testing.T) {
 	state := bustest.Must(r.try(req)).GetCheck()
 	bustest.Equal(t, state.GetState(), checkNeedsPerson)
 	contains(t, state.GetReason(), "failed 4 times", "coord task done "+id[:8])
-	bustest.Equal(t, strings.Count(ada.mail(), "bad is here"), maxReturns)
+	bustest.Equal(t, strings.Count(ada.mail(), "has not passed the check"), maxReturns)
 
 	// Only the person skips the check, and what the agent has since begun stays out of the task.
 	ada.take()

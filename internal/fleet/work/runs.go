@@ -94,6 +94,25 @@ func (rs *runs) remove(key runKey, r *run) {
 	}
 }
 
+// await returns when a run, or the last of those that replace it, has decided, or when ctx ends.
+// The caller has been counted among the run's waiters, and no longer is afterwards.
+func (rs *runs) await(ctx context.Context, r *run) {
+	for {
+		select {
+		case <-r.released:
+		case <-ctx.Done():
+		}
+		r.waiters.Add(-1)
+
+		next := rs.find(r.holderID, r.taskID)
+		if ctx.Err() != nil || next == nil || next == r {
+			return
+		}
+		r = next
+		r.waiters.Add(1)
+	}
+}
+
 // find returns nil if no run is under way for the task.
 func (rs *runs) find(holderID, taskID string) *run {
 	rs.mu.Lock()

@@ -9,7 +9,6 @@ import (
 	"github.com/agentcoord/coord/internal/fleet/change"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
-	"github.com/agentcoord/coord/proto/errcode"
 )
 
 const (
@@ -112,102 +111,6 @@ func (h *holder) saveWorktree(ctx context.Context, rec *record) error {
 	return h.put(ctx, rec)
 }
 
-// saveCheckout finds the commits that were made in a checkout that is not the fleet's. If that is
-// on the target, they have landed, and it returns the last of them.
-func (h *holder) saveCheckout(ctx context.Context, rec *record) (landed string, err error) {
-	landed, err = h.measureCheckout(ctx, rec)
-	if err != nil || rec.Saved.isEmpty() {
-		return "", err
-	}
-
-	// What this task has taken is no part of the holder's other tasks, unless they had some first.
-	records, err := h.recordsOf(ctx, h.id)
-	if err != nil {
-		return "", err
-	}
-	changed := []*record{rec}
-	for _, other := range records {
-		if other.TaskID != rec.TaskID && other.Checkout == rec.Checkout && other.Saved.isEmpty() {
-			other.Foreign = append(other.Foreign, rec.Saved.Commit)
-			changed = append(changed, &other)
-		}
-	}
-	return landed, h.put(ctx, changed...)
-}
-
-// measureCheckout is [holder.saveCheckout], but changes only rec.
-func (h *holder) measureCheckout(ctx context.Context, rec *record) (landed string, _ error) {
-	if !isCheckout(rec.Checkout) {
-		return "", nil
-	}
-	at := readHead(ctx, h.env, rec.Checkout)
-	if at.commit == "" || (at.commit == rec.Start && !rec.Unmerged) {
-		rec.Saved = span{Base: at.commit, Commit: at.commit}
-		return "", nil
-	}
-
-	r := openRepo(ctx, h.env, rec.Checkout)
-	target, err := r.findTarget(ctx, h.targetOf(ctx, rec))
-	if err != nil {
-		return "", err
-	}
-	isOnTarget := at.branch != "" && at.branch == target.Branch
-	foreign := append([]string{rec.Start}, rec.Foreign...)
-	switch {
-	case isOnTarget && (rec.Start != "" || rec.Unborn):
-		rec.Saved, landed, err = r.commitsOnTarget(ctx, at.commit, foreign)
-	case rec.Unborn && target.Tip == "":
-		rec.Saved, err = r.fromNothing(ctx, at.commit)
-	default:
-		rec.Saved, err = r.ownChange(ctx, at.commit, target, foreign...)
-	}
-	if err == nil && rec.Unmerged {
-		err = r.includeCarried(ctx, rec, at.commit)
-	}
-	return landed, err
-}
-
-// includeCarried is for a holder that was left to merge the carried work itself. It sees to it
-// that the saved change has that work, which would otherwise count as landed and never be.
-func (r repo) includeCarried(ctx context.Context, rec *record, tip string) error {
-	// The base has the work if the holder merged it before the task began.
-	if r.Git.IsAncestor(ctx, rec.Carried.Commit, tip) {
-		target, err := r.findTarget(ctx, rec.Target)
-		if err != nil || r.Git.IsAncestor(ctx, rec.Carried.Commit, target.Tip) {
-			return err
-		}
-		if r.Git.IsAncestor(ctx, rec.Carried.Commit, rec.Saved.Base) {
-			rec.Saved, err = r.ownChange(ctx, tip, target, append([]string{rec.Carried.Base}, rec.Foreign...)...)
-		}
-		return err
-	}
-	if rec.Saved.isEmpty() {
-		rec.Saved = rec.Carried
-		return nil
-	}
-
-	// The holder may have picked or rebased the work, or written it anew.
-	own, err := r.Files(ctx, rec.Saved.Base, rec.Saved.Commit)
-	if err != nil {
-		return err
-	}
-	carried, err := r.Files(ctx, rec.Carried.Base, rec.Carried.Commit)
-	if err != nil || overlap(own, carried) {
-		return err
-	}
-	return errcode.Refused.Errorf("the commits in %s lack the work that this task goes on with; first run %s",
-		rec.Checkout, mergeCommand([]string{rec.Carried.Commit}))
-}
-
-// overlap reports whether two lists have a path in common.
-func overlap(some, others []string) bool {
-	sorted := slices.Sorted(slices.Values(others))
-	return slices.ContainsFunc(some, func(path string) bool {
-		_, found := slices.BinarySearch(sorted, path)
-		return found
-	})
-}
-
 // describe returns a change in a checkout as the API has it.
 func (h *holder) describe(ctx context.Context, checkout string, own span, files []string) *coordv1.Work {
 	listed := min(len(files), maxFiles)
@@ -253,45 +156,4 @@ func (h *holder) findBuildsOn(ctx context.Context, r repo, base, follows string)
 	}
 	slices.Reverse(ids)
 	return ids, err
-}
-
-// settle ends the record of a task that the holder no longer has, and which is nil if it was
-// pruned. What the holder has written for it is recorded, so that it is in no other task's change.
-func (h *holder) settle(ctx context.Context, rec *record, task *coordv1.Task) error {
-	h.runs.stop(h.id, rec.TaskID)
-	lastHolder := task.GetParties().GetHolderId()
-	hasPassedOn := task == nil || (lastHolder != h.id && lastHolder != "")
-	switch {
-	case task.GetStatus() == completed && !hasPassedOn:
-		// Its work was recorded as it completed, and what has been written since is the next task's.
-	case !hasPassedOn:
-		if err := h.saveAndReport(ctx, rec, task); err != nil {
-			return err
-		}
-	case h.isMember() && h.line.Current == rec.TaskID:
-		if err := h.setAsideLost(ctx, rec); err != nil {
-			return err
-		}
-	}
-	return h.forget(ctx, rec.TaskID)
-}
-
-// setAsideLost keeps a member's changes for a task that has gone to another holder, and for which
-// the bus takes no more reports.
-func (h *holder) setAsideLost(ctx context.Context, rec *record) error {
-	if err := h.saveWorktree(ctx, rec); err != nil || rec.Saved.isEmpty() {
-		return err
-	}
-	_, err := h.keep(ctx, h.worktree(ctx), rec.Saved.Commit)
-	return err
-}
-
-// inBackground starts fn, and returns the function that waits for its end.
-func inBackground(fn func()) (await func()) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		fn()
-	}()
-	return func() { <-done }
 }

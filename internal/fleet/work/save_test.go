@@ -55,7 +55,10 @@ func TestEachTaskOfAnAgentHasOnlyItsOwnChange(t *testing.T) {
 		r.wantFiles(id, status)
 	}
 
-	last := ada.do("last", "3")
+	last := ada.take()
+	contains(t, r.get(last).GetCodeNote(), "which you did not complete")
+	ada.Write("last", "3")
+	ada.done(last)
 	r.wantFiles(last, "last")
 	bustest.Equal(t, strings.Join(r.get(last).GetWork().GetBuildsOn(), " "), first)
 }
@@ -223,6 +226,22 @@ func TestCloseRecordsUnfinishedWorkForTheNextHolder(t *testing.T) {
 	bob.Write("rest", "2")
 	bob.done(id)
 	r.wantFiles(id, "half", "rest")
+}
+
+func TestAnAgentThatIsCreatedAgainLeavesItsOldWorkAlone(t *testing.T) {
+	r := newRig(t)
+	ada := r.member("ada")
+	id := ada.take()
+	ada.Write("half", "1")
+	bustest.Must(0, r.service.Close(t.Context(), ada.member(), nil))
+	bustest.Must(r.tasks.FreeTasks(t.Context(), &coordv1.FreeTasksRequest{Caller: onBehalfOf(ada.id)}))
+	r.Git("worktree", "remove", ada.Dir)
+	r.Git("branch", "-q", "-D", "fleet/ada")
+
+	ada = r.member("ada")
+	ada.Write("new", "2")
+	r.wantFiles(ada.do("newer", "3"), "new", "newer")
+	r.wantFiles(id, "half")
 }
 
 func TestARetryKeepsTheEarlierAttempt(t *testing.T) {

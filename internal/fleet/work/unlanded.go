@@ -27,10 +27,15 @@ func (s *Service) Close(ctx context.Context, member fleet.Member, env proc.Env) 
 	}
 
 	records, err := h.recordsOf(ctx, h.id)
+	if err != nil {
+		return err
+	}
 	for _, rec := range records {
 		h.runs.stop(h.id, rec.TaskID)
 	}
-	return err
+	// The records stay, in case the removal is refused. They must get nothing from a later worktree.
+	h.line.Current = ""
+	return h.put(ctx)
 }
 
 // Unlanded is what a member has that is not on its target.

@@ -47,3 +47,13 @@ func (l *locks) release(name string) {
 	close(l.held[name])
 	delete(l.held, name)
 }
+
+// inBackground starts fn, and returns the function that waits for its end.
+func inBackground(fn func()) (await func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		fn()
+	}()
+	return func() { <-done }
+}
