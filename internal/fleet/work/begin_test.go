@@ -199,8 +199,11 @@ func TestADependencyOnAnotherMachineIsNamed(t *testing.T) {
 	r := newRig(t)
 	far := r.agentIn("far", "")
 	module := far.take()
-	work := &coordv1.Work{Base: strings.Repeat("a", 40), Commit: strings.Repeat("b", 40), Files: []string{"x"}, Host: "desktop"}
-	bustest.Must(r.tasks.UpdateTask(t.Context(), &coordv1.UpdateTaskRequest{Caller: far.caller(), Id: module, Status: completed, Work: work}))
+	work := &coordv1.Work{
+		Base: strings.Repeat("a", 40), Commit: strings.Repeat("b", 40), Files: []string{"x"}, Host: "desktop",
+	}
+	req := &coordv1.UpdateTaskRequest{Caller: far.caller(), Id: module, Status: completed, Work: work}
+	bustest.Must(r.tasks.UpdateTask(t.Context(), req))
 
 	for _, a := range []*agent{r.member("ada"), r.outsider("bob")} {
 		contains(t, a.claim(r.send(a.name, module)), `another machine, "desktop"`, work.GetCommit())

@@ -56,7 +56,7 @@ func checkDiff(req *coordv1.DiffWorkRequest) error {
 	}
 	for _, path := range req.GetPaths() {
 		if !filepath.IsLocal(path) || len(path) > maxPathBytes || strings.ContainsRune(path, 0) {
-			return errcode.Invalid.Errorf("the path %.80q is not one below the top of the repository, such as src/main.go", path)
+			return errcode.Invalid.Errorf("the path %.80q is not below the top of the repository, as src/a.go is", path)
 		}
 	}
 	return nil
@@ -171,12 +171,15 @@ func (s *Service) findRepository(ctx context.Context, task *coordv1.Task, env pr
 	case failure != nil:
 		return repo{}, failure
 	}
-	return repo{}, errcode.NotFound.Errorf("no repository of this workspace has the work of task %s; it was commit %s in %s",
+	return repo{}, errcode.NotFound.Errorf(
+		"no repository of this workspace has the work of task %s; it was commit %s in %s",
 		shortID(task), work.GetCommit(), work.GetRepository())
 }
 
 // diffTree runs git diff-tree on a response's commits. It runs no program that the repository names.
-func (r repo) diffTree(ctx context.Context, resp *coordv1.DiffWorkResponse, paths []string, flags ...string) ([]string, error) {
+func (r repo) diffTree(
+	ctx context.Context, resp *coordv1.DiffWorkResponse, paths []string, flags ...string,
+) ([]string, error) {
 	args := []string{"diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color"}
 	args = slices.Concat(args, flags, []string{resp.GetBase(), resp.GetCommit(), "--"}, paths)
 	return r.Git.WithEnv("GIT_LITERAL_PATHSPECS=1").WithConfig("core.quotePath=false").Items(ctx, args...)

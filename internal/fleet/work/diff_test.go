@@ -16,7 +16,8 @@ import (
 func statOf(resp *coordv1.DiffWorkResponse) string {
 	var files []string
 	for _, f := range resp.GetFiles() {
-		files = append(files, fmt.Sprintf("%s>%s +%d -%d %t", f.GetOldPath(), f.GetPath(), f.GetAdded(), f.GetRemoved(), f.GetBinary()))
+		files = append(files, fmt.Sprintf("%s>%s +%d -%d %t",
+			f.GetOldPath(), f.GetPath(), f.GetAdded(), f.GetRemoved(), f.GetBinary()))
 	}
 	return strings.Join(files, ", ")
 }
@@ -38,7 +39,8 @@ func TestDiffsOfWorkInProgressTouchNothing(t *testing.T) {
 	all := r.diff(&coordv1.DiffWorkRequest{Agent: "ada", Stat: true})
 	bustest.Equal(t, statOf(all), ">earlier +1 -0 false, "+own)
 	bustest.Equal(t, all.GetPatch(), "")
-	bustest.Equal(t, statOf(r.diff(&coordv1.DiffWorkRequest{Agent: "ada", Paths: []string{"earlier", "*"}})), ">earlier +1 -0 false")
+	some := r.diff(&coordv1.DiffWorkRequest{Agent: "ada", Paths: []string{"earlier", "*"}})
+	bustest.Equal(t, statOf(some), ">earlier +1 -0 false")
 	bustest.Equal(t, string(bustest.Must(os.ReadFile(indexPath))), index)
 }
 

@@ -61,7 +61,9 @@ func (r *run) finalRequest(rec *record, task *coordv1.Task) *coordv1.UpdateTaskR
 }
 
 // finish completes a task on the bus. CheckEnv is the environment that its check had, if one ran.
-func (h *holder) finish(ctx context.Context, rec *record, req *coordv1.UpdateTaskRequest, checkEnv proc.Env) (*coordv1.Task, error) {
+func (h *holder) finish(
+	ctx context.Context, rec *record, req *coordv1.UpdateTaskRequest, checkEnv proc.Env,
+) (*coordv1.Task, error) {
 	resp, err := h.tasks.UpdateTask(ctx, req)
 	if err != nil {
 		return nil, err
@@ -112,7 +114,9 @@ func (h *holder) reportFailure(
 }
 
 // handBack reports a check that has not passed. A holder that is to mend its work goes on with that task.
-func (h *holder) handBack(ctx context.Context, rec *record, work *coordv1.Work, state *coordv1.Check) (*coordv1.Task, error) {
+func (h *holder) handBack(
+	ctx context.Context, rec *record, work *coordv1.Work, state *coordv1.Check,
+) (*coordv1.Task, error) {
 	task, err := h.report(ctx, rec.TaskID, work, state)
 	if err != nil {
 		return nil, err

@@ -321,7 +321,8 @@ func (r *rig) land(id string) {
 
 // sendBack returns the id of the follow-up.
 func (r *rig) sendBack(id string) string {
-	req := &coordv1.ReportLandingRequest{Id: id, Landing: &coordv1.Landing{State: "sent_back", Onto: "main", Reason: "it conflicts"}}
+	landing := &coordv1.Landing{State: "sent_back", Onto: "main", Reason: "it conflicts"}
+	req := &coordv1.ReportLandingRequest{Id: id, Landing: landing}
 	return bustest.Must(r.tasks.ReportLanding(r.t.Context(), req)).GetTask().GetFollowUp()
 }
 

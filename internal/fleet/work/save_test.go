@@ -68,7 +68,8 @@ func TestATaskThatEndsElsewhereKeepsItsChange(t *testing.T) {
 	ada := r.member("ada")
 	id := ada.take()
 	ada.Write("unwanted", "1")
-	bustest.Must(r.tasks.UpdateTask(t.Context(), &coordv1.UpdateTaskRequest{Caller: r.person().caller(), Id: id, Status: canceled}))
+	req := &coordv1.UpdateTaskRequest{Caller: r.person().caller(), Id: id, Status: canceled}
+	bustest.Must(r.tasks.UpdateTask(t.Context(), req))
 
 	r.wantFiles(ada.do("next", "2"), "next")
 	r.wantFiles(id, "unwanted")

@@ -130,12 +130,15 @@ func (h *holder) conflictError(target change.Target, paths []string) error {
 		where = "in " + listPaths(paths)
 	}
 	return errcode.Conflict.Errorf("%s conflicts with %s %s, so nothing was changed; "+
-		"run `git merge %[2]s` in %[4]s, or land its work to have that sent back", h.member.Name, target.Branch, where, h.member.Path)
+		"run `git merge %[2]s` in %[4]s, or land its work to have that sent back",
+		h.member.Name, target.Branch, where, h.member.Path)
 }
 
 // mergeUnder merges the target under uncommitted work, which is the change from tip to files. That
 // stays uncommitted, unless the merge changes the same files.
-func (h *holder) mergeUnder(ctx context.Context, r repo, tip, files string, target change.Target) (merged, note string, _ error) {
+func (h *holder) mergeUnder(
+	ctx context.Context, r repo, tip, files string, target change.Target,
+) (merged, note string, _ error) {
 	merged, merge, err := r.mergeTarget(ctx, tip, target)
 	if err != nil {
 		return "", "", err

@@ -104,7 +104,9 @@ func (h *holder) ownTasks(ctx context.Context, req *coordv1.ListTasksRequest) ([
 	tasks, err := h.listTasks(ctx, req)
 	tasks = slices.DeleteFunc(tasks, func(task *coordv1.Task) bool { return task.GetParties().GetHolderId() != h.id })
 	slices.Reverse(tasks)
-	slices.SortStableFunc(tasks, func(a, b *coordv1.Task) int { return cmp.Compare(a.GetCompletedAt(), b.GetCompletedAt()) })
+	slices.SortStableFunc(tasks, func(a, b *coordv1.Task) int {
+		return cmp.Compare(a.GetCompletedAt(), b.GetCompletedAt())
+	})
 	return tasks, err
 }
 

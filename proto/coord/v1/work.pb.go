@@ -125,7 +125,7 @@ type DiffWorkResponse struct {
 	Files     []*ChangedFile `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
 	MoreFiles int32          `protobuf:"varint,6,opt,name=more_files,json=moreFiles,proto3" json:"more_files,omitempty"`
 	// Internal: Exact_patch is the patch with its own bytes, if any have been replaced.
-	ExactPatch    []byte `protobuf:"bytes,7,opt,name=exact_patch,json=exactPatch,proto3" json:"exact_patch,omitempty"`
+	ExactPatch    []byte `protobuf:"bytes,7,opt,name=exact_patch,json=exactPatch,proto3,oneof" json:"exact_patch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -299,7 +299,7 @@ const file_coord_v1_work_proto_rawDesc = "" +
 	"\atask_id\x18\x03 \x01(\tR\x06taskId\x12\x14\n" +
 	"\x05agent\x18\x04 \x01(\tR\x05agent\x12\x12\n" +
 	"\x04stat\x18\x05 \x01(\bR\x04stat\x12\x14\n" +
-	"\x05paths\x18\x06 \x03(\tR\x05paths\"\xdf\x01\n" +
+	"\x05paths\x18\x06 \x03(\tR\x05paths\"\xf4\x01\n" +
 	"\x10DiffWorkResponse\x12\x14\n" +
 	"\x05patch\x18\x01 \x01(\tR\x05patch\x12\x1c\n" +
 	"\ttruncated\x18\x02 \x01(\bR\ttruncated\x12\x12\n" +
@@ -307,9 +307,10 @@ const file_coord_v1_work_proto_rawDesc = "" +
 	"\x06commit\x18\x04 \x01(\tR\x06commit\x12+\n" +
 	"\x05files\x18\x05 \x03(\v2\x15.coord.v1.ChangedFileR\x05files\x12\x1d\n" +
 	"\n" +
-	"more_files\x18\x06 \x01(\x05R\tmoreFiles\x12\x1f\n" +
-	"\vexact_patch\x18\a \x01(\fR\n" +
-	"exactPatch\"\x84\x01\n" +
+	"more_files\x18\x06 \x01(\x05R\tmoreFiles\x12$\n" +
+	"\vexact_patch\x18\a \x01(\fH\x00R\n" +
+	"exactPatch\x88\x01\x01B\x0e\n" +
+	"\f_exact_patch\"\x84\x01\n" +
 	"\vChangedFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x19\n" +
 	"\bold_path\x18\x02 \x01(\tR\aoldPath\x12\x14\n" +
@@ -356,6 +357,7 @@ func file_coord_v1_work_proto_init() {
 		return
 	}
 	file_coord_v1_common_proto_init()
+	file_coord_v1_work_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
