@@ -108,7 +108,7 @@ func fleetTrustNames(ctx context.Context, c *agentsocket.Client) ([]string, erro
 }
 
 func (a *app) fleetTrustCommand() *cobra.Command {
-	cmd := a.fleetSetTrustCommand("trust", "Allow roles' commands and the check to run as .coord.toml has them now", "Trusted ")
+	cmd := a.fleetSetTrustCommand("trust", "Allow roles and the check to run as .coord.toml has them now", "Trusted ")
 	cmd.Long = `Allow roles' commands to run as .coord.toml has them now. The name "land" stands
 for the main checkout's table [land]. Its check runs agents' code as you, outside
 their editors' sandboxes. See them all first with "coord fleet roles".`
