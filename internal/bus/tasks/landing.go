@@ -85,7 +85,7 @@ func (t *task) changeLanding(tx *store.Tx, landing *coordv1.Landing) (changed bo
 		return true, t.saveWithEvent(tx, nil, "landing", "no longer queued")
 	}
 	state := landing.GetState() + " for " + landing.GetOnto()
-	return true, t.saveWithEvent(tx, nil, "landing", withReason(state, landing.GetReason()))
+	return true, t.saveWithEvent(tx, nil, "landing", stateDetail(state, landing.GetReason()))
 }
 
 // markLanded records the commit on t and on the tasks whose work t carries. Their sender, who is
