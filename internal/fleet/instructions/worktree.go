@@ -201,8 +201,8 @@ func (f *Follower) hasChangedSince(ctx context.Context, repo change.Repo, earlie
 	return err == nil && len(now.differences(earlier)) > 0
 }
 
-// syncIfDue brings changed context into the worktree of a member that is between tasks. After a failure,
-// such as a conflict, it waits until the worktree or the target's context changes again.
+// syncIfDue brings changed context into the worktree of a member that is between tasks. After a failure
+// it waits until the worktree or the target's context changes again.
 func (f *Follower) syncIfDue(ctx context.Context, member fleet.Member, w *worktree) error {
 	isDue := false
 	err := w.withLock(ctx, func() error {
