@@ -19,7 +19,9 @@ func (s *Service) ScanCommit(ctx context.Context, repo git.Runner, commit string
 
 // snapshotOfCommit returns what the author of a landed commit had been told. If revision names no
 // commit, the error is notInHistory.
-func (c checkoutState) snapshotOfCommit(ctx context.Context, revision string, notInHistory error) (*coordv1.Snapshot, error) {
+func (c checkoutState) snapshotOfCommit(
+	ctx context.Context, revision string, notInHistory error,
+) (*coordv1.Snapshot, error) {
 	repo := git.Repo{Root: c.root, Home: c.service.opts.Home}
 	commit, hash := repo.Trailer(ctx, revision, snapshot.Trailer)
 	switch {

@@ -73,7 +73,8 @@ func TestACommitHasTheContextOfItsCheckout(t *testing.T) {
 	c.Write("kit/ship/bin/run", "\x00\x01")
 	c.Write(".mcp.json", `{"mcpServers":{"db":{"command":"db","env":{"KEY":"hunter2"}}}}`)
 	c.Write("src/main.go", "package main\n")
-	for link, target := range map[string]string{"GEMINI.md": "rules/shared.md", ".claude/skills": "../kit", "AGENTS.md": ".."} {
+	links := map[string]string{"GEMINI.md": "rules/shared.md", ".claude/skills": "../kit", "AGENTS.md": ".."}
+	for link, target := range links {
 		c.Write(filepath.Join(filepath.Dir(link), ".keep"), "")
 		bustest.Equal(t, os.Symlink(target, filepath.Join(c.Dir, link)), nil)
 	}
@@ -88,11 +89,26 @@ func TestACommitHasTheContextOfItsCheckout(t *testing.T) {
 	c.Write("docs/other.md", "Not imported.\n")
 	bustest.Equal(t, c.agrees() == first, true)
 
-	for _, file := range []string{"docs/-deep.md", "docs/later.md", "rules/shared.md", "kit/ship/bin/new", "kit/new/SKILL.md"} {
+	reached := []string{"docs/-deep.md", "docs/later.md", "rules/shared.md", "kit/ship/bin/new", "kit/new/SKILL.md"}
+	for _, file := range reached {
 		c.Write(file, "Changed.\n")
 		c.agrees()
 	}
 	bustest.Equal(t, c.Git("status", "--porcelain"), "")
+}
+
+func TestACommitIsScannedInAnyKindOfClone(t *testing.T) {
+	for _, flag := range []string{"--bare", "--depth=1", "--sparse"} {
+		t.Run(flag, func(t *testing.T) {
+			c := newCommitter(t)
+			c.Write("api/AGENTS.md", "Version it.\n")
+			commit := c.commit("Change")
+			clone := filepath.Join(c.Home, "clone")
+			c.Git("clone", "-q", flag, "file://"+c.Dir, clone)
+			c.Repo = c.In(clone)
+			bustest.Equal(t, c.scan(commit).Rows[0].GetContentHash(), snapshot.HashContent([]byte("Version it.\n")))
+		})
+	}
 }
 
 func TestACommitIsReadThroughItsFilters(t *testing.T) {
@@ -133,7 +149,8 @@ func TestACommitStandsForTheContextInItsTrailer(t *testing.T) {
 	}
 	bustest.Equal(t, bustest.Must(textAt("v2")), "Use spaces.\n") // The version wins over the tag.
 
-	for ref, want := range map[string]string{"HEAD": "names no context", "HEAD~1": "names no context", "HEAD~2": "not on this machine"} {
+	causes := map[string]string{"HEAD": "names no context", "HEAD~1": "names no context", "HEAD~2": "not on this machine"}
+	for ref, want := range causes {
 		_, err := textAt(ref)
 		bustest.Fails(t, err, errcode.NotFound, want)
 	}

@@ -14,7 +14,9 @@ import (
 )
 
 // showClientView prints which resources an editor loads, and why it skips the others.
-func (a *app) showClientView(ctx context.Context, c *agentsocket.Client, ed *editors.Editor, of *coordv1.GetSnapshotRequest) error {
+func (a *app) showClientView(
+	ctx context.Context, c *agentsocket.Client, ed *editors.Editor, of *coordv1.GetSnapshotRequest,
+) error {
 	view, err := c.Context().GetClientView(ctx, &coordv1.GetClientViewRequest{
 		Checkout:  of.GetCheckout(),
 		Client:    ed.Name,

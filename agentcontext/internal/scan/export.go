@@ -63,7 +63,8 @@ func (t trail) matters(file string) bool {
 
 // isInPlace reports whether a file lies in one of the places that a scan searches.
 func isInPlace(file string) bool {
-	return indexOfComponent([]byte(file), placeNames().all) >= 0 && !slices.ContainsFunc(strings.Split(file, "/"), isClutter)
+	hasPlaceName := indexOfComponent([]byte(file), placeNames().all) >= 0
+	return hasPlaceName && !slices.ContainsFunc(strings.Split(file, "/"), isClutter)
 }
 
 // An export is the part of a commit that has been written to a temporary folder.

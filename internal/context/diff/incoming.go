@@ -33,7 +33,7 @@ func newSide(rows []*coordv1.Resource, ed *editors.Editor, launchDir string) sid
 
 	visibleAfterSync := visibleByID(snapshot.ApplyIncoming(rows), ed, launchDir)
 	for _, r := range incoming {
-		id := snapshot.SubjectOf(r)
+		id := snapshot.SubjectOf(r).GetId()
 		isVisible := s.visible[id] != nil || visibleAfterSync[id] != nil
 		// A scan can find the synced file before the row has been taken away.
 		isOnDisk := snapshot.SameContent(s.ownByID[id], r.GetIncoming().GetAfter())

@@ -72,7 +72,8 @@ func (h *History) Content(
 	}
 	if incoming := r.GetIncoming(); incoming != nil {
 		if incoming.GetAfter() == nil {
-			return &coordv1.GetContentResponse{Resource: r, Withheld: "it has been removed on " + incoming.GetBranch()}, nil
+			withheld := "it has been removed on " + incoming.GetBranch()
+			return &coordv1.GetContentResponse{Resource: r, Withheld: withheld}, nil
 		}
 		r = incoming.GetAfter()
 	}

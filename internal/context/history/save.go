@@ -114,6 +114,9 @@ func summarize(previous, next *coordv1.Snapshot) string {
 		return "first snapshot"
 	}
 	changes := diff.Between(previous.Resources, next.Resources, diff.Options{})
+	if _, incoming := snapshot.SplitIncoming(previous.Resources); len(changes) == 0 && len(incoming) > 0 {
+		return "synced with " + incoming[0].GetIncoming().GetBranch()
+	}
 	return cmp.Or(diff.Summary(changes), unsharedChange)
 }
 

@@ -33,9 +33,9 @@ func IncomingRow(branch string, before, after *coordv1.Resource) *coordv1.Resour
 	}
 }
 
-// SubjectOf returns the id of the resource that an incoming row is about.
-func SubjectOf(r *coordv1.Resource) string {
-	return cmp.Or(r.GetIncoming().GetAfter(), r.GetIncoming().GetBefore()).GetId()
+// SubjectOf returns the resource that an incoming row is about.
+func SubjectOf(r *coordv1.Resource) *coordv1.Resource {
+	return cmp.Or(r.GetIncoming().GetAfter(), r.GetIncoming().GetBefore())
 }
 
 // SplitIncoming returns a checkout's own rows and the incoming ones.
@@ -57,7 +57,7 @@ func ApplyIncoming(rows []*coordv1.Resource) []*coordv1.Resource {
 	own, incoming := SplitIncoming(rows)
 	byID := ByID(own)
 	for _, r := range incoming {
-		byID[SubjectOf(r)] = r.GetIncoming().GetAfter()
+		byID[SubjectOf(r).GetId()] = r.GetIncoming().GetAfter()
 	}
 
 	applied := make([]*coordv1.Resource, 0, len(byID))

@@ -72,8 +72,9 @@ func (s *Service) OfferNotice(ctx context.Context, agent *coordv1.Caller, starte
 				return err
 			}
 		}
-		b.Client = cmp.Or(b.GetClient(), agent.GetOrigin().GetClient()) // EnsureBaseline does not know it.
-		if b.GetHost() == s.host {                                      // Only its own machine has the history of a checkout.
+		// A baseline from EnsureBaseline names no editor.
+		b.Client = cmp.Or(b.GetClient(), agent.GetOrigin().GetClient())
+		if b.GetHost() == s.host { // Only its own machine has the history of a checkout.
 			s.Watch(b.GetCheckout())
 			due, err = c.compare(ctx, b)
 			r = receipt{agentID: b.GetAgentId(), from: b.GetHash()}

@@ -59,7 +59,11 @@ func (f *fixture) start() {
 	}
 	f.contexts = agentcontext.New(agentcontext.Options{Checkouts: checkouts, Store: f.bus.Store})
 	f.stale = stale.New(ctx, stale.Options{Contexts: f.contexts, Authority: f.bus.Conn, Checkouts: checkouts})
-	f.ledger = instructions.NewLedger(instructions.LedgerOptions{Store: f.bus.Store, Authority: f.bus.Conn, Contexts: f.contexts})
+	f.ledger = instructions.NewLedger(instructions.LedgerOptions{
+		Store:     f.bus.Store,
+		Authority: f.bus.Conn,
+		Contexts:  f.contexts,
+	})
 	f.stale.UseLedger(f.ledger)
 	follower := instructions.NewFollower(instructions.FollowerOptions{
 		Store:          f.bus.Store,
@@ -125,7 +129,13 @@ func (f *fixture) newAgent(name, editor, from string) *agent {
 	a := &agent{Repo: f.main.In(path), f: f}
 	a.caller = &coordv1.Caller{AgentId: id, Origin: &coordv1.Origin{Checkout: path, Client: editor}}
 	a.member = fleet.Member{
-		ID: id, Name: name, Repository: f.main.Dir, Path: path, Branch: "fleet/" + name, Base: head(a.Repo), Target: "main",
+		ID:         id,
+		Name:       name,
+		Repository: f.main.Dir,
+		Path:       path,
+		Branch:     "fleet/" + name,
+		Base:       head(a.Repo),
+		Target:     "main",
 	}
 	if editor != "" {
 		a.startEditor()

@@ -64,6 +64,17 @@ func TestWhatTheEditorDoesNotLoadIsNoNews(t *testing.T) {
 	bustest.Equal(t, ann.notice(), "")
 }
 
+func TestWhatASparseWorktreeLeavesOutIsNoNews(t *testing.T) {
+	f := newFixture(t)
+	ann := f.newMember("ann", "")
+	ann.Git("sparse-checkout", "set", "web")
+	commit(f.main, "api/AGENTS.md", "Version it.\n", "AGENTS.md", "Use spaces.\n")
+	f.has(ann.notice(), `"AGENTS.md changed on main"`)
+	ann.catchUp()
+	ann.Git("merge", "-q", "main")
+	bustest.Equal(t, ann.notice(), "")
+}
+
 func TestAChangeThatIsUndoneUnseenIsNoNews(t *testing.T) {
 	f := newFixture(t)
 	ann := f.newMember("ann", "codex")

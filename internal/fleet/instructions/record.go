@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"reflect"
 
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -54,7 +56,8 @@ func readRecord(ctx context.Context, ws *store.Workspace, agentID string) (r rec
 
 func selectRecord(q store.Querier, agentID string) (_ record, exists bool, _ error) {
 	r := record{Shown: map[string]string{}, Missed: map[string]string{}}
-	text, err := store.Value[string](q.Row(`SELECT record FROM instructions_seen WHERE ws = $1 AND agent_id = $2`, agentID))
+	row := q.Row(`SELECT record FROM instructions_seen WHERE ws = $1 AND agent_id = $2`, agentID)
+	text, err := store.Value[string](row)
 	if errors.Is(err, store.ErrNoRows) {
 		return r, false, nil
 	}
@@ -64,8 +67,24 @@ func selectRecord(q store.Querier, agentID string) (_ record, exists bool, _ err
 	return r, err == nil, err
 }
 
+// isChangedBy applies change to r, and reports whether that has made a difference.
+func (r *record) isChangedBy(change func(*record)) bool {
+	before := *r
+	before.Seen = maps.Clone(r.Seen)
+	before.Shown = maps.Clone(r.Shown)
+	before.Missed = maps.Clone(r.Missed)
+	change(r)
+	return !reflect.DeepEqual(*r, before)
+}
+
 // updateRecord stores what change makes of an agent's record, and makes one if there is none.
+// Most calls change nothing, and those wait for no write. So change may be called twice.
 func updateRecord(ctx context.Context, ws *store.Workspace, agentID string, change func(*record)) error {
+	stored, exists, err := readRecord(ctx, ws, agentID)
+	if err != nil || exists && !stored.isChangedBy(change) {
+		return err
+	}
+
 	return ws.Write(ctx, func(tx *store.Tx) error {
 		r, _, err := selectRecord(tx, agentID)
 		if err != nil {
@@ -77,7 +96,6 @@ func updateRecord(ctx context.Context, ws *store.Workspace, agentID string, chan
 			return err
 		}
 		return tx.Exec(`INSERT INTO instructions_seen (ws, agent_id, record) VALUES ($1, $2, $3)
-			ON CONFLICT (ws, agent_id) DO UPDATE SET record = excluded.record
-			WHERE instructions_seen.record <> excluded.record`, agentID, string(text))
+			ON CONFLICT (ws, agent_id) DO UPDATE SET record = excluded.record`, agentID, string(text))
 	})
 }

@@ -204,5 +204,6 @@ func diffText(changes []*coordv1.ResourceChange) string {
 	if text.Len() <= maxDiff {
 		return text.String()
 	}
-	return strings.ToValidUTF8(text.String()[:maxDiff], "") + "\n(The rest is left out; `coord context catch-up` shows it.)\n"
+	const cut = "\n(The rest is left out; `coord context catch-up` shows it.)\n"
+	return strings.ToValidUTF8(text.String()[:maxDiff], "") + cut
 }

@@ -3,12 +3,15 @@ package instructions
 import (
 	"context"
 	"errors"
-	"strings"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/change"
 	"github.com/agentcoord/coord/internal/host/workspace"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -121,6 +124,7 @@ func (f *Follower) lookAt(
 	if err != nil {
 		return err
 	}
+	incoming.Rows = withinSparseCheckout(incoming.Rows, member.Path)
 	firstTip, err := f.recordLook(ctx, member, target, incoming)
 	if err != nil {
 		return err
@@ -156,6 +160,21 @@ func headOf(ctx context.Context, repo change.Repo, member fleet.Member) (string,
 	return repo.Git.At(gitDir, member.Path).Run(ctx, "rev-parse", "--verify", revision)
 }
 
+// withinSparseCheckout drops the rows in folders that a sparse worktree lacks, since no sync brings those.
+func withinSparseCheckout(rows []*coordv1.Resource, checkout string) []*coordv1.Resource {
+	if len(rows) == 0 || !exists(filepath.Join(workspace.GitDirOf(checkout), "info", "sparse-checkout")) {
+		return rows
+	}
+	return slices.DeleteFunc(rows, func(r *coordv1.Resource) bool {
+		return !exists(filepath.Join(checkout, filepath.Dir(snapshot.SubjectOf(r).GetSource())))
+	})
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 // recordLook notes the instructions that a member misses in its task, and returns [record.FirstTip].
 func (f *Follower) recordLook(
 	ctx context.Context, member fleet.Member, target change.Target, incoming snapshot.Bundle,
@@ -167,17 +186,14 @@ func (f *Follower) recordLook(
 		firstTip = r.FirstTip
 
 		for _, row := range incoming.Rows {
-			id := snapshot.SubjectOf(row)
-			if member.Busy && isInstructions(id) && !r.hasSeen(id, row.GetContentHash()) {
-				r.Missed[id] = row.GetContentHash()
+			file := snapshot.SubjectOf(row)
+			isUnseen := file.GetKind() == snapshot.Instructions && !r.hasSeen(file.GetId(), row.GetContentHash())
+			if member.Busy && isUnseen {
+				r.Missed[file.GetId()] = row.GetContentHash()
 			}
 		}
 	})
 	return firstTip, err
-}
-
-func isInstructions(id string) bool {
-	return strings.HasPrefix(id, snapshot.ID(snapshot.Instructions, ""))
 }
 
 // ensureBaseline fails with Unavailable, since what can go wrong is that a hub is away.
