@@ -29,7 +29,7 @@ kill_at after "$*"`
 func TestAKillAtAnyStepLandsTheWorkOnce(t *testing.T) {
 	t.Parallel()
 	env := testenv.New(t)
-	commit(&env.Repo, files{"first": "first"})
+	setUp(&env.Repo)
 	desk := env.In(filepath.Join(env.Home, "desk"))
 	env.Git("worktree", "add", "-q", "-b", "desk", desk.Dir)
 	env.Run("join", "ada")

@@ -62,11 +62,16 @@ func newRig(t *testing.T) *rig {
 func newRepo(t *testing.T) *testenv.Repo {
 	t.Helper()
 	repo := testenv.NewRepo(t)
+	setUp(repo)
+	return repo
+}
+
+// setUp gives a repository its first files, and moves the user's identity from variables to git's config.
+func setUp(repo *testenv.Repo) {
 	repo.Vars = proc.EnvOf(repo.Vars...).
 		Without("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL").Pairs()
 	repo.Write(filepath.Join(repo.Home, ".gitconfig"), "[user]\nname = Pat\nemail = pat@example.com\nuseConfigOnly = true\n")
 	commit(repo, files{"a.txt": "a\n", "b.txt": "b\n", ".gitignore": "*.log\n.coord.toml\n"})
-	return repo
 }
 
 func rigIn(t *testing.T, repo *testenv.Repo) *rig {
