@@ -85,7 +85,7 @@ func (p *planner) addRest(ctx context.Context, r record, repository string, afte
 	p.leadsTo[r.ID] = nil
 
 	at := lane{repository, p.targetOf(ctx, r.ID, repository, r.Rest)}
-	if _, _, err := p.target(ctx, at); err != nil {
+	if err := p.checkLane(ctx, at); err != nil {
 		return err
 	}
 	builtOn, err := p.addPrerequisites(ctx, r.Rest.GetBuildsOn(), at)

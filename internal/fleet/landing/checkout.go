@@ -3,6 +3,7 @@ package landing
 // This file brings along the checkouts that have the target, and never touches the person's work in them.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,24 +24,16 @@ type checkout struct{ git git.Runner }
 func (a *attempt) inspectCheckouts(
 	ctx context.Context, c *candidate, changes []git.PathChange,
 ) (checkouts []checkout, hindrance string, _ error) {
-	worktrees, err := a.repo.Git.Worktrees(ctx)
-	if err != nil {
-		return nil, "", err
-	}
-	for i, w := range worktrees {
-		// Git names a main checkout after its git folder, which is wrong if that is kept apart.
-		if i == 0 && !w.Bare && workspace.GitDirOf(w.Path) == "" {
-			w.Path = a.Repository
-		}
-		gitDir := workspace.GitDirOf(w.Path)
-		if w.Bare || gitDir == "" {
+	commonDir := commonDirOf(a.Repository)
+	for _, dir := range a.opts.Workspace.Checkouts() {
+		gitDir := workspace.GitDirOf(dir)
+		if gitDir == "" || workspace.CommonDir(gitDir) != commonDir {
 			continue
 		}
-
-		co := checkout{a.repo.AsUser.At(gitDir, w.Path)}
-		hasTarget := w.Ref == a.target.Ref()
+		co := checkout{a.repo.AsUser.At(gitDir, dir)}
+		hasTarget := co.headRef(ctx) == a.target.Ref()
 		if operation := co.operationOn(a.Onto, hasTarget); operation != "" {
-			return nil, fmt.Sprintf("%s is in the middle of a %s on %s; finish or abort that", w.Path, operation, a.Onto), nil
+			return nil, fmt.Sprintf("%s is in the middle of a %s on %s; finish or abort that", dir, operation, a.Onto), nil
 		}
 		if !hasTarget {
 			continue
@@ -52,6 +45,31 @@ func (a *attempt) inspectCheckouts(
 		checkouts = append(checkouts, co)
 	}
 	return checkouts, "", nil
+}
+
+// commonDirOf returns the git folder that all checkouts of a repository share.
+func commonDirOf(repository string) string {
+	return workspace.CommonDir(cmp.Or(workspace.GitDirOf(repository), repository))
+}
+
+// headRef returns the full name of the checkout's branch, or "". It spares a run of git where it can.
+func (co checkout) headRef(ctx context.Context) string {
+	const keptInReftable = "refs/heads/.invalid"
+	ref, err := readSymbolicRef(filepath.Join(co.git.GitDir(), "HEAD"))
+	if err != nil || ref == keptInReftable {
+		ref, _ = co.git.Run(ctx, "symbolic-ref", "--quiet", "HEAD") // It fails on no branch.
+	}
+	return ref
+}
+
+// readSymbolicRef returns the ref that the file of another stands for, or "" if that holds an id.
+func readSymbolicRef(file string) (string, error) {
+	text, err := os.ReadFile(file)
+	ref, isSymbolic := strings.CutPrefix(strings.TrimSpace(string(text)), "ref: ")
+	if !isSymbolic {
+		return "", err
+	}
+	return ref, nil
 }
 
 // operationOn names what git has begun in the checkout and not finished, if that counts on a branch

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/text/terminal"
@@ -22,7 +23,7 @@ import (
 const (
 	taskTrailer    = "Coord-Task: "
 	agentTrailer   = "Coord-Agent: "
-	contextTrailer = "Coord-Context: "
+	contextTrailer = snapshot.Trailer + ": "
 
 	// signingTimeout leaves time to touch a hardware key.
 	signingTimeout = 20 * time.Second

@@ -180,6 +180,7 @@ func TestAConflictIsSentBackAndDependentsLandAfterTheFollowUp(t *testing.T) {
 
 func TestMarkersNeverLandAndSendingBackEnds(t *testing.T) {
 	r := newRig(t)
+	commit(r.Repo, files{"manual": ">>>>>>> " + revision(r.Repo, "main") + "\n"})
 	manual := r.done("Explain markers", files{"manual": "<<<<<<< HEAD\n=======\n>>>>>>> topic\n"})
 	r.land("landed", manual)
 	marked := files{"a.txt": "<<<<<<< " + revision(r.Repo, "main") + "\n"}
@@ -196,7 +197,7 @@ func TestMarkersNeverLandAndSendingBackEnds(t *testing.T) {
 
 	r.restart()
 	bustest.Equal(t, statesOf(r.list()), "waiting")
-	bustest.Equal(t, r.subjects(), "Explain markers")
+	bustest.Equal(t, r.subjects(), "Save work|Explain markers")
 }
 
 func TestWorkWhoseFollowUpWasCanceledCanBeSentBackAgainOrMergedByHand(t *testing.T) {

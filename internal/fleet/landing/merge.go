@@ -20,9 +20,8 @@ import (
 type merged struct {
 	git.Merge
 
-	// changes are what it does to the target, and unresolved the files that still have coord's markers.
-	changes    []git.PathChange
-	unresolved []string
+	// changes are what it does to the target.
+	changes []git.PathChange
 }
 
 func (m merged) addsNothing() bool { return m.Clean && len(m.changes) == 0 }
@@ -31,6 +30,7 @@ func (m merged) addsNothing() bool { return m.Clean && len(m.changes) == 0 }
 func (a *attempt) mergeAndLand(ctx context.Context) (status, error) {
 	// These do not depend on each other, and most of their time is that of starting git.
 	var m merged
+	var unresolved []string
 	var review instructions.Review
 	var config git.Config
 	var group errgroup.Group
@@ -40,9 +40,14 @@ func (a *attempt) mergeAndLand(ctx context.Context) (status, error) {
 	})
 	group.Go(func() (err error) {
 		review, err = a.opts.Ledger.Review(ctx, a.repo, a.target.Tip, a.work, a.AuthorID)
-		if err == nil {
-			config, err = a.repo.AsUser.Config(ctx)
-		}
+		return err
+	})
+	group.Go(func() (err error) {
+		unresolved, err = a.repo.Unresolved(ctx, a.work.GetBase(), a.work.GetCommit())
+		return err
+	})
+	group.Go(func() (err error) {
+		config, err = a.repo.AsUser.Config(ctx)
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -58,8 +63,8 @@ func (a *attempt) mergeAndLand(ctx context.Context) (status, error) {
 		return a.stalled(status{state: stateHeld, reason: reason, detail: asDetail(review.Diff)}), nil
 	case !m.Clean:
 		return sendBackFiles("it conflicts with "+a.Onto, m.Conflicts), nil
-	case len(m.unresolved) > 0:
-		return sendBackFiles("it still has conflict markers", m.unresolved), nil
+	case len(unresolved) > 0:
+		return sendBackFiles("it still has conflict markers", unresolved), nil
 	}
 	if need := a.needOfEnv(config); need != "" && len(a.env) == 0 {
 		return a.stalled(waiting("%s needs the environment of whoever asked, which was lost with the daemon or the agent; "+
@@ -72,24 +77,27 @@ func (a *attempt) mergeAndLand(ctx context.Context) (status, error) {
 func (a *attempt) merge(ctx context.Context) (m merged, err error) {
 	base := a.work.GetBase()
 	commit := a.work.GetCommit()
-	switch {
-	case base == a.target.Tip:
-		m.Merge = git.Merge{Tree: commit + "^{tree}", Clean: true}
-	case a.repo.Git.IsAncestor(ctx, commit, a.target.Tip):
-		m.Clean = true // It was merged by hand, and what the target has done to it since then stands.
-		return m, nil
-	default:
-		m.Merge, err = a.repo.Apply(ctx, a.target.Tip, base, commit)
-		if err != nil || !m.Clean {
-			return m, err
-		}
+	tip := a.target.Tip
+	var shared string
+	if base != tip {
+		shared, _ = a.repo.Git.Run(ctx, "merge-base", "--all", tip, commit) // It fails if there is none.
 	}
 
-	m.changes, err = a.repo.Git.Changes(ctx, a.target.Tip, m.Tree)
-	if err != nil || len(m.changes) == 0 {
+	switch {
+	case shared == commit:
+		m.Clean = true // It was merged by hand, and what the target has done to it since then stands.
+		return m, nil
+	case base == tip:
+		m.Merge = git.Merge{Tree: commit + "^{tree}", Clean: true}
+	case base == shared:
+		m.Merge, err = a.repo.Git.MergeTree(ctx, tip, commit)
+	default:
+		m.Merge, err = a.repo.Apply(ctx, tip, base, commit)
+	}
+	if err != nil || !m.Clean {
 		return m, err
 	}
-	m.unresolved, err = a.repo.Unresolved(ctx, base, commit)
+	m.changes, err = a.repo.Git.Changes(ctx, tip, m.Tree)
 	return m, err
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentcoord/coord/internal/fleet/change"
 	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -39,7 +38,8 @@ type planner struct {
 	steps []*step
 	// leadsTo has, for each chain that has been looked at, the entries that its dependents wait for.
 	leadsTo map[string][]string
-	targets map[lane]change.Target
+	// checked has the lanes that work can land in.
+	checked map[lane]bool
 }
 
 func (s *Service) newPlanner(env proc.Env, onto string, force bool) *planner {
@@ -49,7 +49,7 @@ func (s *Service) newPlanner(env proc.Env, onto string, force bool) *planner {
 		onto:    onto,
 		force:   force,
 		leadsTo: map[string][]string{},
-		targets: map[lane]change.Target{},
+		checked: map[lane]bool{},
 	}
 }
 

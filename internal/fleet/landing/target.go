@@ -6,14 +6,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/fleet/change"
 	"github.com/agentcoord/coord/internal/fleet/settings"
-	"github.com/agentcoord/coord/internal/host/workspace"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -33,48 +32,59 @@ func (p *planner) targetOf(ctx context.Context, id, repository string, work *coo
 	return cmp.Or(queuedFor, settings.TargetOf(ctx, p.opts.Trust, repository, work.GetTarget()))
 }
 
-// target reads the branch of a lane, and fails if work cannot land on it.
-func (p *planner) target(ctx context.Context, at lane) (change.Repo, change.Target, error) {
+// checkLane fails if work cannot land on a branch.
+func (p *planner) checkLane(ctx context.Context, at lane) error {
+	if p.checked[at] {
+		return nil
+	}
 	repo, err := p.open(ctx, p.env, at.repository)
-	if t, known := p.targets[at]; known || err != nil {
-		return repo, t, err
+	if err != nil {
+		return err
 	}
 	// A table that is not trusted may name another target.
 	if _, err := settings.ReadLand(ctx, p.opts.Trust, at.repository); err != nil {
-		return repo, change.Target{}, err
+		return err
 	}
 	if at.branch == "" {
-		return repo, change.Target{}, errcode.Refused.Errorf(
-			"the work has no target, as %s is on no branch; name one with --onto", at.repository)
+		return errcode.Refused.Errorf("the work has no target, as %s is on no branch; name one with --onto", at.repository)
 	}
 
-	t, err := repo.Target(ctx, at.branch)
-	if errcode.Of(err) == errcode.NotFound {
-		return repo, t, fmt.Errorf("%w; make it, or name another with --onto", err)
+	// Most often the branch has a file of its own, which spares a run of git.
+	alias, err := readSymbolicRef(filepath.Join(commonDirOf(at.repository), "refs", "heads", at.branch))
+	if err != nil || path.Clean("/"+at.branch) != "/"+at.branch {
+		_, err = repo.Target(ctx, at.branch)
 	}
-	if err != nil {
-		return repo, t, err
+	switch {
+	case errcode.Of(err) == errcode.NotFound:
+		return fmt.Errorf("%w; make it, or name another with --onto", err)
+	case err != nil:
+		return err
+	case alias != "":
+		return errcode.Refused.Errorf("%s is only another name for %s; land on that",
+			at.branch, strings.TrimPrefix(alias, "refs/heads/"))
 	}
-	if branch := aliasedBranch(at.repository, t); branch != "" {
-		return repo, t, errcode.Refused.Errorf("%s is only another name for %s; land on that", t.Branch, branch)
-	}
-	p.targets[at] = t
-	return repo, t, nil
+	p.checked[at] = true
+	return nil
 }
 
-// aliasedBranch returns the branch that a target stands for, if it is a symbolic ref.
-func aliasedBranch(repository string, t change.Target) string {
-	gitDir := workspace.CommonDir(cmp.Or(workspace.GitDirOf(repository), repository))
-	text, _ := os.ReadFile(filepath.Join(gitDir, t.Ref())) // A ref that is packed has no file, and is not symbolic.
-	branch, isSymbolic := strings.CutPrefix(strings.TrimSpace(string(text)), "ref: refs/heads/")
-	if !isSymbolic {
-		return ""
+// target reads the branch of a lane, and fails if work cannot land on it.
+func (p *planner) target(ctx context.Context, at lane) (change.Repo, change.Target, error) {
+	if err := p.checkLane(ctx, at); err != nil {
+		return change.Repo{}, change.Target{}, err
 	}
-	return branch
+	repo, err := p.open(ctx, p.env, at.repository)
+	if err != nil {
+		return repo, change.Target{}, err
+	}
+	t, err := repo.Target(ctx, at.branch)
+	return repo, t, err
 }
 
 // landedAs returns the commit that holds a chain on a target, or "" if it has yet to land there.
 func (p *planner) landedAs(ctx context.Context, c chain, at lane) (string, error) {
+	if c.carrier().GetLanded() == "" {
+		return "", p.checkLane(ctx, at)
+	}
 	repo, t, err := p.target(ctx, at)
 	if err != nil {
 		return "", err

@@ -107,29 +107,3 @@ func (r Runner) TryFilters(ctx context.Context, changes []PathChange) error {
 	}
 	return nil
 }
-
-// A Worktree is a checkout, as its repository lists it.
-type Worktree struct {
-	Path string
-	// Ref is the full name of its branch. It is empty if HEAD is detached, or the repository bare.
-	Ref  string
-	Bare bool
-}
-
-// Worktrees returns the checkouts of the repository, the main one first.
-func (r Runner) Worktrees(ctx context.Context) ([]Worktree, error) {
-	items, err := r.Items(ctx, "worktree", "list", "--porcelain", "-z")
-
-	var worktrees []Worktree
-	for _, item := range items {
-		switch label, value, _ := strings.Cut(item, " "); label {
-		case "worktree":
-			worktrees = append(worktrees, Worktree{Path: value})
-		case "branch":
-			worktrees[len(worktrees)-1].Ref = value
-		case "bare":
-			worktrees[len(worktrees)-1].Bare = true
-		}
-	}
-	return worktrees, err
-}
