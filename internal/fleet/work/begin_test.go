@@ -1,11 +1,14 @@
 package work
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/agentcoord/coord/internal/bus/bustest"
+	"github.com/agentcoord/coord/internal/host/workspace"
+	"github.com/agentcoord/coord/internal/testenv"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -218,4 +221,62 @@ func TestADependencyOnAnotherMachineIsNamed(t *testing.T) {
 	contains(t, cyd.claim(followUp), "another machine")
 	_, err = r.try(cyd.request(followUp, completed))
 	bustest.Fails(t, err, errcode.Refused, "not in this repository")
+}
+
+func TestASubmoduleThatCannotFollowIsNotTakenBack(t *testing.T) {
+	r := newRig(t)
+	library := testenv.NewRepo(t)
+	allowLocal := []string{"-c", "protocol.file.allow=always", "submodule", "-q"}
+	r.Git(append(allowLocal, "add", library.Dir, "library")...)
+	r.Git("commit", "-q", "-m", "Add a submodule")
+	ada, bob := r.member("ada"), r.member("bob")
+	ada.Git(append(allowLocal, "update")...)
+	bob.Git(append(allowLocal, "update")...)
+
+	bump := ada.take()
+	commitFile(ada.In(filepath.Join(ada.Dir, "library")), "file", "1")
+	ada.done(bump)
+	r.wantFiles(bump, "library")
+
+	idle := bob.take(bump)
+	contains(t, r.get(idle).GetCodeNote(), "library")
+	tip := revision(bob.Repo, "HEAD")
+	bustest.Equal(t, statOf(r.diff(&coordv1.DiffWorkRequest{TaskId: idle})), "")
+	r.wantFiles(bob.done(idle).GetId())
+	bustest.Equal(t, revision(bob.Repo, "HEAD"), tip)
+	r.wantFiles(bob.do("user", "2"), "user")
+}
+
+func TestASparseWorktreeGetsAndKeepsWhatItDoesNotShow(t *testing.T) {
+	r := newRig(t)
+	commitFile(r.Repo, "hidden/old", "1")
+	module := r.member("ada").do("hidden/new", "2")
+	bob := r.member("bob")
+	bob.Git("sparse-checkout", "set", "shown")
+
+	id := bob.take(module)
+	bob.Write("shown/own", "3\n")
+	bustest.Equal(t, statOf(r.diff(&coordv1.DiffWorkRequest{TaskId: id})), ">shown/own +1 -0 false")
+	bob.done(id)
+	r.wantFiles(id, "shown/own")
+	bustest.Equal(t, bob.Git("show", "HEAD:hidden/new"), "2")
+}
+
+func TestAShallowBareRepositoryWithWorktrees(t *testing.T) {
+	r := newRig(t)
+	bare := filepath.Join(r.Home, "bare.git")
+	r.Git("clone", "-q", "--bare", "--depth=1", "file://"+r.Dir, bare)
+	r.Repo = r.In(bare)
+	r.stop()
+	r.opts.Workspace = bustest.Must(workspace.ResolveIn(r.Home, bare))
+	r.start()
+
+	module := r.member("ada").do("module", "1")
+	bob := r.member("bob")
+	id := r.send("", module)
+	bob.claim(id)
+	bob.Write("user", bob.read("module"))
+	bustest.Equal(t, bob.done(id).GetWork().GetTarget(), "main")
+	r.wantFiles(id, "user")
+	contains(t, r.diff(&coordv1.DiffWorkRequest{TaskId: id}).GetPatch(), "+1")
 }

@@ -68,7 +68,17 @@ func (h *holder) worktree(ctx context.Context) repo { return openRepo(ctx, h.env
 // commitAll commits what is uncommitted in a member's worktree. A git that is killed leaves a lock
 // behind, so it is not canceled.
 func (h *holder) commitAll(ctx context.Context, message string) (string, error) {
-	return worktree.CommitAll(context.WithoutCancel(ctx), envForGit(h.env), h.member.Path, h.member.Name, message)
+	ctx = context.WithoutCancel(ctx)
+	r := h.worktree(ctx)
+	behind, err := r.submodulesLeftBehind(ctx)
+	if err != nil {
+		return "", err
+	}
+	tip, err := worktree.CommitAll(ctx, envForGit(h.env), h.member.Path, h.member.Name, message)
+	if err != nil || len(behind) == 0 {
+		return tip, err
+	}
+	return r.amendSubmodules(ctx, tip, message, behind)
 }
 
 // targetBranch returns the branch that work in a checkout lands on. Began is as in [settings.TargetOf].

@@ -30,13 +30,20 @@ func (r repo) snapshot(ctx context.Context, tip string) (commit string, err erro
 	if tip == "" {
 		return "", errcode.Refused.Errorf("there is no worktree with a commit at %s", r.Git.Dir())
 	}
+	behind, err := r.submodulesLeftBehind(ctx)
+	if err != nil {
+		return "", err
+	}
 	var tree string
 	err = inScratchFolder(func(index string) error {
 		if err := copyIndex(filepath.Join(workspace.GitDirOf(r.Git.Dir()), "index"), index); err != nil {
 			return err
 		}
 		g := r.Git.WithIndex(index).WithConfig("core.sparseCheckout=false", "core.splitIndex=false")
-		tree, err = stageFiles(ctx, g)
+		if err := stageFiles(ctx, g); err != nil {
+			return err
+		}
+		tree, err = restoreEntries(ctx, g, behind)
 		return err
 	})
 	if err != nil {
@@ -50,11 +57,11 @@ func (r repo) snapshot(ctx context.Context, tip string) (commit string, err erro
 	return r.Git.CommitTree(ctx, tree, "Show uncommitted work", tip)
 }
 
-// stageFiles stages all files, and returns their tree.
-func stageFiles(ctx context.Context, g git.Runner) (string, error) {
+// stageFiles stages all files that are not in a new repository.
+func stageFiles(ctx context.Context, g git.Runner) error {
 	untracked, err := g.Items(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	if err != nil {
-		return "", err
+		return err
 	}
 	pathspecs := []string{"."}
 	for _, path := range untracked {
@@ -63,10 +70,7 @@ func stageFiles(ctx context.Context, g git.Runner) (string, error) {
 		}
 	}
 	_, err = g.WithStdin(pathspecs, "\x00").Run(ctx, "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul")
-	if err != nil {
-		return "", err
-	}
-	return g.Run(ctx, "write-tree")
+	return err
 }
 
 // copyIndex keeps the time of the file, by which git knows the entries that it has to look at again.

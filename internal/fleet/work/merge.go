@@ -5,7 +5,6 @@ package work
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -100,8 +99,7 @@ func (h *holder) moveWorktree(ctx context.Context, r repo, commit string) (warni
 		return nil, errcode.Refused.Errorf("the worktree of %s cannot be moved: %w", h.member.Name, err)
 	}
 
-	// A submodule that stayed behind would be recorded as the agent's change.
-	if _, err := os.Lstat(filepath.Join(h.member.Path, ".gitmodules")); err == nil {
+	if hasSubmodules(h.member.Path) {
 		warnings = worktree.Prepare(ctx, envForGit(h.env), workspace.MainCheckout(h.member.Path), h.member.Path)
 	}
 	return warnings, nil
