@@ -119,6 +119,7 @@ func scenario(t *testing.T) []database {
 	useArchive(t, e)
 	useBus(t, e)
 	useEditor(t, e)
+	useCode(e)
 	e.Run("fleet", "create", "ada", "--spec", "Take notes", "--", "cat")
 	defer e.Run("fleet", "delete", "ada")
 	var daemon struct{ Store string }
@@ -230,4 +231,29 @@ func useEditor(t *testing.T, e *testenv.Env) {
 	hook(`"hook_event_name":"SessionStart","source":"startup"`)
 	e.Run("--as", "ann", "send", "dee", "The schema moved")
 	hook(`"hook_event_name":"UserPromptSubmit","prompt":"Go on"`)
+}
+
+// useCode leaves a task whose landing waits, and a conflict between its author and another agent.
+func useCode(e *testenv.Env) {
+	worktrees := map[string]*testenv.Env{}
+	for _, name := range []string{"eve", "fay"} {
+		dir := filepath.Join(e.Home, name)
+		e.Git("worktree", "add", "--quiet", "-b", name, dir)
+		worktrees[name] = e.In(dir)
+		worktrees[name].Run("join", name)
+	}
+
+	eve := worktrees["eve"]
+	var task struct{ ID string }
+	e.JSON(&task, "task", "send", "eve", "Set the page size")
+	eve.Run("--as", "eve", "task", "claim")
+	eve.Write("paging.conf", "size = 50\n")
+	eve.Git("add", "paging.conf")
+	eve.Git("commit", "--quiet", "--message", "Add paging")
+	eve.Run("--as", "eve", "task", "done", task.ID)
+
+	worktrees["fay"].Write("paging.conf", "size = 20\n")
+	e.Run("conflicts")
+	e.Write("paging.conf", "The person's own\n")
+	_ = e.Command("land", task.ID).Run() // It exits with 1, since that file is in the way.
 }

@@ -35,8 +35,9 @@ import (
 // their owners would act on them: start a program, or look for a process or a pane.
 // What they hold in protobuf or in our own JSON is in rpcs.txt and stored.txt.
 var unread = []string{
-	"context_sources_removed", "fleet_agents", "horizon", "hub_identity", "hub_replicas", "import_runs", "imported", "jobs", "link_marks",
-	"local_seats", "panes", "search_marks", "server_accepted", "server_tools", "wakes", "wipes",
+	"conflicts", "context_sources_removed", "fleet_agents", "horizon", "hub_identity", "hub_replicas", "import_runs", "imported",
+	"instructions_seen", "jobs", "landings", "link_marks", "local_seats", "open_work", "panes",
+	"search_marks", "server_accepted", "server_tools", "wakes", "wipes",
 }
 
 // reading asks today's code what a stored database says.
@@ -89,6 +90,10 @@ func (r *reading) work(ctx context.Context) {
 	})), `"denied":true`, `"holder":"ann"`)
 	r.says("events", must(coordv1.NewDRPCAuditServiceClient(r.conn).ListEvents(ctx, &coordv1.ListEventsRequest{Filter: &coordv1.AuditFilter{TaskId: first}})),
 		"task.claim", "approval.reject")
+	for _, row := range r.db.rows(`SELECT task_id FROM task_work`) { // The first schemas have none.
+		r.says("task_work", must(tasks.GetTask(ctx, &coordv1.GetTaskRequest{Id: row[0].(string)})),
+			`"branch":"eve"`, `"files":["paging.conf"]`, `"state":"waiting"`)
+	}
 	r.says("masking", must(coordv1.NewDRPCMaskingServiceClient(r.conn).GetMasking(ctx, &coordv1.GetMaskingRequest{})), `"enabled":true`)
 }
 
