@@ -140,11 +140,7 @@ func (s *Service) measureOpen(ctx context.Context, task *coordv1.Task, env proc.
 	if err != nil {
 		return nil, err
 	}
-	target, err := r.findTarget(ctx, h.targetOf(ctx, rec))
-	if err != nil {
-		return nil, err
-	}
-	return rec, h.measure(ctx, r, rec, tip, target)
+	return rec, h.measure(ctx, r, rec, tip)
 }
 
 // findRepository returns the one of the workspace's repositories that has a task's work. It may

@@ -103,7 +103,11 @@ func (r repo) fromNothing(ctx context.Context, tip string) (span, error) {
 
 // measure gives a member's task all that its worktree has gained since the end of the line, up to tip.
 // It changes only rec.
-func (h *holder) measure(ctx context.Context, r repo, rec *record, tip string, target change.Target) error {
+func (h *holder) measure(ctx context.Context, r repo, rec *record, tip string) error {
+	target, err := r.findTarget(ctx, h.targetOf(ctx, rec))
+	if err != nil {
+		return err
+	}
 	if rec.End != h.line.End { // Another task has been saved since this one was.
 		if rec.Saved.isEmpty() {
 			rec.Start = h.line.End

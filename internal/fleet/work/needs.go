@@ -83,7 +83,7 @@ func (s *Service) findCarried(ctx context.Context, task *coordv1.Task) (*coordv1
 // on. It does not go beyond a task that has landed, since its dependencies have landed first.
 func (s *Service) searchDependencies(ctx context.Context, n *needs, direct []string, indirect bool) error {
 	queue := slices.Clone(direct)
-	for i := 0; i < min(len(queue), maxNeeds); i++ {
+	for i := 0; i < len(queue) && i < maxNeeds; i++ {
 		task, err := s.findTask(ctx, queue[i])
 		if err != nil {
 			return err

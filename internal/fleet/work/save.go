@@ -6,6 +6,8 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/agentcoord/coord/internal/fleet/change"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -59,21 +61,46 @@ func (h *holder) save(ctx context.Context, rec *record, task *coordv1.Task, with
 	if rec.Saved.Commit == "" || (rec.Saved.isEmpty() && !mustRecord) {
 		return saved{}, nil
 	}
-	r := openRepo(ctx, h.env, rec.Checkout)
-	result.files, err = r.Files(ctx, rec.Saved.Base, rec.Saved.Commit)
+	result.work, result.files, err = h.keepSaved(ctx, rec, task)
 	if err != nil || (len(result.files) == 0 && !mustRecord) {
 		return saved{}, err
 	}
+	return result, nil
+}
 
-	refs := change.TaskRefs(rec.TaskID, rec.Saved.Base, rec.Saved.Commit)
-	if err := r.Git.UpdateRefs(context.WithoutCancel(ctx), "coord: record work", refs...); err != nil {
-		return result, err
+// keepSaved gives a saved change its refs, and describes it. The steps take a process or a write
+// each, and need nothing of each other, so they run side by side.
+func (h *holder) keepSaved(ctx context.Context, rec *record, task *coordv1.Task) (*coordv1.Work, []string, error) {
+	r := openRepo(ctx, h.env, rec.Checkout)
+	var files, buildsOn []string
+	var told string
+
+	var steps errgroup.Group
+	steps.Go(func() error {
+		refs := change.TaskRefs(rec.TaskID, rec.Saved.Base, rec.Saved.Commit)
+		return r.Git.UpdateRefs(context.WithoutCancel(ctx), "coord: record work", refs...)
+	})
+	steps.Go(func() (err error) {
+		files, err = r.Files(ctx, rec.Saved.Base, rec.Saved.Commit)
+		return err
+	})
+	steps.Go(func() (err error) {
+		buildsOn, err = h.findBuildsOn(ctx, r, rec.Saved.Base, task.GetFollows())
+		return err
+	})
+	steps.Go(func() error {
+		told = h.opts.Told(ctx, h.id, rec.Checkout)
+		return nil
+	})
+	if err := steps.Wait(); err != nil {
+		return nil, nil, err
 	}
-	result.work = h.describe(ctx, rec.Checkout, rec.Saved, result.files)
-	result.work.Target = h.targetOf(ctx, rec)
-	result.work.ContextHash = h.opts.Told(ctx, h.id, rec.Checkout)
-	result.work.BuildsOn, err = h.findBuildsOn(ctx, r, rec.Saved.Base, task.GetFollows())
-	return result, err
+
+	work := h.describe(ctx, rec.Checkout, rec.Saved, files)
+	work.Target = h.targetOf(ctx, rec)
+	work.BuildsOn = buildsOn
+	work.ContextHash = told
+	return work, files, nil
 }
 
 // targetOf returns the branch that a task's work is to land on. Carried work keeps its own.
@@ -87,21 +114,18 @@ func (h *holder) targetOf(ctx context.Context, rec *record) string {
 // saveWorktree commits a member's files, and moves the end of its line there.
 func (h *holder) saveWorktree(ctx context.Context, rec *record) error {
 	r := h.worktree(ctx)
-	var target change.Target
-	var targetErr error
-	awaitTarget := inBackground(func() { target, targetErr = r.findTarget(ctx, h.targetOf(ctx, rec)) })
+	isPlain := h.hasOnlyEdited(ctx, rec)
 	tip, err := h.commitAll(ctx, "Save the work of task "+rec.TaskID)
-	awaitTarget()
 	if err != nil {
 		return err
 	}
-	if targetErr != nil {
-		return targetErr
-	}
-
-	if err := h.measure(ctx, r, rec, tip, target); err != nil {
+	if isPlain {
+		rec.Saved = span{Base: rec.Start, Commit: tip}
+		rec.End = tip
+	} else if err := h.measure(ctx, r, rec, tip); err != nil {
 		return err
 	}
+
 	if rec.Unmerged {
 		if err := r.includeCarried(ctx, rec, tip); err != nil {
 			return err
@@ -109,6 +133,13 @@ func (h *holder) saveWorktree(ctx context.Context, rec *record) error {
 	}
 	h.line.End = tip
 	return h.put(ctx, rec)
+}
+
+// hasOnlyEdited reports whether a member's HEAD is still where its task began. Then the task's
+// change is whatever is uncommitted, and git need not be asked for its base.
+func (h *holder) hasOnlyEdited(ctx context.Context, rec *record) bool {
+	return !rec.Pieced && rec.Start == h.line.End && rec.End == h.line.End &&
+		readHead(ctx, h.env, h.member.Path).commit == rec.Start && !isInMidOperation(h.member.Path)
 }
 
 // describe returns a change in a checkout as the API has it.

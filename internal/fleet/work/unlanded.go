@@ -176,7 +176,7 @@ func (h *holder) findRest(ctx context.Context, r repo, tip string) (*coordv1.Wor
 
 // isOnTarget reports whether a change would change nothing on the target, as after a squash by hand.
 func (r repo) isOnTarget(ctx context.Context, own span, target change.Target) (bool, error) {
-	if target.Tip == "" || r.cannotMerge != nil {
+	if canTell := target.Tip != "" && r.cannotMerge == nil; !canTell {
 		return false, nil
 	}
 	merge, err := r.Apply(ctx, target.Tip, own.Base, own.Commit)
