@@ -35,6 +35,9 @@ func (b *backend) launch(ctx context.Context, a *agent, p *plan) error {
 	}
 
 	r := a.record()
+	if r.CustomCommand {
+		a.command = rememberedCommand{argv: p.argv}
+	}
 	pane := &coordv1.Pane{
 		Program: tmux.LookPath(b.env.Get("PATH")),
 		Socket:  b.tmuxSocket(),

@@ -48,6 +48,9 @@ func (b *backend) Restart(ctx context.Context, name string, custom []string) (*c
 // planRestart checks that an agent can be restarted, and finds its command.
 func (b *backend) planRestart(ctx context.Context, a *agent, custom []string) (plan, error) {
 	r := a.record()
+	if len(custom) == 0 && a.command.wasStopped {
+		custom = a.command.argv
+	}
 	switch status := a.describeWithRoster(ctx).GetStatus(); {
 	case status != fleet.Stopped && status != fleet.Failed:
 		return plan{}, errcode.Refused.Errorf(

@@ -33,11 +33,8 @@ func (b *backend) Stop(ctx context.Context, name string) (*coordv1.StopFleetAgen
 		return nil, err
 	}
 
-	restart := "coord fleet restart " + r.Name
-	if r.CustomCommand {
-		restart += " -- COMMAND"
-	}
-	message := fmt.Sprintf("Stopped %s, and kept its worktree and its tasks for `%s`.", r.Name, restart)
+	a.command.wasStopped = true
+	message := fmt.Sprintf("Stopped %s, and kept its worktree and its tasks for `coord fleet restart %[1]s`.", r.Name)
 	return &coordv1.StopFleetAgentResponse{Agent: a.describe(nil), Message: message}, nil
 }
 
