@@ -182,16 +182,17 @@ func (b *backend) register(ctx context.Context, a *agent) error {
 	ctx = context.WithoutCancel(ctx)
 	if r := a.record(); r.ID == "" {
 		err := b.registerName(ctx, a, r.Role, r.Project)
-		if errcode.Of(err) != errcode.Refused {
-			return err
+		if errcode.Of(err) == errcode.Refused {
+			// A paused name may not pick a role for itself. This role is the creator's choice, so the
+			// name joins without one, and gets it below.
+			err = b.registerName(ctx, a, "", "")
 		}
-		// A paused name may not pick a role for itself. This role is the creator's choice, so the
-		// name joins without one, and gets it in the way that a restarted agent does.
-		if err := b.registerName(ctx, a, "", ""); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 
+	// To be registered by its id also tells the bus that the fleet hands this agent its tasks.
 	r := a.record()
 	resp, err := b.roster.Register(ctx, &coordv1.RegisterRequest{Caller: r.newCaller(), Role: r.Role, Project: r.Project})
 	if err != nil {
