@@ -104,22 +104,17 @@ func (s *Service) stopWhenOver(ctx context.Context, r *run) {
 
 // perform runs the check, and acts on its result. A check that lacks trust runs again once it has that.
 func (s *Service) perform(ctx context.Context, r *run) error {
-	for {
-		if r.decided {
-			if err := s.awaitTrust(ctx, r); err != nil {
-				return err
-			}
-		}
-		result, err := s.checkAndDecide(ctx, r)
-		if err != nil || !result.Untrusted {
+	if !r.decided {
+		if result, err := s.checkAndDecide(ctx, r); err != nil || !result.Untrusted {
 			return err
 		}
-		r.release()
 	}
+	r.release()
+	return s.restartOnceTrusted(ctx, r)
 }
 
-// awaitTrust returns when the check is trusted, and the bus knows that it is running again.
-func (s *Service) awaitTrust(ctx context.Context, r *run) error {
+// restartOnceTrusted replaces a run with a new one, for which callers can wait again.
+func (s *Service) restartOnceTrusted(ctx context.Context, r *run) error {
 	for {
 		trustChanged := s.runs.nextTrustChange()
 		if _, err := settings.ReadLand(ctx, s.opts.Trust, r.repository); errcode.Of(err) != errcode.Refused {
@@ -131,9 +126,12 @@ func (s *Service) awaitTrust(ctx context.Context, r *run) error {
 			return context.Cause(ctx)
 		}
 	}
-	return s.whileCurrent(ctx, r, func(h *holder, _ *record, task *coordv1.Task) error {
-		r.decided = false
-		_, err := h.reportRunning(ctx, task, nil)
+	return s.whileCurrent(ctx, r, func(h *holder, rec *record, task *coordv1.Task) error {
+		task, err := h.reportRunning(ctx, task, nil)
+		if err == nil {
+			h.env = r.env
+			h.startRun(rec, task, r.request)
+		}
 		return err
 	})
 }

@@ -105,6 +105,24 @@ func TestACheckStartsByItselfOnceItIsTrusted(t *testing.T) {
 	bustest.Equal(t, (<-r.completions).GetCheck().GetState(), checkPassed)
 }
 
+func TestACallerWaitsForACheckThatTrustHasRestarted(t *testing.T) {
+	r := newRig(t)
+	r.useCheck()
+	bob := r.outsider("bob")
+	id := bob.take()
+	commitFile(bob.Repo, "slow", "1")
+	bustest.Equal(t, bob.set(id, completed).GetCheck().GetState(), checkNeedsPerson)
+	r.trustCheck()
+	r.awaitCheckRuns(1)
+
+	var task *coordv1.Task
+	awaitCall := inBackground(func() { task, _ = r.try(bob.request(id, completed)) })
+	testenv.Eventually(t, "the call to wait", func() bool { return r.service.runs.find(bob.id, id).waiters.Load() == 1 })
+	r.openGate()
+	awaitCall()
+	bustest.Equal(t, task.GetStatus(), completed)
+}
+
 func TestACheckOutlivesItsCallAndItsDaemon(t *testing.T) {
 	r := newRig(t)
 	r.useTrustedCheck()
