@@ -9,8 +9,8 @@ import (
 	"github.com/agentcoord/coord/internal/testenv"
 )
 
-// withSubmodule gives the repository the submodule vendor/lib, and returns the worktree of a new agent, ada.
-func (r *rig) withSubmodule() *testenv.Env {
+// addSubmodule gives the repository the submodule vendor/lib.
+func (r *rig) addSubmodule() {
 	r.t.Helper()
 	r.Vars = append(r.Vars, "PATH="+r.bin+":/usr/bin:/bin") // git submodule is a shell script
 	r.Git("config", "--global", "protocol.file.allow", "always")
@@ -18,6 +18,12 @@ func (r *rig) withSubmodule() *testenv.Env {
 	r.Git("clone", "-q", ".", lib)
 	r.Git("submodule", "add", lib, "vendor/lib")
 	r.Git("commit", "-m", "Submodule")
+}
+
+// withSubmodule adds the submodule, and returns the worktree of a new agent, ada.
+func (r *rig) withSubmodule() *testenv.Env {
+	r.t.Helper()
+	r.addSubmodule()
 	r.create("ada", "x")
 	return r.In(r.show("ada").GetWorktree())
 }
@@ -34,7 +40,10 @@ func (r *rig) kept(name string) string {
 
 func TestDeleteKeepsFilesInASubmoduleThatWasNeverInitialised(t *testing.T) {
 	r := newRig(t)
-	r.withSubmodule().Write("vendor/lib/fix.go", "precious")
+	r.addSubmodule()
+	r.Git("submodule", "deinit", "vendor/lib") // Otherwise a new worktree gets it.
+	r.create("ada", "x")
+	r.In(r.show("ada").GetWorktree()).Write("vendor/lib/fix.go", "precious")
 	if said := r.Run("fleet", "delete", "ada"); strings.Contains(said, "changed nothing") || !strings.Contains(said, "(vendor/lib/) is moved") {
 		t.Errorf("it said %q", said)
 	}
