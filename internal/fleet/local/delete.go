@@ -37,12 +37,8 @@ func (b *backend) DeleteIfLanded(ctx context.Context, name string) (*coordv1.Del
 	if err != nil {
 		return nil, err
 	}
-	stays := func(reason string) (*coordv1.DeleteFleetAgentResponse, error) {
-		view := a.describeWithRoster(ctx)
-		return &coordv1.DeleteFleetAgentResponse{Agent: view, Message: "Kept " + view.GetName() + ": " + reason + "."}, nil
-	}
 	if a.record().Stage == stageCreating { // That can take minutes, and holds the lock.
-		return stays("it is " + fleet.Pending)
+		return a.describeKept(ctx, "it is "+fleet.Pending), nil
 	}
 
 	a, unlock, err := b.findAndLock(ctx, name)
@@ -54,9 +50,15 @@ func (b *backend) DeleteIfLanded(ctx context.Context, name string) (*coordv1.Del
 	case err != nil:
 		return nil, fmt.Errorf("agent %q is kept, as it is not known whether its work has landed: %w", name, err)
 	case reason != "":
-		return stays(reason)
+		return a.describeKept(ctx, reason), nil
 	}
 	return b.deleteLocked(ctx, a)
+}
+
+// describeKept answers a delete that leaves the agent as it is.
+func (a *agent) describeKept(ctx context.Context, reason string) *coordv1.DeleteFleetAgentResponse {
+	view := a.describeWithRoster(ctx)
+	return &coordv1.DeleteFleetAgentResponse{Agent: view, Message: fmt.Sprintf("Kept %s: %s.", view.GetName(), reason)}
 }
 
 // deleteLocked deletes an agent whose lock the caller holds.
