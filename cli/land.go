@@ -152,7 +152,7 @@ func (a *app) printLanding(item *coordv1.LandItem) {
 	}
 	switch {
 	case item.GetFollowUp() != "":
-		a.printField("next", "task "+shortID(item.GetFollowUp())+" is to mend it")
+		a.printField("next", "task "+shortID(item.GetFollowUp())+" is to mend it, and it stays queued")
 	case item.GetState() == "sent_back" && item.GetTaskId() == "":
 		a.printField("next", "mend the branch, and land it again")
 	}

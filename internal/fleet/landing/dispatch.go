@@ -34,16 +34,12 @@ func (s *Service) dispatch(ctx context.Context, workers *sync.WaitGroup) agenda 
 	next := agenda{changed: s.changed}
 	busy := map[lane]bool{}
 	for _, e := range s.queue {
-		if e.unreported() && !e.reporting {
-			e.reporting = true
-			workers.Go(func() { s.report(ctx, e) })
-		}
 		if id := e.ApprovalID; id != "" && !s.awaited[id] {
 			s.awaited[id] = true
 			workers.Go(func() { s.awaitApproval(ctx, id) })
 		}
 		busy[e.lane()] = busy[e.lane()] || e.running()
-		next.pending = next.pending || e.running() || e.reporting || e.ApprovalID != ""
+		next.pending = next.pending || e.running() || e.unreported() || e.ApprovalID != ""
 	}
 
 	for _, e := range s.contenders() {
@@ -61,7 +57,20 @@ func (s *Service) dispatch(ctx context.Context, workers *sync.WaitGroup) agenda 
 			s.start(ctx, workers, e)
 		}
 	}
+	s.startReports(ctx, workers)
 	return next
+}
+
+// startReports begins to tell the bus what it does not know yet. The caller holds the lock.
+func (s *Service) startReports(ctx context.Context, workers *sync.WaitGroup) {
+	for _, e := range s.queue {
+		// An attempt has more to say in a moment, and each report costs a write to the disk.
+		aboutToChange := e.running() && e.status.state == stateQueued
+		if e.unreported() && !e.reporting && !aboutToChange {
+			e.reporting = true
+			workers.Go(func() { s.report(ctx, e) })
+		}
+	}
 }
 
 // contenders returns the entries that only time and their lane keep from an attempt. Those

@@ -184,7 +184,7 @@ func (p *planner) addPrerequisite(ctx context.Context, id string, at lane) ([]st
 
 	repository, err := p.locate(ctx, c.carrier())
 	if err != nil && c.carrier().GetLanded() != "" {
-		return nil, nil //nolint:nilerr // It has landed where it is, and only git can bring it here.
+		return nil, nil // It has landed where it is, and only git can bring it here.
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the work builds on another: %w", err)

@@ -151,7 +151,8 @@ func (s *Service) dropSuperseded(ctx context.Context, entries []*entry) error {
 func (s *Service) drop(ctx context.Context, match func(*entry) bool, reason string) ([]*entry, error) {
 	var dropped []*entry
 	var records []record
-	add := func(e *entry, reason string) {
+	var add func(e *entry, reason string)
+	add = func(e *entry, reason string) {
 		if e.ended() || e.moving || slices.Contains(dropped, e) {
 			return
 		}
@@ -160,17 +161,15 @@ func (s *Service) drop(ctx context.Context, match func(*entry) bool, reason stri
 		r.ApprovalID = ""
 		dropped = append(dropped, e)
 		records = append(records, r)
+		for _, behind := range s.queue {
+			if slices.Contains(behind.After, e.ID) {
+				add(behind, fmt.Sprintf("it builds on %s, which was taken out of the queue", e.label()))
+			}
+		}
 	}
 	for _, e := range s.queue {
 		if match(e) {
 			add(e, reason)
-		}
-	}
-	for i := 0; i < len(dropped); i++ {
-		for _, e := range s.queue {
-			if slices.Contains(e.After, dropped[i].ID) {
-				add(e, fmt.Sprintf("it builds on %s, which was taken out of the queue", dropped[i].label()))
-			}
 		}
 	}
 	if len(dropped) == 0 {
