@@ -3,7 +3,6 @@
 package editors_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -70,12 +69,7 @@ func (l *lead) create(name string) *model.Chat {
 	l.t.Helper()
 	chat := l.w.Model.Script(model.Shell("echo "+name+" > work.txt"), model.Say("wrote it"))
 	l.call("create_agent", model.Args{"name": name, "role": name, "spec": chat.Prompt + "\nThen stop."}, `"status":"starting"`)
-	l.t.Cleanup(func() {
-		var pane struct{ Socket, Target string }
-		if l.t.Failed() && json.Unmarshal([]byte(l.w.Coord("--json", "fleet", "attach", name)), &pane) == nil {
-			l.t.Log(l.w.Coord("fleet", "show", name), l.w.Coord("activity", name), l.w.Exec("tmux", "-S", pane.Socket, "capture-pane", "-p", "-t", pane.Target))
-		}
-	})
+	logAgent(l.t, l.w, name, chat)
 	return chat
 }
 
@@ -108,7 +102,7 @@ func (l *lead) deleteAgent(name string, chat *model.Chat, logged ...string) {
 		l.t.Errorf("%s got its spec %d times: %s", name, n, log)
 	}
 	l.call("show_agent_task_history", named(name), `"status":"completed"`)
-	l.call("delete_agent", named(name), "saved on the branch fleet/"+name)
+	l.call("delete_agent", named(name), "is on the branch fleet/"+name, "has not landed")
 	if work := l.w.Exec("git", "show", "fleet/"+name+":work.txt"); work != name+"\n" {
 		l.t.Errorf("the branch of %s holds %q", name, work)
 	}

@@ -4,7 +4,6 @@ package editors
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -132,6 +131,12 @@ func (w *World) Write(path, text string) {
 // the test but does not stop it, so a step of the model may call this too.
 func (w *World) Exec(program string, args ...string) string {
 	w.t.Helper()
+	return w.ExecStatus(0, program, args...)
+}
+
+// ExecStatus is [World.Exec] for a program that is to exit with the given status.
+func (w *World) ExecStatus(status int, program string, args ...string) string {
+	w.t.Helper()
 	// The test's own context would not do, as a clean-up calls this too.
 	ctx, cancel := context.WithTimeout(context.Background(), model.Timeout)
 	defer cancel()
@@ -142,8 +147,9 @@ func (w *World) Exec(program string, args ...string) string {
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = time.Second // A process that it left running may hold the pipes.
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		w.t.Errorf("%s %q: %v\n%s%s", program, args, err, &stdout, &stderr)
+	err := cmd.Run()
+	if cmd.ProcessState.ExitCode() != status {
+		w.t.Errorf("%s %q: want status %d, got %v\n%s%s", program, args, status, err, &stdout, &stderr)
 	}
 	return stdout.String()
 }

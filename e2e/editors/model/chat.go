@@ -1,7 +1,9 @@
 package model
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -31,8 +33,8 @@ func (c *Chat) Then(steps ...Step) {
 	c.steps = append(c.steps, steps...)
 }
 
-// Requests returns the requests so far. Request i is the one that step i answered, so
-// it shows what came of step i-1.
+// Requests returns the requests so far. Unless a step has waited for its cue, request i is the
+// one that step i answered, so it shows what came of step i-1.
 func (c *Chat) Requests() []Request {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -60,6 +62,25 @@ func (c *Chat) Await(text string) Request {
 	}
 }
 
+// Transcript returns the lines that each request has added to the conversation, for a test's log.
+// Of the first, which is mostly the editor's own text, it has only the lines that name coord.
+func (c *Chat) Transcript() string {
+	var out strings.Builder
+	var before map[string]int
+	for _, req := range c.Requests() {
+		fmt.Fprintf(&out, "request %d:\n", req.Index)
+		counts := map[string]int{}
+		for line := range strings.Lines(req.Text) {
+			counts[line]++
+			if counts[line] > before[line] && (req.Index > 0 || strings.Contains(line, "coord ")) {
+				out.WriteString("\t" + line)
+			}
+		}
+		before = counts
+	}
+	return out.String()
+}
+
 // nextStep records a request, and returns the step that answers it.
 func (c *Chat) nextStep(req Request) Step {
 	c.mu.Lock()
@@ -69,7 +90,7 @@ func (c *Chat) nextStep(req Request) Step {
 	close(c.changed)
 	c.changed = make(chan struct{})
 
-	if len(c.steps) == 0 {
+	if len(c.steps) == 0 || !req.Has(c.steps[0].cue) {
 		return Say("done")
 	}
 	step := c.steps[0]

@@ -67,3 +67,17 @@ func TestAToolThatIsOnlyOfferedInCodeIsCalledFromCode(t *testing.T) {
 		t.Errorf("got\n%s", got)
 	}
 }
+
+func TestAStepWaitsForItsCue(t *testing.T) {
+	m := model.Start(t)
+	chat := m.Script(model.Say("mended").When("it is broken"))
+	if got := ask(t, m, "/v1/messages", chat.Prompt, "Bash"); !strings.Contains(got, `"done"`) {
+		t.Errorf("before the cue, got\n%s", got)
+	}
+	if got := ask(t, m, "/v1/messages", chat.Prompt+"\nit is broken", "Bash"); !strings.Contains(got, `"mended"`) {
+		t.Errorf("after the cue, got\n%s", got)
+	}
+	if got := chat.Transcript(); got != "request 0:\nrequest 1:\n\tit is broken\n" {
+		t.Errorf("the transcript is %q", got)
+	}
+}

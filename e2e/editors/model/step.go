@@ -16,6 +16,7 @@ type Step struct {
 	makeCall    func(*api, Request) *toolCall // nil, unless the step uses a tool
 	hang        bool
 	beforeReply func()
+	cue         string // what a request must hold for the step to answer it
 }
 
 // toolCall is the use of a tool, under the editor's name for it.
@@ -34,8 +35,13 @@ func Hang() Step { return Step{hang: true} }
 
 // Call uses one of coord's tools, such as "send_message".
 func Call(tool string, args Args) Step {
+	return CallWith(tool, func(Request) Args { return args })
+}
+
+// CallWith is [Call] with arguments that the model takes from what it has been sent, such as an id.
+func CallWith(tool string, args func(Request) Args) Step {
 	return callStep(func(_ *api, req Request) (string, Args) {
-		return cmp.Or(req.coordToolName(tool), coordPrefix+tool), args
+		return cmp.Or(req.coordToolName(tool), coordPrefix+tool), args(req)
 	})
 }
 
@@ -59,6 +65,13 @@ func Write(path, content string) Step {
 // test's goroutine, it must fail with Error and not with Fatal.
 func (s Step) After(f func()) Step {
 	s.beforeReply = f
+	return s
+}
+
+// When returns a step that is taken only once a request holds the cue. Until then the model says
+// "done", so a script need not know in which turn some news will come.
+func (s Step) When(cue string) Step {
+	s.cue = cue
 	return s
 }
 
