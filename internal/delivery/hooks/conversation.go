@@ -30,6 +30,9 @@ type conversation struct {
 	// These wake the waker. Each holds at most one token.
 	hookFired     chan struct{}
 	waiterArrived chan struct{}
+	// These wake the goroutines that keep the agent present, in the same way.
+	heartbeatDue  chan struct{}
+	editorChanged chan struct{}
 
 	// editor is the process whose death ends the conversation.
 	editor atomic.Pointer[coordv1.Process]
@@ -87,6 +90,14 @@ func (c *conversation) sessionCaller() *coordv1.Caller {
 func (c *conversation) recordHook() {
 	c.lastHookAt.Store(time.Now().UnixMilli())
 	notify(c.hookFired)
+	notify(c.heartbeatDue)
+}
+
+// setEditor records which process the editor is.
+func (c *conversation) setEditor(editor *coordv1.Process) {
+	if was := c.editor.Swap(editor); was.GetPid() != editor.GetPid() {
+		notify(c.editorChanged)
+	}
 }
 
 func (c *conversation) hasEnded() bool {
@@ -136,6 +147,8 @@ func (s *Service) openConversation(caller *coordv1.Caller, routes *coordv1.WakeR
 		attached:      make(chan struct{}),
 		hookFired:     make(chan struct{}, 1),
 		waiterArrived: make(chan struct{}, 1),
+		heartbeatDue:  make(chan struct{}, 1),
+		editorChanged: make(chan struct{}, 1),
 	}
 	if editor, err := editors.ByName(caller.GetOrigin().GetClient()); err == nil && editor.WakeRoute == editors.Queue {
 		conv.queueArgs = editor.QueueArgs
@@ -168,7 +181,7 @@ func (s *Service) attachConversation(
 	conv := s.openConversation(caller, routes)
 	for _, process := range caller.GetOrigin().GetLineage() {
 		if process.GetPid() == editorPID {
-			conv.editor.Store(process) // What looked like a wrapper may be the editor itself.
+			conv.setEditor(process) // What looked like a wrapper may be the editor itself.
 			break
 		}
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/agentcoord/coord/internal/context/stale"
 	"github.com/agentcoord/coord/internal/delivery/hookrelay"
 	"github.com/agentcoord/coord/internal/guard/editcheck"
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/rpc/liveness"
 	"github.com/agentcoord/coord/internal/store"
@@ -48,6 +49,8 @@ type Options struct {
 	// OnConversation, if set, is called with each new conversation. The call comes before
 	// the bus is told, since a hub may be out of reach.
 	OnConversation func(context.Context, *coordv1.Caller)
+	// AwaitExit, if set, takes the place of [proc.AwaitExit], which a simulated clock cannot wait for.
+	AwaitExit func(context.Context, *coordv1.Process)
 }
 
 // Service implements HookService.
@@ -78,6 +81,9 @@ var _ coordv1.DRPCHookServiceServer = (*Service)(nil)
 // Open returns a service that works until lifetime ends. It takes over the conversations
 // that the last daemon left open.
 func Open(lifetime context.Context, opts Options) (*Service, error) {
+	if opts.AwaitExit == nil {
+		opts.AwaitExit = proc.AwaitExit
+	}
 	s := &Service{
 		opts:          opts,
 		buildID:       hookrelay.BuildID(),

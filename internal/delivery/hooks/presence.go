@@ -13,8 +13,9 @@ import (
 // This file has the goroutines that keep a conversation's agent present on the bus.
 
 const (
-	// processPollInterval is how often an editor's process is checked for having died.
-	processPollInterval = 500 * time.Millisecond
+	// editorGrace is the time that a first hook has to show which process the editor is. Until
+	// then, a wrapper that has already exited may be taken for it.
+	editorGrace = 500 * time.Millisecond
 	// heartbeatInterval is how often the bus is told that an agent's hooks still fire.
 	heartbeatInterval = 10 * time.Second
 	// maxRetryDelay is the longest pause between two tries at a hub that is out of reach.
@@ -32,7 +33,8 @@ func (s *Service) runConversation(ctx context.Context, conv *conversation) {
 	var running sync.WaitGroup
 	running.Go(func() { s.stayAttached(ctx, conv) })
 	running.Go(func() { s.wakeForMail(ctx, conv) })
-	s.watchEditor(ctx, conv)
+	running.Go(func() { s.sendHeartbeats(ctx, conv) })
+	s.awaitEditorExit(ctx, conv)
 	conv.end()
 	running.Wait()
 
@@ -45,19 +47,42 @@ func (s *Service) runConversation(ctx context.Context, conv *conversation) {
 	s.setSubagentActive(conv.agentID, false)
 }
 
-// watchEditor returns when the editor has died or ctx ends. Meanwhile it sends heartbeats
-// for the hooks that fire, so that no hook has to wait for that write.
-func (s *Service) watchEditor(ctx context.Context, conv *conversation) {
-	lastHeartbeat := time.Now()
-	for {
-		if retry.Sleep(ctx, processPollInterval) != nil || !proc.Alive(conv.editor.Load()) {
-			return
-		}
-		hookFired := conv.lastHookAt.Load() > lastHeartbeat.UnixMilli()
-		if hookFired && time.Since(lastHeartbeat) > heartbeatInterval {
-			lastHeartbeat = time.Now()
+// awaitEditorExit returns when the editor has died or ctx ends.
+func (s *Service) awaitEditorExit(ctx context.Context, conv *conversation) {
+	if retry.Sleep(ctx, editorGrace) != nil {
+		return
+	}
+	for ctx.Err() == nil && proc.Alive(conv.editor.Load()) {
+		s.awaitEditorChange(ctx, conv)
+	}
+}
+
+// awaitEditorChange returns when the editor has died, a hook has shown that it is another
+// process, or ctx ends.
+func (s *Service) awaitEditorChange(ctx context.Context, conv *conversation) {
+	ctx, cancel := context.WithCancel(ctx)
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	defer cancel()
+	waiting.Go(func() {
+		s.opts.AwaitExit(ctx, conv.editor.Load())
+		cancel()
+	})
+
+	select {
+	case <-conv.editorChanged:
+	case <-ctx.Done():
+	}
+}
+
+// sendHeartbeats tells the bus of the hooks that fire, so that no hook has to wait for that write.
+func (s *Service) sendHeartbeats(ctx context.Context, conv *conversation) {
+	for retry.Sleep(ctx, heartbeatInterval) == nil {
+		select {
+		case <-conv.heartbeatDue:
 			// If this one is lost, the next makes up for it.
 			_, _ = s.agents.Heartbeat(ctx, &coordv1.HeartbeatRequest{Caller: conv.sessionCaller()})
+		case <-ctx.Done():
 		}
 	}
 }

@@ -32,8 +32,9 @@ func TestAPaneThatNeverAnswersIsNudgedThriceAndShownStalled(t *testing.T) {
 		var draft atomic.Bool
 		ctx, stop := context.WithCancel(t.Context())
 		service := bustest.Must(hooks.Open(ctx, hooks.Options{
-			Liveness: liveness.New(t.Context(), b, noHub{}),
-			Store:    b.Store, Authority: b, Activity: activity.New(b.Store, b), Stale: stale.New(ctx, stale.Options{Authority: b}),
+			AwaitExit: func(ctx context.Context, _ *coordv1.Process) { <-ctx.Done() },
+			Liveness:  liveness.New(t.Context(), b, noHub{}),
+			Store:     b.Store, Authority: b, Activity: activity.New(b.Store, b), Stale: stale.New(ctx, stale.Options{Authority: b}),
 			Nudge: func(context.Context, *coordv1.Pane, string) error {
 				if draft.Load() {
 					return typist.Held("a draft")

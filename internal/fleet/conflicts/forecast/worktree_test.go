@@ -26,7 +26,7 @@ func TestASnapshotHasWhatGitWouldCommit(t *testing.T) {
 	for _, path := range []string{"was-file", "was-folder", "emptied"} {
 		f.remove(w, path)
 	}
-	for _, path := range []string{"was-file/a", "was-folder", "kept.log", "new.log", "x.up", "staged", "both", "intended", "a/c"} {
+	for path := range strings.FieldsSeq("was-file/a was-folder kept.log new.log x.up staged both intended a/c") {
 		w.Write(path, "new "+path)
 	}
 	for i := range 250 {
