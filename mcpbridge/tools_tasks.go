@@ -213,6 +213,7 @@ func updateTask(ctx context.Context, c *call) (fields, error) {
 		Force:              c.flag("force", false),
 		Environ:            c.packedEnviron(),
 		CheckWaitMs:        checkWaitMs,
+		ShowsCheck:         true,
 	})
 	if err != nil {
 		return nil, err

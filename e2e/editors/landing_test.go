@@ -38,7 +38,7 @@ func TestTwoEditorsLandTheirWork(t *testing.T) {
 			t.Errorf("the README on main is %q", got)
 		}
 		ann.checkToldOnce("would conflict with the work of bob in README")
-		bob.Await("FAIL leave_test.sh")
+		bob.checkToldOnce("FAIL leave_test.sh")
 		ann.checkNeverTold(reminder)
 		bob.checkNeverTold(reminder)
 	})

@@ -123,8 +123,9 @@ func (s *Service) recordCheck(tx *store.Tx, t *task, req *coordv1.ReportWorkRequ
 	switch state := check.GetState(); {
 	case state == checkPassed && req.GetTellHolder():
 		return t.sendNotice(tx, nil, t.holderID, "has passed the check.")
-	case state == checkFailed:
-		news := withWholeReason("has not passed the check, and is still yours", check.GetReason())
+	case state == checkFailed && !req.GetShownToHolder():
+		news := withWholeReason("has not passed the check, and is still yours", check.GetReason()) +
+			"\nMend the work, then complete the task again."
 		return t.sendNotice(tx, nil, t.holderID, news+output)
 	case state == checkNeedsPerson:
 		news := withWholeReason("needs you, as its check has not passed", check.GetReason())

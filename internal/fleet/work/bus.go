@@ -77,12 +77,14 @@ func (s *Service) listTasks(ctx context.Context, req *coordv1.ListTasksRequest) 
 
 // report tells the bus of a task's work, its check or both, and returns the task.
 func (h *holder) report(ctx context.Context, id string, work *coordv1.Work, check *coordv1.Check) (*coordv1.Task, error) {
+	r := h.runs.find(h.id, id)
 	resp, err := h.tasks.ReportWork(ctx, &coordv1.ReportWorkRequest{
-		Caller: onBehalfOf(h.id),
-		Id:     id,
-		Work:   work,
-		Check:  check,
-		Person: h.machine().GetLogin(),
+		Caller:        onBehalfOf(h.id),
+		Id:            id,
+		Work:          work,
+		Check:         check,
+		Person:        h.machine().GetLogin(),
+		ShownToHolder: r != nil && r.toolCalls.Load() > 0,
 	})
 	return resp.GetTask(), err
 }

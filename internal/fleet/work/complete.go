@@ -55,8 +55,19 @@ func (s *Service) complete(ctx context.Context, u *update) (*coordv1.Task, error
 		return task, err
 	}
 	started.waiters.Add(1)
+	isToolCall := c.byHolder && u.req.GetShowsCheck()
+	if isToolCall {
+		started.toolCalls.Add(1)
+	}
 	h.unlock()
-	return s.awaitRun(ctx, started, u.wait, task.GetCodeNote())
+
+	limited, cancel := context.WithTimeout(ctx, u.wait)
+	defer cancel()
+	s.runs.await(limited, started)
+	if isToolCall {
+		s.endToolCall(ctx, started)
+	}
+	return s.taskWithNote(ctx, started.taskID, task.GetCodeNote())
 }
 
 // run returns the task, and its check if one is under way.

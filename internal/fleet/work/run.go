@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"time"
 
 	"github.com/agentcoord/coord/internal/fleet/check"
 	"github.com/agentcoord/coord/internal/fleet/settings"
@@ -73,14 +72,18 @@ func (h *holder) load(ctx context.Context, taskID string) (*record, *coordv1.Tas
 	return rec, task, err
 }
 
-// awaitRun returns a task once its check has decided, or the wait is over. The caller has been
-// counted among the run's waiters.
-func (s *Service) awaitRun(ctx context.Context, r *run, wait time.Duration, note string) (*coordv1.Task, error) {
-	limited, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	s.runs.await(limited, r)
+// endToolCall has a failure go by message from now on. It waits for a decision that is under way, since
+// that may count on this call to show it.
+func (s *Service) endToolCall(ctx context.Context, r *run) {
+	r.toolCalls.Add(-1)
+	if unlock, err := s.holders.lock(ctx, r.holderID); err == nil {
+		unlock()
+	}
+}
 
-	resp, err := s.tasks.GetTask(ctx, &coordv1.GetTaskRequest{Id: r.taskID})
+// taskWithNote returns a task as it is now, with the given code note.
+func (s *Service) taskWithNote(ctx context.Context, id, note string) (*coordv1.Task, error) {
+	resp, err := s.tasks.GetTask(ctx, &coordv1.GetTaskRequest{Id: id})
 	if err != nil {
 		return nil, err
 	}

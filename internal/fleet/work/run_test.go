@@ -43,6 +43,28 @@ func TestTheCheckGatesCompletion(t *testing.T) {
 	bustest.Equal(t, ada.mail(), "")
 }
 
+func TestAFailureComesInAToolsResultOrElseByMail(t *testing.T) {
+	r := newRig(t)
+	r.useTrustedCheck()
+	ada := r.member("ada")
+	id := ada.take()
+	ada.mail() // This is the task's announcement.
+	ada.Write("bad", "1")
+	req := ada.request(id, completed)
+	req.ShowsCheck = true
+	contains(t, bustest.Must(r.try(req)).GetCheck().GetOutput(), "bad is here")
+	bustest.Equal(t, ada.mail(), "")
+
+	ada.Write("slow", "1")
+	req = ada.request(id, completed)
+	req.ShowsCheck = true
+	req.CheckWaitMs = 1
+	bustest.Equal(t, bustest.Must(r.try(req)).GetCheck().GetState(), checkRunning)
+	r.openGate()
+	r.awaitCheck(id, checkFailed)
+	contains(t, ada.mail(), "bad is here", "complete the task again")
+}
+
 func TestACheckDoesNotSendAnAgentBackWithoutEnd(t *testing.T) {
 	r := newRig(t)
 	r.useTrustedCheck()

@@ -26,6 +26,8 @@ type run struct {
 
 	// waiters counts the calls that are waiting for its outcome.
 	waiters atomic.Int32
+	// toolCalls counts those of them that show the outcome to the holder's model.
+	toolCalls atomic.Int32
 
 	cancel func()
 	// release closes released, and so ends the wait of those who called. It can be called more than once.

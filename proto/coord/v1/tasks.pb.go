@@ -1600,7 +1600,10 @@ type UpdateTaskRequest struct {
 	// Internal: Check is the run that let it complete.
 	Check *Check `protobuf:"bytes,14,opt,name=check,proto3" json:"check,omitempty"`
 	// Internal: Landed is set if the holder committed on the target itself.
-	Landed        string `protobuf:"bytes,15,opt,name=landed,proto3" json:"landed,omitempty"`
+	Landed string `protobuf:"bytes,15,opt,name=landed,proto3" json:"landed,omitempty"`
+	// Internal: Shows_check says that the caller gives its answer to the holder's model, so a
+	// check that fails within the wait needs no message.
+	ShowsCheck    bool `protobuf:"varint,16,opt,name=shows_check,json=showsCheck,proto3" json:"shows_check,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1738,6 +1741,13 @@ func (x *UpdateTaskRequest) GetLanded() string {
 		return x.Landed
 	}
 	return ""
+}
+
+func (x *UpdateTaskRequest) GetShowsCheck() bool {
+	if x != nil {
+		return x.ShowsCheck
+	}
+	return false
 }
 
 type UpdateTaskResponse struct {
@@ -2002,7 +2012,10 @@ type ReportWorkRequest struct {
 	Person string `protobuf:"bytes,5,opt,name=person,proto3" json:"person,omitempty"`
 	// Tell_holder also sends the holder word of a check that has "passed". It is for a holder
 	// that no longer waits for the outcome.
-	TellHolder    bool `protobuf:"varint,6,opt,name=tell_holder,json=tellHolder,proto3" json:"tell_holder,omitempty"`
+	TellHolder bool `protobuf:"varint,6,opt,name=tell_holder,json=tellHolder,proto3" json:"tell_holder,omitempty"`
+	// Shown_to_holder leaves out the message about a check that has "failed". It is for a holder
+	// that gets the failure in the answer to its call.
+	ShownToHolder bool `protobuf:"varint,7,opt,name=shown_to_holder,json=shownToHolder,proto3" json:"shown_to_holder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2075,6 +2088,13 @@ func (x *ReportWorkRequest) GetPerson() string {
 func (x *ReportWorkRequest) GetTellHolder() bool {
 	if x != nil {
 		return x.TellHolder
+	}
+	return false
+}
+
+func (x *ReportWorkRequest) GetShownToHolder() bool {
+	if x != nil {
+		return x.ShownToHolder
 	}
 	return false
 }
@@ -2492,7 +2512,7 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\ttimed_out\x18\x02 \x01(\bR\btimedOut\"'\n" +
 	"\x13AbandonClaimRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\"\x16\n" +
-	"\x14AbandonClaimResponse\"\xed\x03\n" +
+	"\x14AbandonClaimResponse\"\x8e\x04\n" +
 	"\x11UpdateTaskRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
@@ -2509,7 +2529,9 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\rcheck_wait_ms\x18\f \x01(\x03R\vcheckWaitMs\x12\"\n" +
 	"\x04work\x18\r \x01(\v2\x0e.coord.v1.WorkR\x04work\x12%\n" +
 	"\x05check\x18\x0e \x01(\v2\x0f.coord.v1.CheckR\x05check\x12\x16\n" +
-	"\x06landed\x18\x0f \x01(\tR\x06landed\"8\n" +
+	"\x06landed\x18\x0f \x01(\tR\x06landed\x12\x1f\n" +
+	"\vshows_check\x18\x10 \x01(\bR\n" +
+	"showsCheck\"8\n" +
 	"\x12UpdateTaskResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"T\n" +
 	"\x10FreeTasksRequest\x12(\n" +
@@ -2522,7 +2544,7 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x19\n" +
 	"\bquiet_ms\x18\x02 \x01(\x03R\aquietMs\"/\n" +
 	"\x13ReportStallResponse\x12\x18\n" +
-	"\achanged\x18\x01 \x03(\tR\achanged\"\xd1\x01\n" +
+	"\achanged\x18\x01 \x03(\tR\achanged\"\xf9\x01\n" +
 	"\x11ReportWorkRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\"\n" +
@@ -2530,7 +2552,8 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\x05check\x18\x04 \x01(\v2\x0f.coord.v1.CheckR\x05check\x12\x16\n" +
 	"\x06person\x18\x05 \x01(\tR\x06person\x12\x1f\n" +
 	"\vtell_holder\x18\x06 \x01(\bR\n" +
-	"tellHolder\"8\n" +
+	"tellHolder\x12&\n" +
+	"\x0fshown_to_holder\x18\a \x01(\bR\rshownToHolder\"8\n" +
 	"\x12ReportWorkResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"\x9b\x01\n" +
 	"\x14ReportLandingRequest\x12\x0e\n" +
