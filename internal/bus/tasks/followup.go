@@ -117,9 +117,10 @@ func (s *Service) sendBack(tx *store.Tx, t *task, landing *coordv1.Landing, ask 
 func (t *task) addFollowUp(tx *store.Tx, to *identity.Agent, ask request) error {
 	followUp := t.newFollowUp(to)
 	cause := fmt.Sprintf("The work of task %s could not land on %s", t.Id, cmp.Or(t.Landing.GetOnto(), "its target"))
+	purpose := fmt.Sprintf("This task carries that work. For its purpose, read task %.8s with fetch_status "+
+		"(shell: coord task show).", t.Id)
 	description := followUp.Title + "\n\n" + withWholeReason(cause, t.Landing.GetReason()) +
-		"\nThis task carries that work; fetch_status (shell: coord task show) has what it was for. " +
-		ask.instruction + ask.quotation
+		"\n" + ask.instruction + "\n" + purpose + ask.quotation
 	if err := followUp.insert(tx, body{description: description}); err != nil {
 		return err
 	}

@@ -155,8 +155,9 @@ func (s *Service) hold(tx *store.Tx, t *task, landing *coordv1.Landing, diff, pe
 	if err != nil || !changed {
 		return err
 	}
-	news := withWholeReason("is held, and has not landed", landing.GetReason()) +
-		"\nRead the change with get_context (shell: coord context catch-up), which lets the work go on."
+	// The landing's reason is left out, since the way out that it names is the person's.
+	news := "is held, and has not landed: the instructions on its target have changed.\n" +
+		"Call get_context (shell: coord context catch-up), which lets the work go on."
 	return t.sendNotice(tx, nil, author.ID, news+quoted("The change of instructions", diff))
 }
 

@@ -36,7 +36,7 @@ func taskPrompt(r record, task *coordv1.Task, introduce bool, maxBytes int) stri
 			r.Name, modeltext.QuoteName(r.Role), r.Tree.Branch, modeltext.OneLine(r.Prompt))
 	}
 	head := promptHead(r, task)
-	fetch := fmt.Sprintf("Read it with fetch_status (shell: coord task show %.8s).", task.GetId())
+	fetch := fmt.Sprintf("Read the task with fetch_status (shell: coord task show %.8s).", task.GetId())
 	note := modeltext.OneLine(cmp.Or(r.Turn.CodeNote, task.GetCodeNote()))
 	body := fetch
 	if r.Turn.Cue == cueTask && !r.Turn.Resumed && !r.isPeersText(task) {
@@ -70,7 +70,7 @@ func promptHead(r record, task *coordv1.Task) string {
 			"update_task (shell: coord task done %.8s). If you have a question, set it blocked, with the question as the note. "+
 			"If your turn ends again without either, it completes with your last reply.", id, checkHint(task), id)
 	case r.Turn.Cue == cueGoOn:
-		return fmt.Sprintf("Task %s is still yours, and waits for nobody else.%s Read your mail, and go on with it. %s",
+		return fmt.Sprintf("Task %s is still yours, and waits for nobody else.%s Read any new mail, and go on with it. %s",
 			id, checkHint(task), howToEnd)
 	case r.Turn.Resumed:
 		return fmt.Sprintf("Task %s is yours. You were restarted while working on it, so see what is already done. %s",
