@@ -20,6 +20,9 @@ const (
 	firstHookDelay = time.Second
 	// mailWakeTimeout is how long unread mail has to wake an editor, before it is told to go on.
 	mailWakeTimeout = 5 * time.Second
+	// editorWakeTimeout takes its place for a known editor. Codex can take ten seconds over a queued
+	// wake-up, which would then come after the mail was read.
+	editorWakeTimeout = 20 * time.Second
 )
 
 const (
@@ -76,7 +79,7 @@ func (w *worker) isDue(ctx context.Context, r record, process supervisor.State) 
 
 	entry, err := w.rosterEntry(ctx)
 	mailMayWake := r.Turn.Cue == cueGoOn && entry.GetUnread() > 0 && entry.GetHeld() == ""
-	switch left := mailWakeTimeout - time.Since(r.Turn.Since); {
+	switch left := r.wakeTimeout() - time.Since(r.Turn.Since); {
 	case err != nil:
 		return false, err
 	case entry.GetPaused():
@@ -89,6 +92,13 @@ func (w *worker) isDue(ctx context.Context, r record, process supervisor.State) 
 		return false, nil
 	}
 	return true, nil
+}
+
+func (r record) wakeTimeout() time.Duration {
+	if r.runsEditor() {
+		return editorWakeTimeout
+	}
+	return mailWakeTimeout
 }
 
 // awaitStart sees to the next poll for a command that is not ready yet. It returns why not, once that
