@@ -68,6 +68,7 @@ func TestARuleOnTheTargetReachesAWorker(t *testing.T) {
 		p.awaitLanded(id)
 		p.awaitOutput(`"status":"idle"`, "fleet", "show", "ann", "--json")
 
+		ann.checkNeverTold("coord land --force") // That is not for an agent.
 		p.checkTarget(start, []landing{{agent: "ann", tasks: []string{id}, files: "greet.sh"}})
 		if got := p.w.Coord("context", "cat", "AGENTS.md", "--at", "main"); got != thirdRules {
 			t.Errorf("the commit says that its author was told %q", got)
