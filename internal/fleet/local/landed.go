@@ -95,11 +95,14 @@ func (c *agentCode) add(ctx context.Context, task *coordv1.Task) {
 
 // branchWith returns the branch that the work of a completed task has landed on, or "".
 func (c *agentCode) branchWith(ctx context.Context, task *coordv1.Task) string {
-	state := task.GetLanding().GetState()
-	switch landed := task.GetLanded(); {
-	case c.target.Tip == "":
+	if c.target.Tip == "" {
 		return ""
-	case landed != "" && c.repo.Git.IsAncestor(ctx, landed, c.target.Tip):
+	}
+	state := task.GetLanding().GetState()
+	landed := task.GetLanded()
+	onTarget, _ := c.repo.FindLanded(ctx, c.target, task.GetId(), landed) // If git fails, the work is kept.
+	switch {
+	case onTarget != "":
 		return c.target.Branch
 	case state != "" && state != "sent_back": // It is in the queue.
 		return ""

@@ -75,7 +75,8 @@ func (r *rig) wantDeletedButHerBranch() string {
 func (r *rig) squashOnto(branch string, task *coordv1.Task) {
 	r.t.Helper()
 	ctx := r.t.Context()
-	landed := r.inShop("git switch -q " + branch + "; git merge -q --squash fleet/ada >/dev/null; git commit -qm Land; git rev-parse HEAD")
+	landed := r.inShop("git switch -q " + branch + "; git merge -q --squash fleet/ada >/dev/null; " +
+		"git commit -qm Land -m '" + change.TaskTrailer + task.GetId() + "'; git rev-parse HEAD")
 	repo := change.Repo{Git: r.git}
 	record := bustest.Must(repo.RecordLanding(ctx, bustest.Must(repo.Target(ctx, branch)), landed, task.GetWork().GetCommit()))
 	bustest.Must(0, r.git.UpdateRefs(ctx, "test", record))
@@ -116,6 +117,14 @@ func TestLandedWorkStaysLandedWhenTheTargetChangesItAgain(t *testing.T) {
 			bustest.Equal(t, r.inShop("git for-each-ref refs/coord/kept"), "")
 		})
 	}
+}
+
+func TestLandedWorkStaysLandedWhenTheTargetIsRebased(t *testing.T) {
+	r := newRig(t, "")
+	r.inShop("git switch -qc upstream; echo u > u; git add u; git commit -qm Upstream; git switch -q main")
+	r.squashOnto("main", r.endTaskWithFile("completed"))
+	r.inShop("echo better > orders; git commit -qam Better; git rebase -q upstream")
+	r.wantDeletedWithHerBranch("main")
 }
 
 func TestALandingThatIsNotOnTheTargetCostsNoBranch(t *testing.T) {
