@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/text/agentlist"
 	"github.com/agentcoord/coord/internal/text/terminal"
 	"github.com/agentcoord/coord/internal/ui/overview"
@@ -29,7 +31,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			source := overview.Source{Conn: c, Person: who.GetPerson()}
+			source := overview.Source{Conn: c, Person: who.GetPerson(), Host: proc.Origin(os.Getenv).GetHost()}
 			if watch {
 				return a.watchStatus(ctx, source)
 			}

@@ -99,6 +99,34 @@ test("an approval is decided by keyboard, and a comment outlasts updates", async
   assert.deepEqual([decided.status, decided.decision_comments], ["approved", "after 2pm"]);
 });
 
+test("a check that needs the person, and work that is ready to land, are shown", async (t) => {
+  const m = await Machine.start(t);
+  const git = (...args: string[]) => m.run("git", "-c", "user.name=pat", "-c", "user.email=pat@example.com", ...args);
+  m.write(".coord.toml", '[land]\ncheck = "true"\n');
+  await git("switch", "--orphan", "main");
+  await git("add", ".");
+  await git("commit", "-m", "Start");
+  const worktree = join(m.top, "paging");
+  await git("worktree", "add", "-b", "paging", worktree);
+  const asAnn = (...args: string[]) => m.run("sh", "-c", 'cd "$0" && exec coord --as ann "$@"', worktree, ...args);
+  await asAnn("join", "ann");
+  const { id } = await json(m, "task", "send", "ann", "Add paging");
+  await asAnn("task", "claim", id);
+  m.write(join(worktree, "paging.go"), "package shop\n");
+  await git("-C", worktree, "add", ".");
+  await git("-C", worktree, "commit", "-m", "Add paging");
+  await assert.rejects(asAnn("task", "done", id));
+
+  const page = await open(m);
+  await sees(page, /Add paging: .*trust/, ".need");
+  await m.coord("fleet", "trust", "--all");
+  await sees(page, "Add paging: ready to land");
+  await sees(page, "Work that has not landed");
+  await page.getByRole("link", { name: "Add paging", exact: true }).click();
+  await sees(page, "paging.go", ".detail");
+  await sees(page, "passed", ".detail");
+});
+
 test("the person writes in a room and a thread, reads their mail, and pauses everyone", async (t) => {
   const m = await Machine.start(t);
   await m.coord("join", "ann");

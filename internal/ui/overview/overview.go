@@ -28,6 +28,8 @@ type Source struct {
 	Conn drpc.Conn
 	// Person says that Conn acts as a person, whose mail is then included.
 	Person bool
+	// Host is the viewer's machine, if it is known. Work lands only where its commits are.
+	Host string
 }
 
 // Get returns the overview, after a scan that takes in a file saved this instant.

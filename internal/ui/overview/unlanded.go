@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agentcoord/coord/internal/text/agentlist"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -31,6 +32,7 @@ func (s Source) addUnlanded(ctx context.Context, o *coordv1.Overview) error {
 	}
 
 	added := map[string]bool{}
+	var ready []*coordv1.Task
 	for _, task := range slices.Backward(resp.GetTasks()) {
 		if task.GetWork() == nil {
 			continue // A hub of an older release ignores the filter.
@@ -44,11 +46,14 @@ func (s Source) addUnlanded(ctx context.Context, o *coordv1.Overview) error {
 		}
 		added[end.task.GetId()] = true
 		o.Unlanded = append(o.Unlanded, end.row())
+		if end.state() == Ready {
+			ready = append(ready, end.task)
+		}
 		if why := end.needOfPerson(o); why != "" {
 			o.Concerns = append(o.Concerns, taskConcern(end.task, landing, why))
 		}
 	}
-	o.Concerns = append(o.Concerns, readyConcerns(o.GetUnlanded())...)
+	o.Concerns = append(o.Concerns, s.readyConcerns(ready)...)
 	return nil
 }
 
@@ -113,18 +118,32 @@ func isPresent(o *coordv1.Overview, name string) bool {
 }
 
 // readyConcerns returns one concern for all the work that is ready to land, or none.
-func readyConcerns(unlanded []*coordv1.UnlandedWork) []*coordv1.Concern {
-	ready := slices.DeleteFunc(slices.Clone(unlanded), func(w *coordv1.UnlandedWork) bool { return w.GetState() != Ready })
+func (s Source) readyConcerns(ready []*coordv1.Task) []*coordv1.Concern {
 	if len(ready) == 0 {
 		return nil
 	}
 	oldest := ready[0]
-	concern := &coordv1.Concern{Kind: Ready, TaskId: oldest.GetTaskId(), Since: oldest.GetSince()}
+	concern := &coordv1.Concern{Kind: Ready, TaskId: oldest.GetId(), Since: oldest.GetUpdatedAt()}
 	if len(ready) == 1 {
-		concern.Agent = oldest.GetAgent()
+		concern.Agent = oldest.GetAssignedAgent()
 		concern.Text = oldest.GetTitle() + ": ready to land"
 	} else {
 		concern.Text = fmt.Sprintf("%d tasks are ready to land", len(ready))
 	}
+	concern.Text += s.whereToLand(ready)
 	return []*coordv1.Concern{concern}
+}
+
+// whereToLand names the machines that have the tasks' commits, unless the viewer's has them all.
+func (s Source) whereToLand(tasks []*coordv1.Task) string {
+	var hosts []string
+	for _, task := range tasks {
+		hosts = append(hosts, task.GetWork().GetHost())
+	}
+	slices.Sort(hosts)
+	hosts = slices.Compact(hosts)
+	if s.Host == "" || slices.Equal(hosts, []string{s.Host}) {
+		return ""
+	}
+	return " on " + strings.Join(hosts, " and ")
 }

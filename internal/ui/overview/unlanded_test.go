@@ -21,7 +21,7 @@ func TestWorkIsShownOnceAndNeedsThePersonWhenItIsStuck(t *testing.T) {
 		return bustest.Must(tasks.SendTask(ctx, &coordv1.SendTaskRequest{Caller: ann, Description: title})).GetTask().GetId()
 	}
 	end := func(id, status string, files ...string) string {
-		work := &coordv1.Work{Commit: "c1", Files: files}
+		work := &coordv1.Work{Commit: "c1", Host: "laptop", Files: files}
 		bustest.Must(tasks.ClaimTask(ctx, &coordv1.ClaimTaskRequest{Caller: ann, Id: id}))
 		bustest.Must(tasks.UpdateTask(ctx, &coordv1.UpdateTaskRequest{Caller: ann, Id: id, Status: status, Work: work}))
 		return id
@@ -52,6 +52,9 @@ func TestWorkIsShownOnceAndNeedsThePersonWhenItIsStuck(t *testing.T) {
 	finishAs("b", "held")
 	finishAs("c", "sent_back")
 	want("a=ready, b=held, c=sent_back", "ready a: ready to land")
+	for host, text := range map[string]string{"laptop": "a: ready to land", "desktop": "a: ready to land on laptop"} {
+		bustest.Equal(t, bustest.Must(overview.Source{Conn: b, Host: host}.Get(ctx)).GetConcerns()[0].GetText(), text)
+	}
 
 	end(finishAs("d", "sent_back"), "completed", "a.go")
 	end(finishAs("e", "sent_back"), "failed")

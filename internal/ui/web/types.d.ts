@@ -39,7 +39,10 @@ interface Answers {
 interface Overview {
   paused_by: string; approvals: Approval[]; concerns: Concern[]; mail: Message[]; unread: number;
   agents: AgentWork[]; open_tasks: Record<string, number>; worktrees: { checkout: string; main: string; summary: string }[];
+  conflicts: MergeConflict[]; unlanded: UnlandedWork[];
 }
+interface MergeConflict { between: string[]; paths: string[]; more_paths?: number }
+interface UnlandedWork { task_id: string; title: string; agent: string; state: string; reason: string; since: number }
 interface Concern { kind: string; agent: string; task_id: string; text: string; since: number }
 interface AgentWork { agent: Agent; tasks: Task[]; reserved: string[] }
 interface Agent {
@@ -59,6 +62,8 @@ interface Task {
   id: string; status: string; title: string; description: string; note: string; priority: string; source: string; target: string;
   assigned_agent?: string; payload?: unknown; result?: unknown; depends_on: string[]; failed_dependencies: string[]; approvals: Approval[];
   attempts: number; max_attempts: number; stalled: boolean; context_changed: boolean; created_at: number; updated_at: number; claimed_at: number;
+  work?: { branch: string; commit: string; files: string[]; more_files?: number }; check?: { state: string; reason: string; output: string };
+  landing?: { state: string; reason: string }; landed?: string; follow_up?: string; follows?: string;
 }
 interface AuditEvent { seq: number; ts: number; actor: string; action: string; subject: string; detail: string }
 interface Activity { id: number; ts: number; agent: string; kind: string; tool: string; text: string }

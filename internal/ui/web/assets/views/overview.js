@@ -11,12 +11,15 @@ const overdue = 10 * 60_000;
 /** The server counts no further. */
 const mostCounted = 1000;
 
+/** How many conflicts, and how many tasks that have not landed, are named. */
+const mostRows = 10;
+
 /** @param {Page} page */
 export async function overview(page) {
   const { messages } = await page.call("MessageService.History", { limit: 30 });
   return h("div.split", null,
     h("div.stack", null, needs(page), agents(page)),
-    h("div.stack", null, taskCounts(page.overview), worktrees(page.overview), latest(messages.filter((m) => !m.system).slice(-8).toReversed())));
+    h("div.stack", null, taskCounts(page.overview), conflicts(page.overview), unlanded(page.overview), worktrees(page.overview), latest(messages.filter((m) => !m.system).slice(-8).toReversed())));
 }
 
 /** @param {Page} page */
@@ -24,7 +27,7 @@ function needs(page) {
   const { approvals, concerns, unread } = page.overview;
   const rows = [...approvals.map((ask) => approval(page, ask)), ...concerns.map((c) => concern(page, c)), ...(unread > 0 ? [mail(page)] : [])];
   return panel("Waiting on you", rows.length > 0 && rows.length,
-    rows.length > 0 ? h("ul.rows", null, rows) : empty("Nothing waits on you", "Approvals, and agents that are blocked, stalled or stale, appear here."));
+    rows.length > 0 ? h("ul.rows", null, rows) : empty("Nothing waits on you", "Approvals, work to check or land, and agents that are blocked, stalled or stale, appear here."));
 }
 
 /** @param {Page} page @param {Approval} ask */
@@ -61,6 +64,7 @@ function concern(page, c) {
 function remedy(page, c) {
   /** @param {string} href @param {string} label */
   const go = (href, label) => h("a.next", { href }, label);
+  if (c.kind === "ready") return code("coord land");
   if (c.task_id) return go(link("tasks", { task: c.task_id }), "Open task");
   if (c.kind === "stale") return go(link("context", { tab: "history", agent: c.agent }), "See what it missed");
   if (c.kind === "held" && c.text.includes("coord resume")) return brake(page, c.agent, true);
@@ -119,6 +123,30 @@ function taskCounts(o) {
   return panel("Open tasks", h("a", { href: link("tasks") }, "All tasks"),
     h("div.counts", null, cells.map(([status, label]) =>
       h("a", { key: status, href: link("tasks", { status }) }, h(`b.${o.open_tasks[status] ? "" : "dim"}`, null, number(o.open_tasks[status] ?? 0), o.open_tasks[status] >= mostCounted && "+"), label))));
+}
+
+/** @param {Overview} o */
+function conflicts(o) {
+  return o.conflicts.length > 0 && panel("Conflicts", o.conflicts.length,
+    h("ul.rows", null, o.conflicts.slice(0, mostRows).map((c) => h("li", { key: c.between.join(" ") },
+      h("p", null, who(c.between[0]), " and ", who(c.between[1])),
+      h("p.dim", null, clip(c.paths.join(", "), 200)))),
+    moreRows(o.conflicts.length, "coord conflicts")));
+}
+
+/** Work that is under way comes first, so that a backlog does not hide it. @param {Overview} o */
+function unlanded(o) {
+  const rows = o.unlanded.toSorted((a, b) => Number(a.state === "ready") - Number(b.state === "ready"));
+  return rows.length > 0 && panel("Work that has not landed", rows.length,
+    h("ul.rows", null, rows.slice(0, mostRows).map((w) => h("li", { key: w.task_id },
+      h("a.line", { href: link("tasks", { task: w.task_id }), title: w.title }, w.title),
+      h("p.dim", null, tag(w.state), " ", w.agent && who(w.agent), w.reason && h("bdi", null, ` · ${clip(w.reason, 200)}`)))),
+    moreRows(rows.length, "coord land")));
+}
+
+/** @param {number} total @param {string} command one that lists them all */
+function moreRows(total, command) {
+  return total > mostRows && h("li.dim", { key: "more" }, `and ${number(total - mostRows)} more; see `, code(command));
 }
 
 /** @param {Overview} o */

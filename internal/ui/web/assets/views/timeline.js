@@ -18,6 +18,7 @@ const phrases = {
   "message.send": "wrote to", "status.post": "posted a status", "room.join": "joined the room", "room.leave": "left the room", "note.share": "shared the note",
   "task.send": "sent a task", "task.claim": "claimed a task", "task.complete": "completed a task", "task.fail": "failed a task", "task.cancel": "canceled a task",
   "task.block": "is blocked on a task", "task.unblock": "unblocked a task", "task.return": "returned a task", "task.update": "noted on a task", "task.stall": "found a task stalled",
+  "task.work": "recorded a task's work", "task.check": "reported a check", "task.landing": "reported a landing", "task.send_back": "sent work back", "task.land": "landed a task",
   "approval.request": "asked for approval", "approval.approve": "approved", "approval.reject": "rejected", "approval.expire": "let a request expire",
   "reservation.take": "reserved", "reservation.release": "released", "context.stale": "marked as stale", "context.current": "marked as current",
   start: "started its editor", prompt: "was prompted", waiting: "waits for an answer", reply: "ended its turn", end: "closed its editor",
