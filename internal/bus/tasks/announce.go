@@ -5,7 +5,6 @@ package tasks
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
@@ -22,6 +21,7 @@ const whereNeedsAnnouncement = `AND queue = $2 AND untold = TRUE`
 // to spend a turn on it.
 func (t *task) announce(tx *store.Tx, by *identity.Agent) error {
 	tx.Notify(readyTopic(t.queue))
+	t.announcedTo = ""
 	if t.skipAnnouncement {
 		return nil
 	}
@@ -31,17 +31,15 @@ func (t *task) announce(tx *store.Tx, by *identity.Agent) error {
 	}
 
 	t.needsAnnouncement = t.queue != identity.Anyone
-	t.announcedTo = ""
 	for _, reader := range readers {
 		if t.isHandedTo(reader) {
 			t.needsAnnouncement = false
 			continue
 		}
 		// One that seems absent is told too, as it may only be waiting for mail.
-		if err := t.sendNotice(tx, by, reader.ID, t.announcement()); err != nil {
+		if err := t.announceTo(tx, by, reader.ID); err != nil {
 			return err
 		}
-		t.announcedTo += reader.ID + " "
 		if reader.Present(tx.Now()) {
 			t.needsAnnouncement = false
 		}
@@ -49,11 +47,13 @@ func (t *task) announce(tx *store.Tx, by *identity.Agent) error {
 	return nil
 }
 
-// isHandedTo reports whether the fleet gives t to an agent once that is free. A notice would
-// have the agent claim t in the middle of other work.
-func (t *task) isHandedTo(a *identity.Agent) bool {
-	return a.InFleet && slices.Contains(identity.OwnQueues(a), t.queue)
+// announceTo sends one agent the notice that t is ready, and notes that in memory.
+func (t *task) announceTo(tx *store.Tx, by *identity.Agent, agentID string) error {
+	t.announcedTo += agentID + " "
+	return t.sendNotice(tx, by, agentID, t.announcement())
 }
+
+func (t *task) wasAnnouncedTo(agentID string) bool { return strings.Contains(t.announcedTo, agentID) }
 
 func (t *task) announcement() string {
 	return fmt.Sprintf("from %s is ready for %s, priority %s. Take it with claim_task (shell: coord task claim %.8s).",
@@ -115,7 +115,7 @@ func announceQueue(tx *store.Tx, to *identity.Agent, queue identity.Queue) error
 			if err := t.deliverStored(tx, to); err != nil {
 				return err
 			}
-		case !strings.Contains(t.announcedTo, to.ID) && !t.isHandedTo(to):
+		case !t.wasAnnouncedTo(to.ID) && !t.isHandedTo(to):
 			ready = append(ready, t)
 		}
 	}

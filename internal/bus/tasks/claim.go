@@ -35,7 +35,7 @@ func (s *Service) ClaimTask(ctx context.Context, req *coordv1.ClaimTaskRequest) 
 			return resp, wait.Park(topics...)
 		}
 
-		if err := t.claim(tx, me, req.GetLeaseMs()); err != nil {
+		if err := t.claim(tx, me, req); err != nil {
 			return nil, err
 		}
 		view, err := t.fullView(tx, failureCache{})
@@ -47,6 +47,10 @@ func (s *Service) ClaimTask(ctx context.Context, req *coordv1.ClaimTaskRequest) 
 // the topics to wait for instead. An empty ref asks for the caller's next task.
 func chooseTask(q store.Querier, me *identity.Actor, ref string, canWait bool) (t *task, topics []string, err error) {
 	if ref == "" {
+		t, err = findUnconfirmed(q, me.ID)
+		if t != nil || err != nil {
+			return t, nil, err
+		}
 		return nextTask(q, me)
 	}
 	t, err = findTask(q, ref)
@@ -94,8 +98,11 @@ func (t *task) isFor(me *identity.Actor) bool {
 }
 
 // claim makes the caller the holder, or says why it cannot be.
-func (t *task) claim(tx *store.Tx, me *identity.Actor, leaseMs int64) error {
+func (t *task) claim(tx *store.Tx, me *identity.Actor, req *coordv1.ClaimTaskRequest) error {
+	leaseMs := req.GetLeaseMs()
 	switch {
+	case t.awaitsConfirmationBy(me.ID):
+		return t.confirmClaim(tx, me, req)
 	case t.hasEnded():
 		return t.endedError()
 	case t.isHeld():
@@ -122,6 +129,7 @@ func (t *task) claim(tx *store.Tx, me *identity.Actor, leaseMs int64) error {
 	t.AssignedAgent = new(me.Name)
 	t.ClaimedAt = tx.Now()
 	t.leaseMs = leaseMs
+	t.unconfirmed = req.GetUnconfirmed()
 	t.Attempts++
 	t.scheduleCheck(tx, t.leaseEnd(me.Agent))
 	return t.saveWithEvent(tx, me.Agent, "claim", "")
@@ -132,6 +140,7 @@ func (t *task) clearHolder() {
 	t.holderID = ""
 	t.AssignedAgent = nil
 	t.ClaimedAt = 0
+	t.unconfirmed = false
 	t.checkAt = 0
 	t.halted = false
 	t.Stalled = false

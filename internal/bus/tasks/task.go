@@ -67,6 +67,8 @@ type task struct {
 	// halted says that it is blocked by its holder, or for want of an approval.
 	halted bool
 
+	// unconfirmed says that the fleet has claimed it for a holder that has not claimed or changed it since.
+	unconfirmed bool
 	// leaseMs is how long a holder without a session can go without a call.
 	leaseMs int64
 	// checkAt is when [Sweep] is to check whether the holder has gone, or 0 for never.
@@ -96,7 +98,7 @@ const selectTasks = `SELECT seq, id, status, task_type, title, rank, source_id, 
 		trace_id, idempotency_key, max_attempts, context_hash, created_at,
 		outcome, holder_id, former_id, approvals, dependencies, halted,
 		stalled, untold, attempts, lease_ms, check_at, note,
-		done_context_hash, updated_at, claimed_at, completed_at, told_ids,
+		done_context_hash, updated_at, claimed_at, completed_at, told_ids, unconfirmed,
 		` + identity.QueueNameSQL + `,
 		COALESCE((SELECT a.name FROM ` + identity.AgentsSQL + ` a WHERE a.id = source_id), ''),
 		COALESCE((SELECT a.name FROM ` + identity.AgentsSQL + ` a WHERE a.id = holder_id), ''),
@@ -115,7 +117,7 @@ func scanTask(row store.Row) (*task, error) {
 		&t.TraceId, &t.IdempotencyKey, &t.MaxAttempts, &t.ContextHash, &t.CreatedAt,
 		&t.outcome, &t.holderID, &t.formerHolderID, &t.openApprovals, &t.unmetDependencies, &t.halted,
 		&t.Stalled, &t.needsAnnouncement, &t.Attempts, &t.leaseMs, &t.checkAt, &t.Note,
-		&t.DoneContextHash, &t.UpdatedAt, &t.ClaimedAt, &t.CompletedAt, &t.announcedTo,
+		&t.DoneContextHash, &t.UpdatedAt, &t.ClaimedAt, &t.CompletedAt, &t.announcedTo, &t.unconfirmed,
 		&t.Target, &t.Source, &holder, &t.senderIsPerson, &t.targetID,
 	}
 	err := row.Scan(append(fields, work.fields(t)...)...)
@@ -197,12 +199,12 @@ func (t *task) save(tx *store.Tx, by *identity.Agent) error {
 	return tx.Exec(`UPDATE tasks SET status = $3, outcome = $4, holder_id = $5, former_id = $6,
 			approvals = $7, dependencies = $8, halted = $9, stalled = $10, untold = $11,
 			attempts = $12, lease_ms = $13, check_at = $14, note = $15, done_context_hash = $16,
-			updated_at = $17, claimed_at = $18, completed_at = $19, told_ids = $20
+			updated_at = $17, claimed_at = $18, completed_at = $19, told_ids = $20, unconfirmed = $21
 		WHERE ws = $1 AND seq = $2`,
 		t.seq, t.Status, t.outcome, t.holderID, t.formerHolderID,
 		t.openApprovals, t.unmetDependencies, t.halted, t.Stalled, t.needsAnnouncement,
 		t.Attempts, t.leaseMs, t.checkAt, t.Note, t.DoneContextHash,
-		t.UpdatedAt, t.ClaimedAt, t.CompletedAt, t.announcedTo)
+		t.UpdatedAt, t.ClaimedAt, t.CompletedAt, t.announcedTo, t.unconfirmed)
 }
 
 // notifyWatchers wakes the calls that wait for t, and the watches of the agents whose list it is or was on.

@@ -19,6 +19,9 @@ func (u *update) changeStatus() error {
 	if u.req.GetRetry() {
 		return u.retry()
 	}
+	if u.me.ID == u.holderID {
+		u.unconfirmed = false
+	}
 	status := u.req.GetStatus()
 	if u.isWaiting() && (status == completed || status == inProgress) {
 		return u.notReadyError()

@@ -88,7 +88,7 @@ func (u *update) apply() error {
 	}
 	// To set a task that nobody holds to in_progress is to claim it.
 	if u.req.GetStatus() == inProgress && !u.isHeld() {
-		if err := u.claim(u.tx, u.me, 0); err != nil {
+		if err := u.claim(u.tx, u.me, &coordv1.ClaimTaskRequest{}); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ package tasks
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -217,5 +218,8 @@ func withWholeReason(sentence, reason string) string {
 	if reason == "" {
 		return sentence + "."
 	}
-	return sentence + ": " + reason
+	if strings.ContainsAny(reason[len(reason)-1:], ".?!") {
+		return sentence + ": " + reason
+	}
+	return sentence + ": " + reason + "."
 }

@@ -43,7 +43,7 @@ func (w *worker) deliver(ctx context.Context, r record, process supervisor.State
 	switch {
 	case !isReady && !isInProgress:
 		return w.clearTurn(ctx) // If the agent holds it, it is looked at again with its other tasks.
-	case isInProgress && knowsTask && r.isMidTurn(process):
+	case isInProgress && knowsTask && (r.isMidTurn(process) || r.isPlain(process)):
 		return w.update(ctx, func(r *record) { r.goOnWith(task, process) })
 	}
 
@@ -57,7 +57,7 @@ func (w *worker) deliver(ctx context.Context, r record, process supervisor.State
 	}
 
 	if r.Turn.Cue == cueTask {
-		task, err = w.takeTask(ctx, r, task)
+		task, err = w.takeTask(ctx, r, process, task)
 		if task == nil || err != nil {
 			return err
 		}
@@ -112,36 +112,61 @@ func (w *worker) awaitStart(process supervisor.State) error {
 }
 
 // takeTask puts the code that the queued task builds on into the worktree, and then makes the agent
-// its holder. It returns the task with its code note, or nil if another has claimed it meanwhile.
-func (w *worker) takeTask(ctx context.Context, r record, task *coordv1.Task) (*coordv1.Task, error) {
-	isHeld := r.holds(task)
-	if isHeld && r.Turn.Resumed {
+// its holder. It returns the task with its code note, or nil if a claim of another's or of the
+// agent's own has come first.
+func (w *worker) takeTask(
+	ctx context.Context, r record, process supervisor.State, task *coordv1.Task,
+) (*coordv1.Task, error) {
+	if r.holds(task) && r.Turn.Resumed {
 		return task, nil
 	}
+	if r.holds(task) {
+		note, err := w.beginWork(ctx, task)
+		task.CodeNote = note
+		return task, err
+	}
 
+	if yielded, err := w.yieldToOwnClaim(ctx, r, process); yielded || err != nil {
+		return nil, err
+	}
 	note, err := w.beginWork(ctx, task)
 	if err != nil {
 		return nil, err
 	}
 	task.CodeNote = note
-	if isHeld {
-		return task, nil
+	// A merge takes long enough for a loop to have claimed something meanwhile.
+	if yielded, err := w.yieldToOwnClaim(ctx, r, process); yielded || err != nil {
+		return nil, err
 	}
 
-	claim := &coordv1.ClaimTaskRequest{Caller: r.newCaller(), Id: task.GetId(), LeaseMs: taskLease.Milliseconds()}
-	_, err = w.tasks.ClaimTask(ctx, claim)
+	err = w.claimTask(ctx, r, process, task)
 	if errcode.Of(err) == errcode.Conflict {
 		w.pollIn(0) // The next poll sees who holds it.
 		return nil, nil
 	}
-	if err != nil {
-		return nil, err
+	return task, err
+}
+
+// claimTask makes the agent the holder of a pending task.
+func (w *worker) claimTask(ctx context.Context, r record, process supervisor.State, task *coordv1.Task) error {
+	isPlain := r.isPlain(process)
+	if isPlain {
+		// Only a pending task is announced, and the watch may not have shown this one yet.
+		if err := w.announce(ctx, r); err != nil {
+			return err
+		}
 	}
-	if !r.takesOrdersFrom(task) {
+	_, err := w.tasks.ClaimTask(ctx, &coordv1.ClaimTaskRequest{
+		Caller:      r.newCaller(),
+		Id:          task.GetId(),
+		LeaseMs:     taskLease.Milliseconds(),
+		Unconfirmed: isPlain,
+	})
+	if err == nil && !r.takesOrdersFrom(task) {
 		// The task is claimed, so it is handed over whatever the answer.
 		_, _ = w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller()})
 	}
-	return task, nil
+	return err
 }
 
 // beginWork puts the code that a task builds on into the worktree, and returns the task's code note.

@@ -15,7 +15,7 @@ import (
 const stoppedNote = "its holder was stopped"
 
 // afterExit deals with the turn's task. One that was sent to the agent by name fails, unless its
-// work is with the check or the agent was stopped on purpose.
+// work is with the check, its turn had ended, or the agent was stopped on purpose.
 func (w *worker) afterExit(ctx context.Context, r record, process supervisor.State) error {
 	if r.Turn.Step == stepCanceling {
 		return w.beginStep(ctx, stepInterrupted)
@@ -32,10 +32,30 @@ func (w *worker) afterExit(ctx context.Context, r record, process supervisor.Sta
 		return w.giveBack(ctx, r.Turn.TaskID)
 	case task.GetCompletedAt() != 0:
 		return w.clearTurn(ctx)
+	case r.holds(task) && r.Turn.awaitsReminder() && process.ExitedCleanly():
+		return w.completeUnreminded(ctx, r, task)
 	case task.GetParties().GetTargetId() != r.ID:
 		return w.clearTurn(ctx) // Another agent can do it, and the bus takes it from a holder that has gone.
 	}
 	return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "failed", Note: r.Name + " " + process.Reason})
+}
+
+// awaitsReminder reports whether the agent has ended a turn on the task, and has begun none since.
+func (t *turn) awaitsReminder() bool {
+	return t.Cue == cueRemind && (t.Step == stepQueued || t.Step == stepTyped)
+}
+
+// completeUnreminded completes the task of a command that has ended its turn and exited, since no
+// reminder can reach it. A task that waits for someone else is set aside, as at the end of any turn.
+func (w *worker) completeUnreminded(ctx context.Context, r record, task *coordv1.Task) error {
+	state, err := w.standingOf(ctx, task, true)
+	switch {
+	case err != nil:
+		return err
+	case state.waitsFor != "":
+		return w.setAside(ctx, task.GetId(), state.waitsFor)
+	}
+	return w.completeWithReply(ctx, r)
 }
 
 // suspendTurn gives the agent's tasks back to their queues, since the agent is about to be stopped

@@ -70,3 +70,16 @@ func TestAnAgentThatIsStoppedWhileTheHubIsAwayGoesOnWithItsTaskAfterARestart(t *
 	r.setStatus("ada", id, "completed")
 	bustest.Equal(t, strings.Join(r.taskByID(id).GetWork().GetFiles(), " "), "half rest")
 }
+
+func TestACommandThatExitsAfterItsTurnCompletesItsTask(t *testing.T) {
+	r := newRig(t, "")
+	bustest.Must(0, r.create("ada", "/bin/sh", "-c", `read -r line; echo "$line" > ~/typed; read -r reminder`))
+	r.hook(editors.Start, "")
+	r.takeLine(1, "Add paging")
+	r.writeInWorktree("paging")
+	r.hook(editors.Stop, "all done")
+	r.waitFor(fleet.Stopped, "completed")
+	if mail := r.bus.Mail(bustest.Person("pat")); !strings.Contains(mail, "all done") {
+		t.Errorf("the sender got %q", mail)
+	}
+}

@@ -6,12 +6,15 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/agentcoord/coord/internal/bus/activity"
+	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/text/scrub"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
+
+// maxRefusalBytes is how much of a refusal goes into a task's note.
+const maxRefusalBytes = 2000
 
 // afterTurn deals with the task of a turn that is over. If the agent has neither ended it nor has
 // anything to wait for, it is reminded the first time, and the task is completed the second.
@@ -41,7 +44,7 @@ func (w *worker) afterTurn(ctx context.Context, r record, process supervisor.Sta
 		return w.completeWithReply(ctx, r)
 	}
 	return w.update(ctx, func(r *record) {
-		r.Turn = turn{TaskID: task.GetId(), Claimed: true, Cue: cueRemind, News: state.news}
+		r.Turn = turn{TaskID: task.GetId(), Claimed: true, Cue: cueRemind, News: state.news, Reply: r.Turn.Reply}
 		r.Turn.begin(stepQueued)
 	})
 }
@@ -73,7 +76,7 @@ func (w *worker) blockRefused(ctx context.Context, r record, refusal error) erro
 	if !r.holds(task) || ownWait(task) != "" {
 		return w.clearTurn(ctx)
 	}
-	note := "it cannot be completed: " + activity.Clip(refusal.Error())
+	note := "it cannot be completed: " + fleet.Clip(refusal.Error(), maxRefusalBytes)
 	return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "blocked", Note: note})
 }
 

@@ -86,6 +86,10 @@ func (r *record) applyHook(hook *coordv1.HookRequest, hasMail bool) {
 		// It was not listening yet, and has thrown the text away.
 		t.begin(stepQueued)
 		r.IntroducedAt = time.Time{}
+	case t.awaitsReminder() && isPromptFor(event, t.TaskID) && !strings.Contains(event.GetText(), reminderStart):
+		// The task's own line arrives only now, so the turn that has ended was about something else.
+		*t = turn{TaskID: t.TaskID, Claimed: true, Cue: cueGoOn}
+		t.begin(stepWorking)
 	case t.Step == stepTyped && active:
 		t.begin(stepWorking)
 	case t.Step == stepQueued && t.Claimed && isPromptFor(event, t.TaskID):

@@ -12,6 +12,9 @@ import (
 // maxQuoteBytes is how much of a peer's task the answer to a hook carries. Editors take about twice that.
 const maxQuoteBytes = 4000
 
+// reminderStart tells a reminder from the other lines that name a task.
+const reminderStart = "Your turn has ended"
+
 // takesOrdersFrom reports whether a task's sender is the person or the agent's creator.
 func (r record) takesOrdersFrom(task *coordv1.Task) bool {
 	parties := task.GetParties()
@@ -66,9 +69,12 @@ func promptHead(r record, task *coordv1.Task) string {
 
 	switch {
 	case r.Turn.Cue == cueRemind:
-		return fmt.Sprintf("Your turn has ended, but task %s is still open.%s If it is done, set it completed with "+
-			"update_task (shell: coord task done %.8s). If you have a question, set it blocked, with the question as the note. "+
-			"If your turn ends again without either, it completes with your last reply.", id, checkHint(task), id)
+		return fmt.Sprintf("%s, but task %s is still open.%s "+
+			"If it is done, set it completed with update_task (shell: coord task done %.8s). "+
+			"If you have a question, set it blocked, with the question as the note "+
+			"(shell: coord task update %.8s --status blocked QUESTION). "+
+			"If your turn ends again without either, it completes with your last reply.",
+			reminderStart, id, checkHint(task), id, id)
 	case r.Turn.Cue == cueGoOn:
 		return fmt.Sprintf("Task %s is still yours, and waits for nobody else.%s Read any new mail, and go on with it. %s",
 			id, checkHint(task), howToEnd)

@@ -41,7 +41,7 @@ func (w *worker) whyNotHandOver(ctx context.Context, r record, task *coordv1.Tas
 		return "", err
 	}
 	if declined {
-		return "the agent gave it back; cancel it, or offer it again with `coord task update --note`", nil
+		return "the agent gave it back; cancel it, or offer it again with `coord task update ID NOTE`", nil
 	}
 	if r.takesOrdersFrom(task) {
 		return "", nil

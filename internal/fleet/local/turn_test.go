@@ -54,6 +54,20 @@ func TestHooksMoveATurnOn(t *testing.T) {
 	}
 }
 
+func TestATaskWhoseLineArrivesAfterAnotherTurnStillGetsItsReminder(t *testing.T) {
+	task := &coordv1.Task{Id: "0123456789"}
+	for _, from := range []step{stepQueued, stepTyped} {
+		for line, want := range map[cue]cue{cueTask: cueGoOn, cueRemind: cueRemind} {
+			text := promptHead(record{Turn: turn{Cue: line}}, task)
+			r := record{Turn: turn{Step: from, TaskID: task.GetId(), Claimed: true, Cue: cueRemind}}
+			r.applyHook(&coordv1.HookRequest{Event: &coordv1.HookEvent{Kind: string(editors.Prompt), Text: text}}, false)
+			if r.Turn.Step != stepWorking || r.Turn.Cue != want {
+				t.Errorf("after %q in the step %q: got %+v", text, from, r.Turn)
+			}
+		}
+	}
+}
+
 func TestStatusComesFromTheRecordTheProcessAndTheRoster(t *testing.T) {
 	started := time.Now().Add(-time.Hour)
 	before := started.Add(-time.Minute)

@@ -5,6 +5,7 @@ package local
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -78,10 +79,27 @@ func (w *worker) watchTasks(ctx context.Context, agentID string) {
 	w.watches.want(ctx, "tasks "+agentID, func(ctx context.Context) {
 		req := &coordv1.WatchAgentTasksRequest{AgentId: agentID}
 		follow(ctx, w.tasks.WatchAgentTasks, req, func(resp *coordv1.WatchAgentTasksResponse) {
-			w.watches.tasks.Store(resp)
+			before := w.watches.tasks.Swap(resp)
+			w.noteLastTask(before.GetHeld(), resp.GetHeld())
 			w.notify()
 		})
 	})
+}
+
+// noteLastTask keeps the title of a task that the agent has just claimed, since a loop can end
+// it before the next poll.
+func (w *worker) noteLastTask(before, now []*coordv1.Task) {
+	if len(now) == 0 {
+		return
+	}
+	newest := now[len(now)-1]
+	if slices.ContainsFunc(before, func(task *coordv1.Task) bool { return task.GetId() == newest.GetId() }) {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.rec.LastTask = newest.GetTitle()
+	w.dirty = true
 }
 
 // watchEvents has the worker woken by each event of the audit trail that matches a filter.

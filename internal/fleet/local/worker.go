@@ -40,6 +40,8 @@ type worker struct {
 	pause          time.Duration // the time until the next poll, unless an event comes first
 	retryPause     time.Duration // the pause after the last poll, if that failed
 	stallCheckedAt time.Time     // when it last asked the bus about a stall
+	// announced is the snapshot of the agent's tasks whose ready ones have been announced.
+	announced *coordv1.WatchAgentTasksResponse
 }
 
 // wakeWorker has the agent's worker poll at once, and starts one if there is none.
@@ -113,7 +115,10 @@ func (w *worker) attend(ctx context.Context, r record, process supervisor.State)
 	w.watchTasks(ctx, r.ID)
 	w.watchProcess(ctx, process)
 
-	err := w.advance(ctx, r, process)
+	err := w.announceReady(ctx, r, process)
+	if err == nil {
+		err = w.advance(ctx, r, process)
+	}
 	if flushErr := w.flush(ctx); flushErr != nil {
 		err = flushErr
 	}

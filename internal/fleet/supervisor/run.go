@@ -115,7 +115,7 @@ func (s *supervisor) supervise(ctx context.Context) (_ Phase, reason string) {
 		case err != nil:
 			return GaveUp, "could not start: " + err.Error()
 		case exit.Success():
-			return Exited, "exited with status 0"
+			return Exited, cleanExit
 		case time.Since(s.state.StartedAt) > stableAfter:
 			crashes = 1
 		case s.state.Runs == 1 && exit.ExitCode() == statusNotExecutable:

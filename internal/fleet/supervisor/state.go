@@ -43,6 +43,12 @@ type State struct {
 // Live reports whether the command runs, or will run again.
 func (s State) Live() bool { return s.Phase == Running || s.Phase == BackingOff }
 
+// cleanExit is the reason of a command that has ended by itself, and has not failed.
+const cleanExit = "exited with status 0"
+
+// ExitedCleanly reports whether the command has ended by itself with status 0.
+func (s State) ExitedCleanly() bool { return s.Phase == Exited && s.Reason == cleanExit }
+
 func (s State) isFinal() bool { return s.Phase == Exited || s.Phase == GaveUp }
 
 // ReadState returns the state of the supervisor in dir. One that was killed before it could

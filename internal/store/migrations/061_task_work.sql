@@ -35,3 +35,6 @@ CREATE INDEX reservations_by_task ON reservations (ws, task_id) WHERE task_id <>
 
 -- The fleet hands its agents their tasks, so the bus does not announce those.
 ALTER TABLE agents ADD COLUMN in_fleet BOOLEAN NOT NULL DEFAULT FALSE;
+
+-- The fleet has claimed the task for a holder that has not shown that it knows of it.
+ALTER TABLE tasks ADD COLUMN unconfirmed BOOLEAN NOT NULL DEFAULT FALSE;

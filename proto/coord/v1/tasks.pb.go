@@ -1360,7 +1360,10 @@ type ClaimTaskRequest struct {
 	// before the task returns; 30 minutes when left out.
 	LeaseMs int64 `protobuf:"varint,4,opt,name=lease_ms,json=leaseMs,proto3" json:"lease_ms,omitempty"`
 	// Internal: Environ is the caller's variables, as in FleetService. The daemon takes it out.
-	Environ       []byte `protobuf:"bytes,5,opt,name=environ,proto3" json:"environ,omitempty"`
+	Environ []byte `protobuf:"bytes,5,opt,name=environ,proto3" json:"environ,omitempty"`
+	// Internal: Unconfirmed says that the fleet claims for an agent that may never learn of it. That
+	// agent's next claim, of this task or with no id, returns the task.
+	Unconfirmed   bool `protobuf:"varint,6,opt,name=unconfirmed,proto3" json:"unconfirmed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1428,6 +1431,13 @@ func (x *ClaimTaskRequest) GetEnviron() []byte {
 		return x.Environ
 	}
 	return nil
+}
+
+func (x *ClaimTaskRequest) GetUnconfirmed() bool {
+	if x != nil {
+		return x.Unconfirmed
+	}
+	return false
 }
 
 type ClaimTaskResponse struct {
@@ -2273,6 +2283,88 @@ func (x *ReportLandingResponse) GetTask() *Task {
 	return nil
 }
 
+// Internal: AnnounceTasksRequest names the agent.
+type AnnounceTasksRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AgentId       string                 `protobuf:"bytes,1,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnnounceTasksRequest) Reset() {
+	*x = AnnounceTasksRequest{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnnounceTasksRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnnounceTasksRequest) ProtoMessage() {}
+
+func (x *AnnounceTasksRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnnounceTasksRequest.ProtoReflect.Descriptor instead.
+func (*AnnounceTasksRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *AnnounceTasksRequest) GetAgentId() string {
+	if x != nil {
+		return x.AgentId
+	}
+	return ""
+}
+
+// Internal: AnnounceTasksResponse is empty.
+type AnnounceTasksResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnnounceTasksResponse) Reset() {
+	*x = AnnounceTasksResponse{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnnounceTasksResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnnounceTasksResponse) ProtoMessage() {}
+
+func (x *AnnounceTasksResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnnounceTasksResponse.ProtoReflect.Descriptor instead.
+func (*AnnounceTasksResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{28}
+}
+
 // Internal: WatchAgentTasksRequest names the agent.
 type WatchAgentTasksRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2283,7 +2375,7 @@ type WatchAgentTasksRequest struct {
 
 func (x *WatchAgentTasksRequest) Reset() {
 	*x = WatchAgentTasksRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[27]
+	mi := &file_coord_v1_tasks_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2295,7 +2387,7 @@ func (x *WatchAgentTasksRequest) String() string {
 func (*WatchAgentTasksRequest) ProtoMessage() {}
 
 func (x *WatchAgentTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[27]
+	mi := &file_coord_v1_tasks_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2308,7 +2400,7 @@ func (x *WatchAgentTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAgentTasksRequest.ProtoReflect.Descriptor instead.
 func (*WatchAgentTasksRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{27}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *WatchAgentTasksRequest) GetAgentId() string {
@@ -2331,7 +2423,7 @@ type WatchAgentTasksResponse struct {
 
 func (x *WatchAgentTasksResponse) Reset() {
 	*x = WatchAgentTasksResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[28]
+	mi := &file_coord_v1_tasks_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2343,7 +2435,7 @@ func (x *WatchAgentTasksResponse) String() string {
 func (*WatchAgentTasksResponse) ProtoMessage() {}
 
 func (x *WatchAgentTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[28]
+	mi := &file_coord_v1_tasks_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2356,7 +2448,7 @@ func (x *WatchAgentTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAgentTasksResponse.ProtoReflect.Descriptor instead.
 func (*WatchAgentTasksResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{28}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *WatchAgentTasksResponse) GetHeld() []*Task {
@@ -2500,13 +2592,14 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\bunlanded\x18\v \x01(\bR\bunlanded\"V\n" +
 	"\x11ListTasksResponse\x12$\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x0e.coord.v1.TaskR\x05tasks\x12\x1b\n" +
-	"\tnext_page\x18\x02 \x01(\tR\bnextPage\"\x9a\x01\n" +
+	"\tnext_page\x18\x02 \x01(\tR\bnextPage\"\xbc\x01\n" +
 	"\x10ClaimTaskRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
 	"\await_ms\x18\x03 \x01(\x03R\x06waitMs\x12\x19\n" +
 	"\blease_ms\x18\x04 \x01(\x03R\aleaseMs\x12\x18\n" +
-	"\aenviron\x18\x05 \x01(\fR\aenviron\"T\n" +
+	"\aenviron\x18\x05 \x01(\fR\aenviron\x12 \n" +
+	"\vunconfirmed\x18\x06 \x01(\bR\vunconfirmed\"T\n" +
 	"\x11ClaimTaskResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\x12\x1b\n" +
 	"\ttimed_out\x18\x02 \x01(\bR\btimedOut\"'\n" +
@@ -2563,12 +2656,15 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x16\n" +
 	"\x06person\x18\x05 \x01(\tR\x06person\";\n" +
 	"\x15ReportLandingResponse\x12\"\n" +
-	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"3\n" +
+	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"1\n" +
+	"\x14AnnounceTasksRequest\x12\x19\n" +
+	"\bagent_id\x18\x01 \x01(\tR\aagentId\"\x17\n" +
+	"\x15AnnounceTasksResponse\"3\n" +
 	"\x16WatchAgentTasksRequest\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\"c\n" +
 	"\x17WatchAgentTasksResponse\x12\"\n" +
 	"\x04held\x18\x01 \x03(\v2\x0e.coord.v1.TaskR\x04held\x12$\n" +
-	"\x05ready\x18\x02 \x03(\v2\x0e.coord.v1.TaskR\x05ready2\xf8\x06\n" +
+	"\x05ready\x18\x02 \x03(\v2\x0e.coord.v1.TaskR\x05ready2\xca\a\n" +
 	"\vTaskService\x12A\n" +
 	"\bSendTask\x12\x19.coord.v1.SendTaskRequest\x1a\x1a.coord.v1.SendTaskResponse\x12;\n" +
 	"\x06Notify\x12\x17.coord.v1.NotifyRequest\x1a\x18.coord.v1.NotifyResponse\x12>\n" +
@@ -2583,7 +2679,8 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\n" +
 	"ReportWork\x12\x1b.coord.v1.ReportWorkRequest\x1a\x1c.coord.v1.ReportWorkResponse\x12P\n" +
 	"\rReportLanding\x12\x1e.coord.v1.ReportLandingRequest\x1a\x1f.coord.v1.ReportLandingResponse\x12X\n" +
-	"\x0fWatchAgentTasks\x12 .coord.v1.WatchAgentTasksRequest\x1a!.coord.v1.WatchAgentTasksResponse0\x01B4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
+	"\x0fWatchAgentTasks\x12 .coord.v1.WatchAgentTasksRequest\x1a!.coord.v1.WatchAgentTasksResponse0\x01\x12P\n" +
+	"\rAnnounceTasks\x12\x1e.coord.v1.AnnounceTasksRequest\x1a\x1f.coord.v1.AnnounceTasksResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
 	file_coord_v1_tasks_proto_rawDescOnce sync.Once
@@ -2597,7 +2694,7 @@ func file_coord_v1_tasks_proto_rawDescGZIP() []byte {
 	return file_coord_v1_tasks_proto_rawDescData
 }
 
-var file_coord_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_coord_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_coord_v1_tasks_proto_goTypes = []any{
 	(*Task)(nil),                    // 0: coord.v1.Task
 	(*TaskParties)(nil),             // 1: coord.v1.TaskParties
@@ -2626,39 +2723,41 @@ var file_coord_v1_tasks_proto_goTypes = []any{
 	(*ReportWorkResponse)(nil),      // 24: coord.v1.ReportWorkResponse
 	(*ReportLandingRequest)(nil),    // 25: coord.v1.ReportLandingRequest
 	(*ReportLandingResponse)(nil),   // 26: coord.v1.ReportLandingResponse
-	(*WatchAgentTasksRequest)(nil),  // 27: coord.v1.WatchAgentTasksRequest
-	(*WatchAgentTasksResponse)(nil), // 28: coord.v1.WatchAgentTasksResponse
-	(*Json)(nil),                    // 29: coord.v1.Json
-	(*Approval)(nil),                // 30: coord.v1.Approval
-	(*Caller)(nil),                  // 31: coord.v1.Caller
+	(*AnnounceTasksRequest)(nil),    // 27: coord.v1.AnnounceTasksRequest
+	(*AnnounceTasksResponse)(nil),   // 28: coord.v1.AnnounceTasksResponse
+	(*WatchAgentTasksRequest)(nil),  // 29: coord.v1.WatchAgentTasksRequest
+	(*WatchAgentTasksResponse)(nil), // 30: coord.v1.WatchAgentTasksResponse
+	(*Json)(nil),                    // 31: coord.v1.Json
+	(*Approval)(nil),                // 32: coord.v1.Approval
+	(*Caller)(nil),                  // 33: coord.v1.Caller
 }
 var file_coord_v1_tasks_proto_depIdxs = []int32{
-	29, // 0: coord.v1.Task.payload:type_name -> coord.v1.Json
-	29, // 1: coord.v1.Task.context:type_name -> coord.v1.Json
-	29, // 2: coord.v1.Task.result:type_name -> coord.v1.Json
-	30, // 3: coord.v1.Task.approvals:type_name -> coord.v1.Approval
+	31, // 0: coord.v1.Task.payload:type_name -> coord.v1.Json
+	31, // 1: coord.v1.Task.context:type_name -> coord.v1.Json
+	31, // 2: coord.v1.Task.result:type_name -> coord.v1.Json
+	32, // 3: coord.v1.Task.approvals:type_name -> coord.v1.Approval
 	2,  // 4: coord.v1.Task.work:type_name -> coord.v1.Work
 	3,  // 5: coord.v1.Task.check:type_name -> coord.v1.Check
 	4,  // 6: coord.v1.Task.landing:type_name -> coord.v1.Landing
 	1,  // 7: coord.v1.Task.parties:type_name -> coord.v1.TaskParties
-	31, // 8: coord.v1.SendTaskRequest.caller:type_name -> coord.v1.Caller
-	29, // 9: coord.v1.SendTaskRequest.payload:type_name -> coord.v1.Json
-	29, // 10: coord.v1.SendTaskRequest.context:type_name -> coord.v1.Json
+	33, // 8: coord.v1.SendTaskRequest.caller:type_name -> coord.v1.Caller
+	31, // 9: coord.v1.SendTaskRequest.payload:type_name -> coord.v1.Json
+	31, // 10: coord.v1.SendTaskRequest.context:type_name -> coord.v1.Json
 	0,  // 11: coord.v1.SendTaskResponse.task:type_name -> coord.v1.Task
-	31, // 12: coord.v1.NotifyRequest.caller:type_name -> coord.v1.Caller
-	29, // 13: coord.v1.NotifyRequest.context:type_name -> coord.v1.Json
+	33, // 12: coord.v1.NotifyRequest.caller:type_name -> coord.v1.Caller
+	31, // 13: coord.v1.NotifyRequest.context:type_name -> coord.v1.Json
 	0,  // 14: coord.v1.NotifyResponse.task:type_name -> coord.v1.Task
 	0,  // 15: coord.v1.GetTaskResponse.task:type_name -> coord.v1.Task
 	0,  // 16: coord.v1.ListTasksResponse.tasks:type_name -> coord.v1.Task
-	31, // 17: coord.v1.ClaimTaskRequest.caller:type_name -> coord.v1.Caller
+	33, // 17: coord.v1.ClaimTaskRequest.caller:type_name -> coord.v1.Caller
 	0,  // 18: coord.v1.ClaimTaskResponse.task:type_name -> coord.v1.Task
-	31, // 19: coord.v1.UpdateTaskRequest.caller:type_name -> coord.v1.Caller
-	29, // 20: coord.v1.UpdateTaskRequest.result:type_name -> coord.v1.Json
+	33, // 19: coord.v1.UpdateTaskRequest.caller:type_name -> coord.v1.Caller
+	31, // 20: coord.v1.UpdateTaskRequest.result:type_name -> coord.v1.Json
 	2,  // 21: coord.v1.UpdateTaskRequest.work:type_name -> coord.v1.Work
 	3,  // 22: coord.v1.UpdateTaskRequest.check:type_name -> coord.v1.Check
 	0,  // 23: coord.v1.UpdateTaskResponse.task:type_name -> coord.v1.Task
-	31, // 24: coord.v1.FreeTasksRequest.caller:type_name -> coord.v1.Caller
-	31, // 25: coord.v1.ReportWorkRequest.caller:type_name -> coord.v1.Caller
+	33, // 24: coord.v1.FreeTasksRequest.caller:type_name -> coord.v1.Caller
+	33, // 25: coord.v1.ReportWorkRequest.caller:type_name -> coord.v1.Caller
 	2,  // 26: coord.v1.ReportWorkRequest.work:type_name -> coord.v1.Work
 	3,  // 27: coord.v1.ReportWorkRequest.check:type_name -> coord.v1.Check
 	0,  // 28: coord.v1.ReportWorkResponse.task:type_name -> coord.v1.Task
@@ -2677,21 +2776,23 @@ var file_coord_v1_tasks_proto_depIdxs = []int32{
 	21, // 41: coord.v1.TaskService.ReportStall:input_type -> coord.v1.ReportStallRequest
 	23, // 42: coord.v1.TaskService.ReportWork:input_type -> coord.v1.ReportWorkRequest
 	25, // 43: coord.v1.TaskService.ReportLanding:input_type -> coord.v1.ReportLandingRequest
-	27, // 44: coord.v1.TaskService.WatchAgentTasks:input_type -> coord.v1.WatchAgentTasksRequest
-	6,  // 45: coord.v1.TaskService.SendTask:output_type -> coord.v1.SendTaskResponse
-	8,  // 46: coord.v1.TaskService.Notify:output_type -> coord.v1.NotifyResponse
-	10, // 47: coord.v1.TaskService.GetTask:output_type -> coord.v1.GetTaskResponse
-	12, // 48: coord.v1.TaskService.ListTasks:output_type -> coord.v1.ListTasksResponse
-	14, // 49: coord.v1.TaskService.ClaimTask:output_type -> coord.v1.ClaimTaskResponse
-	16, // 50: coord.v1.TaskService.AbandonClaim:output_type -> coord.v1.AbandonClaimResponse
-	18, // 51: coord.v1.TaskService.UpdateTask:output_type -> coord.v1.UpdateTaskResponse
-	20, // 52: coord.v1.TaskService.FreeTasks:output_type -> coord.v1.FreeTasksResponse
-	22, // 53: coord.v1.TaskService.ReportStall:output_type -> coord.v1.ReportStallResponse
-	24, // 54: coord.v1.TaskService.ReportWork:output_type -> coord.v1.ReportWorkResponse
-	26, // 55: coord.v1.TaskService.ReportLanding:output_type -> coord.v1.ReportLandingResponse
-	28, // 56: coord.v1.TaskService.WatchAgentTasks:output_type -> coord.v1.WatchAgentTasksResponse
-	45, // [45:57] is the sub-list for method output_type
-	33, // [33:45] is the sub-list for method input_type
+	29, // 44: coord.v1.TaskService.WatchAgentTasks:input_type -> coord.v1.WatchAgentTasksRequest
+	27, // 45: coord.v1.TaskService.AnnounceTasks:input_type -> coord.v1.AnnounceTasksRequest
+	6,  // 46: coord.v1.TaskService.SendTask:output_type -> coord.v1.SendTaskResponse
+	8,  // 47: coord.v1.TaskService.Notify:output_type -> coord.v1.NotifyResponse
+	10, // 48: coord.v1.TaskService.GetTask:output_type -> coord.v1.GetTaskResponse
+	12, // 49: coord.v1.TaskService.ListTasks:output_type -> coord.v1.ListTasksResponse
+	14, // 50: coord.v1.TaskService.ClaimTask:output_type -> coord.v1.ClaimTaskResponse
+	16, // 51: coord.v1.TaskService.AbandonClaim:output_type -> coord.v1.AbandonClaimResponse
+	18, // 52: coord.v1.TaskService.UpdateTask:output_type -> coord.v1.UpdateTaskResponse
+	20, // 53: coord.v1.TaskService.FreeTasks:output_type -> coord.v1.FreeTasksResponse
+	22, // 54: coord.v1.TaskService.ReportStall:output_type -> coord.v1.ReportStallResponse
+	24, // 55: coord.v1.TaskService.ReportWork:output_type -> coord.v1.ReportWorkResponse
+	26, // 56: coord.v1.TaskService.ReportLanding:output_type -> coord.v1.ReportLandingResponse
+	30, // 57: coord.v1.TaskService.WatchAgentTasks:output_type -> coord.v1.WatchAgentTasksResponse
+	28, // 58: coord.v1.TaskService.AnnounceTasks:output_type -> coord.v1.AnnounceTasksResponse
+	46, // [46:59] is the sub-list for method output_type
+	33, // [33:46] is the sub-list for method input_type
 	33, // [33:33] is the sub-list for extension type_name
 	33, // [33:33] is the sub-list for extension extendee
 	0,  // [0:33] is the sub-list for field type_name
@@ -2711,7 +2812,7 @@ func file_coord_v1_tasks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_tasks_proto_rawDesc), len(file_coord_v1_tasks_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

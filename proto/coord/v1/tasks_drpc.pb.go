@@ -41,6 +41,7 @@ type DRPCTaskServiceClient interface {
 	ReportWork(ctx context.Context, in *ReportWorkRequest) (*ReportWorkResponse, error)
 	ReportLanding(ctx context.Context, in *ReportLandingRequest) (*ReportLandingResponse, error)
 	WatchAgentTasks(ctx context.Context, in *WatchAgentTasksRequest) (DRPCTaskService_WatchAgentTasksClient, error)
+	AnnounceTasks(ctx context.Context, in *AnnounceTasksRequest) (*AnnounceTasksResponse, error)
 }
 
 type drpcTaskServiceClient struct {
@@ -192,6 +193,15 @@ func (x *drpcTaskService_WatchAgentTasksClient) RecvMsg(m *WatchAgentTasksRespon
 	return x.MsgRecv(m, drpcEncoding_File_coord_v1_tasks_proto{})
 }
 
+func (c *drpcTaskServiceClient) AnnounceTasks(ctx context.Context, in *AnnounceTasksRequest) (*AnnounceTasksResponse, error) {
+	out := new(AnnounceTasksResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.TaskService/AnnounceTasks", drpcEncoding_File_coord_v1_tasks_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 type DRPCTaskServiceServer interface {
 	SendTask(context.Context, *SendTaskRequest) (*SendTaskResponse, error)
 	Notify(context.Context, *NotifyRequest) (*NotifyResponse, error)
@@ -205,6 +215,7 @@ type DRPCTaskServiceServer interface {
 	ReportWork(context.Context, *ReportWorkRequest) (*ReportWorkResponse, error)
 	ReportLanding(context.Context, *ReportLandingRequest) (*ReportLandingResponse, error)
 	WatchAgentTasks(*WatchAgentTasksRequest, DRPCTaskService_WatchAgentTasksStream) error
+	AnnounceTasks(context.Context, *AnnounceTasksRequest) (*AnnounceTasksResponse, error)
 }
 
 type DRPCTaskServiceUnimplementedServer struct{}
@@ -257,9 +268,13 @@ func (s *DRPCTaskServiceUnimplementedServer) WatchAgentTasks(*WatchAgentTasksReq
 	return drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCTaskServiceUnimplementedServer) AnnounceTasks(context.Context, *AnnounceTasksRequest) (*AnnounceTasksResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 type DRPCTaskServiceDescription struct{}
 
-func (DRPCTaskServiceDescription) NumMethods() int { return 12 }
+func (DRPCTaskServiceDescription) NumMethods() int { return 13 }
 
 func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -371,6 +386,15 @@ func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 						&drpcTaskService_WatchAgentTasksStream{in2.(drpc.Stream)},
 					)
 			}, DRPCTaskServiceServer.WatchAgentTasks, true
+	case 12:
+		return "/coord.v1.TaskService/AnnounceTasks", drpcEncoding_File_coord_v1_tasks_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCTaskServiceServer).
+					AnnounceTasks(
+						ctx,
+						in1.(*AnnounceTasksRequest),
+					)
+			}, DRPCTaskServiceServer.AnnounceTasks, true
 	default:
 		return "", nil, nil, nil, false
 	}
@@ -615,4 +639,24 @@ func (x *drpcTaskService_WatchAgentTasksStream) GetStream() drpc.Stream {
 
 func (x *drpcTaskService_WatchAgentTasksStream) Send(m *WatchAgentTasksResponse) error {
 	return x.MsgSend(m, drpcEncoding_File_coord_v1_tasks_proto{})
+}
+
+type DRPCTaskService_AnnounceTasksStream interface {
+	drpc.Stream
+	SendAndClose(*AnnounceTasksResponse) error
+}
+
+type drpcTaskService_AnnounceTasksStream struct {
+	drpc.Stream
+}
+
+func (x *drpcTaskService_AnnounceTasksStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcTaskService_AnnounceTasksStream) SendAndClose(m *AnnounceTasksResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_tasks_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
 }
