@@ -6,11 +6,13 @@ package tasks
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // isHandedTo reports whether the fleet gives t to an agent once that is free. A notice would
@@ -24,14 +26,12 @@ func (s *Service) AnnounceTasks(
 	ctx context.Context,
 	req *coordv1.AnnounceTasksRequest,
 ) (*coordv1.AnnounceTasksResponse, error) {
+	if len(req.GetIds()) > maxReady {
+		return nil, errcode.TooLarge.Errorf("%d tasks are too many to announce; give at most %d", len(req.GetIds()), maxReady)
+	}
 	err := s.ws.Write(ctx, func(tx *store.Tx) error {
-		// The call is the fleet's, so it does not count as a sign of life of the agent.
-		agent, err := identity.ByID(tx, req.GetAgentId())
-		if agent == nil || err != nil {
-			return err
-		}
-		for _, queue := range identity.OwnQueues(agent) {
-			if err := announcePending(tx, agent.ID, queue); err != nil {
+		for _, id := range req.GetIds() {
+			if err := announceOnce(tx, id, req.GetAgentId()); err != nil {
 				return err
 			}
 		}
@@ -40,25 +40,19 @@ func (s *Service) AnnounceTasks(
 	return &coordv1.AnnounceTasksResponse{}, err
 }
 
-// announcePending tells an agent of each pending task of a queue that it has not been told of.
-func announcePending(tx *store.Tx, agentID string, queue identity.Queue) error {
-	ready, err := queryTasks(tx, wherePendingInQueue, queue)
-	if err != nil {
+// announceOnce tells an agent of a task that is ready for it by name, unless it has been told.
+func announceOnce(tx *store.Tx, id, agentID string) error {
+	t, err := loadTask(tx, id)
+	if errors.Is(err, store.ErrNoRows) {
+		return nil // It has ended, and was pruned.
+	}
+	if err != nil || t.Status != pending || t.targetID != agentID || t.wasAnnouncedTo(agentID) {
 		return err
 	}
-	for _, t := range ready {
-		if t.wasAnnouncedTo(agentID) {
-			continue
-		}
-		if err := t.announceTo(tx, nil, agentID); err != nil {
-			return err
-		}
-		err := tx.Exec(`UPDATE tasks SET told_ids = $3 WHERE ws = $1 AND seq = $2`, t.seq, t.announcedTo)
-		if err != nil {
-			return err
-		}
+	if err := t.announceTo(tx, nil, agentID); err != nil {
+		return err
 	}
-	return nil
+	return tx.Exec(`UPDATE tasks SET told_ids = $3 WHERE ws = $1 AND seq = $2`, t.seq, t.announcedTo)
 }
 
 // awaitsConfirmationBy reports whether the fleet has claimed t for an agent that has not begun it.

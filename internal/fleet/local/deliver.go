@@ -152,7 +152,7 @@ func (w *worker) claimTask(ctx context.Context, r record, process supervisor.Sta
 	isPlain := r.isPlain(process)
 	if isPlain {
 		// Only a pending task is announced, and the watch may not have shown this one yet.
-		if err := w.announce(ctx, r); err != nil {
+		if err := w.announce(ctx, r, task.GetId()); err != nil {
 			return err
 		}
 	}

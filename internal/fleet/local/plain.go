@@ -22,15 +22,25 @@ func (w *worker) announceReady(ctx context.Context, r record, process supervisor
 	if !r.isPlain(process) || len(snapshot.GetReady()) == 0 || snapshot == w.announced {
 		return nil
 	}
-	if err := w.announce(ctx, r); err != nil {
+	var ids []string
+	for _, task := range snapshot.GetReady() {
+		declined, err := w.wasDeclined(ctx, task)
+		if err != nil {
+			return err
+		}
+		if !declined {
+			ids = append(ids, task.GetId())
+		}
+	}
+	if err := w.announce(ctx, r, ids...); err != nil {
 		return err
 	}
 	w.announced = snapshot
 	return nil
 }
 
-func (w *worker) announce(ctx context.Context, r record) error {
-	_, err := w.tasks.AnnounceTasks(ctx, &coordv1.AnnounceTasksRequest{AgentId: r.ID})
+func (w *worker) announce(ctx context.Context, r record, ids ...string) error {
+	_, err := w.tasks.AnnounceTasks(ctx, &coordv1.AnnounceTasksRequest{AgentId: r.ID, Ids: ids})
 	return err
 }
 

@@ -1,11 +1,11 @@
 package local_test
 
 import (
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/agentcoord/coord/internal/bus/bustest"
+	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/host/tmux/tmuxtest"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -43,6 +43,11 @@ func TestAPlainCommandCanClaimOnceWhatWasTypedForIt(t *testing.T) {
 	bustest.Equal(t, bustest.Must(r.claimAsAda(second)), second)
 	_, err := r.claimAsAda(second)
 	bustest.Fails(t, err, errcode.Conflict, "already held by ada")
+
+	// Mail about a task that she has given back would have her take it and give it back for ever.
+	r.setStatus("ada", second, "pending")
+	r.waitForReason(fleet.Idle, "gave it back")
+	bustest.Equal(t, r.bus.Mail(bustest.As("ada")), "")
 }
 
 func TestAPlainCommandThatHasClaimedATaskIsHandedNoOtherMeanwhile(t *testing.T) {
@@ -50,10 +55,8 @@ func TestAPlainCommandThatHasClaimedATaskIsHandedNoOtherMeanwhile(t *testing.T) 
 	bustest.Must(0, r.create("ada", lineReader...))
 	pooled := r.sendTask(bustest.Person("pat"), "anyone", "Add sorting")
 	r.claimTask("ada", pooled)
-	r.waitForReason("idle", "no hook has shown")
-	if _, err := os.Stat(r.home + "/typed"); err == nil {
-		t.Errorf("she got %q", r.read("typed"))
-	}
+	r.waitForReason(fleet.Idle, "no hook has shown")
+	bustest.Equal(t, r.read("typed"), "")
 
 	r.writeInWorktree("sorting")
 	r.setStatus("ada", pooled, "completed")

@@ -2283,10 +2283,12 @@ func (x *ReportLandingResponse) GetTask() *Task {
 	return nil
 }
 
-// Internal: AnnounceTasksRequest names the agent.
+// Internal: AnnounceTasksRequest names the agent and the tasks.
 type AnnounceTasksRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	AgentId       string                 `protobuf:"bytes,1,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	AgentId string                 `protobuf:"bytes,1,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	// Ids are whole, and at most 10.
+	Ids           []string `protobuf:"bytes,2,rep,name=ids,proto3" json:"ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2326,6 +2328,13 @@ func (x *AnnounceTasksRequest) GetAgentId() string {
 		return x.AgentId
 	}
 	return ""
+}
+
+func (x *AnnounceTasksRequest) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
 }
 
 // Internal: AnnounceTasksResponse is empty.
@@ -2656,9 +2665,10 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x16\n" +
 	"\x06person\x18\x05 \x01(\tR\x06person\";\n" +
 	"\x15ReportLandingResponse\x12\"\n" +
-	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"1\n" +
+	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"C\n" +
 	"\x14AnnounceTasksRequest\x12\x19\n" +
-	"\bagent_id\x18\x01 \x01(\tR\aagentId\"\x17\n" +
+	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x10\n" +
+	"\x03ids\x18\x02 \x03(\tR\x03ids\"\x17\n" +
 	"\x15AnnounceTasksResponse\"3\n" +
 	"\x16WatchAgentTasksRequest\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\"c\n" +
