@@ -142,7 +142,7 @@ to the queue. After "coord fleet restart" it takes up that task again.`,
 		Example: "  coord fleet stop ada bob\n  coord fleet stop --all",
 	}
 	isRunning := func(agent *coordv1.FleetAgent) bool { return !hasEnded(agent) && agent.GetStatus() != fleet.Canceled }
-	change := fleetChange{progress: "Stopping", call: stop, suits: isRunning, none: "No agent is running."}
+	change := fleetChange{progress: "Stopping", call: stop, includes: isRunning, none: "No agent is running."}
 	return a.withFleetAgentsOrAll(cmd, change, "stop every agent that is running")
 }
 
@@ -180,7 +180,7 @@ func restartWith(command []string) fleetChange {
 		req := &coordv1.RestartFleetAgentRequest{Environ: packedEnviron(), Name: name, Command: command}
 		return c.RestartFleetAgent(ctx, req)
 	}
-	return fleetChange{progress: "Launching", call: restart, suits: hasEnded, none: "No agent is stopped or has failed."}
+	return fleetChange{progress: "Launching", call: restart, includes: hasEnded, none: "No agent is stopped or has failed."}
 }
 
 func (a *app) fleetDeleteCommand() *cobra.Command {

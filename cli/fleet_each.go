@@ -30,8 +30,8 @@ type fleetChange struct {
 	// progress is shown before the agent's name meanwhile.
 	progress string
 	call     func(ctx context.Context, c coordv1.DRPCFleetServiceClient, name string) (fleetResponse, error)
-	// suits, unless it is nil, picks the agents that --all means.
-	suits func(agent *coordv1.FleetAgent) bool
+	// includes, unless it is nil, picks the agents that --all means.
+	includes func(agent *coordv1.FleetAgent) bool
 	// none is printed if --all means no agent.
 	none string
 }
@@ -60,12 +60,12 @@ func (a *app) changeFleet(ctx context.Context, change fleetChange, names []strin
 	}
 
 	if len(names) == 0 {
-		names, err = suitedAgents(ctx, c, change)
+		names, err = agentsForAll(ctx, c, change)
 		if err != nil {
 			return err
 		}
 	}
-	return a.changeEach(ctx, c, change, inTurn(names))
+	return a.changeEach(ctx, c, change, uniqueWithSelfLast(names))
 }
 
 // changeOne does not repeat its call after a lost connection, because that may have taken effect.
@@ -117,19 +117,19 @@ func (a *app) printFleetMessage(resp fleetResponse) {
 	a.out.Printf("%s\n", terminal.CleanLine(resp.GetMessage()))
 }
 
-func suitedAgents(ctx context.Context, c *agentsocket.Client, change fleetChange) (names []string, _ error) {
+func agentsForAll(ctx context.Context, c *agentsocket.Client, change fleetChange) (names []string, _ error) {
 	resp, err := c.Fleet().ListFleetAgents(ctx, &coordv1.ListFleetAgentsRequest{Environ: packedEnviron()})
 	for _, agent := range resp.GetAgents() {
-		if change.suits == nil || change.suits(agent) {
+		if change.includes == nil || change.includes(agent) {
 			names = append(names, agent.GetName())
 		}
 	}
 	return names, err
 }
 
-// inTurn returns each name once. The agent that runs this command comes last, since the command
+// uniqueWithSelfLast returns each name once. The agent that runs this command comes last, since the command
 // ends when that agent is stopped or deleted.
-func inTurn(names []string) []string {
+func uniqueWithSelfLast(names []string) []string {
 	var others, own []string
 	for i, name := range names {
 		isSame := func(other string) bool { return strings.EqualFold(other, name) }

@@ -79,5 +79,5 @@ func (t *task) askPoolToReview(tx *store.Tx) error {
 		return err
 	}
 	t.Landing.State = landingSentBack
-	return t.addFollowUp(tx, nil, reviewRequest(""))
+	return t.addFollowUp(tx, nil, reviewText(""))
 }

@@ -61,22 +61,22 @@ func (t *task) endsFullChain(q store.Querier) (bool, error) {
 	return len(chain) > maxFollowUps, err
 }
 
-// request is what a follow-up asks of its holder.
-type request struct {
+// followUpText is what a follow-up asks of its holder.
+type followUpText struct {
 	instruction string
 	// quotation is the lines that show the cause. It can be empty.
 	quotation string
 }
 
-func mendRequest(detail string) request {
-	return request{
+func mendText(detail string) followUpText {
+	return followUpText{
 		instruction: "Mend that, keep what the work was meant to do, and complete this task.",
 		quotation:   quoted("What went wrong", detail),
 	}
 }
 
-func reviewRequest(diff string) request {
-	return request{
+func reviewText(diff string) followUpText {
+	return followUpText{
 		instruction: "Its author is gone. Read the present instructions with get_context (shell: coord context catch-up), " +
 			"make the work follow them, and complete this task.",
 		quotation: quoted("The change of instructions", diff),
@@ -84,7 +84,7 @@ func reviewRequest(diff string) request {
 }
 
 // sendBack makes the follow-up that carries t's work on, unless there is one already.
-func (s *Service) sendBack(tx *store.Tx, t *task, landing *coordv1.Landing, ask request, person string) error {
+func (s *Service) sendBack(tx *store.Tx, t *task, landing *coordv1.Landing, text followUpText, person string) error {
 	existing, err := t.liveFollowUp(tx)
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func (s *Service) sendBack(tx *store.Tx, t *task, landing *coordv1.Landing, ask 
 			"Merge it by hand, or send a new task. %s"
 		landing.State = landingWaiting
 		landing.Reason = strings.TrimSpace(fmt.Sprintf(why, maxFollowUps, landing.GetReason()))
-		return s.waitForPerson(tx, t, landing, ask.quotation, person)
+		return s.waitForPerson(tx, t, landing, text.quotation, person)
 	}
 
 	author, err := t.reachableAuthor(tx)
@@ -110,17 +110,17 @@ func (s *Service) sendBack(tx *store.Tx, t *task, landing *coordv1.Landing, ask 
 		return err
 	}
 	t.setLanding(landing, "")
-	return t.addFollowUp(tx, author, ask)
+	return t.addFollowUp(tx, author, text)
 }
 
 // addFollowUp sends a follow-up of t to an agent, or to anyone if that is nil, and tells t's sender.
-func (t *task) addFollowUp(tx *store.Tx, to *identity.Agent, ask request) error {
+func (t *task) addFollowUp(tx *store.Tx, to *identity.Agent, text followUpText) error {
 	followUp := t.newFollowUp(to)
 	cause := fmt.Sprintf("The work of task %s could not land on %s", t.Id, cmp.Or(t.Landing.GetOnto(), "its target"))
 	purpose := fmt.Sprintf("This task carries that work. For its purpose, read task %.8s with fetch_status "+
 		"(shell: coord task show).", t.Id)
 	description := followUp.Title + "\n\n" + withWholeReason(cause, t.Landing.GetReason()) +
-		"\n" + ask.instruction + "\n" + purpose + ask.quotation
+		"\n" + text.instruction + "\n" + purpose + text.quotation
 	if err := followUp.insert(tx, body{description: description}); err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ func (s *Service) recordLanding(tx *store.Tx, t *task, req *coordv1.ReportLandin
 	detail := storedDetail(req.GetDetail())
 	switch landing.GetState() {
 	case landingSentBack:
-		return s.sendBack(tx, t, landing, mendRequest(detail), req.GetPerson())
+		return s.sendBack(tx, t, landing, mendText(detail), req.GetPerson())
 	case landingHeld:
 		return s.hold(tx, t, landing, detail, req.GetPerson())
 	case landingWaiting:
@@ -148,7 +148,7 @@ func (s *Service) hold(tx *store.Tx, t *task, landing *coordv1.Landing, diff, pe
 	}
 	if author == nil {
 		landing.State = landingSentBack
-		return s.sendBack(tx, t, landing, reviewRequest(diff), person)
+		return s.sendBack(tx, t, landing, reviewText(diff), person)
 	}
 
 	changed, err := t.changeLanding(tx, landing)

@@ -21,7 +21,7 @@ const (
 	shortIDLength = 8
 )
 
-const errUnconfirmed awaitingEvent = "no hook has shown it working on its task; see `coord fleet attach`"
+const errUnconfirmed waitError = "no hook has shown it working on its task; see `coord fleet attach`"
 
 // confirm follows a task that was typed, until a hook shows it.
 func (w *worker) confirm(ctx context.Context, r record) error {
@@ -51,8 +51,8 @@ func (w *worker) confirm(ctx context.Context, r record) error {
 		return w.clearTurn(ctx)
 	case isChecking(task):
 		return w.beginStep(ctx, stepChecking)
-	case ownWait(task) != "":
-		return w.setAside(ctx, task.GetId(), ownWait(task))
+	case waitReasonOf(task) != "":
+		return w.setAside(ctx, task.GetId(), waitReasonOf(task))
 	case hookMayCome:
 		return nil
 	}
@@ -100,7 +100,7 @@ func (w *worker) requeueLostText(ctx context.Context) error {
 		}
 		r.Turn.Step = stepQueued
 		r.Turn.Retries++
-		if r.Turn.Cue == cueTask {
+		if r.Turn.PromptKind == promptTask {
 			r.IntroducedAt = time.Time{}
 		}
 	})

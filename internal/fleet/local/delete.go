@@ -122,7 +122,7 @@ func (b *backend) tearDown(ctx context.Context, a *agent) (_ worktree.Outcome, n
 	if err != nil {
 		notes = append(notes, fmt.Sprintf("Its open tasks have no record of this work, since %v.", err))
 	}
-	code, err := b.readCode(ctx, a)
+	code, err := b.readLandingState(ctx, a)
 	if err != nil {
 		return worktree.Outcome{}, nil, err
 	}

@@ -26,9 +26,9 @@ const (
 )
 
 const (
-	errNoHookYet awaitingEvent = "its editor has fired no hook yet, and may be asking whether to trust the folder; " +
+	errNoHookYet waitError = "its editor has fired no hook yet, and may be asking whether to trust the folder; " +
 		"see `coord fleet attach`"
-	errPaused awaitingEvent = "it is paused, so its task waits until a person runs `coord resume`"
+	errPaused waitError = "it is paused, so its task waits until a person runs `coord resume`"
 )
 
 // deliver types the line for the queued task into the pane, once the editor is ready for it.
@@ -37,14 +37,15 @@ func (w *worker) deliver(ctx context.Context, r record, process supervisor.State
 	if err != nil {
 		return err
 	}
-	isReady := task.GetStatus() == "pending" && r.Turn.Cue == cueTask
-	isInProgress := r.holds(task) && ownWait(task) == "" && !isChecking(task)
-	knowsTask := r.Turn.Cue != cueTask || !r.Turn.Claimed // Unless the fleet has claimed it, the agent has.
+	isReady := task.GetStatus() == "pending" && r.Turn.PromptKind == promptTask
+	isInProgress := r.holds(task) && waitReasonOf(task) == "" && !isChecking(task)
+	// Unless the fleet has claimed it, the agent has.
+	knowsTask := r.Turn.PromptKind != promptTask || !r.Turn.Claimed
 	switch {
 	case !isReady && !isInProgress:
 		return w.clearTurn(ctx) // If the agent holds it, it is looked at again with its other tasks.
 	case isInProgress && knowsTask && (r.isMidTurn(process) || r.isPlain(process)):
-		return w.update(ctx, func(r *record) { r.goOnWith(task, process) })
+		return w.update(ctx, func(r *record) { r.continueWith(task, process) })
 	}
 
 	if isDue, err := w.isDue(ctx, r, process); !isDue {
@@ -53,10 +54,10 @@ func (w *worker) deliver(ctx context.Context, r record, process supervisor.State
 	maxBytes, err := r.target().Ready(ctx)
 	if err != nil {
 		w.pollIn(panePollInterval(time.Since(r.Turn.Since)))
-		return awaitingEvent("its task waits, as " + err.Error())
+		return waitError("its task waits, as " + err.Error())
 	}
 
-	if r.Turn.Cue == cueTask {
+	if r.Turn.PromptKind == promptTask {
 		task, err = w.takeTask(ctx, r, process, task)
 		if task == nil || err != nil {
 			return err
@@ -78,7 +79,7 @@ func (w *worker) isDue(ctx context.Context, r record, process supervisor.State) 
 	}
 
 	entry, err := w.rosterEntry(ctx)
-	mailMayWake := r.Turn.Cue == cueGoOn && entry.GetUnread() > 0 && entry.GetHeld() == ""
+	mailMayWake := r.Turn.PromptKind == promptContinue && entry.GetUnread() > 0 && entry.GetHeld() == ""
 	switch left := r.wakeTimeout() - time.Since(r.Turn.Since); {
 	case err != nil:
 		return false, err
@@ -162,7 +163,7 @@ func (w *worker) claimTask(ctx context.Context, r record, process supervisor.Sta
 		LeaseMs:     taskLease.Milliseconds(),
 		Unconfirmed: isPlain,
 	})
-	if err == nil && !r.takesOrdersFrom(task) {
+	if err == nil && !r.trustsSenderOf(task) {
 		// The task is claimed, so it is handed over whatever the answer.
 		_, _ = w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller()})
 	}

@@ -27,7 +27,7 @@ func (w *worker) afterExit(ctx context.Context, r record, process supervisor.Sta
 	case r.holds(task) && isChecking(task):
 		return w.beginStep(ctx, stepChecking)
 	case r.holds(task) && needsPerson(task):
-		return w.setAside(ctx, task.GetId(), ownWait(task))
+		return w.setAside(ctx, task.GetId(), waitReasonOf(task))
 	case r.wasStopped(process):
 		return w.giveBack(ctx, r.Turn.TaskID)
 	case task.GetCompletedAt() != 0:
@@ -42,13 +42,13 @@ func (w *worker) afterExit(ctx context.Context, r record, process supervisor.Sta
 
 // awaitsReminder reports whether the agent has ended a turn on the task, and has begun none since.
 func (t *turn) awaitsReminder() bool {
-	return t.Cue == cueRemind && (t.Step == stepQueued || t.Step == stepTyped)
+	return t.PromptKind == promptReminder && (t.Step == stepQueued || t.Step == stepTyped)
 }
 
 // completeUnreminded completes the task of a command that has ended its turn and exited, since no
 // reminder can reach it. A task that waits for someone else is set aside, as at the end of any turn.
 func (w *worker) completeUnreminded(ctx context.Context, r record, task *coordv1.Task) error {
-	state, err := w.standingOf(ctx, task, true)
+	state, err := w.findWaitState(ctx, task, true)
 	switch {
 	case err != nil:
 		return err

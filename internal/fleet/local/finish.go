@@ -29,22 +29,28 @@ func (w *worker) afterTurn(ctx context.Context, r record, process supervisor.Sta
 		return w.beginStep(ctx, stepChecking)
 	}
 
-	state, err := w.standingOf(ctx, task, true)
+	state, err := w.findWaitState(ctx, task, true)
 	if err != nil {
 		return err
 	}
-	wasReminded := r.Turn.Cue == cueRemind
+	wasReminded := r.Turn.PromptKind == promptReminder
 	switch {
 	case state.waitsFor != "" && (wasReminded || !state.waitsForOldRequest):
 		return w.setAside(ctx, task.GetId(), state.waitsFor)
 	case w.record().isMidTurn(process):
 		// Another turn has begun meanwhile, and its files may be half written.
-		return w.update(ctx, func(r *record) { r.goOnWith(task, process) })
-	case wasReminded && state.news == r.Turn.News:
+		return w.update(ctx, func(r *record) { r.continueWith(task, process) })
+	case wasReminded && state.responses == r.Turn.Responses:
 		return w.completeWithReply(ctx, r)
 	}
 	return w.update(ctx, func(r *record) {
-		r.Turn = turn{TaskID: task.GetId(), Claimed: true, Cue: cueRemind, News: state.news, Reply: r.Turn.Reply}
+		r.Turn = turn{
+			TaskID:     task.GetId(),
+			Claimed:    true,
+			PromptKind: promptReminder,
+			Responses:  state.responses,
+			Reply:      r.Turn.Reply, // It is the result if the command exits before the reminder.
+		}
 		r.Turn.begin(stepQueued)
 	})
 }
@@ -73,7 +79,7 @@ func (w *worker) blockRefused(ctx context.Context, r record, refusal error) erro
 	if err != nil {
 		return err
 	}
-	if !r.holds(task) || ownWait(task) != "" {
+	if !r.holds(task) || waitReasonOf(task) != "" {
 		return w.clearTurn(ctx)
 	}
 	note := "it cannot be completed: " + fleet.Clip(refusal.Error(), maxRefusalBytes)
@@ -101,10 +107,10 @@ func (w *worker) followCheck(ctx context.Context, r record, process supervisor.S
 		return w.clearTurn(ctx)
 	case isChecking(task):
 		return nil
-	case ownWait(task) != "":
-		return w.setAside(ctx, task.GetId(), ownWait(task))
+	case waitReasonOf(task) != "":
+		return w.setAside(ctx, task.GetId(), waitReasonOf(task))
 	}
-	return w.update(ctx, func(r *record) { r.goOnWith(task, process) })
+	return w.update(ctx, func(r *record) { r.continueWith(task, process) })
 }
 
 // endTurn gives the turn's task a status, and clears the turn. A task that has ended, or has

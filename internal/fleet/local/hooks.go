@@ -88,17 +88,21 @@ func (r *record) applyHook(hook *coordv1.HookRequest, hasMail bool) {
 		r.IntroducedAt = time.Time{}
 	case t.awaitsReminder() && isPromptFor(event, t.TaskID) && !strings.Contains(event.GetText(), reminderStart):
 		// The task's own line arrives only now, so the turn that has ended was about something else.
-		*t = turn{TaskID: t.TaskID, Claimed: true, Cue: cueGoOn}
-		t.begin(stepWorking)
+		t.beginFirstTurn()
 	case t.Step == stepTyped && active:
 		t.begin(stepWorking)
 	case t.Step == stepQueued && t.Claimed && isPromptFor(event, t.TaskID):
 		// The text was queued again as lost, but has arrived after all.
 		t.begin(stepWorking)
 		r.IntroducedAt = t.Since
-	case t.Step == stepQueued && t.Cue != cueTask && active:
+	case t.Step == stepQueued && t.PromptKind != promptTask && active:
 		// Mail or a person has set it going. It has had no reminder, so this turn's end counts as the first.
-		*t = turn{TaskID: t.TaskID, Claimed: true, Cue: cueGoOn}
-		t.begin(stepWorking)
+		t.beginFirstTurn()
 	}
+}
+
+// beginFirstTurn has the agent working on the task, with its reminder still to come.
+func (t *turn) beginFirstTurn() {
+	*t = turn{TaskID: t.TaskID, Claimed: true, PromptKind: promptContinue}
+	t.begin(stepWorking)
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// agentCode is how an agent's tasks stand to its target.
-type agentCode struct {
+// landingState is how an agent's tasks stand to its target.
+type landingState struct {
 	repo change.Repo
 	// target has no tip if the agent has no target, or git cannot read it. Nothing counts as landed then.
 	target change.Target
@@ -32,10 +32,10 @@ type agentCode struct {
 	branches []string        // where those have landed
 }
 
-// readCode fails only if the bus does not answer.
-func (b *backend) readCode(ctx context.Context, a *agent) (*agentCode, error) {
+// readLandingState fails only if the bus does not answer.
+func (b *backend) readLandingState(ctx context.Context, a *agent) (*landingState, error) {
 	r := a.record()
-	code := &agentCode{base: r.Tree.Base}
+	code := &landingState{base: r.Tree.Base}
 	if r.ID == "" {
 		return code, nil
 	}
@@ -62,7 +62,7 @@ func (b *backend) readCode(ctx context.Context, a *agent) (*agentCode, error) {
 
 // dropRecordIfUndone stops trusting the record of landings if the target was moved back past the
 // latest. That landing's commit is the record's last parent but one.
-func (c *agentCode) dropRecordIfUndone(ctx context.Context) {
+func (c *landingState) dropRecordIfUndone(ctx context.Context) {
 	if c.target.Landed == "" {
 		return
 	}
@@ -72,7 +72,7 @@ func (c *agentCode) dropRecordIfUndone(ctx context.Context) {
 	}
 }
 
-func (c *agentCode) add(ctx context.Context, task *coordv1.Task) {
+func (c *landingState) add(ctx context.Context, task *coordv1.Task) {
 	work := task.GetWork()
 	switch {
 	case task.GetCompletedAt() == 0:
@@ -94,7 +94,7 @@ func (c *agentCode) add(ctx context.Context, task *coordv1.Task) {
 }
 
 // branchWith returns the branch that the work of a completed task has landed on, or "".
-func (c *agentCode) branchWith(ctx context.Context, task *coordv1.Task) string {
+func (c *landingState) branchWith(ctx context.Context, task *coordv1.Task) string {
 	if c.target.Tip == "" {
 		return ""
 	}
@@ -118,7 +118,7 @@ func (c *agentCode) branchWith(ctx context.Context, task *coordv1.Task) string {
 }
 
 // isOnTarget reports whether someone has merged, squashed or rebased work onto the target.
-func (c *agentCode) isOnTarget(ctx context.Context, work *coordv1.Work) bool {
+func (c *landingState) isOnTarget(ctx context.Context, work *coordv1.Work) bool {
 	if c.repo.Git.IsAncestor(ctx, work.GetCommit(), c.target.Tip) {
 		return true
 	}
@@ -127,7 +127,7 @@ func (c *agentCode) isOnTarget(ctx context.Context, work *coordv1.Work) bool {
 }
 
 // landedOn says where the work up to commit has landed. It returns "" if some of it has not.
-func (c *agentCode) landedOn(ctx context.Context, commit string) string {
+func (c *landingState) landedOn(ctx context.Context, commit string) string {
 	if c.target.Tip == "" || len(c.unlanded) > 0 || !c.addsNothing(ctx, commit) {
 		return ""
 	}
@@ -136,7 +136,7 @@ func (c *agentCode) landedOn(ctx context.Context, commit string) string {
 
 // addsNothing reports whether a merge of commit would leave the target as it is, with the work of
 // the landed tasks counted as merged.
-func (c *agentCode) addsNothing(ctx context.Context, commit string) bool {
+func (c *landingState) addsNothing(ctx context.Context, commit string) bool {
 	view, err := c.repo.View(ctx, c.target, c.landed...)
 	switch {
 	case err != nil:
@@ -151,7 +151,7 @@ func (c *agentCode) addsNothing(ctx context.Context, commit string) bool {
 }
 
 // treeOf returns "" if git fails.
-func (c *agentCode) treeOf(ctx context.Context, commit string) string {
+func (c *landingState) treeOf(ctx context.Context, commit string) string {
 	tree, _ := c.repo.Git.Run(ctx, "rev-parse", "--verify", "--quiet", commit+"^{tree}")
 	return tree
 }
@@ -162,7 +162,7 @@ func (b *backend) reasonToKeep(ctx context.Context, a *agent) (string, error) {
 	case fleet.Busy, fleet.Canceling, fleet.Canceled:
 		return "it is " + status, nil
 	}
-	code, err := b.readCode(ctx, a)
+	code, err := b.readLandingState(ctx, a)
 	switch {
 	case err != nil:
 		return "", err
@@ -184,7 +184,7 @@ func (b *backend) reasonToKeep(ctx context.Context, a *agent) (string, error) {
 }
 
 // hasUnlandedCommit finds what the work service leaves out, such as the work of a task that failed.
-func (c *agentCode) hasUnlandedCommit(ctx context.Context, tree worktree.Tree) bool {
+func (c *landingState) hasUnlandedCommit(ctx context.Context, tree worktree.Tree) bool {
 	tips := []string{c.repo.Git.BranchTip(ctx, tree.Branch)}
 	if gitDir := workspace.GitDirOf(tree.Path); gitDir != "" {
 		tips = append(tips, c.repo.Git.At(gitDir, tree.Path).ResolveCommit(ctx, "HEAD"))

@@ -23,7 +23,7 @@ func (w *worker) findTask(ctx context.Context, r record, process supervisor.Stat
 	}
 
 	for _, id := range r.heldIDs(known) {
-		if err := w.reviewHeld(ctx, id, process); err != nil || w.record().Turn.Step != stepNone {
+		if err := w.checkHeld(ctx, id, process); err != nil || w.record().Turn.Step != stepNone {
 			return err
 		}
 	}
@@ -61,9 +61,9 @@ func (r record) heldIDs(known *coordv1.WatchAgentTasksResponse) []string {
 	return ids
 }
 
-// reviewHeld looks at a task that the agent may hold and that the worker does not follow: one that was
+// checkHeld looks at a task that the agent may hold and that the worker does not follow: one that was
 // set aside, or that the agent has claimed itself. If nothing is in its way, it becomes the turn's task.
-func (w *worker) reviewHeld(ctx context.Context, id string, process supervisor.State) error {
+func (w *worker) checkHeld(ctx context.Context, id string, process supervisor.State) error {
 	r := w.record()
 	task, err := w.getTask(ctx, id)
 	if err != nil {
@@ -76,14 +76,14 @@ func (w *worker) reviewHeld(ctx context.Context, id string, process supervisor.S
 		return w.update(ctx, func(r *record) { r.follow(task, stepChecking) })
 	}
 
-	state, err := w.standingOf(ctx, task, r.firesHooks(process))
+	state, err := w.findWaitState(ctx, task, r.firesHooks(process))
 	switch {
 	case err != nil:
 		return err
 	case state.waitsFor != "" && (r.hasSetAside(id) || !state.waitsForOldRequest):
 		return w.setAside(ctx, id, state.waitsFor)
 	case r.hasSetAside(id):
-		return w.takeUpAgain(ctx, task, process)
+		return w.resumeSetAside(ctx, task, process)
 	}
 
 	claimedInLastTurn := r.hasFiredHook(process) && r.LastHookAt.UnixMilli() >= task.GetClaimedAt()
@@ -91,14 +91,14 @@ func (w *worker) reviewHeld(ctx context.Context, id string, process supervisor.S
 		if claimedInLastTurn && !r.MidTurn {
 			r.follow(task, stepEnded)
 		} else {
-			r.goOnWith(task, process)
+			r.continueWith(task, process)
 		}
 	})
 }
 
-// takeUpAgain goes on with a task that was set aside. What the agent writes from now on is that
+// resumeSetAside goes on with a task that was set aside. What the agent writes from now on is that
 // task's work, and the worktree gets the code of any dependency that the task has gained.
-func (w *worker) takeUpAgain(ctx context.Context, task *coordv1.Task, process supervisor.State) error {
+func (w *worker) resumeSetAside(ctx context.Context, task *coordv1.Task, process supervisor.State) error {
 	before, err := w.work.GetTask(ctx, &coordv1.GetTaskRequest{Id: task.GetId()})
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func (w *worker) takeUpAgain(ctx context.Context, task *coordv1.Task, process su
 		return err
 	}
 	return w.update(ctx, func(r *record) {
-		r.goOnWith(task, process)
+		r.continueWith(task, process)
 		r.Turn.CodeNote = strings.TrimPrefix(note, before.GetTask().GetCodeNote())
 	})
 }
@@ -117,12 +117,12 @@ func (w *worker) takeUpAgain(ctx context.Context, task *coordv1.Task, process su
 func (r *record) follow(task *coordv1.Task, from step) {
 	r.LastTask = task.GetTitle()
 	r.SetAside = r.setAsideWithout(task.GetId())
-	r.Turn = turn{TaskID: task.GetId(), Claimed: true, Cue: cueGoOn}
+	r.Turn = turn{TaskID: task.GetId(), Claimed: true, PromptKind: promptContinue}
 	r.Turn.begin(from)
 }
 
-// goOnWith is [record.follow] for a task that the agent is to work on. An idle editor will be told so.
-func (r *record) goOnWith(task *coordv1.Task, process supervisor.State) {
+// continueWith is [record.follow] for a task that the agent is to work on. An idle editor will be told so.
+func (r *record) continueWith(task *coordv1.Task, process supervisor.State) {
 	switch {
 	case r.isMidTurn(process):
 		r.follow(task, stepWorking)

@@ -62,7 +62,7 @@ func (w *worker) yieldToOwnClaim(ctx context.Context, r record, process supervis
 		if _, err := w.beginWork(ctx, task); err != nil {
 			return false, err
 		}
-		return true, w.update(ctx, func(r *record) { r.goOnWith(task, process) })
+		return true, w.update(ctx, func(r *record) { r.continueWith(task, process) })
 	}
 	return false, err
 }

@@ -15,8 +15,8 @@ const maxQuoteBytes = 4000
 // reminderStart tells a reminder from the other lines that name a task.
 const reminderStart = "Your turn has ended"
 
-// takesOrdersFrom reports whether a task's sender is the person or the agent's creator.
-func (r record) takesOrdersFrom(task *coordv1.Task) bool {
+// trustsSenderOf reports whether a task's sender is the person or the agent's creator.
+func (r record) trustsSenderOf(task *coordv1.Task) bool {
 	parties := task.GetParties()
 	return parties.GetSenderIsPerson() || (r.CreatorID != "" && parties.GetSenderId() == r.CreatorID)
 }
@@ -24,7 +24,7 @@ func (r record) takesOrdersFrom(task *coordv1.Task) bool {
 // isPeersText reports whether a task's text must not be typed, since the model would take it for
 // its user's words. A follow-up has the sender of the task before it, but quotes the output of programs.
 func (r record) isPeersText(task *coordv1.Task) bool {
-	return !r.takesOrdersFrom(task) || task.GetFollows() != ""
+	return !r.trustsSenderOf(task) || task.GetFollows() != ""
 }
 
 // taskPrompt returns the one line that starts a turn on a task. The line starts with words of
@@ -42,7 +42,7 @@ func taskPrompt(r record, task *coordv1.Task, introduce bool, maxBytes int) stri
 	fetch := fmt.Sprintf("Read the task with fetch_status (shell: coord task show %.8s).", task.GetId())
 	note := modeltext.OneLine(cmp.Or(r.Turn.CodeNote, task.GetCodeNote()))
 	body := fetch
-	if r.Turn.Cue == cueTask && !r.Turn.Resumed && !r.isPeersText(task) {
+	if r.Turn.PromptKind == promptTask && !r.Turn.Resumed && !r.isPeersText(task) {
 		body = promptBody(task, fetch)
 	}
 
@@ -61,21 +61,21 @@ func taskPrompt(r record, task *coordv1.Task, introduce bool, maxBytes int) stri
 	return line
 }
 
-// promptHead returns coord's own words for the turn's cue.
+// promptHead returns coord's own words for the turn's kind of prompt.
 func promptHead(r record, task *coordv1.Task) string {
 	id := task.GetId()
 	howToEnd := fmt.Sprintf("When it is done, set it completed with update_task (shell: coord task done %.8s); "+
 		"if you cannot do it, set it blocked or failed.", id)
 
 	switch {
-	case r.Turn.Cue == cueRemind:
+	case r.Turn.PromptKind == promptReminder:
 		return fmt.Sprintf("%s, but task %s is still open.%s "+
 			"If it is done, set it completed with update_task (shell: coord task done %.8s). "+
 			"If you have a question, set it blocked, with the question as the note "+
 			"(shell: coord task update %.8s --status blocked QUESTION). "+
 			"If your turn ends again without either, it completes with your last reply.",
 			reminderStart, id, checkHint(task), id, id)
-	case r.Turn.Cue == cueGoOn:
+	case r.Turn.PromptKind == promptContinue:
 		return fmt.Sprintf("Task %s is still yours, and waits for nobody else.%s Read any new mail, and go on with it. %s",
 			id, checkHint(task), howToEnd)
 	case r.Turn.Resumed:

@@ -29,7 +29,7 @@ func (w *worker) queueFirstReady(ctx context.Context, r record, ready []*coordv1
 		if reason == "" {
 			return w.queueTask(ctx, task)
 		}
-		obstacle = awaitingEvent(fmt.Sprintf("task %.8s waits, as %s", task.GetId(), reason))
+		obstacle = waitError(fmt.Sprintf("task %.8s waits, as %s", task.GetId(), reason))
 	}
 	return obstacle
 }
@@ -43,7 +43,7 @@ func (w *worker) whyNotHandOver(ctx context.Context, r record, task *coordv1.Tas
 	if declined {
 		return "the agent gave it back; cancel it, or offer it again with `coord task update ID NOTE`", nil
 	}
-	if r.takesOrdersFrom(task) {
+	if r.trustsSenderOf(task) {
 		return "", nil
 	}
 

@@ -97,10 +97,10 @@ type turn struct {
 	TaskID string    `json:"task_id,omitempty"`
 	// Claimed says that the fleet claimed the task for the agent.
 	Claimed bool `json:"claimed,omitempty"`
-	// Cue is what is typed for the task.
-	Cue cue `json:"cue,omitempty"`
-	// News counts the decisions, outcomes and failed checks that the agent had had when it was reminded.
-	News int `json:"news,omitempty"`
+	// PromptKind is what is typed for the task.
+	PromptKind promptKind `json:"prompt_kind,omitempty"`
+	// Responses counts the decisions, outcomes and failed checks that the agent had had when it was reminded.
+	Responses int `json:"responses,omitempty"`
 	// CodeNote is what was added to the task's code note while it was set aside.
 	CodeNote string `json:"code_note,omitempty"`
 	// Resumed says that an earlier run of the editor had the task's text.
@@ -119,13 +119,13 @@ type turn struct {
 	Escapes int `json:"presses,omitempty"`
 }
 
-// A cue is the kind of line that starts a turn.
-type cue string
+// A promptKind is the kind of line that starts a turn.
+type promptKind string
 
 const (
-	cueTask   cue = ""       // it hands the task over
-	cueGoOn   cue = "go_on"  // the agent has the task already, and nothing is in its way
-	cueRemind cue = "remind" // the agent has ended a turn, and not the task
+	promptTask     promptKind = ""       // it hands the task over
+	promptContinue promptKind = "go_on"  // the agent has the task already, and nothing is in its way
+	promptReminder promptKind = "remind" // the agent has ended a turn, and not the task
 )
 
 // A step is how far a turn has got.

@@ -12,7 +12,7 @@ import (
 
 // Stop implements [fleet.LocalBackend]. To stop an agent twice is no error.
 func (b *backend) Stop(ctx context.Context, name string) (*coordv1.StopFleetAgentResponse, error) {
-	a, unlock, err := b.findAndLockWhole(ctx, name, "stopped")
+	a, unlock, err := b.findAndLockProvisioned(ctx, name, "stopped")
 	if err != nil {
 		return nil, err
 	}
@@ -38,9 +38,9 @@ func (b *backend) Stop(ctx context.Context, name string) (*coordv1.StopFleetAgen
 	return &coordv1.StopFleetAgentResponse{Agent: a.describe(nil), Message: message}, nil
 }
 
-// findAndLockWhole is [Fleet.findAndLock] for a change that needs an agent with all of its parts.
+// findAndLockProvisioned is [Fleet.findAndLock] for a change that needs an agent with all of its parts.
 // Change completes the sentence "it cannot be".
-func (f *Fleet) findAndLockWhole(ctx context.Context, name, change string) (_ *agent, unlock func(), _ error) {
+func (f *Fleet) findAndLockProvisioned(ctx context.Context, name, change string) (_ *agent, unlock func(), _ error) {
 	refuse := func(view *coordv1.FleetAgent) error {
 		wayOut := "wait until that is over"
 		if view.GetStatus() == fleet.Canceled {

@@ -8,7 +8,7 @@ import (
 
 // Sync implements [fleet.LocalBackend].
 func (b *backend) Sync(ctx context.Context, name string) (*coordv1.SyncFleetAgentResponse, error) {
-	a, unlock, err := b.findAndLockWhole(ctx, name, "synced")
+	a, unlock, err := b.findAndLockProvisioned(ctx, name, "synced")
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func TestHooksMoveATurnOn(t *testing.T) {
 		"it always starts that late":    {turn: turn{Step: stepTyped, TypedEarly: true}, client: "codex", kind: editors.Start, want: stepTyped},
 		"a lost text arrives":           {turn: turn{Step: stepQueued, Claimed: true}, kind: editors.Prompt, text: taskID, want: stepWorking},
 		"a person's prompt comes first": {turn: turn{Step: stepQueued, Claimed: true}, kind: editors.Prompt, text: "hi", want: stepQueued},
-		"mail comes before a reminder":  {turn: turn{Step: stepQueued, Cue: cueRemind}, kind: editors.Prompt, want: stepWorking},
+		"mail comes before a reminder":  {turn: turn{Step: stepQueued, PromptKind: promptReminder}, kind: editors.Prompt, want: stepWorking},
 		"a turn while the check runs":   {turn: turn{Step: stepChecking}, kind: editors.Stop, want: stepChecking},
 		"there is no task":              {kind: editors.Stop, want: stepNone},
 	} {
@@ -57,11 +57,11 @@ func TestHooksMoveATurnOn(t *testing.T) {
 func TestATaskWhoseLineArrivesAfterAnotherTurnStillGetsItsReminder(t *testing.T) {
 	task := &coordv1.Task{Id: "0123456789"}
 	for _, from := range []step{stepQueued, stepTyped} {
-		for line, want := range map[cue]cue{cueTask: cueGoOn, cueRemind: cueRemind} {
-			text := promptHead(record{Turn: turn{Cue: line}}, task)
-			r := record{Turn: turn{Step: from, TaskID: task.GetId(), Claimed: true, Cue: cueRemind}}
+		for line, want := range map[promptKind]promptKind{promptTask: promptContinue, promptReminder: promptReminder} {
+			text := promptHead(record{Turn: turn{PromptKind: line}}, task)
+			r := record{Turn: turn{Step: from, TaskID: task.GetId(), Claimed: true, PromptKind: promptReminder}}
 			r.applyHook(&coordv1.HookRequest{Event: &coordv1.HookEvent{Kind: string(editors.Prompt), Text: text}}, false)
-			if r.Turn.Step != stepWorking || r.Turn.Cue != want {
+			if r.Turn.Step != stepWorking || r.Turn.PromptKind != want {
 				t.Errorf("after %q in the step %q: got %+v", text, from, r.Turn)
 			}
 		}

@@ -22,11 +22,11 @@ const (
 	never = time.Duration(math.MaxInt64)
 )
 
-// An awaitingEvent says why a turn cannot go on, where the worker has seen to it that it is
+// An waitError says why a turn cannot go on, where the worker has seen to it that it is
 // woken. After any other error, the worker tries again by itself.
-type awaitingEvent string
+type waitError string
 
-func (a awaitingEvent) Error() string { return string(a) }
+func (a waitError) Error() string { return string(a) }
 
 // A worker is the goroutine that hands one agent its tasks, and moves its turn through the steps.
 // It runs for as long as the agent's supervisor lives, or a turn is left to finish.
@@ -99,7 +99,7 @@ func (w *worker) poll(ctx context.Context) (needed bool) {
 
 	var waitReason string
 	if r.Stage == stageNone {
-		waitReason = w.attend(ctx, r, process)
+		waitReason = w.pollTurn(ctx, r, process)
 	}
 
 	w.mu.Lock()
@@ -109,8 +109,8 @@ func (w *worker) poll(ctx context.Context) (needed bool) {
 	return w.hasWorker
 }
 
-// attend moves the turn on and arranges the next poll. It returns why the turn cannot go on, if it cannot.
-func (w *worker) attend(ctx context.Context, r record, process supervisor.State) (waitReason string) {
+// pollTurn moves the turn on and arranges the next poll. It returns why the turn cannot go on, if it cannot.
+func (w *worker) pollTurn(ctx context.Context, r record, process supervisor.State) (waitReason string) {
 	w.pause = never
 	w.watchTasks(ctx, r.ID)
 	w.watchProcess(ctx, process)
@@ -122,7 +122,7 @@ func (w *worker) attend(ctx context.Context, r record, process supervisor.State)
 	if flushErr := w.flush(ctx); flushErr != nil {
 		err = flushErr
 	}
-	if _, awaiting := errors.AsType[awaitingEvent](err); err == nil || awaiting {
+	if _, awaiting := errors.AsType[waitError](err); err == nil || awaiting {
 		w.retryPause = 0
 	} else {
 		w.retryPause = min(max(2*w.retryPause, fastPoll), maxRetryPause)
@@ -174,7 +174,7 @@ func (w *worker) advance(ctx context.Context, r record, process supervisor.State
 		return w.findTask(ctx, r, process)
 	case step == stepCanceling:
 		return w.interrupt(ctx, r, process)
-	case step == stepQueued && (r.Turn.Cue == cueTask || !predatesRun):
+	case step == stepQueued && (r.Turn.PromptKind == promptTask || !predatesRun):
 		return w.deliver(ctx, r, process)
 	case predatesRun:
 		return w.requeueAfterCrash(ctx, step)
@@ -192,11 +192,11 @@ func (w *worker) advance(ctx context.Context, r record, process supervisor.State
 // requeueAfterCrash has the task typed again, for an editor that crashed during the given step.
 func (w *worker) requeueAfterCrash(ctx context.Context, during step) error {
 	return w.update(ctx, func(r *record) {
-		if during == stepWorking || r.Turn.Cue != cueTask {
+		if during == stepWorking || r.Turn.PromptKind != promptTask {
 			r.Turn.Resumed = true
 		}
 		r.Turn.Step = stepQueued
-		r.Turn.Cue = cueTask
+		r.Turn.PromptKind = promptTask
 		r.Turn.Retries = 0
 	})
 }

@@ -9,23 +9,23 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// A standing is how a task stands towards the people and agents that its holder has turned to.
-type standing struct {
+// A waitState is how a task stands towards the people and agents that its holder has turned to.
+type waitState struct {
 	// waitsFor is an [asideTask.Reason]. It is empty if the next move is the holder's.
 	waitsFor string
 	// waitsForOldRequest says that all it waits for is a request from before its claim. That keeps the fleet
 	// from completing it, but is most likely about another task, so the holder is still reminded.
 	waitsForOldRequest bool
-	// news counts the decisions, outcomes and failed checks that the holder has had since its claim.
-	news int
+	// responses counts the decisions, outcomes and failed checks that the holder has had since its claim.
+	responses int
 }
 
 func isChecking(task *coordv1.Task) bool { return task.GetCheck().GetState() == "running" }
 
 func needsPerson(task *coordv1.Task) bool { return task.GetCheck().GetState() == "needs_person" }
 
-// ownWait returns what the task itself says that it waits for, as an [asideTask.Reason], or "".
-func ownWait(task *coordv1.Task) string {
+// waitReasonOf returns what the task itself says that it waits for, as an [asideTask.Reason], or "".
+func waitReasonOf(task *coordv1.Task) string {
 	switch {
 	case task.GetStatus() == "pending_approval":
 		return "waits for an approval"
@@ -37,11 +37,11 @@ func ownWait(task *coordv1.Task) string {
 	return ""
 }
 
-// standingOf finds how a task stands, and has the worker woken when what it waits for may have
+// findWaitState finds how a task stands, and has the worker woken when what it waits for may have
 // changed. What the holder has asked of others counts only if turnsAreSeen, since it is
 // the end of a turn that says that the holder is waiting for them.
-func (w *worker) standingOf(ctx context.Context, task *coordv1.Task, turnsAreSeen bool) (standing, error) {
-	state := standing{waitsFor: ownWait(task), news: int(task.GetCheck().GetFailures())}
+func (w *worker) findWaitState(ctx context.Context, task *coordv1.Task, turnsAreSeen bool) (waitState, error) {
+	state := waitState{waitsFor: waitReasonOf(task), responses: int(task.GetCheck().GetFailures())}
 	if state.waitsFor != "" || !turnsAreSeen {
 		return state, nil
 	}
@@ -53,7 +53,7 @@ func (w *worker) standingOf(ctx context.Context, task *coordv1.Task, turnsAreSee
 }
 
 // addRequests adds the holder's requests for approval to state, whether or not they name the task.
-func (w *worker) addRequests(ctx context.Context, task *coordv1.Task, state *standing) error {
+func (w *worker) addRequests(ctx context.Context, task *coordv1.Task, state *waitState) error {
 	undecided, err := w.requestsOf(ctx, task.GetAssignedAgent(), "pending", 0)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (w *worker) addRequests(ctx context.Context, task *coordv1.Task, state *sta
 	}
 
 	sinceClaim, err := w.requestsOf(ctx, task.GetAssignedAgent(), "", task.GetClaimedAt())
-	state.news += len(sinceClaim)
+	state.responses += len(sinceClaim)
 	return err
 }
 
@@ -93,14 +93,14 @@ func (f *Fleet) requestsOf(ctx context.Context, name, status string, since int64
 }
 
 // addSentTasks adds the tasks that the holder has sent since its claim to state.
-func (w *worker) addSentTasks(ctx context.Context, task *coordv1.Task, state *standing) error {
+func (w *worker) addSentTasks(ctx context.Context, task *coordv1.Task, state *waitState) error {
 	sent, err := w.tasksSentBy(ctx, task.GetAssignedAgent(), task.GetClaimedAt())
 	if err != nil {
 		return err
 	}
 	for _, other := range sent {
 		if other.GetCompletedAt() != 0 {
-			state.news++
+			state.responses++
 			continue
 		}
 		// To wait for a task that comes after this one would be to wait for ever.
