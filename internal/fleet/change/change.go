@@ -109,7 +109,12 @@ func (r Repo) Apply(ctx context.Context, onto, base, commit string) (git.Merge, 
 
 // Files returns the paths that differ between two commits or trees. A rename gives both of its paths.
 func (r Repo) Files(ctx context.Context, base, commit string) ([]string, error) {
-	return r.Git.Items(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", base, commit)
+	changes, err := r.Git.DiffTrees(ctx, base, commit)
+	var paths []string
+	for _, change := range changes {
+		paths = append(paths, change.Path)
+	}
+	return paths, err
 }
 
 // Printable returns paths as the API needs them. A file's name can be any bytes, and a string has to be UTF-8.

@@ -169,24 +169,39 @@ func (c *completing) rehearse(ctx context.Context) error {
 
 // saveWork saves the task's work while it scans the context. The note names files that are left out.
 func (c *completing) saveWork(ctx context.Context) (_ saved, note string, _ error) {
-	req := c.update.req
 	checkout := c.rec.Checkout
-	if c.byHolder {
-		checkout = cmp.Or(c.update.checkout(), checkout)
-	}
+	told := sync.OnceValue(func() string { return c.opts.Told(ctx, c.id, checkout) })
 	var scans sync.WaitGroup
-	if req.GetContextHash() == "" {
-		scans.Go(func() { req.ContextHash = c.contextHash(ctx, checkout) })
-	}
-	if !c.isMember() && isCheckout(c.rec.Checkout) {
-		scans.Go(func() { note = openRepo(ctx, c.env, c.rec.Checkout).noteLeftOut(ctx) })
+	scans.Go(func() {
+		c.addContextHash(ctx, checkout)
+		if c.isMember() {
+			told() // It nearly always has work, and after the save this would wait for another scan.
+		}
+	})
+	if !c.isMember() && isCheckout(checkout) {
+		scans.Go(func() { note = openRepo(ctx, c.env, checkout).noteLeftOut(ctx) })
 	}
 
 	// Another caller must not give the task what the holder is writing for its next one.
 	withRest := c.byHolder || c.line.Current == "" || c.line.Current == c.rec.TaskID
 	result, err := c.save(ctx, c.rec, c.task, withRest)
 	scans.Wait()
+	if result.work != nil {
+		result.work.ContextHash = told()
+	}
 	return result, note, err
+}
+
+// addContextHash gives the request the hash of the holder's context. That is the one in the task's
+// checkout, unless the holder calls from another.
+func (c *completing) addContextHash(ctx context.Context, checkout string) {
+	req := c.update.req
+	if c.byHolder {
+		checkout = cmp.Or(c.update.checkout(), checkout)
+	}
+	if req.GetContextHash() == "" {
+		req.ContextHash = c.contextHash(ctx, checkout)
+	}
 }
 
 func (r repo) noteLeftOut(ctx context.Context) string {

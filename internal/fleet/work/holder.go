@@ -65,20 +65,25 @@ func (h *holder) isMember() bool { return h.member.ID != "" }
 // worktree returns the repository as seen from a member's worktree.
 func (h *holder) worktree(ctx context.Context) repo { return openRepo(ctx, h.env, h.member.Path) }
 
-// commitAll commits what is uncommitted in a member's worktree. A git that is killed leaves a lock
-// behind, so it is not canceled.
+func (h *holder) commitOptions(message string) worktree.CommitOptions {
+	return worktree.CommitOptions{
+		Env:     envForGit(h.env),
+		Dir:     h.member.Path,
+		Agent:   h.member.Name,
+		Message: message,
+		Since:   h.line.End,
+	}
+}
+
+// commitAll commits what is uncommitted in a member's worktree, and returns its HEAD.
 func (h *holder) commitAll(ctx context.Context, message string) (string, error) {
-	ctx = context.WithoutCancel(ctx)
-	r := h.worktree(ctx)
-	behind, err := r.submodulesLeftBehind(ctx)
-	if err != nil {
-		return "", err
-	}
-	tip, err := worktree.CommitAll(ctx, envForGit(h.env), h.member.Path, h.member.Name, message)
-	if err != nil || len(behind) == 0 {
-		return tip, err
-	}
-	return r.amendSubmodules(ctx, tip, message, behind)
+	commit, err := worktree.CommitAll(context.WithoutCancel(ctx), h.commitOptions(message))
+	return commit.ID, err
+}
+
+// snapshot returns a commit with a member's files as they are now, and changes nothing in its worktree.
+func (h *holder) snapshot(ctx context.Context) (string, error) {
+	return worktree.Snapshot(ctx, h.commitOptions("Show uncommitted work"))
 }
 
 // targetBranch returns the branch that work in a checkout lands on. Began is as in [settings.TargetOf].

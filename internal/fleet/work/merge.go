@@ -99,7 +99,7 @@ func (h *holder) moveWorktree(ctx context.Context, r repo, commit string) (warni
 		return nil, errcode.Refused.Errorf("the worktree of %s cannot be moved: %w", h.member.Name, err)
 	}
 
-	if hasSubmodules(h.member.Path) {
+	if worktree.HasSubmodules(h.member.Path) {
 		warnings = worktree.Prepare(ctx, envForGit(h.env), workspace.MainCheckout(h.member.Path), h.member.Path)
 	}
 	return warnings, nil

@@ -6,9 +6,9 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/agentcoord/coord/internal/fleet/change"
+	"github.com/agentcoord/coord/internal/fleet/worktree"
+	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -37,12 +37,13 @@ func (h *holder) saveAndReport(ctx context.Context, rec *record, task *coordv1.T
 	if err != nil || result.work == nil || result.landed != "" {
 		return err
 	}
+	result.work.ContextHash = h.opts.Told(ctx, h.id, rec.Checkout)
 	_, err = h.report(ctx, rec.TaskID, result.work, nil)
 	return err
 }
 
 // save finds a task's own change, keeps it alive, and stores the record. If withRest is set, the
-// task gets all in a member's worktree that no task has yet.
+// task gets all in a member's worktree that no task has yet. The work has no context hash.
 func (h *holder) save(ctx context.Context, rec *record, task *coordv1.Task, withRest bool) (saved, error) {
 	var result saved
 	var err error
@@ -50,7 +51,7 @@ func (h *holder) save(ctx context.Context, rec *record, task *coordv1.Task, with
 	case !h.isMember():
 		result.landed, err = h.saveCheckout(ctx, rec)
 	case withRest:
-		err = h.saveWorktree(ctx, rec)
+		result.files, err = h.saveWorktree(ctx, rec)
 	}
 	if err != nil {
 		return result, err
@@ -61,46 +62,27 @@ func (h *holder) save(ctx context.Context, rec *record, task *coordv1.Task, with
 	if rec.Saved.Commit == "" || (rec.Saved.isEmpty() && !mustRecord) {
 		return saved{}, nil
 	}
-	result.work, result.files, err = h.keepSaved(ctx, rec, task)
+	r := openRepo(ctx, h.env, rec.Checkout)
+	if result.files == nil {
+		result.files, err = r.keepSaved(ctx, rec)
+	}
 	if err != nil || (len(result.files) == 0 && !mustRecord) {
 		return saved{}, err
 	}
-	return result, nil
+
+	result.work = h.describe(ctx, rec.Checkout, rec.Saved, result.files)
+	result.work.Target = h.targetOf(ctx, rec)
+	result.work.BuildsOn, err = h.findBuildsOn(ctx, r, rec.Saved.Base, task.GetFollows())
+	return result, err
 }
 
-// keepSaved gives a saved change its refs, and describes it. The steps take a process or a write
-// each, and need nothing of each other, so they run side by side.
-func (h *holder) keepSaved(ctx context.Context, rec *record, task *coordv1.Task) (*coordv1.Work, []string, error) {
-	r := openRepo(ctx, h.env, rec.Checkout)
-	var files, buildsOn []string
-	var told string
-
-	var steps errgroup.Group
-	steps.Go(func() error {
-		refs := change.TaskRefs(rec.TaskID, rec.Saved.Base, rec.Saved.Commit)
-		return r.Git.UpdateRefs(context.WithoutCancel(ctx), "coord: record work", refs...)
-	})
-	steps.Go(func() (err error) {
-		files, err = r.Files(ctx, rec.Saved.Base, rec.Saved.Commit)
-		return err
-	})
-	steps.Go(func() (err error) {
-		buildsOn, err = h.findBuildsOn(ctx, r, rec.Saved.Base, task.GetFollows())
-		return err
-	})
-	steps.Go(func() error {
-		told = h.opts.Told(ctx, h.id, rec.Checkout)
-		return nil
-	})
-	if err := steps.Wait(); err != nil {
-		return nil, nil, err
+// keepSaved gives a task's saved change its refs, and returns the paths that it changes.
+func (r repo) keepSaved(ctx context.Context, rec *record) ([]string, error) {
+	refs := change.TaskRefs(rec.TaskID, rec.Saved.Base, rec.Saved.Commit)
+	if err := r.Git.UpdateRefs(context.WithoutCancel(ctx), "coord: record work", refs...); err != nil {
+		return nil, err
 	}
-
-	work := h.describe(ctx, rec.Checkout, rec.Saved, files)
-	work.Target = h.targetOf(ctx, rec)
-	work.BuildsOn = buildsOn
-	work.ContextHash = told
-	return work, files, nil
+	return r.Files(ctx, rec.Saved.Base, rec.Saved.Commit)
 }
 
 // targetOf returns the branch that a task's work is to land on. Carried work keeps its own.
@@ -111,34 +93,54 @@ func (h *holder) targetOf(ctx context.Context, rec *record) string {
 	return h.targetBranch(ctx, rec.Checkout, rec.Target)
 }
 
-// saveWorktree commits a member's files, and moves the end of its line there.
-func (h *holder) saveWorktree(ctx context.Context, rec *record) error {
-	r := h.worktree(ctx)
-	isPlain := h.hasOnlyEdited(ctx, rec)
-	tip, err := h.commitAll(ctx, "Save the work of task "+rec.TaskID)
+// saveWorktree commits a member's files, and gives them to a task. If the task's change is just that
+// commit, it also does what [repo.keepSaved] would, and returns the paths. Otherwise it returns nil.
+func (h *holder) saveWorktree(ctx context.Context, rec *record) ([]string, error) {
+	if h.hasOnlyEdited(ctx, rec) {
+		return h.saveEdits(ctx, rec)
+	}
+	tip, err := h.commitAll(ctx, saveMessage(rec))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if isPlain {
-		rec.Saved = span{Base: rec.Start, Commit: tip}
-		rec.End = tip
-	} else if err := h.measure(ctx, r, rec, tip); err != nil {
-		return err
+	r := h.worktree(ctx)
+	if err := h.measure(ctx, r, rec, tip); err != nil {
+		return nil, err
 	}
-
 	if rec.Unmerged {
 		if err := r.includeCarried(ctx, rec, tip); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	h.line.End = tip
-	return h.put(ctx, rec)
+	return nil, h.put(ctx, rec)
 }
+
+// saveEdits is [holder.saveWorktree] for the usual task, whose holder has only edited files. A move
+// of HEAD sets off the daemon's watchers, so the step that makes it is the last one that runs git.
+func (h *holder) saveEdits(ctx context.Context, rec *record) ([]string, error) {
+	opts := h.commitOptions(saveMessage(rec))
+	opts.Refs = func(commit string) []git.RefUpdate { return change.TaskRefs(rec.TaskID, rec.Start, commit) }
+	commit, err := worktree.CommitAll(context.WithoutCancel(ctx), opts)
+	if err != nil {
+		return nil, err
+	}
+
+	rec.Saved = span{Base: rec.Start, Commit: commit.ID}
+	rec.End = commit.ID
+	h.line.End = commit.ID
+	if err := h.put(ctx, rec); err != nil || commit.Parent != rec.Start {
+		return nil, err
+	}
+	return commit.Files, nil
+}
+
+func saveMessage(rec *record) string { return "Save the work of task " + rec.TaskID }
 
 // hasOnlyEdited reports whether a member's HEAD is still where its task began. Then the task's
 // change is whatever is uncommitted, and git need not be asked for its base.
 func (h *holder) hasOnlyEdited(ctx context.Context, rec *record) bool {
-	return !rec.Pieced && rec.Start == h.line.End && rec.End == h.line.End &&
+	return !rec.Pieced && !rec.Unmerged && rec.Start == h.line.End && rec.End == h.line.End &&
 		readHead(ctx, h.env, h.member.Path).commit == rec.Start && !isInMidOperation(h.member.Path)
 }
 

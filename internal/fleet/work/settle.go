@@ -87,7 +87,7 @@ func (h *holder) abandon(ctx context.Context, rec *record) error {
 // setAsideLost keeps a member's changes for a task that has gone to another holder, and for which
 // the bus takes no more reports.
 func (h *holder) setAsideLost(ctx context.Context, rec *record) error {
-	if err := h.saveWorktree(ctx, rec); err != nil || rec.Saved.isEmpty() {
+	if _, err := h.saveWorktree(ctx, rec); err != nil || rec.Saved.isEmpty() {
 		return err
 	}
 	_, err := h.keep(ctx, h.worktree(ctx), rec.Saved.Commit)

@@ -61,7 +61,7 @@ func (h *holder) sync(ctx context.Context) (message string, moved bool, _ error)
 		return fmt.Sprintf("%s already has all of %s.", name, target.Branch), false, nil
 	}
 
-	files, err := r.snapshot(ctx, tip)
+	files, err := h.snapshot(ctx)
 	if err != nil {
 		return "", false, err
 	}

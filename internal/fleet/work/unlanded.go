@@ -85,7 +85,7 @@ func (h *holder) lookAtWorktree(ctx context.Context, r repo) (string, error) {
 	if !isCheckout(h.member.Path) {
 		return r.Git.BranchTip(ctx, h.member.Branch), nil
 	}
-	return r.snapshot(ctx, readHead(ctx, h.env, h.member.Path).commit)
+	return h.snapshot(ctx)
 }
 
 // anyCheckout returns a member's repository, also if its worktree is gone.

@@ -1,11 +1,17 @@
 package worktree
 
+// This file commits the files of a worktree that stays in use.
+
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/proc"
@@ -13,37 +19,80 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// CommitAll commits what is uncommitted in the worktree at dir, as a removal does, and returns
-// the commit that then holds all of its files. HEAD and the index end up at that commit. Only a
-// branch of the fleet moves: on any other, which could be a target, HEAD is detached instead.
+// CommitOptions says which worktree to commit, and how. Since and Refs can be left out.
+type CommitOptions struct {
+	// Env is the caller's environment, so that git has the caller's settings and filters.
+	Env proc.Env
+	// Dir is the top of the worktree.
+	Dir string
+	// Agent is the name of the author.
+	Agent   string
+	Message string
+	// Since is the commit at which the worktree was last saved. What the agent has committed after
+	// that is searched too for files whose filter is gone.
+	Since string
+	// Refs returns other refs to update in the same step as HEAD. It is not called if HEAD stays.
+	Refs func(commit string) []git.RefUpdate
+}
+
+// A Commit is the result of [CommitAll].
+type Commit struct {
+	// ID is the commit that holds all of the worktree's files.
+	ID string
+	// Files are the paths in which it differs from Parent. Both are empty unless it is new, and they
+	// were found on the way.
+	Parent string
+	Files  []string
+}
+
+// CommitAll commits what is uncommitted in a worktree, as a removal does. HEAD and the index end up
+// at the result. Only a branch of the fleet moves: on any other, which could be a target, HEAD is
+// detached instead.
 //
-// It concludes a merge whose conflicts are resolved on disk. During a rebase or the like, or while
-// conflict markers are left, it changes nothing and fails with Refused.
-func CommitAll(ctx context.Context, env proc.Env, dir, agent, message string) (string, error) {
-	gitDir := workspace.GitDirOf(dir)
-	if gitDir == "" {
-		return "", errcode.Refused.Errorf(
-			"there is no worktree at %s; run `git worktree repair` there if its repository has moved", dir)
+// It concludes a merge whose conflicts are resolved on disk. It changes nothing and fails with Refused
+// during a rebase or the like, while conflict markers are left, and if a changed file's filter is gone.
+func CommitAll(ctx context.Context, opts CommitOptions) (Commit, error) {
+	c, err := newCommitter(ctx, opts)
+	if err != nil {
+		return Commit{}, err
 	}
-	if err := checkNoSequence(gitDir); err != nil {
-		return "", err
+	defer c.close()
+	if err := checkNoSequence(c.git.GitDir()); err != nil {
+		return Commit{}, err
 	}
 
-	// A sparse checkout's add would refuse the files outside its patterns.
-	g := asAgent(git.ForCaller(env, dir), agent).At(gitDir, dir).WithConfig("core.sparseCheckout=false")
-	scratch, err := makeScratchFolder(g)
+	commit, ok := c.commitFast(ctx)
+	if !ok {
+		commit, err = c.commitSlow(ctx)
+	}
+	if err != nil || commit.ID == c.head.commit {
+		return commit, err
+	}
+	return commit, c.moveHead(ctx, commit.ID)
+}
+
+// Snapshot returns a commit on top of a worktree's HEAD with the files that [CommitAll] would commit,
+// or HEAD itself if there are none. It changes no ref and no index, and so works in mid-rebase too.
+func Snapshot(ctx context.Context, opts CommitOptions) (string, error) {
+	c, err := newCommitter(ctx, opts)
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(scratch)
-
-	c := &committer{git: g, scratch: scratch, message: message}
-	for _, step := range []func(context.Context) error{c.readHead, c.commitStaged, c.commitDisk, c.moveHead} {
-		if err := step(ctx); err != nil {
-			return "", err
-		}
+	defer c.close()
+	if err := c.readHead(ctx); err != nil {
+		return "", err
 	}
-	return c.last, nil
+
+	g, err := c.copyIndex(nextIndex)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) { // With no index, git reads all files afresh.
+		return "", err
+	}
+	g = g.WithConfig("core.splitIndex=false")
+	if _, err := stageAll(ctx, g); err != nil {
+		return "", err
+	}
+	rememberFilters(ctx, g)
+	return commitIndex(ctx, g, c.head.commit, opts.Message)
 }
 
 // asAgent returns a runner whose commits are in an agent's name, and not in the user's.
@@ -51,27 +100,49 @@ func asAgent(g git.Runner, agent string) git.Runner {
 	return g.WithIdentity("agent "+agent, strings.ToLower(agent)+"@coord.invalid")
 }
 
-// makeScratchFolder returns a new folder that no other call uses.
-func makeScratchFolder(g git.Runner) (string, error) {
-	if err := os.MkdirAll(scratchPath(g, ""), 0o700); err != nil {
-		return "", err
-	}
-	return os.MkdirTemp(scratchPath(g, ""), "commit")
+// nextIndex names the copy of the index that is going to replace it.
+const nextIndex = "index"
+
+// A committer works on copies of the index until its last step. So a failure changes nothing, and a
+// lock that a killed git left does not stop it.
+type committer struct {
+	opts    CommitOptions
+	git     git.Runner
+	scratch string // a folder that no other call uses
+	head    head
 }
 
-// A committer is one call of [CommitAll]. Until its last step it works on a copy of the
-// index, so a failure changes nothing, and a lock that a killed git left does not stop it.
-type committer struct {
-	git     git.Runner
-	scratch string // the folder for the copy of the index
-	message string
+// A head is where a worktree stands.
+type head struct {
+	commit  string
+	tree    string
+	ref     string   // the full name of its branch, or "HEAD"
+	merging []string // the commits of a merge that is under way
+}
 
-	head    string
-	headRef string   // the full name of HEAD's branch, or "HEAD"
-	merging []string // the commits of a merge that is under way, until a commit has them as parents
+func newCommitter(ctx context.Context, opts CommitOptions) (*committer, error) {
+	gitDir := workspace.GitDirOf(opts.Dir)
+	if gitDir == "" {
+		return nil, errcode.Refused.Errorf(
+			"there is no worktree at %s; run `git worktree repair` there if its repository has moved", opts.Dir)
+	}
+	g := asAgent(git.ForCaller(opts.Env, opts.Dir), opts.Agent).At(gitDir, opts.Dir)
+	// A sparse checkout's add would refuse the files outside its patterns.
+	g = g.WithConfig("core.sparseCheckout=false")
+	g, err := guardLostFilters(ctx, g, opts.Since)
+	if err != nil {
+		return nil, err
+	}
 
-	last     string // head, or the newest commit on top of it
-	lastTree string
+	if err := os.MkdirAll(scratchPath(g, ""), 0o700); err != nil {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp(scratchPath(g, ""), "commit")
+	return &committer{opts: opts, git: g, scratch: scratch}, err
+}
+
+func (c *committer) close() {
+	_ = os.RemoveAll(c.scratch) // It holds only copies.
 }
 
 func (c *committer) readHead(ctx context.Context) error {
@@ -79,60 +150,56 @@ func (c *committer) readHead(ctx context.Context) error {
 	if err != nil {
 		return errcode.Refused.Errorf("the worktree at %s is on no commit; switch back to its branch: %w", c.git.Dir(), err)
 	}
-	c.head = lines[0]
-	c.last = lines[0]
-	c.lastTree = lines[1]
-	c.headRef = lines[2]
-	c.merging = mergeHeads(c.git.GitDir())
+	c.head = head{commit: lines[0], tree: lines[1], ref: lines[2], merging: mergeHeads(c.git.GitDir())}
 	return nil
 }
 
-func (c *committer) indexPath() string { return filepath.Join(c.scratch, "index") }
-
 // copyIndex returns a runner with a fresh copy of the index. See the function [copyIndex] for
 // why that is a hard link.
-func (c *committer) copyIndex() (git.Runner, error) {
-	if err := os.RemoveAll(c.indexPath()); err != nil {
+func (c *committer) copyIndex(name string) (git.Runner, error) {
+	path := filepath.Join(c.scratch, name)
+	if err := os.RemoveAll(path); err != nil {
 		return git.Runner{}, err
 	}
-	return c.git.WithIndex(c.indexPath()), os.Link(filepath.Join(c.git.GitDir(), "index"), c.indexPath())
+	return c.git.WithIndex(path), os.Link(filepath.Join(c.git.GitDir(), "index"), path)
 }
 
-// commitStaged gives what is staged a commit of its own, since the files may have changed again.
-func (c *committer) commitStaged(ctx context.Context) error {
-	g, err := c.copyIndex()
-	if err != nil {
+// commitFast commits an ordinary worktree. It runs a plain `git add --all` at once, and looks meanwhile
+// for what would make that wrong. It reports false if it finds any, or if anything fails.
+func (c *committer) commitFast(ctx context.Context) (_ Commit, ok bool) {
+	var staged, onDisk string
+	var hidden []string
+	var steps errgroup.Group
+	steps.Go(func() (err error) {
+		onDisk, err = c.writeTreeOfDisk(ctx)
 		return err
-	}
-	tree, err := g.Run(ctx, "write-tree")
-	if err != nil { // The usual cause is a conflict.
-		if err := stageResolved(ctx, g); err != nil {
+	})
+	steps.Go(func() (err error) {
+		hidden, err = hiddenFiles(ctx, c.git)
+		return err
+	})
+	steps.Go(func() (err error) {
+		rememberFilters(ctx, c.git)
+		if err := c.readHead(ctx); err != nil {
 			return err
 		}
-		tree, err = g.Run(ctx, "write-tree")
-	}
-	if err != nil {
+		staged, err = c.writeTreeOfIndex(ctx)
 		return err
+	})
+	if steps.Wait() != nil || len(hidden) > 0 {
+		return Commit{}, false
 	}
-	return c.commit(ctx, tree)
+
+	parent, err := c.commitStaged(ctx, staged)
+	if err != nil || onDisk == staged {
+		return Commit{ID: parent}, err == nil
+	}
+	return c.commitIfOrdinary(ctx, parent, onDisk)
 }
 
-// commitDisk commits the files. Nested repositories are rare, and looking for them takes a walk
-// of its own, so it does that only if a plain add has failed or has staged one.
-func (c *committer) commitDisk(ctx context.Context) error {
-	tree, err := c.addPlainly(ctx)
-	if err != nil || c.addsRepository(ctx, tree) {
-		tree, err = c.addAroundRepositories(ctx)
-	}
+func (c *committer) writeTreeOfDisk(ctx context.Context) (string, error) {
+	g, err := c.copyIndex(nextIndex)
 	if err != nil {
-		return err
-	}
-	return c.commit(ctx, tree)
-}
-
-func (c *committer) addPlainly(ctx context.Context) (tree string, _ error) {
-	g := c.git.WithIndex(c.indexPath())
-	if err := unhideChanges(ctx, g); err != nil {
 		return "", err
 	}
 	if _, err := g.Run(ctx, "add", "--all"); err != nil {
@@ -141,60 +208,89 @@ func (c *committer) addPlainly(ctx context.Context) (tree string, _ error) {
 	return g.Run(ctx, "write-tree")
 }
 
-// addsRepository reports whether tree may have a pointer to a repository that the last commit lacks.
-func (c *committer) addsRepository(ctx context.Context, tree string) bool {
-	if tree == c.lastTree {
-		return false
-	}
-	added, err := c.git.Lines(ctx, "diff-tree", "-r", "--diff-filter=A", "--ignore-submodules=none", c.lastTree, tree)
-	return err != nil || slices.ContainsFunc(added, func(line string) bool {
-		return strings.HasPrefix(line, ":000000 160000 ")
-	})
-}
-
-func (c *committer) addAroundRepositories(ctx context.Context) (tree string, _ error) {
-	g, err := c.copyIndex()
+func (c *committer) writeTreeOfIndex(ctx context.Context) (string, error) {
+	g, err := c.copyIndex("staged")
 	if err != nil {
-		return "", err
-	}
-	if _, err := stageAll(ctx, g); err != nil {
 		return "", err
 	}
 	return g.Run(ctx, "write-tree")
 }
 
-// commit puts tree on top of the last commit, unless that would record nothing.
-func (c *committer) commit(ctx context.Context, tree string) error {
-	if tree == c.lastTree && len(c.merging) == 0 {
-		return nil
+// commitStaged gives the tree of the index a commit of its own, since the files may have changed
+// again. It returns HEAD if that would record nothing.
+func (c *committer) commitStaged(ctx context.Context, tree string) (string, error) {
+	if tree == c.head.tree && len(c.head.merging) == 0 {
+		return c.head.commit, nil
 	}
-	commit, err := c.git.CommitTree(ctx, tree, c.message, append([]string{c.last}, c.merging...)...)
-	if err != nil {
-		return err
-	}
-	c.last = commit
-	c.lastTree = tree
-	c.merging = nil
-	return nil
+	return c.git.CommitTree(ctx, tree, c.opts.Message, append([]string{c.head.commit}, c.head.merging...)...)
 }
 
-// moveHead makes the new commits the worktree's own. If it is killed between two of its
-// steps, the next call ends with the same files.
-func (c *committer) moveHead(ctx context.Context) error {
-	if c.last == c.head {
-		return nil
+// commitIfOrdinary commits the tree of a plain add. It reports false if that has a change which
+// [stageAll] might leave out.
+func (c *committer) commitIfOrdinary(ctx context.Context, parent, tree string) (_ Commit, ok bool) {
+	commit := Commit{Parent: parent}
+	var changes []git.Change
+	var steps errgroup.Group
+	steps.Go(func() (err error) {
+		commit.ID, err = c.git.CommitTree(ctx, tree, c.opts.Message, parent)
+		return err
+	})
+	steps.Go(func() (err error) {
+		changes, err = c.git.DiffTrees(ctx, parent, tree)
+		return err
+	})
+	if steps.Wait() != nil {
+		return Commit{}, false
 	}
-	// A git that is killed leaves a lock.
-	ctx = context.WithoutCancel(ctx)
 
-	args := []string{"update-ref", "-m", "commit: saved by coord"}
-	if !IsFleetBranch(c.headRef) {
-		args = append(args, "--no-deref")
+	for _, change := range changes {
+		commit.Files = append(commit.Files, change.Path)
 	}
-	if _, err := c.git.Run(ctx, append(args, "HEAD", c.last, c.head)...); err != nil {
+	hasRepository := slices.ContainsFunc(changes, git.Change.IsSubmodule)
+	return commit, !hasRepository && len(Copied(c.git.Dir(), commit.Files)) == 0
+}
+
+// commitSlow commits any worktree, one step after the other.
+func (c *committer) commitSlow(ctx context.Context) (Commit, error) {
+	if err := c.readHead(ctx); err != nil {
+		return Commit{}, err
+	}
+	g, err := c.copyIndex(nextIndex)
+	if err != nil {
+		return Commit{}, err
+	}
+	if err := stageResolved(ctx, g); err != nil {
+		return Commit{}, err
+	}
+	staged, err := g.Run(ctx, "write-tree")
+	if err != nil {
+		return Commit{}, err
+	}
+	parent, err := c.commitStaged(ctx, staged)
+	if err != nil {
+		return Commit{}, err
+	}
+
+	if _, err := stageAll(ctx, g); err != nil {
+		return Commit{}, err
+	}
+	id, err := commitIndex(ctx, g, parent, c.opts.Message)
+	return Commit{ID: id}, err
+}
+
+// moveHead makes a new commit the worktree's own. If it is killed between two of its
+// steps, the next call ends with the same files.
+func (c *committer) moveHead(ctx context.Context, commit string) error {
+	ctx = context.WithoutCancel(ctx) // A git that is killed leaves a lock.
+
+	updates := []git.RefUpdate{{Name: "HEAD", ID: commit, OldID: c.head.commit, NoDeref: !IsFleetBranch(c.head.ref)}}
+	if c.opts.Refs != nil {
+		updates = append(updates, c.opts.Refs(commit)...)
+	}
+	if err := c.git.UpdateRefs(ctx, "commit: saved by coord", updates...); err != nil {
 		return err
 	}
-	if err := os.Rename(c.indexPath(), filepath.Join(c.git.GitDir(), "index")); err != nil {
+	if err := os.Rename(filepath.Join(c.scratch, nextIndex), filepath.Join(c.git.GitDir(), "index")); err != nil {
 		return err
 	}
 	return forgetMerge(ctx, c.git)

@@ -9,7 +9,12 @@ import (
 )
 
 func (r *rig) commitAll() (string, error) {
-	return worktree.CommitAll(r.t.Context(), r.Env, r.tree.Path, "ada", "-Save")
+	commit, err := worktree.CommitAll(r.t.Context(), r.commitOptions())
+	return commit.ID, err
+}
+
+func (r *rig) commitOptions() worktree.CommitOptions {
+	return worktree.CommitOptions{Env: r.Env, Dir: r.tree.Path, Agent: "ada", Message: "-Save", Since: r.tree.Base}
 }
 
 // expect fails unless a script in the worktree prints want.
@@ -81,5 +86,38 @@ func TestCommitAllRefusesWithTheCauseAndChangesNothing(t *testing.T) {
 			}
 			r.expect(state, before)
 		})
+	}
+}
+
+func TestNoSaveTakesBackASubmoduleThatCouldNotFollow(t *testing.T) {
+	r := newRig(t)
+	r.sh(r.tree.Path, `git submodule -q update --init
+		git update-index --cacheinfo "160000,$(git rev-parse HEAD),vendor/lib"; git commit -qm Bump; echo x > file`)
+	snapshot := must(worktree.Snapshot(t.Context(), r.commitOptions()))
+	r.expect("git diff --name-only HEAD "+snapshot, "file")
+	must(r.commitAll())
+	r.expect("git diff --name-only HEAD~ HEAD; echo x > other", "file")
+
+	r.remove()
+	if changed := r.sh(r.repo, "git diff --name-only fleet/ada~ fleet/ada"); changed != "other\n" {
+		t.Errorf("the removal has saved %q", changed)
+	}
+}
+
+func TestNoSaveTakesInACopyThatIsNoLongerIgnored(t *testing.T) {
+	r := newRig(t)
+	r.sh(r.repo, "echo secret > env.local; echo env.local > .worktreeinclude")
+	r.expectWarnings(worktree.Prepare(t.Context(), r.Env, r.repo, r.tree.Path))
+	r.sh(r.tree.Path, "echo node_modules > .gitignore; echo more >> env.local")
+	snapshot := must(worktree.Snapshot(t.Context(), r.commitOptions()))
+	r.expect("git diff --name-only HEAD "+snapshot, ".gitignore")
+	must(r.commitAll())
+
+	r.remove()
+	if changed := r.sh(r.repo, "git diff --name-only main fleet/ada"); changed != ".gitignore\n" {
+		t.Errorf("the branch changes %q", changed)
+	}
+	if !strings.Contains(r.textBelow(r.Kept), "secret\nmore") {
+		t.Error("the edited copy is lost")
 	}
 }

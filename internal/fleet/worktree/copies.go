@@ -13,6 +13,8 @@ import (
 	"slices"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/agentcoord/coord/internal/host/workspace"
 )
 
 // includedFile is in a worktree's git folder, and holds its [copies].
@@ -61,6 +63,18 @@ func (c copies) write(gitDir string) error {
 		return err
 	}
 	return renameio.WriteFile(filepath.Join(gitDir, includedFile), data.Bytes(), 0o600, renameio.WithTempDir(gitDir))
+}
+
+// Copied returns those of a worktree's paths that were copied into it, because .worktreeinclude lists them.
+func Copied(dir string, paths []string) []string {
+	made := readCopies(workspace.GitDirOf(dir))
+	var copied []string
+	for _, path := range paths {
+		if _, isCopy := made.Stamps[path]; isCopy {
+			copied = append(copied, path)
+		}
+	}
+	return copied
 }
 
 // dropCopies deletes the copied files that still equal their originals, so that they are not kept.

@@ -43,6 +43,12 @@ func exists(file string) bool {
 	return err == nil
 }
 
+// isRegular reports whether a path is a file, and not a link to one.
+func isRegular(file string) bool {
+	info, err := os.Lstat(file)
+	return err == nil && info.Mode().IsRegular()
+}
+
 // isBelow reports whether a path, or the name of a ref, is inside folder.
 func isBelow(file, folder string) bool { return strings.HasPrefix(file, folder+"/") }
 

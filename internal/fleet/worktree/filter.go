@@ -34,7 +34,9 @@ func readFilters(ctx context.Context, g git.Runner) filters {
 	for _, setting := range settings {
 		key, command, _ := strings.Cut(setting, "\n")
 		name := key[len("filter."):strings.LastIndex(key, ".")]
-		found[name] += " " + command
+		if command != "" {
+			found[name] += " " + command
+		}
 	}
 	return found
 }
@@ -90,6 +92,9 @@ func linkFromCommonDir(gitDir string, isWanted func(name string) bool) (links []
 // checkOut fills a worktree that has no files yet. Git gives up on all files when a filter fails on
 // one, so this first checks them out as they are stored, and then applies one filter at a time.
 func (f filters) checkOut(ctx context.Context, g git.Runner) (warnings, error) {
+	if err := f.remember(g.GitDir()); err != nil {
+		return nil, err
+	}
 	linkFromCommonDir(g.GitDir(), f.mention)
 	if _, err := f.off(g).Run(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules"); err != nil {
 		return nil, err
@@ -126,21 +131,30 @@ func (f filters) pathsByFilter(ctx context.Context, g git.Runner) (map[string][]
 	if err != nil {
 		return nil, err
 	}
-	out, err := g.WithStdin(tracked, "\x00").Run(ctx, "check-attr", "-z", "--stdin", "filter")
+	groups, err := groupByFilter(ctx, g, tracked)
 
 	paths := map[string][]string{}
-	// Each answer is a path, the name of the attribute and its value.
-	for fields := strings.Split(out, "\x00"); len(fields) >= 3; fields = fields[3:] {
-		path := fields[0]
-		name := fields[2]
-		if f[name] == "" {
-			continue
-		}
-		if info, err := os.Lstat(filepath.Join(g.Dir(), path)); err == nil && info.Mode().IsRegular() {
-			paths[name] = append(paths[name], path)
+	for name := range f {
+		for _, path := range groups[name] {
+			if isRegular(filepath.Join(g.Dir(), path)) {
+				paths[name] = append(paths[name], path)
+			}
 		}
 	}
 	return paths, err
+}
+
+// groupByFilter returns paths by the value of their attribute "filter".
+func groupByFilter(ctx context.Context, g git.Runner, paths []string) (map[string][]string, error) {
+	out, err := g.WithStdin(paths, "\x00").Run(ctx, "check-attr", "-z", "--stdin", "filter")
+
+	groups := map[string][]string{}
+	// Each answer is a path, the name of the attribute and its value.
+	for fields := strings.Split(out, "\x00"); len(fields) >= 3; fields = fields[3:] {
+		name := fields[2]
+		groups[name] = append(groups[name], fields[0])
+	}
+	return groups, err
 }
 
 // applyFilter checks out paths again. If their filter fails, it may need a file that its commands do not

@@ -1,6 +1,7 @@
 package worktree_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -87,5 +88,63 @@ func TestAWorktreeStartsFromAnyCommitAndLandsOnTheMainCheckoutsBranch(t *testing
 	r.expect("git log --format=%s", "Start")
 	if r.tree.Target != "main" {
 		t.Errorf("the target is %q", r.tree.Target)
+	}
+}
+
+// lock is what `git-crypt lock` does to the settings. The secret is made old first, so that git trusts its time.
+const lock = `touch -t 200001010000 secret; git status -s; git config --remove-section filter.vault; `
+
+func TestNoSaveStoresAFileWhoseFilterIsGone(t *testing.T) {
+	for name, script := range map[string]string{
+		"edited":    "echo leak > secret",
+		"new":       "echo leak > secret2",
+		"hidden":    "git update-index --assume-unchanged secret; echo leak > secret",
+		"staged":    "echo leak > secret; git add secret",
+		"committed": "echo leak > secret; git commit -qam Leak; echo leak > secret2",
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.sh(r.repo, "key=vault/key"+encrypted)
+			must(r.addBob(""))
+			r.sh(r.tree.Path, lock+script)
+			before := strings.TrimSpace(r.sh(r.tree.Path, "git rev-parse HEAD"))
+
+			_, commitErr := r.commitAll()
+			_, snapshotErr := worktree.Snapshot(t.Context(), r.commitOptions())
+			for _, said := range []string{fmt.Sprint(commitErr), fmt.Sprint(snapshotErr), r.remove().String()} {
+				if !strings.Contains(said, `filter "vault"`) || !strings.Contains(said, "git-crypt unlock") {
+					t.Errorf("got %s", said)
+				}
+			}
+			r.expect("git rev-parse HEAD", before)
+
+			r.sh(r.tree.Path, "git config filter.vault.clean ~/cipher; git add --renormalize .")
+			must(r.commitAll())
+			r.expect("git grep leak HEAD || git grep -h yrnx HEAD | uniq", "yrnx")
+		})
+	}
+}
+
+func TestAFilterThatIsGoneStopsOnlyItsOwnFiles(t *testing.T) {
+	r := newRig(t)
+	r.sh(r.repo, "key=vault/key"+encrypted)
+	must(r.addBob(""))
+	r.sh(r.tree.Path, lock+"echo x > file")
+	must(r.commitAll())
+	r.expect("git diff --name-only main HEAD", "file")
+
+	r.sh(r.tree.Path, "echo leak > secret; git commit -qam Leak")
+	if _, err := r.commitAll(); errcode.Of(err) != errcode.Refused {
+		t.Errorf("a secret that the agent has committed gives %v", err)
+	}
+}
+
+func TestAFilterThatCameAfterTheWorktreeIsMissedToo(t *testing.T) {
+	r := newRig(t)
+	r.sh(r.tree.Path, "git config filter.vault.clean 'tr a-z n-za-m'; echo 'secret filter=vault' > .gitattributes; echo a > secret")
+	must(r.commitAll())
+	r.sh(r.tree.Path, lock+"echo leak > secret")
+	if _, err := r.commitAll(); errcode.Of(err) != errcode.Refused {
+		t.Errorf("got %v", err)
 	}
 }

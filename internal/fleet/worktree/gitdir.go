@@ -18,7 +18,7 @@ var (
 	// internalFiles hold no work, or are accounted for by other means.
 	internalFiles = []string{
 		"commondir", "gitdir", "index", "sharedindex.*", "*.lock", "fsmonitor--daemon*", "reftable", "modules",
-		scratchDir, includedFile, copiedFile,
+		scratchDir, includedFile, copiedFile, filtersFile,
 		// Only a submodule's git folder has these.
 		"objects", "lfs", "config", "description", "packed-refs", "shallow", "gc.log", "logs/refs/remotes",
 		"hooks/*.sample", "info/exclude", "info/refs",

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/agentcoord/coord/internal/host/git"
 )
@@ -55,6 +54,12 @@ func takeSnapshot(ctx context.Context, g git.Runner, onDisk bool, message string
 	// In a sparse checkout, add would refuse the files outside the patterns.
 	g = g.WithIndex(index).WithConfig("core.sparseCheckout=false")
 	s := snapshot{git: g, head: g.ResolveCommit(ctx, "HEAD")}
+	if onDisk {
+		g, err = guardLostFilters(ctx, g, s.head)
+		if err != nil {
+			return s, err
+		}
+	}
 
 	staged, err := g.Index(ctx)
 	if err != nil {
@@ -109,57 +114,6 @@ func commitConflicts(ctx context.Context, g git.Runner, entries []git.IndexEntry
 	return commitIndex(ctx, g, "", "Save an index with conflicts")
 }
 
-// stageAll stages all that git does not ignore, except nested repositories, which it
-// returns. Git would stage only a pointer to each, and refuses one that has no commit.
-func stageAll(ctx context.Context, g git.Runner) (nested []string, _ error) {
-	if err := unhideChanges(ctx, g); err != nil {
-		return nil, err
-	}
-	untracked, err := g.Items(ctx, "ls-files", "-z", "--others", "--exclude-standard")
-	if err != nil {
-		return nil, err
-	}
-
-	args := []string{"add", "--all", "--", "."}
-	for _, path := range untracked {
-		if path, isRepository := strings.CutSuffix(path, "/"); isRepository {
-			nested = append(nested, path)
-			args = append(args, ":(exclude,literal)"+path)
-		}
-	}
-	_, err = g.Run(ctx, args...)
-	return nested, err
-}
-
-// unhideChanges clears the bits assume-unchanged and skip-worktree, which make git overlook
-// changes to a file. Files that are not on disk keep their bits, or a sparse checkout would
-// look like a mass deletion.
-func unhideChanges(ctx context.Context, g git.Runner) error {
-	items, err := g.Items(ctx, "ls-files", "-z", "-v")
-	if err != nil {
-		return err
-	}
-	var hidden []string
-	for _, item := range items {
-		tag, path, _ := strings.Cut(item, " ")
-		isHidden := tag == "h" || tag == "S" || tag == "s"
-		if isHidden && exists(filepath.Join(g.Dir(), path)) {
-			hidden = append(hidden, path)
-		}
-	}
-	if len(hidden) == 0 {
-		return nil
-	}
-
-	// One call heeds only one of the two flags.
-	for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
-		if _, err := g.WithStdin(hidden, "\x00").Run(ctx, "update-index", flag, "-z", "--stdin"); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // commitIndex returns a new commit of the index on top of parent, which may be "". If parent
 // has the same files, it returns parent.
 func commitIndex(ctx context.Context, g git.Runner, parent, message string) (string, error) {
@@ -167,16 +121,13 @@ func commitIndex(ctx context.Context, g git.Runner, parent, message string) (str
 	if err != nil {
 		return "", err
 	}
-
-	args := []string{"commit-tree", "--no-gpg-sign", "-m", message, tree}
 	if parent != "" {
 		parentTree, err := g.Run(ctx, "rev-parse", parent+"^{tree}")
 		if err != nil || parentTree == tree {
 			return parent, err
 		}
-		args = append(args, "-p", parent)
 	}
-	return g.Run(ctx, args...)
+	return g.CommitTree(ctx, tree, message, parent)
 }
 
 // putOnBranch makes the worktree's branch lead to the snapshot, or else a new branch,

@@ -49,6 +49,9 @@ func stageResolved(ctx context.Context, g git.Runner) error {
 			paths = append(paths, e.Path)
 		}
 	}
+	if len(paths) == 0 {
+		return nil
+	}
 	paths = slices.Compact(paths)
 
 	unresolved := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
@@ -63,7 +66,7 @@ func stageResolved(ctx context.Context, g git.Runner) error {
 }
 
 func hasConflictMarkers(file string) bool {
-	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
+	if !isRegular(file) {
 		return false
 	}
 	text, _ := os.ReadFile(file) // If it cannot be read, git cannot stage it either, and says so.

@@ -55,6 +55,8 @@ type RefUpdate struct {
 	ID   string
 	// OldID, unless it is empty, makes the update fail if the ref points elsewhere.
 	OldID string
+	// NoDeref replaces a symbolic ref, such as HEAD, and leaves the ref that it names.
+	NoDeref bool
 }
 
 // UpdateRefs makes all the updates or none, and gives reason to their reflogs. A kill can still
@@ -62,6 +64,9 @@ type RefUpdate struct {
 func (r Runner) UpdateRefs(ctx context.Context, reason string, updates ...RefUpdate) error {
 	var fields []string
 	for _, u := range updates {
+		if u.NoDeref {
+			fields = append(fields, "option no-deref")
+		}
 		fields = append(fields, "update "+u.Name, u.ID, u.OldID)
 	}
 	_, err := r.WithStdin(fields, "\x00").Run(ctx, "update-ref", "-m", reason, "-z", "--stdin")

@@ -105,7 +105,7 @@ type IndexEntry struct {
 }
 
 // IsSubmodule reports whether the entry pins a commit of another repository.
-func (e IndexEntry) IsSubmodule() bool { return e.Mode == "160000" }
+func (e IndexEntry) IsSubmodule() bool { return e.Mode == submoduleMode }
 
 // IsUnmerged reports whether the entry is one side of a conflict.
 func (e IndexEntry) IsUnmerged() bool { return e.Stage != "0" }
