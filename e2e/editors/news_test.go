@@ -105,7 +105,7 @@ func TestARequestWithNoTaskIDKeepsTheTaskOpen(t *testing.T) {
 }
 
 func TestASlowCheckThatFailsWakesItsAuthor(t *testing.T) {
-	withEachVendor(t, func(t *testing.T, p *project, ann *worker) {
+	withEachVendor(t, func(_ *testing.T, p *project, ann *worker) {
 		gate := filepath.Join(p.w.Home, "gate")
 		p.w.Exec("mkfifo", gate)
 		ann.script("Write a test", ann.write("slow_test.sh", "cat "+gate+"; false\n"), complete())

@@ -38,13 +38,14 @@ type project struct {
 func newProject(t *testing.T, w *editors.World, roles ...string) *project {
 	t.Helper()
 	p := &project{t: t, w: w, chats: map[string]*model.Chat{}}
-	config := "[land]\ncheck = \"sh check.sh\"\n"
+	var config strings.Builder
+	config.WriteString("[land]\ncheck = \"sh check.sh\"\n")
 	for _, role := range roles {
 		p.chats[role] = w.Model.Script()
 		command := strings.Join(w.Command(role), " ")
-		config += fmt.Sprintf("[roles.%s]\ncommand = %q\nprompt = %q\n", role, command, p.chats[role].Prompt+".")
+		fmt.Fprintf(&config, "[roles.%s]\ncommand = %q\nprompt = %q\n", role, command, p.chats[role].Prompt+".")
 	}
-	w.Write(".coord.toml", config)
+	w.Write(".coord.toml", config.String())
 	w.Write("check.sh", checkScript)
 	w.Write("README", "Functions: none\n")
 	w.Write("AGENTS.md", firstRules)
