@@ -58,7 +58,7 @@ func (r *repository) measureConflicts(ctx context.Context, agents int) (float64,
 			return 0, err
 		}
 		// This returns once all earlier edits have been looked at.
-		if err := r.Coord(ctx, "conflicts"); err != nil && i == 0 && agents == 10 {
+		if err := r.Coord(ctx, "conflicts"); err != nil {
 			return 0, err
 		}
 

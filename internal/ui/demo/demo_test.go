@@ -85,7 +85,7 @@ func TestTheWholeStory(t *testing.T) {
 	r.await("backend", "fetch_status", "approved")
 	r.await("reviewer", "get_context", "+Keep prices in whole cents")
 	r.await("you", "coord who", "stale: AGENTS.md changed")
-	r.await("backend", "read_messages", "a page must have 50 orders")
+	r.await("backend", "update_task", "a page must have 50 orders")
 	r.await("planner", "read_messages", "is completed")
 	r.await("you", "git log", "Coord-Agent: backend")
 	r.ends(0)

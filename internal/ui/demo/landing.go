@@ -51,9 +51,8 @@ func (p *player) failCheck(a *agent, task string) {
 	p.scene = "The check: a task is not completed until its code passes"
 	a.commit("size = 5\n", "Add paging")
 	refused := a.try("update_task", args{"task_id": task, "status": "completed"})
-	p.expect(refused.Task.Status != "completed", "the check to fail")
-	a.showCall("update_task to completed", refused.Task.Status)
-	a.read()
+	p.expect(refused.Task.Check.State == "failed", "the check to fail")
+	a.showCall("update_task to completed", refused.Error+"\n"+refused.Task.Check.Output)
 	a.commit("size = 50\n", "Mend the page size")
 }
 

@@ -47,9 +47,12 @@ type toolResult struct {
 	Reserved   []string
 	Released   []string
 	Notices    []string
-	Task       struct{ Status string }
-	Messages   []struct{ From, Text string }
-	Changes    []struct{ Patch string }
+	Task       struct {
+		Status string
+		Check  struct{ State, Output string }
+	}
+	Messages []struct{ From, Text string }
+	Changes  []struct{ Patch string }
 }
 
 func (p *player) launch(name, dir string) *agent {
