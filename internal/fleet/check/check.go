@@ -110,8 +110,8 @@ func (r *Runner) run(ctx context.Context, req Request) Result {
 		return needsPerson("", "the check has no ports: %v", err)
 	}
 	env := program.NeutralEnv(req.Env).With(proc.Env{"COORD_PORT": strconv.Itoa(port), "PWD": scratch.tree()})
-	j := &job{land: land, scratch: scratch, env: env, addProgram: r.opts.AddProgram}
-	return j.judge(ctx, req.Commit, req.Without)
+	c := &checkRun{land: land, scratch: scratch, env: env, addProgram: r.opts.AddProgram}
+	return c.run(ctx, req.Commit, req.Without)
 }
 
 // withoutRunning returns the result for a repository whose check cannot be read, or that has none.

@@ -130,7 +130,7 @@ func (p *pool) removeUnused() {
 	for _, entry := range entries {
 		s := &scratch{dir: filepath.Join(p.dir, entry.Name())}
 		if time.Since(s.lastUsed()) > keepUnused && p.tryTake(entry.Name()) {
-			_ = removeAll(s.dir) // The next check tries again.
+			_ = workspace.RemoveAll(s.dir) // The next check tries again.
 			p.giveBack(s)
 		}
 	}

@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,7 +64,7 @@ func (s *scratch) checkOut(ctx context.Context, env proc.Env, commit string) (wa
 	}
 
 	// An earlier check, or a kill, may have left it in any state.
-	if err := errors.Join(removeAll(s.tree()), removeAll(s.gitDir())); err != nil {
+	if err := errors.Join(workspace.RemoveAll(s.tree()), workspace.RemoveAll(s.gitDir())); err != nil {
 		return nil, err
 	}
 	return s.reset(ctx, env, commit)
@@ -96,7 +95,7 @@ func (s *scratch) reset(ctx context.Context, env proc.Env, commit string) (warni
 
 // resetFiles checks out a commit, less its submodules.
 func (s *scratch) resetFiles(ctx context.Context, g git.Runner, commit string) error {
-	if err := s.outwaitCaches(ctx, g); err != nil {
+	if err := s.waitOutSecond(ctx, g); err != nil {
 		return err
 	}
 	if err := s.link(ctx, g, commit); err != nil {
@@ -147,9 +146,9 @@ func (s *scratch) link(ctx context.Context, g git.Runner, commit string) error {
 
 func writeLine(path, line string) error { return os.WriteFile(path, []byte(line+"\n"), 0o600) }
 
-// outwaitCaches waits for the second in which the last check ended to pass, if that check left any
+// waitOutSecond waits for the second in which the last check ended to pass, if that check left any
 // file. Python and some makes compare times in whole seconds, and would take a cache for up to date.
-func (s *scratch) outwaitCaches(ctx context.Context, g git.Runner) error {
+func (s *scratch) waitOutSecond(ctx context.Context, g git.Runner) error {
 	nextSecond := s.lastUsed().Truncate(time.Second).Add(time.Second + clockSlack)
 	wait := time.Until(nextSecond)
 	// A longer wait means that the clock has been set back.
@@ -166,18 +165,4 @@ func (s *scratch) outwaitCaches(ctx context.Context, g git.Runner) error {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-// removeAll deletes a folder, also if a build has made folders in it read-only, as Go's does.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) //nolint:gosec // A folder has to be entered. RemoveAll reports what stays.
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

@@ -95,7 +95,7 @@ func (w *Workspace) Forget() error {
 			return err
 		}
 	}
-	return os.RemoveAll(w.Dir())
+	return RemoveAll(w.Dir())
 }
 
 // checkName refuses a name that is not safe as that of a folder.

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -141,6 +142,11 @@ func TestJoinAndForget(t *testing.T) {
 		if _, err := shop.Join(bad); errcode.Of(err) == errcode.Unknown {
 			t.Errorf("join %q: got %v", bad, err)
 		}
+	}
+	// A check can leave such a folder in its worktree.
+	cache := filepath.Join(shop.Dir(), "cache")
+	if err := errors.Join(os.MkdirAll(filepath.Join(cache, "module"), 0o700), os.Chmod(cache, 0o500)); err != nil {
+		t.Fatal(err)
 	}
 	if err := shop.Forget(); err != nil {
 		t.Fatal(err)
