@@ -56,3 +56,15 @@ func (a *app) printMergeConflicts(resp *coordv1.ListConflictsResponse) {
 		}
 	}
 }
+
+// printConflictNotice tells an agent that has no hooks of its new conflicts. If anything fails, the
+// notice comes with a later command.
+func (a *app) printConflictNotice(ctx context.Context, c *agentsocket.Client) {
+	resp, _ := c.Conflicts().TakeConflictNotice(ctx, &coordv1.TakeConflictNoticeRequest{})
+	if resp.GetNotice() == "" {
+		return
+	}
+	a.errOut.Printf("%s\n", terminal.CleanLine(resp.GetNotice()))
+	settle := &coordv1.SettleConflictNoticeRequest{Receipt: resp.GetReceipt(), Written: true}
+	_, _ = c.Conflicts().SettleConflictNotice(context.WithoutCancel(ctx), settle)
+}

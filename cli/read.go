@@ -69,6 +69,9 @@ func (a *app) read(ctx context.Context, c *agentsocket.Client, req *coordv1.Read
 	if lease != "" { // The messages have been shown, so Ctrl-C must not stop this.
 		_, err = c.Messages().Confirm(context.WithoutCancel(ctx), &coordv1.ConfirmRequest{Lease: lease})
 	}
+	if !req.GetPeek() {
+		a.printConflictNotice(ctx, c)
+	}
 	if resp.GetTimedOut() {
 		return exitTimedOut
 	}

@@ -20,59 +20,59 @@ type agent struct {
 	member *fleet.Member
 }
 
-// A census says who works where on this machine.
-type census struct {
+// A localAgents says who works where on this machine.
+type localAgents struct {
 	// present has the fleet's members and the other agents that are at work, by id.
 	present map[string]agent
 	listed  listing
 }
 
-// findAgents takes a census.
-func (s *Service) findAgents(listed listing) census {
-	c := census{present: map[string]agent{}, listed: listed}
+// findAgents returns those of the fleet and of a listing that work on this machine.
+func (s *Service) findAgents(listed listing) localAgents {
+	l := localAgents{present: map[string]agent{}, listed: listed}
 	ofFleet := map[string]bool{}
 	for _, m := range s.opts.Members.All() {
 		if workspace.GitDirOf(m.Path) != "" {
-			name := cmp.Or(c.listed[m.ID].GetName(), m.Name)
-			c.present[m.ID] = agent{id: m.ID, name: name, checkout: m.Path, member: &m}
+			name := cmp.Or(l.listed[m.ID].GetName(), m.Name)
+			l.present[m.ID] = agent{id: m.ID, name: name, checkout: m.Path, member: &m}
 			ofFleet[m.Path] = true
 		}
 	}
 
 	// A hub's word is not enough to run git in a folder, so it has to be one of the workspace's.
 	checkouts := s.opts.Workspace.Checkouts()
-	for id, a := range c.listed {
+	for id, a := range l.listed {
 		checkout := a.GetCheckout()
 		isHere := isPresent(a) && a.GetHost() == s.host && slices.Contains(checkouts, checkout)
-		_, isMember := c.present[id]
+		_, isMember := l.present[id]
 		if isHere && !isMember && !ofFleet[checkout] && workspace.GitDirOf(checkout) != "" {
-			c.present[id] = agent{id: id, name: a.GetName(), checkout: checkout}
+			l.present[id] = agent{id: id, name: a.GetName(), checkout: checkout}
 		}
 	}
-	return c
+	return l
 }
 
 // byCheckout returns the agents that are present in each checkout.
-func (c census) byCheckout() map[string][]agent {
+func (l localAgents) byCheckout() map[string][]agent {
 	agents := map[string][]agent{}
-	for _, a := range c.present {
+	for _, a := range l.present {
 		agents[a.checkout] = append(agents[a.checkout], a)
 	}
 	return agents
 }
 
 // isAway reports whether an agent is known to have no checkout in the forecast.
-func (c census) isAway(agentID string) bool {
-	_, present := c.present[agentID]
-	return !present && c.listed != nil
+func (l localAgents) isAway(agentID string) bool {
+	_, present := l.present[agentID]
+	return !present && l.listed != nil
 }
 
 // isGoneForGood reports whether an agent is away, and not on the roster either.
-func (c census) isGoneForGood(agentID string) bool {
-	return c.isAway(agentID) && c.listed[agentID] == nil
+func (l localAgents) isGoneForGood(agentID string) bool {
+	return l.isAway(agentID) && l.listed[agentID] == nil
 }
 
 // nameOf returns an agent's present name, or else its former one.
-func (c census) nameOf(agentID, former string) string {
-	return cmp.Or(c.present[agentID].name, former)
+func (l localAgents) nameOf(agentID, former string) string {
+	return cmp.Or(l.present[agentID].name, former)
 }

@@ -1,6 +1,6 @@
 // Package conflicts finds the agents on this machine whose work would not merge, and tells them.
 //
-// One goroutine, [Service.Run], does all the looking. Hooks, moved branches and callers leave it
+// One goroutine, [Service.Run], makes all the forecasts. Hooks, moved branches and callers leave it
 // requests, which it takes all at once, so they cannot pile up. With none it sleeps. Package
 // forecast does the merges. This package owns whose checkout is whose, and who has been told what.
 package conflicts
@@ -42,15 +42,15 @@ type Service struct {
 	// host is this machine's name, as the roster has it.
 	host     string
 	roster   *roster
-	requests *inbox
-	board    *board
+	requests *requestQueue
+	tracker  *tracker
 }
 
 var _ coordv1.DRPCConflictServiceServer = (*Service)(nil)
 
 // Open returns a service that knows what the last daemon found and told. Call it before the fleet runs.
 func Open(ctx context.Context, opts Options) (*Service, error) {
-	board, err := openBoard(ctx, opts.Store)
+	tracker, err := openTracker(ctx, opts.Store)
 	if err != nil {
 		return nil, err
 	}
@@ -59,19 +59,19 @@ func Open(ctx context.Context, opts Options) (*Service, error) {
 		opts:     opts,
 		host:     host,
 		roster:   &roster{client: coordv1.NewDRPCAgentServiceClient(opts.Authority)},
-		requests: newInbox(),
-		board:    board,
+		requests: newRequestQueue(),
+		tracker:  tracker,
 	}
 	opts.Members.OnChange(s.requests.wake)
 	return s, nil
 }
 
-// Run looks for conflicts whenever there is a reason to, until ctx ends.
+// Run refreshes the forecast whenever there is a reason to, until ctx ends.
 func (s *Service) Run(ctx context.Context) error {
-	l := newLookout(s, filepath.Join(s.opts.Workspace.Dir(), "conflicts"))
-	defer l.close()
+	f := newRefresher(s, filepath.Join(s.opts.Workspace.Dir(), "conflicts"))
+	defer f.close()
 	for {
-		l.look(ctx, s.requests.take())
+		f.refresh(ctx, s.requests.take())
 		if !s.requests.await(ctx) {
 			return nil
 		}
@@ -96,19 +96,19 @@ func (s *Service) ListConflicts(
 		}
 	}
 	select {
-	case answer := <-s.requests.lookAfresh(env):
+	case answer := <-s.requests.refreshAll(env):
 		return answer.resp, answer.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-// knownConflicts returns what the last look found, without the agents that have gone since, and
+// knownConflicts returns what the last refresh found, without the agents that have gone since, and
 // with the names that the others have now.
 func (s *Service) knownConflicts(ctx context.Context) []*coordv1.MergeConflict {
-	records := s.board.all()
+	records := s.tracker.all()
 	if len(records) == 0 {
 		return nil
 	}
-	return listConflicts(records, s.findAgents(s.roster.glance(ctx)))
+	return listConflicts(records, s.findAgents(s.roster.listOrCached(ctx)))
 }

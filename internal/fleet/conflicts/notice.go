@@ -23,7 +23,7 @@ const (
 // OfferNotice returns what an agent has yet to be told, with the receipt for [Service.Confirm].
 // Both are empty if there is nothing. It waits for nothing, since every hook calls it.
 func (s *Service) OfferNotice(ctx context.Context, agentID string) (text, receipt string) {
-	o := s.board.openOffer(ctx, agentID)
+	o := s.tracker.openOffer(ctx, agentID)
 	if o == nil {
 		return "", ""
 	}
@@ -32,19 +32,19 @@ func (s *Service) OfferNotice(ctx context.Context, agentID string) (text, receip
 
 // Confirm records that the notice with this receipt has reached its agent.
 func (s *Service) Confirm(ctx context.Context, receipt string) error {
-	o := s.board.findOffer(receipt)
+	o := s.tracker.findOffer(receipt)
 	if o == nil {
 		return nil // It has run out, or the last daemon gave it. The notice only repeats.
 	}
-	defer s.board.closeOffer(o)
+	defer s.tracker.closeOffer(o)
 	// The agent has the notice whether or not the client waits for this.
-	return s.board.markTold(context.WithoutCancel(ctx), o)
+	return s.tracker.markTold(context.WithoutCancel(ctx), o)
 }
 
 // SetSubagentActive says whether the calls in an agent's name are at present a subagent's.
 // The agent never hears what that is told, so meanwhile it gets no notice.
 func (s *Service) SetSubagentActive(agentID string, active bool) {
-	s.board.setSubagentActive(agentID, active)
+	s.tracker.setSubagentActive(agentID, active)
 }
 
 // WatchConflictNotices implements [coordv1.DRPCConflictServiceServer].
@@ -52,7 +52,7 @@ func (s *Service) WatchConflictNotices(
 	_ *coordv1.WatchConflictNoticesRequest, stream coordv1.DRPCConflictService_WatchConflictNoticesStream,
 ) error {
 	for {
-		anyDue, news := s.board.watch()
+		anyDue, news := s.tracker.watch()
 		if err := stream.Send(&coordv1.WatchConflictNoticesResponse{AnyDue: anyDue}); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (s *Service) TakeConflictNotice(
 	ctx context.Context, req *coordv1.TakeConflictNoticeRequest,
 ) (*coordv1.TakeConflictNoticeResponse, error) {
 	resp := &coordv1.TakeConflictNoticeResponse{}
-	if anyDue, _ := s.board.watch(); !anyDue {
+	if anyDue, _ := s.tracker.watch(); !anyDue {
 		return resp, nil
 	}
 	agentID, err := s.roster.idOf(ctx, req.GetCaller())
@@ -87,8 +87,8 @@ func (s *Service) SettleConflictNotice(
 	if req.GetWritten() {
 		return &coordv1.SettleConflictNoticeResponse{}, s.Confirm(ctx, req.GetReceipt())
 	}
-	if o := s.board.findOffer(req.GetReceipt()); o != nil {
-		s.board.closeOffer(o)
+	if o := s.tracker.findOffer(req.GetReceipt()); o != nil {
+		s.tracker.closeOffer(o)
 	}
 	return &coordv1.SettleConflictNoticeResponse{}, nil
 }

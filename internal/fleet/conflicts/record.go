@@ -51,15 +51,15 @@ func without(paths, removed []string) []string {
 // common returns the paths that two sorted lists share.
 func common(a, b []string) []string { return without(a, without(a, b)) }
 
-// findings are the result of a look, in terms of agents.
+// findings are the result of a refresh, in terms of agents.
 type findings struct {
-	agents  census
+	agents  localAgents
 	records map[recordKey]record
 	// unknown has the checkouts whose conflicts may be missing.
 	unknown map[string]error
 }
 
-func newFindings(agents census, checkouts []forecast.Checkout, result forecast.Result) findings {
+func newFindings(agents localAgents, checkouts []forecast.Checkout, result forecast.Result) findings {
 	targets := map[string]string{}
 	for _, c := range checkouts {
 		targets[c.Path] = c.Target
@@ -67,14 +67,17 @@ func newFindings(agents census, checkouts []forecast.Checkout, result forecast.R
 
 	inside := agents.byCheckout()
 	records := map[recordKey]record{}
+	addBetween := func(a, b agent, paths []string) {
+		records[recordKey{agentID: a.id, otherID: b.id}] = record{agentName: a.name, otherName: b.name, paths: paths}
+	}
 	for _, c := range result.Conflicts {
 		for _, a := range inside[c.Checkout] {
 			if c.Other == "" {
 				records[recordKey{agentID: a.id, target: targets[c.Checkout]}] = record{agentName: a.name, paths: c.Paths}
 			}
 			for _, b := range inside[c.Other] {
-				records[recordKey{agentID: a.id, otherID: b.id}] = record{agentName: a.name, otherName: b.name, paths: c.Paths}
-				records[recordKey{agentID: b.id, otherID: a.id}] = record{agentName: b.name, otherName: a.name, paths: c.Paths}
+				addBetween(a, b, c.Paths)
+				addBetween(b, a, c.Paths)
 			}
 		}
 	}
@@ -101,7 +104,7 @@ func (f findings) applyTo(old map[recordKey]record) map[recordKey]record {
 	return next
 }
 
-// isUnknown reports whether the look can say nothing of an agent that may well be there.
+// isUnknown reports whether the refresh can say nothing of an agent that may well be there.
 func (f findings) isUnknown(agentID string) bool {
 	a, present := f.agents.present[agentID]
 	return !present || f.unknown[a.checkout] != nil
@@ -113,7 +116,7 @@ func (k recordKey) involves(is func(agentID string) bool) bool {
 }
 
 // listConflicts returns each conflict among the agents that are there once, in the order of their names.
-func listConflicts(records map[recordKey]record, agents census) []*coordv1.MergeConflict {
+func listConflicts(records map[recordKey]record, agents localAgents) []*coordv1.MergeConflict {
 	var conflicts []*coordv1.MergeConflict
 	for key, r := range records {
 		name := agents.nameOf(key.agentID, r.agentName)

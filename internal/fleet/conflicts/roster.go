@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// shortPatience is how long a hub that is away may hold up what has to be quick.
-	shortPatience = 500 * time.Millisecond
-	// longPatience is the same for a caller who wants the present state.
-	longPatience = 3 * time.Second
+	// shortTimeout is how long a hub that is away may hold up what has to be quick.
+	shortTimeout = 500 * time.Millisecond
+	// longTimeout is the same for a caller who wants the present state.
+	longTimeout = 3 * time.Second
 	// pauseAfterFailure is for how long a hub that did not answer is then left alone.
 	pauseAfterFailure = 5 * time.Second
 )
@@ -29,9 +29,9 @@ type roster struct {
 // A listing has the agents on the roster, by id. It is nil if the bus has never answered.
 type listing map[string]*coordv1.Agent
 
-// ask returns the bus's answer or, with the error, its last one.
-func (r *roster) ask(ctx context.Context, patience time.Duration) (listing, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// list returns the bus's answer or, with the error, its last one.
+func (r *roster) list(ctx context.Context, timeout time.Duration) (listing, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	resp, err := r.client.ListAgents(ctx, &coordv1.ListAgentsRequest{})
 
@@ -49,8 +49,8 @@ func (r *roster) ask(ctx context.Context, patience time.Duration) (listing, erro
 	return r.last, nil
 }
 
-// glance returns the present listing if that is quick, and else the last one.
-func (r *roster) glance(ctx context.Context) listing {
+// listOrCached returns the present listing if that is quick, and else the last one.
+func (r *roster) listOrCached(ctx context.Context) listing {
 	r.mu.Lock()
 	last := r.last
 	isPaused := time.Since(r.failedAt) < pauseAfterFailure
@@ -58,19 +58,19 @@ func (r *roster) glance(ctx context.Context) listing {
 	if isPaused {
 		return last
 	}
-	listed, _ := r.ask(ctx, shortPatience)
+	listed, _ := r.list(ctx, shortTimeout)
 	return listed
 }
 
 // idOf returns the id of a caller's agent, or "" if it has none. It binds and creates no agent.
 func (r *roster) idOf(ctx context.Context, caller *coordv1.Caller) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, longPatience)
+	ctx, cancel := context.WithTimeout(ctx, longTimeout)
 	defer cancel()
 	who, err := r.client.WhoAmI(ctx, &coordv1.WhoAmIRequest{Caller: caller})
 	if err != nil {
 		return "", err
 	}
-	listed, err := r.ask(ctx, longPatience)
+	listed, err := r.list(ctx, longTimeout)
 	if err != nil {
 		return "", err
 	}

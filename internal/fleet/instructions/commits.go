@@ -14,44 +14,44 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// A version is the context of one commit.
-type version struct {
+// A commitContext is the context of one commit.
+type commitContext struct {
 	*snapshot.Bundle
 
 	byID map[string]*coordv1.Resource
 }
 
-func scanVersion(ctx context.Context, contexts Contexts, repo change.Repo, commit string) (version, error) {
+func scanContext(ctx context.Context, contexts Contexts, repo change.Repo, commit string) (commitContext, error) {
 	bundle, err := contexts.ScanCommit(ctx, repo.Git, commit)
 	if err != nil {
-		return version{}, err
+		return commitContext{}, err
 	}
-	return version{Bundle: bundle, byID: snapshot.ByID(bundle.Rows)}, nil
+	return commitContext{Bundle: bundle, byID: snapshot.ByID(bundle.Rows)}, nil
 }
 
-// agrees reports whether two versions have a resource in the same state, or both lack it.
-func (v version) agrees(other version, id string) bool {
+// agrees reports whether two contexts have a resource in the same state, or both lack it.
+func (v commitContext) agrees(other commitContext, id string) bool {
 	return snapshot.SameContent(v.byID[id], other.byID[id])
 }
 
-// differences returns the ids of the resources in which two versions differ, sorted.
-func (v version) differences(other version) []string {
+// differences returns the ids of the resources in which two contexts differ, sorted.
+func (v commitContext) differences(other commitContext) []string {
 	ids := slices.Concat(slices.Collect(maps.Keys(v.byID)), slices.Collect(maps.Keys(other.byID)))
 	ids = slices.DeleteFunc(ids, func(id string) bool { return v.agrees(other, id) })
 	slices.Sort(ids)
 	return slices.Compact(ids)
 }
 
-// anyAgrees reports whether one of the versions has a resource as v has it.
-func (v version) anyAgrees(versions []version, id string) bool {
-	return slices.ContainsFunc(versions, func(other version) bool { return v.agrees(other, id) })
+// anyAgrees reports whether one of the contexts has a resource as v has it.
+func (v commitContext) anyAgrees(scanned []commitContext, id string) bool {
+	return slices.ContainsFunc(scanned, func(other commitContext) bool { return v.agrees(other, id) })
 }
 
-// sharedVersions returns the contexts of the latest commits that a commit shares with a target. Work
+// sharedContexts returns the contexts of the latest commits that a commit shares with a target. Work
 // that has landed counts as shared. There are none if a shallow clone lacks them.
-func sharedVersions(
+func sharedContexts(
 	ctx context.Context, contexts Contexts, repo change.Repo, commit string, target change.Target,
-) ([]version, error) {
+) ([]commitContext, error) {
 	args := []string{"merge-base", "--all", commit, target.Tip}
 	if target.Landed != "" {
 		args = append(args, target.Landed)
@@ -64,14 +64,14 @@ func sharedVersions(
 		return nil, err
 	}
 
-	versions := make([]version, len(bases))
+	scanned := make([]commitContext, len(bases))
 	for i, base := range bases {
-		versions[i], err = scanVersion(ctx, contexts, repo, base)
+		scanned[i], err = scanContext(ctx, contexts, repo, base)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return versions, nil
+	return scanned, nil
 }
 
 // findIncoming returns a row for each resource that has changed on a target, and that the commit head
@@ -80,11 +80,11 @@ func findIncoming(
 	ctx context.Context, contexts Contexts, repo change.Repo, head string, target change.Target,
 ) (snapshot.Bundle, error) {
 	var incoming snapshot.Bundle
-	tip, err := scanVersion(ctx, contexts, repo, target.Tip)
+	tip, err := scanContext(ctx, contexts, repo, target.Tip)
 	if err != nil {
 		return incoming, err
 	}
-	own, err := scanVersion(ctx, contexts, repo, head)
+	own, err := scanContext(ctx, contexts, repo, head)
 	if err != nil {
 		return incoming, err
 	}
@@ -92,7 +92,7 @@ func findIncoming(
 	if len(ids) == 0 {
 		return incoming, nil
 	}
-	shared, err := sharedVersions(ctx, contexts, repo, head, target)
+	shared, err := sharedContexts(ctx, contexts, repo, head, target)
 	if err != nil {
 		return incoming, err
 	}

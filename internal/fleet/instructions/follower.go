@@ -102,7 +102,7 @@ func (f *Follower) Run(ctx context.Context) error {
 	return nil
 }
 
-// round looks at every member, and syncs those that are free. It reports whether another try is due.
+// round updates every member, and syncs those that are free. It reports whether another try is due.
 func (f *Follower) round(ctx context.Context, watcher *change.Watcher) (again bool) {
 	members := f.opts.Members.All()
 	f.forgetAllBut(members)
@@ -111,7 +111,7 @@ func (f *Follower) round(ctx context.Context, watcher *change.Watcher) (again bo
 	targets := targetCache{}
 	for _, member := range members {
 		w := f.worktreeOf(member)
-		err := f.look(ctx, member, w, targets)
+		err := f.update(ctx, member, w, targets)
 		if err == nil {
 			err = f.syncIfDue(ctx, member, w)
 		}
@@ -137,7 +137,7 @@ func (f *Follower) Refresh(ctx context.Context, checkout string) {
 		if checkout == "" || checkout == member.Path {
 			isMember = true
 			// If this fails, so does the round that the same commit sets off, and that reports it.
-			_ = f.look(ctx, member, f.worktreeOf(member), targets)
+			_ = f.update(ctx, member, f.worktreeOf(member), targets)
 		}
 	}
 	if checkout != "" && !isMember {

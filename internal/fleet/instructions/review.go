@@ -27,15 +27,15 @@ type Review struct {
 	ContextHash string
 }
 
-// A reviewer is the state of one call of [Ledger.Review].
-type reviewer struct {
+// A comparison is the state of one call of [Ledger.Review].
+type comparison struct {
 	*Ledger
 
 	repo      change.Repo
 	work      *coordv1.Work
 	author    record
 	target    change.Target
-	base, tip version
+	base, tip commitContext
 	// told is the snapshot that the work was done under. It is nil if that is not known.
 	told *coordv1.Snapshot
 }
@@ -49,7 +49,7 @@ func (l *Ledger) Review(
 	if l.isZero() {
 		return review, nil
 	}
-	r := reviewer{Ledger: l, repo: repo, work: work, target: change.Target{Tip: tip}}
+	r := comparison{Ledger: l, repo: repo, work: work, target: change.Target{Tip: tip}}
 	holds, err := r.findUntold(ctx, authorID)
 	if err != nil {
 		return review, fmt.Errorf("compare the instructions on the target with those of the work: %w", err)
@@ -88,7 +88,7 @@ func (l *Ledger) keep(ctx context.Context, hash string) string {
 }
 
 // findUntold returns, by id, the changes to instructions on the target that the work was done without.
-func (r *reviewer) findUntold(ctx context.Context, authorID string) (_ map[string]hold, err error) {
+func (r *comparison) findUntold(ctx context.Context, authorID string) (_ map[string]hold, err error) {
 	r.author, _, err = readRecord(ctx, r.opts.Store, authorID)
 	if err != nil {
 		return nil, err
@@ -98,11 +98,11 @@ func (r *reviewer) findUntold(ctx context.Context, authorID string) (_ map[strin
 		return nil, nil
 	}
 
-	r.base, err = scanVersion(ctx, r.opts.Contexts, r.repo, r.work.GetBase())
+	r.base, err = scanContext(ctx, r.opts.Contexts, r.repo, r.work.GetBase())
 	if err != nil {
 		return nil, err
 	}
-	r.tip, err = scanVersion(ctx, r.opts.Contexts, r.repo, r.target.Tip)
+	r.tip, err = scanContext(ctx, r.opts.Contexts, r.repo, r.target.Tip)
 	if err != nil {
 		return nil, err
 	}
@@ -119,9 +119,9 @@ func (r *reviewer) findUntold(ctx context.Context, authorID string) (_ map[strin
 
 // changesToInstructions returns what has changed from the start of the work to the tip, among the
 // instructions that the author's editor loads.
-func (r *reviewer) changesToInstructions(ctx context.Context) []*coordv1.ResourceChange {
+func (r *comparison) changesToInstructions(ctx context.Context) []*coordv1.ResourceChange {
 	blob := func(hash string) ([]byte, bool) {
-		for _, v := range []version{r.tip, r.base} {
+		for _, v := range []commitContext{r.tip, r.base} {
 			if content, ok := v.Contents[hash]; ok {
 				return content, true
 			}
@@ -135,7 +135,7 @@ func (r *reviewer) changesToInstructions(ctx context.Context) []*coordv1.Resourc
 }
 
 // rowsAtStart returns the rows of the work's base, less the changes that its author missed on the way.
-func (r *reviewer) rowsAtStart() []*coordv1.Resource {
+func (r *comparison) rowsAtStart() []*coordv1.Resource {
 	rows := slices.DeleteFunc(slices.Clone(r.base.Rows), func(row *coordv1.Resource) bool { return r.wasMissed(row.Id) })
 	for _, row := range snapshot.ApplyIncoming(r.told.GetResources()) {
 		if r.wasMissed(row.Id) {
@@ -145,25 +145,25 @@ func (r *reviewer) rowsAtStart() []*coordv1.Resource {
 	return rows
 }
 
-func (r *reviewer) wasMissed(id string) bool {
+func (r *comparison) wasMissed(id string) bool {
 	_, missed := r.author.Missed[id]
 	return missed && r.told != nil
 }
 
 // withoutExcused returns the changes by id, less those that hold nothing: the ones that the author had been
 // told of, that the work makes itself, and that are changes in its base and not on the target.
-func (r *reviewer) withoutExcused(ctx context.Context, changes []*coordv1.ResourceChange) (map[string]hold, error) {
+func (r *comparison) withoutExcused(ctx context.Context, changes []*coordv1.ResourceChange) (map[string]hold, error) {
 	if len(changes) == 0 {
 		return nil, nil
 	}
 	if target, err := r.repo.Target(ctx, r.work.GetTarget()); err == nil && target.Tip == r.target.Tip {
 		r.target = target
 	}
-	shared, err := sharedVersions(ctx, r.opts.Contexts, r.repo, r.work.GetBase(), r.target)
+	shared, err := sharedContexts(ctx, r.opts.Contexts, r.repo, r.work.GetBase(), r.target)
 	if err != nil {
 		return nil, err
 	}
-	own, err := scanVersion(ctx, r.opts.Contexts, r.repo, r.work.GetCommit())
+	own, err := scanContext(ctx, r.opts.Contexts, r.repo, r.work.GetCommit())
 	if err != nil {
 		return nil, err
 	}

@@ -25,15 +25,15 @@ type worktree struct {
 	lock chan struct{}
 	// branch is its target, which need not exist.
 	branch string
-	// last is what the latest look that succeeded was at.
-	last viewpoint
+	// last is what the latest update that succeeded was made from.
+	last incomingInputs
 	// isBehind says that it has incoming rows, and isSyncDue that those came after it joined the fleet.
 	isBehind  bool
 	isSyncDue bool
 }
 
-// A viewpoint is all that a worktree's incoming rows depend on.
-type viewpoint struct {
+// An incomingInputs is all that a worktree's incoming rows depend on.
+type incomingInputs struct {
 	branch     string
 	tipContext *snapshot.Bundle
 	landed     string
@@ -79,8 +79,8 @@ func (w *worktree) branchesToWatch(ctx context.Context, member fleet.Member) (br
 	return branches
 }
 
-// look brings a member's incoming rows up to date.
-func (f *Follower) look(ctx context.Context, member fleet.Member, w *worktree, targets targetCache) error {
+// update brings a member's incoming rows up to date.
+func (f *Follower) update(ctx context.Context, member fleet.Member, w *worktree, targets targetCache) error {
 	return w.withLock(ctx, func() error {
 		repo, err := f.repoOf(ctx, member)
 		if err != nil {
@@ -93,14 +93,14 @@ func (f *Follower) look(ctx context.Context, member fleet.Member, w *worktree, t
 		w.branch = target.Branch
 		if target.Tip == "" {
 			f.publish(member, w, snapshot.Bundle{})
-			w.last = viewpoint{}
+			w.last = incomingInputs{}
 			return nil
 		}
-		return f.lookAt(ctx, repo, member, w, target)
+		return f.updateFrom(ctx, repo, member, w, target)
 	})
 }
 
-func (f *Follower) lookAt(
+func (f *Follower) updateFrom(
 	ctx context.Context, repo change.Repo, member fleet.Member, w *worktree, target change.Target,
 ) error {
 	tip, err := f.opts.Contexts.ScanCommit(ctx, repo.Git, target.Tip)
@@ -115,7 +115,7 @@ func (f *Follower) lookAt(
 	if err != nil {
 		return err
 	}
-	now := viewpoint{branch: target.Branch, tipContext: tip, landed: target.Landed, head: head}
+	now := incomingInputs{branch: target.Branch, tipContext: tip, landed: target.Landed, head: head}
 	if now == w.last {
 		return nil
 	}
@@ -125,12 +125,12 @@ func (f *Follower) lookAt(
 		return err
 	}
 	incoming.Rows = withinSparseCheckout(incoming.Rows, member.Path)
-	firstTip, err := f.recordLook(ctx, member, target, incoming)
+	firstTip, err := f.recordMissed(ctx, member, target, incoming)
 	if err != nil {
 		return err
 	}
 	f.publish(member, w, incoming)
-	w.last = viewpoint{}
+	w.last = incomingInputs{}
 	if w.isBehind {
 		if err := f.ensureBaseline(ctx, member); err != nil {
 			return err
@@ -175,8 +175,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// recordLook notes the instructions that a member misses in its task, and returns [record.FirstTip].
-func (f *Follower) recordLook(
+// recordMissed notes the instructions that a member misses in its task, and returns [record.FirstTip].
+func (f *Follower) recordMissed(
 	ctx context.Context, member fleet.Member, target change.Target, incoming snapshot.Bundle,
 ) (firstTip string, err error) {
 	err = updateRecord(ctx, f.opts.Store, member.ID, func(r *record) {
@@ -209,11 +209,11 @@ func (f *Follower) ensureBaseline(ctx context.Context, member fleet.Member) erro
 // hasChangedSince reports whether a target's context differs from that at an earlier tip. An agent that
 // was created from an old commit on purpose is not synced for what was there already.
 func (f *Follower) hasChangedSince(ctx context.Context, repo change.Repo, earlierTip, tip string) bool {
-	earlier, err := scanVersion(ctx, f.opts.Contexts, repo, earlierTip)
+	earlier, err := scanContext(ctx, f.opts.Contexts, repo, earlierTip)
 	if err != nil {
 		return true // The target was force-moved, and git has dropped that commit.
 	}
-	now, err := scanVersion(ctx, f.opts.Contexts, repo, tip)
+	now, err := scanContext(ctx, f.opts.Contexts, repo, tip)
 	return err == nil && len(now.differences(earlier)) > 0
 }
 

@@ -15,10 +15,14 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// restAfterLook lets a burst of requests share the next look.
-const restAfterLook = 20 * time.Millisecond
+const (
+	// pauseAfterRefresh lets a burst of requests share the next refresh.
+	pauseAfterRefresh = 20 * time.Millisecond
+	// moveDelay lets the command that has moved a branch end before the merges compete with it for the CPU.
+	moveDelay = 100 * time.Millisecond
+)
 
-// ObserveHook asks for a look at what an editor's hook says may have changed. It does not block.
+// ObserveHook asks for a refresh of what an editor's hook says may have changed. It does not block.
 func (s *Service) ObserveHook(hook *coordv1.HookRequest) {
 	checkout := hook.GetCaller().GetOrigin().GetCheckout()
 	if changed, ok := changeAt(hook.GetEvent(), checkout); ok {
@@ -54,13 +58,13 @@ func changeAt(ev *coordv1.HookEvent, checkout string) (_ forecast.Change, ok boo
 	return forecast.Change{Paths: paths}, len(paths) > 0
 }
 
-// requests are the reasons for one look.
+// requests are the reasons for one refresh.
 type requests struct {
 	// changes are by the path of their checkout.
 	changes map[string]forecast.Change
 	moved   map[change.Branch]bool
 
-	// callers wait for a look at everything, and env is the environment of the last.
+	// callers wait for a refresh of everything, and env is the environment of the last.
 	callers []chan<- answer
 	env     proc.Env
 }
@@ -75,8 +79,8 @@ type answer struct {
 	err  error
 }
 
-// An inbox collects the requests for the next look.
-type inbox struct {
+// A requestQueue collects the requests for the next refresh.
+type requestQueue struct {
 	// due holds at most one token.
 	due chan struct{}
 
@@ -84,58 +88,61 @@ type inbox struct {
 	pending requests
 }
 
-func newInbox() *inbox {
-	return &inbox{due: make(chan struct{}, 1), pending: noRequests()}
+func newRequestQueue() *requestQueue {
+	return &requestQueue{due: make(chan struct{}, 1), pending: noRequests()}
 }
 
-// wake asks for a look, which reads only the checkouts that are new.
-func (in *inbox) wake() {
+// wake asks for a refresh, which reads only the checkouts that are new.
+func (q *requestQueue) wake() {
 	select {
-	case in.due <- struct{}{}:
+	case q.due <- struct{}{}:
 	default:
 	}
 }
 
-// add asks for a look with the requests that edit makes of the pending ones.
-func (in *inbox) add(edit func(*requests)) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	edit(&in.pending)
-	in.wake()
+// add asks for a refresh with the requests that edit makes of the pending ones.
+func (q *requestQueue) add(edit func(*requests)) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	edit(&q.pending)
+	q.wake()
 }
 
-func (in *inbox) branchMoved(branch change.Branch) {
-	in.add(func(r *requests) { r.moved[branch] = true })
+// branchMoved asks for a refresh after [moveDelay].
+func (q *requestQueue) branchMoved(branch change.Branch) {
+	time.AfterFunc(moveDelay, func() {
+		q.add(func(r *requests) { r.moved[branch] = true })
+	})
 }
 
-// lookAfresh asks for a look at everything, which starts after this call.
-func (in *inbox) lookAfresh(env proc.Env) <-chan answer {
+// refreshAll asks for a refresh of everything, which starts after this call.
+func (q *requestQueue) refreshAll(env proc.Env) <-chan answer {
 	caller := make(chan answer, 1)
-	in.add(func(r *requests) {
+	q.add(func(r *requests) {
 		r.callers = append(r.callers, caller)
 		r.env = env
 	})
 	return caller
 }
 
-// await waits until a look is due, and reports false if ctx ends first.
-func (in *inbox) await(ctx context.Context) bool {
-	if retry.Sleep(ctx, restAfterLook) != nil {
+// await waits until a refresh is due, and reports false if ctx ends first.
+func (q *requestQueue) await(ctx context.Context) bool {
+	if retry.Sleep(ctx, pauseAfterRefresh) != nil {
 		return false
 	}
 	select {
-	case <-in.due:
+	case <-q.due:
 		return true
 	case <-ctx.Done():
 		return false
 	}
 }
 
-// take empties the inbox.
-func (in *inbox) take() requests {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	taken := in.pending
-	in.pending = noRequests()
+// take empties the queue.
+func (q *requestQueue) take() requests {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	taken := q.pending
+	q.pending = noRequests()
 	return taken
 }

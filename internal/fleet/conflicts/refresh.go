@@ -17,11 +17,11 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// maxWholeReads is how many checkouts a look reads whole, unless a caller waits for all.
+// maxWholeReads is how many checkouts a refresh reads whole, unless a caller waits for all.
 const maxWholeReads = 4
 
-// A lookout holds what only the goroutine of [Service.Run] uses.
-type lookout struct {
+// A refresher holds what only the goroutine of [Service.Run] uses.
+type refresher struct {
 	*Service
 
 	forecaster *forecast.Forecaster
@@ -30,63 +30,63 @@ type lookout struct {
 	watched map[change.Branch]bool
 }
 
-func newLookout(s *Service, dir string) *lookout {
-	return &lookout{Service: s, forecaster: forecast.New(dir)}
+func newRefresher(s *Service, dir string) *refresher {
+	return &refresher{Service: s, forecaster: forecast.New(dir)}
 }
 
-func (l *lookout) close() { l.forecaster.Close() }
+func (f *refresher) close() { f.forecaster.Close() }
 
-// look brings the forecast and the board up to date, and answers the callers that wait.
-func (l *lookout) look(ctx context.Context, r requests) {
-	agents := l.takeCensus(ctx, r)
-	checkouts := l.checkoutsOf(ctx, agents, r.env)
-	l.watchBranches(ctx, agents, checkouts)
+// refresh brings the forecast and the tracker up to date, and answers the callers that wait.
+func (f *refresher) refresh(ctx context.Context, r requests) {
+	agents := f.listAgents(ctx, r)
+	checkouts := f.checkoutsOf(ctx, agents, r.env)
+	f.watchBranches(ctx, agents, checkouts)
 
 	maxWhole := maxWholeReads
 	if len(r.callers) > 0 {
 		maxWhole = len(checkouts)
-		l.forecaster.ForgetConflicts()
+		f.forecaster.ForgetConflicts()
 	}
-	result := l.forecaster.Update(ctx, checkouts, r.changesFor(agents), maxWhole)
+	result := f.forecaster.Update(ctx, checkouts, r.changesFor(agents), maxWhole)
 	if result.More {
-		l.requests.wake()
+		f.requests.wake()
 	}
 
-	err := cmp.Or(ctx.Err(), l.board.update(ctx, newFindings(agents, checkouts, result)))
+	err := cmp.Or(ctx.Err(), f.tracker.update(ctx, newFindings(agents, checkouts, result)))
 	if err != nil && ctx.Err() == nil {
-		l.opts.Log.Warn(ctx, "cannot store the conflicts", slog.Error(err))
+		f.opts.Log.Warn(ctx, "cannot store the conflicts", slog.Error(err))
 	}
 	for _, caller := range r.callers {
 		resp := &coordv1.ListConflictsResponse{
-			Conflicts: listConflicts(l.board.all(), agents),
+			Conflicts: listConflicts(f.tracker.all(), agents),
 			Skipped:   listSkipped(result, agents),
 		}
 		caller <- answer{resp: resp, err: err}
 	}
 }
 
-// takeCensus returns the agents for a look. It spares the bus the question where no answer would matter.
-func (l *lookout) takeCensus(ctx context.Context, r requests) census {
-	checkouts := l.opts.Workspace.Checkouts()
-	isPlain := len(checkouts) == 1 && l.isOnTarget(ctx, checkouts[0])
+// listAgents returns the agents for a refresh. It spares the bus the question where no answer would matter.
+func (f *refresher) listAgents(ctx context.Context, r requests) localAgents {
+	checkouts := f.opts.Workspace.Checkouts()
+	isPlain := len(checkouts) == 1 && f.isOnTarget(ctx, checkouts[0])
 	switch {
-	case isPlain && len(l.board.all()) == 0:
-		return census{listed: listing{}}
+	case isPlain && len(f.tracker.all()) == 0:
+		return localAgents{listed: listing{}}
 	case len(r.callers) > 0:
-		listed, _ := l.roster.ask(ctx, longPatience) // With no new answer, the last one has to do.
-		return l.findAgents(listed)
+		listed, _ := f.roster.list(ctx, longTimeout) // With no new answer, the last one has to do.
+		return f.findAgents(listed)
 	}
-	return l.findAgents(l.roster.glance(ctx))
+	return f.findAgents(f.roster.listOrCached(ctx))
 }
 
 // isOnTarget reports whether a main checkout is on the branch that its own work would land on.
-func (l *lookout) isOnTarget(ctx context.Context, main string) bool {
+func (f *refresher) isOnTarget(ctx context.Context, main string) bool {
 	branch := settings.MainBranch(ctx, main)
-	return settings.TargetOf(ctx, l.opts.Trust, main, branch) == branch
+	return settings.TargetOf(ctx, f.opts.Trust, main, branch) == branch
 }
 
 // changesFor returns what has to be read of each checkout.
-func (r requests) changesFor(agents census) map[string]forecast.Change {
+func (r requests) changesFor(agents localAgents) map[string]forecast.Change {
 	changes := maps.Clone(r.changes)
 	for _, a := range agents.present {
 		// No hook reports what a sync, or a plain command's commit, has done to a worktree.
@@ -102,12 +102,12 @@ func ownBranch(a agent) change.Branch {
 }
 
 // checkoutsOf returns the checkouts that have something to be merged with. CallerEnv can be nil.
-func (l *lookout) checkoutsOf(ctx context.Context, agents census, callerEnv proc.Env) []forecast.Checkout {
+func (f *refresher) checkoutsOf(ctx context.Context, agents localAgents, callerEnv proc.Env) []forecast.Checkout {
 	// Most checkouts ask the same question, and each answer takes reading the settings.
 	targets := map[change.Branch]string{}
 	targetOf := func(began change.Branch) string {
 		if _, known := targets[began]; !known {
-			targets[began] = settings.TargetOf(ctx, l.opts.Trust, began.Repository, began.Name)
+			targets[began] = settings.TargetOf(ctx, f.opts.Trust, began.Repository, began.Name)
 		}
 		return targets[began]
 	}
@@ -123,7 +123,7 @@ func (l *lookout) checkoutsOf(ctx context.Context, agents census, callerEnv proc
 			Path:       path,
 			Repository: began.Repository,
 			Target:     targetOf(began),
-			Env:        func(ctx context.Context) proc.Env { return l.envOf(ctx, inside[0], callerEnv) },
+			Env:        func(ctx context.Context) proc.Env { return f.envOf(ctx, inside[0], callerEnv) },
 		})
 		perRepository[began.Repository]++
 	}
@@ -131,25 +131,25 @@ func (l *lookout) checkoutsOf(ctx context.Context, agents census, callerEnv proc
 	// Agents that all work on the target itself, in the main checkout, cannot conflict.
 	return slices.DeleteFunc(checkouts, func(c forecast.Checkout) bool {
 		isAlone := perRepository[c.Repository] == 1 && c.Path == c.Repository
-		return isAlone && l.isOnTarget(ctx, c.Path)
+		return isAlone && f.isOnTarget(ctx, c.Path)
 	})
 }
 
 // envOf returns the environment in which git works on an agent's checkout.
-func (l *lookout) envOf(ctx context.Context, a agent, callerEnv proc.Env) proc.Env {
+func (f *refresher) envOf(ctx context.Context, a agent, callerEnv proc.Env) proc.Env {
 	if a.member != nil {
-		if env, err := l.opts.Members.Env(ctx, a.id); err == nil {
+		if env, err := f.opts.Members.Env(ctx, a.id); err == nil {
 			return env
 		}
 	}
 	if callerEnv != nil {
 		return callerEnv
 	}
-	return l.opts.Env
+	return f.opts.Env
 }
 
-// watchBranches has a look follow each move of a target, or of a member's own branch.
-func (l *lookout) watchBranches(ctx context.Context, agents census, checkouts []forecast.Checkout) {
+// watchBranches has a refresh follow each move of a target, or of a member's own branch.
+func (f *refresher) watchBranches(ctx context.Context, agents localAgents, checkouts []forecast.Checkout) {
 	branches := map[change.Branch]bool{}
 	for _, c := range checkouts {
 		branches[change.Branch{Repository: c.Repository, Name: c.Target}] = true
@@ -160,25 +160,25 @@ func (l *lookout) watchBranches(ctx context.Context, agents census, checkouts []
 		}
 	}
 	maps.DeleteFunc(branches, func(b change.Branch, _ bool) bool { return b.Name == "" })
-	if maps.Equal(branches, l.watched) {
+	if maps.Equal(branches, f.watched) {
 		return
 	}
 
-	l.watched = branches
+	f.watched = branches
 	var err error
-	if l.watcher == nil {
-		l.watcher, err = change.NewWatcher(ctx, l.requests.branchMoved)
+	if f.watcher == nil {
+		f.watcher, err = change.NewWatcher(ctx, f.requests.branchMoved)
 	}
 	if err == nil {
-		err = l.watcher.Watch(slices.Collect(maps.Keys(branches)))
+		err = f.watcher.Watch(slices.Collect(maps.Keys(branches)))
 	}
 	if err != nil && ctx.Err() == nil {
-		l.opts.Log.Warn(ctx, "cannot watch branches, so a moved one is noticed only at the next look", slog.Error(err))
+		f.opts.Log.Warn(ctx, "cannot watch branches, so a moved one is noticed only at the next refresh", slog.Error(err))
 	}
 }
 
 // listSkipped names the agents whose conflicts may be missing from a result, and says why.
-func listSkipped(result forecast.Result, agents census) []*coordv1.SkippedAgent {
+func listSkipped(result forecast.Result, agents localAgents) []*coordv1.SkippedAgent {
 	var skipped []*coordv1.SkippedAgent
 	if agents.listed == nil {
 		skipped = append(skipped, &coordv1.SkippedAgent{Reason: "the hub does not answer, so it is not known who is there"})

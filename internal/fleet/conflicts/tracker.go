@@ -12,8 +12,8 @@ import (
 	"github.com/agentcoord/coord/internal/store"
 )
 
-// A board holds the records, and the notices that are on their way to agents.
-type board struct {
+// A tracker holds the records, and the notices that are on their way to agents.
+type tracker struct {
 	store *store.Workspace
 	// editing is held from reading the records until their change is stored. So mu, which
 	// every hook takes, is never held while the disk is written.
@@ -40,45 +40,45 @@ type offer struct {
 	records map[recordKey]record
 }
 
-func openBoard(ctx context.Context, ws *store.Workspace) (*board, error) {
-	b := &board{
+func openTracker(ctx context.Context, ws *store.Workspace) (*tracker, error) {
+	t := &tracker{
 		store:          ws,
 		news:           make(chan struct{}),
 		offers:         map[string]*offer{},
 		subagentActive: map[string]bool{},
 	}
 	records, err := loadRecords(ctx, ws)
-	b.publish(records)
-	return b, err
+	t.publish(records)
+	return t, err
 }
 
 // all returns the records, which the caller must not change.
-func (b *board) all() map[recordKey]record {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.records
+func (t *tracker) all() map[recordKey]record {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.records
 }
 
-// update takes in what a look has found.
-func (b *board) update(ctx context.Context, f findings) error { return b.edit(ctx, f.applyTo) }
+// update takes in what a refresh has found.
+func (t *tracker) update(ctx context.Context, f findings) error { return t.edit(ctx, f.applyTo) }
 
 // edit replaces the records by what change makes of them, unless that cannot be stored.
-func (b *board) edit(ctx context.Context, change func(map[recordKey]record) map[recordKey]record) error {
-	b.editing.Lock()
-	defer b.editing.Unlock()
-	old := b.all()
+func (t *tracker) edit(ctx context.Context, change func(map[recordKey]record) map[recordKey]record) error {
+	t.editing.Lock()
+	defer t.editing.Unlock()
+	old := t.all()
 	next := change(old)
 	if maps.EqualFunc(old, next, record.equal) {
 		return nil
 	}
-	if err := saveRecords(ctx, b.store, old, next); err != nil {
+	if err := saveRecords(ctx, t.store, old, next); err != nil {
 		return err
 	}
-	b.publish(next)
+	t.publish(next)
 	return nil
 }
 
-func (b *board) publish(records map[recordKey]record) {
+func (t *tracker) publish(records map[recordKey]record) {
 	due := map[string]bool{}
 	for key, r := range records {
 		if len(r.untold()) > 0 {
@@ -86,68 +86,68 @@ func (b *board) publish(records map[recordKey]record) {
 		}
 	}
 
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.records = records
-	b.due = due
-	b.announceLocked()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.records = records
+	t.due = due
+	t.announceLocked()
 }
 
-func (b *board) announceLocked() {
-	close(b.news)
-	b.news = make(chan struct{})
+func (t *tracker) announceLocked() {
+	close(t.news)
+	t.news = make(chan struct{})
 }
 
 // watch reports whether any notice is due, and returns a channel that is closed at the next news.
-func (b *board) watch() (anyDue bool, news <-chan struct{}) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return len(b.due) > 0, b.news
+func (t *tracker) watch() (anyDue bool, news <-chan struct{}) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.due) > 0, t.news
 }
 
-func (b *board) setSubagentActive(agentID string, active bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (t *tracker) setSubagentActive(agentID string, active bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	switch {
 	case active:
-		b.subagentActive[agentID] = true
-	case b.subagentActive[agentID]:
-		delete(b.subagentActive, agentID)
-		if b.due[agentID] {
-			b.announceLocked()
+		t.subagentActive[agentID] = true
+	case t.subagentActive[agentID]:
+		delete(t.subagentActive, agentID)
+		if t.due[agentID] {
+			t.announceLocked()
 		}
 	}
 }
 
 // openOffer returns what an agent has yet to be told, or nil. Its other hooks and tool calls get
 // nothing until the client of ctx answers, hangs up or runs out of time.
-func (b *board) openOffer(ctx context.Context, agentID string) *offer {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !b.due[agentID] || b.offers[agentID] != nil || b.subagentActive[agentID] {
+func (t *tracker) openOffer(ctx context.Context, agentID string) *offer {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.due[agentID] || t.offers[agentID] != nil || t.subagentActive[agentID] {
 		return nil
 	}
 	o := &offer{agentID: agentID, receipt: rand.Text(), records: map[recordKey]record{}}
-	for key, r := range b.records {
+	for key, r := range t.records {
 		if key.agentID == agentID && len(r.untold()) > 0 {
 			o.records[key] = r
 		}
 	}
-	b.offers[agentID] = o
+	t.offers[agentID] = o
 
-	stop := rpc.OnHangup(ctx, func() { b.closeOffer(o) })
+	stop := rpc.OnHangup(ctx, func() { t.closeOffer(o) })
 	time.AfterFunc(rpc.ConfirmTimeout, func() {
 		stop()
-		b.closeOffer(o)
+		t.closeOffer(o)
 	})
 	return o
 }
 
 // findOffer returns nil if no open offer has that receipt.
-func (b *board) findOffer(receipt string) *offer {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, o := range b.offers {
+func (t *tracker) findOffer(receipt string) *offer {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, o := range t.offers {
 		if o.receipt == receipt {
 			return o
 		}
@@ -156,18 +156,18 @@ func (b *board) findOffer(receipt string) *offer {
 }
 
 // closeOffer makes whatever an offer's agent has not been told due again.
-func (b *board) closeOffer(o *offer) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.offers[o.agentID] == o {
-		delete(b.offers, o.agentID)
-		b.announceLocked()
+func (t *tracker) closeOffer(o *offer) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.offers[o.agentID] == o {
+		delete(t.offers, o.agentID)
+		t.announceLocked()
 	}
 }
 
 // markTold records that an offer has reached its agent.
-func (b *board) markTold(ctx context.Context, o *offer) error {
-	return b.edit(ctx, func(old map[recordKey]record) map[recordKey]record {
+func (t *tracker) markTold(ctx context.Context, o *offer) error {
+	return t.edit(ctx, func(old map[recordKey]record) map[recordKey]record {
 		next := maps.Clone(old)
 		for key, offered := range o.records {
 			if r, stands := next[key]; stands {
