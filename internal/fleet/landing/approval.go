@@ -26,70 +26,70 @@ func needsApproval(id string) status {
 	return status{state: stateNeedsApproval, reason: reason}
 }
 
-// askPerson makes the steps of an agent's request wait for approval, unless they need none.
+// askPerson makes the items of an agent's request wait for approval, unless they need none.
 func (p *planner) askPerson(ctx context.Context, caller *coordv1.Caller) error {
 	if p.coveredByAuto(ctx) {
 		return nil
 	}
-	steps := p.unasked()
-	if len(steps) == 0 {
+	items := p.unasked()
+	if len(items) == 0 {
 		return nil
 	}
-	if len(steps) > maxPerApproval {
+	if len(items) > maxPerApproval {
 		return errcode.TooLarge.Errorf("that is %d pieces of work, and one approval takes %d; ask for the earliest first",
-			len(steps), maxPerApproval)
+			len(items), maxPerApproval)
 	}
 
 	var handles, lines []string
-	for _, st := range steps {
-		handles = append(handles, st.handle())
+	for _, item := range items {
+		handles = append(handles, item.handle())
 		lines = append(lines, fmt.Sprintf("%s onto %.60s, as of commit %.12s by %.40s: %.60s",
-			st.label(), st.Onto, st.commit, st.Author, asText(st.Title)))
+			item.label(), item.Onto, item.commit, item.Author, asText(item.Title)))
 	}
 	resp, err := p.approvals.RequestApproval(ctx, &coordv1.RequestApprovalRequest{
 		Caller:     caller,
-		Reason:     fmt.Sprintf("Land %s on %s", strings.Join(handles, ", "), steps[len(steps)-1].Onto),
+		Reason:     fmt.Sprintf("Land %s on %s", strings.Join(handles, ", "), items[len(items)-1].Onto),
 		Comments:   strings.Join(lines, "\n"),
 		DeadlineMs: approvalDeadline.Milliseconds(),
 	})
 	if err != nil {
 		return err
 	}
-	for _, st := range steps {
-		st.ApprovalID = resp.GetApproval().GetId()
-		st.OnlyCommit = st.commit
+	for _, item := range items {
+		item.ApprovalID = resp.GetApproval().GetId()
+		item.OnlyCommit = item.commit
 	}
 	return nil
 }
 
 // coveredByAuto reports whether all of the plan goes where [land] auto would put it.
 func (p *planner) coveredByAuto(ctx context.Context) bool {
-	return !slices.ContainsFunc(p.steps, func(st *step) bool {
-		if st.entry != nil {
+	return !slices.ContainsFunc(p.items, func(item *planItem) bool {
+		if item.entry != nil {
 			return false
 		}
-		isOwnTarget := st.Onto == settings.TargetOf(ctx, p.opts.Trust, st.Repository, st.began)
-		return !isOwnTarget || !p.isAuto(ctx, st.Repository)
+		isOwnTarget := item.Onto == settings.TargetOf(ctx, p.opts.Trust, item.Repository, item.began)
+		return !isOwnTarget || !p.isAuto(ctx, item.Repository)
 	})
 }
 
-// unasked returns the steps that the person has neither queued nor been asked about. The others
+// unasked returns the items that the person has neither queued nor been asked about. The others
 // only follow their entries.
-func (p *planner) unasked() []*step {
+func (p *planner) unasked() []*planItem {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var steps []*step
-	for _, st := range p.steps {
-		e := p.find(st.ID)
+	var items []*planItem
+	for _, item := range p.items {
+		e := p.find(item.ID)
 		switch {
-		case st.entry != nil:
-		case e != nil && !e.ended() && (e.OnlyCommit == "" || e.OnlyCommit == st.commit):
-			st.entry = e
+		case item.entry != nil:
+		case e != nil && !e.ended() && (e.OnlyCommit == "" || e.OnlyCommit == item.commit):
+			item.entry = e
 		default:
-			steps = append(steps, st)
+			items = append(items, item)
 		}
 	}
-	return steps
+	return items
 }
 
 // awaitApproval returns once no entry waits for an approval.
@@ -107,7 +107,8 @@ func (s *Service) awaitApproval(ctx context.Context, id string) {
 
 	for ctx.Err() == nil && stillAwaited() {
 		_ = retry.Until(ctx, maxBusPause, func() error { // It fails only if ctx ends.
-			resp, err := s.approvals.GetApproval(ctx, &coordv1.GetApprovalRequest{Id: id, WaitMs: longestWait.Milliseconds()})
+			req := &coordv1.GetApprovalRequest{Id: id, WaitMs: longestWait.Milliseconds()}
+			resp, err := s.approvals.GetApproval(ctx, req)
 			switch decision := resp.GetApproval().GetStatus(); {
 			case errcode.Of(err) == errcode.NotFound:
 				return s.decide(ctx, waitsForIt, "removed")

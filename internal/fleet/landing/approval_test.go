@@ -83,3 +83,50 @@ func (r *rig) awaitCompletionsSeen() {
 		return err == nil
 	})
 }
+
+// newAutoRig has a committed table [land] with auto on.
+func newAutoRig(t *testing.T) (r *rig, settings string) {
+	t.Helper()
+	r = newRig(t)
+	r.trustLand("check = 'true'\nauto = true")
+	settings = r.read(".coord.toml")
+	commit(r.Repo, files{".coord.toml": settings})
+	return r, settings
+}
+
+func TestOnlyThePersonLandsAChangeToTheRulesOfLanding(t *testing.T) {
+	r, settings := newAutoRig(t)
+	var id string
+	for _, text := range []string{"[fleet]\nsetup = 'true'\n" + settings, settings + "timeout = '1h'\n", "[land", ""} {
+		id = r.done("Weaken", files{".coord.toml": text})
+		contains(t, r.awaitLanding(id, "waiting"), "changes [land]", "coord land "+id[:8])
+	}
+	r.restart()
+	r.ask(asLead(id), "waiting")
+	bustest.Equal(t, r.read(".coord.toml"), settings)
+
+	r.land("landed", id)
+	bustest.Equal(t, r.subjects(), "Save work|Weaken")
+}
+
+func TestThePersonsRequestDoesNotCoverAFollowUpThatRemovesTheCheck(t *testing.T) {
+	r, settings := newAutoRig(t)
+	r.awaitLanded(r.done("Add a role", files{".coord.toml": settings + "[roles.lead]\nprompt = 'Lead.'\n"}))
+	work := r.work("main", files{"a.txt": "ada\n"})
+	commit(r.Repo, files{"a.txt": "pat\n"})
+	id := r.completeUnseen(r.send("Change a"), work).GetId()
+
+	followUp := r.complete(r.land("sent_back", id).GetFollowUp(), r.work("main", files{".coord.toml": ""}))
+
+	contains(t, r.awaitLanding(followUp, "waiting"), "changes [land]")
+}
+
+func TestSettingsBehindALinkAreGuardedToo(t *testing.T) {
+	r, settings := newAutoRig(t)
+	commit(r.Repo, files{".coord.toml": "", "config/coord.toml": settings})
+	if err := os.Symlink("config/coord.toml", filepath.Join(r.Dir, ".coord.toml")); err != nil {
+		t.Fatal(err)
+	}
+	id := r.done("Weaken", files{"config/coord.toml": "# No check.\n"})
+	contains(t, r.awaitLanding(id, "waiting"), "changes [land]")
+}

@@ -23,8 +23,8 @@ type attempt struct {
 	// env is empty if it is lost.
 	env proc.Env
 	// asked says that someone asked for this attempt, which time or an event did not bring.
-	asked bool
-	stall stall
+	asked  bool
+	cached cachedOutcome
 
 	repo   change.Repo
 	target change.Target
@@ -36,9 +36,9 @@ type attempt struct {
 	reportOn string
 }
 
-// A stall is an outcome that is costly to reach, and that will stand until someone acts. The work is
-// not tried again until they have, or something has changed.
-type stall struct {
+// A cachedOutcome is one that is costly to reach, and that will stand until someone acts.
+// The work is not tried again until they have, or something has changed.
+type cachedOutcome struct {
 	// conditions stands for the target, the work, the settings and whether there is an environment.
 	conditions string
 	outcome    status
@@ -49,6 +49,9 @@ func (a *attempt) run(ctx context.Context) status {
 	outcome, err := a.try(ctx)
 	if err != nil {
 		outcome = waiting("%v", err)
+	}
+	if outcome.state == stateLanded {
+		a.removeSpentBranch(ctx)
 	}
 	if outcome.followUp == "" {
 		outcome.reportOn = a.reportOn
@@ -89,8 +92,8 @@ func (a *attempt) try(ctx context.Context) (_ status, err error) {
 	if settingsErr != nil {
 		return status{}, settingsErr
 	}
-	if a.stall.conditions == a.conditions() {
-		return a.stall.outcome, nil
+	if a.cached.conditions == a.conditions() {
+		return a.cached.outcome, nil
 	}
 	return a.mergeAndLand(ctx)
 }
@@ -133,7 +136,7 @@ func (a *attempt) findWork(ctx context.Context) (status, error) {
 		}
 	}
 
-	landed, err := findLanded(ctx, a.repo, a.target, carrier)
+	landed, err := a.repo.FindLanded(ctx, a.target, carrier.GetId(), carrier.GetLanded())
 	sentBack := status{state: stateSentBack, reason: carrier.GetLanding().GetReason(), followUp: c.last().GetId()}
 	switch {
 	case err != nil:
@@ -153,20 +156,8 @@ func (a *attempt) findWork(ctx context.Context) (status, error) {
 	return status{}, nil
 }
 
-// unlessMergedByHand returns an outcome, unless the person has put the work on the target themselves.
-func (a *attempt) unlessMergedByHand(ctx context.Context, outcome status) (status, error) {
-	if !a.asked {
-		return outcome, nil
-	}
-	m, err := a.merge(ctx)
-	if err != nil || !m.addsNothing() {
-		return outcome, err
-	}
-	return a.recordAsLanded(ctx, a.target.Tip, a.work.GetCommit())
-}
-
-// stalled keeps later attempts from repeating what led to an outcome.
-func (a *attempt) stalled(outcome status) status {
-	a.stall = stall{conditions: a.conditions(), outcome: outcome}
+// cacheOutcome keeps later attempts from repeating what led to an outcome.
+func (a *attempt) cacheOutcome(outcome status) status {
+	a.cached = cachedOutcome{conditions: a.conditions(), outcome: outcome}
 	return outcome
 }

@@ -112,7 +112,7 @@ func (s *Service) landUnasked(ctx context.Context, c completion) error {
 	if _, err := p.addNamedChain(ctx, tasks); err != nil {
 		return err
 	}
-	_, err = s.enqueue(ctx, p.steps, c.env)
+	_, err = s.enqueue(ctx, p.items, c.env)
 	return err
 }
 

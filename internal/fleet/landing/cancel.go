@@ -10,7 +10,9 @@ import (
 )
 
 // CancelLanding implements [coordv1.DRPCLandServiceServer].
-func (s *Service) CancelLanding(ctx context.Context, req *coordv1.CancelLandingRequest) (*coordv1.CancelLandingResponse, error) {
+func (s *Service) CancelLanding(
+	ctx context.Context, req *coordv1.CancelLandingRequest,
+) (*coordv1.CancelLandingResponse, error) {
 	if err := checkNames(req.GetNames()); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package landing
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -77,4 +78,32 @@ func (c chain) changesCode() bool { return len(c) > 1 || len(c.first().GetWork()
 // prerequisites returns the ids of the tasks that have to land before the chain.
 func (c chain) prerequisites() []string {
 	return slices.Concat(c.first().GetWork().GetBuildsOn(), c.first().GetDependsOn())
+}
+
+// listTasks returns every page of a list.
+func (s *Service) listTasks(ctx context.Context, req *coordv1.ListTasksRequest) ([]*coordv1.Task, error) {
+	const largestPage = 1000
+	req.Limit = largestPage
+	var tasks []*coordv1.Task
+	for {
+		resp, err := s.tasks.ListTasks(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, resp.GetTasks()...)
+		req.Page = resp.GetNextPage()
+		if req.GetPage() == "" {
+			return tasks, nil
+		}
+	}
+}
+
+// unlandedTasks returns the completed tasks whose work has not landed, oldest first.
+func (s *Service) unlandedTasks(ctx context.Context) ([]*coordv1.Task, error) {
+	tasks, err := s.listTasks(ctx, &coordv1.ListTasksRequest{Unlanded: true})
+	slices.Reverse(tasks)
+	slices.SortStableFunc(tasks, func(a, b *coordv1.Task) int {
+		return cmp.Compare(a.GetCompletedAt(), b.GetCompletedAt())
+	})
+	return tasks, err
 }

@@ -161,3 +161,15 @@ printf -- '-----BEGIN PGP SIGNATURE-----\n\nsigned\n-----END PGP SIGNATURE-----\
 	r.land("landed", id)
 	contains(t, r.Git("cat-file", "commit", "main"), "gpgsig -----BEGIN PGP SIGNATURE")
 }
+
+func TestAGarbageCollectionDuringTheCheckLosesNothing(t *testing.T) {
+	r := newRig(t)
+	during := r.pauseCheck()
+	id := r.done("Add c", files{"c.txt": "c\n"})
+	stream := r.open(&coordv1.LandRequest{Names: []string{id}})
+
+	during(func() { r.Git("gc", "-q", "--prune=now") })
+
+	bustest.Equal(t, bustest.Must(lastOf(stream)).GetAllLanded(), true)
+	bustest.Equal(t, r.Git("for-each-ref", "refs/coord/checking"), "")
+}

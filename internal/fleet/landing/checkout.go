@@ -20,15 +20,19 @@ import (
 type checkout struct{ git git.Runner }
 
 // inspectCheckouts returns the checkouts that have the target. If one of them cannot follow it to
-// a candidate now, hindrance says why, and what to do. It takes no lock.
+// a candidate now, obstacle says why, and what to do. It takes no lock.
 func (a *attempt) inspectCheckouts(
 	ctx context.Context, c *candidate, changes []git.PathChange,
-) (checkouts []checkout, hindrance string, _ error) {
+) (checkouts []checkout, obstacle string, _ error) {
 	commonDir := commonDirOf(a.Repository)
+	found := map[string]bool{}
 	for _, dir := range a.opts.Workspace.Checkouts() {
 		gitDir := workspace.GitDirOf(dir)
 		if gitDir == "" || workspace.CommonDir(gitDir) != commonDir {
 			continue
+		}
+		if gitDir != commonDir {
+			found[filepath.Base(gitDir)] = true
 		}
 		co := checkout{a.repo.AsUser.At(gitDir, dir)}
 		hasTarget := co.headRef(ctx) == a.target.Ref()
@@ -38,13 +42,28 @@ func (a *attempt) inspectCheckouts(
 		if !hasTarget {
 			continue
 		}
-		hindrance, err := co.hindrance(ctx, c, changes)
-		if err != nil || hindrance != "" {
-			return nil, hindrance, err
+		obstacle, err := co.obstacle(ctx, c, changes)
+		if err != nil || obstacle != "" {
+			return nil, obstacle, err
 		}
 		checkouts = append(checkouts, co)
 	}
-	return checkouts, "", nil
+	return checkouts, a.missingWorktree(ctx, commonDir, found), nil
+}
+
+// missingWorktree says what to do if the target is checked out in a worktree that is not among those
+// found, which go by the name of their git folder. Its files could not follow the branch.
+func (a *attempt) missingWorktree(ctx context.Context, commonDir string, found map[string]bool) string {
+	entries, _ := os.ReadDir(filepath.Join(commonDir, "worktrees")) // It is absent until the first worktree.
+	for _, entry := range entries {
+		gitDir := filepath.Join(commonDir, "worktrees", entry.Name())
+		co := checkout{a.repo.Git.At(gitDir, commonDir)}
+		if !found[entry.Name()] && co.headRef(ctx) == a.target.Ref() {
+			return fmt.Sprintf("%s is checked out in the worktree %q, which is not where git left it; "+
+				"run `git worktree repair` in it, or `git worktree prune` if it is gone", a.Onto, entry.Name())
+		}
+	}
+	return ""
 }
 
 // commonDirOf returns the git folder that all checkouts of a repository share.
@@ -102,15 +121,15 @@ func (co checkout) operationOn(branch string, checkedOut bool) string {
 	return ""
 }
 
-// hindrance says what keeps the checkout's files from changing, if anything does.
-func (co checkout) hindrance(ctx context.Context, c *candidate, changes []git.PathChange) (string, error) {
+// obstacle says what keeps the checkout's files from changing, if anything does.
+func (co checkout) obstacle(ctx context.Context, c *candidate, changes []git.PathChange) (string, error) {
 	files, err := co.filesInTheWay(ctx, changes)
 	if err != nil {
 		return "", err
 	}
 	if len(files) > 0 {
-		return fmt.Sprintf("it would overwrite uncommitted files in %s: %s; commit, stash or move them",
-			co.git.Dir(), nameFiles(files)), nil
+		return fmt.Sprintf("it would overwrite uncommitted files in %s: %s; "+
+			"move them, or commit or stash those that git does not ignore", co.git.Dir(), nameFiles(files)), nil
 	}
 
 	if c.Filtered {
@@ -135,7 +154,9 @@ func (co checkout) advance(ctx context.Context, c *candidate) error {
 		_, err = co.git.Run(ctx, readTree...)
 	}
 	if failure, failed := errors.AsType[*git.Error](err); failed {
-		return fmt.Errorf("the files in %s cannot follow their branch: %s", co.git.Dir(), failure.FirstLine())
+		return fmt.Errorf("the files in %s cannot follow their branch (%s); mend that, and it lands by itself. "+
+			"`git status` hides edits to files that are marked assume-unchanged or skip-worktree",
+			co.git.Dir(), failure.FirstLine())
 	}
 	return err
 }

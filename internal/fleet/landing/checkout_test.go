@@ -3,6 +3,7 @@ package landing_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -68,6 +69,13 @@ func TestFilesInTheWayAreNamedAndNotTouched(t *testing.T) {
 	r.Git("stash", "-q", "--all")
 	r.awaitLanded(id)
 	bustest.Equal(t, r.Git("status", "--porcelain")+r.read("old"), "ada")
+}
+
+func TestANameWithANewlineIsQuoted(t *testing.T) {
+	r := newRig(t)
+	id := r.done("Add it", files{"one\ntwo": "ada"})
+	r.Write("one\ntwo", "mine")
+	contains(t, r.land("waiting", id).GetReason(), `"one\ntwo"`)
 }
 
 func TestAnOperationOnTheTargetIsWaitedFor(t *testing.T) {
@@ -196,4 +204,55 @@ func TestNothingIsRecordedWhileGitIsLocked(t *testing.T) {
 			r.awaitLanded(id)
 		})
 	}
+}
+
+func TestAMovedWorktreeOnTheTargetIsWaitedFor(t *testing.T) {
+	r := newRig(t)
+	id := r.done("Add c", files{"c.txt": "c\n"})
+	r.Git("checkout", "-q", "--detach")
+	r.Git("worktree", "add", "-q", filepath.Join(r.Home, "before"), "main")
+	moved := r.In(filepath.Join(r.Home, "after"))
+	if err := os.Rename(filepath.Join(r.Home, "before"), moved.Dir); err != nil {
+		t.Fatal(err)
+	}
+
+	contains(t, r.land("waiting", id).GetReason(), "git worktree repair")
+
+	moved.Git("worktree", "repair")
+	r.awaitLanded(id)
+	bustest.Equal(t, moved.Git("status", "--porcelain"), "")
+}
+
+func TestAFilterThatTheTargetHasGainedIsApplied(t *testing.T) {
+	r := newRig(t)
+	r.Git("config", "filter.rot.clean", "tr a-z n-za-m")
+	r.Git("config", "filter.rot.smudge", "tr a-z n-za-m")
+	commit(r.Repo, files{".gitattributes": "*.old filter=rot\n"})
+	id := r.done("Add secrets", files{"dir/a b.new": "plain", "a.old": "plain", "open": "plain"})
+	commit(r.Repo, files{".gitattributes": "*.old filter=rot\n*.new filter=rot\n"})
+
+	r.land("landed", id)
+
+	bustest.Equal(t, r.Git("show", "main:dir/a b.new", "main:open")+r.Git("show", "main:a.old"), "cynvaplaincynva")
+	bustest.Equal(t, r.Git("status", "--porcelain")+r.read("dir/a b.new"), "plain")
+}
+
+func TestTheTargetsRulesForMergingHoldWhereItIsNotCheckedOut(t *testing.T) {
+	r := newRig(t)
+	r.Git("branch", "older")
+	commit(r.Repo, files{".gitattributes": "a.txt merge=union\n"})
+	id := r.done("Change a", files{"a.txt": "a\nada\n"})
+	commit(r.Repo, files{"a.txt": "a\npat\n"})
+	r.Git("checkout", "-q", "older")
+
+	r.land("landed", id)
+
+	bustest.Equal(t, r.Git("show", "main:a.txt"), "a\npat\nada\n")
+}
+
+func TestASubmodulesCommitThatThePersonLacksIsNamed(t *testing.T) {
+	r := newRig(t)
+	r.desk.Git("update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",sub")
+	id := r.done("Pin sub", files{"c.txt": "c\n"})
+	contains(t, r.land("landed", id).GetReason(), "submodule sub to 111111111111")
 }

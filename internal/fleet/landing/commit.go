@@ -15,13 +15,13 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
+	"github.com/agentcoord/coord/internal/fleet/change"
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/text/terminal"
 )
 
 const (
-	taskTrailer    = "Coord-Task: "
 	agentTrailer   = "Coord-Agent: "
 	contextTrailer = snapshot.Trailer + ": "
 
@@ -56,7 +56,8 @@ func (a *attempt) commit(ctx context.Context, tree string, config git.Config, co
 	case !hasIdentity(ctx, user):
 		return "", errors.New("git does not know who commits; set user.name and user.email with `git config`")
 	case signs(config):
-		return "", fmt.Errorf("git cannot sign the commit without asking (%s); unlock the key in its agent", failure.FirstLine())
+		return "", fmt.Errorf("git cannot sign the commit without asking (%s); unlock the key in its agent",
+			failure.FirstLine())
 	}
 	return "", err
 }
@@ -105,7 +106,7 @@ func changesGitSettings(env, base proc.Env) bool {
 func (a *attempt) message(contextHash string) string {
 	var trailers, authors []string
 	for _, task := range a.tasks {
-		trailers = append(trailers, taskTrailer+task.GetId())
+		trailers = append(trailers, change.TaskTrailer+task.GetId())
 		authors = append(authors, task.GetAssignedAgent())
 	}
 	if len(a.tasks) == 0 {

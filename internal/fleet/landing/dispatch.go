@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"cdr.dev/slog/v3"
+
+	"github.com/agentcoord/coord/internal/fleet/change"
 )
 
-// An agenda says when the queue next needs attention.
-type agenda struct {
+// A schedule says when the queue next needs attention.
+type schedule struct {
 	changed <-chan struct{}
 	// due is zero if no entry waits for a time.
 	due time.Time
@@ -20,40 +22,37 @@ type agenda struct {
 	pending bool
 }
 
-// A lane is a target, on which one entry at a time makes an attempt.
-type lane struct{ repository, branch string }
-
-func (e *entry) lane() lane { return lane{e.Repository, e.Onto} }
+// target returns the branch that the entry is to land on. One entry at a time makes an attempt on each.
+func (e *entry) target() change.Branch { return change.Branch{Repository: e.Repository, Name: e.Onto} }
 
 // dispatch starts all that can start now, in goroutines of workers.
-func (s *Service) dispatch(ctx context.Context, workers *sync.WaitGroup) agenda {
+func (s *Service) dispatch(ctx context.Context, workers *sync.WaitGroup) schedule {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.removeEnded(ctx)
 
-	next := agenda{changed: s.changed}
-	busy := map[lane]bool{}
+	next := schedule{changed: s.changed}
+	busy := map[change.Branch]bool{}
 	for _, e := range s.queue {
 		if id := e.ApprovalID; id != "" && !s.awaited[id] {
 			s.awaited[id] = true
 			workers.Go(func() { s.awaitApproval(ctx, id) })
 		}
-		busy[e.lane()] = busy[e.lane()] || e.running()
+		busy[e.target()] = busy[e.target()] || e.running()
 		next.pending = next.pending || e.running() || e.unreported() || e.ApprovalID != ""
 	}
 
-	for _, e := range s.contenders() {
+	for _, e := range s.runnable() {
 		next.pending = true
 		switch {
-		case busy[e.lane()]:
+		case busy[e.target()]:
 		case e.due.After(time.Now()):
 			if next.due.IsZero() || e.due.Before(next.due) {
 				next.due = e.due
 			}
 			// After a restart, the first in the queue is still the first to land.
-			busy[e.lane()] = e.underWay()
+			busy[e.target()] = e.underWay()
 		default:
-			busy[e.lane()] = true
+			busy[e.target()] = true
 			s.start(ctx, workers, e)
 		}
 	}
@@ -73,10 +72,10 @@ func (s *Service) startReports(ctx context.Context, workers *sync.WaitGroup) {
 	}
 }
 
-// contenders returns the entries that only time and their lane keep from an attempt. Those
+// runnable returns the entries that only time and their target keep from an attempt. Those
 // that have yet to make one come first. The caller holds the lock.
-func (s *Service) contenders() []*entry {
-	var fresh, parked []*entry
+func (s *Service) runnable() []*entry {
+	var fresh, retried []*entry
 	for _, e := range s.queue {
 		lacksFollowUp := e.status.state == stateSentBack && e.unreported()
 		switch {
@@ -86,31 +85,48 @@ func (s *Service) contenders() []*entry {
 		case e.underWay():
 			fresh = append(fresh, e)
 		default:
-			parked = append(parked, e)
+			retried = append(retried, e)
 		}
 	}
-	return append(fresh, parked...)
+	return append(fresh, retried...)
 }
 
-// removeEnded forgets the entries whose end the bus knows of. The caller holds the lock.
+// removeEnded forgets the entries whose end the bus knows of. It does not hold the lock while it
+// writes to the disk, so a command that waits for them gets its answer first.
 func (s *Service) removeEnded(ctx context.Context) {
-	s.queue = slices.DeleteFunc(s.queue, func(e *entry) bool {
-		if !e.ended() || e.running() || e.reporting || e.unreported() {
-			return false
-		}
-		if err := deleteRecord(ctx, s.opts.Store, e.ID); err != nil {
+	s.membership.Lock()
+	defer s.membership.Unlock()
+	for _, id := range s.takeEnded() {
+		if err := deleteRecord(ctx, s.opts.Store, id); err != nil {
 			s.opts.Log.Warn(ctx, "cannot forget a landing; the next daemon will look at it again", slog.Error(err))
 		}
-		return true
+	}
+}
+
+// takeEnded takes the entries that have nothing left to do or report out of the queue, and returns their ids.
+func (s *Service) takeEnded() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var ids []string
+	s.queue = slices.DeleteFunc(s.queue, func(e *entry) bool {
+		isOver := e.ended() && !e.running() && !e.reporting && !e.unreported()
+		if isOver {
+			ids = append(ids, e.ID)
+		}
+		return isOver
 	})
+	if len(ids) > 0 {
+		s.announce()
+	}
+	return ids
 }
 
 // start begins an attempt. The caller holds the lock.
 func (s *Service) start(ctx context.Context, workers *sync.WaitGroup, e *entry) {
-	if e.woken && e.stall.outcome.state == stateHeld {
-		e.stall = stall{}
+	if e.woken && e.cached.outcome.state == stateHeld {
+		e.cached = cachedOutcome{}
 	}
-	a := &attempt{Service: s, entry: e, record: e.record, env: e.env, asked: e.askedAgain, stall: e.stall}
+	a := &attempt{Service: s, entry: e, record: e.record, env: e.env, asked: e.askedAgain, cached: e.cached}
 	attemptCtx, stop := context.WithCancel(ctx)
 	e.stop = stop
 	e.due = time.Time{}
@@ -151,7 +167,7 @@ func (s *Service) finish(ctx context.Context, a *attempt, outcome status) {
 	}
 
 	e.setStatus(outcome)
-	e.stall = a.stall
+	e.cached = a.cached
 	if e.due.IsZero() && (outcome.state == stateWaiting || outcome.state == stateHeld) {
 		e.due = time.Now().Add(e.pollPause())
 	}

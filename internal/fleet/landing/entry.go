@@ -3,10 +3,12 @@ package landing
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
-	"github.com/agentcoord/coord/internal/fleet/change"
 	"github.com/agentcoord/coord/internal/host/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -58,8 +60,8 @@ type entry struct {
 	askedAgain bool
 	// woken says that an event came after its latest attempt began.
 	woken bool
-	// stall is the outcome of its latest attempt, if that is not worth repeating.
-	stall stall
+	// cached is the outcome of its latest attempt, if that is not worth repeating.
+	cached cachedOutcome
 
 	// stop ends the attempt that is under way, if one is.
 	stop context.CancelFunc
@@ -149,7 +151,14 @@ func (e *entry) item() *coordv1.LandItem {
 // nameFiles lists the first few of some paths in a sentence.
 func nameFiles(paths []string) string {
 	const most = 5
-	names := strings.Join(change.Printable(paths[:min(len(paths), most)]), ", ")
+	var shown []string
+	for _, path := range paths[:min(len(paths), most)] {
+		if !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
+			path = strconv.Quote(path)
+		}
+		shown = append(shown, path)
+	}
+	names := strings.Join(shown, ", ")
 	if len(paths) > most {
 		return fmt.Sprintf("%s and %d more", names, len(paths)-most)
 	}

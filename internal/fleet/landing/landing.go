@@ -74,6 +74,9 @@ type Service struct {
 	// person is this machine and its user, as the bus knows them.
 	person *coordv1.Origin
 
+	// membership is held while entries join or leave the queue and the store. It is taken before mu.
+	membership sync.Mutex
+
 	mu sync.Mutex
 	// queue has the entries in the order in which they are to land.
 	queue []*entry
@@ -114,6 +117,7 @@ func (s *Service) Run(ctx context.Context) error {
 	defer func() { release() }()
 	for ctx.Err() == nil {
 		next := s.dispatch(ctx, &workers)
+		s.removeEnded(ctx)
 
 		releasePrevious := release
 		release = func() {}

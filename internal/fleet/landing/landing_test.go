@@ -41,13 +41,28 @@ func TestLandingTwiceDoesNothingUnlessTheTargetWasMovedOff(t *testing.T) {
 	r.Git("commit", "-q", "--amend", "--no-edit", "--date=2001-01-01T00:00:00")
 	commit(r.Repo, files{"c.txt": "changed since\n"})
 	bustest.Equal(t, r.land("landed", id).GetLanded(), revision(r.Repo, "main~"))
+	bustest.Equal(t, r.task(id).GetLanded(), revision(r.Repo, "main~"))
 	bustest.Equal(t, r.subjects(), "Add c|Save work")
+
+	bustest.Equal(t, len(r.list()), 0)
 
 	r.Git("reset", "-q", "--hard", "HEAD~2")
 	commit(r.Repo, nil)
 	r.land("landed", id)
 	bustest.Equal(t, r.subjects(), "Save work|Add c")
 	bustest.Equal(t, r.task(id).GetLanded(), revision(r.Repo, "main"))
+}
+
+func TestWorkThatAResetTookOffTheTargetIsListedAgain(t *testing.T) {
+	r := newRig(t)
+	r.land("landed", r.done("Add c", files{"c.txt": "c\n"}))
+	r.Git("commit", "-q", "--amend", "--no-edit", "--date=2001-01-01T00:00:00")
+	bustest.Equal(t, len(r.list()), 0)
+
+	r.Git("reset", "-q", "--hard", "HEAD~")
+
+	bustest.Equal(t, statesOf(r.list()), "ready")
+	contains(t, r.list()[0].GetReason(), "no longer on main")
 }
 
 func TestWorkThatWasLandedByHandGetsNoCommit(t *testing.T) {
@@ -267,6 +282,7 @@ func TestADeletedAgentIsFoundByItsTasksAndItsBranch(t *testing.T) {
 
 	bustest.Equal(t, r.subjects(), "Save work|Save work|Change a|Land the work of Ada")
 	bustest.Equal(t, r.read("a.txt")+r.read("b.txt"), "rest\npat again\n")
+	bustest.Equal(t, r.Git("branch", "--list", "fleet/ada"), "")
 	resp := bustest.Must(lastOf(r.open(&coordv1.LandRequest{Names: []string{"ada"}})))
 	bustest.Equal(t, statesOf(resp.GetLandings()), "no_change")
 	bustest.Equal(t, resp.GetAllLanded(), true)

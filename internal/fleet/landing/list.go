@@ -3,6 +3,7 @@ package landing
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/agentcoord/coord/internal/fleet/settings"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -43,11 +44,17 @@ func (s *Service) ListLandings(ctx context.Context, _ *coordv1.ListLandingsReque
 		}
 		resp.Landings = append(resp.Landings, s.describeUnqueued(ctx, task, carrier, repositories))
 	}
-	return resp, nil
+
+	lost, err := s.describeLost(ctx, repositories)
+	lost = slices.DeleteFunc(lost, func(item *coordv1.LandItem) bool { return queued[item.GetTaskId()] })
+	resp.Landings = append(resp.Landings, lost...)
+	return resp, err
 }
 
 // describeUnqueued returns a chain that is not in this machine's queue as users see it.
-func (s *Service) describeUnqueued(ctx context.Context, first, carrier *coordv1.Task, repositories []string) *coordv1.LandItem {
+func (s *Service) describeUnqueued(
+	ctx context.Context, first, carrier *coordv1.Task, repositories []string,
+) *coordv1.LandItem {
 	work := carrier.GetWork()
 	landing := carrier.GetLanding()
 	item := &coordv1.LandItem{

@@ -1,80 +1,126 @@
 package landing
 
-// This file has the middle of an attempt, which turns work into a commit that has passed the check.
+// This file merges work with its target, and decides whether the result may be committed.
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentcoord/coord/internal/fleet/change"
-	"github.com/agentcoord/coord/internal/fleet/check"
 	"github.com/agentcoord/coord/internal/fleet/instructions"
+	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/git"
 )
 
-// A merged is the work as it would be on the target.
-type merged struct {
+// A mergeResult is the work as it would be on the target.
+type mergeResult struct {
 	git.Merge
 
 	// changes are what it does to the target.
 	changes []git.PathChange
 }
 
-func (m merged) addsNothing() bool { return m.Clean && len(m.changes) == 0 }
+func (m mergeResult) addsNothing() bool { return m.Clean && len(m.changes) == 0 }
+
+// An inspection is what git and the ledger say of the work, before anything is committed.
+type inspection struct {
+	merge mergeResult
+	// unresolved are the files that still have conflict markers.
+	unresolved []string
+	review     instructions.Review
+	config     git.Config
+}
+
+// inspect asks its questions at the same time, since most of the time of each is that of starting git.
+func (a *attempt) inspect(ctx context.Context) (inspection, error) {
+	var found inspection
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		found.merge, err = a.merge(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		found.review, err = a.opts.Ledger.Review(ctx, a.repo, a.target.Tip, a.work, a.AuthorID)
+		return err
+	})
+	group.Go(func() (err error) {
+		found.unresolved, err = a.repo.Unresolved(ctx, a.work.GetBase(), a.work.GetCommit())
+		return err
+	})
+	group.Go(func() (err error) {
+		found.config, err = a.repo.AsUser.Config(ctx)
+		return err
+	})
+	err := group.Wait()
+	return found, err
+}
 
 // mergeAndLand takes the work from a merge to the target.
 func (a *attempt) mergeAndLand(ctx context.Context) (status, error) {
-	// These do not depend on each other, and most of their time is that of starting git.
-	var m merged
-	var unresolved []string
-	var review instructions.Review
-	var config git.Config
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		m, err = a.merge(ctx)
-		return err
-	})
-	group.Go(func() (err error) {
-		review, err = a.opts.Ledger.Review(ctx, a.repo, a.target.Tip, a.work, a.AuthorID)
-		return err
-	})
-	group.Go(func() (err error) {
-		unresolved, err = a.repo.Unresolved(ctx, a.work.GetBase(), a.work.GetCommit())
-		return err
-	})
-	group.Go(func() (err error) {
-		config, err = a.repo.AsUser.Config(ctx)
-		return err
-	})
-	if err := group.Wait(); err != nil {
+	found, err := a.inspect(ctx)
+	if err != nil {
 		return status{}, err
 	}
 
+	need := a.needOfEnv(found.config)
 	switch {
-	case m.addsNothing():
-		return a.recordAsLanded(ctx, a.target.Tip, a.work.GetCommit())
-	case review.Summary != "" && !a.Force:
-		reason := fmt.Sprintf("instructions on %s have changed since it was done (%s); it lands once its author "+
-			"has seen them, or with `coord land --force %s`", a.Onto, review.Summary, a.handle())
-		return a.stalled(status{state: stateHeld, reason: reason, detail: asDetail(review.Diff)}), nil
-	case !m.Clean:
-		return sendBackFiles("it conflicts with "+a.Onto, m.Conflicts), nil
-	case len(unresolved) > 0:
-		return sendBackFiles("it still has conflict markers", unresolved), nil
+	case found.merge.addsNothing():
+		return a.landNothing(ctx)
+	case found.review.Summary != "" && !a.Force:
+		return a.cacheOutcome(a.held(found.review)), nil
+	case !found.merge.Clean:
+		return a.unlessInHistory(ctx, a.work, a.conflicted(ctx, found.merge.Conflicts))
+	case len(found.unresolved) > 0:
+		return sendBackFiles("it still has conflict markers", found.unresolved), nil
+	case a.changesLandUnasked(ctx, found.merge):
+		return a.cacheOutcome(waiting("it changes [land] or [fleet] setup in %s, which decide how work is checked; "+
+			"read the change, and land it yourself with `coord land %s`", settings.FileName, a.handle())), nil
+	case need != "" && len(a.env) == 0:
+		return a.cacheOutcome(waiting("%s needs the environment of whoever asked, which was lost with the daemon or "+
+			"the agent; run `coord land %s`", need, a.handle())), nil
 	}
-	if need := a.needOfEnv(config); need != "" && len(a.env) == 0 {
-		return a.stalled(waiting("%s needs the environment of whoever asked, which was lost with the daemon or the agent; "+
-			"run `coord land %s`", need, a.handle())), nil
+
+	m, err := a.renormalize(ctx, found.merge, found.config)
+	if err != nil {
+		return status{}, err
 	}
-	return a.commitAndLand(ctx, m, config, review.ContextHash)
+	return a.commitAndLand(ctx, m, found.config, found.review.ContextHash)
+}
+
+// changesLandUnasked reports whether a merge alters the rules of landing, and the person has not asked
+// for this very work. Removing the check needs no trust, so nothing else would stop that.
+func (a *attempt) changesLandUnasked(ctx context.Context, m mergeResult) bool {
+	return a.PersonAskedFor != a.work.GetCommit() && a.land.IsChangedBy(ctx, a.repo.Git, a.target.Tip, m.Tree, m.changes)
+}
+
+func (a *attempt) held(review instructions.Review) status {
+	reason := fmt.Sprintf("instructions on %s have changed since it was done (%s); it lands once its author, or whoever "+
+		"takes it over, has seen them, or with `coord land --force %s`", a.Onto, review.Summary, a.handle())
+	return status{state: stateHeld, reason: reason, detail: asDetail(review.Diff)}
+}
+
+// conflicted returns the outcome of a merge that clashes in some files. It names a dependent task
+// that changes them too, since that has often resolved the same clash.
+func (a *attempt) conflicted(ctx context.Context, files []string) status {
+	outcome := sendBackFiles("it conflicts with "+a.Onto, files)
+	clashes := func(file string) bool { return slices.Contains(files, file) }
+	for _, id := range a.dependentsOf(a.ID) {
+		task, _ := a.getTask(ctx, id) // Without the bus, the hint is left out.
+		if slices.ContainsFunc(task.GetWork().GetFiles(), clashes) {
+			const hint = "; task %s builds on it, and `coord task diff %[1]s` may show a resolution"
+			outcome.reason += fmt.Sprintf(hint, short(id))
+			break
+		}
+	}
+	return outcome
 }
 
 // merge applies the work to the target.
-func (a *attempt) merge(ctx context.Context) (m merged, err error) {
+func (a *attempt) merge(ctx context.Context) (m mergeResult, err error) {
 	base := a.work.GetBase()
 	commit := a.work.GetCommit()
 	tip := a.target.Tip
@@ -94,11 +140,21 @@ func (a *attempt) merge(ctx context.Context) (m merged, err error) {
 	default:
 		m.Merge, err = a.repo.Apply(ctx, tip, base, commit)
 	}
+	if err == nil && !m.Clean && !a.mainCheckoutHasTarget(ctx) {
+		// A merge driver that needs the files of a checkout fails in this one, so only a success counts.
+		if second, secondErr := a.applyWithTargetAttributes(ctx); secondErr == nil && second.Clean {
+			m.Merge = second
+		}
+	}
 	if err != nil || !m.Clean {
 		return m, err
 	}
 	m.changes, err = a.repo.Git.Changes(ctx, tip, m.Tree)
 	return m, err
+}
+
+func (a *attempt) mainCheckoutHasTarget(ctx context.Context) bool {
+	return settings.MainCheckout(ctx, a.Repository) == a.Repository && settings.MainBranch(ctx, a.Repository) == a.Onto
 }
 
 func sendBackFiles(fault string, files []string) status {
@@ -119,54 +175,4 @@ func (a *attempt) needOfEnv(config git.Config) string {
 		return "git's identity"
 	}
 	return ""
-}
-
-// commitAndLand commits a clean merge, checks that very commit, and moves the target to it.
-func (a *attempt) commitAndLand(ctx context.Context, m merged, config git.Config, contextHash string) (status, error) {
-	commit, err := a.commit(ctx, m.Tree, config, contextHash)
-	if errors.Is(err, errSigningTimedOut) {
-		return a.stalled(waiting("%v; unlock the key, and run `coord land %s`", errSigningTimedOut, a.handle())), nil
-	}
-	if err != nil {
-		return status{}, err
-	}
-
-	if len(a.land.Check) > 0 {
-		if outcome, err := a.check(ctx, commit); err != nil || outcome.state != "" {
-			return outcome, err
-		}
-	}
-	return a.moveTarget(ctx, &candidate{
-		Commit:   commit,
-		Tip:      a.target.Tip,
-		Work:     a.work.GetCommit(),
-		TaskID:   a.reportOn,
-		Settings: a.settingsHash(),
-		Filtered: config.RequiresFilter(),
-	}, m.changes)
-}
-
-// check runs the repository's check, and returns the outcome unless it passes.
-func (a *attempt) check(ctx context.Context, commit string) (status, error) {
-	a.mu.Lock()
-	if ctx.Err() == nil {
-		a.entry.setStatus(status{state: stateChecking, reportOn: a.reportOn})
-		a.announce()
-	}
-	a.mu.Unlock()
-
-	request := check.Request{Repository: a.Repository, Commit: commit, Without: a.target.Tip, Env: a.env}
-	result, err := a.opts.Checks.Run(ctx, request)
-	switch {
-	case err != nil, result.Outcome == check.Passed:
-		return status{}, err
-	case result.Untrusted:
-		return waiting("%s", result.Reason), nil
-	case result.Outcome == check.Failed:
-		reason := "the check fails once it is merged with " + a.Onto
-		return status{state: stateSentBack, reason: reason, detail: asDetail(result.Output)}, nil
-	}
-	outcome := waiting("%s; `coord land %s` tries again", result.Reason, a.handle())
-	outcome.detail = asDetail(result.Output)
-	return a.stalled(outcome), nil
 }

@@ -8,9 +8,16 @@ package landing
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/git"
+	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/rpc/retry"
 )
 
@@ -37,6 +44,7 @@ func (a *attempt) moveTarget(ctx context.Context, c *candidate, changes []git.Pa
 	for retries := lockRetries; ; retries-- {
 		outcome, err := a.moveOnce(ctx, c, changes)
 		if outcome.state == stateLanded {
+			outcome.reason = a.warnOfSubmodules(ctx, changes)
 			return outcome, nil
 		}
 		if now, readErr := a.repo.Target(ctx, a.Onto); readErr == nil && now.Tip != c.Tip {
@@ -68,16 +76,23 @@ func (a *attempt) beginMove(ctx context.Context, c *candidate) error {
 }
 
 func (a *attempt) moveOnce(ctx context.Context, c *candidate, changes []git.PathChange) (status, error) {
-	checkouts, hindrance, err := a.inspectCheckouts(ctx, c, changes)
-	if err != nil {
+	var checkouts []checkout
+	var obstacle string
+	var landedRecord git.RefUpdate
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		checkouts, obstacle, err = a.inspectCheckouts(ctx, c, changes)
+		return err
+	})
+	group.Go(func() (err error) {
+		landedRecord, err = a.repo.RecordLanding(ctx, a.target, c.Commit, c.Work)
+		return err
+	})
+	if err := group.Wait(); err != nil {
 		return status{}, err
 	}
-	if hindrance != "" {
-		return waiting("%s, and it lands by itself", hindrance), nil
-	}
-	landedRecord, err := a.repo.RecordLanding(ctx, a.target, c.Commit, c.Work)
-	if err != nil {
-		return status{}, err
+	if obstacle != "" {
+		return waiting("%s, and it lands by itself", obstacle), nil
 	}
 
 	// A git that is killed leaves its locks behind, so a daemon that is leaving lets these finish.
@@ -92,10 +107,33 @@ func (a *attempt) moveOnce(ctx context.Context, c *candidate, changes []git.Path
 		return nil
 	}
 	branch := git.RefUpdate{Name: a.target.Ref(), ID: c.Commit, OldID: c.Tip}
-	if err := a.repo.AsUser.UpdateRefsAfter(ctx, "coord: land "+a.label(), updateFiles, branch, landedRecord); err != nil {
+	err := a.repo.AsUser.UpdateRefsAfter(ctx, "coord: land "+a.label(), updateFiles, branch, landedRecord)
+	if failure, failed := errors.AsType[*git.Error](err); failed {
+		return status{}, fmt.Errorf("git cannot move %s (%s); mend that, and it lands by itself",
+			a.Onto, failure.FirstLine())
+	}
+	if err != nil {
 		return status{}, err
 	}
 	return status{state: stateLanded, landed: c.Commit}, nil
+}
+
+// warnOfSubmodules names a submodule that changes pin to a commit which the person's copy lacks.
+// Only the agent's worktree may have that commit, and git cannot tell without the network.
+func (a *attempt) warnOfSubmodules(ctx context.Context, changes []git.PathChange) string {
+	const submoduleMode = "160000"
+	for _, c := range changes {
+		if c.Mode != submoduleMode {
+			continue
+		}
+		dir := filepath.Join(settings.MainCheckout(ctx, a.Repository), c.Path)
+		gitDir := workspace.GitDirOf(dir)
+		if gitDir == "" || a.repo.Git.At(gitDir, dir).ResolveCommit(ctx, c.ID) == "" {
+			return fmt.Sprintf("it pins the submodule %s to %.12s, which your copy lacks; if %s made that commit, "+
+				"push it from the agent's worktree", nameFiles([]string{c.Path}), c.ID, a.Author)
+		}
+	}
+	return ""
 }
 
 // recordAsLanded is for work that is on the target already, in the commit landed.

@@ -51,7 +51,9 @@ func (co checkout) isFolder(path string) bool {
 // editedFiles returns the tracked files that differ from HEAD, with the mode and the id that the
 // index has for each. It may leave out those that changes do not touch.
 func (co checkout) editedFiles(ctx context.Context, changes []git.PathChange) (map[string]string, error) {
-	args := []string{"status", "--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=all", "--"}
+	args := []string{
+		"status", "--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=all", "--",
+	}
 	if len(changes) <= git.PathsPerCommand {
 		for _, c := range changes {
 			args = append(args, c.Path)

@@ -8,13 +8,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/fleet/change"
 	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/proc"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// A step is one piece of work in a plan.
-type step struct {
+// minIDLength is the shortest start of an id that the bus takes for a task.
+const minIDLength = 4
+
+// A planItem is one piece of work in a plan.
+type planItem struct {
 	record
 
 	// commit is its work as it stands, and began the target that the work began with.
@@ -26,7 +31,7 @@ type step struct {
 	entry *entry
 }
 
-// A planner collects the steps of one request. It queues nothing.
+// A planner collects the items of one request. It queues nothing.
 type planner struct {
 	*Service
 
@@ -35,11 +40,11 @@ type planner struct {
 	onto  string
 	force bool
 
-	steps []*step
+	items []*planItem
 	// leadsTo has, for each chain that has been looked at, the entries that its dependents wait for.
 	leadsTo map[string][]string
-	// checked has the lanes that work can land in.
-	checked map[lane]bool
+	// checked has the targets that work can land on.
+	checked map[change.Branch]bool
 }
 
 func (s *Service) newPlanner(env proc.Env, onto string, force bool) *planner {
@@ -49,7 +54,7 @@ func (s *Service) newPlanner(env proc.Env, onto string, force bool) *planner {
 		onto:    onto,
 		force:   force,
 		leadsTo: map[string][]string{},
-		checked: map[lane]bool{},
+		checked: map[change.Branch]bool{},
 	}
 }
 
@@ -69,14 +74,15 @@ func (p *planner) addName(ctx context.Context, name string) error {
 		return taskErr
 	}
 
-	found, err := p.addFormerAgent(ctx, name)
+	found, err := p.addNonMember(ctx, name)
 	if err != nil || found {
 		return err
 	}
-	if strings.Trim(name, "0123456789abcdef-") == "" {
+	if len(name) >= minIDLength && strings.Trim(name, "0123456789abcdef-") == "" {
 		return taskErr
 	}
-	return errcode.NotFound.Errorf("nothing to land by the name %.80q, which is no task's id: %w", name, memberErr)
+	return errcode.NotFound.Errorf("%.80q names no task, and no agent that has work here; "+
+		"`coord land` lists what is ready", name)
 }
 
 // addNamedChain adds work that was asked for, and so gets an answer even if there is nothing to do.
@@ -96,7 +102,7 @@ func (p *planner) addNamedChain(ctx context.Context, c chain) ([]string, error) 
 	if err != nil {
 		return nil, err
 	}
-	at := lane{repository, p.targetOf(ctx, c.first().GetId(), repository, c.carrier().GetWork())}
+	at := change.Branch{Repository: repository, Name: p.targetOf(ctx, c.first().GetId(), repository, c.carrier().GetWork())}
 	landed, err := p.landedAs(ctx, c, at)
 	if err != nil {
 		return nil, err
@@ -104,21 +110,25 @@ func (p *planner) addNamedChain(ctx context.Context, c chain) ([]string, error) 
 	if landed == "" {
 		return p.addChain(ctx, c, at)
 	}
+	if landed != c.carrier().GetLanded() && at.Name == c.carrier().GetWork().GetTarget() {
+		// The target has been rebased. If the bus does not take the new id, the next request tries again.
+		_, _ = p.reportOnTask(ctx, record{}, status{state: stateLanded, landed: landed, reportOn: c.carrier().GetId()})
+	}
 	r := recordOf(c)
-	r.Onto = at.branch
+	r.Onto = at.Name
 	p.answer(r, status{state: stateLanded, landed: landed, reason: "it had landed already"})
 	return nil, nil
 }
 
-// answer adds a step that has its outcome at once.
+// answer adds an item that has its outcome at once.
 func (p *planner) answer(r record, outcome status) {
-	if r.ID == "" || !slices.ContainsFunc(p.steps, func(st *step) bool { return st.ID == r.ID }) {
-		p.steps = append(p.steps, &step{record: r, entry: &entry{record: r, status: outcome, reported: outcome}})
+	if r.ID == "" || !slices.ContainsFunc(p.items, func(item *planItem) bool { return item.ID == r.ID }) {
+		p.items = append(p.items, &planItem{record: r, entry: &entry{record: r, status: outcome, reported: outcome}})
 	}
 }
 
 // addChain adds work that has not landed, after all that it builds on.
-func (p *planner) addChain(ctx context.Context, c chain, at lane) ([]string, error) {
+func (p *planner) addChain(ctx context.Context, c chain, at change.Branch) ([]string, error) {
 	id := c.first().GetId()
 	if ids, seen := p.leadsTo[id]; seen {
 		return ids, nil
@@ -135,25 +145,25 @@ func (p *planner) addChain(ctx context.Context, c chain, at lane) ([]string, err
 	}
 
 	work := c.carrier().GetWork()
-	st := &step{record: recordOf(c), commit: work.GetCommit(), began: work.GetTarget()}
+	item := &planItem{record: recordOf(c), commit: work.GetCommit(), began: work.GetTarget()}
 	if !c.beingMended() {
-		st.reportOn = c.carrier().GetId()
+		item.reportOn = c.carrier().GetId()
 	}
-	p.add(st, at, after)
+	p.add(item, at, after)
 	p.leadsTo[id] = []string{id}
 	return p.leadsTo[id], nil
 }
 
-func (p *planner) add(st *step, at lane, after []string) {
-	st.Repository = at.repository
-	st.Onto = at.branch
-	st.After = slices.Compact(slices.Sorted(slices.Values(after)))
-	st.Force = p.force
-	p.steps = append(p.steps, st)
+func (p *planner) add(item *planItem, at change.Branch, after []string) {
+	item.Repository = at.Repository
+	item.Onto = at.Name
+	item.After = slices.Compact(slices.Sorted(slices.Values(after)))
+	item.Force = p.force
+	p.items = append(p.items, item)
 }
 
 // addPrerequisites adds those of some tasks that have not landed, and returns the ids of their entries.
-func (p *planner) addPrerequisites(ctx context.Context, ids []string, at lane) ([]string, error) {
+func (p *planner) addPrerequisites(ctx context.Context, ids []string, at change.Branch) ([]string, error) {
 	var after []string
 	for _, id := range ids {
 		entries, err := p.addPrerequisite(ctx, id, at)
@@ -165,7 +175,7 @@ func (p *planner) addPrerequisites(ctx context.Context, ids []string, at lane) (
 	return after, nil
 }
 
-func (p *planner) addPrerequisite(ctx context.Context, id string, at lane) ([]string, error) {
+func (p *planner) addPrerequisite(ctx context.Context, id string, at change.Branch) ([]string, error) {
 	if ids, seen := p.leadsTo[id]; seen {
 		return ids, nil
 	}
@@ -184,19 +194,35 @@ func (p *planner) addPrerequisite(ctx context.Context, id string, at lane) ([]st
 
 	repository, err := p.locate(ctx, c.carrier())
 	if err != nil && c.carrier().GetLanded() != "" {
-		return nil, nil // It has landed where it is, and only git can bring it here.
+		return nil, p.checkPulled(ctx, c.carrier(), at)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the work builds on another: %w", err)
 	}
-	if repository != at.repository {
-		at = lane{repository, settings.TargetOf(ctx, p.opts.Trust, repository, c.carrier().GetWork().GetTarget())}
+	if repository != at.Repository {
+		began := c.carrier().GetWork().GetTarget()
+		at = change.Branch{Repository: repository, Name: settings.TargetOf(ctx, p.opts.Trust, repository, began)}
 	}
 	landed, err := p.landedAs(ctx, c, at)
 	if err != nil || landed != "" {
 		return nil, err
 	}
 	return p.addChain(ctx, c, at)
+}
+
+// checkPulled fails if a task that has landed on another machine has yet to reach a target here.
+func (p *planner) checkPulled(ctx context.Context, task *coordv1.Task, at change.Branch) error {
+	repo, target, err := p.target(ctx, at)
+	if err != nil {
+		return err
+	}
+	landed, err := repo.FindLanded(ctx, target, task.GetId(), task.GetLanded())
+	if err != nil || landed != "" || p.force {
+		return err
+	}
+	return errcode.Refused.Errorf("the work builds on task %s, which landed on the machine %s as %.12s; pull that into %s "+
+		"first, or pass --force if it is in another repository",
+		short(task.GetId()), task.GetWork().GetHost(), task.GetLanded(), at.Name)
 }
 
 func recordOf(c chain) record {

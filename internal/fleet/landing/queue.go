@@ -3,6 +3,7 @@ package landing
 // This file puts entries in the queue and takes them out.
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,27 +34,42 @@ func (s *Service) blocker(e *entry) *entry {
 	return nil
 }
 
-// enqueue stores the steps of a plan, and returns an entry for each. Work that is queued
+// dependentsOf returns the ids of the queued tasks that wait for the entry with an id.
+func (s *Service) dependentsOf(id string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var ids []string
+	for _, e := range s.queue {
+		if e.Rest == nil && slices.Contains(e.After, id) {
+			ids = append(ids, e.ID)
+		}
+	}
+	return ids
+}
+
+// enqueue stores the items of a plan, and returns an entry for each. Work that is queued
 // already keeps its place, and is tried again with env.
-func (s *Service) enqueue(ctx context.Context, steps []*step, env proc.Env) ([]*entry, error) {
+func (s *Service) enqueue(ctx context.Context, items []*planItem, env proc.Env) ([]*entry, error) {
+	s.membership.Lock()
+	defer s.membership.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	place := time.Now().UnixMicro()
+	position := time.Now().UnixMicro()
 	if len(s.queue) > 0 {
-		place = max(place, s.queue[len(s.queue)-1].Place+1)
+		position = max(position, s.queue[len(s.queue)-1].Position+1)
 	}
 	var records []record
-	for i, st := range steps {
-		if !s.takes(st) {
+	for i, item := range items {
+		if !s.takes(item) {
 			continue
 		}
-		st.Place = place + int64(i)
-		st.OwnGitSettings = changesGitSettings(env, s.opts.Env)
-		if err := s.mergeQueued(st); err != nil {
+		item.Position = position + int64(i)
+		item.OwnGitSettings = changesGitSettings(env, s.opts.Env)
+		if err := s.mergeQueued(item); err != nil {
 			return nil, err
 		}
-		records = append(records, st.record)
+		records = append(records, item.record)
 	}
 	if len(records) > 0 {
 		if err := saveRecords(ctx, s.opts.Store, records...); err != nil {
@@ -62,57 +78,58 @@ func (s *Service) enqueue(ctx context.Context, steps []*step, env proc.Env) ([]*
 	}
 
 	defer s.announce()
-	entries := make([]*entry, len(steps))
-	for i, st := range steps {
-		if s.takes(st) {
-			st.entry = s.put(st, env)
-		} else if st.entry == nil {
-			st.entry = s.find(st.ID)
+	entries := make([]*entry, len(items))
+	for i, item := range items {
+		if s.takes(item) {
+			item.entry = s.put(item, env)
+		} else if item.entry == nil {
+			item.entry = s.find(item.ID)
 		}
-		entries[i] = st.entry
+		entries[i] = item.entry
 	}
 	return entries, s.dropSuperseded(ctx, entries)
 }
 
-// takes reports whether a step changes the queue. The caller holds the lock.
-func (s *Service) takes(st *step) bool {
-	e := s.find(st.ID)
+// takes reports whether an item changes the queue. The caller holds the lock.
+func (s *Service) takes(item *planItem) bool {
+	e := s.find(item.ID)
 	justLanded := e != nil && e.status.state == stateLanded
-	return st.entry == nil && !justLanded
+	return item.entry == nil && !justLanded
 }
 
-// mergeQueued gives a step what its work keeps from an earlier request. The caller holds the lock.
-func (s *Service) mergeQueued(st *step) error {
-	e := s.find(st.ID)
+// mergeQueued gives an item what its work keeps from an earlier request. The caller holds the lock.
+func (s *Service) mergeQueued(item *planItem) error {
+	e := s.find(item.ID)
 	if e == nil {
 		return nil
 	}
-	st.Place = e.Place
+	item.Position = e.Position
 	if e.ended() {
 		return nil
 	}
-	if e.Onto != st.Onto {
+	if e.Onto != item.Onto {
 		return errcode.Conflict.Errorf("%s is queued for %s; to land it on %s, first run `coord land --cancel %s`",
-			e.label(), e.Onto, st.Onto, e.handle())
+			e.label(), e.Onto, item.Onto, e.handle())
 	}
-	st.Force = st.Force || e.Force
-	st.Candidate = e.Candidate
+	item.Force = item.Force || e.Force
+	item.PersonAskedFor = cmp.Or(item.PersonAskedFor, e.PersonAskedFor)
+	item.Candidate = e.Candidate
 	return nil
 }
 
-// put brings the queue in line with a step that has been stored. The caller holds the lock.
-func (s *Service) put(st *step, env proc.Env) *entry {
-	e := s.find(st.ID)
+// put brings the queue in line with an item that has been stored. The caller holds the lock.
+func (s *Service) put(item *planItem, env proc.Env) *entry {
+	e := s.find(item.ID)
 	if e == nil {
 		e = &entry{}
 		s.queue = append(s.queue, e)
 	}
 	isNew := e.ID == "" || e.ended() || e.ApprovalID != ""
 
-	e.record = st.record
+	e.record = item.record
 	e.due = time.Now()
 	e.askedAgain = true
-	e.stall = stall{}
+	e.cached = cachedOutcome{}
 	if len(env) > 0 {
 		e.env = env
 	}
@@ -120,7 +137,7 @@ func (s *Service) put(st *step, env proc.Env) *entry {
 	case e.ApprovalID != "":
 		e.setStatus(needsApproval(e.ApprovalID))
 	case isNew:
-		e.setStatus(status{state: stateQueued, reportOn: st.reportOn})
+		e.setStatus(status{state: stateQueued, reportOn: item.reportOn})
 	case e.status.state == stateSentBack && e.unreported():
 		e.askedAgain = false // Its follow-up is yet to be made.
 	case !e.underWay():

@@ -14,8 +14,8 @@ import (
 type record struct {
 	// ID is that of the first task of a chain. For work that belongs to no task, it is that of its commit.
 	ID string `json:"id"`
-	// Place orders the queue.
-	Place    int64  `json:"place"`
+	// Position orders the queue.
+	Position int64  `json:"position"`
 	Title    string `json:"title"`
 	Author   string `json:"author"`
 	AuthorID string `json:"author_id,omitempty"`
@@ -31,6 +31,8 @@ type record struct {
 	// than the daemon's do.
 	OwnGitSettings bool `json:"own_git_settings,omitempty"`
 
+	// PersonAskedFor is the commit that the work had when the person last asked to land it.
+	PersonAskedFor string `json:"person_asked_for,omitempty"`
 	// OnlyCommit is the work that an agent asked to land. No other lands in its place.
 	OnlyCommit string `json:"only_commit,omitempty"`
 	// ApprovalID is that agent's request, until the person has approved it.
@@ -86,7 +88,7 @@ func loadRecords(ctx context.Context, ws *store.Workspace) (records []record, er
 		records, err = store.Collect(q.Query(`SELECT record FROM landings WHERE ws = $1`), scanRecord)
 		return err
 	})
-	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.Place, b.Place) })
+	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.Position, b.Position) })
 	return records, err
 }
 

@@ -81,12 +81,14 @@ func (s *Service) accept(ctx context.Context, req *coordv1.LandRequest) ([]*entr
 			return nil, err
 		}
 	}
-	if !mayLand {
-		if err := p.askPerson(ctx, req.GetCaller()); err != nil {
-			return nil, err
+	if mayLand {
+		for _, item := range p.items {
+			item.PersonAskedFor = item.commit
 		}
+	} else if err := p.askPerson(ctx, req.GetCaller()); err != nil {
+		return nil, err
 	}
-	return s.enqueue(ctx, p.steps, env)
+	return s.enqueue(ctx, p.items, env)
 }
 
 func checkNames(given []string) error {
@@ -135,7 +137,8 @@ func (s *Service) progress(entries []*entry) (*coordv1.LandResponse, <-chan stru
 func (s *Service) describe(e *entry) *coordv1.LandItem {
 	item := e.item()
 	if before := s.stuckBehind(e); before != nil {
-		item.Reason = fmt.Sprintf("it builds on %s (%s), and lands after that", before.label(), before.status.state)
+		state := strings.ReplaceAll(before.status.state, "_", " ")
+		item.Reason = fmt.Sprintf("it builds on %s (%s), and lands after that", before.label(), state)
 	}
 	return item
 }

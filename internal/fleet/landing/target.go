@@ -32,27 +32,27 @@ func (p *planner) targetOf(ctx context.Context, id, repository string, work *coo
 	return cmp.Or(queuedFor, settings.TargetOf(ctx, p.opts.Trust, repository, work.GetTarget()))
 }
 
-// checkLane fails if work cannot land on a branch.
-func (p *planner) checkLane(ctx context.Context, at lane) error {
+// checkTarget fails if work cannot land on a branch.
+func (p *planner) checkTarget(ctx context.Context, at change.Branch) error {
 	if p.checked[at] {
 		return nil
 	}
-	repo, err := p.open(ctx, p.env, at.repository)
+	repo, err := p.open(ctx, p.env, at.Repository)
 	if err != nil {
 		return err
 	}
 	// A table that is not trusted may name another target.
-	if _, err := settings.ReadLand(ctx, p.opts.Trust, at.repository); err != nil {
+	if _, err := settings.ReadLand(ctx, p.opts.Trust, at.Repository); err != nil {
 		return err
 	}
-	if at.branch == "" {
-		return errcode.Refused.Errorf("the work has no target, as %s is on no branch; name one with --onto", at.repository)
+	if at.Name == "" {
+		return errcode.Refused.Errorf("the work has no target, as %s is on no branch; name one with --onto", at.Repository)
 	}
 
 	// Most often the branch has a file of its own, which spares a run of git.
-	alias, err := readSymbolicRef(filepath.Join(commonDirOf(at.repository), "refs", "heads", at.branch))
-	if err != nil || path.Clean("/"+at.branch) != "/"+at.branch {
-		_, err = repo.Target(ctx, at.branch)
+	alias, err := readSymbolicRef(filepath.Join(commonDirOf(at.Repository), "refs", "heads", at.Name))
+	if err != nil || path.Clean("/"+at.Name) != "/"+at.Name {
+		_, err = repo.Target(ctx, at.Name)
 	}
 	switch {
 	case errcode.Of(err) == errcode.NotFound:
@@ -61,45 +61,35 @@ func (p *planner) checkLane(ctx context.Context, at lane) error {
 		return err
 	case alias != "":
 		return errcode.Refused.Errorf("%s is only another name for %s; land on that",
-			at.branch, strings.TrimPrefix(alias, "refs/heads/"))
+			at.Name, strings.TrimPrefix(alias, "refs/heads/"))
 	}
 	p.checked[at] = true
 	return nil
 }
 
-// target reads the branch of a lane, and fails if work cannot land on it.
-func (p *planner) target(ctx context.Context, at lane) (change.Repo, change.Target, error) {
-	if err := p.checkLane(ctx, at); err != nil {
+// target reads a branch, and fails if work cannot land on it.
+func (p *planner) target(ctx context.Context, at change.Branch) (change.Repo, change.Target, error) {
+	if err := p.checkTarget(ctx, at); err != nil {
 		return change.Repo{}, change.Target{}, err
 	}
-	repo, err := p.open(ctx, p.env, at.repository)
+	repo, err := p.open(ctx, p.env, at.Repository)
 	if err != nil {
 		return repo, change.Target{}, err
 	}
-	t, err := repo.Target(ctx, at.branch)
+	t, err := repo.Target(ctx, at.Name)
 	return repo, t, err
 }
 
 // landedAs returns the commit that holds a chain on a target, or "" if it has yet to land there.
-func (p *planner) landedAs(ctx context.Context, c chain, at lane) (string, error) {
+func (p *planner) landedAs(ctx context.Context, c chain, at change.Branch) (string, error) {
 	if c.carrier().GetLanded() == "" {
-		return "", p.checkLane(ctx, at)
+		return "", p.checkTarget(ctx, at)
 	}
 	repo, t, err := p.target(ctx, at)
 	if err != nil {
 		return "", err
 	}
-	return findLanded(ctx, repo, t, c.carrier())
-}
-
-// findLanded returns the commit on a target that a task has landed as, or "". The target may have been
-// rebased since, or moved back.
-func findLanded(ctx context.Context, repo change.Repo, t change.Target, task *coordv1.Task) (string, error) {
-	landed := task.GetLanded()
-	if landed == "" || repo.Git.IsAncestor(ctx, landed, t.Tip) {
-		return landed, nil
-	}
-	return repo.Git.Run(ctx, "rev-list", "-1", "--basic-regexp", "--grep=^"+taskTrailer+task.GetId()+"$", t.Tip, "--")
+	return repo.FindLanded(ctx, t, c.carrier().GetId(), c.carrier().GetLanded())
 }
 
 // locate returns the repository of this workspace that has a task's commits.

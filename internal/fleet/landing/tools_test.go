@@ -26,7 +26,7 @@ func TestALeadListsWorkAndAsksToLandIt(t *testing.T) {
 	lead.Call("list_landings", "")
 	contains(t, string(bustest.Must(lead.Receive())), task.ID, "ready")
 	lead.Call("land", `"names":["nobody"]`)
-	contains(t, string(bustest.Must(lead.Receive())), "nothing to land by the name")
+	contains(t, string(bustest.Must(lead.Receive())), "names no task")
 	lead.Call("land", `"names":[%q]`, task.ID)
 	contains(t, string(bustest.Must(lead.Receive())), "needs_approval")
 	bustest.Equal(t, env.Git("ls-files"), "")

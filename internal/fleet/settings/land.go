@@ -151,10 +151,16 @@ func TargetOf(ctx context.Context, grants *trust.Store, repository, began string
 	return MainBranch(ctx, repository)
 }
 
-func parseLand(text string) (Land, error) {
+func decodeLandTables(text string) (landTables, error) {
 	var file landTables
 	known := []string{"check", "timeout", "max_checks", "auto", "onto"}
-	if err := decode(text, &file, []string{landName}, known); err != nil {
+	err := decode(text, &file, []string{landName}, known)
+	return file, err
+}
+
+func parseLand(text string) (Land, error) {
+	file, err := decodeLandTables(text)
+	if err != nil {
 		return Land{}, err
 	}
 
@@ -163,7 +169,6 @@ func parseLand(text string) (Land, error) {
 	if table.MaxChecks != nil {
 		land.MaxChecks = *table.MaxChecks
 	}
-	var err error
 	if table.Timeout != "" {
 		land.Timeout, err = time.ParseDuration(table.Timeout)
 		if err != nil || land.Timeout <= 0 {

@@ -62,16 +62,16 @@ func readMainFile(ctx context.Context, repository string) (source, text string, 
 
 	gitDir := workspace.SharedGitDir(repository)
 	source = FileName + " in the HEAD commit of " + gitDir
-	text, err = readCommitted(ctx, gitIn(gitDir))
+	text, err = readCommitted(ctx, gitIn(gitDir), "HEAD", FileName)
 	if err != nil {
 		return source, "", errcode.Invalid.Errorf("cannot read %s: %w", source, err)
 	}
 	return source, text, nil
 }
 
-// readCommitted returns the file as HEAD has it, or "" if HEAD has none.
-func readCommitted(ctx context.Context, g git.Runner) (string, error) {
-	const name = "HEAD:" + FileName
+// readCommitted returns a file as a revision has it, or "" if that has none.
+func readCommitted(ctx context.Context, g git.Runner, revision, path string) (string, error) {
+	name := revision + ":" + path
 	found, err := g.WithStdin([]string{name}, "\n").Run(ctx, "cat-file", "--batch-check=%(objectsize)")
 	if err != nil || found == name+" missing" {
 		return "", err
