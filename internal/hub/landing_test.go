@@ -201,7 +201,7 @@ type relay struct {
 
 	mu sync.Mutex
 	// up ends when the relay is cut.
-	up  context.Context //nolint:containedctx // It is the lifetime of the connections.
+	up  context.Context
 	end context.CancelFunc
 }
 

@@ -133,10 +133,7 @@ func (b *backend) tearDown(ctx context.Context, a *agent) (_ worktree.Outcome, n
 	r := a.record()
 	b.releasePorts(r)
 	outcome := b.worktrees().RemoveWith(ctx, r.Tree, r.Name, worktree.RemoveOptions{Saved: saved, LandedOn: code.landedOn})
-	if len(code.unlanded) > 0 {
-		notes = append(notes, fmt.Sprintf("Some of its work has not landed; `coord land %s` still lands it.",
-			shortIDs(code.unlanded)))
-	}
+	notes = append(notes, code.describeLeftovers(ctx, r.Tree.Branch)...)
 	return outcome, notes, a.removeFromFleet(ctx)
 }
 

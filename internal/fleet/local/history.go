@@ -49,25 +49,18 @@ func (a *agent) listTasks(ctx context.Context) ([]*coordv1.Task, error) {
 		return nil, err
 	}
 
-	var all []*coordv1.Task
-	req := &coordv1.ListTasksRequest{Agent: name, Limit: 1000}
-	for {
-		resp, err := a.tasks.ListTasks(ctx, req)
+	r := a.record()
+	since := cmp.Or(r.SpecAt, r.CreatedAt) // The first is by the bus's clock, which may be a hub's.
+	var own []*coordv1.Task
+	for task, err := range fleet.EachTask(ctx, a.tasks, &coordv1.ListTasksRequest{Agent: name, Limit: 1000}) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, resp.GetTasks()...)
-		if resp.GetNextPage() == "" {
-			break
+		if task.GetCompletedAt() == 0 || task.GetCompletedAt() >= since {
+			own = append(own, task)
 		}
-		req.Page = resp.GetNextPage()
 	}
-
-	r := a.record()
-	since := cmp.Or(r.SpecAt, r.CreatedAt) // The first is by the bus's clock, which may be a hub's.
-	return slices.DeleteFunc(all, func(task *coordv1.Task) bool {
-		return task.GetCompletedAt() != 0 && task.GetCompletedAt() < since
-	}), nil
+	return own, nil
 }
 
 // Log implements [fleet.Backend].

@@ -156,6 +156,24 @@ func (c *landingState) treeOf(ctx context.Context, commit string) string {
 	return tree
 }
 
+// describeLeftovers returns sentences about the work that outlasts an agent, outside its branch.
+func (c *landingState) describeLeftovers(ctx context.Context, branch string) []string {
+	var notes []string
+	if len(c.unlanded) > 0 {
+		const format = "Some of its work has not landed; `coord land %s` still lands it."
+		notes = append(notes, fmt.Sprintf(format, shortIDs(c.unlanded)))
+	}
+	if c.target.Tip == "" {
+		return notes
+	}
+	saved, _ := c.repo.SavedRefs(ctx, branch) // They stay, whether or not they are named.
+	saved = slices.DeleteFunc(saved, func(ref string) bool { return c.addsNothing(ctx, ref) })
+	if len(saved) > 0 {
+		notes = append(notes, "What it wrote outside any task is kept in "+strings.Join(saved, " and ")+".")
+	}
+	return notes
+}
+
 // reasonToKeep returns why an agent is not done with, or "" if it is.
 func (b *backend) reasonToKeep(ctx context.Context, a *agent) (string, error) {
 	switch status := a.describeWithRoster(ctx).GetStatus(); status {

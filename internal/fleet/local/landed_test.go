@@ -153,6 +153,17 @@ func TestTheWorkOfATaskThatFailedHasNotLanded(t *testing.T) {
 	r.wantDeletedButHerBranch()
 }
 
+func TestDeleteNamesWhatAStartFromTheTargetHasSaved(t *testing.T) {
+	r := newRig(t, "")
+	r.startIdle()
+	r.writeInWorktree("loose")
+	r.claimTask("ada", r.sendTask(bustest.Person("pat"), "anyone", "Add paging"))
+	saved := r.inShop("git for-each-ref --format='%(refname)' refs/coord/saved")
+	if said := bustest.Must(r.Delete(t.Context(), "ada")).GetMessage(); !strings.Contains(said, "kept in "+saved+".") {
+		t.Errorf("got %q, want it to name %q", said, saved)
+	}
+}
+
 func TestAnAgentWithATaskIsNotDoneWith(t *testing.T) {
 	r := newRig(t, "")
 	r.startWorking()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/agentcoord/coord/internal/fleet"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -120,20 +121,16 @@ func (w *worker) addSentTasks(ctx context.Context, task *coordv1.Task, state *wa
 // tasksSentBy returns the tasks that an agent has sent since a time.
 func (f *Fleet) tasksSentBy(ctx context.Context, name string, since int64) ([]*coordv1.Task, error) {
 	var sent []*coordv1.Task
-	req := &coordv1.ListTasksRequest{Source: name}
-	for {
-		resp, err := f.tasks.ListTasks(ctx, req)
-		for _, task := range resp.GetTasks() {
-			if task.GetCreatedAt() < since {
-				return sent, nil // The list has the newest first.
-			}
-			sent = append(sent, task)
+	for task, err := range fleet.EachTask(ctx, f.tasks, &coordv1.ListTasksRequest{Source: name}) {
+		if err != nil {
+			return nil, err
 		}
-		if resp.GetNextPage() == "" {
-			return sent, err
+		if task.GetCreatedAt() < since {
+			break
 		}
-		req.Page = resp.GetNextPage()
+		sent = append(sent, task)
 	}
+	return sent, nil
 }
 
 // dependsOn reports whether a task is the needed one, or is blocked by it, directly or through others.

@@ -4,8 +4,6 @@ package work
 
 import (
 	"context"
-	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/agentcoord/coord/internal/fleet/change"
@@ -121,6 +119,6 @@ func (h *holder) keepOwnBranch(ctx context.Context, r repo, commit string) error
 
 // keep gives a commit of a member a ref that keeps it alive, and returns the ref's name.
 func (h *holder) keep(ctx context.Context, r repo, commit string) (string, error) {
-	name := fmt.Sprintf("refs/coord/saved/%s-%.12s", filepath.Base(h.member.Branch), commit)
+	name := change.SavedRef(h.member.Branch, commit)
 	return name, r.Git.UpdateRefs(ctx, "coord: keep work", git.RefUpdate{Name: name, ID: commit})
 }
