@@ -44,6 +44,7 @@ func (a *app) withWorkDiff(req *coordv1.DiffWorkRequest, subject *string, cmd *c
 	cmd.RunE = a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
 		*subject = args[0]
 		req.Paths = args[1:]
+		req.Binary = !a.out.IsTerminal() && !a.json
 		req.Environ = packedEnviron()
 		stopProgress := a.errOut.Progress("Comparing")
 		resp, err := c.Work().DiffWork(ctx, req)

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"time"
 
+	"github.com/agentcoord/coord/internal/rpc/retry"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -41,8 +42,10 @@ func holderOf(task *coordv1.Task) string {
 	return task.GetParties().GetHolderId()
 }
 
-// spanOf returns the commits of a piece of work, which can be nil.
-func spanOf(work *coordv1.Work) span { return span{Base: work.GetBase(), Commit: work.GetCommit()} }
+// rangeOf returns the commits of a piece of work, which can be nil.
+func rangeOf(work *coordv1.Work) commitRange {
+	return commitRange{Base: work.GetBase(), Commit: work.GetCommit()}
+}
 
 // onBehalfOf returns the caller for one request in an agent's name.
 func onBehalfOf(agentID string) *coordv1.Caller {
@@ -102,17 +105,8 @@ func untilReachable(ctx context.Context, fn func() error) error {
 		if err := fn(); !isUnreachable(err) {
 			return err
 		}
-		if err := pause(ctx, delay); err != nil {
+		if err := retry.Sleep(ctx, delay); err != nil {
 			return err
 		}
-	}
-}
-
-func pause(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-time.After(delay):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -49,4 +50,38 @@ func (c caller) mayComplete(task *coordv1.Task, force bool) bool {
 	state := task.GetCheck().GetState()
 	takesOver := c.GetPerson() && (state == checkNeedsPerson || state == checkRunning)
 	return c.holds(task) || takesOver || (force && c.GetPausedBy() == "")
+}
+
+// locate is for a shell that acts for an agent by name from the main checkout, while the agent works
+// in a worktree of that repository. It puts that worktree into the caller's origin.
+func (s *Service) locate(ctx context.Context, c *coordv1.Caller) {
+	from := c.GetOrigin().GetCheckout()
+	isByName := c.GetName() != "" && c.GetSession() == ""
+	if !isByName || !hasWorktrees(from) || from != workspace.MainCheckout(from) {
+		return
+	}
+	if checkout := s.lastCheckout(ctx, c); isCheckout(checkout) && workspace.RepositoryOf(checkout) == from {
+		c.Origin.Checkout = checkout
+	}
+}
+
+// lastCheckout returns where on this machine an agent works or last worked, or "".
+func (s *Service) lastCheckout(ctx context.Context, c *coordv1.Caller) string {
+	who, err := s.whoIs(ctx, c)
+	if err != nil || who.GetAgentId() == "" {
+		return ""
+	}
+	if member, isMember := s.opts.Members.ByID(who.GetAgentId()); isMember {
+		return member.Path
+	}
+	resp, err := s.agents.GetAgent(ctx, &coordv1.GetAgentRequest{Caller: &coordv1.Caller{AgentId: who.GetAgentId()}})
+	if err != nil || resp.GetAgent().GetHost() != c.GetOrigin().GetHost() {
+		return ""
+	}
+	return resp.GetAgent().GetCheckout()
+}
+
+// hasWorktrees reports whether the repository of a checkout has any linked worktree.
+func hasWorktrees(checkout string) bool {
+	return isCheckout(checkout) && len(workspace.Worktrees(workspace.SharedGitDir(checkout))) > 0
 }

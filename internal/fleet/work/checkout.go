@@ -22,7 +22,7 @@ func (h *holder) beginInCheckout(ctx context.Context, task *coordv1.Task, checko
 	}
 
 	switch {
-	case rec != nil && len(n.seenTo) == 0:
+	case rec != nil && len(n.completedIDs) == 0:
 		return rec.Note, nil
 	case rec == nil && n.isEmpty() && !isCheckout(checkout):
 		return "", nil
@@ -35,7 +35,7 @@ func (h *holder) beginInCheckout(ctx context.Context, task *coordv1.Task, checko
 		}
 	}
 	h.leaveToHolder(ctx, rec, n)
-	rec.DependsOn = append(rec.DependsOn, n.seenTo...)
+	rec.DependsOn = append(rec.DependsOn, n.completedIDs...)
 	return rec.Note, h.put(ctx, rec)
 }
 
@@ -95,7 +95,7 @@ func (h *holder) measureCheckout(ctx context.Context, rec *record) (landed strin
 	}
 	at := readHead(ctx, h.env, rec.Checkout)
 	if at.commit == "" || (at.commit == rec.Start && !rec.Unmerged) {
-		rec.Saved = span{Base: at.commit, Commit: at.commit}
+		rec.Saved = commitRange{Base: at.commit, Commit: at.commit}
 		return "", nil
 	}
 
@@ -105,14 +105,13 @@ func (h *holder) measureCheckout(ctx context.Context, rec *record) (landed strin
 		return "", err
 	}
 	isOnTarget := at.branch != "" && at.branch == target.Branch
-	foreign := append([]string{rec.Start}, rec.Foreign...)
 	switch {
 	case isOnTarget && (rec.Start != "" || rec.Unborn):
-		rec.Saved, landed, err = r.commitsOnTarget(ctx, at.commit, foreign)
+		rec.Saved, landed, err = r.commitsOnTarget(ctx, at.commit, append([]string{rec.Start}, rec.Foreign...))
 	case rec.Unborn && target.Tip == "":
 		rec.Saved, err = r.fromNothing(ctx, at.commit)
 	default:
-		rec.Saved, err = r.ownChange(ctx, at.commit, target, foreign...)
+		rec.Saved, err = h.changeSince(ctx, r, rec.Start, at.commit, target, rec.Foreign)
 	}
 	if err == nil && rec.Unmerged {
 		err = r.includeCarried(ctx, rec, at.commit)

@@ -5,7 +5,6 @@ package work
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
@@ -14,8 +13,8 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// A completing is one call that completes a task which is held.
-type completing struct {
+// A completeCall is one call that completes a task which is held.
+type completeCall struct {
 	*holder
 
 	update *update
@@ -49,29 +48,38 @@ func (s *Service) complete(ctx context.Context, u *update) (*coordv1.Task, error
 		return nil, err
 	}
 	defer h.unlock()
-	c := &completing{holder: h, update: u, who: who, byHolder: who.holds(task)}
+	c := &completeCall{holder: h, update: u, who: who, byHolder: who.holds(task)}
 	task, started, err := c.run(ctx)
 	if err != nil || started == nil {
 		return task, err
 	}
-	started.waiters.Add(1)
-	isToolCall := c.byHolder && u.req.GetShowsCheck()
-	if isToolCall {
-		started.toolCalls.Add(1)
-	}
-	h.unlock()
 
-	limited, cancel := context.WithTimeout(ctx, u.wait)
-	defer cancel()
-	s.runs.await(limited, started)
-	if isToolCall {
-		s.endToolCall(ctx, started)
+	timedOut := c.awaitCheck(ctx, started)
+	latest, err := s.taskAfterWait(ctx, started, timedOut)
+	if err != nil {
+		return nil, err
 	}
-	return s.taskWithNote(ctx, started.taskID, task.GetCodeNote())
+	latest.CodeNote = task.GetCodeNote()
+	return latest, nil
+}
+
+// awaitCheck unlocks the holder, and waits until a run has ended or the caller's wait is over.
+func (c *completeCall) awaitCheck(ctx context.Context, r *checkRun) (timedOut bool) {
+	r.waiters.Add(1)
+	if isToolCall := c.byHolder && c.update.req.GetShowsCheck(); isToolCall {
+		r.toolCalls.Add(1)
+		defer c.endToolCall(ctx, r)
+	}
+	c.unlock()
+
+	limited, cancel := context.WithTimeout(ctx, c.update.wait)
+	defer cancel()
+	c.runs.await(limited, r)
+	return limited.Err() != nil
 }
 
 // run returns the task, and its check if one is under way.
-func (c *completing) run(ctx context.Context) (*coordv1.Task, *run, error) {
+func (c *completeCall) run(ctx context.Context) (*coordv1.Task, *checkRun, error) {
 	if err := c.reload(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -92,7 +100,7 @@ func (c *completing) run(ctx context.Context) (*coordv1.Task, *run, error) {
 	}
 
 	result, note, err := c.saveWork(ctx)
-	var started *run
+	var started *checkRun
 	if err == nil {
 		started, err = c.completeOrCheck(ctx, result)
 	} else {
@@ -107,7 +115,7 @@ func (c *completing) run(ctx context.Context) (*coordv1.Task, *run, error) {
 
 // reload reads the task again, now that its holder is locked, and finds its record. That is nil if
 // the task has no code here.
-func (c *completing) reload(ctx context.Context) (err error) {
+func (c *completeCall) reload(ctx context.Context) (err error) {
 	c.task, err = c.findTask(ctx, c.update.req.GetId())
 	if err != nil || holderOf(c.task) == "" {
 		return err
@@ -136,7 +144,7 @@ func (c *completing) reload(ctx context.Context) (err error) {
 
 // actForHolder makes the person's call the holder's, unless it forces, and has the bus refuse
 // a task that is waiting before anything is committed for it.
-func (c *completing) actForHolder(ctx context.Context) error {
+func (c *completeCall) actForHolder(ctx context.Context) error {
 	req := c.update.req
 	if c.who.GetPerson() && c.update.env != nil {
 		c.env = c.update.env
@@ -154,12 +162,12 @@ func (c *completing) actForHolder(ctx context.Context) error {
 	if c.task.GetStatus() == inProgress {
 		return nil
 	}
-	return c.rehearse(ctx)
+	return c.updateAsInProgress(ctx)
 }
 
-// rehearse makes the update with in_progress as its status. The bus thus checks the caller and the
+// updateAsInProgress makes the update with in_progress as its status. The bus thus checks the caller and the
 // request, and keeps the result and the note.
-func (c *completing) rehearse(ctx context.Context) error {
+func (c *completeCall) updateAsInProgress(ctx context.Context) error {
 	req := proto.CloneOf(c.update.req)
 	req.Caller = withNewKey(req.GetCaller())
 	req.Status = inProgress
@@ -168,7 +176,7 @@ func (c *completing) rehearse(ctx context.Context) error {
 }
 
 // saveWork saves the task's work while it scans the context. The note names files that are left out.
-func (c *completing) saveWork(ctx context.Context) (_ saved, note string, _ error) {
+func (c *completeCall) saveWork(ctx context.Context) (_ saved, note string, _ error) {
 	checkout := c.rec.Checkout
 	told := sync.OnceValue(func() string { return c.opts.Told(ctx, c.id, checkout) })
 	var scans sync.WaitGroup
@@ -183,18 +191,21 @@ func (c *completing) saveWork(ctx context.Context) (_ saved, note string, _ erro
 	}
 
 	// Another caller must not give the task what the holder is writing for its next one.
-	withRest := c.byHolder || c.line.Current == "" || c.line.Current == c.rec.TaskID
+	withRest := c.byHolder || c.state.Current == "" || c.state.Current == c.rec.TaskID
 	result, err := c.save(ctx, c.rec, c.task, withRest)
 	scans.Wait()
 	if result.work != nil {
 		result.work.ContextHash = told()
+	}
+	if err == nil {
+		note = joinSentences(c.noteSaved(ctx, result), note)
 	}
 	return result, note, err
 }
 
 // addContextHash gives the request the hash of the holder's context. That is the one in the task's
 // checkout, unless the holder calls from another.
-func (c *completing) addContextHash(ctx context.Context, checkout string) {
+func (c *completeCall) addContextHash(ctx context.Context, checkout string) {
 	req := c.update.req
 	if c.byHolder {
 		checkout = cmp.Or(c.update.checkout(), checkout)
@@ -202,12 +213,4 @@ func (c *completing) addContextHash(ctx context.Context, checkout string) {
 	if req.GetContextHash() == "" {
 		req.ContextHash = c.contextHash(ctx, checkout)
 	}
-}
-
-func (r repo) noteLeftOut(ctx context.Context) string {
-	paths, _ := r.uncommitted(ctx)
-	if len(paths) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("Only commits count as its work, so these uncommitted files are left out: %s.", listPaths(paths))
 }

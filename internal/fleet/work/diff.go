@@ -1,15 +1,10 @@
 package work
 
 import (
-	"bytes"
 	"context"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agentcoord/coord/internal/host/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -28,11 +23,7 @@ func (s *Service) DiffWork(ctx context.Context, req *coordv1.DiffWorkRequest) (*
 		return nil, err
 	}
 	env := takeEnv(&req.Environ)
-	find, name := s.changeOfTask, req.GetTaskId()
-	if name == "" {
-		find, name = s.changeOfAgent, req.GetAgent()
-	}
-	r, own, err := find(ctx, name, env)
+	r, own, err := s.findChange(ctx, req, env)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +35,7 @@ func (s *Service) DiffWork(ctx context.Context, req *coordv1.DiffWorkRequest) (*
 	if err := r.addStat(ctx, resp, req.GetPaths()); err != nil || req.GetStat() {
 		return resp, err
 	}
-	return resp, r.addPatch(ctx, resp, req.GetPaths())
+	return resp, r.addPatch(ctx, resp, req)
 }
 
 func checkDiff(req *coordv1.DiffWorkRequest) error {
@@ -62,59 +53,97 @@ func checkDiff(req *coordv1.DiffWorkRequest) error {
 	return nil
 }
 
+func (s *Service) findChange(ctx context.Context, req *coordv1.DiffWorkRequest, env proc.Env) (repo, commitRange, error) {
+	if req.GetTaskId() != "" {
+		return s.changeOfTask(ctx, req.GetTaskId(), env)
+	}
+	return s.changeOfAgent(ctx, req.GetAgent(), env)
+}
+
 // changeOfAgent returns all that a member has and its target lacks, whichever task it is for.
-func (s *Service) changeOfAgent(ctx context.Context, name string, env proc.Env) (repo, span, error) {
+func (s *Service) changeOfAgent(ctx context.Context, name string, env proc.Env) (repo, commitRange, error) {
 	member, err := s.opts.Members.ByName(name)
 	if err != nil {
-		return repo{}, span{}, err
+		return repo{}, commitRange{}, err
 	}
 	if member.Path == "" {
-		return repo{}, span{}, errcode.Refused.Errorf("%s has no worktree yet; wait until it has started", member.Name)
+		return repo{}, commitRange{}, errcode.Refused.Errorf("%s has no worktree yet; wait until it has started", member.Name)
 	}
 	h, err := s.lockMember(ctx, member, env)
 	if err != nil {
-		return repo{}, span{}, err
+		return repo{}, commitRange{}, err
 	}
 	defer h.unlock()
 
 	r := h.anyCheckout(ctx)
-	tip, err := h.lookAtWorktree(ctx, r)
+	tip, err := h.snapshotOrBranchTip(ctx, r)
 	if err != nil {
-		return r, span{}, err
+		return r, commitRange{}, err
 	}
 	if tip == "" {
-		return r, span{}, errcode.NotFound.Errorf("the worktree and the branch of %s are gone", member.Name)
+		return r, commitRange{}, errcode.NotFound.Errorf("the worktree and the branch of %s are gone", member.Name)
 	}
 	target, err := h.memberTarget(ctx, r)
 	if err != nil {
-		return r, span{}, err
+		return r, commitRange{}, err
 	}
-	own, err := r.ownChange(ctx, tip, target, member.Base)
+	own, err := r.ownChange(ctx, tip, target, append([]string{member.Base}, h.state.TargetTips...)...)
+	if err != nil {
+		return r, commitRange{}, err
+	}
+	own, err = h.addTasksLeftBehind(ctx, r, own)
 	return r, own, err
+}
+
+// addTasksLeftBehind adds to a member's change its completed tasks that have yet to land, and that
+// its worktree lacks since it has started afresh.
+func (h *holder) addTasksLeftBehind(ctx context.Context, r repo, own commitRange) (commitRange, error) {
+	tasks, err := h.ownTasks(ctx, &coordv1.ListTasksRequest{Unlanded: true})
+	if err != nil {
+		return commitRange{}, err
+	}
+	tasks = slices.DeleteFunc(tasks, func(task *coordv1.Task) bool {
+		return task.GetFollowUp() != "" || !h.isInRepository(task.GetWork(), r)
+	})
+	contained, err := r.containedIn(ctx, own.Commit, commitsOf(tasks))
+	if err != nil {
+		return commitRange{}, err
+	}
+
+	for _, task := range tasks {
+		if contained[task.GetWork().GetCommit()] {
+			continue
+		}
+		own, err = r.addPiece(ctx, own, rangeOf(task.GetWork()))
+		if err != nil {
+			return commitRange{}, err
+		}
+	}
+	return own, nil
 }
 
 // changeOfTask returns a task's own change: as it stands if the task is being worked on here, and
 // otherwise as it was recorded.
-func (s *Service) changeOfTask(ctx context.Context, id string, env proc.Env) (repo, span, error) {
+func (s *Service) changeOfTask(ctx context.Context, id string, env proc.Env) (repo, commitRange, error) {
 	resp, err := s.tasks.GetTask(ctx, &coordv1.GetTaskRequest{Id: id})
 	if err != nil {
-		return repo{}, span{}, err
+		return repo{}, commitRange{}, err
 	}
 	task := resp.GetTask()
 	if holderOf(task) != "" {
 		rec, err := s.measureOpen(ctx, task, env)
 		if err != nil {
-			return repo{}, span{}, err
+			return repo{}, commitRange{}, err
 		}
 		if rec != nil && !rec.Saved.isEmpty() {
 			return openRepo(ctx, env, rec.Checkout), rec.Saved, nil
 		}
 	}
 	if task.GetWork() == nil {
-		return repo{}, span{}, nil
+		return repo{}, commitRange{}, nil
 	}
 	r, err := s.findRepository(ctx, task, env)
-	return r, spanOf(task.GetWork()), err
+	return r, rangeOf(task.GetWork()), err
 }
 
 // measureOpen returns the record that an open task would have if it were saved now, or nil.
@@ -131,12 +160,12 @@ func (s *Service) measureOpen(ctx context.Context, task *coordv1.Task, env proc.
 	case !h.isMember():
 		_, err = h.measureCheckout(ctx, rec)
 		return rec, err
-	case h.line.Current != rec.TaskID && h.line.Current != "":
+	case h.state.Current != rec.TaskID && h.state.Current != "":
 		return rec, nil
 	}
 
 	r := h.worktree(ctx)
-	tip, err := h.lookAtWorktree(ctx, r)
+	tip, err := h.snapshotOrBranchTip(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -170,74 +199,4 @@ func (s *Service) findRepository(ctx context.Context, task *coordv1.Task, env pr
 	return repo{}, errcode.NotFound.Errorf(
 		"no repository of this workspace has the work of task %s; it was commit %s in %s",
 		shortID(task), work.GetCommit(), work.GetRepository())
-}
-
-// diffTree runs git diff-tree on a response's commits. It runs no program that the repository names.
-func (r repo) diffTree(
-	ctx context.Context, resp *coordv1.DiffWorkResponse, paths []string, flags ...string,
-) ([]string, error) {
-	args := []string{"diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color"}
-	args = slices.Concat(args, flags, []string{resp.GetBase(), resp.GetCommit(), "--"}, paths)
-	return r.Git.WithEnv("GIT_LITERAL_PATHSPECS=1").WithConfig("core.quotePath=false").Items(ctx, args...)
-}
-
-func (r repo) addStat(ctx context.Context, resp *coordv1.DiffWorkResponse, paths []string) error {
-	items, err := r.diffTree(ctx, resp, paths, "--numstat", "-z")
-	for len(items) > 0 {
-		var file *coordv1.ChangedFile
-		file, items = parseStat(items)
-		if len(resp.GetFiles()) < maxFiles {
-			resp.Files = append(resp.Files, file)
-		} else {
-			resp.MoreFiles++
-		}
-	}
-	return err
-}
-
-// parseStat reads one file of --numstat. For a rename, its paths are the two items that follow.
-func parseStat(items []string) (file *coordv1.ChangedFile, rest []string) {
-	added, counts, _ := strings.Cut(items[0], "\t")
-	removed, path, _ := strings.Cut(counts, "\t")
-	rest = items[1:]
-
-	file = &coordv1.ChangedFile{Binary: added == "-"}
-	file.Added, _ = strconv.ParseInt(added, 10, 64)
-	file.Removed, _ = strconv.ParseInt(removed, 10, 64)
-	if path == "" && len(rest) >= 2 {
-		file.OldPath = validText(rest[0])
-		path = rest[1]
-		rest = rest[2:]
-	}
-	file.Path = validText(path)
-	return file, rest
-}
-
-func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
-
-// addPatch has git write to a file, so that a huge patch is never in memory.
-func (r repo) addPatch(ctx context.Context, resp *coordv1.DiffWorkResponse, paths []string) error {
-	var patch []byte
-	err := inScratchFolder(func(path string) error {
-		if _, err := r.diffTree(ctx, resp, paths, "--patch", "--output="+path); err != nil {
-			return err
-		}
-		file, err := os.Open(path) //nolint:gosec // It is in a scratch folder.
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		patch, err = io.ReadAll(io.LimitReader(file, maxPatchBytes+1))
-		return err
-	})
-
-	if len(patch) > maxPatchBytes {
-		resp.Truncated = true
-		patch = patch[:bytes.LastIndexByte(patch[:maxPatchBytes], '\n')+1]
-	}
-	resp.Patch = validText(string(patch))
-	if !utf8.Valid(patch) {
-		resp.ExactPatch = patch
-	}
-	return err
 }

@@ -19,9 +19,9 @@ type holder struct {
 	*Service
 
 	id string
-	// member and line are zero for an agent that is not in this machine's fleet.
+	// member and state are zero for an agent that is not in this machine's fleet.
 	member fleet.Member
-	line   line
+	state  worktreeState
 	// env is the environment for git and the check. It is nil if none is known.
 	env proc.Env
 	// unlock can be called more than once.
@@ -52,12 +52,12 @@ func (s *Service) lockMember(ctx context.Context, member fleet.Member, env proc.
 	if err != nil {
 		return nil, err
 	}
-	l, err := s.loadLine(ctx, member.ID, member.Base)
+	state, err := s.loadState(ctx, member.ID, member.Base)
 	if err != nil {
 		unlock()
 		return nil, err
 	}
-	return &holder{Service: s, id: member.ID, member: member, line: l, env: env, unlock: unlock}, nil
+	return &holder{Service: s, id: member.ID, member: member, state: state, env: env, unlock: unlock}, nil
 }
 
 func (h *holder) isMember() bool { return h.member.ID != "" }
@@ -71,7 +71,7 @@ func (h *holder) commitOptions(message string) worktree.CommitOptions {
 		Dir:     h.member.Path,
 		Agent:   h.member.Name,
 		Message: message,
-		Since:   h.line.End,
+		Since:   h.state.End,
 	}
 }
 

@@ -49,6 +49,7 @@ func (s *Service) GetTask(ctx context.Context, req *coordv1.GetTaskRequest) (*co
 // ClaimTask implements [coordv1.DRPCTaskServiceServer]. The task's code begins with the claim.
 func (s *Service) ClaimTask(ctx context.Context, req *coordv1.ClaimTaskRequest) (*coordv1.ClaimTaskResponse, error) {
 	env := takeEnv(&req.Environ)
+	s.locate(ctx, req.GetCaller())
 	resp, err := s.tasks.ClaimTask(ctx, req)
 	if err == nil {
 		s.beginClaimed(ctx, resp.GetTask(), req.GetCaller(), env)

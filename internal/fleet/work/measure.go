@@ -18,27 +18,27 @@ const joinSubject = "Gather the work of a task"
 
 // ownChange returns what the history of tip adds to the target and to the foreign commits. It is
 // empty if there is nothing to compare with.
-func (r repo) ownChange(ctx context.Context, tip string, target change.Target, foreign ...string) (span, error) {
+func (r repo) ownChange(ctx context.Context, tip string, target change.Target, foreign ...string) (commitRange, error) {
 	others := slices.Concat(foreign, []string{target.Tip, target.Landed})
 	others = slices.DeleteFunc(others, func(id string) bool { return id == "" })
 	if len(others) == 0 || slices.Contains(others, tip) {
-		return span{Base: tip, Commit: tip}, nil
+		return commitRange{Base: tip, Commit: tip}, nil
 	}
 
 	bases, err := r.mergeBases(ctx, tip, others...)
 	switch {
 	case err != nil:
-		return span{}, err
+		return commitRange{}, err
 	case len(bases) == 0:
-		return span{}, errcode.Refused.Errorf("the commits in %s share no history with those that the work began at; "+
+		return commitRange{}, errcode.Refused.Errorf("the commits in %s share no history with those that the work began at; "+
 			"go back to that branch or, in a shallow clone, fetch more", r.Git.Dir())
 	case len(bases) == 1:
-		return span{Base: bases[0], Commit: tip}, nil
+		return commitRange{Base: bases[0], Commit: tip}, nil
 	}
 
 	base, err := r.mergeAll(ctx, bases)
 	if err != nil {
-		return span{}, err
+		return commitRange{}, err
 	}
 	return r.onTopOf(ctx, base, tip)
 }
@@ -83,45 +83,45 @@ func (r repo) mergeAll(ctx context.Context, commits []string) (string, error) {
 }
 
 // onTopOf returns the change from base to the files of tip, where base is not in tip's history.
-func (r repo) onTopOf(ctx context.Context, base, tip string) (span, error) {
+func (r repo) onTopOf(ctx context.Context, base, tip string) (commitRange, error) {
 	commit, err := r.Git.CommitTree(ctx, tip+"^{tree}", joinSubject, tip, base)
-	return span{Base: base, Commit: commit}, err
+	return commitRange{Base: base, Commit: commit}, err
 }
 
 // fromNothing returns the change that makes all of tip's files.
-func (r repo) fromNothing(ctx context.Context, tip string) (span, error) {
+func (r repo) fromNothing(ctx context.Context, tip string) (commitRange, error) {
 	tree, err := r.Git.Run(ctx, "mktree")
 	if err != nil {
-		return span{}, err
+		return commitRange{}, err
 	}
 	base, err := r.Git.CommitTree(ctx, tree, "Begin with no files")
 	if err != nil {
-		return span{}, err
+		return commitRange{}, err
 	}
 	return r.onTopOf(ctx, base, tip)
 }
 
-// measure gives a member's task all that its worktree has gained since the end of the line, up to tip.
+// measure gives a member's task all that its worktree has gained since its last save, up to tip.
 // It changes only rec.
 func (h *holder) measure(ctx context.Context, r repo, rec *record, tip string) error {
 	target, err := r.findTarget(ctx, h.targetOf(ctx, rec))
 	if err != nil {
 		return err
 	}
-	if rec.End != h.line.End { // Another task has been saved since this one was.
+	if rec.End != h.state.End { // Another task has been saved since this one was.
 		if rec.Saved.isEmpty() {
-			rec.Start = h.line.End
+			rec.Start = h.state.End
 		} else {
-			rec.Pieced = true
+			rec.Interleaved = true
 		}
 	}
 	from := rec.Start
-	if rec.Pieced {
-		from = h.line.End
+	if rec.Interleaved {
+		from = h.state.End
 	}
 
-	own, err := r.ownChange(ctx, tip, target, append([]string{from, h.member.Base}, rec.Foreign...)...)
-	if err == nil && rec.Pieced {
+	own, err := h.changeSince(ctx, r, from, tip, target, rec.Foreign)
+	if err == nil && rec.Interleaved {
 		own, err = r.addPiece(ctx, rec.Saved, own)
 	}
 	if err != nil {
@@ -134,20 +134,20 @@ func (h *holder) measure(ctx context.Context, r repo, rec *record, tip string) e
 
 // addPiece returns a change with a later piece added. A file in which the piece builds on what
 // came between the two is taken whole from the piece.
-func (r repo) addPiece(ctx context.Context, whole, piece span) (span, error) {
+func (r repo) addPiece(ctx context.Context, whole, piece commitRange) (commitRange, error) {
 	if piece.isEmpty() {
 		return whole, nil
 	}
 	if r.cannotMerge != nil {
-		return span{}, r.cannotMerge
+		return commitRange{}, r.cannotMerge
 	}
 	merge, err := r.Apply(ctx, whole.Commit, piece.Base, piece.Commit)
 	if err != nil {
-		return span{}, err
+		return commitRange{}, err
 	}
 	tree, err := r.replacePaths(ctx, merge.Tree, piece.Commit, merge.Conflicts)
 	if err != nil {
-		return span{}, err
+		return commitRange{}, err
 	}
 	whole.Commit, err = r.Git.CommitTree(ctx, tree, joinSubject, whole.Commit)
 	return whole, err
@@ -155,12 +155,14 @@ func (r repo) addPiece(ctx context.Context, whole, piece span) (span, error) {
 
 // commitsOnTarget returns the change of the commits up to tip that were made on the target since the
 // foreign ones, less the landings before and after them. Last is the latest of those commits.
-func (r repo) commitsOnTarget(ctx context.Context, tip string, foreign []string) (own span, last string, err error) {
+func (r repo) commitsOnTarget(
+	ctx context.Context, tip string, foreign []string,
+) (own commitRange, last string, err error) {
 	foreign = slices.DeleteFunc(slices.Clone(foreign), func(id string) bool { return id == "" })
 	flags := []string{"--ignore-missing", "--first-parent", "--parents", "--invert-grep", "--grep=^Coord-Task: "}
 	lines, err := r.Git.RevList(ctx, []string{tip}, foreign, flags...)
 	if err != nil || len(lines) == 0 {
-		return span{}, "", err
+		return commitRange{}, "", err
 	}
 
 	last = strings.Fields(lines[0])[0]
@@ -169,11 +171,14 @@ func (r repo) commitsOnTarget(ctx context.Context, tip string, foreign []string)
 		own, err = r.fromNothing(ctx, last)
 		return own, last, err
 	}
-	return span{Base: oldest[1], Commit: last}, last, nil
+	return commitRange{Base: oldest[1], Commit: last}, last, nil
 }
 
 // containedIn returns those of the tasks' commits whose work is in the history of base.
 func (r repo) containedIn(ctx context.Context, base string, commits []string) (map[string]bool, error) {
+	if len(commits) == 0 {
+		return map[string]bool{}, nil
+	}
 	lines, err := r.Git.RevList(ctx, commits, []string{base}, "--ignore-missing", "--format=%H %P%x00%s")
 	if err != nil {
 		return nil, err

@@ -113,12 +113,12 @@ func (h *holder) keepOwnBranch(ctx context.Context, r repo, commit string) error
 	if tip == "" || r.Git.IsAncestor(ctx, tip, commit) {
 		return nil
 	}
-	_, err := h.keep(ctx, r, tip)
+	_, err := h.keepCommit(ctx, r, tip)
 	return err
 }
 
-// keep gives a commit of a member a ref that keeps it alive, and returns the ref's name.
-func (h *holder) keep(ctx context.Context, r repo, commit string) (string, error) {
+// keepCommit gives a commit of a member a ref that keeps it alive, and returns the ref's name.
+func (h *holder) keepCommit(ctx context.Context, r repo, commit string) (string, error) {
 	name := change.SavedRef(h.member.Branch, commit)
 	return name, r.Git.UpdateRefs(ctx, "coord: keep work", git.RefUpdate{Name: name, ID: commit})
 }

@@ -17,8 +17,8 @@ const maxNeeds = 500
 type needs struct {
 	// tasks are its completed dependencies that have work, direct or not.
 	tasks []*coordv1.Task
-	// seenTo are those of its direct dependencies that have completed.
-	seenTo []string
+	// completedIDs are those of its direct dependencies that have completed.
+	completedIDs []string
 	// carried is the task whose work it goes on with, if any. That is the task itself if an
 	// earlier holder has left some.
 	carried *coordv1.Task
@@ -66,14 +66,14 @@ func (h *holder) findNeeds(ctx context.Context, task *coordv1.Task, rec *record)
 }
 
 func (s *Service) findCarried(ctx context.Context, task *coordv1.Task) (*coordv1.Task, error) {
-	if !spanOf(task.GetWork()).isEmpty() {
+	if !rangeOf(task.GetWork()).isEmpty() {
 		return task, nil
 	}
 	if task.GetFollows() == "" {
 		return nil, nil
 	}
 	followed, err := s.findTask(ctx, task.GetFollows())
-	if spanOf(followed.GetWork()).isEmpty() {
+	if rangeOf(followed.GetWork()).isEmpty() {
 		return nil, err
 	}
 	return followed, err
@@ -92,7 +92,7 @@ func (s *Service) searchDependencies(ctx context.Context, n *needs, direct []str
 			continue
 		}
 		if i < len(direct) {
-			n.seenTo = append(n.seenTo, task.GetId())
+			n.completedIDs = append(n.completedIDs, task.GetId())
 		}
 
 		latest, err := s.lastFollowUp(ctx, task)

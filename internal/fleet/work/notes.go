@@ -40,6 +40,14 @@ func listPaths(paths []string) string {
 	return list(quoted)
 }
 
+// listTaskIDs returns "task A" or "tasks A, B".
+func listTaskIDs(ids []string) string {
+	if len(ids) == 1 {
+		return "task " + ids[0]
+	}
+	return "tasks " + list(ids)
+}
+
 func shortID(task *coordv1.Task) string { return fmt.Sprintf("%.8s", task.GetId()) }
 
 // noteMissing says where the work of a task is, which this repository does not have.

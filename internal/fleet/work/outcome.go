@@ -17,7 +17,7 @@ import (
 const maxReturns = 3
 
 // decide completes a task whose check has passed, and otherwise says whose turn it is.
-func (h *holder) decide(ctx context.Context, r *run, rec *record, task *coordv1.Task, result check.Result) error {
+func (h *holder) decide(ctx context.Context, r *checkRun, rec *record, task *coordv1.Task, result check.Result) error {
 	rec.Completion.Pending = result.Untrusted
 	if result.Outcome != check.Passed {
 		_, err := h.reportFailure(ctx, rec, task, nil, result)
@@ -47,7 +47,7 @@ func (h *holder) decide(ctx context.Context, r *run, rec *record, task *coordv1.
 }
 
 // finalRequest returns the completion as its caller asked for it, so that a retry gets its reply.
-func (r *run) finalRequest(rec *record, task *coordv1.Task) *coordv1.UpdateTaskRequest {
+func (r *checkRun) finalRequest(rec *record, task *coordv1.Task) *coordv1.UpdateTaskRequest {
 	req := proto.CloneOf(r.request)
 	if req == nil {
 		req = &coordv1.UpdateTaskRequest{Id: r.taskID, Status: completed, Result: task.GetResult(), Note: task.GetNote()}
@@ -121,8 +121,8 @@ func (h *holder) handBack(
 	if err != nil {
 		return nil, err
 	}
-	if state.GetState() == checkFailed && h.line.Current == "" {
-		h.line.Current = rec.TaskID
+	if state.GetState() == checkFailed && h.state.Current == "" {
+		h.state.Current = rec.TaskID
 	}
 	return task, h.put(ctx, rec)
 }

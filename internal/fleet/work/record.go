@@ -24,12 +24,14 @@ type record struct {
 	Unborn bool `json:"unborn,omitempty"`
 	// Foreign are the other commits whose changes are not the task's own, such as its dependencies'.
 	Foreign []string `json:"foreign,omitempty"`
-	// DependsOn are the dependencies that have been seen to.
+	// DependsOn are the dependencies whose code has been merged or named.
 	DependsOn []string `json:"depends_on,omitempty"`
+	// DependencyMerge is what merging them added to the worktree, if the task began right after that.
+	DependencyMerge commitRange `json:"dependency_merge,omitzero"`
 	// Carried is the earlier work that the task goes on with. Unmerged says that it was left to the
 	// holder to merge that.
-	Carried  span `json:"carried,omitzero"`
-	Unmerged bool `json:"unmerged,omitempty"`
+	Carried  commitRange `json:"carried,omitzero"`
+	Unmerged bool        `json:"unmerged,omitempty"`
 	// LacksCarried says that there is work to go on with, but not in this repository.
 	LacksCarried bool `json:"lacks_carried,omitempty"`
 	// Clashes are the paths into which coord has put conflict markers.
@@ -37,11 +39,11 @@ type record struct {
 	Note    string   `json:"note,omitempty"`
 
 	// Saved is its own change as of the last save.
-	Saved span `json:"saved,omitzero"`
-	// End is the end of its worktree's line when the task began or was last saved.
+	Saved commitRange `json:"saved,omitzero"`
+	// End is [worktreeState.End] as of when the task began or was last saved.
 	End string `json:"end,omitempty"`
-	// Pieced says that other tasks' changes lie between its own in the worktree's history.
-	Pieced bool `json:"pieced,omitempty"`
+	// Interleaved says that other tasks' changes lie between its own in the worktree's history.
+	Interleaved bool `json:"interleaved,omitempty"`
 
 	// Completion is the latest one that was put off for the check.
 	Completion completion `json:"completion,omitzero"`
@@ -59,22 +61,26 @@ type completion struct {
 	Pending bool `json:"pending,omitempty"`
 }
 
-// A span is the change from one commit to another, of which the first is an ancestor of the second.
-type span struct {
+// A commitRange is the change from one commit to another, of which the first is an ancestor of the second.
+type commitRange struct {
 	Base   string `json:"base"`
 	Commit string `json:"commit"`
 }
 
-func (s span) isEmpty() bool { return s.Base == s.Commit }
+func (s commitRange) isEmpty() bool { return s.Base == s.Commit }
 
-// A line says how a fleet agent's worktree is shared among its tasks.
-type line struct {
+// A worktreeState says how a fleet agent's worktree is shared among its tasks.
+type worktreeState struct {
 	// End is the commit up to which all changes belong to some task, or were there to begin with.
 	End string `json:"end"`
 	// Current is the task that the agent is working on, if any.
 	Current string `json:"current,omitempty"`
 	// Abandoned is a task that has left changes without completing, until the next task is told of it.
 	Abandoned string `json:"abandoned,omitempty"`
+	// Undo leads from the commit before an abandoned task's dependencies were merged to that task's last.
+	Undo commitRange `json:"undo,omitzero"`
+	// TargetTips are the latest tips of the target that coord has merged into the worktree.
+	TargetTips []string `json:"target_tips,omitempty"`
 }
 
 const (
@@ -116,9 +122,9 @@ func scanRecord(row store.Row) (record, error) {
 	return rec, err
 }
 
-// loadLine returns the line of a member's worktree, which ends at base until a task has begun there.
-func (s *Service) loadLine(ctx context.Context, holderID, base string) (line, error) {
-	l := line{End: base}
+// loadState returns the state of a member's worktree, whose End is base until a task has begun there.
+func (s *Service) loadState(ctx context.Context, holderID, base string) (worktreeState, error) {
+	state := worktreeState{End: base}
 	err := s.opts.Store.Read(ctx, func(q store.Querier) error {
 		row := q.Row(`SELECT record FROM open_work WHERE ws = $1 AND holder_id = $2 AND task_id = ''`, holderID)
 		text, err := store.Value[string](row)
@@ -128,12 +134,12 @@ func (s *Service) loadLine(ctx context.Context, holderID, base string) (line, er
 		if err != nil {
 			return err
 		}
-		return json.Unmarshal([]byte(text), &l)
+		return json.Unmarshal([]byte(text), &state)
 	})
-	return l, err
+	return state, err
 }
 
-// put stores records together with their holder's line. What git has done has to be stored even
+// put stores records together with the state of their holder's worktree. What git has done has to be stored even
 // if the caller has left.
 func (h *holder) put(ctx context.Context, records ...*record) error {
 	return h.opts.Store.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
@@ -142,29 +148,29 @@ func (h *holder) put(ctx context.Context, records ...*record) error {
 				return err
 			}
 		}
-		return h.putLine(tx)
+		return h.putState(tx)
 	})
 }
 
 // forget deletes the record of a task that the holder no longer has.
 func (h *holder) forget(ctx context.Context, taskID string) error {
-	if h.line.Current == taskID {
-		h.line.Current = ""
+	if h.state.Current == taskID {
+		h.state.Current = ""
 	}
 	return h.opts.Store.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
 		err := tx.Exec(`DELETE FROM open_work WHERE ws = $1 AND holder_id = $2 AND task_id = $3`, h.id, taskID)
 		if err != nil {
 			return err
 		}
-		return h.putLine(tx)
+		return h.putState(tx)
 	})
 }
 
-func (h *holder) putLine(tx *store.Tx) error {
+func (h *holder) putState(tx *store.Tx) error {
 	if !h.isMember() {
 		return nil
 	}
-	return putRow(tx, h.id, "", h.line)
+	return putRow(tx, h.id, "", h.state)
 }
 
 func putRow(tx *store.Tx, holderID, taskID string, value any) error {

@@ -10,13 +10,14 @@ import (
 	"github.com/agentcoord/coord/internal/fleet/check"
 	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/workspace"
+	"github.com/agentcoord/coord/internal/rpc/retry"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // startRun starts the check of a task whose work is on the bus.
-func (h *holder) startRun(rec *record, task *coordv1.Task, req *coordv1.UpdateTaskRequest) *run {
-	r := &run{
+func (h *holder) startRun(rec *record, task *coordv1.Task, req *coordv1.UpdateTaskRequest) *checkRun {
+	r := &checkRun{
 		holderID:   h.id,
 		taskID:     rec.TaskID,
 		repository: workspace.RepositoryOf(rec.Checkout),
@@ -35,8 +36,8 @@ func (h *holder) startRun(rec *record, task *coordv1.Task, req *coordv1.UpdateTa
 	return r
 }
 
-// takeUp goes on with a record that the last daemon left.
-func (s *Service) takeUp(ctx context.Context, holderID, taskID string) error {
+// resume goes on with a record that the last daemon left.
+func (s *Service) resume(ctx context.Context, holderID, taskID string) error {
 	h, err := s.lockHolder(ctx, holderID, nil)
 	if err != nil {
 		return err
@@ -74,25 +75,35 @@ func (h *holder) load(ctx context.Context, taskID string) (*record, *coordv1.Tas
 
 // endToolCall has a failure go by message from now on. It waits for a decision that is under way, since
 // that may count on this call to show it.
-func (s *Service) endToolCall(ctx context.Context, r *run) {
+func (s *Service) endToolCall(ctx context.Context, r *checkRun) {
 	r.toolCalls.Add(-1)
 	if unlock, err := s.holders.lock(ctx, r.holderID); err == nil {
 		unlock()
 	}
 }
 
-// taskWithNote returns a task as it is now, with the given code note.
-func (s *Service) taskWithNote(ctx context.Context, id, note string) (*coordv1.Task, error) {
-	resp, err := s.tasks.GetTask(ctx, &coordv1.GetTaskRequest{Id: id})
-	if err != nil {
-		return nil, err
+// taskAfterWait returns a run's task as it is now. It fails if the run was stopped with no outcome.
+func (s *Service) taskAfterWait(ctx context.Context, r *checkRun, timedOut bool) (*coordv1.Task, error) {
+	if !timedOut {
+		// Whoever has stopped the run may be about to tell the bus why.
+		unlock, err := s.holders.lock(ctx, r.holderID)
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
 	}
-	resp.GetTask().CodeNote = note
-	return resp.GetTask(), nil
+
+	resp, err := s.tasks.GetTask(ctx, &coordv1.GetTaskRequest{Id: r.taskID})
+	task := resp.GetTask()
+	if !timedOut && task.GetCheck().GetState() == checkRunning && s.runs.find(r.holderID, r.taskID) == nil {
+		return nil, errcode.Refused.Errorf("the check of task %s was stopped, as it is when its holder is deleted; "+
+			"see `coord task show %[1]s`", shortID(task))
+	}
+	return task, err
 }
 
 // stopWhenOver ends a run whose task is ended on another machine, as by a cancel.
-func (s *Service) stopWhenOver(ctx context.Context, r *run) {
+func (s *Service) stopWhenOver(ctx context.Context, r *checkRun) {
 	var resp *coordv1.GetTaskResponse
 	err := untilReachable(ctx, func() (err error) {
 		resp, err = s.tasks.GetTask(ctx, &coordv1.GetTaskRequest{Id: r.taskID, WaitMs: math.MaxInt32})
@@ -106,7 +117,7 @@ func (s *Service) stopWhenOver(ctx context.Context, r *run) {
 }
 
 // perform runs the check, and acts on its result. A check that lacks trust runs again once it has that.
-func (s *Service) perform(ctx context.Context, r *run) error {
+func (s *Service) perform(ctx context.Context, r *checkRun) error {
 	if !r.decided {
 		if result, err := s.checkAndDecide(ctx, r); err != nil || !result.Untrusted {
 			return err
@@ -117,7 +128,7 @@ func (s *Service) perform(ctx context.Context, r *run) error {
 }
 
 // restartOnceTrusted replaces a run with a new one, for which callers can wait again.
-func (s *Service) restartOnceTrusted(ctx context.Context, r *run) error {
+func (s *Service) restartOnceTrusted(ctx context.Context, r *checkRun) error {
 	for {
 		trustChanged := s.runs.nextTrustChange()
 		if _, err := settings.ReadLand(ctx, s.opts.Trust, r.repository); errcode.Of(err) != errcode.Refused {
@@ -139,7 +150,7 @@ func (s *Service) restartOnceTrusted(ctx context.Context, r *run) error {
 	})
 }
 
-func (s *Service) checkAndDecide(ctx context.Context, r *run) (check.Result, error) {
+func (s *Service) checkAndDecide(ctx context.Context, r *checkRun) (check.Result, error) {
 	release := s.opts.Hold()
 	defer release()
 	result, err := s.runCheck(ctx, r)
@@ -153,10 +164,10 @@ func (s *Service) checkAndDecide(ctx context.Context, r *run) (check.Result, err
 	})
 }
 
-func (s *Service) runCheck(ctx context.Context, r *run) (check.Result, error) {
+func (s *Service) runCheck(ctx context.Context, r *checkRun) (check.Result, error) {
 	if r.env == nil && r.request == nil {
 		// A caller that was waiting for the last daemon brings its environment to this one.
-		if err := pause(ctx, s.opts.RetryGrace); err != nil {
+		if err := retry.Sleep(ctx, s.opts.RetryGrace); err != nil {
 			return check.Result{}, err
 		}
 	}
@@ -170,7 +181,7 @@ func (s *Service) runCheck(ctx context.Context, r *run) (check.Result, error) {
 
 // whileCurrent calls fn with the run's holder locked, and again if a hub is away. It does not if the run
 // has been stopped. If the holder has lost the task, it settles the record instead, which stops the run.
-func (s *Service) whileCurrent(ctx context.Context, r *run, fn func(*holder, *record, *coordv1.Task) error) error {
+func (s *Service) whileCurrent(ctx context.Context, r *checkRun, fn func(*holder, *record, *coordv1.Task) error) error {
 	return untilReachable(ctx, func() error {
 		h, err := s.lockHolder(ctx, r.holderID, r.env)
 		if err != nil {
@@ -193,8 +204,8 @@ func (s *Service) whileCurrent(ctx context.Context, r *run, fn func(*holder, *re
 }
 
 // announceIfOwn is for a completion that reached a hub, whose answer was lost.
-func (s *Service) announceIfOwn(r *run, task *coordv1.Task) {
-	if task.GetStatus() == completed && spanOf(task.GetWork()) == spanOf(r.work) {
+func (s *Service) announceIfOwn(r *checkRun, task *coordv1.Task) {
+	if task.GetStatus() == completed && rangeOf(task.GetWork()) == rangeOf(r.work) {
 		s.announce(task, r.env)
 	}
 }

@@ -11,8 +11,8 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// A run is a completion that waits for its check. Its holder's lock guards request and decided.
-type run struct {
+// A checkRun is a completion that waits for its check. Its holder's lock guards request and decided.
+type checkRun struct {
 	holderID   string
 	taskID     string
 	repository string
@@ -36,31 +36,33 @@ type run struct {
 }
 
 // hasEnv reports whether there is a run, and it has an environment.
-func (r *run) hasEnv() bool { return r != nil && r.env != nil }
+func (r *checkRun) hasEnv() bool { return r != nil && r.env != nil }
 
 // isChecking reports whether there is a run, and it is going to decide on that very work.
-func (r *run) isChecking(work *coordv1.Work) bool {
-	return r.hasEnv() && !r.decided && spanOf(r.work) == spanOf(work)
+func (r *checkRun) isChecking(work *coordv1.Work) bool {
+	return r.hasEnv() && !r.decided && rangeOf(r.work) == rangeOf(work)
 }
 
 type runKey struct{ holderID, taskID string }
 
-// runs owns the goroutines of a service's runs.
-type runs struct {
+// checkRuns owns the goroutines of a service's runs.
+type checkRuns struct {
 	goroutines sync.WaitGroup
 
 	mu      sync.Mutex
 	closed  bool
-	current map[runKey]*run
+	current map[runKey]*checkRun
 	// trustChanged is closed and replaced whenever the person grants or revokes trust.
 	trustChanged chan struct{}
 }
 
-func newRuns() *runs { return &runs{current: map[runKey]*run{}, trustChanged: make(chan struct{})} }
+func newCheckRuns() *checkRuns {
+	return &checkRuns{current: map[runKey]*checkRun{}, trustChanged: make(chan struct{})}
+}
 
 // start calls perform in a goroutine, in place of any other run for the task. Its context ends when
 // the run is stopped or replaced. Once the service has ended, the run is left to the next daemon.
-func (rs *runs) start(r *run, perform func(context.Context)) {
+func (rs *checkRuns) start(r *checkRun, perform func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	r.cancel = cancel
 	r.released = make(chan struct{})
@@ -83,7 +85,7 @@ func (rs *runs) start(r *run, perform func(context.Context)) {
 	})
 }
 
-func (rs *runs) remove(key runKey, r *run) {
+func (rs *checkRuns) remove(key runKey, r *checkRun) {
 	r.cancel()
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
@@ -98,7 +100,7 @@ func (rs *runs) remove(key runKey, r *run) {
 
 // await returns when a run, or the last of those that replace it, has decided, or when ctx ends.
 // The caller has been counted among the run's waiters, and no longer is afterwards.
-func (rs *runs) await(ctx context.Context, r *run) {
+func (rs *checkRuns) await(ctx context.Context, r *checkRun) {
 	for {
 		select {
 		case <-r.released:
@@ -116,7 +118,7 @@ func (rs *runs) await(ctx context.Context, r *run) {
 }
 
 // find returns nil if no run is under way for the task.
-func (rs *runs) find(holderID, taskID string) *run {
+func (rs *checkRuns) find(holderID, taskID string) *checkRun {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	return rs.current[runKey{holderID, taskID}]
@@ -124,7 +126,7 @@ func (rs *runs) find(holderID, taskID string) *run {
 
 // stop ends the run for a task, if there is one. It does not wait for the goroutine, which may
 // itself be waiting for the holder's lock.
-func (rs *runs) stop(holderID, taskID string) {
+func (rs *checkRuns) stop(holderID, taskID string) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	key := runKey{holderID, taskID}
@@ -135,7 +137,7 @@ func (rs *runs) stop(holderID, taskID string) {
 }
 
 // close ends all runs, and waits for their goroutines.
-func (rs *runs) close() {
+func (rs *checkRuns) close() {
 	rs.mu.Lock()
 	rs.closed = true
 	for _, r := range rs.current {
@@ -145,7 +147,7 @@ func (rs *runs) close() {
 	rs.goroutines.Wait()
 }
 
-func (rs *runs) announceTrust() {
+func (rs *checkRuns) announceTrust() {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	close(rs.trustChanged)
@@ -153,7 +155,7 @@ func (rs *runs) announceTrust() {
 }
 
 // nextTrustChange returns a channel that is closed at the next grant or revocation.
-func (rs *runs) nextTrustChange() <-chan struct{} {
+func (rs *checkRuns) nextTrustChange() <-chan struct{} {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	return rs.trustChanged

@@ -26,6 +26,10 @@ type saved struct {
 	work *coordv1.Work
 	// files are all the paths that it changes.
 	files []string
+	// onlyEdits says that it is one commit, which coord has made of a worktree's files.
+	onlyEdits bool
+	// nested are the repositories inside a member's worktree, which it leaves out.
+	nested []string
 	// landed is set if it was committed on the target itself.
 	landed string
 }
@@ -33,7 +37,7 @@ type saved struct {
 // saveAndReport records the work of a task that is not completing. A member's worktree counts
 // only if no other task is being worked on there.
 func (h *holder) saveAndReport(ctx context.Context, rec *record, task *coordv1.Task) error {
-	result, err := h.save(ctx, rec, task, h.line.Current == rec.TaskID)
+	result, err := h.save(ctx, rec, task, h.state.Current == rec.TaskID)
 	if err != nil || result.work == nil || result.landed != "" {
 		return err
 	}
@@ -51,7 +55,7 @@ func (h *holder) save(ctx context.Context, rec *record, task *coordv1.Task, with
 	case !h.isMember():
 		result.landed, err = h.saveCheckout(ctx, rec)
 	case withRest:
-		result.files, err = h.saveWorktree(ctx, rec)
+		result, err = h.saveWorktree(ctx, rec)
 	}
 	if err != nil {
 		return result, err
@@ -60,14 +64,14 @@ func (h *holder) save(ctx context.Context, rec *record, task *coordv1.Task, with
 	// An empty change is recorded only to replace another, or to end a landing that was sent back.
 	mustRecord := task.GetWork() != nil || task.GetFollows() != ""
 	if rec.Saved.Commit == "" || (rec.Saved.isEmpty() && !mustRecord) {
-		return saved{}, nil
+		return saved{nested: result.nested}, nil
 	}
 	r := openRepo(ctx, h.env, rec.Checkout)
-	if result.files == nil {
+	if !result.onlyEdits {
 		result.files, err = r.keepSaved(ctx, rec)
 	}
 	if err != nil || (len(result.files) == 0 && !mustRecord) {
-		return saved{}, err
+		return saved{nested: result.nested}, err
 	}
 
 	result.work = h.describe(ctx, rec.Checkout, rec.Saved, result.files)
@@ -93,59 +97,53 @@ func (h *holder) targetOf(ctx context.Context, rec *record) string {
 	return h.targetBranch(ctx, rec.Checkout, rec.Target)
 }
 
-// saveWorktree commits a member's files, and gives them to a task. If the task's change is just that
-// commit, it also does what [repo.keepSaved] would, and returns the paths. Otherwise it returns nil.
-func (h *holder) saveWorktree(ctx context.Context, rec *record) ([]string, error) {
-	if h.hasOnlyEdited(ctx, rec) {
-		return h.saveEdits(ctx, rec)
+// saveWorktree commits a member's files, and gives them to a task. If the result has onlyEdits, it has
+// its files too, and its refs are made.
+func (h *holder) saveWorktree(ctx context.Context, rec *record) (saved, error) {
+	opts := h.commitOptions("Save the work of task " + rec.TaskID)
+	isAtStart := h.hasOnlyEdited(ctx, rec)
+	if isAtStart {
+		// A move of HEAD sets off the daemon's watchers, so it is best made by the last git that runs.
+		opts.Refs = func(commit string) []git.RefUpdate { return change.TaskRefs(rec.TaskID, rec.Start, commit) }
 	}
-	tip, err := h.commitAll(ctx, saveMessage(rec))
-	if err != nil {
-		return nil, err
-	}
-	r := h.worktree(ctx)
-	if err := h.measure(ctx, r, rec, tip); err != nil {
-		return nil, err
-	}
-	if rec.Unmerged {
-		if err := r.includeCarried(ctx, rec, tip); err != nil {
-			return nil, err
-		}
-	}
-	h.line.End = tip
-	return nil, h.put(ctx, rec)
-}
-
-// saveEdits is [holder.saveWorktree] for the usual task, whose holder has only edited files. A move
-// of HEAD sets off the daemon's watchers, so the step that makes it is the last one that runs git.
-func (h *holder) saveEdits(ctx context.Context, rec *record) ([]string, error) {
-	opts := h.commitOptions(saveMessage(rec))
-	opts.Refs = func(commit string) []git.RefUpdate { return change.TaskRefs(rec.TaskID, rec.Start, commit) }
 	commit, err := worktree.CommitAll(context.WithoutCancel(ctx), opts)
 	if err != nil {
-		return nil, err
+		return saved{}, err
 	}
 
-	rec.Saved = span{Base: rec.Start, Commit: commit.ID}
-	rec.End = commit.ID
-	h.line.End = commit.ID
-	if err := h.put(ctx, rec); err != nil || commit.Parent != rec.Start {
-		return nil, err
+	if isAtStart {
+		rec.Saved = commitRange{Base: rec.Start, Commit: commit.ID}
+		rec.End = commit.ID
+	} else if err := h.measureWithCarried(ctx, rec, commit.ID); err != nil {
+		return saved{}, err
 	}
-	return commit.Files, nil
+	h.state.End = commit.ID
+
+	result := saved{nested: commit.Nested, onlyEdits: isAtStart && commit.Parent == rec.Start}
+	if result.onlyEdits {
+		result.files = commit.Files
+	}
+	return result, h.put(ctx, rec)
 }
 
-func saveMessage(rec *record) string { return "Save the work of task " + rec.TaskID }
+// measureWithCarried is [holder.measure], and adds the carried work if the holder was left to merge that.
+func (h *holder) measureWithCarried(ctx context.Context, rec *record, tip string) error {
+	r := h.worktree(ctx)
+	if err := h.measure(ctx, r, rec, tip); err != nil || !rec.Unmerged {
+		return err
+	}
+	return r.includeCarried(ctx, rec, tip)
+}
 
 // hasOnlyEdited reports whether a member's HEAD is still where its task began. Then the task's
 // change is whatever is uncommitted, and git need not be asked for its base.
 func (h *holder) hasOnlyEdited(ctx context.Context, rec *record) bool {
-	return !rec.Pieced && !rec.Unmerged && rec.Start == h.line.End && rec.End == h.line.End &&
+	return !rec.Interleaved && !rec.Unmerged && rec.Start == h.state.End && rec.End == h.state.End &&
 		readHead(ctx, h.env, h.member.Path).commit == rec.Start && !isInMidOperation(h.member.Path)
 }
 
 // describe returns a change in a checkout as the API has it.
-func (h *holder) describe(ctx context.Context, checkout string, own span, files []string) *coordv1.Work {
+func (h *holder) describe(ctx context.Context, checkout string, own commitRange, files []string) *coordv1.Work {
 	listed := min(len(files), maxFiles)
 	return &coordv1.Work{
 		Branch:     readHead(ctx, h.env, checkout).branch,
@@ -165,21 +163,10 @@ func (h *holder) findBuildsOn(ctx context.Context, r repo, base, follows string)
 	if err != nil {
 		return nil, err
 	}
-	repository := workspace.RepositoryOf(r.Git.Dir())
 	unlanded = slices.DeleteFunc(unlanded, func(other *coordv1.Task) bool {
-		work := other.GetWork()
-		isHere := work.GetHost() == h.machine().GetHost() && work.GetRepository() == repository
-		return !isHere || !isObjectID(work.GetCommit()) || other.GetId() == follows
+		return !h.isInRepository(other.GetWork(), r) || other.GetId() == follows
 	})
-	if len(unlanded) == 0 {
-		return nil, nil
-	}
-
-	commits := make([]string, len(unlanded))
-	for i, other := range unlanded {
-		commits[i] = other.GetWork().GetCommit()
-	}
-	contained, err := r.containedIn(ctx, base, commits)
+	contained, err := r.containedIn(ctx, base, commitsOf(unlanded))
 
 	var ids []string
 	for _, other := range unlanded {
@@ -189,4 +176,18 @@ func (h *holder) findBuildsOn(ctx context.Context, r repo, base, follows string)
 	}
 	slices.Reverse(ids)
 	return ids, err
+}
+
+// isInRepository reports whether a piece of work was done on this machine, in that repository.
+func (s *Service) isInRepository(work *coordv1.Work, r repo) bool {
+	return work.GetHost() == s.machine().GetHost() && isObjectID(work.GetCommit()) &&
+		work.GetRepository() == workspace.RepositoryOf(r.Git.Dir())
+}
+
+func commitsOf(tasks []*coordv1.Task) []string {
+	commits := make([]string, len(tasks))
+	for i, task := range tasks {
+		commits[i] = task.GetWork().GetCommit()
+	}
+	return commits
 }

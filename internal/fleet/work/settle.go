@@ -13,7 +13,7 @@ import (
 func (h *holder) setOthersAside(ctx context.Context, taskID string) (othersOpen bool, _ error) {
 	others, err := h.settleOthers(ctx, taskID)
 	for _, other := range others {
-		if h.line.Current == other.rec.TaskID {
+		if h.state.Current == other.rec.TaskID {
 			h.warn(ctx, "cannot record the work of a task that is set aside", h.saveAndReport(ctx, other.rec, other.task))
 		}
 	}
@@ -57,7 +57,7 @@ func (h *holder) settle(ctx context.Context, rec *record, task *coordv1.Task) er
 	h.runs.stop(h.id, rec.TaskID)
 	lastHolder := task.GetParties().GetHolderId()
 	hasPassedOn := task == nil || (lastHolder != h.id && lastHolder != "")
-	isCurrent := h.line.Current == rec.TaskID
+	isCurrent := h.state.Current == rec.TaskID
 
 	var err error
 	switch {
@@ -79,7 +79,11 @@ func (h *holder) settle(ctx context.Context, rec *record, task *coordv1.Task) er
 func (h *holder) abandon(ctx context.Context, rec *record) error {
 	h.runs.stop(h.id, rec.TaskID)
 	if !rec.Saved.isEmpty() {
-		h.line.Abandoned = rec.TaskID
+		h.state.Abandoned = rec.TaskID
+	}
+	isLastInWorktree := rec.End == h.state.End && !rec.Interleaved
+	if merge := rec.DependencyMerge; !merge.isEmpty() && merge.Commit == rec.Start && isLastInWorktree {
+		h.state.Undo = commitRange{Base: merge.Base, Commit: rec.End}
 	}
 	return h.forget(ctx, rec.TaskID)
 }
@@ -90,6 +94,6 @@ func (h *holder) setAsideLost(ctx context.Context, rec *record) error {
 	if _, err := h.saveWorktree(ctx, rec); err != nil || rec.Saved.isEmpty() {
 		return err
 	}
-	_, err := h.keep(ctx, h.worktree(ctx), rec.Saved.Commit)
+	_, err := h.keepCommit(ctx, h.worktree(ctx), rec.Saved.Commit)
 	return err
 }

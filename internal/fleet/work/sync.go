@@ -82,6 +82,10 @@ func (h *holder) sync(ctx context.Context) (message string, moved bool, _ error)
 		message = joinSentences(message, note)
 	}
 
+	h.state.addTargetTip(target.Tip)
+	if err := h.put(ctx); err != nil {
+		return "", false, err
+	}
 	warnings, err := h.moveWorktree(ctx, r, merged)
 	return joinSentences(message, joinSentences(warnings...)), err == nil, err
 }

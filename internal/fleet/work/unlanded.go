@@ -34,7 +34,7 @@ func (s *Service) Close(ctx context.Context, member fleet.Member, env proc.Env) 
 		h.runs.stop(h.id, rec.TaskID)
 	}
 	// The records stay, in case the removal is refused. They must get nothing from a later worktree.
-	h.line.Current = ""
+	h.state.Current = ""
 	return h.put(ctx)
 }
 
@@ -71,7 +71,7 @@ func (s *Service) Unlanded(ctx context.Context, member fleet.Member, env proc.En
 	}
 
 	r := h.anyCheckout(ctx)
-	tip, err := h.lookAtWorktree(ctx, r)
+	tip, err := h.snapshotOrBranchTip(ctx, r)
 	if err != nil || tip == "" {
 		return result, err
 	}
@@ -79,9 +79,9 @@ func (s *Service) Unlanded(ctx context.Context, member fleet.Member, env proc.En
 	return result, err
 }
 
-// lookAtWorktree returns a commit with a member's files as they are now. If its worktree is gone,
+// snapshotOrBranchTip returns a commit with a member's files as they are now. If its worktree is gone,
 // that is the tip of its branch, or "".
-func (h *holder) lookAtWorktree(ctx context.Context, r repo) (string, error) {
+func (h *holder) snapshotOrBranchTip(ctx context.Context, r repo) (string, error) {
 	if !isCheckout(h.member.Path) {
 		return r.Git.BranchTip(ctx, h.member.Branch), nil
 	}
@@ -131,8 +131,11 @@ func (s *Service) SaveRest(ctx context.Context, member fleet.Member, env proc.En
 	if err != nil || rest == nil {
 		return nil, err
 	}
+	if err := h.checkNoCopies(ctx, r, rangeOf(rest)); err != nil {
+		return nil, err
+	}
 	rest.ContextHash = h.opts.Told(ctx, h.id, member.Path)
-	if _, err := h.keep(ctx, r, rest.GetCommit()); err != nil {
+	if _, err := h.keepCommit(ctx, r, rest.GetCommit()); err != nil {
 		return nil, err
 	}
 	rest.BuildsOn, err = h.findBuildsOn(ctx, r, rest.GetBase(), "")
@@ -141,14 +144,16 @@ func (s *Service) SaveRest(ctx context.Context, member fleet.Member, env proc.En
 
 // findRest returns the change up to tip that belongs to no task that has ended, or nil.
 func (h *holder) findRest(ctx context.Context, r repo, tip string) (*coordv1.Work, error) {
-	foreign := []string{h.line.End, h.member.Base}
+	start := h.state.End
+	var foreign []string
 	records, err := h.recordsOf(ctx, h.id)
 	if err != nil {
 		return nil, err
 	}
 	for _, rec := range records {
-		if rec.End == h.line.End && !rec.Pieced {
-			foreign = append([]string{rec.Start, h.member.Base}, rec.Foreign...)
+		if rec.End == h.state.End && !rec.Interleaved {
+			start = rec.Start
+			foreign = rec.Foreign
 		}
 	}
 
@@ -156,7 +161,7 @@ func (h *holder) findRest(ctx context.Context, r repo, tip string) (*coordv1.Wor
 	if err != nil {
 		return nil, err
 	}
-	rest, err := r.ownChange(ctx, tip, target, foreign...)
+	rest, err := h.changeSince(ctx, r, start, tip, target, foreign)
 	if err != nil || rest.isEmpty() {
 		return nil, err
 	}
@@ -175,7 +180,7 @@ func (h *holder) findRest(ctx context.Context, r repo, tip string) (*coordv1.Wor
 }
 
 // isOnTarget reports whether a change would change nothing on the target, as after a squash by hand.
-func (r repo) isOnTarget(ctx context.Context, own span, target change.Target) (bool, error) {
+func (r repo) isOnTarget(ctx context.Context, own commitRange, target change.Target) (bool, error) {
 	if canTell := target.Tip != "" && r.cannotMerge == nil; !canTell {
 		return false, nil
 	}
@@ -183,6 +188,5 @@ func (r repo) isOnTarget(ctx context.Context, own span, target change.Target) (b
 	if err != nil || !merge.Clean {
 		return false, err
 	}
-	tree, err := r.treeOf(ctx, target.Tip)
-	return tree == merge.Tree, err
+	return r.hasTree(ctx, target.Tip, merge.Tree), nil
 }

@@ -35,8 +35,8 @@ func (h *holder) leaveToHolder(ctx context.Context, rec *record, n needs) {
 		}
 	}
 	if len(commits) > 0 {
-		rec.addNote("This task builds on the code of task %s, which coord has not put into your checkout. "+
-			"Unless you have it, run: %s", list(ids), mergeCommand(commits))
+		rec.addNote("This task builds on the code of %s, which coord has not put into your checkout. "+
+			"Unless you have it, run: %s", listTaskIDs(ids), mergeCommand(commits))
 	}
 	if n.carried != nil {
 		h.leaveCarriedToHolder(rec, n.carried, isHere)
@@ -44,7 +44,7 @@ func (h *holder) leaveToHolder(ctx context.Context, rec *record, n needs) {
 }
 
 func (h *holder) leaveCarriedToHolder(rec *record, carried *coordv1.Task, isHere func(string) bool) {
-	work := spanOf(carried.GetWork())
+	work := rangeOf(carried.GetWork())
 	if !isHere(work.Base) || !isHere(work.Commit) {
 		rec.LacksCarried = true
 		h.noteMissing(rec, carried)

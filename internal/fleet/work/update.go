@@ -37,6 +37,7 @@ func (s *Service) UpdateTask(ctx context.Context, req *coordv1.UpdateTaskRequest
 	u.req.Work = nil
 	u.req.Check = nil
 	u.req.Landed = ""
+	s.locate(ctx, u.req.GetCaller())
 
 	var task *coordv1.Task
 	var err error
@@ -44,9 +45,9 @@ func (s *Service) UpdateTask(ctx context.Context, req *coordv1.UpdateTaskRequest
 	case completed:
 		task, err = s.complete(ctx, u)
 	case failed, canceled, pending:
-		task, err = s.giveUp(ctx, u)
+		task, err = s.endUnfinished(ctx, u)
 	case inProgress:
-		task, err = s.goOn(ctx, u)
+		task, err = s.setInProgress(ctx, u)
 	default:
 		task, err = s.forward(ctx, u)
 	}
@@ -66,9 +67,9 @@ func (s *Service) forward(ctx context.Context, u *update) (*coordv1.Task, error)
 	return resp.GetTask(), err
 }
 
-// goOn sets a task to in_progress. That is a claim if nobody holds it, and otherwise brings the
+// setInProgress sets a task to in_progress. That is a claim if nobody holds it, and otherwise brings the
 // code of dependencies that it has gained.
-func (s *Service) goOn(ctx context.Context, u *update) (*coordv1.Task, error) {
+func (s *Service) setInProgress(ctx context.Context, u *update) (*coordv1.Task, error) {
 	task, err := s.forward(ctx, u)
 	if err == nil && !u.req.GetForce() {
 		s.beginClaimed(ctx, task, u.req.GetCaller(), u.env)
@@ -76,9 +77,9 @@ func (s *Service) goOn(ctx context.Context, u *update) (*coordv1.Task, error) {
 	return task, err
 }
 
-// giveUp fails, cancels or releases a task, and records what its holder has done for it. Work that
+// endUnfinished fails, cancels or releases a task, and records what its holder has done for it. Work that
 // cannot be recorded does not keep the task open.
-func (s *Service) giveUp(ctx context.Context, u *update) (*coordv1.Task, error) {
+func (s *Service) endUnfinished(ctx context.Context, u *update) (*coordv1.Task, error) {
 	task, err := s.findTask(ctx, u.req.GetId())
 	if isUnreachable(err) {
 		return nil, err
@@ -141,8 +142,8 @@ func (h *holder) recordFor(ctx context.Context, task *coordv1.Task) (*record, er
 		return rec, err
 	}
 	rec = h.newWorktreeRecord(ctx, task.GetId())
-	if h.line.Current == "" {
-		h.line.Current = rec.TaskID
+	if h.state.Current == "" {
+		h.state.Current = rec.TaskID
 	}
 	return rec, nil
 }

@@ -47,7 +47,7 @@ type Service struct {
 	machine func() *coordv1.Origin
 
 	holders     locks
-	runs        *runs
+	runs        *checkRuns
 	onCompleted []func(*coordv1.Task, proc.Env)
 }
 
@@ -67,7 +67,7 @@ func New(opts Options) *Service {
 		tasks:   coordv1.NewDRPCTaskServiceClient(opts.Authority),
 		agents:  coordv1.NewDRPCAgentServiceClient(opts.Authority),
 		machine: sync.OnceValue(func() *coordv1.Origin { return proc.Origin(daemonEnv().Get) }),
-		runs:    newRuns(),
+		runs:    newCheckRuns(),
 	}
 	if opts.Trust != nil {
 		opts.Trust.OnChange(s.runs.announceTrust)
@@ -83,7 +83,7 @@ func (s *Service) Run(ctx context.Context) error {
 		return err
 	}
 	for _, rec := range records {
-		err := untilReachable(ctx, func() error { return s.takeUp(ctx, rec.HolderID, rec.TaskID) })
+		err := untilReachable(ctx, func() error { return s.resume(ctx, rec.HolderID, rec.TaskID) })
 		s.warn(ctx, "cannot take up the work of a task", err)
 	}
 	<-ctx.Done()

@@ -8,10 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/proc"
@@ -43,6 +40,8 @@ type Commit struct {
 	// were found on the way.
 	Parent string
 	Files  []string
+	// Nested are the repositories inside the worktree, which it leaves out.
+	Nested []string
 }
 
 // CommitAll commits what is uncommitted in a worktree, as a removal does. HEAD and the index end up
@@ -91,7 +90,6 @@ func Snapshot(ctx context.Context, opts CommitOptions) (string, error) {
 	if _, err := stageAll(ctx, g); err != nil {
 		return "", err
 	}
-	rememberFilters(ctx, g)
 	return commitIndex(ctx, g, c.head.commit, opts.Message)
 }
 
@@ -164,58 +162,6 @@ func (c *committer) copyIndex(name string) (git.Runner, error) {
 	return c.git.WithIndex(path), os.Link(filepath.Join(c.git.GitDir(), "index"), path)
 }
 
-// commitFast commits an ordinary worktree. It runs a plain `git add --all` at once, and looks meanwhile
-// for what would make that wrong. It reports false if it finds any, or if anything fails.
-func (c *committer) commitFast(ctx context.Context) (_ Commit, ok bool) {
-	var staged, onDisk string
-	var hidden []string
-	var steps errgroup.Group
-	steps.Go(func() (err error) {
-		onDisk, err = c.writeTreeOfDisk(ctx)
-		return err
-	})
-	steps.Go(func() (err error) {
-		hidden, err = hiddenFiles(ctx, c.git)
-		return err
-	})
-	steps.Go(func() (err error) {
-		rememberFilters(ctx, c.git)
-		if err := c.readHead(ctx); err != nil {
-			return err
-		}
-		staged, err = c.writeTreeOfIndex(ctx)
-		return err
-	})
-	if steps.Wait() != nil || len(hidden) > 0 {
-		return Commit{}, false
-	}
-
-	parent, err := c.commitStaged(ctx, staged)
-	if err != nil || onDisk == staged {
-		return Commit{ID: parent}, err == nil
-	}
-	return c.commitIfOrdinary(ctx, parent, onDisk)
-}
-
-func (c *committer) writeTreeOfDisk(ctx context.Context) (string, error) {
-	g, err := c.copyIndex(nextIndex)
-	if err != nil {
-		return "", err
-	}
-	if _, err := g.Run(ctx, "add", "--all"); err != nil {
-		return "", err
-	}
-	return g.Run(ctx, "write-tree")
-}
-
-func (c *committer) writeTreeOfIndex(ctx context.Context) (string, error) {
-	g, err := c.copyIndex("staged")
-	if err != nil {
-		return "", err
-	}
-	return g.Run(ctx, "write-tree")
-}
-
 // commitStaged gives the tree of the index a commit of its own, since the files may have changed
 // again. It returns HEAD if that would record nothing.
 func (c *committer) commitStaged(ctx context.Context, tree string) (string, error) {
@@ -223,31 +169,6 @@ func (c *committer) commitStaged(ctx context.Context, tree string) (string, erro
 		return c.head.commit, nil
 	}
 	return c.git.CommitTree(ctx, tree, c.opts.Message, append([]string{c.head.commit}, c.head.merging...)...)
-}
-
-// commitIfOrdinary commits the tree of a plain add. It reports false if that has a change which
-// [stageAll] might leave out.
-func (c *committer) commitIfOrdinary(ctx context.Context, parent, tree string) (_ Commit, ok bool) {
-	commit := Commit{Parent: parent}
-	var changes []git.Change
-	var steps errgroup.Group
-	steps.Go(func() (err error) {
-		commit.ID, err = c.git.CommitTree(ctx, tree, c.opts.Message, parent)
-		return err
-	})
-	steps.Go(func() (err error) {
-		changes, err = c.git.DiffTrees(ctx, parent, tree)
-		return err
-	})
-	if steps.Wait() != nil {
-		return Commit{}, false
-	}
-
-	for _, change := range changes {
-		commit.Files = append(commit.Files, change.Path)
-	}
-	hasRepository := slices.ContainsFunc(changes, git.Change.IsSubmodule)
-	return commit, !hasRepository && len(Copied(c.git.Dir(), commit.Files)) == 0
 }
 
 // commitSlow commits any worktree, one step after the other.
@@ -271,11 +192,12 @@ func (c *committer) commitSlow(ctx context.Context) (Commit, error) {
 		return Commit{}, err
 	}
 
-	if _, err := stageAll(ctx, g); err != nil {
+	nested, err := stageAll(ctx, g)
+	if err != nil {
 		return Commit{}, err
 	}
 	id, err := commitIndex(ctx, g, parent, c.opts.Message)
-	return Commit{ID: id}, err
+	return Commit{ID: id, Nested: nested}, err
 }
 
 // moveHead makes a new commit the worktree's own. If it is killed between two of its

@@ -111,15 +111,3 @@ func moveFile(from, to string) error {
 	}
 	return os.Rename(from, to)
 }
-
-// removeAll is like [os.RemoveAll], but also removes read-only folders.
-func removeAll(folder string) error {
-	// If making the folders writable fails and that matters, RemoveAll reports it.
-	_ = walk(folder, func(name string, d fs.DirEntry) error {
-		if d.IsDir() {
-			_ = os.Chmod(filepath.Join(folder, name), 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(folder)
-}

@@ -39,25 +39,15 @@ func (f filters) remember(gitDir string) error {
 	return renameio.WriteFile(filepath.Join(gitDir, filtersFile), text, 0o600, renameio.WithTempDir(gitDir))
 }
 
-// rememberFilters notes the filters that have been set up since a worktree was made.
-func rememberFilters(ctx context.Context, g git.Runner) {
-	_ = readFilters(ctx, g).remember(g.GitDir()) // The next save tries again.
-}
-
-// lostFilters returns the filters that a worktree has had, and git's settings no longer define.
-func lostFilters(ctx context.Context, g git.Runner) []string {
-	names := rememberedFilters(g.GitDir())
-	if len(names) == 0 {
-		return nil
-	}
-	present := readFilters(ctx, g)
-	return slices.DeleteFunc(names, func(name string) bool { return present[name] != "" })
-}
-
-// guardLostFilters fails with Refused if a file that has changed since a commit needs a lost filter.
-// Otherwise it returns a runner that fails on such a file, in case one changes later.
+// guardLostFilters fails with Refused if a file that has changed since a commit needs a filter that the
+// worktree has had, and that git's settings no longer define. Otherwise it returns a runner that fails on
+// such a file, in case one changes later.
 func guardLostFilters(ctx context.Context, g git.Runner, since string) (git.Runner, error) {
-	lost := lostFilters(ctx, g)
+	present := readFilters(ctx, g)
+	if err := present.remember(g.GitDir()); err != nil {
+		return g, err
+	}
+	lost := slices.DeleteFunc(rememberedFilters(g.GitDir()), func(name string) bool { return present[name] != "" })
 	if len(lost) == 0 {
 		return g, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentcoord/coord/internal/host/git"
+	"github.com/agentcoord/coord/internal/host/workspace"
 )
 
 // gitFilesSuffix ends the name of the kept folder for files from the git folder.
@@ -88,7 +89,7 @@ func (r *removal) run(ctx context.Context) Outcome {
 		r.recordBranches(ctx)
 	}
 	// The trash can also be left from an earlier run that was killed.
-	if err := removeAll(r.trashPath()); err != nil {
+	if err := workspace.RemoveAll(r.trashPath()); err != nil {
 		r.outcome.undeleted = r.trashPath()
 	}
 	return r.outcome
@@ -231,7 +232,7 @@ func (r *removal) moveToTrash() error {
 	if err := r.inventory.checkUnchanged(); err != nil {
 		return err
 	}
-	if err := removeAll(r.trashPath()); err != nil {
+	if err := workspace.RemoveAll(r.trashPath()); err != nil {
 		return err
 	}
 	if err := os.Rename(r.tree.Path, r.trashPath()); err != nil {
@@ -248,7 +249,7 @@ func (r *removal) trashPath() string { return r.tree.Path + ".removed" }
 // leaves of the folder as garbage.
 func (r *removal) deleteGitDir() {
 	unlinkErr := os.Remove(filepath.Join(r.gitDir, "gitdir"))
-	if err := removeAll(r.gitDir); err != nil || unlinkErr != nil {
+	if err := workspace.RemoveAll(r.gitDir); err != nil || unlinkErr != nil {
 		r.outcome.undeleted = r.gitDir
 	}
 }

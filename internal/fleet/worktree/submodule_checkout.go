@@ -100,7 +100,7 @@ func (p *preparation) checkOutSubmodule(ctx context.Context, s submodule) error 
 
 	if !exists(s.clone.GitDir()) {
 		if err := s.makeClone(ctx, p.outside); err != nil {
-			return errors.Join(err, removeAll(s.clone.GitDir()), s.empty())
+			return errors.Join(err, workspace.RemoveAll(s.clone.GitDir()), s.empty())
 		}
 	}
 	err := s.attach(ctx, s.parent.Dir() != p.top)
@@ -115,7 +115,7 @@ func (p *preparation) checkOutSubmodule(ctx context.Context, s submodule) error 
 
 // empty removes what a failed checkout has put in the submodule's folder, which was empty before.
 func (s submodule) empty() error {
-	if err := removeAll(s.clone.Dir()); err != nil {
+	if err := workspace.RemoveAll(s.clone.Dir()); err != nil {
 		return err
 	}
 	return os.Mkdir(s.clone.Dir(), 0o777) //nolint:gosec // Git leaves the mode to the umask too.

@@ -34,7 +34,9 @@ type DiffWorkRequest struct {
 	// Stat leaves out the patch.
 	Stat bool `protobuf:"varint,5,opt,name=stat,proto3" json:"stat,omitempty"`
 	// Paths keeps to these files and folders, relative to the top of the repository. It takes up to 100.
-	Paths         []string `protobuf:"bytes,6,rep,name=paths,proto3" json:"paths,omitempty"`
+	Paths []string `protobuf:"bytes,6,rep,name=paths,proto3" json:"paths,omitempty"`
+	// Binary puts the content of binary files into the patch, as git apply needs it.
+	Binary        bool `protobuf:"varint,7,opt,name=binary,proto3" json:"binary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -109,6 +111,13 @@ func (x *DiffWorkRequest) GetPaths() []string {
 		return x.Paths
 	}
 	return nil
+}
+
+func (x *DiffWorkRequest) GetBinary() bool {
+	if x != nil {
+		return x.Binary
+	}
+	return false
 }
 
 // DiffWorkResponse is the difference between two commits.
@@ -292,14 +301,15 @@ var File_coord_v1_work_proto protoreflect.FileDescriptor
 
 const file_coord_v1_work_proto_rawDesc = "" +
 	"\n" +
-	"\x13coord/v1/work.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\xae\x01\n" +
+	"\x13coord/v1/work.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\xc6\x01\n" +
 	"\x0fDiffWorkRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x17\n" +
 	"\atask_id\x18\x03 \x01(\tR\x06taskId\x12\x14\n" +
 	"\x05agent\x18\x04 \x01(\tR\x05agent\x12\x12\n" +
 	"\x04stat\x18\x05 \x01(\bR\x04stat\x12\x14\n" +
-	"\x05paths\x18\x06 \x03(\tR\x05paths\"\xf4\x01\n" +
+	"\x05paths\x18\x06 \x03(\tR\x05paths\x12\x16\n" +
+	"\x06binary\x18\a \x01(\bR\x06binary\"\xf4\x01\n" +
 	"\x10DiffWorkResponse\x12\x14\n" +
 	"\x05patch\x18\x01 \x01(\tR\x05patch\x12\x1c\n" +
 	"\ttruncated\x18\x02 \x01(\bR\ttruncated\x12\x12\n" +

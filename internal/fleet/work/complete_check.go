@@ -10,27 +10,28 @@ import (
 
 	"github.com/agentcoord/coord/internal/fleet/check"
 	"github.com/agentcoord/coord/internal/fleet/settings"
+	"github.com/agentcoord/coord/internal/fleet/worktree"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/rpc/access"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// isGated reports whether the repository has a check, or has settings that cannot be read and may name one.
-func (c *completing) isGated(ctx context.Context) bool {
+// hasCheck reports whether the repository has a check, or has settings that cannot be read and may name one.
+func (c *completeCall) hasCheck(ctx context.Context) bool {
 	land, err := settings.PeekLand(ctx, workspace.RepositoryOf(c.rec.Checkout))
 	return err != nil || len(land.Check) > 0
 }
 
-func (c *completing) skipsCheck() bool { return c.update.req.GetForce() && c.who.GetPerson() }
+func (c *completeCall) skipsCheck() bool { return c.update.req.GetForce() && c.who.GetPerson() }
 
 // handleUnsaved decides on a completion whose work could not be saved.
-func (c *completing) handleUnsaved(ctx context.Context, cause error) error {
+func (c *completeCall) handleUnsaved(ctx context.Context, cause error) error {
 	if ctx.Err() != nil || isUnreachable(cause) {
 		return cause
 	}
 	// Outside the fleet, git is no condition for completing a task, unless there is a check or work to carry.
-	if c.skipsCheck() || (!c.isMember() && !c.rec.Unmerged && !c.isGated(ctx)) {
+	if c.skipsCheck() || (!c.isMember() && !c.rec.Unmerged && !c.hasCheck(ctx)) {
 		if err := c.completeNow(ctx, saved{}); err != nil {
 			return err
 		}
@@ -41,7 +42,7 @@ func (c *completing) handleUnsaved(ctx context.Context, cause error) error {
 }
 
 // completeOrCheck goes on with work that has been saved.
-func (c *completing) completeOrCheck(ctx context.Context, result saved) (*run, error) {
+func (c *completeCall) completeOrCheck(ctx context.Context, result saved) (*checkRun, error) {
 	if c.rec.LacksCarried && c.task.GetFollows() != "" && len(result.files) == 0 {
 		// The work that was sent back would count as landed, though nothing of it had.
 		return nil, errcode.Refused.Errorf("task %s goes on with work that is not in this repository, and has none of "+
@@ -50,11 +51,16 @@ func (c *completing) completeOrCheck(ctx context.Context, result saved) (*run, e
 	if c.skipsCheck() || c.rec.Saved.Commit == "" {
 		return nil, c.completeNow(ctx, result)
 	}
+	if c.isMember() && len(worktree.Copied(c.member.Path, result.files)) > 0 {
+		if err := c.checkNoCopies(ctx, c.worktree(ctx), c.rec.Saved); err != nil {
+			return nil, err
+		}
+	}
 	marked, err := c.findMarkers(ctx, result)
 	if err != nil {
 		return nil, err
 	}
-	needsCheck := len(result.files) > 0 && c.isGated(ctx)
+	needsCheck := len(result.files) > 0 && c.hasCheck(ctx)
 
 	switch {
 	case len(marked) == 0 && !needsCheck:
@@ -63,13 +69,32 @@ func (c *completing) completeOrCheck(ctx context.Context, result saved) (*run, e
 		return nil, access.SkipCheck.Check(access.Caller{})
 	case len(marked) > 0:
 		reason := "conflict markers are left in " + listPaths(marked) + "; resolve them, and complete the task again"
-		return nil, c.stop(ctx, result.work, check.Result{Outcome: check.Failed, Reason: reason})
+		return nil, c.reject(ctx, result.work, check.Result{Outcome: check.Failed, Reason: reason})
 	}
 	return c.startCheck(ctx, result)
 }
 
+// checkNoCopies refuses a change in which a member has itself committed a file that .worktreeinclude
+// lists, since those are often secrets.
+func (h *holder) checkNoCopies(ctx context.Context, r repo, own commitRange) error {
+	changes, err := r.Git.DiffTrees(ctx, own.Base, own.Commit)
+	var added []string
+	for _, change := range changes {
+		if change.IsAdded() {
+			added = append(added, change.Path)
+		}
+	}
+	copied := worktree.Copied(h.member.Path, added)
+	if len(copied) == 0 {
+		return err
+	}
+	return errcode.Refused.Errorf("the work of %s adds %s, which .worktreeinclude copied into its worktree and which "+
+		"may hold secrets; run `git rm --cached` on each in %s, and try again",
+		h.member.Name, listPaths(copied), h.member.Path)
+}
+
 // findMarkers returns the files that still have the markers of a clash that was handed over.
-func (c *completing) findMarkers(ctx context.Context, result saved) ([]string, error) {
+func (c *completeCall) findMarkers(ctx context.Context, result saved) ([]string, error) {
 	hasMerged := c.isMember() && len(c.rec.Foreign)+len(c.rec.Clashes) > 0
 	if !hasMerged && c.rec.Carried.isEmpty() {
 		return nil, nil
@@ -87,7 +112,7 @@ func (c *completing) findMarkers(ctx context.Context, result saved) ([]string, e
 }
 
 // completeNow completes the task without a check.
-func (c *completing) completeNow(ctx context.Context, result saved) (err error) {
+func (c *completeCall) completeNow(ctx context.Context, result saved) (err error) {
 	c.update.req.Work = result.work
 	c.update.req.Landed = result.landed
 	task, err := c.finish(ctx, c.rec, c.update.req, nil)
@@ -98,9 +123,9 @@ func (c *completing) completeNow(ctx context.Context, result saved) (err error) 
 	return err
 }
 
-// stop keeps the task open, as a check does that has not passed.
-func (c *completing) stop(ctx context.Context, work *coordv1.Work, result check.Result) (err error) {
-	if err := c.rehearse(ctx); err != nil {
+// reject keeps the task open, as a check does that has not passed.
+func (c *completeCall) reject(ctx context.Context, work *coordv1.Work, result check.Result) (err error) {
+	if err := c.updateAsInProgress(ctx); err != nil {
 		return err
 	}
 	c.runs.stop(c.id, c.rec.TaskID)
@@ -110,8 +135,8 @@ func (c *completing) stop(ctx context.Context, work *coordv1.Work, result check.
 }
 
 // startCheck stores all that a later daemon would need, and starts the check.
-func (c *completing) startCheck(ctx context.Context, result saved) (_ *run, err error) {
-	if err := c.rehearse(ctx); err != nil {
+func (c *completeCall) startCheck(ctx context.Context, result saved) (_ *checkRun, err error) {
+	if err := c.updateAsInProgress(ctx); err != nil {
 		return nil, err
 	}
 	// From here on the bus must not be left with a check that nobody runs.
@@ -125,8 +150,8 @@ func (c *completing) startCheck(ctx context.Context, result saved) (_ *run, err 
 		Pending:     true,
 		Awaited:     c.byHolder && c.update.wait > 0,
 	}
-	if c.line.Current == c.rec.TaskID {
-		c.line.Current = ""
+	if c.state.Current == c.rec.TaskID {
+		c.state.Current = ""
 	}
 	if err := c.put(ctx, c.rec); err != nil {
 		return nil, err

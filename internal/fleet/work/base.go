@@ -8,12 +8,13 @@ import (
 	"slices"
 
 	"github.com/agentcoord/coord/internal/fleet/change"
+	"github.com/agentcoord/coord/internal/fleet/worktree"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// A bringing makes all its merges first, and then moves the worktree once. So a failure leaves
-// the files as they were.
-type bringing struct {
+// A baseBuilder prepares a worktree for a task. It makes all its merges first, and then moves the worktree
+// once. So a failure leaves the files as they were.
+type baseBuilder struct {
 	*holder
 
 	rec   record
@@ -34,15 +35,15 @@ type bringing struct {
 	hasTarget bool
 }
 
-func (b *bringing) run(ctx context.Context) error {
+func (b *baseBuilder) run(ctx context.Context) error {
 	if err := b.load(ctx); err != nil {
 		return err
 	}
 	start := b.rec.Start
-	if b.rec.End != b.line.End || b.rec.Pieced {
-		start = b.line.End
+	if b.rec.End != b.state.End || b.rec.Interleaved {
+		start = b.state.End
 	}
-	unsaved, err := b.repo.ownChange(ctx, b.old, b.target, append([]string{start, b.member.Base}, b.rec.Foreign...)...)
+	unsaved, err := b.changeSince(ctx, b.repo, start, b.old, b.target, b.rec.Foreign)
 	if err != nil {
 		return err
 	}
@@ -55,13 +56,15 @@ func (b *bringing) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	withoutDependencies := b.tip
 	if err := b.mergeDependencies(ctx); err != nil {
 		return err
 	}
 	// Where the task has no change yet, it begins after the merges, and so has a real commit as its base.
-	end := b.line.End
+	end := b.state.End
 	if !b.inPlace || (unsaved.isEmpty() && b.rec.Saved.isEmpty()) {
 		end = b.tip
+		b.rec.DependencyMerge = commitRange{Base: withoutDependencies, Commit: end}
 		b.rec.Start = end
 		b.rec.End = end
 	}
@@ -71,7 +74,7 @@ func (b *bringing) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if b.rec.Pieced && unsaved.isEmpty() {
+	if b.rec.Interleaved && unsaved.isEmpty() {
 		end = b.tip
 		b.rec.End = end
 	}
@@ -79,7 +82,7 @@ func (b *bringing) run(ctx context.Context) error {
 }
 
 // load commits what is in the worktree, and reads the target.
-func (b *bringing) load(ctx context.Context) (err error) {
+func (b *baseBuilder) load(ctx context.Context) (err error) {
 	b.repo = b.worktree(ctx)
 	if b.repo.cannotMerge != nil && !b.needs.isEmpty() {
 		return b.repo.cannotMerge
@@ -101,7 +104,7 @@ func (b *bringing) load(ctx context.Context) (err error) {
 }
 
 // leaveBehind starts from the target, and keeps what no task has recorded.
-func (b *bringing) leaveBehind(ctx context.Context, unsaved span) error {
+func (b *baseBuilder) leaveBehind(ctx context.Context, unsaved commitRange) error {
 	b.tip = cmp.Or(b.target.Tip, b.member.Base)
 	b.hasTarget = b.target.Tip != ""
 	if b.tip != b.old {
@@ -110,14 +113,14 @@ func (b *bringing) leaveBehind(ctx context.Context, unsaved span) error {
 	if unsaved.isEmpty() {
 		return nil
 	}
-	ref, err := b.keep(ctx, b.repo, b.old)
+	ref, err := b.keepCommit(ctx, b.repo, b.old)
 	b.rec.addNote("What it had outside any task is kept at %s.", ref)
 	return err
 }
 
 // mergeTarget merges the target if the task needs that. It also does so once anything has landed,
 // which a dependency may have in another form than the worktree, unless that would be a clash.
-func (b *bringing) mergeTarget(ctx context.Context) error {
+func (b *baseBuilder) mergeTarget(ctx context.Context) error {
 	isNeeded := b.afresh || slices.ContainsFunc(b.needs.tasks, func(task *coordv1.Task) bool {
 		return b.present[task.GetLanded()] && !b.has(ctx, task.GetLanded()) && !b.has(ctx, task.GetWork().GetCommit())
 	})
@@ -138,16 +141,21 @@ func (b *bringing) mergeTarget(ctx context.Context) error {
 }
 
 // has reports whether a commit that the task needs is in the history of tip.
-func (b *bringing) has(ctx context.Context, commit string) bool {
+func (b *baseBuilder) has(ctx context.Context, commit string) bool {
 	return b.present[commit] && b.repo.Git.IsAncestor(ctx, commit, b.tip)
 }
 
-func (b *bringing) mergeDependencies(ctx context.Context) error {
+func (b *baseBuilder) mergeDependencies(ctx context.Context) error {
 	var brought []string
 	for _, task := range b.needs.tasks {
 		commit := task.GetWork().GetCommit()
 		switch {
 		case b.has(ctx, task.GetLanded()):
+			if revert := b.findRevert(ctx, task.GetLanded()); revert != "" {
+				b.rec.addNote("Task %s has landed, but commit %.12s has reverted it, so your worktree may lack its code.",
+					shortID(task), revert)
+				continue
+			}
 		case !b.present[commit]:
 			b.noteMissing(&b.rec, task)
 			continue
@@ -160,12 +168,21 @@ func (b *bringing) mergeDependencies(ctx context.Context) error {
 		brought = append(brought, shortID(task))
 	}
 	if len(brought) > 0 {
-		b.rec.addNote("The code of task %s is in your worktree.", list(brought))
+		b.rec.addNote("The code of %s is in your worktree.", listTaskIDs(brought))
 	}
 	return nil
 }
 
-func (b *bringing) mergeWork(ctx context.Context, task *coordv1.Task) error {
+// findRevert returns the commit in the history of tip that `git revert` made of another, or "".
+func (b *baseBuilder) findRevert(ctx context.Context, commit string) string {
+	reverts, _ := b.repo.Git.RevList(ctx, []string{b.tip}, []string{commit}, "--grep=^This reverts commit "+commit)
+	if len(reverts) == 0 || b.findRevert(ctx, reverts[0]) != "" {
+		return ""
+	}
+	return reverts[0]
+}
+
+func (b *baseBuilder) mergeWork(ctx context.Context, task *coordv1.Task) error {
 	var landed string
 	if b.hasTarget {
 		landed = b.target.Landed
@@ -183,15 +200,28 @@ func (b *bringing) mergeWork(ctx context.Context, task *coordv1.Task) error {
 }
 
 // carry puts the carried work on top, as the first part of the task's own change.
-func (b *bringing) carry(ctx context.Context) error {
-	carried := spanOf(b.needs.carried.GetWork())
+func (b *baseBuilder) carry(ctx context.Context) error {
+	carried := rangeOf(b.needs.carried.GetWork())
 	if !b.present[carried.Base] || !b.present[carried.Commit] {
 		b.rec.LacksCarried = true
 		b.noteMissing(&b.rec, b.needs.carried)
 		return nil
 	}
 	b.rec.Carried = carried
-	b.rec.addNote("The work of task %s is in your worktree, and is part of this task's change.", shortID(b.needs.carried))
+	whose := "The work of task " + shortID(b.needs.carried)
+	if b.needs.carried.GetId() == b.rec.TaskID {
+		whose = "The earlier work on this task"
+	}
+	b.rec.addNote("%s is in your worktree, and is part of this task's change.", whose)
+
+	// An earlier holder may have left a clash as it was handed over.
+	marked, err := b.repo.Unresolved(ctx, carried.Base, carried.Commit)
+	if err != nil {
+		return err
+	}
+	if len(marked) > 0 {
+		b.rec.noteClashes("that work and the code that it was merged with", marked)
+	}
 	if b.inPlace {
 		return b.carryInPlace(ctx)
 	}
@@ -209,7 +239,7 @@ func (b *bringing) carry(ctx context.Context) error {
 
 // carryInPlace merges the carried work into a worktree that has other tasks' changes too. The
 // task's own change begins apart from those, as the carried work on top of the target.
-func (b *bringing) carryInPlace(ctx context.Context) error {
+func (b *baseBuilder) carryInPlace(ctx context.Context) error {
 	if err := b.mergeWork(ctx, b.needs.carried); err != nil {
 		return err
 	}
@@ -224,13 +254,13 @@ func (b *bringing) carryInPlace(ctx context.Context) error {
 		return err
 	}
 	commit, err := b.repo.Git.CommitTree(ctx, tree, "Go on with the work of task "+b.needs.carried.GetId(), base)
-	b.rec.Saved = span{Base: base, Commit: commit}
-	b.rec.Pieced = true
+	b.rec.Saved = commitRange{Base: base, Commit: commit}
+	b.rec.Interleaved = true
 	return err
 }
 
-// finish moves the worktree, after which its line ends at end.
-func (b *bringing) finish(ctx context.Context, end string) error {
+// finish moves the worktree, in which all changes up to end then count as saved.
+func (b *baseBuilder) finish(ctx context.Context, end string) error {
 	if b.tip != b.old {
 		warnings, err := b.moveWorktree(ctx, b.repo, b.tip)
 		if err != nil {
@@ -239,7 +269,10 @@ func (b *bringing) finish(ctx context.Context, end string) error {
 		b.rec.Note = joinSentences(b.rec.Note, joinSentences(warnings...))
 		b.noteExposed(ctx)
 	}
-	b.line.End = end
+	b.state.End = end
+	if b.hasTarget {
+		b.state.addTargetTip(b.target.Tip)
+	}
 
 	if b.afresh && b.rec.Target != b.member.Target {
 		b.warn(ctx, "cannot store an agent's target", b.opts.Members.SetTarget(ctx, b.id, b.rec.Target))
@@ -248,11 +281,14 @@ func (b *bringing) finish(ctx context.Context, end string) error {
 }
 
 // noteExposed names the files that were ignored by rules which a fresh start has left behind.
-func (b *bringing) noteExposed(ctx context.Context) {
+func (b *baseBuilder) noteExposed(ctx context.Context) {
 	if b.inPlace {
 		return
 	}
-	if paths, _ := b.repo.uncommitted(ctx); len(paths) > 0 {
+	paths, _ := b.repo.uncommitted(ctx) // On failure there is no note.
+	copied := worktree.Copied(b.member.Path, paths)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(copied, path) })
+	if len(paths) > 0 {
 		b.rec.addNote("These are not ignored here, and become part of this task unless you remove or ignore them: %s.",
 			listPaths(paths))
 	}
