@@ -71,6 +71,20 @@ func TestFilesInTheWayAreNamedAndNotTouched(t *testing.T) {
 	bustest.Equal(t, r.Git("status", "--porcelain")+r.read("old"), "ada")
 }
 
+func TestANewFileThatOnlyTheIndexHasIsNotOverwritten(t *testing.T) {
+	r := newRig(t)
+	id := r.done("Add two", files{"c.txt": "ada\n", "d.txt": "ada\n"})
+	path := r.Write("d.txt", "mine")
+	r.Git("add", path)
+	if err := os.Remove(path); err != nil {
+		t.Fatal(err)
+	}
+	before := r.state()
+
+	contains(t, r.land("waiting", id).GetReason(), "d.txt")
+	bustest.Equal(t, r.state(), before)
+}
+
 func TestANameWithANewlineIsQuoted(t *testing.T) {
 	r := newRig(t)
 	id := r.done("Add it", files{"one\ntwo": "ada"})

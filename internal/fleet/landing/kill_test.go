@@ -47,7 +47,7 @@ func TestAKillAtAnyStepLandsTheWorkOnce(t *testing.T) {
 	}{
 		{at: "before merge-tree"},
 		{at: "after --no-gpg-sign -p"},
-		{at: "before status"},
+		{at: "before update-ref"},
 		{at: "before read-tree"},
 		{at: "after read-tree"},
 		{at: "after update-ref"},

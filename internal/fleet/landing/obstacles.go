@@ -16,6 +16,12 @@ import (
 
 // filesInTheWay returns the uncommitted, staged, untracked and ignored files that changes touch, sorted.
 func (co checkout) filesInTheWay(ctx context.Context, changes []git.PathChange) ([]string, error) {
+	// New files whose names are free overwrite nothing, which spares git a read of the whole index.
+	mayOverwrite := func(c git.PathChange) bool { return c.Status != "A" || len(co.occupants(c, nil)) > 0 }
+	if !slices.ContainsFunc(changes, mayOverwrite) {
+		return nil, nil
+	}
+
 	edited, err := co.editedFiles(ctx, changes)
 	if err != nil {
 		return nil, err
