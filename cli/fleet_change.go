@@ -127,7 +127,8 @@ not committed is kept. If the two conflict, that worktree is left as it is.`,
 		Example: "  coord fleet sync ada\n  coord fleet sync --all",
 	}
 	change := fleetChange{progress: "Syncing", call: sync, none: "The fleet is empty."}
-	return a.withFleetAgentsOrAll(cmd, change, "sync every agent")
+	a.runOnAgentsOrAll(cmd, change, "sync every agent")
+	return cmd
 }
 
 func (a *app) fleetStopCommand() *cobra.Command {
@@ -143,7 +144,8 @@ to the queue. After "coord fleet restart" it takes up that task again.`,
 	}
 	isRunning := func(agent *coordv1.FleetAgent) bool { return !hasEnded(agent) && agent.GetStatus() != fleet.Canceled }
 	change := fleetChange{progress: "Stopping", call: stop, includes: isRunning, none: "No agent is running."}
-	return a.withFleetAgentsOrAll(cmd, change, "stop every agent that is running")
+	a.runOnAgentsOrAll(cmd, change, "stop every agent that is running")
+	return cmd
 }
 
 // hasEnded reports whether an agent can be restarted.
@@ -199,7 +201,7 @@ whose work has all landed is removed too. On Coder this destroys the workspace.`
 	}
 	cmd.Flags().BoolVar(&landed, "landed", false, "delete only agents that have no task, and nothing that has not landed")
 	change := fleetChange{progress: "Deleting", call: remove, none: "The fleet is empty."}
-	a.withFleetAgentsOrAll(cmd, change, "delete every agent")
+	a.runOnAgentsOrAll(cmd, change, "delete every agent")
 
 	checkNames := cmd.Args
 	cmd.Args = func(cmd *cobra.Command, args []string) error {

@@ -144,13 +144,12 @@ func uniqueWithSelfLast(names []string) []string {
 	return append(others, own...)
 }
 
-// withFleetAgentsOrAll sets up a command that makes a change to the agents that it names, or to all.
-func (a *app) withFleetAgentsOrAll(cmd *cobra.Command, change fleetChange, allMeans string) *cobra.Command {
+// runOnAgentsOrAll has a command make a change to the agents that it names, or to all.
+func (a *app) runOnAgentsOrAll(cmd *cobra.Command, change fleetChange, allMeans string) {
 	all := cmd.Flags().Bool("all", false, allMeans)
 	cmd.Args = namesOrAll("agents", all)
 	cmd.ValidArgsFunction = a.completeWith(fleetAgentNames)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.changeFleet(cmd.Context(), change, args) }
-	return cmd
 }
 
 // splitAtDashes reads the arguments NAME... [-- COMMAND...]. If no name comes before the dashes,
