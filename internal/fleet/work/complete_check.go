@@ -51,8 +51,8 @@ func (c *completeCall) completeOrCheck(ctx context.Context, result saved) (*chec
 	if c.skipsCheck() || c.rec.Saved.Commit == "" {
 		return nil, c.completeNow(ctx, result)
 	}
-	if c.isMember() && len(worktree.Copied(c.member.Path, result.files)) > 0 {
-		if err := c.checkNoCopies(ctx, c.worktree(ctx), c.rec.Saved); err != nil {
+	if c.isMember() && !result.onlyEdits && len(result.files) > 0 {
+		if err := worktree.CheckSecrets(ctx, c.worktree(ctx).Git, c.rec.Saved.Base, c.rec.Saved.Commit); err != nil {
 			return nil, err
 		}
 	}
@@ -72,25 +72,6 @@ func (c *completeCall) completeOrCheck(ctx context.Context, result saved) (*chec
 		return nil, c.reject(ctx, result.work, check.Result{Outcome: check.Failed, Reason: reason})
 	}
 	return c.startCheck(ctx, result)
-}
-
-// checkNoCopies refuses a change in which a member has itself committed a file that .worktreeinclude
-// lists, since those are often secrets.
-func (h *holder) checkNoCopies(ctx context.Context, r repo, own commitRange) error {
-	changes, err := r.Git.DiffTrees(ctx, own.Base, own.Commit)
-	var added []string
-	for _, change := range changes {
-		if change.IsAdded() {
-			added = append(added, change.Path)
-		}
-	}
-	copied := worktree.Copied(h.member.Path, added)
-	if len(copied) == 0 {
-		return err
-	}
-	return errcode.Refused.Errorf("the work of %s adds %s, which .worktreeinclude copied into its worktree and which "+
-		"may hold secrets; run `git rm --cached` on each in %s, and try again",
-		h.member.Name, listPaths(copied), h.member.Path)
 }
 
 // findMarkers returns the files that still have the markers of a clash that was handed over.

@@ -1,10 +1,13 @@
 package work
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/agentcoord/coord/internal/bus/bustest"
 	"github.com/agentcoord/coord/internal/fleet/worktree"
@@ -146,7 +149,7 @@ func TestACopiedSecretThatTheAgentCommitsIsRefused(t *testing.T) {
 
 	_, err := r.try(ada.request(id, completed))
 	bustest.Equal(t, errcode.Of(err), errcode.Refused)
-	contains(t, err.Error(), `"env.ignored"`, "git rm --cached")
+	contains(t, err.Error(), "(env.ignored)", "git rm --cached")
 	ada.Git("rm", "-q", "--cached", "env.ignored")
 	r.wantFiles(ada.done(id).GetId(), "own")
 }
@@ -207,4 +210,22 @@ func TestAPatchCanHaveBinaryFiles(t *testing.T) {
 	r.Write(filepath.Join(r.Home, "patch"), r.diff(&coordv1.DiffWorkRequest{TaskId: id, Binary: true}).GetPatch())
 	r.Git("apply", filepath.Join(r.Home, "patch"))
 	bustest.Equal(t, r.person().read("image"), "\x00\x01")
+}
+
+func TestAFileThatTheAgentCommittedWithoutItsFilterIsRefused(t *testing.T) {
+	r := newRig(t)
+	commitFile(r.Repo, ".gitattributes", "secret filter=vault\n")
+	ada := r.member("ada")
+	id := ada.take()
+	ada.Write("secret", "plain\n")
+	// Git reads a file again if it is as new as the index.
+	bustest.Must(0, os.Chtimes(filepath.Join(ada.Dir, "secret"), time.Time{}, time.Unix(1e9, 0)))
+	ada.Git("add", "secret")
+	ada.Git("commit", "-q", "-m", "Add a secret")
+	r.Git("config", "filter.vault.clean", "tr a-z n-za-m")
+
+	_, err := r.try(ada.request(id, completed))
+	contains(t, fmt.Sprint(err), "without their filter (secret)")
+	ada.Git("add", "--renormalize", "secret")
+	bustest.Equal(t, r.Git("show", ada.done(id).GetWork().GetCommit()+":secret"), "cynva\n")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/change"
+	"github.com/agentcoord/coord/internal/fleet/worktree"
 	"github.com/agentcoord/coord/internal/host/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -131,7 +132,7 @@ func (s *Service) SaveRest(ctx context.Context, member fleet.Member, env proc.En
 	if err != nil || rest == nil {
 		return nil, err
 	}
-	if err := h.checkNoCopies(ctx, r, rangeOf(rest)); err != nil {
+	if err := worktree.CheckSecrets(ctx, r.Git, rest.GetBase(), rest.GetCommit()); err != nil {
 		return nil, err
 	}
 	rest.ContextHash = h.opts.Told(ctx, h.id, member.Path)

@@ -95,6 +95,6 @@ func changedFiles(ctx context.Context, g git.Runner, since string) ([]string, er
 func lostFilterError(name string, paths []string) error {
 	return errcode.Refused.Errorf("git's settings no longer have the filter %q, so some files (%s) would be stored "+
 		"unfiltered, and a secret unencrypted; set it up again, as with `git-crypt unlock` in the main checkout, "+
-		"and if they were staged or committed without it run `git add --renormalize .` in the worktree",
-		name, strings.ToValidUTF8(firstFew(paths), "?"))
+		"and if they were staged or committed without it run `git add --renormalize` on each in the worktree",
+		name, printableFew(paths))
 }

@@ -198,15 +198,11 @@ func differingFiles(ctx context.Context, g git.Runner, entries []git.IndexEntry)
 		regular = append(regular, e.Path)
 		wantID[e.Path] = e.ID
 	}
-	ids, err := g.Lines(ctx, append([]string{"hash-object", "--no-filters", "--"}, regular...)...)
+	_, different, err := splitByHash(ctx, g, regular, wantID, "--no-filters")
 	if err != nil {
 		return nil, err
 	}
-	for i, name := range regular {
-		if ids[i] != wantID[name] {
-			suspects = append(suspects, name)
-		}
-	}
+	suspects = append(suspects, different...)
 	if len(suspects) == 0 {
 		return nil, nil
 	}

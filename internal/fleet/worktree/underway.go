@@ -59,7 +59,7 @@ func stageResolved(ctx context.Context, g git.Runner) error {
 	})
 	if len(unresolved) > 0 {
 		return errcode.Refused.Errorf("the worktree has conflicts that are not resolved, in %s; edit out their markers",
-			strings.ToValidUTF8(firstFew(unresolved), "?"))
+			printableFew(unresolved))
 	}
 	_, err = g.WithStdin(paths, "\x00").Run(ctx, "update-index", "--add", "--remove", "-z", "--stdin")
 	return err

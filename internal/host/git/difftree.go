@@ -18,6 +18,8 @@ type Change struct {
 	// The modes are in octal, as git prints them.
 	OldMode string
 	NewMode string
+	// NewID is the object that the second tree has.
+	NewID string
 }
 
 // IsAdded reports whether the first tree lacks the path.
@@ -35,7 +37,7 @@ func (r Runner) DiffTrees(ctx context.Context, from, to string) ([]Change, error
 	for pair := range slices.Chunk(items, 2) {
 		// The first item has the two modes, the two ids and the status.
 		fields := strings.Fields(strings.TrimPrefix(pair[0], ":"))
-		changes = append(changes, Change{Path: pair[1], OldMode: fields[0], NewMode: fields[1]})
+		changes = append(changes, Change{Path: pair[1], OldMode: fields[0], NewMode: fields[1], NewID: fields[3]})
 	}
 	return changes, err
 }
