@@ -139,24 +139,3 @@ func (co checkout) obstacle(ctx context.Context, c *candidate, changes []git.Pat
 	}
 	return "", nil
 }
-
-// advance changes the files and the index as a fast-forward would. Git itself refuses to
-// overwrite an edit that was made after they were inspected.
-func (co checkout) advance(ctx context.Context, c *candidate) error {
-	readTree := []string{"read-tree", "-m", "-u", "--no-recurse-submodules", c.Tip, c.Commit}
-	_, err := co.git.Run(ctx, readTree...)
-	if err == nil {
-		return nil
-	}
-
-	// Git takes a file that was only touched for one that was edited, until it has looked again.
-	if _, refreshErr := co.git.Run(ctx, "update-index", "-q", "--refresh"); refreshErr == nil {
-		_, err = co.git.Run(ctx, readTree...)
-	}
-	if failure, failed := errors.AsType[*git.Error](err); failed {
-		return fmt.Errorf("the files in %s cannot follow their branch (%s); mend that, and it lands by itself. "+
-			"`git status` hides edits to files that are marked assume-unchanged or skip-worktree",
-			co.git.Dir(), failure.FirstLine())
-	}
-	return err
-}

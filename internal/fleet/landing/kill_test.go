@@ -13,11 +13,13 @@ import (
 )
 
 // killingGit is a git that kills the daemon which runs it, once, before or after the subcommand that
-// the file kill-at names. With the file alone, it kills the waiting command too.
+// the file kill-at names. With the file alone, it kills the waiting command too. For read-tree its parent is
+// the daemon's shell, which it spares.
 const killingGit = `kill_at() {
 	case " $2 " in *" $(sed -n "s/^$1 //p" "$HOME/kill-at" 2>/dev/null | grep . || echo none) "*)
 		rm "$HOME/kill-at" || return
 		if test -f "$HOME/alone"; then kill -KILL "$(cat "$HOME/alone")"; fi
+		case $2 in *read-tree*) kill -KILL "$(cat "$HOME/daemon")"; return; esac
 		kill -KILL $PPID
 		exit 1
 	esac
@@ -52,6 +54,7 @@ func TestAKillAtAnyStepLandsTheWorkOnce(t *testing.T) {
 		{at: "after read-tree"},
 		{at: "after update-ref"},
 		{at: "before merge-tree", alone: true},
+		{at: "before read-tree", alone: true},
 		{at: "after read-tree", alone: true},
 		{at: "after update-ref", alone: true},
 	}
@@ -68,9 +71,17 @@ func TestAKillAtAnyStepLandsTheWorkOnce(t *testing.T) {
 		}
 
 		killAt := env.Write(filepath.Join(env.Home, "kill-at"), step.at+"\n")
+		var daemon struct{ PID int }
+		env.JSON(&daemon, "daemon", "status")
+		env.Write(filepath.Join(env.Home, "daemon"), fmt.Sprint(daemon.PID))
 		if step.alone {
 			err := lander.Program("sh", "-c", `echo $$ >"$HOME/alone"; exec "$0" land "$1"`, testenv.Binary(t), task.ID).Run()
 			bustest.Equal(t, fmt.Sprint(err), "signal: killed")
+			if strings.HasSuffix(step.at, "read-tree") {
+				testenv.Eventually(t, "the branch follows its files with no daemon", func() bool {
+					return revision(&env.Repo, "main") != tip
+				})
+			}
 			testenv.Eventually(t, "it lands after a kill "+step.at, func() bool {
 				out, _ := testenv.Output(env.Command("task", "show", "--json", task.ID))
 				return strings.Contains(string(out), `"landed":"`+revision(&env.Repo, "main"))

@@ -98,24 +98,28 @@ func (a *attempt) moveOnce(ctx context.Context, c *candidate, changes []git.Path
 	// A git that is killed leaves its locks behind, so a daemon that is leaving lets these finish.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), moveTimeout)
 	defer cancel()
-	updateFiles := func() error {
-		for _, co := range checkouts {
-			if err := co.advance(ctx, c); err != nil {
-				return err
-			}
-		}
-		return nil
+	var runners []git.Runner
+	for _, co := range checkouts {
+		runners = append(runners, co.git)
 	}
 	branch := git.RefUpdate{Name: a.target.Ref(), ID: c.Commit, OldID: c.Tip}
-	err := a.repo.AsUser.UpdateRefsAfter(ctx, "coord: land "+a.label(), updateFiles, branch, landedRecord)
-	if failure, failed := errors.AsType[*git.Error](err); failed {
-		return status{}, fmt.Errorf("git cannot move %s (%s); mend that, and it lands by itself",
-			a.Onto, failure.FirstLine())
-	}
-	if err != nil {
-		return status{}, err
+	if err := a.repo.AsUser.FastForward(ctx, "coord: land "+a.label(), runners, branch, landedRecord); err != nil {
+		return status{}, a.explainFailedMove(err)
 	}
 	return status{state: stateLanded, landed: c.Commit}, nil
+}
+
+// explainFailedMove adds the way out to an error of git.
+func (a *attempt) explainFailedMove(err error) error {
+	failure, failed := errors.AsType[*git.Error](err)
+	switch {
+	case !failed:
+		return err
+	case failure.Command == "read-tree":
+		return fmt.Errorf("the files that have %s checked out cannot follow it (%s); mend that, and it lands by itself. "+
+			"`git status` hides edits to files that are marked assume-unchanged or skip-worktree", a.Onto, failure.FirstLine())
+	}
+	return fmt.Errorf("git cannot move %s (%s); mend that, and it lands by itself", a.Onto, failure.FirstLine())
 }
 
 // warnOfSubmodules names a submodule that changes pin to a commit which the person's copy lacks.

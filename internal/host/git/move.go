@@ -5,23 +5,43 @@ package git
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os/exec"
+	"slices"
 	"strings"
+	"time"
 )
 
-// UpdateRefsAfter is [Runner.UpdateRefs] with a step in the middle. It locks the refs, checks
-// their old ids, calls step, and makes the updates only if that succeeds. Nobody else can move
-// those refs meanwhile. If this process is killed during step, git unlocks them unchanged.
-func (r Runner) UpdateRefsAfter(ctx context.Context, reason string, step func() error, updates ...RefUpdate) error {
+// advanceScript defines the shell function advance, which changes the files and the index of one
+// checkout as a fast-forward would. Its arguments are the git folder, the checkout and the git command.
+// Git takes a file that was only touched for one that was edited, until it has refreshed the index.
+const advanceScript = `advance() (
+	export GIT_DIR="$1" GIT_WORK_TREE="$2"
+	cd "$2" || exit
+	shift 2
+	read_tree() { "$@" read-tree -m -u --no-recurse-submodules "$COORD_FROM" "$COORD_TO"; }
+	read_tree "$@" 2>/dev/null || { "$@" update-index -q --refresh; read_tree "$@"; }
+) >&2
+`
+
+// FastForward moves a branch from its old id, together with the files of the checkouts that have it,
+// and makes the other updates too. Each checkout is a runner from [Runner.At].
+//
+// The refs are locked first, so nobody else can move them meanwhile. One shell then changes the files
+// and releases the refs, and it finishes even if this process is killed. Otherwise a kill could leave
+// the change staged in a checkout. Git refuses to overwrite an edit, and the [*Error] then has the
+// command "read-tree".
+func (r Runner) FastForward(ctx context.Context, reason string, checkouts []Runner, branch RefUpdate, others ...RefUpdate) error {
 	var stderr strings.Builder
 	cmd := r.command(ctx, "update-ref", "-m", reason, "-z", "--stdin")
 	cmd.Stderr = &stderr
-	stdin, err := cmd.StdinPipe()
+	transaction, err := cmd.StdinPipe()
 	if err != nil {
 		return err
 	}
-	stdout, err := cmd.StdoutPipe()
+	answers, err := cmd.StdoutPipe()
 	if err != nil {
 		return err
 	}
@@ -30,25 +50,48 @@ func (r Runner) UpdateRefsAfter(ctx context.Context, reason string, step func() 
 	}
 
 	// A write fails only if git has ended, and Wait then says why.
-	_, _ = io.WriteString(stdin, "start\x00")
-	for _, u := range updates {
-		_, _ = fmt.Fprintf(stdin, "update %s\x00%s\x00%s\x00", u.Name, u.ID, u.OldID)
+	_, _ = io.WriteString(transaction, "start\x00")
+	for _, u := range append([]RefUpdate{branch}, others...) {
+		_, _ = fmt.Fprintf(transaction, "update %s\x00%s\x00%s\x00", u.Name, u.ID, u.OldID)
 	}
-	_, _ = io.WriteString(stdin, "prepare\x00")
+	_, _ = io.WriteString(transaction, "prepare\x00")
 
-	var stepErr error
-	if awaitLine(stdout, "prepare: ok") {
-		stepErr = step()
-		if stepErr == nil {
-			_, _ = io.WriteString(stdin, "commit\x00")
-		}
+	var advanceErr error
+	if awaitLine(answers, "prepare: ok") {
+		advanceErr = r.advanceAndCommit(ctx, checkouts, branch, transaction)
 	}
-	_ = stdin.Close() // Without a commit, this aborts.
+	_ = transaction.Close() // Without a commit, this aborts.
 
-	if err := cmd.Wait(); err != nil && stepErr == nil {
+	if err := cmd.Wait(); err != nil && advanceErr == nil {
 		return newError(ctx, "update-ref", stderr.String(), err)
 	}
-	return stepErr
+	return advanceErr
+}
+
+// advanceAndCommit runs the shell that changes the checkouts, and then commits a prepared transaction.
+func (r Runner) advanceAndCommit(ctx context.Context, checkouts []Runner, branch RefUpdate, transaction io.Writer) error {
+	// Paths reach the script in variables, so that none is read as shell syntax.
+	env := slices.Concat(r.env, []string{"COORD_FROM=" + branch.OldID, "COORD_TO=" + branch.ID})
+	var script strings.Builder
+	script.WriteString(advanceScript)
+	for i, checkout := range checkouts {
+		env = append(env, fmt.Sprintf("COORD_GIT_DIR%d=%s", i, checkout.gitDir))
+		env = append(env, fmt.Sprintf("COORD_CHECKOUT%d=%s", i, checkout.dir))
+		fmt.Fprintf(&script, `advance "$COORD_GIT_DIR%d" "$COORD_CHECKOUT%[1]d" "$@" && `, i)
+	}
+	script.WriteString(`printf 'commit\000'`)
+
+	var stderr strings.Builder
+	args := slices.Concat([]string{"-c", script.String(), "sh", r.program}, r.options)
+	shell := exec.CommandContext(ctx, "/bin/sh", args...) //nolint:gosec // It runs the user's own git.
+	shell.Env = env
+	shell.Stdout = transaction
+	shell.Stderr = &stderr
+	shell.WaitDelay = time.Second // A filter can outlive git, and keep its standard error open.
+	if err := shell.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return newError(ctx, "read-tree", stderr.String(), err)
+	}
+	return nil
 }
 
 // awaitLine reads up to a line, and reports whether that came.
@@ -60,50 +103,4 @@ func awaitLine(r io.Reader, want string) bool {
 		}
 	}
 	return false
-}
-
-// A PathChange is what happens to one path between two trees.
-type PathChange struct {
-	Path string
-	// Status is "A" (added), "D" (deleted), "M" (modified) or "T" (of another type).
-	Status string
-	// Mode and ID are those that it ends with. They are zeros if it is deleted.
-	Mode string
-	ID   string
-}
-
-// IsFile reports whether the path ends as a regular file.
-func (c PathChange) IsFile() bool { return strings.HasPrefix(c.Mode, "100") }
-
-// Changes returns the paths that differ between two commits or trees.
-func (r Runner) Changes(ctx context.Context, from, to string) ([]PathChange, error) {
-	items, err := r.Items(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none", from, to)
-
-	var changes []PathChange
-	for i := 0; i+1 < len(items); i += 2 {
-		// The fields are the old mode, the new mode, the old id, the new id and the status.
-		fields := strings.Fields(items[i])
-		changes = append(changes, PathChange{Path: items[i+1], Status: fields[4], Mode: fields[1], ID: fields[3]})
-	}
-	return changes, err
-}
-
-// TryFilters passes the changed files through the filters of a checkout, and writes nothing.
-func (r Runner) TryFilters(ctx context.Context, changes []PathChange) error {
-	var files []string
-	for _, c := range changes {
-		if c.IsFile() {
-			files = append(files, c.ID+" "+c.Path)
-		}
-	}
-	ctx, cancel := withTimeout(ctx, callerTimeout)
-	defer cancel()
-
-	var stderr strings.Builder
-	cmd := r.WithStdin(files, "\x00").command(ctx, "cat-file", "--batch", "--filters", "-z")
-	cmd.Stderr = &stderr
-	if err := cmd.Run(); err != nil {
-		return newError(ctx, "cat-file", stderr.String(), err)
-	}
-	return nil
 }
