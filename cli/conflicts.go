@@ -35,7 +35,7 @@ that clash. Nothing in the repository is changed.`,
 func (a *app) printMergeConflicts(resp *coordv1.ListConflictsResponse) {
 	for _, skipped := range resp.GetSkipped() {
 		who := cmp.Or(skipped.GetAgent(), "agents outside the fleet")
-		a.warn("cannot look at the work of " + who + ": " + skipped.GetReason())
+		a.warn("conflicts of " + who + " may be missing: " + skipped.GetReason())
 	}
 	switch {
 	case len(resp.GetConflicts()) > 0:

@@ -110,3 +110,17 @@ func TestDeleteSavesWhatLiesOutsideASparseCheckout(t *testing.T) {
 	r.has(r.Run("fleet", "delete", "ada"), "saved on the branch fleet/ada,")
 	r.has(r.Git("show", "fleet/ada:out/file", "fleet/ada:far/new", "fleet/ada:out/untouched"), "changed new old")
 }
+
+func TestWorkLandsOnARenamedTargetAndItsAgentIsThenDeleted(t *testing.T) {
+	r := newRig(t)
+	r.Git("config", "user.name", "Pat")
+	r.Git("config", "user.email", "pat@example.com")
+	r.Run("fleet", "create", "ada", "--", "/bin/sh", "-c", mendsOnMail)
+	r.Run("task", "send", "ada", "first words")
+	testenv.Eventually(t, "it completes", func() bool { return strings.Join(r.history("ada"), " ") == "completed" })
+	r.await("ada", "idle")
+	r.Git("branch", "-m", "main", "trunk")
+
+	r.Run("land", "ada")
+	r.has(r.Run("fleet", "delete", "--landed"), "All its work is on trunk")
+}

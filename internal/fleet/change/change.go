@@ -56,28 +56,48 @@ type Target struct {
 // Ref returns the full name of the branch.
 func (t Target) Ref() string { return "refs/heads/" + t.Branch }
 
+// landedRefs holds the records of landings.
+const landedRefs = "refs/coord/landed/"
+
 // landedRef has no slash from the branch's name, since a ref cannot be below another.
-func (t Target) landedRef() string { return "refs/coord/landed/" + url.PathEscape(t.Branch) }
+func (t Target) landedRef() string { return landedRefs + url.PathEscape(t.Branch) }
 
 // Target reads a branch. It fails with NotFound if that has no commit.
 func (r Repo) Target(ctx context.Context, branch string) (Target, error) {
 	t := Target{Branch: branch}
-	refs, err := r.Git.Refs(ctx, t.Ref(), t.landedRef())
+	refs, err := r.Git.Refs(ctx, t.Ref(), landedRefs)
 	if err != nil {
 		return t, err
 	}
+	records := map[string]string{}
 	for _, ref := range refs {
-		switch ref.Name {
-		case t.Ref():
+		switch {
+		case ref.Name == t.Ref():
 			t.Tip = ref.ID
-		case t.landedRef():
-			t.Landed = ref.ID
+		case strings.HasPrefix(ref.Name, landedRefs):
+			records[ref.Name] = ref.ID
 		}
 	}
 	if t.Tip == "" {
 		return t, errcode.NotFound.Errorf("the repository has no branch %.80q with a commit", branch)
 	}
+	t.Landed = r.recordOf(ctx, t, records)
 	return t, nil
+}
+
+// recordOf picks a target's record of landings from all, which are by the name of their ref.
+// A branch that has been renamed goes on with the record of its former name.
+func (r Repo) recordOf(ctx context.Context, t Target, all map[string]string) string {
+	if own := all[t.landedRef()]; own != "" || len(all) == 0 {
+		return own
+	}
+	for _, name := range r.Git.FormerNames(ctx, t.Branch) {
+		record := all[Target{Branch: name}.landedRef()]
+		if record != "" && r.Git.BranchTip(ctx, name) == "" {
+			return record
+		}
+	}
+	return ""
 }
 
 // View returns a commit that has the target's files, and counts as having merged all that has

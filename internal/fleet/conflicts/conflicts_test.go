@@ -343,3 +343,19 @@ func TestACallerWithNoGitIsToldSo(t *testing.T) {
 	_, err := f.ListConflicts(t.Context(), &coordv1.ListConflictsRequest{Environ: []byte("PATH=/nowhere")})
 	bustest.Fails(t, err, errcode.Unsupported, "git")
 }
+
+func TestARenamedTargetIsFollowedAndAMissingOneIsNamed(t *testing.T) {
+	f := newFixture(t)
+	f.ann.Write("file", "ann")
+	f.main.Write("file", "person")
+	f.main.Git("add", "file")
+	f.main.Git("commit", "-qm", "Add a file")
+	f.main.Git("branch", "-m", "main", "trunk")
+	bustest.Equal(t, f.afresh(), "[ann trunk] [file]")
+
+	f.main.Git("switch", "-q", "--detach")
+	f.main.Git("branch", "-D", "trunk")
+	bustest.Equal(t, f.afresh(),
+		`ann: there is no target to compare with, as the repository has no branch "main" with a commit; `+
+			"bob: there is no target to compare with, as the main checkout is on no branch")
+}

@@ -3,6 +3,7 @@ package conflicts
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -184,11 +185,25 @@ func listSkipped(result forecast.Result, agents localAgents) []*coordv1.SkippedA
 		skipped = append(skipped, &coordv1.SkippedAgent{Reason: "the hub does not answer, so it is not known who is there"})
 	}
 	for _, a := range agents.present {
-		if err := result.Unknown[a.checkout]; err != nil {
-			reason := strings.ToValidUTF8(err.Error(), "")
+		if reason := reasonSkipped(result, a.checkout); reason != "" {
 			skipped = append(skipped, &coordv1.SkippedAgent{Agent: a.name, Reason: reason})
 		}
 	}
 	slices.SortFunc(skipped, func(a, b *coordv1.SkippedAgent) int { return cmp.Compare(a.GetAgent(), b.GetAgent()) })
 	return skipped
+}
+
+// reasonSkipped returns why a checkout's conflicts may be missing from a result, or "".
+func reasonSkipped(result forecast.Result, checkout string) string {
+	if err := result.Unknown[checkout]; err != nil {
+		return strings.ToValidUTF8(err.Error(), "")
+	}
+	switch branch, lacksTarget := result.NoTarget[checkout]; {
+	case !lacksTarget:
+		return ""
+	case branch == "":
+		return "there is no target to compare with, as the main checkout is on no branch"
+	default:
+		return fmt.Sprintf("there is no target to compare with, as the repository has no branch %q with a commit", branch)
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -140,15 +142,22 @@ func (l Land) entry() string {
 
 // TargetOf returns the branch that work in a repository lands on: a trusted onto, else began, which is
 // the branch that the main checkout was on when the work began, else the one that it is on now.
-// It is empty if there is none.
+// It is empty if there is none. If began has been renamed, it is the new name.
 func TargetOf(ctx context.Context, grants *trust.Store, repository, began string) string {
 	if land, err := ReadLand(ctx, grants, repository); err == nil && land.Onto != "" {
 		return land.Onto
 	}
-	if began != "" {
+	current := MainBranch(ctx, repository)
+	if began == "" || began == current {
+		return current
+	}
+	gitDir := workspace.SharedGitDir(repository)
+	// Most often the branch has a file of its own, which spares a run of git.
+	info, err := os.Stat(filepath.Join(workspace.CommonDir(gitDir), "refs", "heads", began))
+	if gitDir == "" || (err == nil && !info.IsDir()) {
 		return began
 	}
-	return MainBranch(ctx, repository)
+	return gitIn(gitDir).CurrentName(ctx, began)
 }
 
 func decodeLandTables(text string) (landTables, error) {

@@ -280,3 +280,19 @@ func TestAShallowBareRepositoryWithWorktrees(t *testing.T) {
 	r.wantFiles(id, "user")
 	contains(t, r.diff(&coordv1.DiffWorkRequest{TaskId: id}).GetPatch(), "+1")
 }
+
+func TestARenamedTargetKeepsItsAgentsAndItsRecordOfLandings(t *testing.T) {
+	r := newRig(t)
+	ada := r.member("ada")
+	first := ada.do("module", "first\n")
+	r.land(first)
+	r.Git("branch", "-m", "main", "middle")
+	r.Git("branch", "-m", "middle", "trunk")
+	commitFile(r.Repo, "module", "edited\n")
+
+	id := ada.take(first)
+	bustest.Equal(t, ada.read("module"), "edited\n")
+	ada.Write("own", "1")
+	bustest.Equal(t, ada.done(id).GetWork().GetTarget(), "trunk")
+	r.wantFiles(id, "own")
+}

@@ -131,13 +131,17 @@ func openRepo(ctx context.Context, env proc.Env, checkout string) repo {
 }
 
 // findTarget is [change.Repo.Target], but a branch that is empty or missing has no tip, and is no error.
+// It follows a branch that has been renamed.
 func (r repo) findTarget(ctx context.Context, branch string) (change.Target, error) {
 	if branch == "" {
 		return change.Target{}, nil
 	}
 	target, err := r.Target(ctx, branch)
-	if errcode.Of(err) == errcode.NotFound {
-		return change.Target{Branch: branch}, nil
+	if errcode.Of(err) != errcode.NotFound {
+		return target, err
 	}
-	return target, err
+	if renamed := r.Git.CurrentName(ctx, branch); renamed != branch {
+		return r.Target(ctx, renamed)
+	}
+	return change.Target{Branch: branch}, nil
 }

@@ -64,6 +64,11 @@ func TestSyncChangesNothingOnAConflict(t *testing.T) {
 
 	r.Git("branch", "-m", "trunk")
 	_, err = r.service.Sync(t.Context(), ada.member(), nil)
+	bustest.Fails(t, err, errcode.Conflict, "conflicts with trunk")
+
+	r.Git("switch", "-q", "--detach")
+	r.Git("branch", "-D", "trunk")
+	_, err = r.service.Sync(t.Context(), ada.member(), nil)
 	bustest.Fails(t, err, errcode.NotFound, "is gone")
 }
 

@@ -71,6 +71,9 @@ type Result struct {
 	Conflicts []Conflict
 	// Unknown says, by path, why a checkout's conflicts may be missing.
 	Unknown map[string]error
+	// NoTarget has, by path, the checkouts that were merged only with each other, and the
+	// name of their missing target, which is empty if they have none.
+	NoTarget map[string]string
 	// More says that some checkouts still wait to be read, so that another update is due.
 	More bool
 }
@@ -117,7 +120,7 @@ func (f *Forecaster) Update(ctx context.Context, checkouts []Checkout, changes m
 	due, more := f.dueWorktrees(maxWhole)
 	inParallel(due, func(w *worktree) { w.read(ctx) })
 
-	result := Result{Unknown: map[string]error{}, More: more}
+	result := Result{Unknown: map[string]error{}, NoTarget: map[string]string{}, More: more}
 	for _, g := range f.regroup() {
 		g.forecast(ctx, &result)
 	}

@@ -118,7 +118,10 @@ func (g *group) mergeWithTarget(ctx context.Context, repo change.Repo, worktrees
 		}
 		g.sides[s.snapshot] = s
 		merged = append(merged, s)
-		if len(s.conflicts) > 0 && g.target.Branch != "" {
+		switch {
+		case g.target.Branch == "":
+			result.NoTarget[s.checkout] = g.branch
+		case len(s.conflicts) > 0:
 			result.Conflicts = append(result.Conflicts, Conflict{Checkout: s.checkout, Paths: s.conflicts})
 		}
 	}
