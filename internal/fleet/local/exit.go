@@ -55,7 +55,7 @@ func (w *worker) completeUnreminded(ctx context.Context, r record, task *coordv1
 	case state.waitsFor != "":
 		return w.setAside(ctx, task.GetId(), state.waitsFor)
 	}
-	return w.completeWithReply(ctx, r)
+	return w.completeWithReply(ctx, r, task)
 }
 
 // suspendTurn gives the agent's tasks back to their queues, since the agent is about to be stopped

@@ -5,6 +5,7 @@ package local
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
@@ -41,7 +42,7 @@ func (w *worker) afterTurn(ctx context.Context, r record, process supervisor.Sta
 		// Another turn has begun meanwhile, and its files may be half written.
 		return w.update(ctx, func(r *record) { r.continueWith(task, process) })
 	case wasReminded && state.responses == r.Turn.Responses:
-		return w.completeWithReply(ctx, r)
+		return w.completeWithReply(ctx, r, task)
 	}
 	return w.update(ctx, func(r *record) {
 		r.Turn = turn{
@@ -55,9 +56,21 @@ func (w *worker) afterTurn(ctx context.Context, r record, process supervisor.Sta
 	})
 }
 
-// completeWithReply completes the turn's task for the agent, or starts its check.
-func (w *worker) completeWithReply(ctx context.Context, r record) error {
-	task, err := w.updateTask(ctx, r.Turn.TaskID, &coordv1.UpdateTaskRequest{
+// completeWithReply completes the turn's task for the agent, or starts its check. After a
+// rejection it blocks the task instead: the work may be what was rejected, and could land by itself.
+func (w *worker) completeWithReply(ctx context.Context, r record, task *coordv1.Task) error {
+	rejected, err := w.findRejection(ctx, task)
+	if err != nil {
+		return err
+	}
+	if rejected != nil {
+		note := fmt.Sprintf("request %.8s was rejected, and %s has not ended the task; "+
+			"read its change with `coord task diff %.8s`, and complete or cancel it",
+			rejected.GetId(), task.GetAssignedAgent(), task.GetId())
+		return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "blocked", Note: note})
+	}
+
+	task, err = w.updateTask(ctx, r.Turn.TaskID, &coordv1.UpdateTaskRequest{
 		Status: "completed",
 		Result: replyAsResult(r.Turn.Reply),
 	})

@@ -105,6 +105,32 @@ func TestATaskIsFollowedAgainAfterItsApprovalAlsoByALaterDaemon(t *testing.T) {
 	r.waitFor(fleet.Idle, "completed")
 }
 
+func TestNoEndOfATurnCompletesATaskAfterARejection(t *testing.T) {
+	for name, namesTask := range map[string]bool{"the request names the task": true, "it names none": false} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, "")
+			id := r.startTask()
+			approvals := coordv1.NewDRPCApprovalServiceClient(r.bus)
+			ask := &coordv1.RequestApprovalRequest{Caller: bustest.As("ada"), Reason: "Drop the table?"}
+			if namesTask {
+				ask.TaskId = id
+			}
+			request := bustest.Must(approvals.RequestApproval(t.Context(), ask)).GetApproval().GetId()
+			reject := &coordv1.DecideApprovalRequest{Caller: bustest.Person("pat"), Id: request, Decision: "rejected"}
+			bustest.Must(approvals.DecideApproval(t.Context(), reject))
+
+			r.endSilently("dropped")
+			r.waitForStatus(id, "blocked")
+			if mail := r.bus.Mail(bustest.Person("pat")); !strings.Contains(mail, request[:8]+" was rejected") {
+				t.Errorf("the sender was told %q", mail)
+			}
+			r.setStatus("ada", id, "in_progress")
+			r.setStatus("ada", id, "completed")
+			r.waitForStatus(id, "completed")
+		})
+	}
+}
+
 func TestADecisionAfterTheReminderBringsAnother(t *testing.T) {
 	r := newRig(t, "")
 	r.startTask()

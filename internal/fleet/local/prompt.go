@@ -73,7 +73,8 @@ func promptHead(r record, task *coordv1.Task) string {
 			"If it is done, set it completed with update_task (shell: coord task done %.8s). "+
 			"If you have a question, set it blocked, with the question as the note "+
 			"(shell: coord task update %.8s --status blocked QUESTION). "+
-			"If your turn ends again without either, it completes with your last reply.",
+			"If your turn ends again without either, it completes with your last reply, "+
+			"or is blocked if a request was rejected.",
 			reminderStart, id, checkHint(task), id, id)
 	case r.Turn.PromptKind == promptContinue:
 		return fmt.Sprintf("Task %s is still yours, and waits for nobody else.%s Read any new mail, and go on with it. %s",

@@ -71,6 +71,25 @@ func (w *worker) addRequests(ctx context.Context, task *coordv1.Task, state *wai
 	return err
 }
 
+// findRejection returns a rejected request that names the task, or that its holder has made since
+// the claim without naming any. It returns nil if there is none.
+func (f *Fleet) findRejection(ctx context.Context, task *coordv1.Task) (*coordv1.Approval, error) {
+	resp, err := f.approvals.ListApprovals(ctx, &coordv1.ListApprovalsRequest{Status: "rejected", TaskId: task.GetId()})
+	if err != nil {
+		return nil, err
+	}
+	if named := resp.GetApprovals(); len(named) > 0 {
+		return named[0], nil
+	}
+	sinceClaim, err := f.requestsOf(ctx, task.GetAssignedAgent(), "rejected", task.GetClaimedAt())
+	for _, request := range sinceClaim {
+		if request.GetTaskId() == "" {
+			return request, nil
+		}
+	}
+	return nil, err
+}
+
 // requestsOf returns the requests that an agent has made since a time, newest first. An empty
 // status stands for all.
 func (f *Fleet) requestsOf(ctx context.Context, name, status string, since int64) ([]*coordv1.Approval, error) {
