@@ -132,9 +132,7 @@ func (b *baseBuilder) mergeTarget(ctx context.Context) error {
 	if err != nil || (!merge.Clean && !isNeeded) {
 		return err
 	}
-	if !merge.Clean {
-		b.rec.noteClashes("your worktree and the target", merge.Conflicts)
-	}
+	b.rec.noteMerge(merge, "your worktree", "the target")
 	b.tip = commit
 	b.hasTarget = true
 	return nil
@@ -192,9 +190,7 @@ func (b *baseBuilder) mergeWork(ctx context.Context, task *coordv1.Task) error {
 	if err != nil {
 		return err
 	}
-	if !merge.Clean {
-		b.rec.noteClashes("task "+shortID(task)+" and the other code that you build on", merge.Conflicts)
-	}
+	b.rec.noteMerge(merge, "the code that you had so far", "task "+shortID(task))
 	b.tip = commit
 	return nil
 }
@@ -230,9 +226,7 @@ func (b *baseBuilder) carry(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !merge.Clean {
-		b.rec.noteClashes("that work and the target", merge.Conflicts)
-	}
+	b.rec.noteMerge(merge, "the target", "the work that you take over")
 	b.tip, err = b.repo.Git.CommitTree(ctx, merge.Tree, "Go on with the work of task "+b.needs.carried.GetId(), b.tip)
 	return err
 }

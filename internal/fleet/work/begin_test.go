@@ -90,7 +90,13 @@ func TestAClashIsHandedOverAndHasToBeResolved(t *testing.T) {
 	cyd := r.member("cyd")
 	id := r.send("cyd", one, uno)
 
-	contains(t, cyd.claim(id), "clash", `"shared"`)
+	note := cyd.claim(id)
+	contains(t, note, "clash", `"shared"`)
+	lower := one
+	if _, below, _ := strings.Cut(cyd.read("shared"), "======="); strings.Contains(below, "uno") {
+		lower = uno
+	}
+	contains(t, note, "the lower side is task "+lower[:8])
 	contains(t, cyd.read("shared"), "<<<<<<< ", "one", "uno")
 	bustest.Equal(t, cyd.Git("status", "--porcelain"), "")
 	stopped := cyd.set(id, completed)
@@ -295,4 +301,15 @@ func TestARenamedTargetKeepsItsAgentsAndItsRecordOfLandings(t *testing.T) {
 	ada.Write("own", "1")
 	bustest.Equal(t, ada.done(id).GetWork().GetTarget(), "trunk")
 	r.wantFiles(id, "own")
+}
+
+func TestAFollowUpIsToldWhichSideOfAConflictIsTheTargets(t *testing.T) {
+	r := newRig(t)
+	ada := r.member("ada")
+	first := ada.do("shared", edited("1", "agent"))
+	commitFile(r.Repo, "shared", edited("1", "person"))
+
+	note := ada.claim(r.sendBack(first))
+	contains(t, note, "the upper side is the target, and the lower side is the work that you take over")
+	contains(t, ada.read("shared"), "person\n=======\nagent")
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/host/git"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -72,4 +73,16 @@ func (rec *record) noteClashes(between string, paths []string) {
 	rec.addNote("There is a clash between %s in %s. Resolve it by editing the files: remove the conflict markers, "+
 		"or decide on a file that one side has deleted or that is binary. No git command is needed.",
 		between, listPaths(paths))
+}
+
+// noteMerge hands over the conflicts of a merge, if it has any. Git labels their markers with
+// the ids of commits that the agent has never seen, so the note says whose each side is.
+func (rec *record) noteMerge(merge git.Merge, ours, theirs string) {
+	if merge.Clean {
+		return
+	}
+	rec.noteClashes(ours+" and "+theirs, merge.Conflicts)
+	if len(merge.Conflicts) > 0 {
+		rec.addNote("Between the markers, the upper side is %s, and the lower side is %s.", ours, theirs)
+	}
 }
