@@ -13,6 +13,9 @@ const keptRefs = "refs/coord/kept"
 // landedRefs holds the records of package change, which keep the commits of all work that has landed.
 const landedRefs = "refs/coord/landed"
 
+// taskRefs holds the refs with which package change keeps the work of each task.
+const taskRefs = "refs/coord/tasks"
+
 // keepUnreachable gives a ref to each commit that only the worktree leads to: one made on no
 // branch, one that a reset or a rebase left behind, or an automatic stash. If the branch is
 // about to be deleted, it does the same for those that only the branch and its reflog lead to.
@@ -43,7 +46,7 @@ func (r *removal) keepUnreachable(ctx context.Context, deleteBranch bool) error 
 		return err
 	}
 
-	shared, err := r.repoGit.Refs(ctx, "refs/heads", "refs/tags", "refs/remotes", keptRefs, landedRefs)
+	shared, err := r.repoGit.Refs(ctx, "refs/heads", "refs/tags", "refs/remotes", keptRefs, landedRefs, taskRefs)
 	if err != nil {
 		return err
 	}

@@ -113,6 +113,17 @@ func TestAWorktreeThatCannotBeProvenStaysWhole(t *testing.T) {
 	}
 }
 
+func TestACommitThatATaskKeepsGetsNoSecondRef(t *testing.T) {
+	r := newRig(t)
+	r.sh(r.tree.Path, `echo work > file; git commit -qam X
+		git update-ref refs/coord/tasks/first/commit HEAD; git reset -q --hard HEAD~`)
+	repository := r.tree.Repository
+	r.remove()
+	if kept := r.sh(repository, "git for-each-ref refs/coord/kept"); kept != "" {
+		t.Errorf("it has kept %s", kept)
+	}
+}
+
 func TestWhatCanBeMadeAgainIsNotKept(t *testing.T) {
 	for name, script := range map[string]string{
 		"nothing":             "",
