@@ -107,6 +107,7 @@ func (a *attempt) held(review instructions.Review) status {
 // that changes them too, since that has often resolved the same clash.
 func (a *attempt) conflicted(ctx context.Context, files []string) status {
 	outcome := sendBackFiles("it conflicts with "+a.Onto, files)
+	outcome.reason += a.abandonedHint(ctx, files)
 	clashes := func(file string) bool { return slices.Contains(files, file) }
 	for _, id := range a.dependentsOf(a.ID) {
 		task, _ := a.getTask(ctx, id) // Without the bus, the hint is left out.
