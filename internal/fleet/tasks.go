@@ -33,3 +33,20 @@ func EachTask(
 		}
 	}
 }
+
+// AllTasks returns the tasks of all pages of a list, newest first.
+func AllTasks(
+	ctx context.Context, bus coordv1.DRPCTaskServiceClient, filter *coordv1.ListTasksRequest,
+) ([]*coordv1.Task, error) {
+	const largestPage = 1000
+	req := proto.CloneOf(filter)
+	req.Limit = largestPage
+	var tasks []*coordv1.Task
+	for task, err := range EachTask(ctx, bus, req) {
+		if err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, task)
+	}
+	return tasks, nil
+}

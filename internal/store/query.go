@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"iter"
 	"strings"
@@ -112,6 +113,17 @@ func Collect[T any](rows Rows, scan func(Row) (T, error)) ([]T, error) {
 func Value[T any](row Row) (T, error) {
 	var v T
 	err := row.Scan(&v)
+	return v, err
+}
+
+// JSONValue scans a row whose one column is the JSON text of a T.
+func JSONValue[T any](row Row) (T, error) {
+	var v T
+	text, err := Value[string](row)
+	if err != nil {
+		return v, err
+	}
+	err = json.Unmarshal([]byte(text), &v)
 	return v, err
 }
 

@@ -66,7 +66,7 @@ func (p *planner) addBranch(
 	ctx context.Context, name string, branch agentBranch, completed []*coordv1.Task, after []string,
 ) error {
 	r := record{Title: restTitle(name), Author: name, AuthorID: branch.agentID, Rest: &coordv1.Work{}}
-	all, err := p.listTasks(ctx, &coordv1.ListTasksRequest{})
+	all, err := fleet.AllTasks(ctx, p.tasks, &coordv1.ListTasksRequest{})
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/agentcoord/coord/internal/fleet"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -80,27 +81,9 @@ func (c chain) prerequisites() []string {
 	return slices.Concat(c.first().GetWork().GetBuildsOn(), c.first().GetDependsOn())
 }
 
-// listTasks returns every page of a list.
-func (s *Service) listTasks(ctx context.Context, req *coordv1.ListTasksRequest) ([]*coordv1.Task, error) {
-	const largestPage = 1000
-	req.Limit = largestPage
-	var tasks []*coordv1.Task
-	for {
-		resp, err := s.tasks.ListTasks(ctx, req)
-		if err != nil {
-			return nil, err
-		}
-		tasks = append(tasks, resp.GetTasks()...)
-		req.Page = resp.GetNextPage()
-		if req.GetPage() == "" {
-			return tasks, nil
-		}
-	}
-}
-
 // unlandedTasks returns the completed tasks whose work has not landed, oldest first.
 func (s *Service) unlandedTasks(ctx context.Context) ([]*coordv1.Task, error) {
-	tasks, err := s.listTasks(ctx, &coordv1.ListTasksRequest{Unlanded: true})
+	tasks, err := fleet.AllTasks(ctx, s.tasks, &coordv1.ListTasksRequest{Unlanded: true})
 	slices.Reverse(tasks)
 	slices.SortStableFunc(tasks, func(a, b *coordv1.Task) int {
 		return cmp.Compare(a.GetCompletedAt(), b.GetCompletedAt())

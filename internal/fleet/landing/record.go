@@ -85,21 +85,11 @@ func short(id string) string { return id[:min(len(id), 8)] }
 // loadRecords returns the queue in its order.
 func loadRecords(ctx context.Context, ws *store.Workspace) (records []record, err error) {
 	err = ws.Read(ctx, func(q store.Querier) error {
-		records, err = store.Collect(q.Query(`SELECT record FROM landings WHERE ws = $1`), scanRecord)
+		records, err = store.Collect(q.Query(`SELECT record FROM landings WHERE ws = $1`), store.JSONValue[record])
 		return err
 	})
 	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.Position, b.Position) })
 	return records, err
-}
-
-func scanRecord(row store.Row) (record, error) {
-	text, err := store.Value[string](row)
-	if err != nil {
-		return record{}, err
-	}
-	var r record
-	err = json.Unmarshal([]byte(text), &r)
-	return r, err
 }
 
 // saveRecords stores all the records or none. It does so even if ctx ends, so that the

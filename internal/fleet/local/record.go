@@ -150,20 +150,10 @@ func (t *turn) begin(next step) {
 
 func loadRecords(ctx context.Context, ws *store.Workspace) (records []record, err error) {
 	err = ws.Read(ctx, func(q store.Querier) error {
-		records, err = store.Collect(q.Query(`SELECT record FROM fleet_agents WHERE ws = $1`), scanRecord)
+		records, err = store.Collect(q.Query(`SELECT record FROM fleet_agents WHERE ws = $1`), store.JSONValue[record])
 		return err
 	})
 	return records, err
-}
-
-func scanRecord(row store.Row) (record, error) {
-	text, err := store.Value[string](row)
-	if err != nil {
-		return record{}, err
-	}
-	var r record
-	err = json.Unmarshal([]byte(text), &r)
-	return r, err
 }
 
 func saveRecord(ctx context.Context, ws *store.Workspace, r record) error {

@@ -61,23 +61,6 @@ func (s *Service) findTask(ctx context.Context, id string) (*coordv1.Task, error
 	return resp.GetTask(), err
 }
 
-// listTasks returns all pages of a list.
-func (s *Service) listTasks(ctx context.Context, req *coordv1.ListTasksRequest) ([]*coordv1.Task, error) {
-	req.Limit = 1000
-	var tasks []*coordv1.Task
-	for {
-		resp, err := s.tasks.ListTasks(ctx, req)
-		if err != nil {
-			return nil, err
-		}
-		tasks = append(tasks, resp.GetTasks()...)
-		if resp.GetNextPage() == "" {
-			return tasks, nil
-		}
-		req.Page = resp.GetNextPage()
-	}
-}
-
 // report tells the bus of a task's work, its check or both, and returns the task.
 func (h *holder) report(ctx context.Context, id string, work *coordv1.Work, check *coordv1.Check) (*coordv1.Task, error) {
 	r := h.runs.find(h.id, id)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/change"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -49,7 +50,7 @@ func (h *holder) changeSince(
 // findMerged returns the commits of a change that are another task's work, or were once the target's tip.
 // A commit that was made in this checkout stays the holder's own.
 func (h *holder) findMerged(ctx context.Context, r repo, own commitRange, target change.Target) ([]string, error) {
-	unlanded, err := h.listTasks(ctx, &coordv1.ListTasksRequest{Unlanded: true})
+	unlanded, err := fleet.AllTasks(ctx, h.tasks, &coordv1.ListTasksRequest{Unlanded: true})
 	if err != nil {
 		return nil, err
 	}

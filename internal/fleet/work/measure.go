@@ -159,7 +159,7 @@ func (r repo) commitsOnTarget(
 	ctx context.Context, tip string, foreign []string,
 ) (own commitRange, last string, err error) {
 	foreign = slices.DeleteFunc(slices.Clone(foreign), func(id string) bool { return id == "" })
-	flags := []string{"--ignore-missing", "--first-parent", "--parents", "--invert-grep", "--grep=^Coord-Task: "}
+	flags := []string{"--ignore-missing", "--first-parent", "--parents", "--invert-grep", "--grep=^" + change.TaskTrailer}
 	lines, err := r.Git.RevList(ctx, []string{tip}, foreign, flags...)
 	if err != nil || len(lines) == 0 {
 		return commitRange{}, "", err

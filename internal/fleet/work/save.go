@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/change"
 	"github.com/agentcoord/coord/internal/fleet/worktree"
 	"github.com/agentcoord/coord/internal/host/git"
@@ -159,7 +160,7 @@ func (h *holder) describe(ctx context.Context, checkout string, own commitRange,
 // findBuildsOn returns the completed tasks whose work has not landed, and is in base,
 // oldest first. It leaves out the task with the id follows, whose work is carried instead.
 func (h *holder) findBuildsOn(ctx context.Context, r repo, base, follows string) ([]string, error) {
-	unlanded, err := h.listTasks(ctx, &coordv1.ListTasksRequest{Unlanded: true})
+	unlanded, err := fleet.AllTasks(ctx, h.tasks, &coordv1.ListTasksRequest{Unlanded: true})
 	if err != nil {
 		return nil, err
 	}

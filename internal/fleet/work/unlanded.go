@@ -102,7 +102,7 @@ func (h *holder) anyCheckout(ctx context.Context) repo {
 
 // ownTasks returns those of a list that the holder has or has ended, in the order of their ends.
 func (h *holder) ownTasks(ctx context.Context, req *coordv1.ListTasksRequest) ([]*coordv1.Task, error) {
-	tasks, err := h.listTasks(ctx, req)
+	tasks, err := fleet.AllTasks(ctx, h.tasks, req)
 	tasks = slices.DeleteFunc(tasks, func(task *coordv1.Task) bool { return task.GetParties().GetHolderId() != h.id })
 	slices.Reverse(tasks)
 	slices.SortStableFunc(tasks, func(a, b *coordv1.Task) int {
