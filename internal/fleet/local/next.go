@@ -86,8 +86,9 @@ func (w *worker) checkHeld(ctx context.Context, id string, process supervisor.St
 		return w.resumeSetAside(ctx, task, process)
 	}
 
-	claimedInLastTurn := r.hasFiredHook(process) && r.LastHookAt.UnixMilli() >= task.GetClaimedAt()
 	return w.update(ctx, func(r *record) {
+		// This is read here, since the turn can have ended during the calls above.
+		claimedInLastTurn := r.hasFiredHook(process) && r.LastHookAt.UnixMilli() >= task.GetClaimedAt()
 		if claimedInLastTurn && !r.MidTurn {
 			r.follow(task, stepEnded)
 		} else {

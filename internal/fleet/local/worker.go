@@ -22,11 +22,11 @@ const (
 	never = time.Duration(math.MaxInt64)
 )
 
-// An waitError says why a turn cannot go on, where the worker has seen to it that it is
+// A waitError says why a turn cannot go on, where the worker has seen to it that it is
 // woken. After any other error, the worker tries again by itself.
 type waitError string
 
-func (a waitError) Error() string { return string(a) }
+func (e waitError) Error() string { return string(e) }
 
 // A worker is the goroutine that hands one agent its tasks, and moves its turn through the steps.
 // It runs for as long as the agent's supervisor lives, or a turn is left to finish.
