@@ -2,6 +2,7 @@ package hub_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/bus/bustest"
@@ -84,7 +85,8 @@ func (op operation) masking() {
 func (op operation) reserve() {
 	ctx, paths := op.t.Context(), []string{op.pick("a.go", "b.go")}
 	key := op.key("reservation") + " " + paths[0]
-	if op.value(rivalOf(key)) != "" {
+	// A reservation that is made during a task ends with that task, which the model does not follow.
+	if op.value(rivalOf(key)) != "" || (op.value(key) == "" && op.holdsTask()) {
 		return
 	}
 	op.toggle(key,
@@ -94,6 +96,12 @@ func (op operation) reserve() {
 		func() error {
 			return errOf(op.Reservations().ReleaseFiles(ctx, &coordv1.ReleaseFilesRequest{Caller: op.me(), Paths: paths}))
 		})
+}
+
+func (op operation) holdsTask() bool {
+	return slices.ContainsFunc(op.model.keys("task"), func(key string) bool {
+		return op.value(key) == op.key("in_progress")
+	})
 }
 
 func (op operation) member() {
