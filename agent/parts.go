@@ -14,6 +14,7 @@ import (
 	"github.com/agentcoord/coord/internal/fleet/check"
 	"github.com/agentcoord/coord/internal/fleet/instructions"
 	"github.com/agentcoord/coord/internal/fleet/local"
+	"github.com/agentcoord/coord/internal/fleet/meter"
 	"github.com/agentcoord/coord/internal/fleet/work"
 	"github.com/agentcoord/coord/internal/guard"
 	"github.com/agentcoord/coord/internal/guard/editcheck"
@@ -56,6 +57,9 @@ func parts() []part {
 		startLanding,      // Puts completed work on its target.
 		startConflicts,    // Forecasts the merges of agents' work.
 		startInstructions, // Brings changed instructions from the target to agents.
+		startMeter,        // Reads the counts of tokens from editors' transcripts.
+		startSpend,        // Prices those, and holds the fleet to its budgets.
+		startHandover,     // Moves an agent's work to another editor.
 		startFleet,        // Runs agents. It follows the link, to watch their tasks on the right bus.
 		startHookRelay,    // Accepts relayed hooks. It is last, since it serves at once.
 	}
@@ -89,4 +93,5 @@ type services struct {
 	fleet    *local.Fleet
 	checks   *check.Runner
 	work     *work.Service
+	meter    *meter.Meter
 }

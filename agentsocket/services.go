@@ -123,3 +123,14 @@ func (c *Client) Land() coordv1.DRPCLandServiceClient {
 func (c *Client) Conflicts() coordv1.DRPCConflictServiceClient {
 	return coordv1.NewDRPCConflictServiceClient(c)
 }
+
+// Handover returns the service that moves a fleet agent's work to another editor.
+// Use [WithoutRetry] for it.
+func (c *Client) Handover() coordv1.DRPCHandoverServiceClient {
+	return coordv1.NewDRPCHandoverServiceClient(c)
+}
+
+// Usage returns the service that counts the tokens which agents have used.
+func (c *Client) Usage() coordv1.DRPCUsageServiceClient {
+	return coordv1.NewDRPCUsageServiceClient(c)
+}

@@ -45,6 +45,8 @@ func groups() []group {
 		{"reservations", benchReservations},
 		{"fleet", benchFleet},
 		{"landing", benchLanding},
+		{"pool", benchPool},
+		{"tokens", benchTokens},
 	}
 }
 

@@ -84,6 +84,7 @@ func (a *app) commandGroups() []commandGroup {
 		{
 			title: "Look back",
 			everyday: []*cobra.Command{
+				a.usageCommand(),
 				a.searchCommand(),
 				a.auditCommand(),
 			},

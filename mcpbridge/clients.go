@@ -15,6 +15,7 @@ type clients struct {
 	conflicts    coordv1.DRPCConflictServiceClient
 	contexts     coordv1.DRPCContextServiceClient
 	fleet        coordv1.DRPCFleetServiceClient
+	handover     coordv1.DRPCHandoverServiceClient
 	land         coordv1.DRPCLandServiceClient
 	messages     coordv1.DRPCMessageServiceClient
 	notes        coordv1.DRPCNoteServiceClient
@@ -23,6 +24,7 @@ type clients struct {
 	servers      coordv1.DRPCServerServiceClient
 	stale        coordv1.DRPCStaleServiceClient
 	tasks        coordv1.DRPCTaskServiceClient
+	usage        coordv1.DRPCUsageServiceClient
 	work         coordv1.DRPCWorkServiceClient
 }
 
@@ -34,6 +36,7 @@ func newClients(conn drpc.Conn) clients {
 		conflicts:    coordv1.NewDRPCConflictServiceClient(conn),
 		contexts:     coordv1.NewDRPCContextServiceClient(conn),
 		fleet:        coordv1.NewDRPCFleetServiceClient(conn),
+		handover:     coordv1.NewDRPCHandoverServiceClient(conn),
 		land:         coordv1.NewDRPCLandServiceClient(conn),
 		messages:     coordv1.NewDRPCMessageServiceClient(conn),
 		notes:        coordv1.NewDRPCNoteServiceClient(conn),
@@ -42,6 +45,7 @@ func newClients(conn drpc.Conn) clients {
 		servers:      coordv1.NewDRPCServerServiceClient(conn),
 		stale:        coordv1.NewDRPCStaleServiceClient(conn),
 		tasks:        coordv1.NewDRPCTaskServiceClient(conn),
+		usage:        coordv1.NewDRPCUsageServiceClient(conn),
 		work:         coordv1.NewDRPCWorkServiceClient(conn),
 	}
 }

@@ -23,6 +23,8 @@ func builtinTools() []tool {
 		diffTools(),
 		conflictTools(),
 		landTools(),
+		handoverTools(),
+		usageTools(),
 	)
 }
 

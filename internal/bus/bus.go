@@ -15,6 +15,7 @@ import (
 	"github.com/agentcoord/coord/internal/bus/backup"
 	"github.com/agentcoord/coord/internal/bus/erase"
 	"github.com/agentcoord/coord/internal/bus/identity"
+	"github.com/agentcoord/coord/internal/bus/incidents"
 	"github.com/agentcoord/coord/internal/bus/mask"
 	"github.com/agentcoord/coord/internal/bus/merge"
 	"github.com/agentcoord/coord/internal/bus/messaging"
@@ -23,6 +24,7 @@ import (
 	"github.com/agentcoord/coord/internal/bus/roster"
 	"github.com/agentcoord/coord/internal/bus/tasks"
 	"github.com/agentcoord/coord/internal/bus/turns"
+	"github.com/agentcoord/coord/internal/bus/usage"
 	"github.com/agentcoord/coord/internal/bus/wakelimit"
 	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/store"
@@ -110,6 +112,8 @@ func (b *Bus) register(ctx context.Context, mux drpc.Mux, name string) error {
 		coordv1.DRPCRegisterSearchService(mux, b.search),
 		coordv1.DRPCRegisterImportService(mux, messaging.NewImportService(b.ws, b.jobs, b.masking.Prepare)),
 		coordv1.DRPCRegisterReservationService(mux, reservations.New(b.ws, b.agents, tasks.LatestHeld)),
+		coordv1.DRPCRegisterUsageService(mux, usage.New(b.ws, b.agents)),
+		coordv1.DRPCRegisterIncidentService(mux, incidents.New(b.agents)),
 	)
 }
 

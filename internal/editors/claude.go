@@ -89,6 +89,9 @@ var claude = Editor{
 		wakeStatus:       2,
 	},
 
+	Failures: claudeFailures,
+	Usage:    claudeUsage,
+
 	Context: ContextRules{
 		Instructions: []Place{
 			{".claude/CLAUDE.md", Nested | Above},

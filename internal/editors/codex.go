@@ -62,6 +62,9 @@ var codex = Editor{
 	WakeRoute: Queue,
 	QueueArgs: codexQueueArgs,
 
+	Failures: codexFailures,
+	Usage:    codexUsage,
+
 	Context: ContextRules{
 		Instructions: []Place{
 			{"AGENTS.md", Nested},

@@ -75,6 +75,13 @@ type Editor struct {
 	// editor's program adds a user's message to a conversation.
 	QueueArgs func(conversation, line string) []string
 
+	// Resume is how it goes on with an earlier conversation.
+	Resume ResumeFormat
+	// Failures is how it shows an error of its model's API.
+	Failures FailureFormat
+	// Usage is how the counts of tokens are read from its transcripts.
+	Usage UsageFormat
+
 	// Context says which instructions, skills and the like it loads.
 	Context ContextRules
 }

@@ -17,6 +17,8 @@ type Event struct {
 	Conversation string
 	// Dir is the folder that the editor works in, if it says.
 	Dir string
+	// Transcript is the file in which the editor records the conversation, if it says.
+	Transcript string
 	// Subagent says that a subagent of the conversation acts, not the agent.
 	Subagent bool
 	// Delegates says that the tool runs a subagent whose events will not be

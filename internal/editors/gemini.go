@@ -80,6 +80,9 @@ var gemini = Editor{
 		deny: func(_, reason string) hookOutput { return hookOutput{Decision: "deny", Reason: reason} },
 	},
 
+	Failures: geminiFailures,
+	Usage:    geminiUsage,
+
 	Context: ContextRules{
 		Instructions: []Place{
 			{"GEMINI.md", Nested},

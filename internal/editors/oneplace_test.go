@@ -43,7 +43,9 @@ func TestOnlyAnEditorsOwnFileNamesIt(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		isEditorFile := slices.ContainsFunc(editors.Names(), func(name string) bool { return file == "internal/editors/"+name+".go" })
+		// NAME_usage.go is as much the editor's own as NAME.go.
+		owner, _, _ := strings.Cut(strings.TrimSuffix(path.Base(file), ".go"), "_")
+		isEditorFile := path.Dir(file) == "internal/editors" && slices.Contains(editors.Names(), owner)
 		for _, name := range namedEditors(source) {
 			if isEditorFile {
 				foundInOwnFile[name] = true

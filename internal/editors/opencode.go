@@ -73,6 +73,9 @@ var opencode = Editor{
 
 	WakeRoute: WaitingHook,
 
+	Failures: opencodeFailures,
+	Usage:    opencodeUsage,
+
 	Context: ContextRules{
 		Instructions: []Place{
 			{"~/.config/opencode/AGENTS.md", 0},

@@ -27,6 +27,7 @@ type hookInput struct {
 	Conversation string `json:"conversation_id"`
 	Subagent     string `json:"agent_id"`
 	Timestamp    any    `json:"timestamp"`
+	Transcript   string `json:"transcript_path"`
 
 	Cwd        string   `json:"cwd"`
 	WorkingDir string   `json:"working_dir"`
@@ -83,6 +84,7 @@ func (e *Editor) Parse(data []byte) (Event, error) {
 		Channel:      hook.Channel,
 		Conversation: cmp.Or(in.Conversation, in.Session, in.CamelSession),
 		Dir:          cmp.Or(in.Cwd, in.WorkingDir, cmp.Or(in.Roots...)),
+		Transcript:   in.Transcript,
 		Subagent:     in.Subagent != "",
 		name:         hook.Event,
 	}

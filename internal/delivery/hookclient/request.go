@@ -71,6 +71,8 @@ func (c Call) hookEvent() *coordv1.HookEvent {
 		Text:      activity.Clip(cmp.Or(ev.Text, ev.Subject())),
 		Edits:     files,
 		Edited:    c.writtenFiles(),
+
+		Transcript: activity.Clip(ev.Transcript),
 	}
 }
 

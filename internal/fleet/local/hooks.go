@@ -32,6 +32,7 @@ func (a *agent) observeHook(hook *coordv1.HookRequest, answer *coordv1.ReportTur
 
 	before := a.rec
 	hasMail := answer.GetMailSeq() != 0
+	a.rec.noteConversation(hook)
 	a.rec.applyHook(hook, hasMail)
 
 	// The many tool events of a turn are not worth a write or a poll each.

@@ -25,6 +25,7 @@ import (
 	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/fleet/spend"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/fleet/work"
 	"github.com/agentcoord/coord/internal/host/proc"
@@ -62,8 +63,12 @@ type Fleet struct {
 	approvals    coordv1.DRPCApprovalServiceClient
 	audit        coordv1.DRPCAuditServiceClient
 	brake        coordv1.DRPCBrakeServiceClient
+	incidents    coordv1.DRPCIncidentServiceClient
 
-	work *work.Service
+	work      *work.Service
+	spend     *spend.Service
+	handovers handoverOptions
+	pool      pool
 	// onChange has the functions that were given to [Fleet.OnChange].
 	onChange []func()
 
@@ -88,6 +93,7 @@ func Open(ctx context.Context, opts Options) (*Fleet, error) {
 		approvals:    coordv1.NewDRPCApprovalServiceClient(opts.Authority),
 		audit:        coordv1.NewDRPCAuditServiceClient(opts.Authority),
 		brake:        coordv1.NewDRPCBrakeServiceClient(opts.Authority),
+		incidents:    coordv1.NewDRPCIncidentServiceClient(opts.Authority),
 		workerCtx:    ctx,
 		agents:       map[string]*agent{},
 	}

@@ -59,6 +59,15 @@ type record struct {
 	// editor also tells it its name and role.
 	IntroducedAt time.Time `json:"briefed_at,omitzero"`
 	Stalled      bool      `json:"stalled,omitempty"`
+
+	// Limit is set from an error of its model's API until a turn has worked again.
+	Limit limit `json:"limit,omitzero"`
+	// Conversation is what a new run of its editor goes on with.
+	Conversation conversation `json:"conversation,omitzero"`
+	// Handover is set once another editor has taken its work over.
+	Handover handover `json:"handover,omitzero"`
+	// Alerts are the troubles that the person has been told of.
+	Alerts alerts `json:"alerts,omitzero"`
 }
 
 // runsEditor reports whether the agent's command is an editor that coord knows, and so fires hooks.

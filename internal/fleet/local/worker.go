@@ -117,7 +117,13 @@ func (w *worker) pollTurn(ctx context.Context, r record, process supervisor.Stat
 
 	err := w.announceReady(ctx, r, process)
 	if err == nil {
-		err = w.advance(ctx, r, process)
+		err = w.followRun(ctx, r, process)
+	}
+	if err == nil {
+		err = w.advance(ctx, w.record(), process)
+	}
+	if stateErr := w.showState(ctx, process, err); stateErr != nil {
+		err = stateErr
 	}
 	if flushErr := w.flush(ctx); flushErr != nil {
 		err = flushErr

@@ -38,6 +38,9 @@ const (
 type Settings struct {
 	MaxAgents  int
 	StallAfter time.Duration
+	// MaxTaskTokens and MaxDailyTokens are 0 if there is no such budget.
+	MaxTaskTokens  int64
+	MaxDailyTokens int64
 	// Roles always has the default role.
 	Roles []Role
 }

@@ -88,6 +88,8 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"FleetService/ListFleetRoles":    whilePaused(),
 		"FleetService/TrustFleetRoles":   personOnly("grant trust").unless(revokesTrust),
 
+		"HandoverService/HandOver": anyAgent("hand agents' work over"),
+
 		"HookService/Hook":        whilePaused(),
 		"HookService/ConfirmHook": whilePaused(),
 		"HookService/Doze":        whilePaused(),
@@ -103,6 +105,8 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"ImportService/ImportRoster":   anyAgent("import agents and rooms"),
 		"ImportService/ImportBus":      anyAgent("import agents and messages"),
 		"ImportService/ImportMessages": anyAgent("import messages"),
+
+		"IncidentService/ReportIncident": personOnly("record an incident").unless(byDaemon),
 
 		"LandService/Land":          anyAgent("ask to land work"), // but see LandWork
 		"LandService/ListLandings":  whilePaused(),
@@ -182,6 +186,9 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"TurnService/ReportTurn": whilePaused(),
 		"TurnService/AwaitWake":  whilePaused(),
 		"TurnService/HoldWake":   whilePaused(),
+
+		"UsageService/GetUsage":    readOnly().open(page),
+		"UsageService/ReportUsage": personOnly("record usage"),
 
 		"WorkService/DiffWork": whilePaused(),
 	}

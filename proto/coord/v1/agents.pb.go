@@ -27,7 +27,7 @@ type Agent struct {
 	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Role    string                 `protobuf:"bytes,2,opt,name=role,proto3" json:"role,omitempty"`
 	Project string                 `protobuf:"bytes,3,opt,name=project,proto3" json:"project,omitempty"`
-	// State is "working", "idle", "waiting" (on a person) or "gone".
+	// State is "working", "idle", "waiting" (on a person), "limited" or "gone".
 	State string `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
 	// Unread counts what waits in its inbox and its rooms.
 	Unread int64 `protobuf:"varint,5,opt,name=unread,proto3" json:"unread,omitempty"`
@@ -56,7 +56,9 @@ type Agent struct {
 	// Paused says that it may change nothing but its own task, and is not woken.
 	Paused bool `protobuf:"varint,18,opt,name=paused,proto3" json:"paused,omitempty"`
 	// Held says why it is not woken for the mail that waits.
-	Held          string `protobuf:"bytes,19,opt,name=held,proto3" json:"held,omitempty"`
+	Held string `protobuf:"bytes,19,opt,name=held,proto3" json:"held,omitempty"`
+	// Limit says why it is limited, and until when.
+	Limit         *Failure `protobuf:"bytes,20,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -222,6 +224,13 @@ func (x *Agent) GetHeld() string {
 		return x.Held
 	}
 	return ""
+}
+
+func (x *Agent) GetLimit() *Failure {
+	if x != nil {
+		return x.Limit
+	}
+	return nil
 }
 
 // Transport marks an agent to which something pushes mail.
@@ -1409,7 +1418,7 @@ var File_coord_v1_agents_proto protoreflect.FileDescriptor
 
 const file_coord_v1_agents_proto_rawDesc = "" +
 	"\n" +
-	"\x15coord/v1/agents.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\x88\x04\n" +
+	"\x15coord/v1/agents.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x17coord/v1/failures.proto\"\xb1\x04\n" +
 	"\x05Agent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x18\n" +
@@ -1432,7 +1441,8 @@ const file_coord_v1_agents_proto_rawDesc = "" +
 	"\x02id\x18\x10 \x01(\tR\x02id\x12\x18\n" +
 	"\achanged\x18\x11 \x01(\tR\achanged\x12\x16\n" +
 	"\x06paused\x18\x12 \x01(\bR\x06paused\x12\x12\n" +
-	"\x04held\x18\x13 \x01(\tR\x04held\"\x90\x01\n" +
+	"\x04held\x18\x13 \x01(\tR\x04held\x12'\n" +
+	"\x05limit\x18\x14 \x01(\v2\x11.coord.v1.FailureR\x05limit\"\x90\x01\n" +
 	"\tTransport\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1f\n" +
 	"\vtmux_target\x18\x02 \x01(\tR\n" +
@@ -1557,49 +1567,51 @@ var file_coord_v1_agents_proto_goTypes = []any{
 	(*RenameResponse)(nil),       // 19: coord.v1.RenameResponse
 	(*SetTransportRequest)(nil),  // 20: coord.v1.SetTransportRequest
 	(*SetTransportResponse)(nil), // 21: coord.v1.SetTransportResponse
-	(*Caller)(nil),               // 22: coord.v1.Caller
+	(*Failure)(nil),              // 22: coord.v1.Failure
+	(*Caller)(nil),               // 23: coord.v1.Caller
 }
 var file_coord_v1_agents_proto_depIdxs = []int32{
 	1,  // 0: coord.v1.Agent.transport:type_name -> coord.v1.Transport
-	22, // 1: coord.v1.AttachRequest.caller:type_name -> coord.v1.Caller
-	22, // 2: coord.v1.WhoAmIRequest.caller:type_name -> coord.v1.Caller
-	22, // 3: coord.v1.RegisterRequest.caller:type_name -> coord.v1.Caller
-	0,  // 4: coord.v1.RegisterResponse.agent:type_name -> coord.v1.Agent
-	22, // 5: coord.v1.UnregisterRequest.caller:type_name -> coord.v1.Caller
-	22, // 6: coord.v1.HeartbeatRequest.caller:type_name -> coord.v1.Caller
-	22, // 7: coord.v1.GetAgentRequest.caller:type_name -> coord.v1.Caller
-	0,  // 8: coord.v1.GetAgentResponse.agent:type_name -> coord.v1.Agent
-	0,  // 9: coord.v1.ListAgentsResponse.agents:type_name -> coord.v1.Agent
-	22, // 10: coord.v1.RenameRequest.caller:type_name -> coord.v1.Caller
-	22, // 11: coord.v1.SetTransportRequest.caller:type_name -> coord.v1.Caller
-	1,  // 12: coord.v1.SetTransportRequest.transport:type_name -> coord.v1.Transport
-	1,  // 13: coord.v1.SetTransportResponse.transport:type_name -> coord.v1.Transport
-	1,  // 14: coord.v1.SetTransportResponse.previous:type_name -> coord.v1.Transport
-	2,  // 15: coord.v1.AgentService.Attach:input_type -> coord.v1.AttachRequest
-	4,  // 16: coord.v1.AgentService.WhoAmI:input_type -> coord.v1.WhoAmIRequest
-	6,  // 17: coord.v1.AgentService.Register:input_type -> coord.v1.RegisterRequest
-	8,  // 18: coord.v1.AgentService.Unregister:input_type -> coord.v1.UnregisterRequest
-	10, // 19: coord.v1.AgentService.Heartbeat:input_type -> coord.v1.HeartbeatRequest
-	12, // 20: coord.v1.AgentService.GetAgent:input_type -> coord.v1.GetAgentRequest
-	14, // 21: coord.v1.AgentService.ListAgents:input_type -> coord.v1.ListAgentsRequest
-	16, // 22: coord.v1.AgentService.WatchAgents:input_type -> coord.v1.WatchAgentsRequest
-	18, // 23: coord.v1.AgentService.Rename:input_type -> coord.v1.RenameRequest
-	20, // 24: coord.v1.AgentService.SetTransport:input_type -> coord.v1.SetTransportRequest
-	3,  // 25: coord.v1.AgentService.Attach:output_type -> coord.v1.AttachResponse
-	5,  // 26: coord.v1.AgentService.WhoAmI:output_type -> coord.v1.WhoAmIResponse
-	7,  // 27: coord.v1.AgentService.Register:output_type -> coord.v1.RegisterResponse
-	9,  // 28: coord.v1.AgentService.Unregister:output_type -> coord.v1.UnregisterResponse
-	11, // 29: coord.v1.AgentService.Heartbeat:output_type -> coord.v1.HeartbeatResponse
-	13, // 30: coord.v1.AgentService.GetAgent:output_type -> coord.v1.GetAgentResponse
-	15, // 31: coord.v1.AgentService.ListAgents:output_type -> coord.v1.ListAgentsResponse
-	17, // 32: coord.v1.AgentService.WatchAgents:output_type -> coord.v1.WatchAgentsResponse
-	19, // 33: coord.v1.AgentService.Rename:output_type -> coord.v1.RenameResponse
-	21, // 34: coord.v1.AgentService.SetTransport:output_type -> coord.v1.SetTransportResponse
-	25, // [25:35] is the sub-list for method output_type
-	15, // [15:25] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	22, // 1: coord.v1.Agent.limit:type_name -> coord.v1.Failure
+	23, // 2: coord.v1.AttachRequest.caller:type_name -> coord.v1.Caller
+	23, // 3: coord.v1.WhoAmIRequest.caller:type_name -> coord.v1.Caller
+	23, // 4: coord.v1.RegisterRequest.caller:type_name -> coord.v1.Caller
+	0,  // 5: coord.v1.RegisterResponse.agent:type_name -> coord.v1.Agent
+	23, // 6: coord.v1.UnregisterRequest.caller:type_name -> coord.v1.Caller
+	23, // 7: coord.v1.HeartbeatRequest.caller:type_name -> coord.v1.Caller
+	23, // 8: coord.v1.GetAgentRequest.caller:type_name -> coord.v1.Caller
+	0,  // 9: coord.v1.GetAgentResponse.agent:type_name -> coord.v1.Agent
+	0,  // 10: coord.v1.ListAgentsResponse.agents:type_name -> coord.v1.Agent
+	23, // 11: coord.v1.RenameRequest.caller:type_name -> coord.v1.Caller
+	23, // 12: coord.v1.SetTransportRequest.caller:type_name -> coord.v1.Caller
+	1,  // 13: coord.v1.SetTransportRequest.transport:type_name -> coord.v1.Transport
+	1,  // 14: coord.v1.SetTransportResponse.transport:type_name -> coord.v1.Transport
+	1,  // 15: coord.v1.SetTransportResponse.previous:type_name -> coord.v1.Transport
+	2,  // 16: coord.v1.AgentService.Attach:input_type -> coord.v1.AttachRequest
+	4,  // 17: coord.v1.AgentService.WhoAmI:input_type -> coord.v1.WhoAmIRequest
+	6,  // 18: coord.v1.AgentService.Register:input_type -> coord.v1.RegisterRequest
+	8,  // 19: coord.v1.AgentService.Unregister:input_type -> coord.v1.UnregisterRequest
+	10, // 20: coord.v1.AgentService.Heartbeat:input_type -> coord.v1.HeartbeatRequest
+	12, // 21: coord.v1.AgentService.GetAgent:input_type -> coord.v1.GetAgentRequest
+	14, // 22: coord.v1.AgentService.ListAgents:input_type -> coord.v1.ListAgentsRequest
+	16, // 23: coord.v1.AgentService.WatchAgents:input_type -> coord.v1.WatchAgentsRequest
+	18, // 24: coord.v1.AgentService.Rename:input_type -> coord.v1.RenameRequest
+	20, // 25: coord.v1.AgentService.SetTransport:input_type -> coord.v1.SetTransportRequest
+	3,  // 26: coord.v1.AgentService.Attach:output_type -> coord.v1.AttachResponse
+	5,  // 27: coord.v1.AgentService.WhoAmI:output_type -> coord.v1.WhoAmIResponse
+	7,  // 28: coord.v1.AgentService.Register:output_type -> coord.v1.RegisterResponse
+	9,  // 29: coord.v1.AgentService.Unregister:output_type -> coord.v1.UnregisterResponse
+	11, // 30: coord.v1.AgentService.Heartbeat:output_type -> coord.v1.HeartbeatResponse
+	13, // 31: coord.v1.AgentService.GetAgent:output_type -> coord.v1.GetAgentResponse
+	15, // 32: coord.v1.AgentService.ListAgents:output_type -> coord.v1.ListAgentsResponse
+	17, // 33: coord.v1.AgentService.WatchAgents:output_type -> coord.v1.WatchAgentsResponse
+	19, // 34: coord.v1.AgentService.Rename:output_type -> coord.v1.RenameResponse
+	21, // 35: coord.v1.AgentService.SetTransport:output_type -> coord.v1.SetTransportResponse
+	26, // [26:36] is the sub-list for method output_type
+	16, // [16:26] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_agents_proto_init() }
@@ -1608,6 +1620,7 @@ func file_coord_v1_agents_proto_init() {
 		return
 	}
 	file_coord_v1_common_proto_init()
+	file_coord_v1_failures_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

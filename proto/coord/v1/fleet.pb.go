@@ -870,7 +870,9 @@ type RestartFleetAgentRequest struct {
 	Environ []byte                 `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
 	Name    string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	// Command is needed again if the agent was created with one.
-	Command       []string `protobuf:"bytes,4,rep,name=command,proto3" json:"command,omitempty"`
+	Command []string `protobuf:"bytes,4,rep,name=command,proto3" json:"command,omitempty"`
+	// Stale restarts a running agent instead, between tasks, and only if its context has changed.
+	Stale         bool `protobuf:"varint,5,opt,name=stale,proto3" json:"stale,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -931,6 +933,13 @@ func (x *RestartFleetAgentRequest) GetCommand() []string {
 		return x.Command
 	}
 	return nil
+}
+
+func (x *RestartFleetAgentRequest) GetStale() bool {
+	if x != nil {
+		return x.Stale
+	}
+	return false
 }
 
 type RestartFleetAgentResponse struct {
@@ -2372,12 +2381,13 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\"_\n" +
 	"\x17CancelFleetTaskResponse\x12*\n" +
 	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\x8c\x01\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xa2\x01\n" +
 	"\x18RestartFleetAgentRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
-	"\acommand\x18\x04 \x03(\tR\acommand\"a\n" +
+	"\acommand\x18\x04 \x03(\tR\acommand\x12\x14\n" +
+	"\x05stale\x18\x05 \x01(\bR\x05stale\"a\n" +
 	"\x19RestartFleetAgentResponse\x12*\n" +
 	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"o\n" +

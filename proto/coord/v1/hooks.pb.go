@@ -46,7 +46,11 @@ type HookEvent struct {
 	Delegates bool `protobuf:"varint,9,opt,name=delegates,proto3" json:"delegates,omitempty"`
 	// Internal: after a tool, the files that it has written, by absolute path. It
 	// is the editor's folder if there were too many to tell.
-	Edited        []string `protobuf:"bytes,10,rep,name=edited,proto3" json:"edited,omitempty"`
+	Edited []string `protobuf:"bytes,10,rep,name=edited,proto3" json:"edited,omitempty"`
+	// Internal: the absolute path of the conversation's transcript, if the editor gives one.
+	Transcript string `protobuf:"bytes,11,opt,name=transcript,proto3" json:"transcript,omitempty"`
+	// Internal: the error of the model's API that has ended the turn, or that holds it up.
+	Failure       *Failure `protobuf:"bytes,12,opt,name=failure,proto3" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -147,6 +151,20 @@ func (x *HookEvent) GetDelegates() bool {
 func (x *HookEvent) GetEdited() []string {
 	if x != nil {
 		return x.Edited
+	}
+	return nil
+}
+
+func (x *HookEvent) GetTranscript() string {
+	if x != nil {
+		return x.Transcript
+	}
+	return ""
+}
+
+func (x *HookEvent) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
 	}
 	return nil
 }
@@ -577,7 +595,7 @@ var File_coord_v1_hooks_proto protoreflect.FileDescriptor
 
 const file_coord_v1_hooks_proto_rawDesc = "" +
 	"\n" +
-	"\x14coord/v1/hooks.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x14coord/v1/panes.proto\"\xf3\x01\n" +
+	"\x14coord/v1/hooks.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x17coord/v1/failures.proto\x1a\x14coord/v1/panes.proto\"\xc0\x02\n" +
 	"\tHookEvent\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x18\n" +
@@ -589,7 +607,11 @@ const file_coord_v1_hooks_proto_rawDesc = "" +
 	"\x05edits\x18\b \x03(\tR\x05edits\x12\x1c\n" +
 	"\tdelegates\x18\t \x01(\bR\tdelegates\x12\x16\n" +
 	"\x06edited\x18\n" +
-	" \x03(\tR\x06edited\"\\\n" +
+	" \x03(\tR\x06edited\x12\x1e\n" +
+	"\n" +
+	"transcript\x18\v \x01(\tR\n" +
+	"transcript\x12+\n" +
+	"\afailure\x18\f \x01(\v2\x11.coord.v1.FailureR\afailure\"\\\n" +
 	"\n" +
 	"WakeRoutes\x12\"\n" +
 	"\x04pane\x18\x01 \x01(\v2\x0e.coord.v1.PaneR\x04pane\x12\x18\n" +
@@ -644,27 +666,29 @@ var file_coord_v1_hooks_proto_goTypes = []any{
 	(*ConfirmHookResponse)(nil), // 5: coord.v1.ConfirmHookResponse
 	(*DozeRequest)(nil),         // 6: coord.v1.DozeRequest
 	(*DozeResponse)(nil),        // 7: coord.v1.DozeResponse
-	(*Pane)(nil),                // 8: coord.v1.Pane
-	(*Caller)(nil),              // 9: coord.v1.Caller
+	(*Failure)(nil),             // 8: coord.v1.Failure
+	(*Pane)(nil),                // 9: coord.v1.Pane
+	(*Caller)(nil),              // 10: coord.v1.Caller
 }
 var file_coord_v1_hooks_proto_depIdxs = []int32{
-	8, // 0: coord.v1.WakeRoutes.pane:type_name -> coord.v1.Pane
-	9, // 1: coord.v1.HookRequest.caller:type_name -> coord.v1.Caller
-	0, // 2: coord.v1.HookRequest.event:type_name -> coord.v1.HookEvent
-	1, // 3: coord.v1.HookRequest.routes:type_name -> coord.v1.WakeRoutes
-	9, // 4: coord.v1.DozeRequest.caller:type_name -> coord.v1.Caller
-	1, // 5: coord.v1.DozeRequest.routes:type_name -> coord.v1.WakeRoutes
-	2, // 6: coord.v1.HookService.Hook:input_type -> coord.v1.HookRequest
-	4, // 7: coord.v1.HookService.ConfirmHook:input_type -> coord.v1.ConfirmHookRequest
-	6, // 8: coord.v1.HookService.Doze:input_type -> coord.v1.DozeRequest
-	3, // 9: coord.v1.HookService.Hook:output_type -> coord.v1.HookResponse
-	5, // 10: coord.v1.HookService.ConfirmHook:output_type -> coord.v1.ConfirmHookResponse
-	7, // 11: coord.v1.HookService.Doze:output_type -> coord.v1.DozeResponse
-	9, // [9:12] is the sub-list for method output_type
-	6, // [6:9] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	8,  // 0: coord.v1.HookEvent.failure:type_name -> coord.v1.Failure
+	9,  // 1: coord.v1.WakeRoutes.pane:type_name -> coord.v1.Pane
+	10, // 2: coord.v1.HookRequest.caller:type_name -> coord.v1.Caller
+	0,  // 3: coord.v1.HookRequest.event:type_name -> coord.v1.HookEvent
+	1,  // 4: coord.v1.HookRequest.routes:type_name -> coord.v1.WakeRoutes
+	10, // 5: coord.v1.DozeRequest.caller:type_name -> coord.v1.Caller
+	1,  // 6: coord.v1.DozeRequest.routes:type_name -> coord.v1.WakeRoutes
+	2,  // 7: coord.v1.HookService.Hook:input_type -> coord.v1.HookRequest
+	4,  // 8: coord.v1.HookService.ConfirmHook:input_type -> coord.v1.ConfirmHookRequest
+	6,  // 9: coord.v1.HookService.Doze:input_type -> coord.v1.DozeRequest
+	3,  // 10: coord.v1.HookService.Hook:output_type -> coord.v1.HookResponse
+	5,  // 11: coord.v1.HookService.ConfirmHook:output_type -> coord.v1.ConfirmHookResponse
+	7,  // 12: coord.v1.HookService.Doze:output_type -> coord.v1.DozeResponse
+	10, // [10:13] is the sub-list for method output_type
+	7,  // [7:10] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_hooks_proto_init() }
@@ -673,6 +697,7 @@ func file_coord_v1_hooks_proto_init() {
 		return
 	}
 	file_coord_v1_common_proto_init()
+	file_coord_v1_failures_proto_init()
 	file_coord_v1_panes_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

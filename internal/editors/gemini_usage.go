@@ -1,0 +1,3 @@
+package editors
+
+var geminiUsage = UsageFormat{}

@@ -1,0 +1,4 @@
+package editors
+
+// ResumeFormat is how an editor goes on with an earlier conversation.
+type ResumeFormat struct{}

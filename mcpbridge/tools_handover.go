@@ -1,0 +1,3 @@
+package mcpbridge
+
+func handoverTools() []tool { return nil } // SKELETON

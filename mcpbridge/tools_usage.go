@@ -1,0 +1,3 @@
+package mcpbridge
+
+func usageTools() []tool { return nil } // SKELETON
