@@ -1,6 +1,9 @@
 package model
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // object is a JSON object.
 type object = map[string]any
@@ -10,16 +13,25 @@ type reply struct {
 	id   string
 	text string
 	call *toolCall
+
+	tokens    Tokens
+	reasoning int64 // the part of the output that was reasoning
 }
 
 // An api is one vendor's wire format. Each is spoken by one of the four editors, so it
 // also knows the names of that editor's tools.
 type api struct {
+	// editor names the editor that speaks it.
+	editor string
+	// writesCache is set if the API reports tokens that were written to the cache.
+	writesCache bool
 	// stream returns the server-sent events of a reply.
 	stream func(reply) []object
-	// unstreamed is the fixed answer to a request that does not ask for a stream. The
-	// editors ask for one in every request that a step answers.
-	unstreamed object
+	// unstreamed returns the fixed answer to a request that does not ask for a stream. The
+	// editors ask for one in every request that a step answers. It is nil if they always do.
+	unstreamed func(reply) object
+	// refuse returns an error. The time is when a usage limit ends.
+	refuse func(cause, time.Time) refusal
 	// shell returns the name and the arguments of the editor's tool that runs a command.
 	shell func(command string) (string, Args)
 	// write returns the name and the arguments of the editor's tool that creates a file.
@@ -41,11 +53,11 @@ func apiForPath(path string) *api {
 	return nil
 }
 
-// usage is the count of tokens that every answer reports.
-var usage = object{"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
-
 // anthropicMessages is the API that Claude Code speaks.
 var anthropicMessages = api{
+	editor:      "claude",
+	writesCache: true,
+	refuse:      refuseAsAnthropic,
 	stream: func(r reply) []object {
 		block := object{"type": "text", "text": ""}
 		delta := object{"type": "text_delta", "text": r.text}
@@ -55,31 +67,35 @@ var anthropicMessages = api{
 			delta = object{"type": "input_json_delta", "partial_json": toJSON(r.call.args)}
 			reason = "tool_use"
 		}
+		soFar := r.tokens
+		soFar.Output = 1 // The whole output is known only at the end.
 		message := object{
 			"id":      "msg_" + r.id,
 			"type":    "message",
 			"role":    "assistant",
 			"model":   "scripted",
 			"content": []any{},
-			"usage":   usage,
+			"usage":   anthropicUsage(soFar),
 		}
 		return []object{
 			{"type": "message_start", "message": message},
 			{"type": "content_block_start", "index": 0, "content_block": block},
 			{"type": "content_block_delta", "index": 0, "delta": delta},
 			{"type": "content_block_stop", "index": 0},
-			{"type": "message_delta", "delta": object{"stop_reason": reason}, "usage": usage},
+			{"type": "message_delta", "delta": object{"stop_reason": reason}, "usage": anthropicUsage(r.tokens)},
 			{"type": "message_stop"},
 		}
 	},
-	unstreamed: object{
-		"id":          "msg",
-		"type":        "message",
-		"role":        "assistant",
-		"model":       "scripted",
-		"stop_reason": "end_turn",
-		"content":     []object{{"type": "text", "text": "done"}},
-		"usage":       usage,
+	unstreamed: func(r reply) object {
+		return object{
+			"id":          "msg_" + r.id,
+			"type":        "message",
+			"role":        "assistant",
+			"model":       "scripted",
+			"stop_reason": "end_turn",
+			"content":     []object{{"type": "text", "text": "done"}},
+			"usage":       anthropicUsage(r.tokens),
+		}
 	},
 	shell: func(command string) (string, Args) { return "Bash", Args{"command": command} },
 	write: func(path, content string) (string, Args) {
@@ -87,8 +103,33 @@ var anthropicMessages = api{
 	},
 }
 
+// anthropicUsage reports the input apart from the cache.
+func anthropicUsage(t Tokens) object {
+	return object{
+		"input_tokens":                t.Input,
+		"output_tokens":               t.Output,
+		"cache_read_input_tokens":     t.CacheRead,
+		"cache_creation_input_tokens": t.CacheWrite,
+	}
+}
+
+// openAIUsage reports the cache within the input, and reasoning within the output. OpenAI's two
+// APIs differ only in their words for input and output.
+func openAIUsage(r reply, input, output string) object {
+	return object{
+		input + "_tokens":          r.tokens.prompt(),
+		input + "_tokens_details":  object{"cached_tokens": r.tokens.CacheRead, "cache_write_tokens": r.tokens.CacheWrite},
+		output + "_tokens":         r.tokens.Output,
+		output + "_tokens_details": object{"reasoning_tokens": r.reasoning},
+		"total_tokens":             r.tokens.total(),
+	}
+}
+
 // openAIResponses is the API that Codex speaks.
 var openAIResponses = api{
+	editor:      "codex",
+	writesCache: true,
+	refuse:      refuseAsOpenAI,
 	stream: func(r reply) []object {
 		content := []object{{"type": "output_text", "text": r.text}}
 		item := object{"type": "message", "role": "assistant", "id": "msg_" + r.id, "content": content}
@@ -106,7 +147,7 @@ var openAIResponses = api{
 		return []object{
 			{"type": "response.created", "response": object{"id": "resp_" + r.id}},
 			{"type": "response.output_item.done", "item": item},
-			{"type": "response.completed", "response": object{"id": "resp_" + r.id, "usage": usage}},
+			{"type": "response.completed", "response": object{"id": "resp_" + r.id, "usage": openAIUsage(r, "input", "output")}},
 		}
 	},
 	shell: func(command string) (string, Args) { return "exec_command", Args{"cmd": command} },
@@ -119,6 +160,9 @@ var openAIResponses = api{
 
 // openAIChat is the API that opencode speaks.
 var openAIChat = api{
+	editor:      "opencode",
+	writesCache: true,
+	refuse:      refuseAsOpenAI,
 	stream: func(r reply) []object {
 		delta := object{"role": "assistant", "content": r.text}
 		reason := "stop"
@@ -131,6 +175,7 @@ var openAIChat = api{
 		return []object{
 			{"id": r.id, "choices": []object{{"index": 0, "delta": delta}}},
 			{"id": r.id, "choices": []object{{"index": 0, "delta": object{}, "finish_reason": reason}}},
+			{"id": r.id, "choices": []object{}, "usage": openAIUsage(r, "prompt", "completion")},
 			nil, // This is sent as [DONE].
 		}
 	},
@@ -142,23 +187,32 @@ var openAIChat = api{
 
 // gemini is the API that Gemini CLI speaks.
 var gemini = api{
+	editor: "gemini",
+	refuse: refuseAsGoogle,
 	stream: func(r reply) []object {
 		if r.call != nil {
-			return []object{geminiResponse(object{"functionCall": object{"name": r.call.name, "args": r.call.args}})}
+			return []object{geminiResponse(r, object{"functionCall": object{"name": r.call.name, "args": r.call.args}})}
 		}
-		return []object{geminiResponse(object{"text": r.text})}
+		return []object{geminiResponse(r, object{"text": r.text})}
 	},
-	unstreamed: geminiResponse(object{"text": "{}"}),
+	unstreamed: func(r reply) object { return geminiResponse(r, object{"text": "{}"}) },
 	shell:      func(command string) (string, Args) { return "run_shell_command", Args{"command": command} },
 	write: func(path, content string) (string, Args) {
 		return "write_file", Args{"file_path": path, "content": content}
 	},
 }
 
-// geminiResponse returns a finished response that has one part.
-func geminiResponse(part object) object {
+// geminiResponse returns a finished response that has one part. It reports the cache within the
+// input, and reasoning apart from the output.
+func geminiResponse(r reply, part object) object {
 	return object{
-		"candidates":    []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}},
-		"usageMetadata": object{"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
+		"candidates": []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}},
+		"usageMetadata": object{
+			"promptTokenCount":        r.tokens.prompt(),
+			"cachedContentTokenCount": r.tokens.CacheRead,
+			"candidatesTokenCount":    r.tokens.Output - r.reasoning,
+			"thoughtsTokenCount":      r.reasoning,
+			"totalTokenCount":         r.tokens.total(),
+		},
 	}
 }

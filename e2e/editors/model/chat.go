@@ -18,7 +18,8 @@ type Chat struct {
 	// say it, alone or within other text.
 	Prompt string
 
-	t *testing.T
+	t      *testing.T
+	isTask bool // it follows a task, in whichever conversation
 
 	mu       sync.Mutex
 	steps    []Step // those that have not been taken yet
@@ -90,10 +91,15 @@ func (c *Chat) nextStep(req Request) Step {
 	close(c.changed)
 	c.changed = make(chan struct{})
 
-	if len(c.steps) == 0 || !req.Has(c.steps[0].cue) {
-		return Say("done")
+	for len(c.steps) > 0 && req.Has(c.steps[0].cue) {
+		step := c.steps[0]
+		if step.repeats != nil && step.repeats(req) {
+			return step
+		}
+		c.steps = c.steps[1:]
+		if step.repeats == nil {
+			return step
+		}
 	}
-	step := c.steps[0]
-	c.steps = c.steps[1:]
-	return step
+	return Say("done")
 }

@@ -5,6 +5,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -24,8 +25,9 @@ type Model struct {
 	t      *testing.T
 	lastID atomic.Int64 // numbers the replies
 
-	mu    sync.Mutex
-	chats []*Chat
+	mu      sync.Mutex
+	chats   []*Chat
+	charges []Charge
 }
 
 // Start runs a model until the test ends.
@@ -43,32 +45,47 @@ func Start(t *testing.T) *Model {
 // Script returns a conversation that answers each request with the next step,
 // and with "done" after the last. A request belongs to it if it holds its Prompt.
 func (m *Model) Script(steps ...Step) *Chat {
+	return m.add(&Chat{steps: steps})
+}
+
+// ScriptTask is [Model.Script] for a task that any agent may be given, after any other. Put its
+// Prompt in the task's text. A request that holds the prompt of no conversation belongs to the
+// task whose prompt comes last in it.
+func (m *Model) ScriptTask(steps ...Step) *Chat {
+	return m.add(&Chat{steps: steps, isTask: true})
+}
+
+// add gives a chat its prompt, and starts to serve it.
+func (m *Model) add(c *Chat) *Chat {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c := &Chat{
-		Prompt:  fmt.Sprintf("Follow script %03d", len(m.chats)+1),
-		t:       m.t,
-		steps:   steps,
-		changed: make(chan struct{}),
-	}
+	c.Prompt = fmt.Sprintf("Follow script %03d", len(m.chats)+1)
+	c.t = m.t
+	c.changed = make(chan struct{})
 	m.chats = append(m.chats, c)
 	return c
 }
 
-// findChat returns the conversation that a request belongs to, or nil. It goes by the prompt
-// that comes first, since a lead agent's requests also hold the prompts that it hands to others.
+// findChat returns the chat that a request belongs to, or nil. Among conversations it goes by the
+// prompt that comes first, since a lead agent's requests also hold the prompts that it hands to others.
 func (m *Model) findChat(body []byte) *Chat {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var found *Chat
+	var conversation, task *Chat
 	earliest := len(body)
+	latest := -1
 	for _, c := range m.chats {
-		if at := bytes.Index(body, []byte(c.Prompt)); at >= 0 && at < earliest {
-			found = c
+		if c.isTask {
+			if at := bytes.LastIndex(body, []byte(c.Prompt)); at > latest {
+				task = c
+				latest = at
+			}
+		} else if at := bytes.Index(body, []byte(c.Prompt)); at >= 0 && at < earliest {
+			conversation = c
 			earliest = at
 		}
 	}
-	return found
+	return cmp.Or(conversation, task)
 }
 
 // serve answers one request of an editor with the next step of its conversation.
@@ -80,35 +97,58 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	// Gemini asks for a stream in the path, and the others in the body.
+	streams := payload["stream"] == true || strings.Contains(r.URL.Path, ":stream")
+	if !streams && api.unstreamed == nil {
+		http.Error(w, "the scripted model only streams this API", http.StatusBadRequest)
+		return
+	}
 
 	req := newRequest(payload)
+	req.Editor = api.editor
 	chat := m.findChat(body)
 	step := Say("done")
 	// A request without tools asks for a title or the like, and takes no step.
-	if chat != nil && len(req.Tools) > 0 {
+	side := len(req.Tools) == 0
+	if chat != nil && !side {
 		step = chat.nextStep(req)
 	}
 	if step.beforeReply != nil {
 		step.beforeReply()
 	}
-	if step.hang {
+	if step.hang || r.Context().Err() != nil {
 		<-r.Context().Done()
 		return
 	}
-
-	id := m.lastID.Add(1)
-	out := reply{id: fmt.Sprintf("call_%d", id), text: step.text}
-	if step.makeCall != nil {
-		out.call = step.makeCall(api, req)
+	if step.failure != 0 {
+		api.refuse(step.failure, step.reset).write(w)
+		return
 	}
 
-	// Gemini asks for a stream in the path, and the others in the body.
-	if payload["stream"] == true || strings.Contains(r.URL.Path, ":stream") {
+	out := m.newReply(api, step, req)
+	m.charge(Charge{Tokens: out.tokens, Editor: api.editor, Chat: chat, Side: side})
+	if streams {
 		writeEvents(w, api.stream(out))
 	} else {
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, toJSON(api.unstreamed))
+		writeJSON(w, http.StatusOK, api.unstreamed(out))
 	}
+}
+
+// newReply returns what a step answers, with an id and counts of its own.
+func (m *Model) newReply(a *api, step Step, req Request) reply {
+	n := m.lastID.Add(1)
+	out := reply{id: fmt.Sprintf("call_%d", n), text: step.text}
+	out.tokens, out.reasoning = tokensOf(n, a)
+	if step.makeCall != nil {
+		out.call = step.makeCall(a, req)
+	}
+	return out
+}
+
+func writeJSON(w http.ResponseWriter, status int, body object) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, toJSON(body))
 }
 
 // writeEvents writes server-sent events. A nil event is the [DONE] that ends a stream.

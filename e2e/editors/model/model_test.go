@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/agentcoord/coord/e2e/editors/model"
 )
@@ -79,5 +80,59 @@ func TestAStepWaitsForItsCue(t *testing.T) {
 	}
 	if got := chat.Transcript(); got != "request 0:\nrequest 1:\n\tit is broken\n" {
 		t.Errorf("the transcript is %q", got)
+	}
+}
+
+func TestTheLastTaskInARequestPicksTheChat(t *testing.T) {
+	m := model.Start(t)
+	first := m.ScriptTask(model.Say("the first"))
+	second := m.ScriptTask(model.Say("the second"))
+	lead := m.Script(model.Say("the lead"))
+	for prompt, want := range map[string]string{
+		second.Prompt + first.Prompt: "the first",
+		first.Prompt + second.Prompt: "the second",
+		lead.Prompt + first.Prompt:   "the lead",
+	} {
+		if got := ask(t, m, "/v1/messages", prompt, "Bash"); !strings.Contains(got, want) {
+			t.Errorf("want %s in\n%s", want, got)
+		}
+	}
+}
+
+func TestUsageIsTheSumOfWhatWasReported(t *testing.T) {
+	m := model.Start(t)
+	chat := m.Script()
+	if got := ask(t, m, "/v1/responses", chat.Prompt, "Bash"); !strings.Contains(got, `"input_tokens":1315`) {
+		t.Errorf("the input does not include the cache:\n%s", got)
+	}
+	ask(t, m, "/v1/models/m:streamGenerateContent", chat.Prompt, "")
+
+	if got, want := m.Usage(), (model.Tokens{Input: 209, Output: 69, CacheRead: 2015, CacheWrite: 207}); got != want {
+		t.Errorf("the usage is %+v, want %+v", got, want)
+	}
+	side := m.UsageOf(func(c model.Charge) bool { return c.Side && c.Editor == "gemini" && c.Chat == chat })
+	if want := (model.Tokens{Input: 106, Output: 36, CacheRead: 1010}); side != want {
+		t.Errorf("the side requests used %+v, want %+v", side, want)
+	}
+}
+
+func TestAUsageLimitLastsUntilItsReset(t *testing.T) {
+	m := model.Start(t)
+	for path, want := range map[string]string{
+		"/v1/messages":                       "rate_limit_error",
+		"/v1/responses":                      "usage_limit_reached",
+		"/v1/chat/completions":               "usage_limit_reached",
+		"/v1/models/m:streamGenerateContent": "QUOTA_EXHAUSTED",
+	} {
+		past := model.UsageLimit(time.Now().Add(-time.Hour))
+		chat := m.Script(past, model.Overloaded(), model.UsageLimit(time.Now().Add(time.Hour)))
+		for _, want := range []string{"overloaded", want, want} {
+			if got := ask(t, m, path, chat.Prompt, "Bash"); !strings.Contains(got, want) {
+				t.Errorf("%s: want %s in\n%s", path, want, got)
+			}
+		}
+	}
+	if got := m.Usage(); got != (model.Tokens{}) {
+		t.Errorf("failures used %+v", got)
 	}
 }

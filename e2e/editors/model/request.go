@@ -10,6 +10,8 @@ import (
 type Request struct {
 	// Index is its place in the conversation, from 0.
 	Index int
+	// Editor names the editor whose API it came by, such as "claude".
+	Editor string
 	// Text is every string in it, decoded, one to a line.
 	Text string
 	// Tools are the names of the tools on offer. One in a namespace is NAMESPACE__NAME.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Args are the arguments of a tool.
@@ -16,7 +17,10 @@ type Step struct {
 	makeCall    func(*api, Request) *toolCall // nil, unless the step uses a tool
 	hang        bool
 	beforeReply func()
-	cue         string // what a request must hold for the step to answer it
+	cue         string             // what a request must hold for the step to answer it
+	repeats     func(Request) bool // nil, unless the step answers more than one request
+	failure     cause              // zero, unless the step is an error
+	reset       time.Time          // when a usage limit ends
 }
 
 // toolCall is the use of a tool, under the editor's name for it.
@@ -72,6 +76,13 @@ func (s Step) After(f func()) Step {
 // "done", so a script need not know in which turn some news will come.
 func (s Step) When(cue string) Step {
 	s.cue = cue
+	return s
+}
+
+// While returns a step that answers every request for which holds is true. The first for which
+// it is false goes to the next step. The function must not use the step's [Chat].
+func (s Step) While(holds func(Request) bool) Step {
+	s.repeats = holds
 	return s
 }
 
