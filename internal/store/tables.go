@@ -136,6 +136,12 @@ var tables = sync.OnceValue(func() map[string]Table {
 		"wake_budgets":        {"internal/bus/wakelimit", bus(ThreeWay)},
 		"masking":             {"internal/bus/mask", masking},
 
+		"task_holds":      {"internal/bus/tasks", bus(AddMissing)},
+		"usage_accounts":  {"internal/bus/usage", bus(AddMissing)},
+		"usage_responses": {"internal/bus/usage", bus(Append)},
+		"usage_gaps":      {"internal/bus/usage", bus(Append, "reason")},
+		"usage_hours":     {"internal/bus/usage", bus(Recompute)},
+
 		"context_sources":   {"agentcontext", machine},
 		"context_snapshots": {"internal/context/history", history},
 		"context_rows":      {"internal/context/history", history},

@@ -187,8 +187,9 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"TurnService/AwaitWake":  whilePaused(),
 		"TurnService/HoldWake":   whilePaused(),
 
-		"UsageService/GetUsage":    readOnly().open(page),
-		"UsageService/ReportUsage": personOnly("record usage"),
+		"UsageService/GetUsage":     readOnly().open(page),
+		"UsageService/ListOverruns": readOnly().open(page),
+		"UsageService/ReportUsage":  personOnly("record usage"),
 
 		"WorkService/DiffWork": whilePaused(),
 	}
