@@ -17,7 +17,7 @@ func FuzzPromptIsOneFramedLine(f *testing.F) {
 	f.Add(strings.Repeat("x", 2000), "")
 	f.Fuzz(func(t *testing.T, text, rolePrompt string) {
 		task := &coordv1.Task{Id: "1", Parties: fromPerson(), Description: text, CodeNote: text}
-		line := taskPrompt(record{Name: "ada", Prompt: rolePrompt}, task, true, 1000)
+		line := prompt{agent: record{Name: "ada", Prompt: rolePrompt}, task: task, introduce: true, recap: text}.line(1000)
 		if len(line) > 1000 || strings.ContainsFunc(line, unicode.IsControl) ||
 			!strings.HasPrefix(line, modeltext.Open) || strings.Index(line, modeltext.Close) != len(line)-len(modeltext.Close) {
 			t.Errorf("got %q", line)
@@ -41,7 +41,7 @@ func TestOnlyTheTextOfThePersonOrTheCreatorIsTyped(t *testing.T) {
 		c.task.Source = "their-name"
 		c.task.Description = "their words"
 		c.task.CodeNote = "Its code is here."
-		line := taskPrompt(record{CreatorID: c.creatorID}, c.task, false, 1000)
+		line := prompt{agent: record{CreatorID: c.creatorID}, task: c.task}.line(1000)
 		if strings.Contains(line, "their") != c.want || !strings.Contains(line, c.task.GetCodeNote()) {
 			t.Errorf("from %s: %q", name, line)
 		}
@@ -51,9 +51,32 @@ func TestOnlyTheTextOfThePersonOrTheCreatorIsTyped(t *testing.T) {
 func TestATaskWithDataSaysHowToFetchIt(t *testing.T) {
 	for _, description := range []string{"", "Sort these"} {
 		task := &coordv1.Task{Id: "1", Parties: fromPerson(), Description: description, Payload: &coordv1.Json{Text: "[2,1]"}}
-		if line := taskPrompt(record{}, task, false, 1000); !strings.Contains(line, "fetch_status") {
+		if line := (prompt{task: task}).line(1000); !strings.Contains(line, "fetch_status") {
 			t.Errorf("got %q", line)
 		}
+	}
+}
+
+func TestTheWordsInAPayloadAreTheTasksText(t *testing.T) {
+	for payload, wantsFetch := range map[string]bool{
+		`{"type":"fix","title":"Paging","description":"Add it"}`: false,
+		`{"title":"Paging","description":"Add it","size":20}`:    true,
+	} {
+		task := &coordv1.Task{Id: "1", Parties: fromPerson(), Payload: &coordv1.Json{Text: payload}}
+		for _, text := range []string{prompt{task: task}.line(1000), quoteTask(task)} {
+			hasWords := strings.Contains(text, "Paging") && strings.Contains(text, "Add it")
+			if !hasWords || strings.Contains(text, "fetch_status") != wantsFetch {
+				t.Errorf("%s gave %q", payload, text)
+			}
+		}
+	}
+}
+
+func TestARecapComesWithTheTasksText(t *testing.T) {
+	task := &coordv1.Task{Id: "1", Parties: fromPerson(), Description: "Add paging"}
+	line := prompt{agent: record{Turn: turn{Resumed: true}}, task: task, recap: "Your editor crashed."}.line(1000)
+	if !strings.Contains(line, "Your editor crashed. The task: Add paging") || strings.Contains(line, "restarted") {
+		t.Errorf("got %q", line)
 	}
 }
 

@@ -58,7 +58,7 @@ func TestATaskWhoseLineArrivesAfterAnotherTurnStillGetsItsReminder(t *testing.T)
 	task := &coordv1.Task{Id: "0123456789"}
 	for _, from := range []step{stepQueued, stepTyped} {
 		for line, want := range map[promptKind]promptKind{promptTask: promptContinue, promptReminder: promptReminder} {
-			text := promptHead(record{Turn: turn{PromptKind: line}}, task)
+			text := prompt{agent: record{Turn: turn{PromptKind: line}}, task: task}.head()
 			r := record{Turn: turn{Step: from, TaskID: task.GetId(), Claimed: true, PromptKind: promptReminder}}
 			r.applyHook(&coordv1.HookRequest{Event: &coordv1.HookEvent{Kind: string(editors.Prompt), Text: text}}, false)
 			if r.Turn.Step != stepWorking || r.Turn.PromptKind != want {
@@ -126,7 +126,7 @@ func TestAPromptThatIsTooLongDropsTheTaskAndThenTheIntroduction(t *testing.T) {
 	r := record{Name: "ada", Prompt: strings.Repeat("role ", 200)}
 	task := &coordv1.Task{Id: "1", Parties: fromPerson(), Description: strings.Repeat("task ", 400)}
 	for maxBytes, want := range map[int][2]bool{4000: {true, true}, 2000: {true, false}, 500: {false, false}} {
-		line := taskPrompt(r, task, true, maxBytes)
+		line := prompt{agent: r, task: task, introduce: true}.line(maxBytes)
 		hasText := strings.Contains(line, "task task")
 		got := [2]bool{strings.Contains(line, "You are the agent ada"), hasText}
 		if got != want || len(line) > maxBytes || strings.Contains(line, "fetch_status") == hasText {
