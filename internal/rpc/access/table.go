@@ -181,6 +181,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"TaskService/ReportWork":      personOnly("record a task's work").unless(byDaemon),
 		"TaskService/ReportLanding":   personOnly("record a landing"),
 		"TaskService/WatchAgentTasks": readOnly(),
+		"TaskService/WatchPoolTasks":  readOnly(),
 		"TaskService/AnnounceTasks":   anyAgent("have tasks announced"),
 
 		"TurnService/ReportTurn": whilePaused(),
