@@ -123,6 +123,11 @@ func (s *Service) settleAndResume(tx *store.Tx, r *request, by *identity.Agent, 
 	if err := r.settle(tx, by, status, comments); err != nil {
 		return err
 	}
+	return s.resumeTask(tx, r, by)
+}
+
+// resumeTask gives the answer to the task of a request that is settled, if it has one.
+func (s *Service) resumeTask(tx *store.Tx, r *request, by *identity.Agent) error {
 	if r.TaskId == "" {
 		return nil
 	}
@@ -132,6 +137,14 @@ func (s *Service) settleAndResume(tx *store.Tx, r *request, by *identity.Agent, 
 // settle gives a request its final status, and tells its requester. By has decided it,
 // and is nil if it expired.
 func (r *request) settle(tx *store.Tx, by *identity.Agent, status, comments string) error {
+	if err := r.storeOutcome(tx, by, status, comments); err != nil {
+		return err
+	}
+	return messaging.SendNotice(tx, by, r.requesterID, r.answerText())
+}
+
+// storeOutcome is [request.settle] that tells nobody.
+func (r *request) storeOutcome(tx *store.Tx, by *identity.Agent, status, comments string) error {
 	r.Status = status
 	r.DecisionComments = comments
 	r.DecidedAt = tx.Now()
@@ -149,10 +162,7 @@ func (r *request) settle(tx *store.Tx, by *identity.Agent, status, comments stri
 	if err != nil {
 		return err
 	}
-	if err := r.recordEvent(tx, actor, eventVerb(status), comments); err != nil {
-		return err
-	}
-	return messaging.SendNotice(tx, by, r.requesterID, r.answerText())
+	return r.recordEvent(tx, actor, eventVerb(status), comments)
 }
 
 // eventVerb returns the verb under which the audit trail has a final status.
@@ -177,19 +187,4 @@ func (r *request) answerText() string {
 		answer += ": " + r.DecisionComments
 	}
 	return fmt.Sprintf("Approval %s (%s) %s", r.Id, messaging.Excerpt(r.Reason, reminderLen), answer)
-}
-
-// Withdraw expires the pending requests of a task that has ended. It leaves the task alone.
-func Withdraw(tx *store.Tx, taskID, why string) error {
-	// Only a pending request has a deadline.
-	requests, err := queryRequests(tx, `AND task_id = $2 AND expires_at <> 0`, taskID)
-	if err != nil {
-		return err
-	}
-	for _, r := range requests {
-		if err := r.settle(tx, nil, expired, why); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,5 +1,8 @@
 // Package incidents records what only an agent's own machine can see, such as a crash of its
 // editor, and tells the person of those that need them.
+//
+// An incident is an event in the audit trail. A trouble is a state that lasts, such as a dialog
+// in the agent's pane, and the roster shows it until the machine reports that it is over.
 package incidents
 
 import (
@@ -20,7 +23,13 @@ type Service struct {
 var _ coordv1.DRPCIncidentServiceServer = (*Service)(nil)
 
 // New returns the service for the agents of one workspace.
-func New(agents *identity.Registry) *Service { return &Service{agents: agents} }
+func New(agents *identity.Registry) *Service {
+	agents.Observe(identity.Observer{
+		Left:   clearTrouble,
+		Merged: func(tx *store.Tx, fromID, _ string) error { return clearTrouble(tx, fromID) },
+	})
+	return &Service{agents: agents}
+}
 
 // ReportIncident implements [coordv1.DRPCIncidentServiceServer].
 func (s *Service) ReportIncident(ctx context.Context, req *coordv1.ReportIncidentRequest) (*coordv1.ReportIncidentResponse, error) {

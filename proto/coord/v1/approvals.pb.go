@@ -673,6 +673,97 @@ func (x *ListApprovalsResponse) GetNextPage() string {
 	return ""
 }
 
+// Internal: WithdrawApprovalsRequest names the requester.
+type WithdrawApprovalsRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// Reason completes a sentence that starts with its name, such as "was deleted".
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WithdrawApprovalsRequest) Reset() {
+	*x = WithdrawApprovalsRequest{}
+	mi := &file_coord_v1_approvals_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WithdrawApprovalsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WithdrawApprovalsRequest) ProtoMessage() {}
+
+func (x *WithdrawApprovalsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_approvals_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WithdrawApprovalsRequest.ProtoReflect.Descriptor instead.
+func (*WithdrawApprovalsRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_approvals_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *WithdrawApprovalsRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *WithdrawApprovalsRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// Internal: WithdrawApprovalsResponse is empty.
+type WithdrawApprovalsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WithdrawApprovalsResponse) Reset() {
+	*x = WithdrawApprovalsResponse{}
+	mi := &file_coord_v1_approvals_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WithdrawApprovalsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WithdrawApprovalsResponse) ProtoMessage() {}
+
+func (x *WithdrawApprovalsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_approvals_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WithdrawApprovalsResponse.ProtoReflect.Descriptor instead.
+func (*WithdrawApprovalsResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_approvals_proto_rawDescGZIP(), []int{10}
+}
+
 type WatchAlertsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Person is whose messages to tell of. Left empty it is every person's.
@@ -685,7 +776,7 @@ type WatchAlertsRequest struct {
 
 func (x *WatchAlertsRequest) Reset() {
 	*x = WatchAlertsRequest{}
-	mi := &file_coord_v1_approvals_proto_msgTypes[9]
+	mi := &file_coord_v1_approvals_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -697,7 +788,7 @@ func (x *WatchAlertsRequest) String() string {
 func (*WatchAlertsRequest) ProtoMessage() {}
 
 func (x *WatchAlertsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_approvals_proto_msgTypes[9]
+	mi := &file_coord_v1_approvals_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -710,7 +801,7 @@ func (x *WatchAlertsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAlertsRequest.ProtoReflect.Descriptor instead.
 func (*WatchAlertsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_approvals_proto_rawDescGZIP(), []int{9}
+	return file_coord_v1_approvals_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WatchAlertsRequest) GetPerson() string {
@@ -737,7 +828,7 @@ type WatchAlertsResponse struct {
 
 func (x *WatchAlertsResponse) Reset() {
 	*x = WatchAlertsResponse{}
-	mi := &file_coord_v1_approvals_proto_msgTypes[10]
+	mi := &file_coord_v1_approvals_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +840,7 @@ func (x *WatchAlertsResponse) String() string {
 func (*WatchAlertsResponse) ProtoMessage() {}
 
 func (x *WatchAlertsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_approvals_proto_msgTypes[10]
+	mi := &file_coord_v1_approvals_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +853,7 @@ func (x *WatchAlertsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAlertsResponse.ProtoReflect.Descriptor instead.
 func (*WatchAlertsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_approvals_proto_rawDescGZIP(), []int{10}
+	return file_coord_v1_approvals_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *WatchAlertsResponse) GetAlerts() []*Alert {
@@ -788,7 +879,7 @@ type Alert struct {
 
 func (x *Alert) Reset() {
 	*x = Alert{}
-	mi := &file_coord_v1_approvals_proto_msgTypes[11]
+	mi := &file_coord_v1_approvals_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +891,7 @@ func (x *Alert) String() string {
 func (*Alert) ProtoMessage() {}
 
 func (x *Alert) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_approvals_proto_msgTypes[11]
+	mi := &file_coord_v1_approvals_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +904,7 @@ func (x *Alert) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Alert.ProtoReflect.Descriptor instead.
 func (*Alert) Descriptor() ([]byte, []int) {
-	return file_coord_v1_approvals_proto_rawDescGZIP(), []int{11}
+	return file_coord_v1_approvals_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Alert) GetKind() string {
@@ -909,7 +1000,11 @@ const file_coord_v1_approvals_proto_rawDesc = "" +
 	"\x04page\x18\x04 \x01(\tR\x04page\"f\n" +
 	"\x15ListApprovalsResponse\x120\n" +
 	"\tapprovals\x18\x01 \x03(\v2\x12.coord.v1.ApprovalR\tapprovals\x12\x1b\n" +
-	"\tnext_page\x18\x02 \x01(\tR\bnextPage\"G\n" +
+	"\tnext_page\x18\x02 \x01(\tR\bnextPage\"\\\n" +
+	"\x18WithdrawApprovalsRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x1b\n" +
+	"\x19WithdrawApprovalsResponse\"G\n" +
 	"\x12WatchAlertsRequest\x12\x16\n" +
 	"\x06person\x18\x01 \x01(\tR\x06person\x12\x19\n" +
 	"\bafter_ts\x18\x02 \x01(\x03R\aafterTs\">\n" +
@@ -920,13 +1015,14 @@ const file_coord_v1_approvals_proto_rawDesc = "" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
 	"\x04from\x18\x03 \x01(\tR\x04from\x12\x12\n" +
 	"\x04text\x18\x04 \x01(\tR\x04text\x12\x0e\n" +
-	"\x02ts\x18\x05 \x01(\x03R\x02ts2\xaa\x03\n" +
+	"\x02ts\x18\x05 \x01(\x03R\x02ts2\x88\x04\n" +
 	"\x0fApprovalService\x12V\n" +
 	"\x0fRequestApproval\x12 .coord.v1.RequestApprovalRequest\x1a!.coord.v1.RequestApprovalResponse\x12S\n" +
 	"\x0eDecideApproval\x12\x1f.coord.v1.DecideApprovalRequest\x1a .coord.v1.DecideApprovalResponse\x12J\n" +
 	"\vGetApproval\x12\x1c.coord.v1.GetApprovalRequest\x1a\x1d.coord.v1.GetApprovalResponse\x12P\n" +
 	"\rListApprovals\x12\x1e.coord.v1.ListApprovalsRequest\x1a\x1f.coord.v1.ListApprovalsResponse\x12L\n" +
-	"\vWatchAlerts\x12\x1c.coord.v1.WatchAlertsRequest\x1a\x1d.coord.v1.WatchAlertsResponse0\x01B4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
+	"\vWatchAlerts\x12\x1c.coord.v1.WatchAlertsRequest\x1a\x1d.coord.v1.WatchAlertsResponse0\x01\x12\\\n" +
+	"\x11WithdrawApprovals\x12\".coord.v1.WithdrawApprovalsRequest\x1a#.coord.v1.WithdrawApprovalsResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
 	file_coord_v1_approvals_proto_rawDescOnce sync.Once
@@ -940,45 +1036,50 @@ func file_coord_v1_approvals_proto_rawDescGZIP() []byte {
 	return file_coord_v1_approvals_proto_rawDescData
 }
 
-var file_coord_v1_approvals_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_coord_v1_approvals_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_coord_v1_approvals_proto_goTypes = []any{
-	(*Approval)(nil),                // 0: coord.v1.Approval
-	(*RequestApprovalRequest)(nil),  // 1: coord.v1.RequestApprovalRequest
-	(*RequestApprovalResponse)(nil), // 2: coord.v1.RequestApprovalResponse
-	(*DecideApprovalRequest)(nil),   // 3: coord.v1.DecideApprovalRequest
-	(*DecideApprovalResponse)(nil),  // 4: coord.v1.DecideApprovalResponse
-	(*GetApprovalRequest)(nil),      // 5: coord.v1.GetApprovalRequest
-	(*GetApprovalResponse)(nil),     // 6: coord.v1.GetApprovalResponse
-	(*ListApprovalsRequest)(nil),    // 7: coord.v1.ListApprovalsRequest
-	(*ListApprovalsResponse)(nil),   // 8: coord.v1.ListApprovalsResponse
-	(*WatchAlertsRequest)(nil),      // 9: coord.v1.WatchAlertsRequest
-	(*WatchAlertsResponse)(nil),     // 10: coord.v1.WatchAlertsResponse
-	(*Alert)(nil),                   // 11: coord.v1.Alert
-	(*Caller)(nil),                  // 12: coord.v1.Caller
+	(*Approval)(nil),                  // 0: coord.v1.Approval
+	(*RequestApprovalRequest)(nil),    // 1: coord.v1.RequestApprovalRequest
+	(*RequestApprovalResponse)(nil),   // 2: coord.v1.RequestApprovalResponse
+	(*DecideApprovalRequest)(nil),     // 3: coord.v1.DecideApprovalRequest
+	(*DecideApprovalResponse)(nil),    // 4: coord.v1.DecideApprovalResponse
+	(*GetApprovalRequest)(nil),        // 5: coord.v1.GetApprovalRequest
+	(*GetApprovalResponse)(nil),       // 6: coord.v1.GetApprovalResponse
+	(*ListApprovalsRequest)(nil),      // 7: coord.v1.ListApprovalsRequest
+	(*ListApprovalsResponse)(nil),     // 8: coord.v1.ListApprovalsResponse
+	(*WithdrawApprovalsRequest)(nil),  // 9: coord.v1.WithdrawApprovalsRequest
+	(*WithdrawApprovalsResponse)(nil), // 10: coord.v1.WithdrawApprovalsResponse
+	(*WatchAlertsRequest)(nil),        // 11: coord.v1.WatchAlertsRequest
+	(*WatchAlertsResponse)(nil),       // 12: coord.v1.WatchAlertsResponse
+	(*Alert)(nil),                     // 13: coord.v1.Alert
+	(*Caller)(nil),                    // 14: coord.v1.Caller
 }
 var file_coord_v1_approvals_proto_depIdxs = []int32{
-	12, // 0: coord.v1.RequestApprovalRequest.caller:type_name -> coord.v1.Caller
+	14, // 0: coord.v1.RequestApprovalRequest.caller:type_name -> coord.v1.Caller
 	0,  // 1: coord.v1.RequestApprovalResponse.approval:type_name -> coord.v1.Approval
-	12, // 2: coord.v1.DecideApprovalRequest.caller:type_name -> coord.v1.Caller
+	14, // 2: coord.v1.DecideApprovalRequest.caller:type_name -> coord.v1.Caller
 	0,  // 3: coord.v1.DecideApprovalResponse.approval:type_name -> coord.v1.Approval
 	0,  // 4: coord.v1.GetApprovalResponse.approval:type_name -> coord.v1.Approval
 	0,  // 5: coord.v1.ListApprovalsResponse.approvals:type_name -> coord.v1.Approval
-	11, // 6: coord.v1.WatchAlertsResponse.alerts:type_name -> coord.v1.Alert
-	1,  // 7: coord.v1.ApprovalService.RequestApproval:input_type -> coord.v1.RequestApprovalRequest
-	3,  // 8: coord.v1.ApprovalService.DecideApproval:input_type -> coord.v1.DecideApprovalRequest
-	5,  // 9: coord.v1.ApprovalService.GetApproval:input_type -> coord.v1.GetApprovalRequest
-	7,  // 10: coord.v1.ApprovalService.ListApprovals:input_type -> coord.v1.ListApprovalsRequest
-	9,  // 11: coord.v1.ApprovalService.WatchAlerts:input_type -> coord.v1.WatchAlertsRequest
-	2,  // 12: coord.v1.ApprovalService.RequestApproval:output_type -> coord.v1.RequestApprovalResponse
-	4,  // 13: coord.v1.ApprovalService.DecideApproval:output_type -> coord.v1.DecideApprovalResponse
-	6,  // 14: coord.v1.ApprovalService.GetApproval:output_type -> coord.v1.GetApprovalResponse
-	8,  // 15: coord.v1.ApprovalService.ListApprovals:output_type -> coord.v1.ListApprovalsResponse
-	10, // 16: coord.v1.ApprovalService.WatchAlerts:output_type -> coord.v1.WatchAlertsResponse
-	12, // [12:17] is the sub-list for method output_type
-	7,  // [7:12] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	14, // 6: coord.v1.WithdrawApprovalsRequest.caller:type_name -> coord.v1.Caller
+	13, // 7: coord.v1.WatchAlertsResponse.alerts:type_name -> coord.v1.Alert
+	1,  // 8: coord.v1.ApprovalService.RequestApproval:input_type -> coord.v1.RequestApprovalRequest
+	3,  // 9: coord.v1.ApprovalService.DecideApproval:input_type -> coord.v1.DecideApprovalRequest
+	5,  // 10: coord.v1.ApprovalService.GetApproval:input_type -> coord.v1.GetApprovalRequest
+	7,  // 11: coord.v1.ApprovalService.ListApprovals:input_type -> coord.v1.ListApprovalsRequest
+	11, // 12: coord.v1.ApprovalService.WatchAlerts:input_type -> coord.v1.WatchAlertsRequest
+	9,  // 13: coord.v1.ApprovalService.WithdrawApprovals:input_type -> coord.v1.WithdrawApprovalsRequest
+	2,  // 14: coord.v1.ApprovalService.RequestApproval:output_type -> coord.v1.RequestApprovalResponse
+	4,  // 15: coord.v1.ApprovalService.DecideApproval:output_type -> coord.v1.DecideApprovalResponse
+	6,  // 16: coord.v1.ApprovalService.GetApproval:output_type -> coord.v1.GetApprovalResponse
+	8,  // 17: coord.v1.ApprovalService.ListApprovals:output_type -> coord.v1.ListApprovalsResponse
+	12, // 18: coord.v1.ApprovalService.WatchAlerts:output_type -> coord.v1.WatchAlertsResponse
+	10, // 19: coord.v1.ApprovalService.WithdrawApprovals:output_type -> coord.v1.WithdrawApprovalsResponse
+	14, // [14:20] is the sub-list for method output_type
+	8,  // [8:14] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_approvals_proto_init() }
@@ -993,7 +1094,7 @@ func file_coord_v1_approvals_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_approvals_proto_rawDesc), len(file_coord_v1_approvals_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -34,6 +34,7 @@ type DRPCApprovalServiceClient interface {
 	GetApproval(ctx context.Context, in *GetApprovalRequest) (*GetApprovalResponse, error)
 	ListApprovals(ctx context.Context, in *ListApprovalsRequest) (*ListApprovalsResponse, error)
 	WatchAlerts(ctx context.Context, in *WatchAlertsRequest) (DRPCApprovalService_WatchAlertsClient, error)
+	WithdrawApprovals(ctx context.Context, in *WithdrawApprovalsRequest) (*WithdrawApprovalsResponse, error)
 }
 
 type drpcApprovalServiceClient struct {
@@ -122,12 +123,22 @@ func (x *drpcApprovalService_WatchAlertsClient) RecvMsg(m *WatchAlertsResponse) 
 	return x.MsgRecv(m, drpcEncoding_File_coord_v1_approvals_proto{})
 }
 
+func (c *drpcApprovalServiceClient) WithdrawApprovals(ctx context.Context, in *WithdrawApprovalsRequest) (*WithdrawApprovalsResponse, error) {
+	out := new(WithdrawApprovalsResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.ApprovalService/WithdrawApprovals", drpcEncoding_File_coord_v1_approvals_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 type DRPCApprovalServiceServer interface {
 	RequestApproval(context.Context, *RequestApprovalRequest) (*RequestApprovalResponse, error)
 	DecideApproval(context.Context, *DecideApprovalRequest) (*DecideApprovalResponse, error)
 	GetApproval(context.Context, *GetApprovalRequest) (*GetApprovalResponse, error)
 	ListApprovals(context.Context, *ListApprovalsRequest) (*ListApprovalsResponse, error)
 	WatchAlerts(*WatchAlertsRequest, DRPCApprovalService_WatchAlertsStream) error
+	WithdrawApprovals(context.Context, *WithdrawApprovalsRequest) (*WithdrawApprovalsResponse, error)
 }
 
 type DRPCApprovalServiceUnimplementedServer struct{}
@@ -152,9 +163,13 @@ func (s *DRPCApprovalServiceUnimplementedServer) WatchAlerts(*WatchAlertsRequest
 	return drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCApprovalServiceUnimplementedServer) WithdrawApprovals(context.Context, *WithdrawApprovalsRequest) (*WithdrawApprovalsResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 type DRPCApprovalServiceDescription struct{}
 
-func (DRPCApprovalServiceDescription) NumMethods() int { return 5 }
+func (DRPCApprovalServiceDescription) NumMethods() int { return 6 }
 
 func (DRPCApprovalServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -203,6 +218,15 @@ func (DRPCApprovalServiceDescription) Method(n int) (string, drpc.Encoding, drpc
 						&drpcApprovalService_WatchAlertsStream{in2.(drpc.Stream)},
 					)
 			}, DRPCApprovalServiceServer.WatchAlerts, true
+	case 5:
+		return "/coord.v1.ApprovalService/WithdrawApprovals", drpcEncoding_File_coord_v1_approvals_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCApprovalServiceServer).
+					WithdrawApprovals(
+						ctx,
+						in1.(*WithdrawApprovalsRequest),
+					)
+			}, DRPCApprovalServiceServer.WithdrawApprovals, true
 	default:
 		return "", nil, nil, nil, false
 	}
@@ -307,4 +331,24 @@ func (x *drpcApprovalService_WatchAlertsStream) GetStream() drpc.Stream {
 
 func (x *drpcApprovalService_WatchAlertsStream) Send(m *WatchAlertsResponse) error {
 	return x.MsgSend(m, drpcEncoding_File_coord_v1_approvals_proto{})
+}
+
+type DRPCApprovalService_WithdrawApprovalsStream interface {
+	drpc.Stream
+	SendAndClose(*WithdrawApprovalsResponse) error
+}
+
+type drpcApprovalService_WithdrawApprovalsStream struct {
+	drpc.Stream
+}
+
+func (x *drpcApprovalService_WithdrawApprovalsStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcApprovalService_WithdrawApprovalsStream) SendAndClose(m *WithdrawApprovalsResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_approvals_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
 }

@@ -140,6 +140,172 @@ func (*ReportIncidentResponse) Descriptor() ([]byte, []int) {
 	return file_coord_v1_incidents_proto_rawDescGZIP(), []int{1}
 }
 
+// Trouble is what keeps an agent of a fleet from working, as its own machine sees it.
+type Trouble struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Kind is "waiting" (for a person at its pane), "held" (its task cannot be handed over),
+	// "budget", "stopped" or "failed".
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Text says on one line what is the matter.
+	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// Since is when a trouble of this kind began.
+	Since int64 `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	// Fleet_name is the agent's name in fleet commands, which a rename does not change.
+	FleetName     string `protobuf:"bytes,4,opt,name=fleet_name,json=fleetName,proto3" json:"fleet_name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trouble) Reset() {
+	*x = Trouble{}
+	mi := &file_coord_v1_incidents_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trouble) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trouble) ProtoMessage() {}
+
+func (x *Trouble) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_incidents_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trouble.ProtoReflect.Descriptor instead.
+func (*Trouble) Descriptor() ([]byte, []int) {
+	return file_coord_v1_incidents_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Trouble) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Trouble) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Trouble) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+func (x *Trouble) GetFleetName() string {
+	if x != nil {
+		return x.FleetName
+	}
+	return ""
+}
+
+// Internal: ReportTroubleRequest can be repeated.
+type ReportTroubleRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Caller has the agent's id, and no origin.
+	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// Trouble left out says that there is none. The bus sets its since.
+	Trouble       *Trouble `protobuf:"bytes,2,opt,name=trouble,proto3" json:"trouble,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportTroubleRequest) Reset() {
+	*x = ReportTroubleRequest{}
+	mi := &file_coord_v1_incidents_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportTroubleRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportTroubleRequest) ProtoMessage() {}
+
+func (x *ReportTroubleRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_incidents_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportTroubleRequest.ProtoReflect.Descriptor instead.
+func (*ReportTroubleRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_incidents_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ReportTroubleRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *ReportTroubleRequest) GetTrouble() *Trouble {
+	if x != nil {
+		return x.Trouble
+	}
+	return nil
+}
+
+// Internal: ReportTroubleResponse is empty.
+type ReportTroubleResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportTroubleResponse) Reset() {
+	*x = ReportTroubleResponse{}
+	mi := &file_coord_v1_incidents_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportTroubleResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportTroubleResponse) ProtoMessage() {}
+
+func (x *ReportTroubleResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_incidents_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportTroubleResponse.ProtoReflect.Descriptor instead.
+func (*ReportTroubleResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_incidents_proto_rawDescGZIP(), []int{4}
+}
+
 var File_coord_v1_incidents_proto protoreflect.FileDescriptor
 
 const file_coord_v1_incidents_proto_rawDesc = "" +
@@ -151,9 +317,20 @@ const file_coord_v1_incidents_proto_rawDesc = "" +
 	"\x06detail\x18\x03 \x01(\tR\x06detail\x12\x14\n" +
 	"\x05alert\x18\x04 \x01(\tR\x05alert\x12\x14\n" +
 	"\x05login\x18\x05 \x01(\tR\x05login\"\x18\n" +
-	"\x16ReportIncidentResponse2f\n" +
+	"\x16ReportIncidentResponse\"f\n" +
+	"\aTrouble\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x12\x14\n" +
+	"\x05since\x18\x03 \x01(\x03R\x05since\x12\x1d\n" +
+	"\n" +
+	"fleet_name\x18\x04 \x01(\tR\tfleetName\"m\n" +
+	"\x14ReportTroubleRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12+\n" +
+	"\atrouble\x18\x02 \x01(\v2\x11.coord.v1.TroubleR\atrouble\"\x17\n" +
+	"\x15ReportTroubleResponse2\xb8\x01\n" +
 	"\x0fIncidentService\x12S\n" +
-	"\x0eReportIncident\x12\x1f.coord.v1.ReportIncidentRequest\x1a .coord.v1.ReportIncidentResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
+	"\x0eReportIncident\x12\x1f.coord.v1.ReportIncidentRequest\x1a .coord.v1.ReportIncidentResponse\x12P\n" +
+	"\rReportTrouble\x12\x1e.coord.v1.ReportTroubleRequest\x1a\x1f.coord.v1.ReportTroubleResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
 	file_coord_v1_incidents_proto_rawDescOnce sync.Once
@@ -167,21 +344,28 @@ func file_coord_v1_incidents_proto_rawDescGZIP() []byte {
 	return file_coord_v1_incidents_proto_rawDescData
 }
 
-var file_coord_v1_incidents_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_coord_v1_incidents_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_coord_v1_incidents_proto_goTypes = []any{
 	(*ReportIncidentRequest)(nil),  // 0: coord.v1.ReportIncidentRequest
 	(*ReportIncidentResponse)(nil), // 1: coord.v1.ReportIncidentResponse
-	(*Caller)(nil),                 // 2: coord.v1.Caller
+	(*Trouble)(nil),                // 2: coord.v1.Trouble
+	(*ReportTroubleRequest)(nil),   // 3: coord.v1.ReportTroubleRequest
+	(*ReportTroubleResponse)(nil),  // 4: coord.v1.ReportTroubleResponse
+	(*Caller)(nil),                 // 5: coord.v1.Caller
 }
 var file_coord_v1_incidents_proto_depIdxs = []int32{
-	2, // 0: coord.v1.ReportIncidentRequest.caller:type_name -> coord.v1.Caller
-	0, // 1: coord.v1.IncidentService.ReportIncident:input_type -> coord.v1.ReportIncidentRequest
-	1, // 2: coord.v1.IncidentService.ReportIncident:output_type -> coord.v1.ReportIncidentResponse
-	2, // [2:3] is the sub-list for method output_type
-	1, // [1:2] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	5, // 0: coord.v1.ReportIncidentRequest.caller:type_name -> coord.v1.Caller
+	5, // 1: coord.v1.ReportTroubleRequest.caller:type_name -> coord.v1.Caller
+	2, // 2: coord.v1.ReportTroubleRequest.trouble:type_name -> coord.v1.Trouble
+	0, // 3: coord.v1.IncidentService.ReportIncident:input_type -> coord.v1.ReportIncidentRequest
+	3, // 4: coord.v1.IncidentService.ReportTrouble:input_type -> coord.v1.ReportTroubleRequest
+	1, // 5: coord.v1.IncidentService.ReportIncident:output_type -> coord.v1.ReportIncidentResponse
+	4, // 6: coord.v1.IncidentService.ReportTrouble:output_type -> coord.v1.ReportTroubleResponse
+	5, // [5:7] is the sub-list for method output_type
+	3, // [3:5] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_incidents_proto_init() }
@@ -196,7 +380,7 @@ func file_coord_v1_incidents_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_incidents_proto_rawDesc), len(file_coord_v1_incidents_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -30,6 +30,7 @@ type DRPCIncidentServiceClient interface {
 	DRPCConn() drpc.Conn
 
 	ReportIncident(ctx context.Context, in *ReportIncidentRequest) (*ReportIncidentResponse, error)
+	ReportTrouble(ctx context.Context, in *ReportTroubleRequest) (*ReportTroubleResponse, error)
 }
 
 type drpcIncidentServiceClient struct {
@@ -51,8 +52,18 @@ func (c *drpcIncidentServiceClient) ReportIncident(ctx context.Context, in *Repo
 	return out, nil
 }
 
+func (c *drpcIncidentServiceClient) ReportTrouble(ctx context.Context, in *ReportTroubleRequest) (*ReportTroubleResponse, error) {
+	out := new(ReportTroubleResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.IncidentService/ReportTrouble", drpcEncoding_File_coord_v1_incidents_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 type DRPCIncidentServiceServer interface {
 	ReportIncident(context.Context, *ReportIncidentRequest) (*ReportIncidentResponse, error)
+	ReportTrouble(context.Context, *ReportTroubleRequest) (*ReportTroubleResponse, error)
 }
 
 type DRPCIncidentServiceUnimplementedServer struct{}
@@ -61,9 +72,13 @@ func (s *DRPCIncidentServiceUnimplementedServer) ReportIncident(context.Context,
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCIncidentServiceUnimplementedServer) ReportTrouble(context.Context, *ReportTroubleRequest) (*ReportTroubleResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 type DRPCIncidentServiceDescription struct{}
 
-func (DRPCIncidentServiceDescription) NumMethods() int { return 1 }
+func (DRPCIncidentServiceDescription) NumMethods() int { return 2 }
 
 func (DRPCIncidentServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -76,6 +91,15 @@ func (DRPCIncidentServiceDescription) Method(n int) (string, drpc.Encoding, drpc
 						in1.(*ReportIncidentRequest),
 					)
 			}, DRPCIncidentServiceServer.ReportIncident, true
+	case 1:
+		return "/coord.v1.IncidentService/ReportTrouble", drpcEncoding_File_coord_v1_incidents_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCIncidentServiceServer).
+					ReportTrouble(
+						ctx,
+						in1.(*ReportTroubleRequest),
+					)
+			}, DRPCIncidentServiceServer.ReportTrouble, true
 	default:
 		return "", nil, nil, nil, false
 	}
@@ -99,6 +123,26 @@ func (x *drpcIncidentService_ReportIncidentStream) GetStream() drpc.Stream {
 }
 
 func (x *drpcIncidentService_ReportIncidentStream) SendAndClose(m *ReportIncidentResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_incidents_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCIncidentService_ReportTroubleStream interface {
+	drpc.Stream
+	SendAndClose(*ReportTroubleResponse) error
+}
+
+type drpcIncidentService_ReportTroubleStream struct {
+	drpc.Stream
+}
+
+func (x *drpcIncidentService_ReportTroubleStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcIncidentService_ReportTroubleStream) SendAndClose(m *ReportTroubleResponse) error {
 	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_incidents_proto{}); err != nil {
 		return err
 	}

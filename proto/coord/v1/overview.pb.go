@@ -48,7 +48,11 @@ type Overview struct {
 	// Conflicts are those that this machine's daemon has found between worktrees, or with their target.
 	Conflicts []*MergeConflict `protobuf:"bytes,11,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
 	// Unlanded is the work of the latest 1000 completed tasks that have not landed, oldest first.
-	Unlanded      []*UnlandedWork `protobuf:"bytes,12,rep,name=unlanded,proto3" json:"unlanded,omitempty"`
+	Unlanded []*UnlandedWork `protobuf:"bytes,12,rep,name=unlanded,proto3" json:"unlanded,omitempty"`
+	// Alert_failure says why the latest alert on this machine was not delivered, if it was not.
+	AlertFailure string `protobuf:"bytes,13,opt,name=alert_failure,json=alertFailure,proto3" json:"alert_failure,omitempty"`
+	// Digest is what has happened since a time. It is left out unless one is asked for.
+	Digest        *Digest `protobuf:"bytes,14,opt,name=digest,proto3" json:"digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -167,6 +171,245 @@ func (x *Overview) GetUnlanded() []*UnlandedWork {
 	return nil
 }
 
+func (x *Overview) GetAlertFailure() string {
+	if x != nil {
+		return x.AlertFailure
+	}
+	return ""
+}
+
+func (x *Overview) GetDigest() *Digest {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+// Digest is what has happened in a while. Each list is oldest first.
+type Digest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Since is when that while began.
+	Since int64 `protobuf:"varint,1,opt,name=since,proto3" json:"since,omitempty"`
+	// Finished are the tasks that have completed, whether or not they have landed. A follow-up is not among them.
+	Finished []*DigestEntry `protobuf:"bytes,2,rep,name=finished,proto3" json:"finished,omitempty"`
+	// Landed has an entry for each commit, which is its text.
+	Landed []*DigestEntry `protobuf:"bytes,3,rep,name=landed,proto3" json:"landed,omitempty"`
+	// Sent_back has an entry for each time that work could not land.
+	SentBack []*DigestEntry `protobuf:"bytes,4,rep,name=sent_back,json=sentBack,proto3" json:"sent_back,omitempty"`
+	// Failed are the tasks that have failed or were canceled, and have not been retried.
+	Failed []*DigestEntry `protobuf:"bytes,5,rep,name=failed,proto3" json:"failed,omitempty"`
+	// Limited has an entry for each agent that has met an error of its model's API, or a budget.
+	Limited []*DigestEntry `protobuf:"bytes,6,rep,name=limited,proto3" json:"limited,omitempty"`
+	// Crashed has an entry for each agent whose editor has crashed.
+	Crashed []*DigestEntry `protobuf:"bytes,7,rep,name=crashed,proto3" json:"crashed,omitempty"`
+	// Handed_over has an entry for each agent that another editor has taken over.
+	HandedOver []*DigestEntry `protobuf:"bytes,8,rep,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
+	// Spent is the usage by agent.
+	Spent []*UsageRow `protobuf:"bytes,9,rep,name=spent,proto3" json:"spent,omitempty"`
+	// Warnings say why that may be too low.
+	Warnings      []string `protobuf:"bytes,10,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Digest) Reset() {
+	*x = Digest{}
+	mi := &file_coord_v1_overview_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Digest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Digest) ProtoMessage() {}
+
+func (x *Digest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_overview_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Digest.ProtoReflect.Descriptor instead.
+func (*Digest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_overview_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Digest) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+func (x *Digest) GetFinished() []*DigestEntry {
+	if x != nil {
+		return x.Finished
+	}
+	return nil
+}
+
+func (x *Digest) GetLanded() []*DigestEntry {
+	if x != nil {
+		return x.Landed
+	}
+	return nil
+}
+
+func (x *Digest) GetSentBack() []*DigestEntry {
+	if x != nil {
+		return x.SentBack
+	}
+	return nil
+}
+
+func (x *Digest) GetFailed() []*DigestEntry {
+	if x != nil {
+		return x.Failed
+	}
+	return nil
+}
+
+func (x *Digest) GetLimited() []*DigestEntry {
+	if x != nil {
+		return x.Limited
+	}
+	return nil
+}
+
+func (x *Digest) GetCrashed() []*DigestEntry {
+	if x != nil {
+		return x.Crashed
+	}
+	return nil
+}
+
+func (x *Digest) GetHandedOver() []*DigestEntry {
+	if x != nil {
+		return x.HandedOver
+	}
+	return nil
+}
+
+func (x *Digest) GetSpent() []*UsageRow {
+	if x != nil {
+		return x.Spent
+	}
+	return nil
+}
+
+func (x *Digest) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+// DigestEntry is what has happened to one task, or to one agent.
+type DigestEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Agent is the task's holder, if this is about a task.
+	Agent string `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Task_id and title are empty if it is about an agent.
+	TaskId string `protobuf:"bytes,2,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	Title  string `protobuf:"bytes,3,opt,name=title,proto3" json:"title,omitempty"`
+	// Text is the note or the cause, and at the time, of its latest occurrence.
+	Text string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	At   int64  `protobuf:"varint,5,opt,name=at,proto3" json:"at,omitempty"`
+	// Count is how often it has happened.
+	Count int32 `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
+	// Command is the one with which to go on.
+	Command       string `protobuf:"bytes,7,opt,name=command,proto3" json:"command,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DigestEntry) Reset() {
+	*x = DigestEntry{}
+	mi := &file_coord_v1_overview_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DigestEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DigestEntry) ProtoMessage() {}
+
+func (x *DigestEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_overview_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DigestEntry.ProtoReflect.Descriptor instead.
+func (*DigestEntry) Descriptor() ([]byte, []int) {
+	return file_coord_v1_overview_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *DigestEntry) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *DigestEntry) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *DigestEntry) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *DigestEntry) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *DigestEntry) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
+func (x *DigestEntry) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *DigestEntry) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
 // UnlandedWork is the work of a completed task, on the way to its target.
 type UnlandedWork struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -189,7 +432,7 @@ type UnlandedWork struct {
 
 func (x *UnlandedWork) Reset() {
 	*x = UnlandedWork{}
-	mi := &file_coord_v1_overview_proto_msgTypes[1]
+	mi := &file_coord_v1_overview_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -201,7 +444,7 @@ func (x *UnlandedWork) String() string {
 func (*UnlandedWork) ProtoMessage() {}
 
 func (x *UnlandedWork) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_overview_proto_msgTypes[1]
+	mi := &file_coord_v1_overview_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -214,7 +457,7 @@ func (x *UnlandedWork) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnlandedWork.ProtoReflect.Descriptor instead.
 func (*UnlandedWork) Descriptor() ([]byte, []int) {
-	return file_coord_v1_overview_proto_rawDescGZIP(), []int{1}
+	return file_coord_v1_overview_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *UnlandedWork) GetTaskId() string {
@@ -269,24 +512,27 @@ func (x *UnlandedWork) GetSince() int64 {
 // Concern is something that will not move on by itself.
 type Concern struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Kind is "waiting", "check", "landing", "blocked", "stalled", "held", "stale" or "ready".
+	// Kind is "failed", "stopped", "waiting", "limited", "budget", "check", "landing", "blocked",
+	// "unclaimed", "stalled", "held", "stale" or "ready".
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Agent is empty for a task that nobody holds.
 	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
-	// Task_id is set for the kinds "check", "landing", "blocked" and "stalled". For "ready", which
-	// stands for all work that is ready to land, it is the oldest.
+	// Task_id is set for the kinds "check", "landing", "blocked", "unclaimed" and "stalled". For "ready",
+	// which stands for all work that is ready to land, it is the oldest.
 	TaskId string `protobuf:"bytes,3,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
 	// Text says what is the matter.
 	Text string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
 	// Since is when it began, or 0 if that is not known.
-	Since         int64 `protobuf:"varint,5,opt,name=since,proto3" json:"since,omitempty"`
+	Since int64 `protobuf:"varint,5,opt,name=since,proto3" json:"since,omitempty"`
+	// Command is the one with which to go on, if there is one.
+	Command       string `protobuf:"bytes,6,opt,name=command,proto3" json:"command,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Concern) Reset() {
 	*x = Concern{}
-	mi := &file_coord_v1_overview_proto_msgTypes[2]
+	mi := &file_coord_v1_overview_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -298,7 +544,7 @@ func (x *Concern) String() string {
 func (*Concern) ProtoMessage() {}
 
 func (x *Concern) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_overview_proto_msgTypes[2]
+	mi := &file_coord_v1_overview_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -311,7 +557,7 @@ func (x *Concern) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Concern.ProtoReflect.Descriptor instead.
 func (*Concern) Descriptor() ([]byte, []int) {
-	return file_coord_v1_overview_proto_rawDescGZIP(), []int{2}
+	return file_coord_v1_overview_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Concern) GetKind() string {
@@ -349,6 +595,13 @@ func (x *Concern) GetSince() int64 {
 	return 0
 }
 
+func (x *Concern) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
 // AgentWork is an agent with what it holds.
 type AgentWork struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -364,7 +617,7 @@ type AgentWork struct {
 
 func (x *AgentWork) Reset() {
 	*x = AgentWork{}
-	mi := &file_coord_v1_overview_proto_msgTypes[3]
+	mi := &file_coord_v1_overview_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -376,7 +629,7 @@ func (x *AgentWork) String() string {
 func (*AgentWork) ProtoMessage() {}
 
 func (x *AgentWork) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_overview_proto_msgTypes[3]
+	mi := &file_coord_v1_overview_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -389,7 +642,7 @@ func (x *AgentWork) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentWork.ProtoReflect.Descriptor instead.
 func (*AgentWork) Descriptor() ([]byte, []int) {
-	return file_coord_v1_overview_proto_rawDescGZIP(), []int{3}
+	return file_coord_v1_overview_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AgentWork) GetAgent() *Agent {
@@ -417,7 +670,7 @@ var File_coord_v1_overview_proto protoreflect.FileDescriptor
 
 const file_coord_v1_overview_proto_rawDesc = "" +
 	"\n" +
-	"\x17coord/v1/overview.proto\x12\bcoord.v1\x1a\x15coord/v1/agents.proto\x1a\x18coord/v1/approvals.proto\x1a\x18coord/v1/conflicts.proto\x1a\x18coord/v1/messaging.proto\x1a\x14coord/v1/stale.proto\x1a\x14coord/v1/tasks.proto\"\xc7\x04\n" +
+	"\x17coord/v1/overview.proto\x12\bcoord.v1\x1a\x15coord/v1/agents.proto\x1a\x18coord/v1/approvals.proto\x1a\x18coord/v1/conflicts.proto\x1a\x18coord/v1/messaging.proto\x1a\x14coord/v1/stale.proto\x1a\x14coord/v1/tasks.proto\x1a\x14coord/v1/usage.proto\"\x96\x05\n" +
 	"\bOverview\x12\x10\n" +
 	"\x03bus\x18\x01 \x01(\tR\x03bus\x12\x1b\n" +
 	"\tpaused_by\x18\x02 \x01(\tR\bpausedBy\x120\n" +
@@ -432,10 +685,33 @@ const file_coord_v1_overview_proto_rawDesc = "" +
 	"\x0eomitted_agents\x18\n" +
 	" \x01(\x03R\romittedAgents\x125\n" +
 	"\tconflicts\x18\v \x03(\v2\x17.coord.v1.MergeConflictR\tconflicts\x122\n" +
-	"\bunlanded\x18\f \x03(\v2\x16.coord.v1.UnlandedWorkR\bunlanded\x1a<\n" +
+	"\bunlanded\x18\f \x03(\v2\x16.coord.v1.UnlandedWorkR\bunlanded\x12#\n" +
+	"\ralert_failure\x18\r \x01(\tR\falertFailure\x12(\n" +
+	"\x06digest\x18\x0e \x01(\v2\x10.coord.v1.DigestR\x06digest\x1a<\n" +
 	"\x0eOpenTasksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xb4\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xc3\x03\n" +
+	"\x06Digest\x12\x14\n" +
+	"\x05since\x18\x01 \x01(\x03R\x05since\x121\n" +
+	"\bfinished\x18\x02 \x03(\v2\x15.coord.v1.DigestEntryR\bfinished\x12-\n" +
+	"\x06landed\x18\x03 \x03(\v2\x15.coord.v1.DigestEntryR\x06landed\x122\n" +
+	"\tsent_back\x18\x04 \x03(\v2\x15.coord.v1.DigestEntryR\bsentBack\x12-\n" +
+	"\x06failed\x18\x05 \x03(\v2\x15.coord.v1.DigestEntryR\x06failed\x12/\n" +
+	"\alimited\x18\x06 \x03(\v2\x15.coord.v1.DigestEntryR\alimited\x12/\n" +
+	"\acrashed\x18\a \x03(\v2\x15.coord.v1.DigestEntryR\acrashed\x126\n" +
+	"\vhanded_over\x18\b \x03(\v2\x15.coord.v1.DigestEntryR\n" +
+	"handedOver\x12(\n" +
+	"\x05spent\x18\t \x03(\v2\x12.coord.v1.UsageRowR\x05spent\x12\x1a\n" +
+	"\bwarnings\x18\n" +
+	" \x03(\tR\bwarnings\"\xa6\x01\n" +
+	"\vDigestEntry\x12\x14\n" +
+	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x17\n" +
+	"\atask_id\x18\x02 \x01(\tR\x06taskId\x12\x14\n" +
+	"\x05title\x18\x03 \x01(\tR\x05title\x12\x12\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\x12\x0e\n" +
+	"\x02at\x18\x05 \x01(\x03R\x02at\x12\x14\n" +
+	"\x05count\x18\x06 \x01(\x05R\x05count\x12\x18\n" +
+	"\acommand\x18\a \x01(\tR\acommand\"\xb4\x01\n" +
 	"\fUnlandedWork\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x14\n" +
@@ -443,13 +719,14 @@ const file_coord_v1_overview_proto_rawDesc = "" +
 	"\x05state\x18\x04 \x01(\tR\x05state\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x1b\n" +
 	"\tfollow_up\x18\x06 \x01(\tR\bfollowUp\x12\x14\n" +
-	"\x05since\x18\a \x01(\x03R\x05since\"v\n" +
+	"\x05since\x18\a \x01(\x03R\x05since\"\x90\x01\n" +
 	"\aConcern\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x17\n" +
 	"\atask_id\x18\x03 \x01(\tR\x06taskId\x12\x12\n" +
 	"\x04text\x18\x04 \x01(\tR\x04text\x12\x14\n" +
-	"\x05since\x18\x05 \x01(\x03R\x05since\"t\n" +
+	"\x05since\x18\x05 \x01(\x03R\x05since\x12\x18\n" +
+	"\acommand\x18\x06 \x01(\tR\acommand\"t\n" +
 	"\tAgentWork\x12%\n" +
 	"\x05agent\x18\x01 \x01(\v2\x0f.coord.v1.AgentR\x05agent\x12$\n" +
 	"\x05tasks\x18\x02 \x03(\v2\x0e.coord.v1.TaskR\x05tasks\x12\x1a\n" +
@@ -467,36 +744,48 @@ func file_coord_v1_overview_proto_rawDescGZIP() []byte {
 	return file_coord_v1_overview_proto_rawDescData
 }
 
-var file_coord_v1_overview_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_coord_v1_overview_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_coord_v1_overview_proto_goTypes = []any{
 	(*Overview)(nil),      // 0: coord.v1.Overview
-	(*UnlandedWork)(nil),  // 1: coord.v1.UnlandedWork
-	(*Concern)(nil),       // 2: coord.v1.Concern
-	(*AgentWork)(nil),     // 3: coord.v1.AgentWork
-	nil,                   // 4: coord.v1.Overview.OpenTasksEntry
-	(*Approval)(nil),      // 5: coord.v1.Approval
-	(*Message)(nil),       // 6: coord.v1.Message
-	(*Drift)(nil),         // 7: coord.v1.Drift
-	(*MergeConflict)(nil), // 8: coord.v1.MergeConflict
-	(*Agent)(nil),         // 9: coord.v1.Agent
-	(*Task)(nil),          // 10: coord.v1.Task
+	(*Digest)(nil),        // 1: coord.v1.Digest
+	(*DigestEntry)(nil),   // 2: coord.v1.DigestEntry
+	(*UnlandedWork)(nil),  // 3: coord.v1.UnlandedWork
+	(*Concern)(nil),       // 4: coord.v1.Concern
+	(*AgentWork)(nil),     // 5: coord.v1.AgentWork
+	nil,                   // 6: coord.v1.Overview.OpenTasksEntry
+	(*Approval)(nil),      // 7: coord.v1.Approval
+	(*Message)(nil),       // 8: coord.v1.Message
+	(*Drift)(nil),         // 9: coord.v1.Drift
+	(*MergeConflict)(nil), // 10: coord.v1.MergeConflict
+	(*UsageRow)(nil),      // 11: coord.v1.UsageRow
+	(*Agent)(nil),         // 12: coord.v1.Agent
+	(*Task)(nil),          // 13: coord.v1.Task
 }
 var file_coord_v1_overview_proto_depIdxs = []int32{
-	5,  // 0: coord.v1.Overview.approvals:type_name -> coord.v1.Approval
-	2,  // 1: coord.v1.Overview.concerns:type_name -> coord.v1.Concern
-	6,  // 2: coord.v1.Overview.mail:type_name -> coord.v1.Message
-	3,  // 3: coord.v1.Overview.agents:type_name -> coord.v1.AgentWork
-	4,  // 4: coord.v1.Overview.open_tasks:type_name -> coord.v1.Overview.OpenTasksEntry
-	7,  // 5: coord.v1.Overview.worktrees:type_name -> coord.v1.Drift
-	8,  // 6: coord.v1.Overview.conflicts:type_name -> coord.v1.MergeConflict
-	1,  // 7: coord.v1.Overview.unlanded:type_name -> coord.v1.UnlandedWork
-	9,  // 8: coord.v1.AgentWork.agent:type_name -> coord.v1.Agent
-	10, // 9: coord.v1.AgentWork.tasks:type_name -> coord.v1.Task
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	7,  // 0: coord.v1.Overview.approvals:type_name -> coord.v1.Approval
+	4,  // 1: coord.v1.Overview.concerns:type_name -> coord.v1.Concern
+	8,  // 2: coord.v1.Overview.mail:type_name -> coord.v1.Message
+	5,  // 3: coord.v1.Overview.agents:type_name -> coord.v1.AgentWork
+	6,  // 4: coord.v1.Overview.open_tasks:type_name -> coord.v1.Overview.OpenTasksEntry
+	9,  // 5: coord.v1.Overview.worktrees:type_name -> coord.v1.Drift
+	10, // 6: coord.v1.Overview.conflicts:type_name -> coord.v1.MergeConflict
+	3,  // 7: coord.v1.Overview.unlanded:type_name -> coord.v1.UnlandedWork
+	1,  // 8: coord.v1.Overview.digest:type_name -> coord.v1.Digest
+	2,  // 9: coord.v1.Digest.finished:type_name -> coord.v1.DigestEntry
+	2,  // 10: coord.v1.Digest.landed:type_name -> coord.v1.DigestEntry
+	2,  // 11: coord.v1.Digest.sent_back:type_name -> coord.v1.DigestEntry
+	2,  // 12: coord.v1.Digest.failed:type_name -> coord.v1.DigestEntry
+	2,  // 13: coord.v1.Digest.limited:type_name -> coord.v1.DigestEntry
+	2,  // 14: coord.v1.Digest.crashed:type_name -> coord.v1.DigestEntry
+	2,  // 15: coord.v1.Digest.handed_over:type_name -> coord.v1.DigestEntry
+	11, // 16: coord.v1.Digest.spent:type_name -> coord.v1.UsageRow
+	12, // 17: coord.v1.AgentWork.agent:type_name -> coord.v1.Agent
+	13, // 18: coord.v1.AgentWork.tasks:type_name -> coord.v1.Task
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_overview_proto_init() }
@@ -510,13 +799,14 @@ func file_coord_v1_overview_proto_init() {
 	file_coord_v1_messaging_proto_init()
 	file_coord_v1_stale_proto_init()
 	file_coord_v1_tasks_proto_init()
+	file_coord_v1_usage_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_overview_proto_rawDesc), len(file_coord_v1_overview_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
