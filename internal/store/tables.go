@@ -109,6 +109,7 @@ var tables = sync.OnceValue(func() map[string]Table {
 		"wakes":            {"internal/bus/wakelimit", bus(FollowAgent)},
 		"transports":       {"internal/bus/roster", live},
 		"baselines":        {"internal/bus/roster", live},
+		"troubles":         {"internal/bus/incidents", live},
 		"replies":          {"internal/bus/identity", bus(AddMissing)},
 		"imported":         {"internal/bus/messaging", bus(AddMissing)},
 

@@ -27,11 +27,12 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"AgentSocket/GetContextSnapshot":  readOnly(),
 		"AgentSocket/ResyncContext":       readOnly(),
 
-		"ApprovalService/RequestApproval": anyAgent("send requests").open(agentTokens),
-		"ApprovalService/DecideApproval":  anyAgent("decide requests").open(agentTokens | page), // but see DecideForPerson
-		"ApprovalService/GetApproval":     readOnly(),
-		"ApprovalService/ListApprovals":   readOnly(),
-		"ApprovalService/WatchAlerts":     readOnly(),
+		"ApprovalService/RequestApproval":   anyAgent("send requests").open(agentTokens),
+		"ApprovalService/DecideApproval":    anyAgent("decide requests").open(agentTokens | page), // but see DecideForPerson
+		"ApprovalService/GetApproval":       readOnly(),
+		"ApprovalService/ListApprovals":     readOnly(),
+		"ApprovalService/WatchAlerts":       readOnly(),
+		"ApprovalService/WithdrawApprovals": personOnly("withdraw requests").unless(byDaemon),
 
 		"ArchiveService/Prune":         anyAgent("prune messages").unless(purgeOrDryRun),
 		"ArchiveService/EraseMessages": personOnly("erase a message"),
@@ -107,6 +108,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"ImportService/ImportMessages": anyAgent("import messages"),
 
 		"IncidentService/ReportIncident": personOnly("record an incident").unless(byDaemon),
+		"IncidentService/ReportTrouble":  personOnly("record a trouble").unless(byDaemon),
 
 		"LandService/Land":          anyAgent("ask to land work"), // but see LandWork
 		"LandService/ListLandings":  whilePaused(),
