@@ -87,7 +87,9 @@ var tables = sync.OnceValue(func() map[string]Table {
 	bus := func(merge MergeRule, masked ...string) TablePolicy {
 		return TablePolicy{Exported: true, OnHub: true, Merge: merge, Masked: masked}
 	}
-	live := TablePolicy{Exported: true, OnHub: true, Merge: FollowAgent, Ephemeral: true}
+	live := func(masked ...string) TablePolicy {
+		return TablePolicy{Exported: true, OnHub: true, Merge: FollowAgent, Ephemeral: true, Masked: masked}
+	}
 	masking := TablePolicy{Exported: true, OnHub: true, Merge: ThreeWay, Secret: []string{"secret"}}
 
 	// These are in a machine's backups, and never on a hub.
@@ -107,9 +109,10 @@ var tables = sync.OnceValue(func() map[string]Table {
 		"sessions":         {"internal/bus/identity", bus(FollowAgent)},
 		"archived_members": {"internal/bus/messaging", bus(FollowAgent)},
 		"wakes":            {"internal/bus/wakelimit", bus(FollowAgent)},
-		"transports":       {"internal/bus/roster", live},
-		"baselines":        {"internal/bus/roster", live},
-		"troubles":         {"internal/bus/incidents", live},
+		"transports":       {"internal/bus/roster", live()},
+		"baselines":        {"internal/bus/roster", live()},
+		"limits":           {"internal/bus/limits", live("detail")},
+		"troubles":         {"internal/bus/incidents", live()},
 		"replies":          {"internal/bus/identity", bus(AddMissing)},
 		"imported":         {"internal/bus/messaging", bus(AddMissing)},
 
