@@ -25,8 +25,9 @@ const (
 	BeforeTool Kind = "before_tool" // A tool is about to run, and can be denied.
 	AfterTool  Kind = "after_tool"  // A tool ran.
 	Waiting    Kind = "waiting"     // A dialog waits for the person.
+	Retrying   Kind = "retrying"    // After a failure the editor waits to try again; with none, it does so now.
 	Stop       Kind = "stop"        // The turn is about to end, and can be kept going.
-	Idle       Kind = "idle"        // The turn is over, as after an interrupt.
+	Idle       Kind = "idle"        // The turn is over, as after an interrupt or a failure.
 	End        Kind = "end"         // The conversation closed.
 )
 

@@ -24,6 +24,7 @@ const (
 	Working = "working"
 	Idle    = "idle"
 	Waiting = "waiting" // It waits for a person.
+	Limited = "limited" // An error of its model's API keeps it from working.
 	Gone    = "gone"
 )
 

@@ -7,6 +7,9 @@ const (
 	// AgentsSQL has a row for each agent.
 	AgentsSQL = `(SELECT id, name, folded, person, provisional, registered_at, left_at FROM agents WHERE ws = $1)`
 
+	// LimitedSQL has a row for each agent in the state [Limited].
+	LimitedSQL = `(SELECT id FROM agents WHERE ws = $1 AND activity = '` + Limited + `')`
+
 	// AliasesSQL has a row for each former name of an agent.
 	AliasesSQL = `(SELECT x.folded AS former_folded, a.folded AS present_folded
 		FROM aliases x JOIN agents a ON a.ws = $1 AND a.id = x.agent_id WHERE x.ws = $1)`

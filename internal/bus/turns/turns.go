@@ -8,6 +8,7 @@ import (
 	"context"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
+	"github.com/agentcoord/coord/internal/bus/limits"
 	"github.com/agentcoord/coord/internal/bus/messaging"
 	"github.com/agentcoord/coord/internal/bus/wakelimit"
 	"github.com/agentcoord/coord/internal/editors"
@@ -20,6 +21,7 @@ type Service struct {
 	ws        *store.Workspace
 	agents    *identity.Registry
 	wakeLimit *wakelimit.Service
+	limits    *limits.Keeper
 	sections  []RecapSection
 }
 
@@ -27,7 +29,7 @@ var _ coordv1.DRPCTurnServiceServer = (*Service)(nil)
 
 // New returns the service of ws. Each section adds a line to an agent's recap.
 func New(ws *store.Workspace, agents *identity.Registry, limit *wakelimit.Service, sections []RecapSection) *Service {
-	return &Service{ws: ws, agents: agents, wakeLimit: limit, sections: sections}
+	return &Service{ws: ws, agents: agents, wakeLimit: limit, limits: limits.New(ws, agents), sections: sections}
 }
 
 // ReportTurn implements [coordv1.DRPCTurnServiceServer].
@@ -62,7 +64,19 @@ func (s *Service) report(tx *store.Tx, req *coordv1.ReportTurnRequest, resp *coo
 		return err
 	}
 
-	state := stateAfter(req, a, resp.GetMailSeq() != 0)
+	if err := s.followLimit(tx, a, req); err != nil {
+		return err
+	}
+	if err := setState(tx, a, stateAfter(req, a, resp.GetMailSeq() != 0)); err != nil {
+		return err
+	}
+	resp.State = a.State()
+	resp.Limit, err = limits.Of(tx, a)
+	return err
+}
+
+// setState puts an agent in a state, unless that is empty.
+func setState(tx *store.Tx, a *identity.Agent, state string) error {
 	if state == "" || state == a.State() {
 		return nil
 	}
@@ -113,6 +127,9 @@ func (s *Service) addDelivery(tx *store.Tx, a *identity.Agent, req *coordv1.Repo
 // stateAfter returns the state that an event puts an agent in, or "" if it says nothing of that.
 func stateAfter(req *coordv1.ReportTurnRequest, a *identity.Agent, withMail bool) string {
 	kind := editors.Kind(req.GetKind())
+	if a.State() == identity.Limited && !beginsTry(req) {
+		return ""
+	}
 	if kind == editors.Waiting {
 		return identity.Waiting
 	}
@@ -123,7 +140,7 @@ func stateAfter(req *coordv1.ReportTurnRequest, a *identity.Agent, withMail bool
 		return ""
 	}
 	switch {
-	case kind == editors.Prompt, kind == editors.BeforeTool, kind == editors.AfterTool:
+	case kind == editors.Prompt, kind == editors.BeforeTool, kind == editors.AfterTool, kind == editors.Retrying:
 		return identity.Working
 	case kind == editors.Stop && withMail:
 		return identity.Working
@@ -145,6 +162,10 @@ func (s *Service) AwaitWake(ctx context.Context, req *coordv1.AwaitWakeRequest) 
 		a, err := identity.Peek(tx, req.GetCaller())
 		if err != nil {
 			return err
+		}
+		if a != nil && a.State() == identity.Limited {
+			resp = &coordv1.AwaitWakeResponse{AgentId: a.ID, GoOn: true}
+			return limits.AwaitRetry(tx, a)
 		}
 		if a == nil || a.State() != identity.Idle {
 			return store.Park(0, identity.Topic)

@@ -31,7 +31,9 @@ type Failure struct {
 	// Resets_at is when the limit ends, or 0 if that is not known.
 	ResetsAt int64 `protobuf:"varint,3,opt,name=resets_at,json=resetsAt,proto3" json:"resets_at,omitempty"`
 	// Since is when the editor first met it.
-	Since         int64 `protobuf:"varint,4,opt,name=since,proto3" json:"since,omitempty"`
+	Since int64 `protobuf:"varint,4,opt,name=since,proto3" json:"since,omitempty"`
+	// Retry_at is when the next try is due, or 0 if that is left to the person.
+	RetryAt       int64 `protobuf:"varint,5,opt,name=retry_at,json=retryAt,proto3" json:"retry_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -94,16 +96,24 @@ func (x *Failure) GetSince() int64 {
 	return 0
 }
 
+func (x *Failure) GetRetryAt() int64 {
+	if x != nil {
+		return x.RetryAt
+	}
+	return 0
+}
+
 var File_coord_v1_failures_proto protoreflect.FileDescriptor
 
 const file_coord_v1_failures_proto_rawDesc = "" +
 	"\n" +
-	"\x17coord/v1/failures.proto\x12\bcoord.v1\"j\n" +
+	"\x17coord/v1/failures.proto\x12\bcoord.v1\"\x85\x01\n" +
 	"\aFailure\x12\x14\n" +
 	"\x05cause\x18\x01 \x01(\tR\x05cause\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x1b\n" +
 	"\tresets_at\x18\x03 \x01(\x03R\bresetsAt\x12\x14\n" +
-	"\x05since\x18\x04 \x01(\x03R\x05sinceB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
+	"\x05since\x18\x04 \x01(\x03R\x05since\x12\x19\n" +
+	"\bretry_at\x18\x05 \x01(\x03R\aretryAtB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
 	file_coord_v1_failures_proto_rawDescOnce sync.Once

@@ -24,7 +24,7 @@ const (
 // HookEvent is what an editor told a hook.
 type HookEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Kind is start, prompt, before_tool, after_tool, waiting, stop, idle or end.
+	// Kind is start, prompt, before_tool, after_tool, waiting, retrying, stop, idle or end.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Source is why a conversation starts (startup, resume, clear, compact or
 	// fork), or the editor's reason for its end.
@@ -177,7 +177,9 @@ type WakeRoutes struct {
 	// Program is its own executable, if that can queue a message.
 	Program string `protobuf:"bytes,2,opt,name=program,proto3" json:"program,omitempty"`
 	// Env is the environment of that program: paths only, as NAME=VALUE.
-	Env           []string `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty"`
+	Env []string `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty"`
+	// Internal: the transcript in which to look for a failure that no hook reports.
+	Transcript    string `protobuf:"bytes,4,opt,name=transcript,proto3" json:"transcript,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -231,6 +233,13 @@ func (x *WakeRoutes) GetEnv() []string {
 		return x.Env
 	}
 	return nil
+}
+
+func (x *WakeRoutes) GetTranscript() string {
+	if x != nil {
+		return x.Transcript
+	}
+	return ""
 }
 
 // HookRequest is one call of a hook.
@@ -611,12 +620,15 @@ const file_coord_v1_hooks_proto_rawDesc = "" +
 	"\n" +
 	"transcript\x18\v \x01(\tR\n" +
 	"transcript\x12+\n" +
-	"\afailure\x18\f \x01(\v2\x11.coord.v1.FailureR\afailure\"\\\n" +
+	"\afailure\x18\f \x01(\v2\x11.coord.v1.FailureR\afailure\"|\n" +
 	"\n" +
 	"WakeRoutes\x12\"\n" +
 	"\x04pane\x18\x01 \x01(\v2\x0e.coord.v1.PaneR\x04pane\x12\x18\n" +
 	"\aprogram\x18\x02 \x01(\tR\aprogram\x12\x10\n" +
-	"\x03env\x18\x03 \x03(\tR\x03env\"\xb1\x01\n" +
+	"\x03env\x18\x03 \x03(\tR\x03env\x12\x1e\n" +
+	"\n" +
+	"transcript\x18\x04 \x01(\tR\n" +
+	"transcript\"\xb1\x01\n" +
 	"\vHookRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12)\n" +
 	"\x05event\x18\x02 \x01(\v2\x13.coord.v1.HookEventR\x05event\x12,\n" +

@@ -38,7 +38,9 @@ type ReportTurnRequest struct {
 	// Typed says that a prompt is a person's, and not a wake-up.
 	Typed bool `protobuf:"varint,6,opt,name=typed,proto3" json:"typed,omitempty"`
 	// Announced_seq is the newest message that the agent has been woken for.
-	AnnouncedSeq  int64 `protobuf:"varint,7,opt,name=announced_seq,json=announcedSeq,proto3" json:"announced_seq,omitempty"`
+	AnnouncedSeq int64 `protobuf:"varint,7,opt,name=announced_seq,json=announcedSeq,proto3" json:"announced_seq,omitempty"`
+	// Internal: as in HookEvent.
+	Failure       *Failure `protobuf:"bytes,8,opt,name=failure,proto3" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -122,6 +124,13 @@ func (x *ReportTurnRequest) GetAnnouncedSeq() int64 {
 	return 0
 }
 
+func (x *ReportTurnRequest) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
 // ReportTurnResponse is empty if the conversation's agent cannot be told.
 type ReportTurnResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -136,7 +145,11 @@ type ReportTurnResponse struct {
 	// Held says why a turn that stops with mail waiting does not go on.
 	Held string `protobuf:"bytes,5,opt,name=held,proto3" json:"held,omitempty"`
 	// Recap answers a start, a line at a time.
-	Recap         []string `protobuf:"bytes,6,rep,name=recap,proto3" json:"recap,omitempty"`
+	Recap []string `protobuf:"bytes,6,rep,name=recap,proto3" json:"recap,omitempty"`
+	// Internal: the state of the agent after the event.
+	State string `protobuf:"bytes,7,opt,name=state,proto3" json:"state,omitempty"`
+	// Internal: why it is limited, if it is.
+	Limit         *Failure `protobuf:"bytes,8,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -213,6 +226,20 @@ func (x *ReportTurnResponse) GetRecap() []string {
 	return nil
 }
 
+func (x *ReportTurnResponse) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *ReportTurnResponse) GetLimit() *Failure {
+	if x != nil {
+		return x.Limit
+	}
+	return nil
+}
+
 // AwaitWakeRequest names who would be woken.
 type AwaitWakeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -274,7 +301,9 @@ type AwaitWakeResponse struct {
 	// Agent_id is who to wake.
 	AgentId string `protobuf:"bytes,1,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
 	// Mail_seq is the newest message's place.
-	MailSeq       int64 `protobuf:"varint,2,opt,name=mail_seq,json=mailSeq,proto3" json:"mail_seq,omitempty"`
+	MailSeq int64 `protobuf:"varint,2,opt,name=mail_seq,json=mailSeq,proto3" json:"mail_seq,omitempty"`
+	// Internal: the wake-up is not for mail, but to go on after an error of the model's API.
+	GoOn          bool `protobuf:"varint,3,opt,name=go_on,json=goOn,proto3" json:"go_on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -321,6 +350,13 @@ func (x *AwaitWakeResponse) GetMailSeq() int64 {
 		return x.MailSeq
 	}
 	return 0
+}
+
+func (x *AwaitWakeResponse) GetGoOn() bool {
+	if x != nil {
+		return x.GoOn
+	}
+	return false
 }
 
 // HoldWakeRequest gives the reason.
@@ -419,7 +455,7 @@ var File_coord_v1_turns_proto protoreflect.FileDescriptor
 
 const file_coord_v1_turns_proto_rawDesc = "" +
 	"\n" +
-	"\x14coord/v1/turns.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\xda\x01\n" +
+	"\x14coord/v1/turns.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x17coord/v1/failures.proto\"\x87\x02\n" +
 	"\x11ReportTurnRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
@@ -427,7 +463,8 @@ const file_coord_v1_turns_proto_rawDesc = "" +
 	"\achannel\x18\x04 \x01(\tR\achannel\x12\x1a\n" +
 	"\bsubagent\x18\x05 \x01(\bR\bsubagent\x12\x14\n" +
 	"\x05typed\x18\x06 \x01(\bR\x05typed\x12#\n" +
-	"\rannounced_seq\x18\a \x01(\x03R\fannouncedSeq\"\xa7\x01\n" +
+	"\rannounced_seq\x18\a \x01(\x03R\fannouncedSeq\x12+\n" +
+	"\afailure\x18\b \x01(\v2\x11.coord.v1.FailureR\afailure\"\xe6\x01\n" +
 	"\x12ReportTurnResponse\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
@@ -435,13 +472,16 @@ const file_coord_v1_turns_proto_rawDesc = "" +
 	"editor_pid\x18\x03 \x01(\x05R\teditorPid\x12\x19\n" +
 	"\bmail_seq\x18\x04 \x01(\x03R\amailSeq\x12\x12\n" +
 	"\x04held\x18\x05 \x01(\tR\x04held\x12\x14\n" +
-	"\x05recap\x18\x06 \x03(\tR\x05recap\"a\n" +
+	"\x05recap\x18\x06 \x03(\tR\x05recap\x12\x14\n" +
+	"\x05state\x18\a \x01(\tR\x05state\x12'\n" +
+	"\x05limit\x18\b \x01(\v2\x11.coord.v1.FailureR\x05limit\"a\n" +
 	"\x10AwaitWakeRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12#\n" +
-	"\rannounced_seq\x18\x02 \x01(\x03R\fannouncedSeq\"I\n" +
+	"\rannounced_seq\x18\x02 \x01(\x03R\fannouncedSeq\"^\n" +
 	"\x11AwaitWakeResponse\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x19\n" +
-	"\bmail_seq\x18\x02 \x01(\x03R\amailSeq\"S\n" +
+	"\bmail_seq\x18\x02 \x01(\x03R\amailSeq\x12\x13\n" +
+	"\x05go_on\x18\x03 \x01(\bR\x04goOn\"S\n" +
 	"\x0fHoldWakeRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x12\n" +
@@ -473,22 +513,25 @@ var file_coord_v1_turns_proto_goTypes = []any{
 	(*HoldWakeRequest)(nil),    // 4: coord.v1.HoldWakeRequest
 	(*HoldWakeResponse)(nil),   // 5: coord.v1.HoldWakeResponse
 	(*Caller)(nil),             // 6: coord.v1.Caller
+	(*Failure)(nil),            // 7: coord.v1.Failure
 }
 var file_coord_v1_turns_proto_depIdxs = []int32{
 	6, // 0: coord.v1.ReportTurnRequest.caller:type_name -> coord.v1.Caller
-	6, // 1: coord.v1.AwaitWakeRequest.caller:type_name -> coord.v1.Caller
-	6, // 2: coord.v1.HoldWakeRequest.caller:type_name -> coord.v1.Caller
-	0, // 3: coord.v1.TurnService.ReportTurn:input_type -> coord.v1.ReportTurnRequest
-	2, // 4: coord.v1.TurnService.AwaitWake:input_type -> coord.v1.AwaitWakeRequest
-	4, // 5: coord.v1.TurnService.HoldWake:input_type -> coord.v1.HoldWakeRequest
-	1, // 6: coord.v1.TurnService.ReportTurn:output_type -> coord.v1.ReportTurnResponse
-	3, // 7: coord.v1.TurnService.AwaitWake:output_type -> coord.v1.AwaitWakeResponse
-	5, // 8: coord.v1.TurnService.HoldWake:output_type -> coord.v1.HoldWakeResponse
-	6, // [6:9] is the sub-list for method output_type
-	3, // [3:6] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	7, // 1: coord.v1.ReportTurnRequest.failure:type_name -> coord.v1.Failure
+	7, // 2: coord.v1.ReportTurnResponse.limit:type_name -> coord.v1.Failure
+	6, // 3: coord.v1.AwaitWakeRequest.caller:type_name -> coord.v1.Caller
+	6, // 4: coord.v1.HoldWakeRequest.caller:type_name -> coord.v1.Caller
+	0, // 5: coord.v1.TurnService.ReportTurn:input_type -> coord.v1.ReportTurnRequest
+	2, // 6: coord.v1.TurnService.AwaitWake:input_type -> coord.v1.AwaitWakeRequest
+	4, // 7: coord.v1.TurnService.HoldWake:input_type -> coord.v1.HoldWakeRequest
+	1, // 8: coord.v1.TurnService.ReportTurn:output_type -> coord.v1.ReportTurnResponse
+	3, // 9: coord.v1.TurnService.AwaitWake:output_type -> coord.v1.AwaitWakeResponse
+	5, // 10: coord.v1.TurnService.HoldWake:output_type -> coord.v1.HoldWakeResponse
+	8, // [8:11] is the sub-list for method output_type
+	5, // [5:8] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_turns_proto_init() }
@@ -497,6 +540,7 @@ func file_coord_v1_turns_proto_init() {
 		return
 	}
 	file_coord_v1_common_proto_init()
+	file_coord_v1_failures_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

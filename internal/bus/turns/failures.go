@@ -1,0 +1,48 @@
+package turns
+
+// This file decides which events put an agent in the state limited, and which take it out.
+
+import (
+	"github.com/agentcoord/coord/internal/bus/identity"
+	"github.com/agentcoord/coord/internal/bus/limits"
+	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/store"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// followLimit records an event's failure, or ends the agent's limit if the event shows that it is over.
+func (s *Service) followLimit(tx *store.Tx, a *identity.Agent, req *coordv1.ReportTurnRequest) error {
+	if req.GetSubagent() {
+		return nil // Its agent hears of a subagent's failure, and decides what to do.
+	}
+	kind := editors.Kind(req.GetKind())
+	if req.GetFailure() != nil {
+		report := limits.Report{
+			Failure:       req.GetFailure(),
+			EditorRetries: kind == editors.Retrying,
+			Login:         req.GetCaller().GetOrigin().GetLogin(),
+		}
+		if err := s.limits.Record(tx, a, report); err != nil {
+			return err
+		}
+		return setState(tx, a, identity.Limited)
+	}
+
+	switch {
+	case kind == editors.BeforeTool, kind == editors.AfterTool, kind == editors.Stop:
+		return limits.End(tx, a, "its model has answered")
+	case kind == editors.Start && req.GetSource() != "compact":
+		return limits.End(tx, a, "a conversation has begun")
+	case kind == editors.End && editors.IsFinalEnd(req.GetSource()):
+		return limits.End(tx, a, "its editor has ended")
+	case kind == editors.Idle:
+		return limits.EndIfTrying(tx, a, "its turn was interrupted")
+	}
+	return nil
+}
+
+// beginsTry reports whether an event shows a limited agent's editor asking its model again.
+func beginsTry(req *coordv1.ReportTurnRequest) bool {
+	kind := editors.Kind(req.GetKind())
+	return req.GetFailure() == nil && (kind == editors.Prompt || kind == editors.Retrying)
+}
