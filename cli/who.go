@@ -6,11 +6,13 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/text/agentlist"
+	"github.com/agentcoord/coord/internal/text/failure"
 	"github.com/agentcoord/coord/internal/text/terminal"
 	"github.com/agentcoord/coord/internal/ui/overview"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -104,7 +106,12 @@ func (a *app) printAgents(agents ...*coordv1.Agent) {
 }
 
 func agentState(agent *coordv1.Agent) terminal.Styled {
-	style := map[string]terminal.Style{"working": terminal.Green, "waiting": terminal.Yellow, "gone": terminal.Dim}
+	style := map[string]terminal.Style{
+		"working": terminal.Green,
+		"waiting": terminal.Yellow,
+		"limited": terminal.Yellow,
+		"gone":    terminal.Dim,
+	}
 	return style[agent.GetState()].Of(agent.GetState())
 }
 
@@ -115,10 +122,16 @@ func agentUnread(agent *coordv1.Agent) string {
 	return fmt.Sprintf("%d (oldest %s)", agent.GetUnread(), terminal.Ago(agent.GetOldestUnreadAt()))
 }
 
-// agentNote says whether an agent's context is stale, and what keeps mail from reaching
-// it.
+// agentNote says what keeps an agent from working, whether its context is stale, and what keeps
+// mail from reaching it.
 func agentNote(agent *coordv1.Agent) terminal.Styled {
 	var notes []string
+	if limit := agent.GetLimit(); limit != nil {
+		notes = append(notes, failure.Describe(limit, agent.GetName(), time.Now()))
+	}
+	if trouble := agent.GetTrouble(); trouble != nil {
+		notes = append(notes, trouble.GetText())
+	}
 	if agent.GetStale() {
 		notes = append(notes, "stale: "+agent.GetChanged())
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/bus/audit"
 	"github.com/agentcoord/coord/internal/bus/identity"
+	"github.com/agentcoord/coord/internal/bus/incidents"
 	"github.com/agentcoord/coord/internal/bus/limits"
 	"github.com/agentcoord/coord/internal/bus/messaging"
 	"github.com/agentcoord/coord/internal/bus/wakelimit"
@@ -186,7 +187,11 @@ func describe(q store.Querier, a *identity.Agent, now int64) (*coordv1.Agent, me
 	if err := wakelimit.Describe(q, a, row); err != nil {
 		return nil, backlog, err
 	}
-	if state == identity.Limited {
+	row.Trouble, row.State, err = incidents.TroubleOf(q, a, state)
+	if err != nil {
+		return nil, backlog, err
+	}
+	if row.GetState() == identity.Limited {
 		row.Limit, err = limits.Of(q, a)
 		if err != nil {
 			return nil, backlog, err

@@ -2,8 +2,14 @@
 // It only translates between opencode's plugin API and `coord hook opencode`.
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { homedir } from "node:os";
+import path from "node:path";
 
 const [program = "coord", ...args] = ["coord", "hook", "opencode"];
+
+const dataHome = process.env.XDG_DATA_HOME || path.resolve(homedir(), ".local/share");
+/** The database in which opencode records its sessions, and coord finds the counts of tokens. */
+const database = path.resolve(dataHome, "opencode", process.env.OPENCODE_DB || "opencode.db");
 
 /**
  * @typedef {object} Reply
@@ -46,6 +52,7 @@ export const Coord = async ({ client, directory }) => {
     session_id: parents.get(id) ?? id,
     agent_id: parents.has(id) ? id : undefined,
     cwd: directory,
+    transcript_path: database,
   });
 
   /** @type {(id: string, event: string, fields?: object) => Promise<Reply>} */

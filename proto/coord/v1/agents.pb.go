@@ -58,7 +58,9 @@ type Agent struct {
 	// Held says why it is not woken for the mail that waits.
 	Held string `protobuf:"bytes,19,opt,name=held,proto3" json:"held,omitempty"`
 	// Limit says why it is limited, and until when.
-	Limit         *Failure `protobuf:"bytes,20,opt,name=limit,proto3" json:"limit,omitempty"`
+	Limit *Failure `protobuf:"bytes,20,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Trouble is what keeps an agent of a fleet from working, as its own machine sees it.
+	Trouble       *Trouble `protobuf:"bytes,21,opt,name=trouble,proto3" json:"trouble,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -229,6 +231,13 @@ func (x *Agent) GetHeld() string {
 func (x *Agent) GetLimit() *Failure {
 	if x != nil {
 		return x.Limit
+	}
+	return nil
+}
+
+func (x *Agent) GetTrouble() *Trouble {
+	if x != nil {
+		return x.Trouble
 	}
 	return nil
 }
@@ -1418,7 +1427,7 @@ var File_coord_v1_agents_proto protoreflect.FileDescriptor
 
 const file_coord_v1_agents_proto_rawDesc = "" +
 	"\n" +
-	"\x15coord/v1/agents.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x17coord/v1/failures.proto\"\xb1\x04\n" +
+	"\x15coord/v1/agents.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x17coord/v1/failures.proto\x1a\x18coord/v1/incidents.proto\"\xde\x04\n" +
 	"\x05Agent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x18\n" +
@@ -1442,7 +1451,8 @@ const file_coord_v1_agents_proto_rawDesc = "" +
 	"\achanged\x18\x11 \x01(\tR\achanged\x12\x16\n" +
 	"\x06paused\x18\x12 \x01(\bR\x06paused\x12\x12\n" +
 	"\x04held\x18\x13 \x01(\tR\x04held\x12'\n" +
-	"\x05limit\x18\x14 \x01(\v2\x11.coord.v1.FailureR\x05limit\"\x90\x01\n" +
+	"\x05limit\x18\x14 \x01(\v2\x11.coord.v1.FailureR\x05limit\x12+\n" +
+	"\atrouble\x18\x15 \x01(\v2\x11.coord.v1.TroubleR\atrouble\"\x90\x01\n" +
 	"\tTransport\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1f\n" +
 	"\vtmux_target\x18\x02 \x01(\tR\n" +
@@ -1568,50 +1578,52 @@ var file_coord_v1_agents_proto_goTypes = []any{
 	(*SetTransportRequest)(nil),  // 20: coord.v1.SetTransportRequest
 	(*SetTransportResponse)(nil), // 21: coord.v1.SetTransportResponse
 	(*Failure)(nil),              // 22: coord.v1.Failure
-	(*Caller)(nil),               // 23: coord.v1.Caller
+	(*Trouble)(nil),              // 23: coord.v1.Trouble
+	(*Caller)(nil),               // 24: coord.v1.Caller
 }
 var file_coord_v1_agents_proto_depIdxs = []int32{
 	1,  // 0: coord.v1.Agent.transport:type_name -> coord.v1.Transport
 	22, // 1: coord.v1.Agent.limit:type_name -> coord.v1.Failure
-	23, // 2: coord.v1.AttachRequest.caller:type_name -> coord.v1.Caller
-	23, // 3: coord.v1.WhoAmIRequest.caller:type_name -> coord.v1.Caller
-	23, // 4: coord.v1.RegisterRequest.caller:type_name -> coord.v1.Caller
-	0,  // 5: coord.v1.RegisterResponse.agent:type_name -> coord.v1.Agent
-	23, // 6: coord.v1.UnregisterRequest.caller:type_name -> coord.v1.Caller
-	23, // 7: coord.v1.HeartbeatRequest.caller:type_name -> coord.v1.Caller
-	23, // 8: coord.v1.GetAgentRequest.caller:type_name -> coord.v1.Caller
-	0,  // 9: coord.v1.GetAgentResponse.agent:type_name -> coord.v1.Agent
-	0,  // 10: coord.v1.ListAgentsResponse.agents:type_name -> coord.v1.Agent
-	23, // 11: coord.v1.RenameRequest.caller:type_name -> coord.v1.Caller
-	23, // 12: coord.v1.SetTransportRequest.caller:type_name -> coord.v1.Caller
-	1,  // 13: coord.v1.SetTransportRequest.transport:type_name -> coord.v1.Transport
-	1,  // 14: coord.v1.SetTransportResponse.transport:type_name -> coord.v1.Transport
-	1,  // 15: coord.v1.SetTransportResponse.previous:type_name -> coord.v1.Transport
-	2,  // 16: coord.v1.AgentService.Attach:input_type -> coord.v1.AttachRequest
-	4,  // 17: coord.v1.AgentService.WhoAmI:input_type -> coord.v1.WhoAmIRequest
-	6,  // 18: coord.v1.AgentService.Register:input_type -> coord.v1.RegisterRequest
-	8,  // 19: coord.v1.AgentService.Unregister:input_type -> coord.v1.UnregisterRequest
-	10, // 20: coord.v1.AgentService.Heartbeat:input_type -> coord.v1.HeartbeatRequest
-	12, // 21: coord.v1.AgentService.GetAgent:input_type -> coord.v1.GetAgentRequest
-	14, // 22: coord.v1.AgentService.ListAgents:input_type -> coord.v1.ListAgentsRequest
-	16, // 23: coord.v1.AgentService.WatchAgents:input_type -> coord.v1.WatchAgentsRequest
-	18, // 24: coord.v1.AgentService.Rename:input_type -> coord.v1.RenameRequest
-	20, // 25: coord.v1.AgentService.SetTransport:input_type -> coord.v1.SetTransportRequest
-	3,  // 26: coord.v1.AgentService.Attach:output_type -> coord.v1.AttachResponse
-	5,  // 27: coord.v1.AgentService.WhoAmI:output_type -> coord.v1.WhoAmIResponse
-	7,  // 28: coord.v1.AgentService.Register:output_type -> coord.v1.RegisterResponse
-	9,  // 29: coord.v1.AgentService.Unregister:output_type -> coord.v1.UnregisterResponse
-	11, // 30: coord.v1.AgentService.Heartbeat:output_type -> coord.v1.HeartbeatResponse
-	13, // 31: coord.v1.AgentService.GetAgent:output_type -> coord.v1.GetAgentResponse
-	15, // 32: coord.v1.AgentService.ListAgents:output_type -> coord.v1.ListAgentsResponse
-	17, // 33: coord.v1.AgentService.WatchAgents:output_type -> coord.v1.WatchAgentsResponse
-	19, // 34: coord.v1.AgentService.Rename:output_type -> coord.v1.RenameResponse
-	21, // 35: coord.v1.AgentService.SetTransport:output_type -> coord.v1.SetTransportResponse
-	26, // [26:36] is the sub-list for method output_type
-	16, // [16:26] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	23, // 2: coord.v1.Agent.trouble:type_name -> coord.v1.Trouble
+	24, // 3: coord.v1.AttachRequest.caller:type_name -> coord.v1.Caller
+	24, // 4: coord.v1.WhoAmIRequest.caller:type_name -> coord.v1.Caller
+	24, // 5: coord.v1.RegisterRequest.caller:type_name -> coord.v1.Caller
+	0,  // 6: coord.v1.RegisterResponse.agent:type_name -> coord.v1.Agent
+	24, // 7: coord.v1.UnregisterRequest.caller:type_name -> coord.v1.Caller
+	24, // 8: coord.v1.HeartbeatRequest.caller:type_name -> coord.v1.Caller
+	24, // 9: coord.v1.GetAgentRequest.caller:type_name -> coord.v1.Caller
+	0,  // 10: coord.v1.GetAgentResponse.agent:type_name -> coord.v1.Agent
+	0,  // 11: coord.v1.ListAgentsResponse.agents:type_name -> coord.v1.Agent
+	24, // 12: coord.v1.RenameRequest.caller:type_name -> coord.v1.Caller
+	24, // 13: coord.v1.SetTransportRequest.caller:type_name -> coord.v1.Caller
+	1,  // 14: coord.v1.SetTransportRequest.transport:type_name -> coord.v1.Transport
+	1,  // 15: coord.v1.SetTransportResponse.transport:type_name -> coord.v1.Transport
+	1,  // 16: coord.v1.SetTransportResponse.previous:type_name -> coord.v1.Transport
+	2,  // 17: coord.v1.AgentService.Attach:input_type -> coord.v1.AttachRequest
+	4,  // 18: coord.v1.AgentService.WhoAmI:input_type -> coord.v1.WhoAmIRequest
+	6,  // 19: coord.v1.AgentService.Register:input_type -> coord.v1.RegisterRequest
+	8,  // 20: coord.v1.AgentService.Unregister:input_type -> coord.v1.UnregisterRequest
+	10, // 21: coord.v1.AgentService.Heartbeat:input_type -> coord.v1.HeartbeatRequest
+	12, // 22: coord.v1.AgentService.GetAgent:input_type -> coord.v1.GetAgentRequest
+	14, // 23: coord.v1.AgentService.ListAgents:input_type -> coord.v1.ListAgentsRequest
+	16, // 24: coord.v1.AgentService.WatchAgents:input_type -> coord.v1.WatchAgentsRequest
+	18, // 25: coord.v1.AgentService.Rename:input_type -> coord.v1.RenameRequest
+	20, // 26: coord.v1.AgentService.SetTransport:input_type -> coord.v1.SetTransportRequest
+	3,  // 27: coord.v1.AgentService.Attach:output_type -> coord.v1.AttachResponse
+	5,  // 28: coord.v1.AgentService.WhoAmI:output_type -> coord.v1.WhoAmIResponse
+	7,  // 29: coord.v1.AgentService.Register:output_type -> coord.v1.RegisterResponse
+	9,  // 30: coord.v1.AgentService.Unregister:output_type -> coord.v1.UnregisterResponse
+	11, // 31: coord.v1.AgentService.Heartbeat:output_type -> coord.v1.HeartbeatResponse
+	13, // 32: coord.v1.AgentService.GetAgent:output_type -> coord.v1.GetAgentResponse
+	15, // 33: coord.v1.AgentService.ListAgents:output_type -> coord.v1.ListAgentsResponse
+	17, // 34: coord.v1.AgentService.WatchAgents:output_type -> coord.v1.WatchAgentsResponse
+	19, // 35: coord.v1.AgentService.Rename:output_type -> coord.v1.RenameResponse
+	21, // 36: coord.v1.AgentService.SetTransport:output_type -> coord.v1.SetTransportResponse
+	27, // [27:37] is the sub-list for method output_type
+	17, // [17:27] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_agents_proto_init() }
@@ -1621,6 +1633,7 @@ func file_coord_v1_agents_proto_init() {
 	}
 	file_coord_v1_common_proto_init()
 	file_coord_v1_failures_proto_init()
+	file_coord_v1_incidents_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
