@@ -18,7 +18,8 @@ func isReference(field protoreflect.Name) bool {
 		"room", "members", "created_by", "senders", "mentions", "inbox", "read_by",
 		"id", "ids", "held_ids", "lease", "page", "thread", "reply_to", "depends_on", "add_dependencies", "remove_dependencies",
 		"paths", "repository", "checkout", "host", "tmux_target",
-		"branch", "base", "commit", "files", "builds_on", "landed", "onto":
+		"branch", "base", "commit", "files", "builds_on", "landed", "onto",
+		"editor", "model":
 		return true
 	}
 	return strings.HasSuffix(string(field), "_id") || strings.HasSuffix(string(field), "_hash")

@@ -27,7 +27,9 @@ type GetUsageRequest struct {
 	// By is "agent", "task", "model" or "editor". Left out, it is "agent".
 	By string `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
 	// Since leaves out what was used before that time.
-	Since         int64 `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	Since int64 `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	// Internal: Prices go before the editors' own figures. A daemon fills in those of its settings.
+	Prices        []*ModelPrice `protobuf:"bytes,4,rep,name=prices,proto3" json:"prices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -83,6 +85,91 @@ func (x *GetUsageRequest) GetSince() int64 {
 	return 0
 }
 
+func (x *GetUsageRequest) GetPrices() []*ModelPrice {
+	if x != nil {
+		return x.Prices
+	}
+	return nil
+}
+
+// Internal: ModelPrice is what a million tokens of each kind cost, in US dollars.
+type ModelPrice struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Model is a name in any letter case. If it ends in "*", it stands for all that start so.
+	Model         string   `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Input         *float64 `protobuf:"fixed64,2,opt,name=input,proto3,oneof" json:"input,omitempty"`
+	Output        *float64 `protobuf:"fixed64,3,opt,name=output,proto3,oneof" json:"output,omitempty"`
+	CacheRead     *float64 `protobuf:"fixed64,4,opt,name=cache_read,json=cacheRead,proto3,oneof" json:"cache_read,omitempty"`
+	CacheWrite    *float64 `protobuf:"fixed64,5,opt,name=cache_write,json=cacheWrite,proto3,oneof" json:"cache_write,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ModelPrice) Reset() {
+	*x = ModelPrice{}
+	mi := &file_coord_v1_usage_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ModelPrice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ModelPrice) ProtoMessage() {}
+
+func (x *ModelPrice) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_usage_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ModelPrice.ProtoReflect.Descriptor instead.
+func (*ModelPrice) Descriptor() ([]byte, []int) {
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ModelPrice) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *ModelPrice) GetInput() float64 {
+	if x != nil && x.Input != nil {
+		return *x.Input
+	}
+	return 0
+}
+
+func (x *ModelPrice) GetOutput() float64 {
+	if x != nil && x.Output != nil {
+		return *x.Output
+	}
+	return 0
+}
+
+func (x *ModelPrice) GetCacheRead() float64 {
+	if x != nil && x.CacheRead != nil {
+		return *x.CacheRead
+	}
+	return 0
+}
+
+func (x *ModelPrice) GetCacheWrite() float64 {
+	if x != nil && x.CacheWrite != nil {
+		return *x.CacheWrite
+	}
+	return 0
+}
+
 type GetUsageResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Rows start with the one that has the most tokens.
@@ -95,7 +182,7 @@ type GetUsageResponse struct {
 
 func (x *GetUsageResponse) Reset() {
 	*x = GetUsageResponse{}
-	mi := &file_coord_v1_usage_proto_msgTypes[1]
+	mi := &file_coord_v1_usage_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -107,7 +194,7 @@ func (x *GetUsageResponse) String() string {
 func (*GetUsageResponse) ProtoMessage() {}
 
 func (x *GetUsageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[1]
+	mi := &file_coord_v1_usage_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -120,7 +207,7 @@ func (x *GetUsageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetUsageResponse.ProtoReflect.Descriptor instead.
 func (*GetUsageResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{1}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *GetUsageResponse) GetRows() []*UsageRow {
@@ -141,6 +228,7 @@ func (x *GetUsageResponse) GetWarnings() []string {
 type UsageRow struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Key is the name of an agent, a model or an editor, or the id of a task.
+	// It is empty for what was used outside any task.
 	Key        string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	Input      int64  `protobuf:"varint,2,opt,name=input,proto3" json:"input,omitempty"`
 	Output     int64  `protobuf:"varint,3,opt,name=output,proto3" json:"output,omitempty"`
@@ -154,7 +242,7 @@ type UsageRow struct {
 
 func (x *UsageRow) Reset() {
 	*x = UsageRow{}
-	mi := &file_coord_v1_usage_proto_msgTypes[2]
+	mi := &file_coord_v1_usage_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -166,7 +254,7 @@ func (x *UsageRow) String() string {
 func (*UsageRow) ProtoMessage() {}
 
 func (x *UsageRow) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[2]
+	mi := &file_coord_v1_usage_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -179,7 +267,7 @@ func (x *UsageRow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsageRow.ProtoReflect.Descriptor instead.
 func (*UsageRow) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{2}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *UsageRow) GetKey() string {
@@ -236,7 +324,7 @@ type ReportUsageRequest struct {
 
 func (x *ReportUsageRequest) Reset() {
 	*x = ReportUsageRequest{}
-	mi := &file_coord_v1_usage_proto_msgTypes[3]
+	mi := &file_coord_v1_usage_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -248,7 +336,7 @@ func (x *ReportUsageRequest) String() string {
 func (*ReportUsageRequest) ProtoMessage() {}
 
 func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[3]
+	mi := &file_coord_v1_usage_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -261,7 +349,7 @@ func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportUsageRequest.ProtoReflect.Descriptor instead.
 func (*ReportUsageRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{3}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ReportUsageRequest) GetCaller() *Caller {
@@ -294,7 +382,7 @@ type ReportUsageResponse struct {
 
 func (x *ReportUsageResponse) Reset() {
 	*x = ReportUsageResponse{}
-	mi := &file_coord_v1_usage_proto_msgTypes[4]
+	mi := &file_coord_v1_usage_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -306,7 +394,7 @@ func (x *ReportUsageResponse) String() string {
 func (*ReportUsageResponse) ProtoMessage() {}
 
 func (x *ReportUsageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[4]
+	mi := &file_coord_v1_usage_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -319,7 +407,7 @@ func (x *ReportUsageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportUsageResponse.ProtoReflect.Descriptor instead.
 func (*ReportUsageResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{4}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{5}
 }
 
 // Internal: UsageRecord is what one response of a model has used.
@@ -338,7 +426,7 @@ type UsageRecord struct {
 	Output        int64 `protobuf:"varint,8,opt,name=output,proto3" json:"output,omitempty"`
 	CacheRead     int64 `protobuf:"varint,9,opt,name=cache_read,json=cacheRead,proto3" json:"cache_read,omitempty"`
 	CacheWrite    int64 `protobuf:"varint,10,opt,name=cache_write,json=cacheWrite,proto3" json:"cache_write,omitempty"`
-	// Cost_usd is the editor's own figure, if it gives one.
+	// Cost_usd is the editor's own figure, if it gives one. One that is 0 counts as none.
 	CostUsd       *float64 `protobuf:"fixed64,11,opt,name=cost_usd,json=costUsd,proto3,oneof" json:"cost_usd,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -346,7 +434,7 @@ type UsageRecord struct {
 
 func (x *UsageRecord) Reset() {
 	*x = UsageRecord{}
-	mi := &file_coord_v1_usage_proto_msgTypes[5]
+	mi := &file_coord_v1_usage_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +446,7 @@ func (x *UsageRecord) String() string {
 func (*UsageRecord) ProtoMessage() {}
 
 func (x *UsageRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[5]
+	mi := &file_coord_v1_usage_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +459,7 @@ func (x *UsageRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsageRecord.ProtoReflect.Descriptor instead.
 func (*UsageRecord) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{5}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *UsageRecord) GetId() string {
@@ -458,7 +546,7 @@ type UsageGap struct {
 	Id      string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	AgentId string `protobuf:"bytes,2,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
 	Editor  string `protobuf:"bytes,3,opt,name=editor,proto3" json:"editor,omitempty"`
-	// Reason is one line for a person. Empty, it says that the gap has closed.
+	// Reason is one line for a person, with no path. Empty, it says that the gap has closed.
 	Reason        string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -466,7 +554,7 @@ type UsageGap struct {
 
 func (x *UsageGap) Reset() {
 	*x = UsageGap{}
-	mi := &file_coord_v1_usage_proto_msgTypes[6]
+	mi := &file_coord_v1_usage_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +566,7 @@ func (x *UsageGap) String() string {
 func (*UsageGap) ProtoMessage() {}
 
 func (x *UsageGap) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[6]
+	mi := &file_coord_v1_usage_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +579,7 @@ func (x *UsageGap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsageGap.ProtoReflect.Descriptor instead.
 func (*UsageGap) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{6}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *UsageGap) GetId() string {
@@ -522,15 +610,206 @@ func (x *UsageGap) GetReason() string {
 	return ""
 }
 
+// Internal: ListOverrunsRequest has the budgets, in tokens of all four kinds. One that is 0 does not apply.
+type ListOverrunsRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Caller         *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	MaxDailyTokens int64                  `protobuf:"varint,2,opt,name=max_daily_tokens,json=maxDailyTokens,proto3" json:"max_daily_tokens,omitempty"`
+	MaxTaskTokens  int64                  `protobuf:"varint,3,opt,name=max_task_tokens,json=maxTaskTokens,proto3" json:"max_task_tokens,omitempty"`
+	// Task_id is the task that max_task_tokens is held against.
+	TaskId        string `protobuf:"bytes,4,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListOverrunsRequest) Reset() {
+	*x = ListOverrunsRequest{}
+	mi := &file_coord_v1_usage_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListOverrunsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListOverrunsRequest) ProtoMessage() {}
+
+func (x *ListOverrunsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_usage_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListOverrunsRequest.ProtoReflect.Descriptor instead.
+func (*ListOverrunsRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ListOverrunsRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *ListOverrunsRequest) GetMaxDailyTokens() int64 {
+	if x != nil {
+		return x.MaxDailyTokens
+	}
+	return 0
+}
+
+func (x *ListOverrunsRequest) GetMaxTaskTokens() int64 {
+	if x != nil {
+		return x.MaxTaskTokens
+	}
+	return 0
+}
+
+func (x *ListOverrunsRequest) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+// Internal: ListOverrunsResponse has the daily budget first.
+type ListOverrunsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Overruns      []*Overrun             `protobuf:"bytes,1,rep,name=overruns,proto3" json:"overruns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListOverrunsResponse) Reset() {
+	*x = ListOverrunsResponse{}
+	mi := &file_coord_v1_usage_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListOverrunsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListOverrunsResponse) ProtoMessage() {}
+
+func (x *ListOverrunsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_usage_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListOverrunsResponse.ProtoReflect.Descriptor instead.
+func (*ListOverrunsResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ListOverrunsResponse) GetOverruns() []*Overrun {
+	if x != nil {
+		return x.Overruns
+	}
+	return nil
+}
+
+// Internal: Overrun is a budget that is used up.
+type Overrun struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Task_id is empty for the daily budget.
+	TaskId        string `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	Used          int64  `protobuf:"varint,2,opt,name=used,proto3" json:"used,omitempty"`
+	Budget        int64  `protobuf:"varint,3,opt,name=budget,proto3" json:"budget,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Overrun) Reset() {
+	*x = Overrun{}
+	mi := &file_coord_v1_usage_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Overrun) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Overrun) ProtoMessage() {}
+
+func (x *Overrun) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_usage_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Overrun.ProtoReflect.Descriptor instead.
+func (*Overrun) Descriptor() ([]byte, []int) {
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Overrun) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *Overrun) GetUsed() int64 {
+	if x != nil {
+		return x.Used
+	}
+	return 0
+}
+
+func (x *Overrun) GetBudget() int64 {
+	if x != nil {
+		return x.Budget
+	}
+	return 0
+}
+
 var File_coord_v1_usage_proto protoreflect.FileDescriptor
 
 const file_coord_v1_usage_proto_rawDesc = "" +
 	"\n" +
-	"\x14coord/v1/usage.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"a\n" +
+	"\x14coord/v1/usage.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\x8f\x01\n" +
 	"\x0fGetUsageRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02by\x18\x02 \x01(\tR\x02by\x12\x14\n" +
-	"\x05since\x18\x03 \x01(\x03R\x05since\"V\n" +
+	"\x05since\x18\x03 \x01(\x03R\x05since\x12,\n" +
+	"\x06prices\x18\x04 \x03(\v2\x14.coord.v1.ModelPriceR\x06prices\"\xd8\x01\n" +
+	"\n" +
+	"ModelPrice\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x19\n" +
+	"\x05input\x18\x02 \x01(\x01H\x00R\x05input\x88\x01\x01\x12\x1b\n" +
+	"\x06output\x18\x03 \x01(\x01H\x01R\x06output\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"cache_read\x18\x04 \x01(\x01H\x02R\tcacheRead\x88\x01\x01\x12$\n" +
+	"\vcache_write\x18\x05 \x01(\x01H\x03R\n" +
+	"cacheWrite\x88\x01\x01B\b\n" +
+	"\x06_inputB\t\n" +
+	"\a_outputB\r\n" +
+	"\v_cache_readB\x0e\n" +
+	"\f_cache_write\"V\n" +
 	"\x10GetUsageResponse\x12&\n" +
 	"\x04rows\x18\x01 \x03(\v2\x12.coord.v1.UsageRowR\x04rows\x12\x1a\n" +
 	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"\xb7\x01\n" +
@@ -569,10 +848,22 @@ const file_coord_v1_usage_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x12\x16\n" +
 	"\x06editor\x18\x03 \x01(\tR\x06editor\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason2\x9d\x01\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\"\xaa\x01\n" +
+	"\x13ListOverrunsRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12(\n" +
+	"\x10max_daily_tokens\x18\x02 \x01(\x03R\x0emaxDailyTokens\x12&\n" +
+	"\x0fmax_task_tokens\x18\x03 \x01(\x03R\rmaxTaskTokens\x12\x17\n" +
+	"\atask_id\x18\x04 \x01(\tR\x06taskId\"E\n" +
+	"\x14ListOverrunsResponse\x12-\n" +
+	"\boverruns\x18\x01 \x03(\v2\x11.coord.v1.OverrunR\boverruns\"N\n" +
+	"\aOverrun\x12\x17\n" +
+	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x12\n" +
+	"\x04used\x18\x02 \x01(\x03R\x04used\x12\x16\n" +
+	"\x06budget\x18\x03 \x01(\x03R\x06budget2\xec\x01\n" +
 	"\fUsageService\x12A\n" +
 	"\bGetUsage\x12\x19.coord.v1.GetUsageRequest\x1a\x1a.coord.v1.GetUsageResponse\x12J\n" +
-	"\vReportUsage\x12\x1c.coord.v1.ReportUsageRequest\x1a\x1d.coord.v1.ReportUsageResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
+	"\vReportUsage\x12\x1c.coord.v1.ReportUsageRequest\x1a\x1d.coord.v1.ReportUsageResponse\x12M\n" +
+	"\fListOverruns\x12\x1d.coord.v1.ListOverrunsRequest\x1a\x1e.coord.v1.ListOverrunsResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
 	file_coord_v1_usage_proto_rawDescOnce sync.Once
@@ -586,32 +877,41 @@ func file_coord_v1_usage_proto_rawDescGZIP() []byte {
 	return file_coord_v1_usage_proto_rawDescData
 }
 
-var file_coord_v1_usage_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_coord_v1_usage_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_coord_v1_usage_proto_goTypes = []any{
-	(*GetUsageRequest)(nil),     // 0: coord.v1.GetUsageRequest
-	(*GetUsageResponse)(nil),    // 1: coord.v1.GetUsageResponse
-	(*UsageRow)(nil),            // 2: coord.v1.UsageRow
-	(*ReportUsageRequest)(nil),  // 3: coord.v1.ReportUsageRequest
-	(*ReportUsageResponse)(nil), // 4: coord.v1.ReportUsageResponse
-	(*UsageRecord)(nil),         // 5: coord.v1.UsageRecord
-	(*UsageGap)(nil),            // 6: coord.v1.UsageGap
-	(*Caller)(nil),              // 7: coord.v1.Caller
+	(*GetUsageRequest)(nil),      // 0: coord.v1.GetUsageRequest
+	(*ModelPrice)(nil),           // 1: coord.v1.ModelPrice
+	(*GetUsageResponse)(nil),     // 2: coord.v1.GetUsageResponse
+	(*UsageRow)(nil),             // 3: coord.v1.UsageRow
+	(*ReportUsageRequest)(nil),   // 4: coord.v1.ReportUsageRequest
+	(*ReportUsageResponse)(nil),  // 5: coord.v1.ReportUsageResponse
+	(*UsageRecord)(nil),          // 6: coord.v1.UsageRecord
+	(*UsageGap)(nil),             // 7: coord.v1.UsageGap
+	(*ListOverrunsRequest)(nil),  // 8: coord.v1.ListOverrunsRequest
+	(*ListOverrunsResponse)(nil), // 9: coord.v1.ListOverrunsResponse
+	(*Overrun)(nil),              // 10: coord.v1.Overrun
+	(*Caller)(nil),               // 11: coord.v1.Caller
 }
 var file_coord_v1_usage_proto_depIdxs = []int32{
-	7, // 0: coord.v1.GetUsageRequest.caller:type_name -> coord.v1.Caller
-	2, // 1: coord.v1.GetUsageResponse.rows:type_name -> coord.v1.UsageRow
-	7, // 2: coord.v1.ReportUsageRequest.caller:type_name -> coord.v1.Caller
-	5, // 3: coord.v1.ReportUsageRequest.records:type_name -> coord.v1.UsageRecord
-	6, // 4: coord.v1.ReportUsageRequest.gaps:type_name -> coord.v1.UsageGap
-	0, // 5: coord.v1.UsageService.GetUsage:input_type -> coord.v1.GetUsageRequest
-	3, // 6: coord.v1.UsageService.ReportUsage:input_type -> coord.v1.ReportUsageRequest
-	1, // 7: coord.v1.UsageService.GetUsage:output_type -> coord.v1.GetUsageResponse
-	4, // 8: coord.v1.UsageService.ReportUsage:output_type -> coord.v1.ReportUsageResponse
-	7, // [7:9] is the sub-list for method output_type
-	5, // [5:7] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	11, // 0: coord.v1.GetUsageRequest.caller:type_name -> coord.v1.Caller
+	1,  // 1: coord.v1.GetUsageRequest.prices:type_name -> coord.v1.ModelPrice
+	3,  // 2: coord.v1.GetUsageResponse.rows:type_name -> coord.v1.UsageRow
+	11, // 3: coord.v1.ReportUsageRequest.caller:type_name -> coord.v1.Caller
+	6,  // 4: coord.v1.ReportUsageRequest.records:type_name -> coord.v1.UsageRecord
+	7,  // 5: coord.v1.ReportUsageRequest.gaps:type_name -> coord.v1.UsageGap
+	11, // 6: coord.v1.ListOverrunsRequest.caller:type_name -> coord.v1.Caller
+	10, // 7: coord.v1.ListOverrunsResponse.overruns:type_name -> coord.v1.Overrun
+	0,  // 8: coord.v1.UsageService.GetUsage:input_type -> coord.v1.GetUsageRequest
+	4,  // 9: coord.v1.UsageService.ReportUsage:input_type -> coord.v1.ReportUsageRequest
+	8,  // 10: coord.v1.UsageService.ListOverruns:input_type -> coord.v1.ListOverrunsRequest
+	2,  // 11: coord.v1.UsageService.GetUsage:output_type -> coord.v1.GetUsageResponse
+	5,  // 12: coord.v1.UsageService.ReportUsage:output_type -> coord.v1.ReportUsageResponse
+	9,  // 13: coord.v1.UsageService.ListOverruns:output_type -> coord.v1.ListOverrunsResponse
+	11, // [11:14] is the sub-list for method output_type
+	8,  // [8:11] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_usage_proto_init() }
@@ -620,15 +920,16 @@ func file_coord_v1_usage_proto_init() {
 		return
 	}
 	file_coord_v1_common_proto_init()
-	file_coord_v1_usage_proto_msgTypes[2].OneofWrappers = []any{}
-	file_coord_v1_usage_proto_msgTypes[5].OneofWrappers = []any{}
+	file_coord_v1_usage_proto_msgTypes[1].OneofWrappers = []any{}
+	file_coord_v1_usage_proto_msgTypes[3].OneofWrappers = []any{}
+	file_coord_v1_usage_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_usage_proto_rawDesc), len(file_coord_v1_usage_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -31,6 +31,7 @@ type DRPCUsageServiceClient interface {
 
 	GetUsage(ctx context.Context, in *GetUsageRequest) (*GetUsageResponse, error)
 	ReportUsage(ctx context.Context, in *ReportUsageRequest) (*ReportUsageResponse, error)
+	ListOverruns(ctx context.Context, in *ListOverrunsRequest) (*ListOverrunsResponse, error)
 }
 
 type drpcUsageServiceClient struct {
@@ -61,9 +62,19 @@ func (c *drpcUsageServiceClient) ReportUsage(ctx context.Context, in *ReportUsag
 	return out, nil
 }
 
+func (c *drpcUsageServiceClient) ListOverruns(ctx context.Context, in *ListOverrunsRequest) (*ListOverrunsResponse, error) {
+	out := new(ListOverrunsResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.UsageService/ListOverruns", drpcEncoding_File_coord_v1_usage_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 type DRPCUsageServiceServer interface {
 	GetUsage(context.Context, *GetUsageRequest) (*GetUsageResponse, error)
 	ReportUsage(context.Context, *ReportUsageRequest) (*ReportUsageResponse, error)
+	ListOverruns(context.Context, *ListOverrunsRequest) (*ListOverrunsResponse, error)
 }
 
 type DRPCUsageServiceUnimplementedServer struct{}
@@ -76,9 +87,13 @@ func (s *DRPCUsageServiceUnimplementedServer) ReportUsage(context.Context, *Repo
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCUsageServiceUnimplementedServer) ListOverruns(context.Context, *ListOverrunsRequest) (*ListOverrunsResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 type DRPCUsageServiceDescription struct{}
 
-func (DRPCUsageServiceDescription) NumMethods() int { return 2 }
+func (DRPCUsageServiceDescription) NumMethods() int { return 3 }
 
 func (DRPCUsageServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -100,6 +115,15 @@ func (DRPCUsageServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*ReportUsageRequest),
 					)
 			}, DRPCUsageServiceServer.ReportUsage, true
+	case 2:
+		return "/coord.v1.UsageService/ListOverruns", drpcEncoding_File_coord_v1_usage_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCUsageServiceServer).
+					ListOverruns(
+						ctx,
+						in1.(*ListOverrunsRequest),
+					)
+			}, DRPCUsageServiceServer.ListOverruns, true
 	default:
 		return "", nil, nil, nil, false
 	}
@@ -143,6 +167,26 @@ func (x *drpcUsageService_ReportUsageStream) GetStream() drpc.Stream {
 }
 
 func (x *drpcUsageService_ReportUsageStream) SendAndClose(m *ReportUsageResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_usage_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCUsageService_ListOverrunsStream interface {
+	drpc.Stream
+	SendAndClose(*ListOverrunsResponse) error
+}
+
+type drpcUsageService_ListOverrunsStream struct {
+	drpc.Stream
+}
+
+func (x *drpcUsageService_ListOverrunsStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcUsageService_ListOverrunsStream) SendAndClose(m *ListOverrunsResponse) error {
 	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_usage_proto{}); err != nil {
 		return err
 	}
