@@ -5,7 +5,7 @@ package identity
 // workspace $1. Both engines flatten them, so they use the tables' indexes.
 const (
 	// AgentsSQL has a row for each agent.
-	AgentsSQL = `(SELECT id, name, folded, person, provisional, registered_at, left_at FROM agents WHERE ws = $1)`
+	AgentsSQL = `(SELECT id, name, folded, person, provisional, registered_at, left_at, in_fleet FROM agents WHERE ws = $1)`
 
 	// LimitedSQL has a row for each agent in the state [Limited].
 	LimitedSQL = `(SELECT id FROM agents WHERE ws = $1 AND activity = '` + Limited + `')`

@@ -40,6 +40,7 @@ type worker struct {
 	pause          time.Duration // the time until the next poll, unless an event comes first
 	retryPause     time.Duration // the pause after the last poll, if that failed
 	stallCheckedAt time.Time     // when it last asked the bus about a stall
+	overruns       []string      // the budgets that the present poll has found used up
 	// announced is the snapshot of the agent's tasks whose ready ones have been announced.
 	announced *coordv1.WatchAgentTasksResponse
 }
@@ -105,13 +106,14 @@ func (w *worker) poll(ctx context.Context) (needed bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.waitReason = waitReason
-	w.hasWorker = r.Stage == stageNone && (process.Live() || w.rec.Turn.Step != stepNone)
+	w.hasWorker = r.Stage == stageNone && (process.Live() || w.rec.Turn.Step != stepNone || w.retryPause > 0)
 	return w.hasWorker
 }
 
 // pollTurn moves the turn on and arranges the next poll. It returns why the turn cannot go on, if it cannot.
 func (w *worker) pollTurn(ctx context.Context, r record, process supervisor.State) (waitReason string) {
 	w.pause = never
+	w.overruns = nil
 	w.watchTasks(ctx, r.ID)
 	w.watchProcess(ctx, process)
 

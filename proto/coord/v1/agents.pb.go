@@ -647,7 +647,9 @@ type RegisterResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Agent *Agent                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
 	// Bus is the name of the workspace.
-	Bus           string `protobuf:"bytes,2,opt,name=bus,proto3" json:"bus,omitempty"`
+	Bus string `protobuf:"bytes,2,opt,name=bus,proto3" json:"bus,omitempty"`
+	// Warning says why the agent has not been given the role or project that was asked for.
+	Warning       string `protobuf:"bytes,3,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -692,6 +694,13 @@ func (x *RegisterResponse) GetAgent() *Agent {
 func (x *RegisterResponse) GetBus() string {
 	if x != nil {
 		return x.Bus
+	}
+	return ""
+}
+
+func (x *RegisterResponse) GetWarning() string {
+	if x != nil {
+		return x.Warning
 	}
 	return ""
 }
@@ -1481,10 +1490,11 @@ const file_coord_v1_agents_proto_rawDesc = "" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x18\n" +
 	"\aproject\x18\x03 \x01(\tR\aproject\x12\x1c\n" +
 	"\texclusive\x18\x04 \x01(\bR\texclusive\x12 \n" +
-	"\vprovisional\x18\x05 \x01(\bR\vprovisional\"K\n" +
+	"\vprovisional\x18\x05 \x01(\bR\vprovisional\"e\n" +
 	"\x10RegisterResponse\x12%\n" +
 	"\x05agent\x18\x01 \x01(\v2\x0f.coord.v1.AgentR\x05agent\x12\x10\n" +
-	"\x03bus\x18\x02 \x01(\tR\x03bus\"=\n" +
+	"\x03bus\x18\x02 \x01(\tR\x03bus\x12\x18\n" +
+	"\awarning\x18\x03 \x01(\tR\awarning\"=\n" +
 	"\x11UnregisterRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\"a\n" +
 	"\x12UnregisterResponse\x12\x12\n" +
