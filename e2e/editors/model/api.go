@@ -139,9 +139,9 @@ var openAIResponses = api{
 			item = object{"type": "custom_tool_call", "call_id": r.id, "name": "exec", "input": c.code}
 		default:
 			item = object{"type": "function_call", "call_id": r.id, "name": c.name, "arguments": toJSON(c.args)}
-			if tool, ok := strings.CutPrefix(c.name, coordPrefix); ok {
-				item["namespace"] = strings.TrimSuffix(coordPrefix, "__")
-				item["name"] = tool
+			if end := strings.LastIndex(c.name, "__"); end >= 0 {
+				item["namespace"] = c.name[:end]
+				item["name"] = c.name[end+len("__"):]
 			}
 		}
 		return []object{
