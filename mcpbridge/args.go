@@ -2,6 +2,7 @@ package mcpbridge
 
 import (
 	"encoding/json"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -18,6 +19,8 @@ const (
 	maxArgument = 1 << 20
 	// maxInteger is the largest whole number that every JSON reader keeps exactly.
 	maxInteger = 1<<53 - 1
+	// maxUnknown is the most unknown arguments that are searched for synonyms, or named in a result.
+	maxUnknown = 16
 )
 
 // args holds the checked arguments of a call. One that was left out or null is
@@ -48,42 +51,85 @@ func argument[T any](a args, name string) T {
 	return value
 }
 
-// parseArgs checks raw against params. Unknown arguments are ignored, since
-// some editors add their own.
-func parseArgs(raw json.RawMessage, params []param) (args, error) {
-	// Both maps are made here, since the decoder would make each with room for 64.
-	given := map[string]json.RawMessage{}
-	wrapped := map[string]json.RawMessage{}
-	if len(raw) > 0 {
-		if err := unmarshal(raw, &given); err != nil {
-			return nil, errcode.Invalid.Errorf("the arguments must be a JSON object")
-		}
+// parseArgs checks raw against params. It also returns the names of the arguments that it has
+// no use for. Those are no error, since some editors add their own.
+func parseArgs(raw json.RawMessage, params []param) (_ args, unknown []string, _ error) {
+	given, err := splitArgs(raw)
+	if err != nil {
+		return nil, nil, err
 	}
-	// Agent Mesh clients wrap all their arguments in one.
-	if inner := given["params"]; inner != nil {
-		_ = unmarshal(inner, &wrapped) // If it is no object, it is one more unknown argument.
-	}
+	unknown = renameArgs(given, params)
 
 	parsed := make(args, len(given))
 	for _, p := range params {
 		text := given[p.name]
-		if isAbsent(text) {
-			text = wrapped[p.name]
-		}
-		if isAbsent(text) {
+		if text == nil {
 			if p.isRequired {
-				return nil, p.invalid("is required")
+				return nil, nil, p.invalid("is required")
 			}
 			continue
 		}
 
 		value, err := p.parse(text)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		parsed[p.name] = value
 	}
-	return parsed, nil
+	return parsed, unknown, nil
+}
+
+// splitArgs returns the JSON of each argument that is not null, by its name.
+func splitArgs(raw json.RawMessage) (map[string]json.RawMessage, error) {
+	// The maps are made here, since the decoder would make each with room for 64.
+	given := map[string]json.RawMessage{}
+	if len(raw) > 0 && unmarshal(raw, &given) != nil {
+		return nil, errcode.Invalid.Errorf("the arguments must be a JSON object")
+	}
+	maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return isAbsent(value) })
+
+	// Agent Mesh clients wrap all their arguments in one.
+	if inner := given["params"]; inner != nil {
+		delete(given, "params")
+		wrapped := map[string]json.RawMessage{}
+		_ = unmarshal(inner, &wrapped) // If it is no object, it wraps nothing.
+		for name, value := range wrapped {
+			if given[name] == nil && !isAbsent(value) {
+				given[name] = value
+			}
+		}
+	}
+	return given, nil
+}
+
+// renameArgs gives each missing param the argument that has another spelling of its name, or a
+// synonym. It returns the names that are left over, in order.
+func renameArgs(given map[string]json.RawMessage, params []param) (unknown []string) {
+	for name := range given {
+		if !slices.ContainsFunc(params, func(p param) bool { return p.name == name }) {
+			unknown = append(unknown, name)
+		}
+	}
+	slices.Sort(unknown)
+
+	adopt := func(p param, word string) {
+		if i := indexLoosely(unknown, word); i >= 0 && given[p.name] == nil && !p.needsExactName {
+			given[p.name] = given[unknown[i]]
+			unknown = slices.Delete(unknown, i, i+1)
+		}
+	}
+	if len(unknown) == 0 || len(unknown) > maxUnknown {
+		return unknown
+	}
+	for _, p := range params {
+		adopt(p, p.name)
+	}
+	for _, p := range params {
+		for _, synonym := range synonymsOf(p.name) {
+			adopt(p, synonym)
+		}
+	}
+	return unknown
 }
 
 func isAbsent(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "null" }
@@ -91,7 +137,8 @@ func isAbsent(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) ==
 // parse checks the JSON of one argument, and returns it in the form that [args] holds.
 func (p param) parse(raw json.RawMessage) (any, error) {
 	if p.kind == kindOptions && raw[0] == '{' {
-		return parseArgs(raw, p.members)
+		members, _, err := parseArgs(raw, p.members)
+		return members, err
 	}
 
 	// A decoder would quietly put U+FFFD in place of bad UTF-8 or of half a pair.
@@ -103,6 +150,7 @@ func (p param) parse(raw json.RawMessage) (any, error) {
 			"was it cut inside a character?")
 	}
 
+	raw = p.fromString(raw)
 	switch p.kind {
 	case kindText:
 		return p.parseText(raw)
@@ -117,6 +165,27 @@ func (p param) parse(raw json.RawMessage) (any, error) {
 	}
 }
 
+// fromString returns what a string stands for where another type is due: "5" for 5, "true" for
+// true, and "a" for ["a"]. It returns any other value as it is.
+func (p param) fromString(raw json.RawMessage) json.RawMessage {
+	var s string
+	if p.kind == kindText || p.kind == kindObject || raw[0] != '"' || unmarshal(raw, &s) != nil {
+		return raw
+	}
+	inner := json.RawMessage(strings.TrimSpace(s))
+	isJSON := !isAbsent(inner) && json.Valid(inner) && !hasLoneSurrogate(inner)
+	switch {
+	case p.kind != kindList && isJSON:
+		return inner
+	case p.kind != kindList || s == "":
+		return raw
+	case isJSON && unmarshal(inner, new([]string)) == nil:
+		return inner
+	default:
+		return slices.Concat([]byte("["), raw, []byte("]"))
+	}
+}
+
 func (p param) parseText(raw json.RawMessage) (string, error) {
 	s, err := decode[string](p, raw, "a string")
 	switch {
@@ -124,10 +193,14 @@ func (p param) parseText(raw json.RawMessage) (string, error) {
 		return "", err
 	case s == "" && p.rejectsEmpty:
 		return "", p.invalid("must not be empty")
-	case p.choices != nil && !slices.Contains(p.choices, s):
+	case p.choices == nil:
+		return s, p.checkSize(len(s))
+	}
+	choice, found := findChoice(p.choices, s)
+	if !found {
 		return "", p.invalid("must be one of %s, not %.40q", strings.Join(p.choices, ", "), s)
 	}
-	return s, p.checkSize(len(s))
+	return choice, nil
 }
 
 func (p param) parseNumber(raw json.RawMessage) (float64, error) {
@@ -155,7 +228,8 @@ func (p param) parseList(raw json.RawMessage) ([]string, error) {
 }
 
 func (p param) parseObject(raw json.RawMessage) (*coordv1.Json, error) {
-	if raw[0] != '{' && !p.acceptsAnyValue {
+	isAccepted := raw[0] == '{' || p.acceptsAnyValue || (raw[0] == '"' && p.acceptsText)
+	if !isAccepted {
 		return nil, p.invalid("must be an object, not %.40s", raw)
 	}
 	if outlineOf(raw).maxDepth > maxDepth {

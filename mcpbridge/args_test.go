@@ -27,15 +27,19 @@ func TestArgumentsAccepted(t *testing.T) {
 	for raw, want := range map[string]args{
 		``:     {},
 		`null`: {},
-		`{"text":null,"limit":null,"wait_for_previous":true,"TEXT":1}`: {},
-		`{"params":{"text":"wrapped","limit":5.0},"text":"flat"}`:      {"text": "flat", "limit": 5.0},
-		`{"params":7, "peek" : false }`:                                {"peek": false},
-		`{"text":"\ud83d\ude00 \\ud83d \ufffd"}`:                       {"text": "😀 \\ud83d \ufffd"},
-		`{"attach":{"pane":"%3"},"paths":["a"]}`:                       {"attach": args{"pane": "%3"}, "paths": []string{"a"}},
-		`{"task":{"n":12345678901234567890}}`:                          {"task": &coordv1.Json{Text: `{"n":12345678901234567890}`}},
-		`{"task":` + nested(maxDepth) + `}`:                            {"task": &coordv1.Json{Text: nested(maxDepth)}},
+		`{"text":null,"limit":null,"wait_for_previous":true,"other":1}`: {},
+		`{"TEXT":"a","Limit":"5","peek":"true","source":"Inbox"}`:       {"text": "a", "limit": 5.0, "peek": true, "source": "inbox"},
+		`{"message":"a","file":"[id].go"}`:                              {"text": "a", "paths": []string{"[id].go"}},
+		`{"message":"a","text":"b","paths":"[\"c\"]"}`:                  {"text": "b", "paths": []string{"c"}},
+		`{"paths":"[1]"}`: {"paths": []string{"[1]"}},
+		`{"params":{"text":"wrapped","limit":5.0},"text":"flat"}`: {"text": "flat", "limit": 5.0},
+		`{"params":7, "peek" : false }`:                           {"peek": false},
+		`{"text":"\ud83d\ude00 \\ud83d \ufffd"}`:                  {"text": "😀 \\ud83d \ufffd"},
+		`{"attach":{"pane":"%3"},"paths":["a"]}`:                  {"attach": args{"pane": "%3"}, "paths": []string{"a"}},
+		`{"task":{"n":12345678901234567890}}`:                     {"task": &coordv1.Json{Text: `{"n":12345678901234567890}`}},
+		`{"task":` + nested(maxDepth) + `}`:                       {"task": &coordv1.Json{Text: nested(maxDepth)}},
 	} {
-		got, err := parseArgs([]byte(raw), everyKind())
+		got, _, err := parseArgs([]byte(raw), everyKind())
 		if diff := cmp.Diff(want, got, protocmp.Transform()); err != nil || diff != "" {
 			t.Errorf("%.60s: %v\n%s", raw, err, diff)
 		}
@@ -53,20 +57,20 @@ func TestArgumentsRefusedByName(t *testing.T) {
 		`{"source":"mail"}`:                   `"source" must be one of inbox, room, not "mail"`,
 		`{"limit":501}`:                       `"limit" must be from 1 to 500, not 501`,
 		`{"limit":1.5}`:                       `"limit" must be a whole number`,
-		`{"limit":"5"}`:                       `"limit" must be a number, not "5"`,
+		`{"limit":"few"}`:                     `"limit" must be a number, not "few"`,
 		`{"count":1e30}`:                      `"count" must be a whole number`,
 		`{"peek":"yes"}`:                      `"peek" must be true or false`,
-		`{"paths":"a"}`:                       `"paths" must be a list of strings`,
+		`{"paths":1}`:                         `"paths" must be a list of strings`,
 		`{"task":[]}`:                         `"task" must be an object`,
 		`{"attach":{"pane":3}}`:               `"pane" must be a string`,
 		`{"task":` + nested(maxDepth+1) + `}`: "limit of 64 levels",
 		`{"text":"` + strings.Repeat("x", maxArgument+1) + `"}`: "over the limit of 1 MiB",
 	} {
-		if _, err := parseArgs([]byte(raw), everyKind()); err == nil || !strings.Contains(err.Error(), want) || isRefusal(err) {
+		if _, _, err := parseArgs([]byte(raw), everyKind()); err == nil || !strings.Contains(err.Error(), want) || isRefusal(err) {
 			t.Errorf("%.60s: got %v, want the error %q", raw, err, want)
 		}
 	}
-	if _, err := parseArgs(nil, []param{text("room", "").required()}); err == nil || err.Error() != `argument "room" is required` {
+	if _, _, err := parseArgs(nil, []param{text("room", "").required()}); err == nil || err.Error() != `argument "room" is required` {
 		t.Errorf("got %v", err)
 	}
 }
@@ -79,7 +83,7 @@ func FuzzArguments(f *testing.F) {
 		if !json.Valid([]byte(raw)) {
 			return
 		}
-		got, _ := parseArgs([]byte(raw), everyKind())
+		got, _, _ := parseArgs([]byte(raw), everyKind())
 		given := strings.ContainsRune(strings.ToValidUTF8(raw, ""), utf8.RuneError) || strings.Contains(strings.ToLower(raw), `\ufffd`)
 		if strings.ContainsRune(got.text("text"), utf8.RuneError) && !given {
 			t.Errorf("%q was read as %q", raw, got.text("text"))

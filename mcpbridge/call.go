@@ -41,7 +41,7 @@ func (b *Bridge) callBuiltin(ctx context.Context, t *tool, req *mcp.CallToolRequ
 		}
 	}()
 
-	parsed, err := parseArgs(req.Params.Arguments, t.params)
+	parsed, unknown, err := parseArgs(req.Params.Arguments, t.params)
 	if err != nil {
 		return nil, err
 	}
@@ -69,9 +69,25 @@ func (b *Bridge) callBuiltin(ctx context.Context, t *tool, req *mcp.CallToolRequ
 	result, err = t.run(ctx, c)
 	if result != nil && err == nil {
 		c.succeeded.Store(true)
+		addIgnored(result, unknown)
 		c.addNotices(ctx, result)
 	}
 	return result, err
+}
+
+// addIgnored names the arguments that had no effect, so that a model does not count on them.
+func addIgnored(result fields, unknown []string) {
+	const maxNameBytes = 20
+	var ignored []string
+	for _, name := range unknown[:min(len(unknown), maxUnknown)] {
+		// Some clients give their name in every call, and one editor adds a flag of its own.
+		if name != "agentId" && name != "wait_for_previous" {
+			ignored = append(ignored, truncate(name, maxNameBytes))
+		}
+	}
+	if ignored != nil {
+		result["ignored_arguments"] = ignored
+	}
 }
 
 // findSession sets the call's session and its reply. Actor is the tool's argument

@@ -60,7 +60,7 @@ func (b *Bridge) afterSDK(method string, req mcp.Request, result mcp.Result) {
 		}
 	case "initialize", "server/discover":
 		if ss, ok := req.GetSession().(*mcp.ServerSession); ok && b.stdio != nil {
-			b.attachAfterHandshake(ss)
+			b.finishHandshake(ss, result)
 		}
 	}
 }

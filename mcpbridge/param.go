@@ -17,6 +17,8 @@ type param struct {
 	rejectsEmpty    bool
 	isUnlisted      bool
 	acceptsAnyValue bool
+	acceptsText     bool
+	needsExactName  bool
 	choices         []string
 	isBounded       bool
 	min, max        float64
@@ -76,6 +78,18 @@ func (p param) unlisted() param {
 // orAnyValue accepts any JSON for an object. The schema still says "object": see [kind].
 func (p param) orAnyValue() param {
 	p.acceptsAnyValue = true
+	return p
+}
+
+// orText accepts a string for an object. The schema still says "object".
+func (p param) orText() param {
+	p.acceptsText = true
+	return p
+}
+
+// exactName takes no other spelling and no synonym for p's name.
+func (p param) exactName() param {
+	p.needsExactName = true
 	return p
 }
 

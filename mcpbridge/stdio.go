@@ -54,12 +54,20 @@ func (b *Bridge) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	return nil
 }
 
-// attachAfterHandshake starts the editor's session, so that it is online before
-// its agent's first call.
-func (b *Bridge) attachAfterHandshake(ss *mcp.ServerSession) {
+// finishHandshake fits the instructions in result to the editor's agent. It also starts the
+// editor's session, so that it is online before that agent's first call.
+func (b *Bridge) finishHandshake(ss *mcp.ServerSession, result mcp.Result) {
 	var client *mcp.Implementation
 	if params := ss.InitializeParams(); params != nil {
 		client = params.ClientInfo
+	}
+
+	hasName := b.boundName(b.editorEnv(editorName(client), "")) != ""
+	switch result := result.(type) {
+	case *mcp.InitializeResult:
+		result.Instructions = instructions(b.opts.Sets, hasName)
+	case *mcp.DiscoverResult:
+		result.Instructions = instructions(b.opts.Sets, hasName)
 	}
 
 	b.mu.Lock()
@@ -82,13 +90,23 @@ func (b *Bridge) stdioSession(thread string, client func() *mcp.Implementation) 
 
 	s := newSession(key)
 	s.editor = editorName(client())
-	// Some editors run all conversations in one process unless told not to, and hand
-	// each of them the environment of the first.
-	sharesProcess := thread != "" || editors.SharesProcess(s.editor)
-	if !sharesProcess || b.opts.Getenv(editors.OwnProcessVariable) != "" {
-		s.getenv = b.opts.Getenv
-	}
-	s.bound = cmp.Or(b.opts.Bound, s.getenv("COORD_AGENT"))
+	s.getenv = b.editorEnv(s.editor, thread)
+	s.bound = b.boundName(s.getenv)
 	b.startSession(s)
 	return s
+}
+
+// editorEnv returns the reader of a conversation's environment. Some editors run all conversations
+// in one process unless told not to, and hand each of them the environment of the first.
+func (b *Bridge) editorEnv(editor, thread string) func(string) string {
+	sharesProcess := thread != "" || editors.SharesProcess(editor)
+	if sharesProcess && b.opts.Getenv(editors.OwnProcessVariable) == "" {
+		return emptyEnv
+	}
+	return b.opts.Getenv
+}
+
+// boundName returns the only agent that a conversation may act as, or "".
+func (b *Bridge) boundName(getenv func(string) string) string {
+	return cmp.Or(b.opts.Bound, getenv("COORD_AGENT"))
 }

@@ -62,6 +62,34 @@ func TestDiscoverNeedsNoInitialize(t *testing.T) {
 	mustContain(t, string(c.request("tools/list", params).Result), "wait_for_message")
 }
 
+func TestAnAgentWithANameIsNotToldToJoin(t *testing.T) {
+	for _, c := range []struct {
+		client, ownProcess string
+		wantsJoin          bool
+	}{
+		{"claude-code", "", false},
+		{"codex-mcp-client", "1", false},
+		{"codex-mcp-client", "", true}, // The name may be another conversation's.
+	} {
+		env := map[string]string{"COORD_AGENT": "ada", "COORD_OWN_PROCESS": c.ownProcess}
+		info := fields{"name": c.client, "version": "1"}
+		for method, params := range map[string]fields{
+			"initialize": {"protocolVersion": "2025-11-25", "capabilities": fields{}, "clientInfo": info},
+			"server/discover": {"_meta": fields{
+				"io.modelcontextprotocol/protocolVersion":    statelessRevision,
+				"io.modelcontextprotocol/clientCapabilities": fields{},
+				"io.modelcontextprotocol/clientInfo":         info,
+			}},
+		} {
+			editor := start(t, deadConn{}, Options{Getenv: func(name string) string { return env[name] }})
+			got := string(editor.request(method, params).Result)
+			if !strings.Contains(got, "read_messages") || strings.Contains(got, "call join") != c.wantsJoin {
+				t.Errorf("%+v, %s: %s", c, method, got)
+			}
+		}
+	}
+}
+
 func TestCallSaysWhyTheDaemonIsDown(t *testing.T) {
 	c := connect(t, deadConn{}, Options{})
 	for range 3 {

@@ -95,6 +95,7 @@ func (t *tool) addActorParam() {
 	}
 	declared := slices.ContainsFunc(t.params, func(p param) bool { return p.name == t.actor })
 	if t.actor != noActor && !declared {
-		t.params = slices.Insert(t.params, 0, text(t.actor, "Your name").nonEmpty().unlisted())
+		// A word such as agent_id more likely names whom the call is about.
+		t.params = slices.Insert(t.params, 0, text(t.actor, "Your name").nonEmpty().unlisted().exactName())
 	}
 }

@@ -13,7 +13,7 @@ func agentTools() []tool {
 
 	return []tool{{
 		name:   "join",
-		doc:    "Call first. Takes your name and returns your mail. Later calls need no name.",
+		doc:    "Take a name, if you have none, and get your mail. Later calls need no name.",
 		sets:   Core | AgentCoord,
 		effect: additive,
 		params: []param{

@@ -20,7 +20,8 @@ func taskTools() []tool {
 		effect: additive,
 		params: []param{
 			text("target", "Agent, role or anyone").required(),
-			object("task", "{type, description, ...any data}").required(),
+			object("task", "{title, description, ...any data}").required().orText(),
+			text("title", "The task's, if that has none").unlisted(),
 			priority,
 			list("depends_on", "Task ids to finish first"),
 			object("context", "Background").unlisted(),
@@ -106,10 +107,12 @@ func (c *call) waitMs() int64 { return min(c.integer("timeoutMs"), maxWaitMs) }
 func sendTask(ctx context.Context, c *call) (fields, error) {
 	caller := c.caller()
 	caller.Key = c.text("key")
+	description, payload := taskBody(c.object("task"), c.text("title"))
 	resp, err := c.tasks.SendTask(ctx, &coordv1.SendTaskRequest{
 		Caller:      caller,
 		Target:      c.text("target"),
-		Payload:     c.object("task"),
+		Description: description,
+		Payload:     payload,
 		Context:     c.object("context"),
 		Priority:    cmp.Or(c.text("priority"), priorityInPayload(c.object("task"))),
 		DependsOn:   c.list("depends_on"),
@@ -117,6 +120,28 @@ func sendTask(ctx context.Context, c *call) (fields, error) {
 		MaxAttempts: int32(c.integer("max_attempts")),
 	})
 	return sentTaskFields(resp.GetTask(), resp.GetWarning()), err
+}
+
+// taskBody returns the description or the payload of a task that was given as a string or as an
+// object. Only a payload can hold a title.
+func taskBody(task *coordv1.Json, title string) (description string, payload *coordv1.Json) {
+	raw := json.RawMessage(task.GetText())
+	isText := json.Unmarshal(raw, &description) == nil
+	switch {
+	case title == "" && isText:
+		return description, nil
+	case title == "":
+		return "", task
+	}
+
+	members := fieldsOf(raw)
+	if isText {
+		members["description"] = description
+	}
+	if members["title"] == nil {
+		members["title"] = title
+	}
+	return "", &coordv1.Json{Text: string(members.appendJSON(nil))}
 }
 
 // priorityInPayload returns the priority inside a task, where Agent Mesh's own example

@@ -233,7 +233,7 @@ func TestTheInstructionsNameOnlyToolsThatAreThere(t *testing.T) {
 	for _, sets := range []Sets{Core, AgentCoord, Mesh, Fleet, Servers} {
 		listed := string(connect(t, conn, Options{Sets: sets}).request("tools/list", nil).Result)
 		for _, name := range []string{"join", "read_messages"} {
-			isNamed := strings.Contains(instructions(sets), name)
+			isNamed := strings.Contains(instructions(sets, false), name)
 			isListed := strings.Contains(listed, `"name":"`+name+`"`)
 			if isNamed != isListed {
 				t.Errorf("set %d: %s is named: %t, and listed: %t", sets, name, isNamed, isListed)

@@ -54,6 +54,11 @@ func register(tx *store.Tx, me *identity.Actor, req *coordv1.RegisterRequest) er
 	project := cmp.Or(req.GetProject(), me.Project)
 	// The fleet registers an agent by its id, to give it the role that it was created with.
 	byFleet := req.GetCaller().GetAgentId() != ""
+	if me.InFleet && !byFleet {
+		// Its role says which tasks it gets, and a model is apt to make one up when it joins.
+		role = me.Role
+		project = me.Project
+	}
 	if (role != me.Role || project != me.Project) && !byFleet {
 		if err := me.Authorize(tx, access.ChangeRole); err != nil {
 			return err
