@@ -69,6 +69,12 @@ func register(tx *store.Tx, me *identity.Actor, req *coordv1.RegisterRequest) er
 	if byFleet && me.Token() == "" {
 		me.InFleet = true
 	}
+	if byFleet {
+		// The fleet does this as an editor starts, so what an earlier run reported is over.
+		if err := identity.SetActivity(tx, me.Agent, identity.Idle); err != nil {
+			return err
+		}
+	}
 	if err := identity.Register(tx, me.Agent); err != nil {
 		return err
 	}

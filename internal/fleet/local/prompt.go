@@ -48,7 +48,10 @@ type prompt struct {
 // To fit in maxBytes, it first replaces the task's text by how to fetch it, then does the same
 // with its code note, and then leaves out the introduction and the recap.
 func (p prompt) line(maxBytes int) string {
-	intro := p.introduction()
+	var intro string
+	if p.introduce {
+		intro = p.agent.introduction()
+	}
 	head := p.head()
 	recap := modeltext.OneLine(p.recap)
 	note := modeltext.OneLine(cmp.Or(p.agent.Turn.CodeNote, p.task.GetCodeNote()))
@@ -70,11 +73,8 @@ func (p prompt) line(maxBytes int) string {
 	return line
 }
 
-func (p prompt) introduction() string {
-	if !p.introduce {
-		return ""
-	}
-	r := p.agent
+// introduction tells a new run of the editor who it is, and gives it its role's prompt.
+func (r record) introduction() string {
 	return fmt.Sprintf("You are the agent %s, in the role %s, on the branch %s. %s",
 		r.Name, modeltext.QuoteName(r.Role), r.Tree.Branch, modeltext.OneLine(r.Prompt))
 }
