@@ -167,6 +167,7 @@ var tables = sync.OnceValue(func() map[string]Table {
 		"local_activity":          {"internal/bus/activity", shredded},
 		"local_notes":             {"internal/bus/notes", private},
 		"local_seats":             {"internal/delivery/hooks", private},
+		"local_transcripts":       {"internal/fleet/meter", private},
 		"link":                    {"internal/hub/link", private},
 		"horizon":                 {"internal/bus/audit", private},
 		"link_marks":              {"internal/hub/link", private},
