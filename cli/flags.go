@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/text/terminal"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -102,21 +101,9 @@ func (d *longDuration) String() string {
 }
 
 func (d *longDuration) Set(text string) error {
-	parsed, err := parseDaysOrDuration(text)
-	if err != nil || parsed <= 0 {
-		return errors.New("give a time above zero, such as 90d or 12h")
-	}
+	parsed, err := terminal.ParseDuration(text)
 	*d = longDuration(parsed)
-	return nil
-}
-
-func parseDaysOrDuration(text string) (time.Duration, error) {
-	number, inDays := strings.CutSuffix(text, "d")
-	if !inDays {
-		return time.ParseDuration(text)
-	}
-	days, err := strconv.ParseUint(number, 10, 16) // With 16 bits, the result cannot overflow.
-	return time.Duration(days) * 24 * time.Hour, err
+	return err
 }
 
 // keepFlag is the value of --keep. When two histories are merged, it says which side

@@ -9,6 +9,7 @@
 //   - landing puts completed work on the target;
 //   - conflicts forecasts the merges of work that is under way;
 //   - instructions brings changed context from the target, and knows who has seen it;
+//   - meter reads how many tokens editors have used, and spend holds that to prices and budgets;
 //   - change has the git rules that these share, settings reads .coord.toml, and program
 //     runs a set-up or a check.
 //

@@ -200,12 +200,21 @@ func (d *delta) condition(q store.Querier, table string) (_ string, args []any) 
 	case "cursors", "spans", "pushes", "archived_unread", "archived_handouts":
 		return `AND agent_id ` + d.agentIDs.In(q, "$2"), []any{d.agentIDs.Arg(q)}
 	case "replies":
-		// A write reads the clock before it commits, so its row can be older than the watermark.
-		return `AND ts >= $2`, []any{d.since.takenAt - time.Minute.Milliseconds()}
-	case "streams", "imported":
+		return d.timeCondition("ts")
+	case "task_holds":
+		return d.timeCondition("ended_at")
+	case "usage_responses":
+		return d.timeCondition("stored_at")
+	case "streams", "imported", "usage_hours":
 		return `AND FALSE`, nil
 	}
 	return "", nil
+}
+
+// timeCondition picks the rows that were written since the watermark, by a column with that time.
+// A write reads the clock before it commits, so its row can be older than the watermark.
+func (d *delta) timeCondition(column string) (_ string, args []any) {
+	return `AND ` + column + ` >= $2`, []any{d.since.takenAt - time.Minute.Milliseconds()}
 }
 
 // messageCondition picks the messages that are new or may have been read, among the

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentcoord/coord/internal/bus/tasks"
+	"github.com/agentcoord/coord/internal/bus/usage"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/store/rows"
 	"github.com/agentcoord/coord/internal/text/names"
@@ -154,6 +155,10 @@ func (l *loader) checkRow(t *rows.Table, r rows.Row) error {
 		if !tasks.IsValidRank(r.Int("rank")) {
 			return l.errorf("the task's rank is that of no priority")
 		}
+	case "usage_responses":
+		if !usage.ResponseOf(r).Plausible() {
+			return l.errorf("no response can have these counts of tokens")
+		}
 	}
 	return nil
 }
@@ -161,7 +166,7 @@ func (l *loader) checkRow(t *rows.Table, r rows.Row) error {
 // isIndexed reports whether a column may be in an index, going by its name.
 func isIndexed(c rows.Column) bool {
 	switch c.Name {
-	case "id", "stream", "thread", "queue", "status", "outcome", "folded", "link", "conversation":
+	case "id", "stream", "thread", "queue", "status", "outcome", "folded", "link", "conversation", "account", "editor", "model":
 		return true
 	}
 	return c.Key || strings.HasSuffix(c.Name, "_id")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/bus/messaging"
 	"github.com/agentcoord/coord/internal/bus/tasks"
+	"github.com/agentcoord/coord/internal/bus/usage"
 	"github.com/agentcoord/coord/internal/store"
 )
 
@@ -30,6 +31,9 @@ func repairStore(ctx context.Context, path string) (err error) {
 			return err
 		}
 		if err := messaging.RecountAll(tx); err != nil {
+			return err
+		}
+		if err := usage.RecountAll(tx); err != nil {
 			return err
 		}
 		return tasks.FillMissingBodies(tx)

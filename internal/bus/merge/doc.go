@@ -30,8 +30,9 @@
 // get a block of new seqs at the end of our order, and keep their order among
 // themselves. A message that was read on either side is read, one that was handed out
 // and not confirmed comes back marked as redelivered, and one that was erased on either
-// side is erased. Agents are matched by id, then by inbox, then by name. The remaining
-// tables follow simple rules, which [store.MergeRule] names for each.
+// side is erased. A model's response that both sides have counted counts once. Agents are
+// matched by id, then by inbox, then by name. The remaining tables follow simple rules,
+// which [store.MergeRule] names for each.
 //
 // # Planning and committing
 //

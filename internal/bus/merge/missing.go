@@ -39,12 +39,15 @@ func (p *plan) addMissingRowsOf(ctx context.Context, t *rows.Table, isWanted fun
 	var clause string
 	var args []any
 	var err error
-	// Only this one of these tables grows with the history.
-	if t.Name == "replies" {
+	// Only these grow with the history.
+	switch t.Name {
+	case "replies":
 		clause, args, err = p.narrowToTheirs(ctx, t.Name, "key")
-		if err != nil {
-			return err
-		}
+	case "task_holds":
+		clause, args, err = p.narrowToTheirs(ctx, t.Name, "task_id")
+	}
+	if err != nil {
+		return err
 	}
 
 	key := t.Key()

@@ -83,6 +83,8 @@ func (p *plan) build(ctx context.Context) error {
 		p.addMessages,
 		p.addEvents,
 		p.addMissingRows,
+		p.addResponses,
+		p.addUsageGaps,
 		p.addContextHistories,
 		p.batch.Flush,
 		p.addErasures,

@@ -3,6 +3,7 @@ package merge
 import (
 	"github.com/agentcoord/coord/internal/bus/messaging"
 	"github.com/agentcoord/coord/internal/bus/tasks"
+	"github.com/agentcoord/coord/internal/bus/usage"
 	"github.com/agentcoord/coord/internal/context/history"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/store/jobs"
@@ -19,6 +20,7 @@ func Steps() []jobs.Step {
 		newMessagesStep{},
 		sharedMessagesStep{},
 		contextHistoryStep{},
+		usage.Responses{},
 		notifyAllStep(true),
 	}
 }

@@ -15,47 +15,35 @@ const (
 	maxListed = 10
 )
 
-// A Gap says that a transcript could not be counted in full. It is also a step of a job, so the
-// names of its fields are stored.
-type Gap struct {
-	ID      string
-	Account string
-	Editor  string
-	// Reason is empty once the gap has closed.
-	Reason string
-	// At is when it was last reported.
-	At int64
+// A gap says that a transcript could not be counted in full.
+type gap struct {
+	id      string
+	account string
+	editor  string
+	// reason is empty once the gap has closed.
+	reason string
 }
 
-func gapOf(gap *coordv1.UsageGap) Gap {
-	return Gap{
-		ID:      digestOf(gap.GetId()),
-		Account: label(gap.GetAgentId()),
-		Editor:  label(gap.GetEditor()),
-		Reason:  shortLine(gap.GetReason(), maxReasonLen),
+func newGap(g *coordv1.UsageGap) gap {
+	return gap{
+		id:      digestOf(g.GetId()),
+		account: label(g.GetAgentId()),
+		editor:  label(g.GetEditor()),
+		reason:  shortLine(g.GetReason(), maxReasonLen),
 	}
 }
 
-// Kind implements [jobs.Step].
-func (Gap) Kind() string { return "usage.gap" }
-
-// Apply stores the gap, unless a later word on its transcript is stored.
-func (g Gap) Apply(tx *store.Tx) error {
-	return tx.Exec(`INSERT INTO usage_gaps (ws, id, account, editor, reason, at) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (ws, id) DO UPDATE SET account = excluded.account, reason = excluded.reason, at = excluded.at
-		WHERE excluded.at >= usage_gaps.at`, g.ID, g.Account, g.Editor, g.Reason, g.At)
-}
-
-// report stores a daemon's word on a transcript, as of now.
-func (g Gap) report(tx *store.Tx) error {
-	g.At = tx.Now()
-	if g.Reason == "" {
-		return tx.Exec(`UPDATE usage_gaps SET reason = '', at = $3 WHERE ws = $1 AND id = $2 AND reason <> ''`, g.ID, g.At)
+// save keeps the row of a gap that has closed, so that no merge brings the gap back.
+func (g gap) save(tx *store.Tx) error {
+	if g.reason == "" {
+		return tx.Exec(`UPDATE usage_gaps SET reason = '', at = $3 WHERE ws = $1 AND id = $2 AND reason <> ''`, g.id, tx.Now())
 	}
-	if _, err := openAccount(tx, g.Account); err != nil {
+	if _, err := openAccount(tx, g.account); err != nil {
 		return err
 	}
-	return g.Apply(tx)
+	return tx.Exec(`INSERT INTO usage_gaps (ws, id, account, editor, reason, at) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (ws, id) DO UPDATE SET account = excluded.account, reason = excluded.reason, at = excluded.at`,
+		g.id, g.account, g.editor, g.reason, tx.Now())
 }
 
 // gapWarnings returns a line for each cause of the gaps that were reported since a time, the latest first.

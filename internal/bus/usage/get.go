@@ -3,13 +3,13 @@ package usage
 import (
 	"cmp"
 	"context"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/text/names"
+	"github.com/agentcoord/coord/internal/text/tally"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -97,32 +97,23 @@ func (g grouping) loadShares(q store.Querier, since int64) ([]share, error) {
 	})
 }
 
-// rowsOf adds up the shares of each key, and puts the largest first. A row has a cost only if all its shares do.
+// rowsOf adds up the shares of each key, and puts the largest first.
 func rowsOf(shares []share, prices priceList) []*coordv1.UsageRow {
-	byKey := map[string]*coordv1.UsageRow{}
+	byKey := map[string][]*coordv1.UsageRow{}
 	for _, s := range shares {
-		row := byKey[s.key]
-		if row == nil {
-			row = &coordv1.UsageRow{Key: s.key, CostUsd: new(0.0)}
-			byKey[s.key] = row
+		row := &coordv1.UsageRow{Input: s.Input, Output: s.Output, CacheRead: s.CacheRead, CacheWrite: s.CacheWrite}
+		if cost, known := prices.costOf(s); known {
+			row.CostUsd = &cost
 		}
-		row.Input += s.Input
-		row.Output += s.Output
-		row.CacheRead += s.CacheRead
-		row.CacheWrite += s.CacheWrite
-
-		if cost, known := prices.costOf(s); known && row.CostUsd != nil {
-			row.CostUsd = new(roundDollars(row.GetCostUsd() + cost))
-		} else {
-			row.CostUsd = nil
-		}
+		byKey[s.key] = append(byKey[s.key], row)
 	}
-	return slices.SortedFunc(maps.Values(byKey), func(a, b *coordv1.UsageRow) int {
-		return cmp.Or(cmp.Compare(Tokens(b), Tokens(a)), cmp.Compare(a.GetKey(), b.GetKey()))
-	})
-}
 
-// Tokens returns a row's tokens of all four kinds.
-func Tokens(row *coordv1.UsageRow) int64 {
-	return row.GetInput() + row.GetOutput() + row.GetCacheRead() + row.GetCacheWrite()
+	var rows []*coordv1.UsageRow
+	for key, parts := range byKey {
+		rows = append(rows, tally.Sum(key, parts))
+	}
+	slices.SortFunc(rows, func(a, b *coordv1.UsageRow) int {
+		return cmp.Or(cmp.Compare(tally.Tokens(b), tally.Tokens(a)), cmp.Compare(a.GetKey(), b.GetKey()))
+	})
+	return rows
 }

@@ -2,7 +2,6 @@ package usage
 
 import (
 	"fmt"
-	"math"
 	"strings"
 
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -53,9 +52,6 @@ func costAt(price *coordv1.ModelPrice, c Counts) (cost float64, missing []string
 	add("cache_write", c.CacheWrite, price.CacheWrite)
 	return cost, missing
 }
-
-// roundDollars rounds to nanodollars, which drops the noise of binary fractions.
-func roundDollars(cost float64) float64 { return math.Round(cost*1e9) / 1e9 }
 
 // warnings names the models that keep a row from having a cost. Someone who has set no price
 // expects none, and is not warned.

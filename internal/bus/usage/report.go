@@ -17,7 +17,7 @@ import (
 // MaxBatch is how many records and gaps one report can have.
 const MaxBatch = 5000
 
-// unknown stands for a model or an editor that a transcript does not name.
+// unknown stands for an agent, a model or an editor that a record does not name.
 const unknown = "unknown"
 
 // ReportUsage implements [coordv1.DRPCUsageServiceServer]. It acts for no agent, so that it is no
@@ -34,7 +34,7 @@ func (s *Service) ReportUsage(ctx context.Context, req *coordv1.ReportUsageReque
 // writer is taken.
 type report struct {
 	readings []reading
-	gaps     []Gap
+	gaps     []gap
 }
 
 // A reading is a response whose task has yet to be found.
@@ -49,9 +49,9 @@ type reading struct {
 func newReport(req *coordv1.ReportUsageRequest) report {
 	var r report
 	for _, record := range req.GetRecords() {
-		switch next := readingOf(record); {
+		switch next := newReading(record); {
 		case record.GetId() == "" || !next.Plausible():
-			r.gaps = append(r.gaps, gapOf(&coordv1.UsageGap{
+			r.gaps = append(r.gaps, newGap(&coordv1.UsageGap{
 				Id:      "implausible " + record.GetAgentId(),
 				AgentId: record.GetAgentId(),
 				Editor:  record.GetEditor(),
@@ -61,13 +61,13 @@ func newReport(req *coordv1.ReportUsageRequest) report {
 			r.readings = append(r.readings, next)
 		}
 	}
-	for _, gap := range req.GetGaps() {
-		r.gaps = append(r.gaps, gapOf(gap))
+	for _, g := range req.GetGaps() {
+		r.gaps = append(r.gaps, newGap(g))
 	}
 	return r
 }
 
-func readingOf(record *coordv1.UsageRecord) reading {
+func newReading(record *coordv1.UsageRecord) reading {
 	r := Response{
 		Digest:  digestOf(record.GetId()),
 		At:      record.GetAt(),
@@ -118,8 +118,8 @@ func (r report) save(tx *store.Tx) error {
 		return err
 	}
 
-	for _, gap := range r.gaps {
-		if err := gap.report(tx); err != nil {
+	for _, g := range r.gaps {
+		if err := g.save(tx); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/internal/store/rows"
 )
 
 // A Response is what one response of a model has used.
@@ -20,6 +21,26 @@ type Response struct {
 	Model   string
 	// StoredAt is when a bus last learnt something of it.
 	StoredAt int64
+}
+
+// ResponseOf returns the response in a row of usage_responses.
+func ResponseOf(r rows.Row) Response {
+	return Response{
+		Digest:   r.Text("digest"),
+		At:       r.Int("at"),
+		Account:  r.Text("account"),
+		TaskID:   r.Text("task_id"),
+		Editor:   r.Text("editor"),
+		Model:    r.Text("model"),
+		StoredAt: r.Int("stored_at"),
+		Counts: Counts{
+			Input:       r.Int("input"),
+			Output:      r.Int("output"),
+			CacheRead:   r.Int("cache_read"),
+			CacheWrite:  r.Int("cache_write"),
+			Nanodollars: r.Int("nanodollars"),
+		},
+	}
 }
 
 // digestOf returns a short text that stands for an id of any length.
@@ -80,11 +101,11 @@ func (batch Responses) loadStored(q store.Querier) (map[string]Response, error) 
 		digests[i] = r.Digest
 	}
 	table := indexed(q, "usage_responses", "usage_responses_by_digest")
-	rows := q.Query(`SELECT digest, at, account, task_id, editor, model, `+countColumns+`
+	found := q.Query(`SELECT digest, at, account, task_id, editor, model, `+countColumns+`
 		FROM `+table+` WHERE ws = $1 AND digest `+digests.In(q, "$2"), digests.Arg(q))
 
 	known := make(map[string]Response, len(batch))
-	for row, err := range rows {
+	for row, err := range found {
 		if err != nil {
 			return nil, err
 		}
