@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/bus/messaging"
@@ -20,8 +21,10 @@ const (
 	Held = "held"
 	// Budget is that a budget of tokens keeps work from it.
 	Budget = "budget"
-	// Stopped is that its command has ended.
+	// Stopped is that it was stopped on purpose.
 	Stopped = "stopped"
+	// Exited is that its command has ended in another way, as at a reboot.
+	Exited = "exited"
 	// Failed is that its command cannot be kept running.
 	Failed = "failed"
 )
@@ -32,8 +35,9 @@ const maxTroubleLen = 300
 // ReportTrouble implements [coordv1.DRPCIncidentServiceServer].
 func (s *Service) ReportTrouble(ctx context.Context, req *coordv1.ReportTroubleRequest) (*coordv1.ReportTroubleResponse, error) {
 	trouble := req.GetTrouble()
-	if trouble != nil && !slices.Contains([]string{Waiting, Held, Budget, Stopped, Failed}, trouble.GetKind()) {
-		return nil, errcode.Invalid.Errorf("the trouble %.40q is not one of waiting, held, budget, stopped, failed", trouble.GetKind())
+	kinds := []string{Waiting, Held, Budget, Stopped, Exited, Failed}
+	if trouble != nil && !slices.Contains(kinds, trouble.GetKind()) {
+		return nil, errcode.Invalid.Errorf("the trouble %.40q is not one of %s", trouble.GetKind(), strings.Join(kinds, ", "))
 	}
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.ReportTroubleResponse, error) {
 		if trouble == nil {
@@ -84,7 +88,7 @@ func TroubleOf(q store.Querier, a *identity.Agent, reported string) (_ *coordv1.
 		return nil, "", err
 	}
 
-	hasEnded := t.GetKind() == Stopped || t.GetKind() == Failed
+	hasEnded := slices.Contains([]string{Stopped, Exited, Failed}, t.GetKind())
 	switch {
 	case hasEnded && a.Attached:
 		return nil, reported, nil // An editor that was started by hand has taken its name.

@@ -1,20 +1,89 @@
 package local
 
+// This file tells the bus what only this machine can see of an agent.
+
 import (
 	"context"
 	"os"
+	"sync"
+	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentcoord/coord/internal/bus/incidents"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// alerts are the troubles of an agent that the person has been told of.
-type alerts struct{} // SKELETON
+const (
+	// repeatInterval is how often the bus is told again of a pane that waits, which keeps its agent present.
+	repeatInterval = time.Minute
+	// showEndedTimeout bounds what a hub that is away adds to a daemon's start.
+	showEndedTimeout = 500 * time.Millisecond
+)
 
-// showState makes the bus's state of the agent true, and tells the person of what needs them.
-// WaitReason is why its turn cannot go on, if it cannot.
-func (w *worker) showState(_ context.Context, _ supervisor.State, _ error) error { return nil } // SKELETON
+// alerts is what is known of an agent's pane between two polls.
+type alerts struct {
+	// PaneWait says why the pane needs a person, if it does.
+	PaneWait string `json:"pane_wait,omitempty"`
+}
+
+// shownState is what a worker has last told the bus, and when it last looked at the pane.
+type shownState struct {
+	trouble    *coordv1.Trouble
+	reportedAt time.Time
+	lookedAt   time.Time
+}
+
+// showState makes the bus's state of the agent true. WaitReason is why its turn cannot go on, if it cannot.
+func (w *worker) showState(ctx context.Context, process supervisor.State, waitReason error) error {
+	if err := w.followPane(ctx, process, waitReason); err != nil {
+		return err
+	}
+	trouble := w.findTrouble(process, waitReason)
+
+	isKnown := !w.shown.reportedAt.IsZero() && proto.Equal(trouble, w.shown.trouble)
+	isRepeatDue := trouble.GetKind() == incidents.Waiting && time.Since(w.shown.reportedAt) > repeatInterval
+	if isKnown && !isRepeatDue {
+		return nil
+	}
+	if err := w.reportTrouble(ctx, trouble); err != nil {
+		return err
+	}
+	if w.shown.trouble.GetKind() == incidents.Waiting && !isKnown {
+		w.pollIn(0) // This poll has still taken the agent for one that waits.
+	}
+	w.shown.trouble = trouble
+	w.shown.reportedAt = time.Now()
+	return nil
+}
+
+// ShowEnded tells the bus of the agents that have ended while no daemon ran, so that even the
+// first call to a new daemon does not find them at work. If it fails, their workers do it.
+func (f *Fleet) ShowEnded(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, showEndedTimeout)
+	defer cancel()
+	var reporting sync.WaitGroup
+	for _, a := range f.all() {
+		r := a.record()
+		if process := supervisor.ReadState(a.supervisorDir); r.Stage == stageNone && !process.Live() {
+			reporting.Go(func() { _ = a.reportTrouble(ctx, r.troubleAfterEnd(process)) })
+		}
+	}
+	reporting.Wait()
+}
+
+// reportTrouble has the roster show a trouble, or none if that is nil.
+func (a *agent) reportTrouble(ctx context.Context, trouble *coordv1.Trouble) error {
+	caller := &coordv1.Caller{AgentId: a.record().ID} // A repeat does no harm, so it needs no key.
+	_, err := a.incidents.ReportTrouble(ctx, &coordv1.ReportTroubleRequest{Caller: caller, Trouble: trouble})
+	if code := errcode.Of(err); code == errcode.NotFound || code == errcode.Unsupported {
+		return nil // This bus does not know the agent, or is a hub of an older release.
+	}
+	return err
+}
 
 // reportIncident puts an event about the agent in the audit trail. If alert is set, the person gets it as a message.
 func (a *agent) reportIncident(ctx context.Context, action, detail, alert string) error {

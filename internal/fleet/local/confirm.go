@@ -21,7 +21,7 @@ const (
 	shortIDLength = 8
 )
 
-const errUnconfirmed waitError = "no hook has shown it working on its task; see `coord fleet attach`"
+const errUnconfirmed waitError = waitsUnconfirmed + seeAttach
 
 // confirm follows a task that was typed, until a hook shows it.
 func (w *worker) confirm(ctx context.Context, r record) error {

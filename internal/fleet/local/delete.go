@@ -152,13 +152,18 @@ func (b *backend) closeWork(ctx context.Context, r record) (saved string, _ erro
 	return "", err
 }
 
-// unregister frees the agent's tasks and reservations, and takes it off the roster.
+// unregister ends the agent's requests, frees its tasks and reservations, and takes it off the roster.
 func (a *agent) unregister(ctx context.Context) error {
 	r := a.record()
 	if r.ID == "" {
 		return nil
 	}
-	_, err := a.tasks.FreeTasks(ctx, &coordv1.FreeTasksRequest{Caller: r.newCaller(), Reason: "was deleted"})
+	const reason = "was deleted"
+	// The requests go first, since one that expires blocks a task that nobody holds.
+	_, err := a.approvals.WithdrawApprovals(ctx, &coordv1.WithdrawApprovalsRequest{Caller: r.newCaller(), Reason: reason})
+	if err == nil || errcode.Of(err) == errcode.Unsupported { // A hub of an older release lets them expire.
+		_, err = a.tasks.FreeTasks(ctx, &coordv1.FreeTasksRequest{Caller: r.newCaller(), Reason: reason})
+	}
 	if err == nil {
 		_, err = a.reservations.ReleaseFiles(ctx, &coordv1.ReleaseFilesRequest{Caller: r.newCaller()})
 	}

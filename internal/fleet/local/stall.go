@@ -8,8 +8,12 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// maxStallInterval is the longest pause between two looks at the bus for a sign of life of a quiet agent.
-const maxStallInterval = time.Minute
+const (
+	// maxStallInterval is the longest pause between two looks at the bus for a sign of life of a quiet agent.
+	maxStallInterval = time.Minute
+	// seenPrecision is how much later than the roster says an agent may have made its last call.
+	seenPrecision = 10 * time.Second
+)
 
 // checkForStall has the bus flag the tasks of an agent that has gone quiet, and
 // clear the flag when it is active again. The bus tells each task's sender once.
@@ -17,7 +21,7 @@ func (w *worker) checkForStall(ctx context.Context, r record) error {
 	quiet := r.quietFor()
 	interval := min(max(r.StallAfter, slowPoll), maxStallInterval)
 	untilDue := max(r.StallAfter-quiet, interval-time.Since(w.stallCheckedAt))
-	recovered := r.Stalled && quiet <= r.StallAfter
+	recovered := r.Stalled && (quiet <= r.StallAfter || r.isLimited())
 	if untilDue >= 0 && !recovered {
 		w.pollIn(untilDue)
 		return nil
@@ -29,13 +33,16 @@ func (w *worker) checkForStall(ctx context.Context, r record) error {
 		return nil // It is waiting for the check, which has a time limit of its own.
 	}
 
-	// Any call to the bus is a sign of life too, not only a hook.
 	entry, err := w.rosterEntry(ctx)
 	if entry == nil {
 		return err
 	}
-	quiet = min(quiet, time.Since(time.UnixMilli(entry.GetSeenAt())))
-	if quiet <= r.StallAfter {
+	quietOnBus, err := w.quietOnBus(ctx, r, entry)
+	if err != nil {
+		return err
+	}
+	quiet = min(quiet, quietOnBus)
+	if quiet <= r.StallAfter || r.isLimited() {
 		quiet = 0 // This clears the flag.
 	}
 	_, err = w.tasks.ReportStall(ctx, &coordv1.ReportStallRequest{Agent: entry.GetName(), QuietMs: quiet.Milliseconds()})
@@ -52,6 +59,21 @@ func (w *worker) checkForStall(ctx context.Context, r record) error {
 		return nil
 	}
 	return w.update(ctx, func(r *record) { r.Stalled = stalled })
+}
+
+// quietOnBus returns how long the bus has had no sign of life of the agent's own.
+func (w *worker) quietOnBus(ctx context.Context, r record, entry *coordv1.Agent) (time.Duration, error) {
+	if r.LastHookAt.IsZero() && !r.runsEditor() {
+		return time.Since(time.UnixMilli(entry.GetSeenAt())) - seenPrecision, nil
+	}
+	// An editor also counts as seen when its sessions reconnect, and some seconds after each hook.
+	// So only what it has done counts.
+	filter := &coordv1.AuditFilter{Agent: entry.GetName()}
+	resp, err := w.audit.ListEvents(ctx, &coordv1.ListEventsRequest{Filter: filter, Limit: 1})
+	if len(resp.GetEvents()) == 0 {
+		return never, err
+	}
+	return time.Since(time.UnixMilli(resp.GetEvents()[0].GetTs())), nil
 }
 
 // quietFor returns the time since the last hook or the last change of the turn, whichever is later.

@@ -15,6 +15,9 @@ import (
 // that fires no hooks counts as ready that long after its start, and as idle that long after a task.
 const hookTimeout = 5 * time.Second
 
+// seeAttach ends a reason for which a person has to look at the pane.
+const seeAttach = "; see `coord fleet attach`"
+
 // List implements [fleet.Backend]. It runs neither tmux nor git. If the hub cannot be
 // reached, it still shows what this machine knows.
 func (b *backend) List(ctx context.Context) ([]*coordv1.FleetAgent, error) {
@@ -116,8 +119,14 @@ func statusWhileRunning(r record, process supervisor.State, rosterState string) 
 	switch {
 	case step == stepCanceling, step == stepInterrupted:
 		return fleet.Canceling, ""
+	case r.isLimited():
+		return fleet.Busy, r.describeLimit()
+	case r.Alerts.PaneWait != "" && hookFired:
+		return fleet.Busy, r.Alerts.PaneWait + seeAttach
+	case r.Alerts.PaneWait != "":
+		return fleet.Starting, r.Alerts.PaneWait + seeAttach
 	case hookFired && rosterState == "waiting":
-		return fleet.Busy, "it waits for a person; see `coord fleet attach`"
+		return fleet.Busy, "it waits for a person" + seeAttach
 	case hookFired && rosterState == "working":
 		return fleet.Busy, ""
 	case step == stepChecking:

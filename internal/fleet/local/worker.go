@@ -41,6 +41,7 @@ type worker struct {
 	retryPause     time.Duration // the pause after the last poll, if that failed
 	stallCheckedAt time.Time     // when it last asked the bus about a stall
 	overruns       []string      // the budgets that the present poll has found used up
+	shown          shownState
 	// announced is the snapshot of the agent's tasks whose ready ones have been announced.
 	announced *coordv1.WatchAgentTasksResponse
 }

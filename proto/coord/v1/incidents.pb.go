@@ -144,7 +144,7 @@ func (*ReportIncidentResponse) Descriptor() ([]byte, []int) {
 type Trouble struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Kind is "waiting" (for a person at its pane), "held" (its task cannot be handed over),
-	// "budget", "stopped" or "failed".
+	// "budget", "stopped" (on purpose), "exited" or "failed".
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Text says on one line what is the matter.
 	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`

@@ -15,12 +15,13 @@ func (h Held) Error() string { return string(h) }
 
 const (
 	heldShell    Held = "the pane is at a shell's prompt"
-	heldDialog   Held = "the pane shows a dialog"
 	heldDraft    Held = "the pane's input holds a draft"
 	heldUnknown  Held = "the pane shows a prompt that coord does not know, or a draft"
 	heldStarting Held = "the pane's program has not drawn its input yet"
 	heldCopyMode Held = "the pane is in copy mode"
 	heldNoInput  Held = "the pane's program has ended, or its input is off"
+	// HeldDialog says that the program asks a person something.
+	HeldDialog Held = "the pane shows a dialog"
 	// HeldBusy says that the program is in the middle of a turn.
 	HeldBusy Held = "the pane shows work in progress"
 	// HeldUnread says that earlier input still waits in the terminal.

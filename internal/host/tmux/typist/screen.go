@@ -123,7 +123,7 @@ func (s screen) bareCursorHold(after row, readsLines bool) Held {
 	case after.hasText(), s.inputContinuesAt(s.y + 1):
 		return heldDraft
 	case s.recentRowsMatch(questionRow()):
-		return heldDialog
+		return HeldDialog
 	case !readsLines && (s.x > 0 || s.hasTextBelowCursor()):
 		return heldUnknown
 	}
@@ -136,7 +136,7 @@ func (s screen) activityHold() Held {
 	case s.recentRowsMatch(busyRow()):
 		return HeldBusy
 	case s.recentRowsMatch(dialogRow()):
-		return heldDialog
+		return HeldDialog
 	}
 	return ""
 }

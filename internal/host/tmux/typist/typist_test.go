@@ -34,7 +34,7 @@ func TestHeldPanesGetNoKey(t *testing.T) {
 		want         Held
 	}{
 		"shell with an editor's prompt": {`echo ready; PS1='> ' exec sh -i`, "", heldShell},
-		"dialog":                        {`echo 'ready? (y/n)'; cat`, "", heldDialog},
+		"dialog":                        {`echo 'ready? (y/n)'; cat`, "", HeldDialog},
 		"draft":                         {`printf '> ready'; cat`, "", heldDraft},
 		"copy mode":                     {`echo ready; cat`, "copy-mode", heldCopyMode},
 	} {
