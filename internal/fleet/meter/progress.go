@@ -1,0 +1,118 @@
+package meter
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
+
+// These are the reasons for a gap. They go to a hub, so they hold no path.
+const (
+	unsupportedReason  = "coord cannot read this editor's usage"
+	unnamedReason      = "its hooks name no transcript; run `coord init`, and restart the editor"
+	missingReason      = "its transcript was deleted or moved before it was read to the end"
+	unopenedReason     = "its transcript cannot be opened as a regular file"
+	unreadableReason   = "a part of its transcript is damaged, or in a format that coord does not know"
+	cutShortReason     = "its transcript ends in the middle of a line"
+	rewrittenReason    = "its transcript was cut short or rewritten before it was read to the end"
+	withoutCountReason = "a turn has left no counts of tokens that coord can find in its transcript"
+)
+
+// progress is what the bus has been told of one conversation.
+type progress struct {
+	// Files has the transcripts that have been opened, by the path at which they were first found.
+	Files map[string]*fileProgress `json:"files,omitempty"`
+	// Complete is the [seen.WorkedAt] of the last turn that was read once it had ended.
+	Complete int64 `json:"complete,omitempty"`
+	// CountedAt is when a response was last found.
+	CountedAt int64 `json:"counted_at,omitempty"`
+	// Uncounted is the [stint.Turn] of the first turn that was answered and left no response.
+	Uncounted *int64 `json:"uncounted,omitempty"`
+	// Gap is the reason that the bus has.
+	Gap string `json:"gap,omitempty"`
+}
+
+// fileProgress is how far one transcript has been read.
+type fileProgress struct {
+	// Offset is where the next line begins. For a database it is the time of the last change that was read.
+	Offset int64 `json:"offset"`
+	// Fingerprint stands for the bytes before Offset.
+	Fingerprint uint32 `json:"fingerprint,omitempty"`
+	// Size and Modified are those of the file when it was read.
+	Size     int64 `json:"size,omitempty"`
+	Modified int64 `json:"modified,omitempty"`
+
+	// HasResponses says that it had any. Some editors delete a transcript that has none.
+	HasResponses bool `json:"has_responses,omitempty"`
+	// Unreadable says that something before Offset could not be read.
+	Unreadable bool `json:"unreadable,omitempty"`
+	// Rewritten says that the file was changed while it may have had unread responses.
+	Rewritten bool `json:"rewritten,omitempty"`
+	// Trouble is the reason for a gap that the last read met, which the next may not.
+	Trouble string `json:"trouble,omitempty"`
+}
+
+// file returns the progress in a transcript, which is none at first.
+func (p *progress) file(path string) *fileProgress {
+	if p.Files[path] == nil {
+		p.Files[path] = &fileProgress{}
+	}
+	return p.Files[path]
+}
+
+// mayHaveUnread reports whether the model may have responded since the conversation was last read.
+func (c *conversation) mayHaveUnread() bool { return c.progress.Complete < c.seen.WorkedAt }
+
+// noteResponse notes that a response has been found, which by its time is from that turn.
+func (c *conversation) noteResponse(turn int64) {
+	p := &c.progress
+	p.CountedAt = time.Now().UnixMilli()
+	if p.Uncounted != nil && (*p.Uncounted == turn || *p.Uncounted == c.seen.present().Turn) {
+		p.Uncounted = nil // It was only written late.
+	}
+}
+
+// noteRead notes that all transcripts have been read, beginning at that time. It compares them
+// with the hooks, which shows a format that has changed beyond recognition.
+func (c *conversation) noteRead(began time.Time) {
+	if c.seen.InTurn || began.Sub(time.UnixMilli(c.seen.WorkedAt)) < flushTime {
+		return
+	}
+	p := &c.progress
+	p.Complete = c.seen.WorkedAt
+
+	turn := c.seen.present().Turn
+	isCounted := p.CountedAt != 0 && p.CountedAt >= turn
+	if c.seen.AnsweredAt != 0 && !isCounted && p.Uncounted == nil {
+		p.Uncounted = &turn
+	}
+}
+
+// gap returns why the conversation's total may be too low, or "".
+func (c *conversation) gap(isKnownFormat bool) string {
+	for _, path := range slices.Sorted(maps.Keys(c.progress.Files)) {
+		if reason := c.progress.Files[path].gap(); reason != "" {
+			return reason
+		}
+	}
+	switch {
+	case c.progress.Uncounted == nil:
+		return ""
+	case !isKnownFormat:
+		return unsupportedReason
+	case len(c.seen.Transcripts) == 0:
+		return unnamedReason
+	}
+	return withoutCountReason
+}
+
+func (f *fileProgress) gap() string {
+	switch {
+	case f.Unreadable:
+		return cmp.Or(f.Trouble, unreadableReason)
+	case f.Rewritten:
+		return cmp.Or(f.Trouble, rewrittenReason)
+	}
+	return f.Trouble
+}

@@ -1,0 +1,125 @@
+package meter
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"database/sql"
+	"time"
+
+	"cdr.dev/slog/v3"
+
+	"github.com/agentcoord/coord/internal/editors"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// placeWithin is how long a quiet conversation waits to learn its agent, before it is counted for none.
+const placeWithin = time.Hour
+
+// An outcome is what came of a round.
+type outcome struct {
+	began time.Time
+	// lastActive is the time of the latest hook of any active conversation, or zero if there is none.
+	lastActive time.Time
+	// unplaced says that a conversation was left unread, since its agent is not known.
+	unplaced bool
+	err      error
+}
+
+// A round reads what is new in the transcripts of some conversations.
+type round struct {
+	began  time.Time
+	log    slog.Logger
+	report *reporter
+
+	// These are made when they are first needed, and shared among the transcripts.
+	buffer    *bufio.Reader
+	databases map[string]*sql.DB
+}
+
+// readAll runs one round.
+func (m *Meter) readAll(ctx context.Context, s scope) outcome {
+	result := outcome{began: time.Now()}
+	if result.err = m.record(ctx); result.err != nil {
+		return result
+	}
+	conversations, err := loadConversations(ctx, m.opts.Store, s)
+	if err != nil {
+		result.err = err
+		return result
+	}
+
+	r := &round{
+		began:     result.began,
+		log:       m.opts.Log,
+		report:    &reporter{bus: m.bus, store: m.opts.Store},
+		databases: map[string]*sql.DB{},
+	}
+	defer r.closeDatabases()
+	for _, c := range conversations {
+		lastSeen := time.UnixMilli(c.lastSeen)
+		if c.isActive && lastSeen.After(result.lastActive) {
+			result.lastActive = lastSeen
+		}
+		if c.seen.present().AgentID == "" && !c.seen.Ended && r.began.Sub(lastSeen) < placeWithin {
+			result.unplaced = result.unplaced || c.seen.WorkedAt != 0
+		} else if result.err == nil {
+			result.err = r.read(ctx, c)
+		}
+	}
+	if result.err == nil {
+		result.err = r.report.send(ctx)
+	}
+	result.err = cmp.Or(r.report.wait(), result.err)
+	return result
+}
+
+// read reports what is new in one conversation. Trouble with a transcript is a gap, and no error.
+func (r *round) read(ctx context.Context, c *conversation) error {
+	var format editors.UsageFormat
+	if editor, err := editors.ByName(c.seen.Editor); err == nil {
+		format = editor.Usage
+	}
+	var err error
+	switch {
+	case format.ReadLine != nil:
+		err = r.readFiles(ctx, c, format)
+	case format.Query != "":
+		err = r.readDatabases(ctx, c, format)
+	}
+	if err != nil {
+		return err
+	}
+
+	c.noteRead(r.began)
+	if reason := c.gap(format.IsKnown()); reason != c.progress.Gap {
+		c.progress.Gap = reason
+		r.report.addGap(&coordv1.UsageGap{Id: c.id, AgentId: c.seen.present().AgentID, Editor: c.seen.Editor, Reason: reason})
+		if reason != "" {
+			r.log.Info(ctx, "usage is not counted in full", slog.F("reason", reason), slog.F("transcripts", c.seen.Transcripts))
+		}
+	}
+	point, isNews, err := c.checkpoint(r.began)
+	if err != nil || !isNews {
+		return err
+	}
+	return r.report.addCheckpoint(ctx, point)
+}
+
+// count reports a response that was found in one of a conversation's transcripts.
+func (r *round) count(ctx context.Context, c *conversation, file *fileProgress, response editors.Response) error {
+	if !isPlausible(response) {
+		file.Unreadable = true
+		return nil
+	}
+	if response.Tokens() == 0 { // It is still under way, or it was given up.
+		return nil
+	}
+	if response.At <= 0 {
+		response.At = r.began.UnixMilli()
+	}
+	file.HasResponses = true
+	in := c.seen.stintAt(response.At)
+	c.noteResponse(in.Turn)
+	return r.report.addRecord(ctx, newRecord(c.seen.Editor, in, response))
+}

@@ -1,0 +1,141 @@
+package meter
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/agentcoord/coord/internal/editors"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// maxStints is how many stints a conversation remembers. A response is nearly always read
+// within its own stint or the next.
+const maxStints = 32
+
+// An event is what the meter needs of one hook. Times in this package are in Unix milliseconds.
+type event struct {
+	at           int64
+	kind         editors.Kind
+	host         string
+	editor       string
+	conversation string
+	transcript   string
+	// agentID is empty if the bus has not said it.
+	agentID  string
+	subagent bool
+	// failed says that the model's API has refused a request.
+	failed bool
+}
+
+func newEvent(req *coordv1.HookRequest, agentID string, now time.Time) event {
+	origin := req.GetCaller().GetOrigin()
+	hook := req.GetEvent()
+	return event{
+		at:           now.UnixMilli(),
+		kind:         editors.Kind(hook.GetKind()),
+		host:         origin.GetHost(),
+		editor:       origin.GetClient(),
+		conversation: origin.GetConversation(),
+		transcript:   hook.GetTranscript(),
+		agentID:      agentID,
+		subagent:     hook.GetSubagent(),
+		failed:       hook.GetFailure() != nil,
+	}
+}
+
+// conversationID is the same for all events of a conversation, also after it was resumed.
+func (ev event) conversationID() string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", ev.host, ev.editor, ev.conversation)))
+}
+
+// seen is what the hooks of one conversation have said.
+type seen struct {
+	Editor       string `json:"editor"`
+	Conversation string `json:"conversation"`
+	// Transcripts are all the paths that they have named.
+	Transcripts []string `json:"transcripts,omitempty"`
+	// Stints has at least one, and ends with the present one.
+	Stints []stint `json:"stints"`
+
+	// WorkedAt is the time of the last hook that was part of a turn.
+	WorkedAt int64 `json:"worked_at,omitempty"`
+	// InTurn says that the latest turn has not ended.
+	InTurn bool `json:"in_turn,omitempty"`
+	// AnsweredAt is when the latest turn ended with an answer of the model, or 0 if it has not.
+	AnsweredAt int64 `json:"answered_at,omitempty"`
+	// Ended says that the editor has closed the conversation.
+	Ended bool `json:"ended,omitempty"`
+}
+
+// A stint is a stretch of a conversation with one agent and one turn. It lasts until the next.
+type stint struct {
+	From    int64  `json:"from"`
+	AgentID string `json:"agent_id,omitempty"`
+	// Turn is when the turn began, or 0 if no prompt was seen.
+	Turn int64 `json:"turn,omitempty"`
+}
+
+// apply takes in the conversation's next event.
+func (s *seen) apply(ev event) {
+	s.Editor = ev.editor
+	s.Conversation = ev.conversation
+	s.Ended = ev.kind == editors.End
+	if filepath.IsAbs(ev.transcript) && !slices.Contains(s.Transcripts, ev.transcript) {
+		s.Transcripts = append(s.Transcripts, ev.transcript)
+	}
+	s.applyAgent(ev)
+
+	switch {
+	case ev.kind == editors.Start:
+	case ev.kind == editors.End:
+		s.InTurn = false
+	case ev.kind == editors.Prompt && !ev.subagent:
+		s.addStint(stint{From: ev.at, AgentID: s.present().AgentID, Turn: ev.at})
+		s.WorkedAt = ev.at
+		s.InTurn = true
+		s.AnsweredAt = 0
+	case ev.kind == editors.Stop || ev.kind == editors.Idle:
+		s.WorkedAt = ev.at
+		s.InTurn = false
+		if ev.kind == editors.Stop && !ev.failed {
+			s.AnsweredAt = ev.at
+		}
+	default:
+		s.WorkedAt = ev.at
+	}
+}
+
+// applyAgent notes whose conversation it is from the event on.
+func (s *seen) applyAgent(ev event) {
+	switch {
+	case len(s.Stints) == 0:
+		s.addStint(stint{From: ev.at, AgentID: ev.agentID})
+	case ev.agentID == "" || ev.agentID == s.present().AgentID:
+	case s.present().AgentID == "":
+		for i := range s.Stints {
+			s.Stints[i].AgentID = ev.agentID
+		}
+	default:
+		s.addStint(stint{From: ev.at, AgentID: ev.agentID, Turn: s.present().Turn})
+	}
+}
+
+func (s *seen) addStint(next stint) {
+	s.Stints = append(s.Stints, next)
+	s.Stints = s.Stints[max(len(s.Stints)-maxStints, 0):]
+}
+
+func (s *seen) present() stint { return s.Stints[len(s.Stints)-1] }
+
+// stintAt returns the stint of a time. The history from before the first goes to that one's agent.
+func (s *seen) stintAt(at int64) stint {
+	for _, candidate := range slices.Backward(s.Stints) {
+		if candidate.From <= at {
+			return candidate
+		}
+	}
+	return stint{AgentID: s.Stints[0].AgentID}
+}

@@ -1,0 +1,13 @@
+-- The conversations on this machine whose hooks were seen, and how far their transcripts have been counted.
+CREATE TABLE local_transcripts (
+    ws          BIGINT NOT NULL,
+    id          TEXT   NOT NULL,
+    first_seen  BIGINT NOT NULL,
+    last_seen   BIGINT NOT NULL,
+    watch_until BIGINT NOT NULL, -- until when its transcripts are looked at
+    seen        TEXT   NOT NULL, -- JSON: what the hooks have said
+    progress    TEXT   NOT NULL, -- JSON: what the bus has been told
+    PRIMARY KEY (ws, id)
+);
+
+CREATE INDEX local_transcripts_watched ON local_transcripts (ws, watch_until);
