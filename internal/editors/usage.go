@@ -47,10 +47,10 @@ type Response struct {
 	CostUSD float64
 }
 
-// Tokens returns the sum of the four counts.
-func (r Response) Tokens() int64 { return r.Input + r.Output + r.CacheRead + r.CacheWrite }
-
-var errNoCounts = errors.New("a response has no counts of tokens where they are expected")
+var (
+	errNoCounts  = errors.New("a response has no counts of tokens where they are expected")
+	errTwoValues = errors.New("a line has more than one value")
+)
 
 // decodeIfType decodes a line into v if its "type" is that word, and reports whether it is.
 // TypeOf points into v. A line that lacks the word, as most do, is not parsed.
@@ -58,7 +58,10 @@ func decodeIfType(line []byte, word string, v any, typeOf *string) (bool, error)
 	if !bytes.Contains(line, []byte(`"`+word+`"`)) {
 		return false, nil
 	}
-	_, err := fastjson.Parse(line, v, fastjson.DontMatchCaseInsensitiveStructFields)
+	rest, err := fastjson.Parse(line, v, fastjson.DontMatchCaseInsensitiveStructFields)
+	if err == nil && len(rest) > 0 {
+		return false, errTwoValues
+	}
 	if err == nil {
 		return *typeOf == word, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,14 +15,15 @@ import (
 
 // readFiles reads a conversation's transcripts of JSON Lines, and those of its subagents.
 func (r *round) readFiles(ctx context.Context, c *conversation, format editors.UsageFormat) error {
-	paths := slices.Concat(c.seen.Transcripts, subagentTranscripts(&c.seen, format))
-	found := map[string]bool{} // by the file's name
-	for _, path := range paths {
+	missing := maps.Clone(c.progress.Files)
+	foundNames := map[string]bool{}
+	for _, path := range slices.Concat(c.seen.Transcripts, subagentTranscripts(&c.seen, format)) {
 		place, info, err := locate(path, format)
 		if errors.Is(err, fs.ErrNotExist) {
-			continue
+			continue // Editors name a transcript before they write it.
 		}
-		found[filepath.Base(path)] = true
+		delete(missing, path)
+		foundNames[filepath.Base(path)] = true
 		file := c.progress.file(path)
 		switch {
 		case err != nil || !info.Mode().IsRegular():
@@ -33,10 +35,12 @@ func (r *round) readFiles(ctx context.Context, c *conversation, format editors.U
 		}
 	}
 
-	// A file that was never there is no loss, as editors name a transcript before they write it.
-	// Nor is one that a hook has named at another place.
-	for path, file := range c.progress.Files {
-		if !found[filepath.Base(path)] && c.mayHaveUnread() && file.HasResponses {
+	for path, file := range missing {
+		hasMoved := foundNames[filepath.Base(path)]
+		switch {
+		case hasMoved || !file.HasResponses && !file.Unreadable:
+			delete(c.progress.Files, path)
+		case c.mayHaveUnread():
 			file.Trouble = missingReason
 		}
 	}
@@ -60,14 +64,16 @@ func subagentTranscripts(s *seen, format editors.UsageFormat) []string {
 	if format.SubagentDir == nil || !isName {
 		return nil
 	}
-	var dirs, paths []string
+	var dirs []string
 	for _, transcript := range s.Transcripts {
 		dirs = append(dirs, format.SubagentDir(transcript, s.Conversation))
 	}
+	var paths []string
 	for _, dir := range slices.Compact(dirs) {
 		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 			// A folder that cannot be listed is taken for a transcript, and so becomes a gap.
-			if err != nil && entry != nil || err == nil && !entry.IsDir() && filepath.Ext(path) == ".jsonl" {
+			isUnlisted := err != nil && entry != nil
+			if isUnlisted || filepath.Ext(path) == ".jsonl" {
 				paths = append(paths, path)
 			}
 			return nil

@@ -1,7 +1,6 @@
 package meter
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -110,9 +109,9 @@ func (c *conversation) gap(isKnownFormat bool) string {
 func (f *fileProgress) gap() string {
 	switch {
 	case f.Unreadable:
-		return cmp.Or(f.Trouble, unreadableReason)
+		return unreadableReason
 	case f.Rewritten:
-		return cmp.Or(f.Trouble, rewrittenReason)
+		return rewrittenReason
 	}
 	return f.Trouble
 }

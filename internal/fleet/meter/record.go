@@ -1,40 +1,19 @@
 package meter
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/agentcoord/coord/internal/editors"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-const (
-	// maxCount is far above any model's window, and low enough that no sum overflows.
-	maxCount = 1e10
-	// maxCost is the same for the cost of one response, in dollars.
-	maxCost = 1e6
-
-	maxIDBytes    = 100
-	maxModelRunes = 200
-)
-
-// isPlausible reports whether a response could be one that a model has given.
-func isPlausible(r editors.Response) bool {
-	return r.ID != "" &&
-		min(r.Input, r.Output, r.CacheRead, r.CacheWrite) >= 0 &&
-		max(r.Input, r.Output, r.CacheRead, r.CacheWrite) <= maxCount &&
-		r.CostUSD >= 0 && r.CostUSD <= maxCost
-}
-
-// newRecord returns a response as the bus takes it.
+// newRecord returns a response as the bus takes it. The bus decides whether its counts can be right.
 func newRecord(editor string, in stint, r editors.Response) *coordv1.UsageRecord {
 	record := &coordv1.UsageRecord{
-		Id:            recordID(editor, r.ID),
+		Id:            editor + ":" + sendable(r.ID),
 		AgentId:       in.AgentID,
 		Editor:        editor,
-		Model:         modelName(r.Model),
+		Model:         sendable(r.Model),
 		At:            r.At,
 		TurnStartedAt: in.Turn,
 		Input:         r.Input,
@@ -48,26 +27,22 @@ func newRecord(editor string, in stint, r editors.Response) *coordv1.UsageRecord
 	return record
 }
 
-// recordID returns a short and printable id. It hashes only where it has to, since many ids
-// rise with time, which makes them cheaper to store.
-func recordID(editor, id string) string {
-	isOdd := func(c rune) bool { return c <= ' ' || c > '~' }
-	if len(id) > maxIDBytes || strings.ContainsFunc(id, isOdd) {
-		id = fmt.Sprintf("%.16x", sha256.Sum256([]byte(id)))
-	}
-	return editor + ":" + id
+// sendable returns a transcript's text without what would have its whole batch refused.
+func sendable(text string) string {
+	text = text[:min(len(text), maxString)]
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
 }
 
-// modelName returns a transcript's name for a model as one short line of text.
-func modelName(name string) string {
-	name = strings.Map(func(c rune) rune {
-		if unicode.IsPrint(c) {
-			return c
-		}
-		return unicode.ReplacementChar
-	}, name)
-	if len(name) <= maxModelRunes {
-		return name
+// mergeCopy gives a record the counts of a later copy of its response, if those are larger.
+func mergeCopy(record, later *coordv1.UsageRecord) {
+	if tokens(later) >= tokens(record) {
+		record.Input = later.GetInput()
+		record.Output = later.GetOutput()
+		record.CacheRead = later.GetCacheRead()
+		record.CacheWrite = later.GetCacheWrite()
 	}
-	return fmt.Sprintf("%.*s", maxModelRunes, name)
+}
+
+func tokens(r *coordv1.UsageRecord) int64 {
+	return r.GetInput() + r.GetOutput() + r.GetCacheRead() + r.GetCacheWrite()
 }

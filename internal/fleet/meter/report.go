@@ -38,7 +38,7 @@ type batch struct {
 func (r *reporter) addRecord(ctx context.Context, record *coordv1.UsageRecord) error {
 	records := r.next.records
 	if len(records) > 0 && records[len(records)-1].GetId() == record.GetId() {
-		raiseCounts(records[len(records)-1], record)
+		mergeCopy(records[len(records)-1], record)
 		return nil
 	}
 	if len(records) == maxBatch {
@@ -48,14 +48,6 @@ func (r *reporter) addRecord(ctx context.Context, record *coordv1.UsageRecord) e
 	}
 	r.next.records = append(r.next.records, record)
 	return nil
-}
-
-// raiseCounts gives a record the counts of a later copy, where those are larger.
-func raiseCounts(record, later *coordv1.UsageRecord) {
-	record.Input = max(record.GetInput(), later.GetInput())
-	record.Output = max(record.GetOutput(), later.GetOutput())
-	record.CacheRead = max(record.GetCacheRead(), later.GetCacheRead())
-	record.CacheWrite = max(record.GetCacheWrite(), later.GetCacheWrite())
 }
 
 func (r *reporter) addGap(gap *coordv1.UsageGap) { r.next.gaps = append(r.next.gaps, gap) }

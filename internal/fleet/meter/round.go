@@ -91,14 +91,7 @@ func (r *round) read(ctx context.Context, c *conversation) error {
 		return err
 	}
 
-	c.noteRead(r.began)
-	if reason := c.gap(format.IsKnown()); reason != c.progress.Gap {
-		c.progress.Gap = reason
-		r.report.addGap(&coordv1.UsageGap{Id: c.id, AgentId: c.seen.present().AgentID, Editor: c.seen.Editor, Reason: reason})
-		if reason != "" {
-			r.log.Info(ctx, "usage is not counted in full", slog.F("reason", reason), slog.F("transcripts", c.seen.Transcripts))
-		}
-	}
+	r.reportGap(ctx, c, format)
 	point, isNews, err := c.checkpoint(r.began)
 	if err != nil || !isNews {
 		return err
@@ -106,20 +99,37 @@ func (r *round) read(ctx context.Context, c *conversation) error {
 	return r.report.addCheckpoint(ctx, point)
 }
 
+// reportGap reports a gap that has opened or closed. It repeats an open one after each turn,
+// so that it shows beside the usage of that time.
+func (r *round) reportGap(ctx context.Context, c *conversation, format editors.UsageFormat) {
+	before := c.progress
+	c.noteRead(r.began)
+	reason := c.gap(format.IsKnown())
+	c.progress.Gap = reason
+
+	isNew := reason != before.Gap
+	if isNew && reason != "" {
+		r.log.Info(ctx, "usage is not counted in full", slog.F("reason", reason), slog.F("transcripts", c.seen.Transcripts))
+	}
+	if isNew || reason != "" && c.progress.Complete != before.Complete {
+		r.report.addGap(&coordv1.UsageGap{Id: c.id, AgentId: c.seen.present().AgentID, Editor: c.seen.Editor, Reason: reason})
+	}
+}
+
 // count reports a response that was found in one of a conversation's transcripts.
 func (r *round) count(ctx context.Context, c *conversation, file *fileProgress, response editors.Response) error {
-	if !isPlausible(response) {
+	if response.ID == "" {
 		file.Unreadable = true
-		return nil
-	}
-	if response.Tokens() == 0 { // It is still under way, or it was given up.
 		return nil
 	}
 	if response.At <= 0 {
 		response.At = r.began.UnixMilli()
 	}
+	record := newRecord(c.seen.Editor, c.seen.stintAt(response.At), response)
+	if tokens(record) == 0 { // It is still under way, or it was given up.
+		return nil
+	}
 	file.HasResponses = true
-	in := c.seen.stintAt(response.At)
-	c.noteResponse(in.Turn)
-	return r.report.addRecord(ctx, newRecord(c.seen.Editor, in, response))
+	c.noteResponse(record.GetTurnStartedAt())
+	return r.report.addRecord(ctx, record)
 }
