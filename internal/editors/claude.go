@@ -72,7 +72,7 @@ var claude = Editor{
 		{Event: "PermissionRequest", Kind: Waiting},
 		{Event: "Notification", Kind: Waiting, Matcher: "permission_prompt|elicitation_dialog|idle_prompt"},
 		{Event: "Stop", Kind: Stop, Channel: AsContext, Waits: true},
-		{Event: "StopFailure", Kind: Idle}, // It comes in place of Stop after an error of the API.
+		{Event: "StopFailure", Kind: Idle, Fails: true, Waits: true}, // It comes in place of Stop after an error of the API.
 		{Event: "SessionEnd", Kind: End},
 	},
 	tools: toolNames{

@@ -3,6 +3,8 @@ package editors
 import (
 	"encoding/json"
 	"strings"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
 // Event is one call of a hook, in the same form for every editor.
@@ -40,6 +42,9 @@ type Event struct {
 	// Edits are the files that the tool writes, moves or deletes. They are
 	// absolute if Dir is.
 	Edits []string
+	// Failure is the error of the model's API that has ended the turn of an Idle, or
+	// that a Retrying waits out.
+	Failure *coordv1.Failure
 	// Truncated says that the input was over [MaxInput], so that the tool's
 	// arguments and result, its edits and any long text are missing.
 	Truncated bool

@@ -13,6 +13,8 @@ type Hook struct {
 	Channel Channel
 	// Waits says that the event also starts `coord hook NAME --wait`.
 	Waits bool
+	// Fails says that the event reports an error of the model's API.
+	Fails bool
 }
 
 // Kind is what happened, whichever editor reports it.

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"time"
 	"unicode/utf8"
 
+	"github.com/agentcoord/coord/internal/text/failure"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -44,6 +46,11 @@ type hookInput struct {
 	Message        string `json:"message"`
 	LastReply      string `json:"last_assistant_message"`
 	PromptResponse string `json:"prompt_response"`
+
+	Error        string `json:"error"`
+	ErrorDetails string `json:"error_details"`
+	ErrorStatus  int    `json:"error_status"`
+	RetryAt      int64  `json:"retry_at"`
 
 	Tool         string          `json:"tool_name"`
 	ToolInput    json.RawMessage `json:"tool_input"`
@@ -89,6 +96,9 @@ func (e *Editor) Parse(data []byte) (Event, error) {
 		name:         hook.Event,
 	}
 	ev.fillForKind(&in)
+	if hook.Fails {
+		ev.fillFailure(&in)
+	}
 
 	// Refusing invalid bytes would let an edit pass unchecked, so the text is only marked.
 	if strings.ContainsRune(ev.Text, utf8.RuneError) && !utf8.Valid(data) {
@@ -153,6 +163,17 @@ func (ev *Event) fillForKind(in *hookInput) {
 	case End:
 		ev.Source = in.Reason
 	}
+}
+
+func (ev *Event) fillFailure(in *hookInput) {
+	text := cmp.Or(in.LastReply, in.ErrorDetails, in.Error)
+	ev.Failure = newFailure(ev.Editor.Failures.causes[in.Error], in.ErrorStatus, text, time.Now())
+	ev.Failure.RetryAt = in.RetryAt
+	if ev.Failure.GetCause() == failure.UsageLimit {
+		// An editor that tries again by itself waits for as long as the API has told it to.
+		ev.Failure.ResetsAt = cmp.Or(in.RetryAt, ev.Failure.GetResetsAt())
+	}
+	ev.Text = "" // The error is no reply of the model.
 }
 
 func (ev *Event) fillTool(in *hookInput) {

@@ -35,6 +35,9 @@ func (c Call) Request(checkout string) *coordv1.HookRequest {
 		origin.Thread = origin.GetConversation()
 		req.Routes = c.queueRoute()
 	}
+	if editor.Failures.InTranscript != nil {
+		req.Routes.Transcript = req.GetEvent().GetTranscript()
+	}
 	if isSharedProcess(editor, origin.GetLineage()) {
 		return req
 	}
@@ -73,6 +76,7 @@ func (c Call) hookEvent() *coordv1.HookEvent {
 		Edited:    c.writtenFiles(),
 
 		Transcript: activity.Clip(ev.Transcript),
+		Failure:    ev.Failure,
 	}
 }
 

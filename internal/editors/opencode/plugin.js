@@ -11,6 +11,15 @@ const dataHome = process.env.XDG_DATA_HOME || path.resolve(homedir(), ".local/sh
 /** The database in which opencode records its sessions, and coord finds the counts of tokens. */
 const database = path.resolve(dataHome, "opencode", process.env.OPENCODE_DB || "opencode.db");
 
+/** A wait of opencode's between two tries is reported if it is longer than this many milliseconds. */
+const longWait = 5000;
+
+/**
+ * @typedef {object} Ending How a turn is reported if it ends now.
+ * @property {"Stop" | "Interrupt" | "StopFailure"} event
+ * @property {object} [fields]
+ */
+
 /**
  * @typedef {object} Reply
  * @property {string} [reason] Why a turn should go on.
@@ -40,8 +49,12 @@ export const Coord = async ({ client, directory }) => {
   const parents = new Map();
   /** @type {Map<string, string>} Why a session is owed a start; empty once it had it. */
   const starts = new Map();
-  /** @type {Set<string>} Sessions whose turn was cut short. */
-  const interrupted = new Set();
+  /** @type {Map<string, Ending>} The open turns. opencode can say twice that one has ended. */
+  const turns = new Map();
+  /** @type {Map<string, Promise<unknown>>} The sessions in a long wait, each with the hook that reports it. */
+  const waits = new Map();
+  /** @type {Set<string>} The sessions whose wait is being cut short, which is no end of their turn. */
+  const hurried = new Set();
   /** @type {Map<string, string>} The model's last words in each session. */
   const replies = new Map();
   let waiter = new AbortController();
@@ -80,17 +93,67 @@ export const Coord = async ({ client, directory }) => {
     return answers.flatMap((r) => r.hookSpecificOutput?.additionalContext ?? []).join("\n\n");
   };
 
-  /** @type {(id: string) => Promise<void>} */
-  const idle = async (id) => {
-    if (parents.has(id)) return;
+  /**
+   * Ends the last waiter and, once a hook has answered, waits for a line to wake the session with.
+   * @type {(id: string, report: Promise<Reply>) => Promise<string>}
+   */
+  const awaitLine = async (id, report) => {
     waiter.abort();
     waiter = new AbortController();
     const { signal } = waiter;
-    const fields = { last_assistant_message: replies.get(id) };
-    replies.delete(id);
-    const { reason } = await hook(id, interrupted.delete(id) ? "Interrupt" : "Stop", fields);
-    const text = reason ?? (await run(["--wait"], input(id, "Stop"), { cwd: directory, signal }));
-    if (text) await client.session.promptAsync({ path: { id }, body: { parts: [{ type: "text", text }] } });
+    const { reason } = await report;
+    return reason ?? run(["--wait"], input(id, "Stop"), { cwd: directory, signal });
+  };
+
+  /** @type {(id: string, text: string) => Promise<unknown>} */
+  const wake = (id, text) => client.session.promptAsync({ path: { id }, body: { parts: [{ type: "text", text }] } });
+
+  /** @type {(id: string) => Promise<void>} */
+  const idle = async (id) => {
+    const ending = turns.get(id);
+    const wait = waits.get(id);
+    const fields = ending?.fields ?? { last_assistant_message: replies.get(id) };
+    for (const map of [turns, waits, replies]) map.delete(id);
+    if (!ending || parents.has(id) || hurried.has(id)) return;
+    const report = Promise.resolve(wait).then(() => hook(id, ending.event, fields));
+    const text = await awaitLine(id, report);
+    if (text) await wake(id, text);
+  };
+
+  /** @type {(id: string) => Promise<void>} */
+  const busy = async (id) => {
+    turns.set(id, { event: "Stop" });
+    const wait = waits.get(id);
+    if (!wait) return;
+    waiter.abort();
+    const report = wait.then(() => hook(id, "Retry"));
+    waits.set(id, report);
+    await report;
+    if (waits.get(id) === report) waits.delete(id);
+  };
+
+  /**
+   * Reports that opencode waits to try again. A line comes only if a person has it try at once.
+   * @type {(id: string, status: {message: string, next: number}) => Promise<void>}
+   */
+  const retrying = async (id, { message, next }) => {
+    turns.set(id, { event: "Interrupt" }); // Only a person ends a turn during a wait.
+    if (parents.has(id) || next - Date.now() <= longWait) return;
+    const fields = { error_details: message, retry_at: Math.ceil(next) };
+    const report = Promise.resolve(waits.get(id)).then(() => hook(id, "RetryWait", fields));
+    waits.set(id, report);
+    const text = await awaitLine(id, report);
+    if (!text) return;
+    hurried.add(id);
+    await client.session.abort({ path: { id } }).catch(() => {});
+    await wake(id, text);
+  };
+
+  /** @type {(error?: {name: string, data: Record<string, unknown>}) => Ending} */
+  const endingAfter = (error) => {
+    if (!error || error.name === "MessageAbortedError") return { event: "Interrupt" };
+    const fields = { error: error.name, error_details: error.data?.message, error_status: error.data?.statusCode };
+    return { event: "StopFailure", fields };
   };
 
   // The waiter must not outlive opencode, which does not always dispose of a plugin.
@@ -110,7 +173,11 @@ export const Coord = async ({ client, directory }) => {
       } else if (event.type === "session.compacted") {
         starts.set(event.properties.sessionID, "compact");
       } else if (event.type === "session.error" && event.properties.sessionID) {
-        interrupted.add(event.properties.sessionID);
+        turns.set(event.properties.sessionID, endingAfter(event.properties.error));
+      } else if (event.type === "session.status") {
+        const { sessionID, status } = event.properties;
+        if (status.type === "busy") busy(sessionID).catch(() => {});
+        else if (status.type === "retry") retrying(sessionID, status).catch(() => {});
       } else if (event.type === "session.idle") {
         idle(event.properties.sessionID).catch(() => {});
       } else if (/^(permission|question)\.asked$/.test(event.type) && "sessionID" in event.properties) {
@@ -119,6 +186,8 @@ export const Coord = async ({ client, directory }) => {
     },
     "chat.message": async ({ sessionID }, { message, parts }) => {
       if (!parents.has(sessionID)) waiter.abort();
+      hurried.delete(sessionID);
+      turns.set(sessionID, { event: "Stop" });
       const prompt = parts.flatMap((p) => (p.type === "text" ? p.text : [])).join("\n");
       const text = await context(sessionID, "UserPromptSubmit", { prompt });
       // Parts are ordered by id, and this one belongs after the user's own.
