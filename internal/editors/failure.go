@@ -26,6 +26,8 @@ const (
 type FailureFormat struct {
 	// causes has the cause behind each name that its hooks give an error.
 	causes map[string]string
+	// goesOnWithin is how soon after a reset that it knows of the editor goes on by itself, if it does.
+	goesOnWithin time.Duration
 	// InTranscript, if set, returns the failure that has ended the last turn in the end of a
 	// transcript, or nil. The failure's Since is when that was written.
 	InTranscript func(tail []byte) *coordv1.Failure

@@ -167,12 +167,18 @@ func (ev *Event) fillForKind(in *hookInput) {
 
 func (ev *Event) fillFailure(in *hookInput) {
 	text := cmp.Or(in.LastReply, in.ErrorDetails, in.Error)
-	ev.Failure = newFailure(ev.Editor.Failures.causes[in.Error], in.ErrorStatus, text, time.Now())
-	ev.Failure.RetryAt = in.RetryAt
-	if ev.Failure.GetCause() == failure.UsageLimit {
-		// An editor that tries again by itself waits for as long as the API has told it to.
-		ev.Failure.ResetsAt = cmp.Or(in.RetryAt, ev.Failure.GetResetsAt())
+	format := &ev.Editor.Failures
+	f := newFailure(format.causes[in.Error], in.ErrorStatus, text, time.Now())
+	switch {
+	case in.RetryAt != 0:
+		f.RetryAt = in.RetryAt
+		if f.GetCause() == failure.UsageLimit {
+			f.ResetsAt = in.RetryAt // The editor waits for as long as the API has told it to.
+		}
+	case f.GetResetsAt() != 0:
+		f.RetryAt = f.GetResetsAt() + format.goesOnWithin.Milliseconds()
 	}
+	ev.Failure = f
 	ev.Text = "" // The error is no reply of the model.
 }
 

@@ -44,7 +44,8 @@ func (l limit) after(report Report, now int64) limit {
 	case next.editorRetries:
 		next.retryAt = max(f.GetRetryAt(), now)
 	case next.resetsAt != 0:
-		next.retryAt = next.resetsAt + resetMargin.Milliseconds()
+		// An editor that may go on by itself asks for a later time, so that it is not prompted twice.
+		next.retryAt = max(next.resetsAt+resetMargin.Milliseconds(), f.GetRetryAt())
 	case next.cause == failure.UsageLimit:
 		next.retryAt = now + backoff{30 * time.Second, 15 * time.Minute}.after(next.failures).Milliseconds()
 	default:

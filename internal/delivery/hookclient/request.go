@@ -35,7 +35,7 @@ func (c Call) Request(checkout string) *coordv1.HookRequest {
 		origin.Thread = origin.GetConversation()
 		req.Routes = c.queueRoute()
 	}
-	if editor.Failures.InTranscript != nil {
+	if editor.Failures.InTranscript != nil && !c.Event.Subagent {
 		req.Routes.Transcript = req.GetEvent().GetTranscript()
 	}
 	if isSharedProcess(editor, origin.GetLineage()) {

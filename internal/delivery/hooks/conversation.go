@@ -45,6 +45,9 @@ type conversation struct {
 	// editWarning is for the next hook whose reply reaches the model.
 	editWarning atomic.Pointer[string]
 
+	// failures follows its turns, for the errors that no hook reports.
+	failures *failureWatch
+
 	// unmarkedSubagents counts the running subagents whose events the editor does not mark.
 	unmarkedSubagents callCounter
 	// subagentCoordCalls counts subagents' running calls of coord's tools.
@@ -149,6 +152,7 @@ func (s *Service) openConversation(caller *coordv1.Caller, routes *coordv1.WakeR
 		waiterArrived: make(chan struct{}, 1),
 		heartbeatDue:  make(chan struct{}, 1),
 		editorChanged: make(chan struct{}, 1),
+		failures:      newFailureWatch(caller.GetOrigin().GetClient(), routes),
 	}
 	if editor, err := editors.ByName(caller.GetOrigin().GetClient()); err == nil && editor.WakeRoute == editors.Queue {
 		conv.queueArgs = editor.QueueArgs

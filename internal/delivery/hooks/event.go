@@ -17,15 +17,16 @@ import (
 // Hook implements [coordv1.DRPCHookServiceServer].
 func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.HookResponse, error) {
 	ev := req.GetEvent()
-	kind := editors.Kind(ev.GetKind())
 	caller, err := withSession(req.GetCaller())
 	if err != nil {
 		return nil, err
 	}
-	switch known := s.findConversation(caller.GetSession()); {
+	known := s.findConversation(caller.GetSession())
+	switch {
 	case known != nil:
 		known.markSubagent(ev)
-	case kind == editors.End:
+		known.failures.addFailure(ev)
+	case editors.Kind(ev.GetKind()) == editors.End:
 		// A conversation whose first event is its end needs no agent.
 		return &coordv1.HookResponse{}, nil
 	case s.opts.OnConversation != nil:
@@ -39,12 +40,16 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	defer cancel()
 	conv, turn, err := s.reportTurn(ctx, caller, ev, req.GetRoutes())
 	s.conflicts().ObserveHook(req)
+	if seen := cmp.Or(conv, known); seen != nil {
+		seen.failures.observe(ev, conv != nil)
+	}
 	if conv == nil {
 		return s.replyWithoutBus(caller, req, verdict, err)
 	}
 	conv.recordHook()
 	s.logActivity(ev, turn)
 	s.announce(req, turn)
+	kind := editors.Kind(ev.GetKind())
 	if kind == editors.End && ev.GetSource() != "clear" {
 		conv.end()
 	}
@@ -54,6 +59,10 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	}
 	conv.queueWarning(verdict.GetExplanation())
 	resp := s.reply(ctx, conv, ev, turn)
+	conv.failures.repeatDroppedPrompt(ev, resp)
+	if kind == editors.Stop && resp.GetText() != "" {
+		conv.failures.keepTurnOpen()
+	}
 	if kind == editors.Stop && turn.GetMailSeq() != 0 && resp.GetText() == "" {
 		// The bus expects the turn to go on for new mail, but another reader has taken that.
 		_, err = s.turns.ReportTurn(s.lifetime, &coordv1.ReportTurnRequest{Caller: caller, Kind: string(editors.Idle)})
@@ -100,6 +109,7 @@ func (s *Service) reportTurn(
 		Source:   ev.GetSource(),
 		Channel:  ev.GetChannel(),
 		Subagent: ev.GetSubagent(),
+		Failure:  ev.GetFailure(),
 		Typed:    editors.Kind(ev.GetKind()) == editors.Prompt && !isAutomatic(ev.GetText()),
 	}
 	if conv := s.findConversation(caller.GetSession()); conv != nil {
@@ -120,9 +130,11 @@ func (s *Service) reportTurn(
 
 // isAutomatic reports whether a prompt was not typed by a person. Editors report coord's
 // own wake-ups, and mail that it has typed into a pane, as prompts. Claude Code does the
-// same with the end of a background command, such as "coord wait".
+// same with the end of a background command, such as "coord wait", and when it goes on after
+// a usage limit.
 func isAutomatic(prompt string) bool {
 	return strings.Contains(prompt, modeltext.Open) ||
+		strings.Contains(prompt, "usage limit has reset. Continue") ||
 		strings.HasPrefix(strings.TrimSpace(prompt), "<task-notification>")
 }
 
@@ -135,6 +147,12 @@ func (s *Service) logActivity(ev *coordv1.HookEvent, turn *coordv1.ReportTurnRes
 		Tool:     ev.GetTool(),
 		Text:     ev.GetText(),
 		Subagent: ev.GetSubagent(),
+	}
+	if f := ev.GetFailure(); f != nil {
+		entry.Kind = "error"
+		entry.Text = cmp.Or(f.GetDetail(), f.GetCause())
+		s.opts.Activity.Add(entry)
+		return
 	}
 	switch editors.Kind(ev.GetKind()) {
 	case editors.Prompt, editors.Waiting:

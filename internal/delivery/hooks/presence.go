@@ -34,6 +34,7 @@ func (s *Service) runConversation(ctx context.Context, conv *conversation) {
 	running.Go(func() { s.stayAttached(ctx, conv) })
 	running.Go(func() { s.wakeForMail(ctx, conv) })
 	running.Go(func() { s.sendHeartbeats(ctx, conv) })
+	running.Go(func() { s.watchFailures(ctx, conv) })
 	s.awaitEditorExit(ctx, conv)
 	conv.end()
 	running.Wait()

@@ -28,7 +28,8 @@ const (
 	heldNoRoute typist.Held = "its editor can only be woken inside tmux, and gets the mail at its next turn"
 )
 
-// A waker wakes the editor of one conversation when mail comes while it is idle.
+// A waker wakes the editor of one conversation when mail comes while it is idle, and when it is
+// to try again after a failure.
 type waker struct {
 	*Service
 
@@ -63,7 +64,11 @@ func (w *waker) step(ctx context.Context) error {
 	}
 
 	agent := &coordv1.Caller{AgentId: due.GetAgentId()}
-	err = w.wake(ctx)
+	if due.GetGoOn() {
+		err = w.goOn(ctx)
+	} else {
+		err = w.wake(ctx, wakeLine, w.opts.Nudge)
+	}
 	if held, ok := errors.AsType[typist.Held](err); ok {
 		_, err = w.turns.HoldWake(ctx, &coordv1.HoldWakeRequest{Caller: agent, Reason: string(held)})
 		if held == heldNoRoute {
@@ -75,7 +80,10 @@ func (w *waker) step(ctx context.Context) error {
 	}
 	w.warnIfFailed(ctx, "wake an editor", err)
 
-	_, err = w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: agent})
+	err = nil
+	if !due.GetGoOn() { // The pauses between tries are their brake.
+		_, err = w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: agent})
+	}
 	if w.awaitAnswer(ctx, lastHookAt, answerTimeout) {
 		conv.announcedSeq.Store(max(due.GetMailSeq(), conv.announcedSeq.Load()))
 		w.unanswered = 0
@@ -128,9 +136,9 @@ func (w *waker) awaitAnswer(ctx context.Context, lastHookAt int64, timeout time.
 
 // wake uses the editor's own route if it can, and otherwise types into its tmux pane. A
 // [typist.Held] error says why nothing was tried.
-func (w *waker) wake(ctx context.Context) error {
+func (w *waker) wake(ctx context.Context, line string, typeLine func(context.Context, *coordv1.Pane, string) error) error {
 	if waiter := w.conv.waiter.Swap(nil); waiter != nil {
-		waiter.line <- wakeLine
+		waiter.line <- line
 		return nil
 	}
 
@@ -139,20 +147,20 @@ func (w *waker) wake(ctx context.Context) error {
 	preferPane := pane != nil && w.unanswered > 0 // The queue has been tried, and brought no answer.
 	var err error = heldNoRoute
 	if hasQueue && !preferPane {
-		err = w.runQueueCommand(ctx)
+		err = w.runQueueCommand(ctx, line)
 	}
 	if err != nil && pane != nil {
-		err = w.opts.Nudge(ctx, pane, wakeLine)
+		err = typeLine(ctx, pane, line)
 	}
 	return err
 }
 
 // runQueueCommand runs the editor's own command that adds a prompt to a conversation.
-func (w *waker) runQueueCommand(ctx context.Context) error {
+func (w *waker) runQueueCommand(ctx context.Context, line string) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	origin := w.conv.caller.GetOrigin()
-	args := w.conv.queueArgs(origin.GetConversation(), wakeLine)
+	args := w.conv.queueArgs(origin.GetConversation(), line)
 
 	cmd := exec.CommandContext(ctx, w.conv.routes.GetProgram(), args...)
 	cmd.Dir = origin.GetCheckout()

@@ -33,10 +33,14 @@ func (a *agent) observeHook(hook *coordv1.HookRequest, answer *coordv1.ReportTur
 	before := a.rec
 	hasMail := answer.GetMailSeq() != 0
 	a.rec.noteConversation(hook)
+	a.rec.noteLimit(answer.GetLimit())
 	a.rec.applyHook(hook, hasMail)
+	if note := a.rec.takeNoteOnTask(event); note != "" {
+		answer.Recap = append(answer.Recap, note)
+	}
 
 	// The many tool events of a turn are not worth a write or a poll each.
-	isNews := a.rec.Turn != before.Turn || a.rec.MidTurn != before.MidTurn || event.GetTool() == ""
+	isNews := a.rec.Turn != before.Turn || a.rec.MidTurn != before.MidTurn || a.rec.Limit != before.Limit || event.GetTool() == ""
 	if isNews || a.rec.Stalled {
 		a.dirty = true
 		a.notify()
@@ -55,6 +59,10 @@ func (r *record) applyHook(hook *coordv1.HookRequest, hasMail bool) {
 	r.LastHookAt = time.Now()
 	event := hook.GetEvent()
 	if event.GetSubagent() {
+		return
+	}
+	if (r.isLimited() || event.GetFailure() != nil) && r.Turn.Step != stepCanceling {
+		r.MidTurn = true // A turn that has failed counts as open, since it is to go on.
 		return
 	}
 
@@ -78,7 +86,7 @@ func (r *record) applyHook(hook *coordv1.HookRequest, hasMail bool) {
 	case t.Step == stepCanceling && (stopped || kind == editors.Idle):
 		t.begin(stepInterrupted)
 	case t.Step == stepWorking && kind == editors.Idle:
-		// A person interrupted it, or its turn failed.
+		// A person interrupted it.
 		t.begin(stepInterrupted)
 	case underWay && stopped:
 		t.begin(stepEnded)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/agentcoord/coord/internal/fleet/spend"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -40,7 +41,7 @@ type worker struct {
 	pause          time.Duration // the time until the next poll, unless an event comes first
 	retryPause     time.Duration // the pause after the last poll, if that failed
 	stallCheckedAt time.Time     // when it last asked the bus about a stall
-	overruns       []string      // the budgets that the present poll has found used up
+	overruns       []spend.Stop  // the budgets that the present poll has found used up
 	shown          shownState
 	// announced is the snapshot of the agent's tasks whose ready ones have been announced.
 	announced *coordv1.WatchAgentTasksResponse
@@ -169,12 +170,17 @@ func (w *worker) watchProcess(ctx context.Context, process supervisor.State) {
 func (w *worker) advance(ctx context.Context, r record, process supervisor.State) error {
 	predatesRun := r.Turn.Since.Before(process.StartedAt)
 	switch step := r.Turn.Step; {
-	case step == stepEnded:
-		return w.afterTurn(ctx, r, process)
 	case step == stepChecking:
 		return w.followCheck(ctx, r, process)
 	case step == stepInterrupted:
 		return w.cancelTask(ctx, r)
+	case r.Limit.hasOutlivedRun(process):
+		w.pollIn(0)
+		return w.update(ctx, func(r *record) { r.Limit = limit{} })
+	case r.isLimited() && process.Phase == supervisor.Running && step != stepCanceling:
+		return w.awaitLimit(ctx, r)
+	case step == stepEnded:
+		return w.afterTurn(ctx, r, process)
 	case step != stepNone && !process.Live():
 		return w.afterExit(ctx, r, process)
 	case process.Phase != supervisor.Running:
