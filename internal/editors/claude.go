@@ -89,6 +89,12 @@ var claude = Editor{
 		wakeStatus:       2,
 	},
 
+	Resume: ResumeFormat{
+		Argument: "--resume",
+		Folder:   UserPath{Var: "CLAUDE_CONFIG_DIR", Base: ".claude"},
+		choosers: []string{"--resume", "-r", "--session-id", "--from-pr", "--teleport"},
+		switches: []string{"--continue", "-c", "--fork-session"},
+	},
 	Failures: claudeFailures,
 	Usage:    claudeUsage,
 

@@ -62,6 +62,14 @@ var codex = Editor{
 	WakeRoute: Queue,
 	QueueArgs: codexQueueArgs,
 
+	Resume: ResumeFormat{
+		Argument:      "resume",
+		Folder:        UserPath{Var: "CODEX_HOME", Base: ".codex"},
+		choosers:      []string{"resume", "fork"},
+		switches:      []string{"--last", "--all"},
+		otherCommands: []string{"exec", "e", "review", "agents"},
+		nameFlags:     []string{"--profile", "-p", "--model", "-m", "--cd", "-C", "--add-dir", "--enable", "--disable"},
+	},
 	Failures: codexFailures,
 	Usage:    codexUsage,
 

@@ -80,6 +80,11 @@ var gemini = Editor{
 		deny: func(_, reason string) hookOutput { return hookOutput{Decision: "deny", Reason: reason} },
 	},
 
+	Resume: ResumeFormat{
+		Argument: "--resume",
+		Folder:   UserPath{Var: "GEMINI_CLI_HOME", Rest: ".gemini"},
+		choosers: []string{"--resume", "-r", "--session-id", "--session-file"},
+	},
 	Failures: geminiFailures,
 	Usage:    geminiUsage,
 

@@ -76,6 +76,14 @@ var opencode = Editor{
 
 	WakeRoute: WaitingHook,
 
+	Resume: ResumeFormat{
+		Argument:      "--session",
+		Folder:        UserPath{Var: "XDG_DATA_HOME", Base: ".local/share", Rest: "opencode"},
+		choosers:      []string{"--session", "-s"},
+		switches:      []string{"--continue", "-c", "--fork"},
+		otherCommands: []string{"run", "attach", "pr", "serve", "web"},
+		nameFlags:     []string{"--agent", "--model", "-m", "--prompt"},
+	},
 	Failures: opencodeFailures,
 	Usage:    opencodeUsage,
 

@@ -14,6 +14,8 @@ import (
 const (
 	minGracePeriod = 5 * time.Second
 	maxGracePeriod = 30 * time.Second
+	// fleetGracePeriod is that of an agent of the fleet, which is to outlast a reboot.
+	fleetGracePeriod = 24 * time.Hour
 )
 
 // Sweep is an operation that never ends. It renews the reservations of holders
@@ -57,12 +59,13 @@ func renewAttached(tx *store.Tx) error {
 // applyGracePeriod sets the expiry of each reservation whose holder has gone to the end
 // of its grace period.
 func applyGracePeriod(tx *store.Tx) error {
-	const graceEnd = `(SELECT left_at FROM ` + identity.AgentsSQL + ` a WHERE id = reservations.agent_id) +
-		CASE WHEN ttl_ms < $2 THEN $2 WHEN ttl_ms > $3 THEN $3 ELSE ttl_ms END`
+	const graceEnd = `(SELECT left_at + CASE WHEN in_fleet THEN $4
+		WHEN reservations.ttl_ms < $2 THEN $2 WHEN reservations.ttl_ms > $3 THEN $3 ELSE reservations.ttl_ms END
+		FROM ` + identity.AgentsSQL + ` a WHERE id = reservations.agent_id)`
 	return tx.Exec(`UPDATE reservations SET expires_at = `+graceEnd+`
 		WHERE ws = $1 AND agent_id IN (SELECT id FROM `+identity.AgentsSQL+` a WHERE left_at <> 0)
 		AND expires_at <> `+graceEnd,
-		minGracePeriod.Milliseconds(), maxGracePeriod.Milliseconds())
+		minGracePeriod.Milliseconds(), maxGracePeriod.Milliseconds(), fleetGracePeriod.Milliseconds())
 }
 
 // expire ends the reservations whose time is up, and tells their holders.

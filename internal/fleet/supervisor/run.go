@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -26,6 +28,8 @@ const (
 	firstBackoff = 500 * time.Millisecond
 	// maxCrashes is the number of crashes in a row at which the supervisor gives up.
 	maxCrashes = 5
+	// keptCrashes is how many crashes the state holds, for a daemon that was away.
+	keptCrashes = 20
 	// stableAfter is how long a run has to last for the count of crashes to start again.
 	stableAfter = time.Minute
 	// killDelay is how long a command has between SIGTERM and SIGKILL.
@@ -54,12 +58,16 @@ type supervisor struct {
 	dir    string // the folder with its pipe and its state file
 	launch Launch
 	state  State
+	// abandoned has, by their ids, the conversations that are not to be resumed, and why.
+	abandoned map[string]string
+	// reruns gets [rerunSignal].
+	reruns chan os.Signal
 }
 
 // Run is the supervisor of dir. It needs a process of its own, whose terminal is a pane.
 // It returns when the command has ended for good, or ctx has.
 func Run(ctx context.Context, dir string) error {
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	whileInPane, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
 
 	launch, err := receiveLaunch(dir)
@@ -67,16 +75,25 @@ func Run(ctx context.Context, dir string) error {
 		return fmt.Errorf("only `coord fleet create` can start a supervisor: %w", err)
 	}
 	s := &supervisor{
-		dir:    dir,
-		launch: launch,
-		state:  State{Dir: launch.Dir, Self: proc.Find(os.Getpid())},
+		dir:       dir,
+		launch:    launch,
+		state:     State{Dir: launch.Dir, Self: proc.Find(os.Getpid())},
+		abandoned: map[string]string{},
+		reruns:    make(chan os.Signal, 1),
 	}
+	signal.Notify(s.reruns, rerunSignal)
+	defer signal.Stop(s.reruns)
+
 	stopServing, err := serveEnvironment(dir, launch.Env)
 	if err != nil {
 		stopServing = func() {} // The agent can work all the same. Its checks will say what they lack.
 	}
-	phase, reason := s.supervise(ctx)
+	phase, reason := s.supervise(whileInPane)
 	stopServing()
+	if reason == paneClosed && ctx.Err() != nil {
+		reason = terminated
+	}
+	s.state.EndedAt = time.Now()
 	return s.setPhase(phase, reason)
 }
 
@@ -106,27 +123,36 @@ func receiveLaunch(dir string) (Launch, error) {
 
 // supervise runs the command until it has ended for good, and returns the final phase.
 func (s *supervisor) supervise(ctx context.Context) (_ Phase, reason string) {
-	const paneClosed = "exited: its tmux pane was closed"
-	for crashes := 1; ; crashes++ {
+	crashes := 0
+	for {
 		exit, err := s.runOnce(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return Exited, paneClosed
+		case errors.Is(err, errRerun):
+			continue
 		case err != nil:
 			return GaveUp, "could not start: " + err.Error()
 		case exit.Success():
 			return Exited, cleanExit
 		case time.Since(s.state.StartedAt) > stableAfter:
-			crashes = 1
+			crashes = 0
 		case s.state.Runs == 1 && exit.ExitCode() == statusNotExecutable:
 			return GaveUp, "could not start: a program that it runs is not executable (status 126)"
 		case s.state.Runs == 1 && exit.ExitCode() == statusNotFound:
 			return GaveUp, "could not start: a program that it runs was not found (status 127)"
+		case s.refusedToResume(exit):
+			s.abandonConversation("the editor could not open its conversation, and " + describeExit(exit))
+			continue
 		}
 
-		crash := "exited with " + strings.TrimPrefix(exit.String(), "exit ")
+		crashes++
+		crash := s.noteCrash(exit)
 		if crashes == maxCrashes {
 			return GaveUp, fmt.Sprintf("%s, %d times in a row", crash, crashes)
+		}
+		if crashes == maxCrashes-1 {
+			s.abandonConversation("the editor kept crashing in its conversation")
 		}
 		backoff := firstBackoff << (crashes - 1)
 		// A state that cannot be written, as on a full disk, is no reason to stop trying.
@@ -137,17 +163,42 @@ func (s *supervisor) supervise(ctx context.Context) (_ Phase, reason string) {
 	}
 }
 
+func describeExit(exit *os.ProcessState) string {
+	return "exited with " + strings.TrimPrefix(exit.String(), "exit ")
+}
+
+// noteCrash adds a crash to the state, and returns its reason.
+func (s *supervisor) noteCrash(exit *os.ProcessState) string {
+	crash := Crash{At: time.Now(), Reason: describeExit(exit)}
+	earlier := s.state.Crashes[max(0, len(s.state.Crashes)-keptCrashes+1):]
+	s.state.Crashes = slices.Concat(earlier, []Crash{crash})
+	return crash.Reason
+}
+
+// errRerun says that a run was ended by [Rerun].
+var errRerun = errors.New("it is to run again")
+
 // runOnce returns how the command ended, or why it did not start.
 func (s *supervisor) runOnce(ctx context.Context) (*os.ProcessState, error) {
 	restoreModes := saveTerminalModes()
 	defer restoreModes()
 	_, _ = os.Stdout.WriteString(resetTerminal) // What the last run showed must not look like this one's prompt.
 
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-s.reruns:
+			cancel(errRerun)
+		case <-ctx.Done():
+		}
+	}()
+
 	cmd := s.command(ctx)
 	s.state.Runs++
 	s.state.StartedAt = time.Now()
 	if err := cmd.Start(); err != nil {
-		return nil, err
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	s.state.Command = proc.Find(cmd.Process.Pid)
 	_ = s.setPhase(Running, "") // If this fails, Start says that no report came.
@@ -159,13 +210,13 @@ func (s *supervisor) runOnce(ctx context.Context) (*os.ProcessState, error) {
 	if retry.Sleep(ctx, drainDelay) == nil {
 		s.state.Output = s.lastOutput(ctx)
 	}
-	return cmd.ProcessState, nil
+	return cmd.ProcessState, context.Cause(ctx)
 }
 
 // command puts the program in the terminal's foreground, as a shell would. So it
 // alone gets Ctrl-C, and tmux names it as what the pane runs.
 func (s *supervisor) command(ctx context.Context) *exec.Cmd {
-	argv := s.launch.Argv
+	argv := s.nextCommand()
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...) //nolint:gosec // running it is the point
 	cmd.Dir = s.launch.Dir
 	cmd.Env = append(s.launch.Env.Pairs(), proc.SupervisorVariable+"="+strconv.Itoa(os.Getpid()))

@@ -32,6 +32,15 @@ type State struct {
 	// Reason says how the last run ended, and Output has its last lines.
 	Reason string `json:"reason,omitempty"`
 	Output string `json:"output,omitempty"`
+	// EndedAt is when it reached a final phase, unless it was killed first.
+	EndedAt time.Time `json:"ended_at,omitzero"`
+	// Crashes are the latest ones, the oldest first.
+	Crashes []Crash `json:"crashes,omitempty"`
+
+	// Resumed is the id of the conversation that the last run was told to go on with. If there
+	// was one and the run has started afresh, WhyAfresh is a clause that says why.
+	Resumed   string `json:"resumed,omitempty"`
+	WhyAfresh string `json:"why_afresh,omitempty"`
 
 	// Dir is the folder that the command runs in.
 	Dir string `json:"dir,omitempty"`
@@ -40,14 +49,34 @@ type State struct {
 	Command *coordv1.Process `json:"command,omitempty"`
 }
 
+// A Crash is a run that has ended with an error.
+type Crash struct {
+	At     time.Time `json:"at"`
+	Reason string    `json:"reason"`
+}
+
 // Live reports whether the command runs, or will run again.
 func (s State) Live() bool { return s.Phase == Running || s.Phase == BackingOff }
 
-// cleanExit is the reason of a command that has ended by itself, and has not failed.
-const cleanExit = "exited with status 0"
+// The reasons of the phase [Exited].
+const (
+	cleanExit  = "exited with status 0"
+	paneClosed = "exited: its tmux pane was closed"
+	terminated = "exited: it was told to end, as at a shutdown"
+	vanished   = "exited: its tmux pane is gone"
+)
 
 // ExitedCleanly reports whether the command has ended by itself with status 0.
 func (s State) ExitedCleanly() bool { return s.Phase == Exited && s.Reason == cleanExit }
+
+// WasEndedFromOutside reports whether the command was ended together with its supervisor.
+func (s State) WasEndedFromOutside() bool { return s.Phase == Exited && s.Reason != cleanExit }
+
+// PaneWasClosed reports whether that came from tmux alone.
+func (s State) PaneWasClosed() bool { return s.Phase == Exited && s.Reason == paneClosed }
+
+// NeverStarted reports whether the command could not be started at all.
+func (s State) NeverStarted() bool { return s.Phase == GaveUp && s.Runs == 1 }
 
 func (s State) isFinal() bool { return s.Phase == Exited || s.Phase == GaveUp }
 
@@ -63,7 +92,7 @@ func ReadState(dir string) State {
 	s = readStateFile(dir)
 	if !s.isFinal() {
 		s.Phase = Exited
-		s.Reason = "exited: its tmux pane is gone"
+		s.Reason = vanished
 	}
 	return s
 }
@@ -71,16 +100,16 @@ func ReadState(dir string) State {
 func statePath(dir string) string { return filepath.Join(dir, "state.json") }
 
 // readStateFile returns the zero State if the file is missing or damaged.
-func readStateFile(dir string) State {
-	data, err := os.ReadFile(statePath(dir))
-	if err != nil {
-		return State{}
+func readStateFile(dir string) State { return readJSON[State](statePath(dir)) }
+
+// readJSON returns the zero value if the file is missing or damaged.
+func readJSON[T any](path string) T {
+	var value, zero T
+	data, err := os.ReadFile(path)
+	if err != nil || json.Unmarshal(data, &value) != nil {
+		return zero
 	}
-	var s State
-	if err := json.Unmarshal(data, &s); err != nil {
-		return State{}
-	}
-	return s
+	return value
 }
 
 func writeStateFile(dir string, s State) error {

@@ -5,7 +5,8 @@
 // starts alike whether or not a daemon is there, and no secret is on disk. It
 // takes a [Launch] from a named pipe in its folder, and keeps its [State] there.
 //
-// [Run] is the process itself. [Start], [ReadState], [Environment] and [Stop] control it from outside.
+// [Run] is the process itself. [Start], [ReadState], [Environment], [SetBookmark], [Rerun] and
+// [Stop] control it from outside.
 package supervisor
 
 import (
@@ -38,6 +39,10 @@ type Launch struct {
 	// Env is the command's environment, to which the pane's terminal variables are added.
 	Env proc.Env
 	Dir string
+	// Editor is the name of the editor that Argv starts, if coord knows it.
+	Editor string
+	// Bookmark is the conversation that the first run goes on with.
+	Bookmark Bookmark
 	// Tmux is the path of tmux, with which the supervisor reads the pane's last output.
 	Tmux string
 	// StartupWatch is how long [Start] waits to see whether the command fails at once.
@@ -56,6 +61,9 @@ func Start(ctx context.Context, dir string, launch Launch, spawn func() error) e
 		return err
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := SetBookmark(dir, launch.Bookmark); err != nil {
 		return err
 	}
 	if err := syscall.Mkfifo(pipePath(dir), 0o600); err != nil {
@@ -108,7 +116,7 @@ func watchFirstRun(ctx context.Context, dir string, watch time.Duration) error {
 		})
 	}
 
-	if s := readStateFile(dir); s.Phase == GaveUp && s.Runs == 1 {
+	if s := readStateFile(dir); s.NeverStarted() {
 		message := fmt.Sprintf("the command %s; check its path, its mode and its #! line\n%s", s.Reason, s.Output)
 		return errcode.Refused.Errorf("%s", strings.TrimSpace(message))
 	}
