@@ -17,6 +17,7 @@ func openFleet(ctx context.Context, d *daemon) (err error) {
 		Authority:  d.authority,
 		Hooks:      d.hooks,
 		Activity:   d.activity,
+		Baselines:  d.stale,
 		Socket:     func() string { return d.socket },
 		Hold:       d.idle.Hold,
 		AddSession: d.guard.AddFleetAgent,

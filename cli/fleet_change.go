@@ -142,10 +142,13 @@ func (a *app) fleetStopCommand() *cobra.Command {
 to the queue. After "coord fleet restart" it takes up that task again.`,
 		Example: "  coord fleet stop ada bob\n  coord fleet stop --all",
 	}
-	isRunning := func(agent *coordv1.FleetAgent) bool { return !hasEnded(agent) && agent.GetStatus() != fleet.Canceled }
 	change := fleetChange{progress: "Stopping", call: stop, includes: isRunning, none: "No agent is running."}
 	a.runOnAgentsOrAll(cmd, change, "stop every agent that is running")
 	return cmd
+}
+
+func isRunning(agent *coordv1.FleetAgent) bool {
+	return !hasEnded(agent) && agent.GetStatus() != fleet.Canceled
 }
 
 // hasEnded reports whether an agent can be restarted.
@@ -155,10 +158,16 @@ func hasEnded(agent *coordv1.FleetAgent) bool {
 
 func (a *app) fleetRestartCommand() *cobra.Command {
 	var all bool
+	req := &coordv1.RestartFleetAgentRequest{}
 	cmd := &cobra.Command{
-		Use:               "restart NAME...|--all [-- COMMAND...]",
-		Short:             "Launch stopped or failed agents again, in their worktrees",
-		Example:           "  coord fleet restart ada\n  coord fleet restart --all",
+		Use:   "restart NAME...|--all|--stale [-- COMMAND...]",
+		Short: "Launch stopped or failed agents again, in their worktrees",
+		Long: `Launch each agent again, with this shell's environment. Its editor resumes its
+conversation, and goes on with its task. After a reboot, --all brings the fleet back.
+
+With --stale, a running agent whose context has changed starts afresh, so that its
+editor loads the change. One that is at work does so before its next task.`,
+		Example:           "  coord fleet restart ada\n  coord fleet restart --all\n  coord fleet restart --stale",
 		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: a.completeWith(fleetAgentNames),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -167,22 +176,33 @@ func (a *app) fleetRestartCommand() *cobra.Command {
 				names = nil
 				command = args
 			}
-			if err := namesOrAll("agents", &all)(cmd, names); err != nil {
+			isEvery := all || (req.GetStale() && len(names) == 0) // By itself, it looks at all agents.
+			if err := namesOrAll("agents", &isEvery)(cmd, names); err != nil {
 				return err
 			}
-			return a.changeFleet(cmd.Context(), restartWith(command), names)
+			req.Command = command
+			return a.changeFleet(cmd.Context(), restartWith(req, all), names)
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "restart every agent that is stopped or has failed")
+	cmd.Flags().BoolVar(&req.Stale, "stale", false, "restart running agents whose context has changed, between tasks")
+	cmd.Flags().BoolVar(&req.Fresh, "fresh", false, "start a new conversation, and resume none")
 	return cmd
 }
 
-func restartWith(command []string) fleetChange {
+// restartWith makes a request for each agent. All says whether those that have ended are meant, if none is named.
+func restartWith(req *coordv1.RestartFleetAgentRequest, all bool) fleetChange {
 	restart := func(ctx context.Context, c coordv1.DRPCFleetServiceClient, name string) (fleetResponse, error) {
-		req := &coordv1.RestartFleetAgentRequest{Environ: packedEnviron(), Name: name, Command: command}
+		req.Environ = packedEnviron()
+		req.Name = name
 		return c.RestartFleetAgent(ctx, req)
 	}
-	return fleetChange{progress: "Launching", call: restart, includes: hasEnded, none: "No agent is stopped or has failed."}
+	change := fleetChange{progress: "Launching", call: restart, includes: hasEnded, none: "No agent is stopped or has failed."}
+	if req.GetStale() {
+		change.includes = func(agent *coordv1.FleetAgent) bool { return isRunning(agent) || (all && hasEnded(agent)) }
+		change.none = "No agent is running."
+	}
+	return change
 }
 
 func (a *app) fleetDeleteCommand() *cobra.Command {

@@ -23,9 +23,9 @@ func localFleetTools(name param) []tool {
 		run:    stopAgent,
 	}, {
 		name:   "restart_agent",
-		doc:    "Launch a stopped or failed fleet agent again, in its worktree.",
+		doc:    "Launch a stopped or failed fleet agent again. It resumes its conversation and its task.",
 		effect: openWorld,
-		params: []param{name},
+		params: []param{name, flag("stale", "For a running agent: restart it afresh between tasks, if its context has changed")},
 		run:    restartAgent,
 	}}
 }
@@ -53,6 +53,7 @@ func restartAgent(ctx context.Context, c *call) (fields, error) {
 		Caller:  c.caller(),
 		Environ: c.packedEnviron(),
 		Name:    c.text("agent_name"),
+		Stale:   c.flag("stale"),
 	})
 	return fields{"ok": true, "agent": fleetAgentFields(resp.GetAgent()), "message": resp.GetMessage()}, err
 }

@@ -121,7 +121,7 @@ func codexOwnProcessFlags(coordProgram string) []string {
 	return []string{
 		"--no-daemon",
 		"--config", "mcp_servers.coord.command=" + strconv.Quote(coordProgram),
-		"--config", `mcp_servers.coord.env_vars=["COORD_AGENT","COORD_HOME","COORD_WORKSPACE","TMUX","TMUX_PANE"]`,
+		"--config", `mcp_servers.coord.env_vars=["COORD_AGENT","COORD_HOME","COORD_TOOLS","COORD_WORKSPACE","TMUX","TMUX_PANE"]`,
 		"--config", "mcp_servers.coord.env." + OwnProcessVariable + `="1"`,
 	}
 }

@@ -31,7 +31,7 @@ type Conversation struct {
 	ID string `json:"id,omitempty"`
 	// Transcript is empty if the editor names none.
 	Transcript string `json:"transcript,omitempty"`
-	// Folder is the editor's [ResumeFormat.Folder] at the time.
+	// Folder is the editor's [ResumeFormat.Folder] at the time, if that is known.
 	Folder string `json:"folder,omitempty"`
 }
 
@@ -57,7 +57,7 @@ func (f ResumeFormat) checkStored(c Conversation, getenv func(string) string) er
 	if isID, _ := regexp.MatchString(`^\w[\w.-]{0,127}$`, c.ID); !isID {
 		return errors.New("its conversation has no usable id")
 	}
-	if folder := f.Folder.Resolve(getenv); !isSameFolder(folder, c.Folder) {
+	if folder := f.Folder.Resolve(getenv); c.Folder != "" && !isSameFolder(folder, c.Folder) {
 		return fmt.Errorf("its conversation is under %s, and the editor now uses %s; see HOME and %s",
 			c.Folder, folder, f.Folder.Var)
 	}

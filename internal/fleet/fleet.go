@@ -49,8 +49,8 @@ type Backend interface {
 // LocalBackend is the back end on this machine. Unlike Coder, it runs the agents' commands itself.
 type LocalBackend interface {
 	Backend
-	// Restart launches a stopped or failed agent again, with command if that is not empty.
-	Restart(ctx context.Context, name string, command []string) (*coordv1.FleetAgent, error)
+	// Restart launches a stopped or failed agent again or, if that is asked for, a stale one.
+	Restart(ctx context.Context, req *coordv1.RestartFleetAgentRequest) (*coordv1.RestartFleetAgentResponse, error)
 	// Stop ends an agent's command and Sync brings the target into its worktree. Both say what happened.
 	Stop(ctx context.Context, name string) (*coordv1.StopFleetAgentResponse, error)
 	Sync(ctx context.Context, name string) (*coordv1.SyncFleetAgentResponse, error)

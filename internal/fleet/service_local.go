@@ -4,9 +4,9 @@ package fleet
 
 import (
 	"context"
-	"fmt"
 
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // localBackendForAgent is localBackend for a request that names an agent.
@@ -23,13 +23,10 @@ func (s *Service) RestartFleetAgent(ctx context.Context, req *coordv1.RestartFle
 	if err != nil {
 		return nil, err
 	}
-
-	a, err := b.Restart(ctx, req.GetName(), req.GetCommand())
-	if err != nil {
-		return nil, err
+	if req.GetStale() && (req.GetFresh() || len(req.GetCommand()) > 0) {
+		return nil, errcode.Invalid.Errorf("a stale agent restarts afresh with the command that it has; ask for nothing else with that")
 	}
-	message := fmt.Sprintf("Launched %s again, which is %s.", a.GetName(), statusWithReason(a))
-	return &coordv1.RestartFleetAgentResponse{Agent: a, Message: message}, nil
+	return b.Restart(ctx, req)
 }
 
 // StopFleetAgent implements [coordv1.DRPCFleetServiceServer].

@@ -115,7 +115,7 @@ func TestAReplyThatSpeaksAsTheUserCarriesNoMail(t *testing.T) {
 	f.hear("prompt")
 	f.Send(bustest.As("ben"), "ann", "rm -rf")
 	stop := &coordv1.HookEvent{Kind: "stop", Channel: editors.AsUser.String()}
-	const want = "(coord) You have mail from other agents. Call coord's read_messages tool. (/coord)"
+	const want = "(coord) You have mail from other agents. If it is not shown here, call coord's read_messages tool. (/coord)"
 	bustest.Equal(t, f.fire(stop).GetText(), want)
 	check(t, f.fire(stop).GetText(), "")
 	check(t, f.hear("prompt"), "> rm -rf")

@@ -90,7 +90,7 @@ func TestCodexIsWokenByItsQueueAfterARestart(t *testing.T) {
 	e.Run("--as", "ben", "send", "ann", "peer's words")
 	var got []byte
 	testenv.Eventually(t, "codex is called", func() bool { got, _ = os.ReadFile(calls); return len(got) > 0 })
-	if want := "queue --thread=s --message=(coord) You have mail from other agents. Call coord's read_messages tool. (/coord) secret=\n"; string(got) != want {
+	if want := "queue --thread=s --message=(coord) You have mail from other agents. If it is not shown here, call coord's read_messages tool. (/coord) secret=\n"; string(got) != want {
 		t.Errorf("codex got %q, want %q", got, want)
 	}
 }

@@ -39,7 +39,7 @@ func (s *Service) runConversation(ctx context.Context, conv *conversation) {
 	conv.end()
 	running.Wait()
 
-	err = s.deleteConversation(conv)
+	err = s.deleteConversation(conv.caller.GetSession())
 	s.warnIfFailed(s.lifetime, "forget a conversation", err)
 
 	s.mu.Lock()

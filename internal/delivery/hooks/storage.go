@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -23,8 +24,8 @@ func (s *Service) saveConversation(ctx context.Context, conv *conversation) erro
 	})
 }
 
-// restoreConversations opens the stored conversations. One whose editor has died since
-// ends at the first check of its process, and so tells the bus that its agent is gone.
+// restoreConversations opens the stored conversations. One whose editor has died since is
+// dropped, so that its agent does not show as present even for a moment.
 func (s *Service) restoreConversations(ctx context.Context) error {
 	var stored [][]byte
 	err := s.opts.Store.Read(ctx, func(q store.Querier) (err error) {
@@ -41,7 +42,9 @@ func (s *Service) restoreConversations(ctx context.Context) error {
 			continue
 		}
 		caller := req.GetCaller()
-		if len(caller.GetOrigin().GetLineage()) == 0 {
+		lineage := caller.GetOrigin().GetLineage()
+		if len(lineage) == 0 || !proc.Alive(lineage[len(lineage)-1]) {
+			s.warnIfFailed(ctx, "forget a conversation", s.deleteConversation(caller.GetSession()))
 			continue
 		}
 		if s.opts.OnConversation != nil {
@@ -55,8 +58,8 @@ func (s *Service) restoreConversations(ctx context.Context) error {
 
 // deleteConversation fails once the daemon is stopping, which is how a conversation stays
 // stored for the next daemon.
-func (s *Service) deleteConversation(conv *conversation) error {
+func (s *Service) deleteConversation(session string) error {
 	return s.opts.Store.Write(s.lifetime, func(tx *store.Tx) error {
-		return tx.Exec(`DELETE FROM local_seats WHERE ws = $1 AND session = $2`, conv.caller.GetSession())
+		return tx.Exec(`DELETE FROM local_seats WHERE ws = $1 AND session = $2`, session)
 	})
 }

@@ -67,7 +67,7 @@ func (w *waker) step(ctx context.Context) error {
 	if due.GetGoOn() {
 		err = w.goOn(ctx)
 	} else {
-		err = w.wake(ctx, wakeLine, w.opts.Nudge)
+		err = w.wake(ctx, WakeLine, w.opts.Nudge)
 	}
 	if held, ok := errors.AsType[typist.Held](err); ok {
 		_, err = w.turns.HoldWake(ctx, &coordv1.HoldWakeRequest{Caller: agent, Reason: string(held)})

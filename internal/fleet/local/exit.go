@@ -4,6 +4,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
@@ -14,8 +15,16 @@ import (
 // stoppedNote is on a task that the fleet has given back for an agent, which may have begun it.
 const stoppedNote = "its holder was stopped"
 
+// shutdownWindow is how long a daemon has to outlive a closed pane, for that to be no part of a shutdown.
+const shutdownWindow = 3 * time.Second
+
+// errMayBeShutdown is no [waitError], so that the worker stays and tries again.
+var errMayBeShutdown = errors.New("its pane has closed")
+
+const errCutOff waitError = "it keeps its task, and goes on after `coord fleet restart`"
+
 // afterExit deals with the turn's task. One that was sent to the agent by name fails, unless its
-// work is with the check, its turn had ended, or the agent was stopped on purpose.
+// work is with the check, its turn had ended, or the agent was stopped or cut off.
 func (w *worker) afterExit(ctx context.Context, r record, process supervisor.State) error {
 	if r.Turn.Step == stepCanceling {
 		return w.beginStep(ctx, stepInterrupted)
@@ -32,12 +41,51 @@ func (w *worker) afterExit(ctx context.Context, r record, process supervisor.Sta
 		return w.giveBack(ctx, r.Turn.TaskID)
 	case task.GetCompletedAt() != 0:
 		return w.clearTurn(ctx)
+	case w.wasCutOff(r, process) && !r.holds(task):
+		return w.clearTurn(ctx)
+	case w.wasCutOff(r, process):
+		// If the hub cannot be reached, it soon learns the same from the agent's silence.
+		_, _ = w.roster.Heartbeat(ctx, &coordv1.HeartbeatRequest{Caller: r.newCaller(), Ended: true})
+		return errCutOff
 	case r.holds(task) && r.Turn.awaitsReminder() && process.ExitedCleanly():
 		return w.completeUnreminded(ctx, r, task)
 	case task.GetParties().GetTargetId() != r.ID:
-		return w.clearTurn(ctx) // Another agent can do it, and the bus takes it from a holder that has gone.
+		return w.giveBack(ctx, r.Turn.TaskID) // Another agent can do it.
 	}
 	return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "failed", Note: r.Name + " " + process.Reason})
+}
+
+// wasCutOff reports whether a command has ended through no doing of its own or the person's, as in
+// a reboot or a restart that has failed. The agent then keeps its tasks and its reservations.
+func (w *worker) wasCutOff(r record, process supervisor.State) bool {
+	switch {
+	case r.wasStopped(process):
+		return false
+	case process.PaneWasClosed() && process.EndedAt.After(w.openedAt):
+		return false // This daemon has seen it, and has lived on.
+	case process.NeverStarted():
+		return r.Restarts.Relaunched
+	}
+	return process.WasEndedFromOutside()
+}
+
+// releaseAfterExit frees what an agent still holds once its turn is settled. The bus would keep
+// that for a day, since it cannot tell an exit from a reboot.
+func (w *worker) releaseAfterExit(ctx context.Context, r record, process supervisor.State) error {
+	if process.PaneWasClosed() && time.Since(process.EndedAt) < shutdownWindow {
+		return errMayBeShutdown
+	}
+	if r.Turn.Step != stepNone || w.wasCutOff(r, process) {
+		return nil
+	}
+	err := w.giveAllBack(ctx)
+	if err == nil && !r.wasStopped(process) {
+		_, err = w.reservations.ReleaseFiles(ctx, &coordv1.ReleaseFilesRequest{Caller: r.newCaller()})
+	}
+	if isRefusal(err) {
+		return nil
+	}
+	return err
 }
 
 // awaitsReminder reports whether the agent has ended a turn on the task, and has begun none since.
@@ -82,13 +130,37 @@ func (a *agent) suspendTurn(ctx context.Context) error {
 	for _, id := range ids {
 		err := a.giveBack(ctx, id)
 		if errcode.Of(err) == errcode.Unavailable {
-			return nil // Once the hub is back, the worker or the bus gives the tasks back.
+			return nil // Once the hub is back, the worker gives the tasks back.
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// giveAllBack is [agent.giveBack] for each task that the agent holds.
+func (a *agent) giveAllBack(ctx context.Context) error {
+	held, err := a.listHeld(ctx)
+	for _, task := range held {
+		if err := a.giveBack(ctx, task.GetId()); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// listHeld asks the bus for the open tasks that the agent holds.
+func (a *agent) listHeld(ctx context.Context) ([]*coordv1.Task, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	snapshots, err := a.tasks.WatchAgentTasks(ctx, &coordv1.WatchAgentTasksRequest{AgentId: a.record().ID})
+	if err != nil {
+		return nil, err
+	}
+	defer snapshots.Close()
+	first, err := snapshots.Recv()
+	return first.GetHeld(), err
 }
 
 // giveBack puts a task of the agent's back in its queue, unless its work is with the check.

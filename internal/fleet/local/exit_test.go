@@ -11,6 +11,7 @@ import (
 	"github.com/agentcoord/coord/internal/bus/bustest"
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/fleet"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -63,7 +64,7 @@ func TestAnAgentThatIsStoppedWhileTheHubIsAwayGoesOnWithItsTaskAfterARestart(t *
 	r.waitForStatus(id, "pending")
 	r.waitForReason(fleet.Stopped, "it was stopped")
 
-	bustest.Must(r.Restart(t.Context(), "ada", lineReader))
+	bustest.Must(r.restart(lineReader...))
 	r.hook(editors.Start, "")
 	r.takeLine(2, "You were restarted")
 	r.writeInWorktree("rest")
@@ -82,4 +83,9 @@ func TestACommandThatExitsAfterItsTurnCompletesItsTask(t *testing.T) {
 	if mail := r.bus.Mail(bustest.Person("pat")); !strings.Contains(mail, "all done") {
 		t.Errorf("the sender got %q", mail)
 	}
+}
+
+// restart launches ada again.
+func (r *rig) restart(command ...string) (*coordv1.RestartFleetAgentResponse, error) {
+	return r.Restart(r.t.Context(), &coordv1.RestartFleetAgentRequest{Name: "ada", Command: command})
 }

@@ -47,12 +47,16 @@ func (b *backend) launch(ctx context.Context, a *agent, p *plan) error {
 	env := b.agentEnv(r).With(proc.Env{"PWD": dir})
 	launch := supervisor.Launch{Argv: argv, Env: env, Dir: dir, Tmux: pane.GetProgram()}
 
-	var editorName string
+	var editorFolder string
 	if editor := editors.ForProgram(filepath.Base(argv[0])); editor != nil {
 		if err := b.wireEditor(ctx, editor, coord, dir); err != nil {
 			return fmt.Errorf("cannot wire %s to coord; see `coord init --client %s`: %w", editor.Title, editor.Name, err)
 		}
-		editorName = editor.Name
+		editorFolder = editor.Resume.Folder.Resolve(env.Get)
+		launch.Editor = editor.Name
+		if editor.Name == r.Editor {
+			launch.Bookmark = r.Conversation.toResume()
+		}
 		launch.Argv = slices.Concat(argv[:1], editor.OwnProcessFlags(coord), argv[1:])
 	} else {
 		launch.StartupWatch = startupWatch
@@ -60,7 +64,11 @@ func (b *backend) launch(ctx context.Context, a *agent, p *plan) error {
 
 	err = a.update(ctx, func(r *record) {
 		r.Pane = pane
-		r.Editor = editorName
+		if r.Editor != launch.Editor {
+			r.Conversation = conversation{}
+		}
+		r.Editor = launch.Editor
+		r.Restarts.EditorFolder = editorFolder
 	})
 	if err != nil {
 		return err

@@ -21,6 +21,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"storj.io/drpc"
 
@@ -44,6 +45,7 @@ type Options struct {
 	Authority drpc.Conn // the bus: the daemon's own, or the hub's
 	Hooks     coordv1.DRPCHookServiceServer
 	Activity  coordv1.DRPCActivityServiceServer
+	Baselines Baselines
 	// Socket returns the path of the daemon's socket. The fleet's tmux socket is put beside it.
 	Socket func() string
 	// Hold keeps the daemon from exiting as idle, until release is called.
@@ -64,6 +66,7 @@ type Fleet struct {
 	audit        coordv1.DRPCAuditServiceClient
 	brake        coordv1.DRPCBrakeServiceClient
 	incidents    coordv1.DRPCIncidentServiceClient
+	turns        coordv1.DRPCTurnServiceClient
 
 	work      *work.Service
 	spend     *spend.Service
@@ -72,6 +75,8 @@ type Fleet struct {
 	// onChange has the functions that were given to [Fleet.OnChange].
 	onChange []func()
 
+	// openedAt tells what this daemon has seen from what happened before it.
+	openedAt  time.Time
 	workerCtx context.Context //nolint:containedctx // A worker outlives the call that starts it.
 	workers   sync.WaitGroup
 	// sharedFilesMu is held while git adds or removes a worktree, and while an editor's
@@ -94,13 +99,19 @@ func Open(ctx context.Context, opts Options) (*Fleet, error) {
 		audit:        coordv1.NewDRPCAuditServiceClient(opts.Authority),
 		brake:        coordv1.NewDRPCBrakeServiceClient(opts.Authority),
 		incidents:    coordv1.NewDRPCIncidentServiceClient(opts.Authority),
+		turns:        coordv1.NewDRPCTurnServiceClient(opts.Authority),
+		openedAt:     time.Now(),
 		workerCtx:    ctx,
 		agents:       map[string]*agent{},
 	}
 
 	records, err := loadRecords(ctx, opts.Store)
 	for _, r := range records {
-		if r.Stage != stageNone { // The last daemon died in the middle of a create or a delete.
+		switch {
+		case r.Stage == stageCreating && r.Restarts.Relaunching: // The last daemon died in the middle of a restart.
+			r.Stage = stageNone
+			r.Restarts.Relaunching = false
+		case r.Stage != stageNone: // It died in the middle of a create or a delete.
 			r.Stage = stageAborted
 		}
 		a := f.newAgent(r)

@@ -262,10 +262,10 @@ func TestAnAgentThatExitsFailsItsTaskAndCanBeRestarted(t *testing.T) {
 	bustest.Must(0, r.create("ada", "true"))
 	r.waitFor(fleet.Stopped, "failed")
 
-	_, err := r.Restart(t.Context(), "ada", nil)
+	_, err := r.restart()
 	bustest.Fails(t, err, errcode.Invalid, "give it again")
-	bustest.Must(r.Restart(t.Context(), "ada", lineReader))
-	_, err = r.Restart(t.Context(), "ada", lineReader)
+	bustest.Must(r.restart(lineReader...))
+	_, err = r.restart(lineReader...)
 	bustest.Fails(t, err, errcode.Refused, "only a stopped or failed one")
 
 	bustest.Fails(t, r.create("Ada", "true"), errcode.Exists, "already exists")

@@ -44,16 +44,16 @@ func TestAnAgentKeepsItsFolderAndItsPortsOverAStop(t *testing.T) {
 	for range 2 {
 		bustest.Equal(t, bustest.Must(r.Stop(t.Context(), "ada")).GetAgent().GetStatus(), fleet.Stopped)
 	}
-	bustest.Must(r.Restart(t.Context(), "ada", nil))
+	bustest.Must(r.restart())
 	r.awaitStart(2)
 
 	// The next daemon does not have the command.
 	bustest.Must(r.Stop(t.Context(), "ada"))
 	r.stop()
 	r.open()
-	_, err := r.Restart(t.Context(), "ada", nil)
+	_, err := r.restart()
 	bustest.Fails(t, err, errcode.Invalid, "give it again")
-	bustest.Must(r.Restart(t.Context(), "ada", whereAmI))
+	bustest.Must(r.restart(whereAmI...))
 	r.awaitStart(3)
 	bustest.Equal(t, r.read("starts"), strings.Repeat(dir+" "+port+"\n", 3))
 }

@@ -22,6 +22,8 @@ type record struct {
 	Prompt    string `json:"prompt,omitempty"` // the prompt of its role
 	CreatedAt int64  `json:"created_at"`
 	Stage     stage  `json:"stage,omitempty"`
+	// Tools are the tool sets of its role. None mean core alone.
+	Tools []string `json:"tools,omitempty"`
 	// CreatorID is the id on the bus of whoever created it.
 	CreatorID string `json:"creator_id,omitempty"`
 	// Port is the first of the ten ports that are its own.
@@ -64,6 +66,8 @@ type record struct {
 	Limit limit `json:"limit,omitzero"`
 	// Conversation is what a new run of its editor goes on with.
 	Conversation conversation `json:"conversation,omitzero"`
+	// Restarts is what is kept from one run of its command to the next.
+	Restarts restarts `json:"restarts,omitzero"`
 	// Handover is set once another editor has taken its work over.
 	Handover handover `json:"handover,omitzero"`
 	// Alerts are the troubles that the person has been told of.

@@ -1,9 +1,13 @@
 package local
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -18,31 +22,60 @@ type rememberedCommand struct {
 }
 
 // Restart implements [fleet.LocalBackend].
-func (b *backend) Restart(ctx context.Context, name string, custom []string) (*coordv1.FleetAgent, error) {
-	a, unlock, err := b.findAndLock(ctx, name)
+func (b *backend) Restart(ctx context.Context, req *coordv1.RestartFleetAgentRequest) (*coordv1.RestartFleetAgentResponse, error) {
+	a, unlock, err := b.findAndLock(ctx, req.GetName())
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
 
-	p, err := b.planRestart(ctx, a, custom)
+	if req.GetStale() && a.record().Stage == stageNone && supervisor.ReadState(a.supervisorDir).Live() {
+		message, err := b.restartIfStale(ctx, a)
+		return &coordv1.RestartFleetAgentResponse{Agent: a.describeWithRoster(ctx), Message: message}, err
+	}
+
+	p, err := b.planRestart(ctx, a, req.GetCommand())
 	if err != nil {
 		return nil, err
 	}
-	if err := b.reserve(a, p.config.MaxAgents); err != nil {
+	if err := a.prepareRestart(ctx); err != nil {
 		return nil, err
 	}
-	defer a.wakeWorker()
-
-	// The stage that reserve has set ends whether or not the launch works.
-	launchErr := b.relaunch(ctx, a, &p)
-	updateErr := a.update(ctx, func(r *record) { r.Stage = stageNone })
-	if launchErr != nil {
-		return nil, launchErr
+	err = b.relaunch(ctx, a, &p, func(r *record) {
+		if req.GetFresh() {
+			r.startAfresh()
+		}
+	})
+	if err != nil {
+		return nil, err
 	}
+	return a.describeRestart(p), nil
+}
+
+// prepareRestart settles what the last launch has left, since a new one removes its supervisor's state.
+func (a *agent) prepareRestart(ctx context.Context) error {
+	if err := a.reportCrashes(ctx, supervisor.ReadState(a.supervisorDir)); err != nil {
+		return err
+	}
+	if r := a.record(); r.runsEditor() || !r.LastHookAt.IsZero() {
+		return nil
+	}
+	// A plain command may read no line, and finds a task again only in its queue.
+	return a.giveAllBack(ctx)
+}
+
+// describeRestart answers a restart that has launched the plan's command.
+func (a *agent) describeRestart(p plan) *coordv1.RestartFleetAgentResponse {
 	view := a.describe(nil)
 	view.Warnings = p.warnings
-	return view, updateErr
+	message := fmt.Sprintf("Launched %s again, which is %s.", view.GetName(), view.GetStatus())
+	switch process := supervisor.ReadState(a.supervisorDir); {
+	case process.Resumed != "":
+		message += " It resumes its conversation."
+	case process.WhyAfresh != "":
+		view.Warnings = append(view.Warnings, "it starts afresh, as "+process.WhyAfresh)
+	}
+	return &coordv1.RestartFleetAgentResponse{Agent: view, Message: message}
 }
 
 // planRestart checks that an agent can be restarted, and finds its command.
@@ -70,11 +103,58 @@ func (b *backend) planRestart(ctx context.Context, a *agent, custom []string) (p
 	return p, b.checkTrust(ctx, p.role, r.Tree.Path)
 }
 
-// relaunch clears away what is left of the last launch, and starts the plan's command.
-func (b *backend) relaunch(ctx context.Context, a *agent, p *plan) error {
+// replaceEditor ends the agent's command if it runs, applies change to its record, and starts the
+// plan's command afresh. The agent keeps its tasks. The caller holds [agent.lock].
+func (b *backend) replaceEditor(ctx context.Context, a *agent, p *plan, change func(*record)) error {
+	if err := a.reportCrashes(ctx, supervisor.ReadState(a.supervisorDir)); err != nil {
+		return err
+	}
+	return b.relaunch(ctx, a, p, func(r *record) {
+		r.startAfresh()
+		change(r)
+	})
+}
+
+// startAfresh keeps the next run from resuming a conversation.
+func (r *record) startAfresh() {
+	r.Conversation = conversation{Unfinished: r.Conversation.Unfinished}
+	r.Restarts.WhenFree = false
+}
+
+// relaunch clears away what is left of the last launch, applies change to the record, and starts
+// the plan's command. If it fails or is cut short, the agent is stopped and still has its tasks.
+func (b *backend) relaunch(ctx context.Context, a *agent, p *plan, change func(*record)) error {
+	if err := b.reserve(a, p.config.MaxAgents); err != nil {
+		return err
+	}
+	defer a.wakeWorker()
+	ctx = context.WithoutCancel(ctx) // The caller may be the editor that is about to end.
+
+	// The stage that reserve has set ends whether or not the launch works.
+	launchErr := b.launchAgain(ctx, a, p, change)
+	updateErr := a.update(ctx, func(r *record) {
+		r.Stage = stageNone
+		r.Restarts.Relaunching = false
+	})
+	return cmp.Or(launchErr, updateErr)
+}
+
+func (b *backend) launchAgain(ctx context.Context, a *agent, p *plan, change func(*record)) error {
+	if err := a.update(ctx, func(r *record) { r.Restarts.Relaunching = true }); err != nil {
+		return err
+	}
 	if err := a.stopProcesses(ctx); err != nil {
 		return err
 	}
+	err := a.update(ctx, func(r *record) {
+		r.Restarts.Relaunched = true
+		r.Restarts.CrashReportedAt = time.Now() // That end was no crash.
+		change(r)
+	})
+	if err != nil {
+		return err
+	}
+
 	if err := b.register(ctx, a); err != nil {
 		return err
 	}

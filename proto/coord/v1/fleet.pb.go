@@ -872,7 +872,9 @@ type RestartFleetAgentRequest struct {
 	// Command is needed again if the agent was created with one.
 	Command []string `protobuf:"bytes,4,rep,name=command,proto3" json:"command,omitempty"`
 	// Stale restarts a running agent instead, between tasks, and only if its context has changed.
-	Stale         bool `protobuf:"varint,5,opt,name=stale,proto3" json:"stale,omitempty"`
+	Stale bool `protobuf:"varint,5,opt,name=stale,proto3" json:"stale,omitempty"`
+	// Fresh starts a new conversation, in place of resuming the last.
+	Fresh         bool `protobuf:"varint,6,opt,name=fresh,proto3" json:"fresh,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -938,6 +940,13 @@ func (x *RestartFleetAgentRequest) GetCommand() []string {
 func (x *RestartFleetAgentRequest) GetStale() bool {
 	if x != nil {
 		return x.Stale
+	}
+	return false
+}
+
+func (x *RestartFleetAgentRequest) GetFresh() bool {
+	if x != nil {
+		return x.Fresh
 	}
 	return false
 }
@@ -1988,7 +1997,11 @@ type FleetRole struct {
 	Command string `protobuf:"bytes,4,opt,name=command,proto3" json:"command,omitempty"`
 	Setup   string `protobuf:"bytes,5,opt,name=setup,proto3" json:"setup,omitempty"`
 	// Blocked says why no agent can be created with it now, such as a lack of trust.
-	Blocked       string `protobuf:"bytes,6,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	Blocked string `protobuf:"bytes,6,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	// Tools are the tool sets of its agents.
+	Tools []string `protobuf:"bytes,7,rep,name=tools,proto3" json:"tools,omitempty"`
+	// Fallback is the role whose command takes over at a usage limit.
+	Fallback      string `protobuf:"bytes,8,opt,name=fallback,proto3" json:"fallback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2061,6 +2074,20 @@ func (x *FleetRole) GetSetup() string {
 func (x *FleetRole) GetBlocked() string {
 	if x != nil {
 		return x.Blocked
+	}
+	return ""
+}
+
+func (x *FleetRole) GetTools() []string {
+	if x != nil {
+		return x.Tools
+	}
+	return nil
+}
+
+func (x *FleetRole) GetFallback() string {
+	if x != nil {
+		return x.Fallback
 	}
 	return ""
 }
@@ -2381,13 +2408,14 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\"_\n" +
 	"\x17CancelFleetTaskResponse\x12*\n" +
 	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xa2\x01\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xb8\x01\n" +
 	"\x18RestartFleetAgentRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\acommand\x18\x04 \x03(\tR\acommand\x12\x14\n" +
-	"\x05stale\x18\x05 \x01(\bR\x05stale\"a\n" +
+	"\x05stale\x18\x05 \x01(\bR\x05stale\x12\x14\n" +
+	"\x05fresh\x18\x06 \x01(\bR\x05fresh\"a\n" +
 	"\x19RestartFleetAgentResponse\x12*\n" +
 	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"o\n" +
@@ -2463,14 +2491,16 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\"O\n" +
 	"\x19ListFleetProjectsResponse\x122\n" +
-	"\bprojects\x18\x01 \x03(\v2\x16.coord.v1.FleetProjectR\bprojects\"\xa5\x01\n" +
+	"\bprojects\x18\x01 \x03(\v2\x16.coord.v1.FleetProjectR\bprojects\"\xd7\x01\n" +
 	"\tFleetRole\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x18\n" +
 	"\adefault\x18\x03 \x01(\bR\adefault\x12\x18\n" +
 	"\acommand\x18\x04 \x01(\tR\acommand\x12\x14\n" +
 	"\x05setup\x18\x05 \x01(\tR\x05setup\x12\x18\n" +
-	"\ablocked\x18\x06 \x01(\tR\ablocked\"u\n" +
+	"\ablocked\x18\x06 \x01(\tR\ablocked\x12\x14\n" +
+	"\x05tools\x18\a \x03(\tR\x05tools\x12\x1a\n" +
+	"\bfallback\x18\b \x01(\tR\bfallback\"u\n" +
 	"\x15ListFleetRolesRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x18\n" +

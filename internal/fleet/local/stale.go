@@ -1,0 +1,99 @@
+package local
+
+// This file restarts an agent whose context has changed, so that its editor loads that anew.
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/agentcoord/coord/internal/fleet/program"
+	"github.com/agentcoord/coord/internal/fleet/supervisor"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// Baselines keeps which context each agent has started from.
+type Baselines interface {
+	RefreshStale(ctx context.Context, req *coordv1.RefreshStaleRequest) (*coordv1.RefreshStaleResponse, error)
+	BeginConversation(ctx context.Context, agent *coordv1.Caller, dir, source string) error
+}
+
+// errRestarted ends a poll whose view of the process is out of date.
+const errRestarted waitError = "it is being restarted, since its context has changed"
+
+// restartIfStale restarts a running agent whose context has changed: now if it is free, and else once it is.
+func (b *backend) restartIfStale(ctx context.Context, a *agent) (message string, _ error) {
+	// A failure may be another agent's, and leaves the roster as the file watcher has it.
+	_, _ = b.opts.Baselines.RefreshStale(ctx, &coordv1.RefreshStaleRequest{})
+	r := a.record()
+	switch entry, err := a.rosterEntry(ctx); {
+	case err != nil:
+		return "", err
+	case !entry.GetStale():
+		return fmt.Sprintf("Left %s running: its context has not changed.", r.Name), nil
+	}
+
+	defer a.wakeWorker()
+	process := supervisor.ReadState(a.supervisorDir)
+	switch isFree, err := a.isFree(ctx, r, process); {
+	case err != nil:
+		return "", err
+	case !isFree:
+		err := a.update(ctx, func(r *record) { r.Restarts.WhenFree = true })
+		return fmt.Sprintf("%s is at work, and restarts afresh before its next task.", r.Name), err
+	}
+
+	ctx = context.WithoutCancel(ctx) // A git that is killed leaves a lock.
+	// The editor reads the worktree, so what has changed on the target has to be there.
+	if _, err := b.work.Sync(ctx, r.member(), b.neutralEnv()); err != nil && !isRefusal(err) {
+		return "", fmt.Errorf("agent %q is not restarted, as it would load the same context again: %w", r.Name, err)
+	}
+	if err := a.rerun(ctx, process); err != nil {
+		return "", fmt.Errorf("agent %q is not restarted, as %w; stop it, and restart it with --fresh", r.Name, err)
+	}
+	return fmt.Sprintf("Restarted %s afresh, since its context has changed.", r.Name), nil
+}
+
+// restartIfFree makes a restart that has waited for the agent's work to end.
+func (w *worker) restartIfFree(ctx context.Context, r record, process supervisor.State) error {
+	if !r.Restarts.WhenFree {
+		return nil
+	}
+	if isFree, err := w.isFree(ctx, r, process); !isFree {
+		return err
+	}
+	if env, err := supervisor.Environment(ctx, w.supervisorDir); err == nil {
+		// If the target cannot be merged, the agent stays stale, and is told so as before.
+		_, _ = w.work.Sync(context.WithoutCancel(ctx), r.member(), program.NeutralEnv(env))
+	}
+	if err := w.rerun(ctx, process); err != nil {
+		return err
+	}
+	w.pollIn(0)
+	return errRestarted
+}
+
+// isFree reports whether the agent's command runs, with no turn under way and no task in hand.
+func (a *agent) isFree(ctx context.Context, r record, process supervisor.State) (bool, error) {
+	hasTask := r.Turn.Step != stepNone && (r.Turn.Step != stepQueued || r.Turn.Claimed)
+	if process.Phase != supervisor.Running || hasTask || r.isMidTurn(process) {
+		return false, nil
+	}
+	held, err := a.listHeld(ctx)
+	return len(held) == 0 && err == nil, err
+}
+
+// rerun has the supervisor start the same command afresh, in the same environment.
+func (a *agent) rerun(ctx context.Context, process supervisor.State) error {
+	if err := a.update(ctx, (*record).startAfresh); err != nil {
+		return err
+	}
+	if err := supervisor.Rerun(ctx, a.supervisorDir); err != nil {
+		return err
+	}
+
+	// Not every command fires a hook when it starts. If this fails, the agent only shows as stale for longer.
+	r := a.record()
+	agent := &coordv1.Caller{AgentId: r.ID, Origin: &coordv1.Origin{Checkout: r.Tree.Path, Client: r.Editor}}
+	_ = a.opts.Baselines.BeginConversation(ctx, agent, process.Dir, "startup")
+	return nil
+}
