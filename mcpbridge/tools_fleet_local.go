@@ -53,7 +53,7 @@ func restartAgent(ctx context.Context, c *call) (fields, error) {
 		Caller:  c.caller(),
 		Environ: c.packedEnviron(),
 		Name:    c.text("agent_name"),
-		Stale:   c.flag("stale"),
+		Stale:   c.flag("stale", false),
 	})
 	return fields{"ok": true, "agent": fleetAgentFields(resp.GetAgent()), "message": resp.GetMessage()}, err
 }

@@ -55,9 +55,10 @@ type Options struct {
 
 // Service implements HookService.
 type Service struct {
-	opts    Options
-	buildID string
-	onEvent []func(*coordv1.HookRequest, *coordv1.ReportTurnResponse)
+	opts       Options
+	buildID    string
+	onEvent    []func(*coordv1.HookRequest, *coordv1.ReportTurnResponse)
+	onUnplaced []func(*coordv1.HookRequest)
 	// forecast is set by UseConflicts, while restored conversations may already run.
 	forecast atomic.Pointer[Conflicts]
 
@@ -107,6 +108,11 @@ func Open(lifetime context.Context, opts Options) (*Service, error) {
 // service gets its first hook.
 func (s *Service) OnEvent(fn func(*coordv1.HookRequest, *coordv1.ReportTurnResponse)) {
 	s.onEvent = append(s.onEvent, fn)
+}
+
+// OnUnplacedEvent is [Service.OnEvent] for the events that the bus did not answer, or has no agent for.
+func (s *Service) OnUnplacedEvent(fn func(*coordv1.HookRequest)) {
+	s.onUnplaced = append(s.onUnplaced, fn)
 }
 
 // Run returns once ctx has ended and the goroutines of all conversations have too. Ctx has

@@ -21,8 +21,8 @@ type conversation struct {
 	HasTurns bool `json:"has_turns,omitempty"`
 	// ActiveAt is when a hook last showed its model at work.
 	ActiveAt time.Time `json:"active_at,omitzero"`
-	// Unfinished says that its last turn has not ended. Unlike [record.MidTurn], it outlasts
-	// the editor's exit and its next start.
+	// Unfinished says that a turn without a task has not ended. Unlike [record.MidTurn], it
+	// outlasts the editor's exit and its next start.
 	Unfinished bool `json:"unfinished,omitempty"`
 }
 
@@ -48,7 +48,7 @@ func (r *record) noteConversation(hook *coordv1.HookRequest) {
 		c.open(hook, r.Restarts.EditorFolder)
 		c.HasTurns = true
 		c.ActiveAt = time.Now()
-		c.Unfinished = true
+		c.Unfinished = r.Turn.Step == stepNone
 	case editors.Stop, editors.Idle:
 		c.Unfinished = false
 	default:
@@ -71,7 +71,10 @@ func (c *conversation) open(hook *coordv1.HookRequest, folder string) {
 	}
 	c.Editor = editorOf(origin)
 	c.Bookmark.ID = origin.GetConversation()
-	c.Bookmark.Transcript = cmp.Or(hook.GetEvent().GetTranscript(), c.Bookmark.Transcript)
+	// An editor that resumes can name a file at its start that it then drops for the earlier one.
+	if event := hook.GetEvent(); c.Bookmark.Transcript == "" || editors.Kind(event.GetKind()) != editors.Start {
+		c.Bookmark.Transcript = cmp.Or(event.GetTranscript(), c.Bookmark.Transcript)
+	}
 	c.Bookmark.Folder = folder
 	c.Bookmark.SeenAt = time.Now()
 }

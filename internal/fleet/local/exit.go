@@ -57,11 +57,11 @@ func (w *worker) afterExit(ctx context.Context, r record, process supervisor.Sta
 
 // wasCutOff reports whether a command has ended through no doing of its own or the person's, as in
 // a reboot or a restart that has failed. The agent then keeps its tasks and its reservations.
-func (w *worker) wasCutOff(r record, process supervisor.State) bool {
+func (f *Fleet) wasCutOff(r record, process supervisor.State) bool {
 	switch {
 	case r.wasStopped(process):
 		return false
-	case process.PaneWasClosed() && process.EndedAt.After(w.openedAt):
+	case process.PaneWasClosed() && process.EndedAt.After(f.openedAt):
 		return false // This daemon has seen it, and has lived on.
 	case process.NeverStarted():
 		return r.Restarts.Relaunched
@@ -116,6 +116,7 @@ func (a *agent) suspendTurn(ctx context.Context) error {
 		case step == stepCanceling, step == stepInterrupted: // The worker goes on to cancel the task.
 		case r.Turn.Claimed:
 			ids = append(ids, r.Turn.TaskID)
+			r.Conversation.Unfinished = false // By its restart, the task may be another's.
 		default:
 			r.Turn = turn{}
 		}

@@ -110,6 +110,8 @@ type turn struct {
 	TaskID string    `json:"task_id,omitempty"`
 	// Claimed says that the fleet claimed the task for the agent.
 	Claimed bool `json:"claimed,omitempty"`
+	// FromPool says that the fleet has picked the task from the pool, and has not typed it yet.
+	FromPool bool `json:"from_pool,omitempty"`
 	// PromptKind is what is typed for the task.
 	PromptKind promptKind `json:"prompt_kind,omitempty"`
 	// Responses counts the decisions, outcomes and failed checks that the agent had had when it was reminded.

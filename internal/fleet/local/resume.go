@@ -117,7 +117,7 @@ func (w *worker) reportRun(ctx context.Context, r record, process supervisor.Sta
 	default:
 		detail = "started afresh"
 	}
-	if err := w.reportIncident(ctx, "agent.resume", detail, ""); err != nil && !isRefusal(err) {
+	if err := w.reportIncident(ctx, "agent.restart", detail, ""); err != nil && !isRefusal(err) {
 		return err
 	}
 	return w.update(ctx, func(r *record) { r.Restarts.RunReportedAt = process.StartedAt })

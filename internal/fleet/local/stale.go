@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/agentcoord/coord/internal/fleet/program"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -22,13 +21,11 @@ const errRestarted waitError = "it is being restarted, since its context has cha
 
 // restartIfStale restarts a running agent whose context has changed: now if it is free, and else once it is.
 func (b *backend) restartIfStale(ctx context.Context, a *agent) (message string, _ error) {
-	// A failure may be another agent's, and leaves the roster as the file watcher has it.
-	_, _ = b.opts.Baselines.RefreshStale(ctx, &coordv1.RefreshStaleRequest{})
 	r := a.record()
-	switch entry, err := a.rosterEntry(ctx); {
+	switch isStale, err := a.isStale(ctx); {
 	case err != nil:
 		return "", err
-	case !entry.GetStale():
+	case !isStale:
 		return fmt.Sprintf("Left %s running: its context has not changed.", r.Name), nil
 	}
 
@@ -42,15 +39,22 @@ func (b *backend) restartIfStale(ctx context.Context, a *agent) (message string,
 		return fmt.Sprintf("%s is at work, and restarts afresh before its next task.", r.Name), err
 	}
 
-	ctx = context.WithoutCancel(ctx) // A git that is killed leaves a lock.
-	// The editor reads the worktree, so what has changed on the target has to be there.
-	if _, err := b.work.Sync(ctx, r.member(), b.neutralEnv()); err != nil && !isRefusal(err) {
-		return "", fmt.Errorf("agent %q is not restarted, as it would load the same context again: %w", r.Name, err)
-	}
 	if err := a.rerun(ctx, process); err != nil {
 		return "", fmt.Errorf("agent %q is not restarted, as %w; stop it, and restart it with --fresh", r.Name, err)
 	}
-	return fmt.Sprintf("Restarted %s afresh, since its context has changed.", r.Name), nil
+	message = fmt.Sprintf("Restarted %s afresh, since its context has changed.", r.Name)
+	if stillStale, _ := a.isStale(ctx); stillStale {
+		message += fmt.Sprintf(" Its worktree lacks some of that change; run `coord fleet sync %s`, and then this again.", r.Name)
+	}
+	return message, nil
+}
+
+// isStale compares the agent's context as it is at this moment.
+func (a *agent) isStale(ctx context.Context) (bool, error) {
+	// A failure may be another agent's, and leaves the roster as the file watcher has it.
+	_, _ = a.opts.Baselines.RefreshStale(ctx, &coordv1.RefreshStaleRequest{})
+	entry, err := a.rosterEntry(ctx)
+	return entry.GetStale(), err
 }
 
 // restartIfFree makes a restart that has waited for the agent's work to end.
@@ -60,10 +64,6 @@ func (w *worker) restartIfFree(ctx context.Context, r record, process supervisor
 	}
 	if isFree, err := w.isFree(ctx, r, process); !isFree {
 		return err
-	}
-	if env, err := supervisor.Environment(ctx, w.supervisorDir); err == nil {
-		// If the target cannot be merged, the agent stays stale, and is told so as before.
-		_, _ = w.work.Sync(context.WithoutCancel(ctx), r.member(), program.NeutralEnv(env))
 	}
 	if err := w.rerun(ctx, process); err != nil {
 		return err
@@ -84,6 +84,13 @@ func (a *agent) isFree(ctx context.Context, r record, process supervisor.State) 
 
 // rerun has the supervisor start the same command afresh, in the same environment.
 func (a *agent) rerun(ctx context.Context, process supervisor.State) error {
+	ctx = context.WithoutCancel(ctx) // A git that is killed leaves a lock.
+	// The editor reads the worktree, so what has changed on the target has to be there. If it
+	// cannot be merged, the agent stays stale.
+	member := a.record().member()
+	member.Busy = false // A task that is only queued has not touched the worktree.
+	_, _ = a.work.SyncIfClean(ctx, member)
+
 	if err := a.update(ctx, (*record).startAfresh); err != nil {
 		return err
 	}

@@ -17,7 +17,8 @@ func (b *backend) Stop(ctx context.Context, name string) (*coordv1.StopFleetAgen
 		return nil, err
 	}
 	defer unlock()
-	if !supervisor.ReadState(a.supervisorDir).Live() {
+	// One that was cut off still holds its tasks, and this is how to free them.
+	if process := supervisor.ReadState(a.supervisorDir); !process.Live() && !a.wasCutOff(a.record(), process) {
 		view := a.describe(nil)
 		message := fmt.Sprintf("%s is not running: it is %s.", view.GetName(), view.GetStatus())
 		return &coordv1.StopFleetAgentResponse{Agent: view, Message: message}, nil
