@@ -4,6 +4,7 @@ package local
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/agentcoord/coord/internal/editors"
@@ -29,9 +30,8 @@ type conversation struct {
 // noteConversation keeps what a hook shows of the editor's conversation.
 func (r *record) noteConversation(hook *coordv1.HookRequest) {
 	event := hook.GetEvent()
-	origin := hook.GetCaller().GetOrigin()
 	c := &r.Conversation
-	if event.GetSubagent() || !r.runsEditor() || origin.GetClient() != r.Editor || c.isOfAnotherEditor(origin) {
+	if !r.isOwnHook(hook) {
 		return
 	}
 
@@ -55,11 +55,15 @@ func (r *record) noteConversation(hook *coordv1.HookRequest) {
 	}
 }
 
-// isOfAnotherEditor reports whether a hook comes from an editor that the agent runs in its shell.
-func (c *conversation) isOfAnotherEditor(origin *coordv1.Origin) bool {
-	return origin.GetConversation() != c.Bookmark.ID &&
-		editorOf(origin).GetPid() != c.Editor.GetPid() &&
-		proc.Alive(c.Editor)
+// isOwnHook reports whether a hook is the agent's editor's, and neither a subagent's nor that of
+// an editor which the agent runs in its shell.
+func (r record) isOwnHook(hook *coordv1.HookRequest) bool {
+	origin := hook.GetCaller().GetOrigin()
+	if hook.GetEvent().GetSubagent() || !r.runsEditor() || origin.GetClient() != r.Editor {
+		return false
+	}
+	c := r.Conversation
+	return origin.GetConversation() == c.Bookmark.ID || editorOf(origin).GetPid() == c.Editor.GetPid() || !proc.Alive(c.Editor)
 }
 
 // open makes c the conversation of a hook. Folder is where the editor keeps it.
@@ -107,4 +111,25 @@ func (a *agent) updateBookmark(r record, process supervisor.State) error {
 		return nil
 	}
 	return supervisor.SetBookmark(a.supervisorDir, want)
+}
+
+// briefing returns lines for the answer to a conversation's first prompt, if that is no task's
+// line: mail or a person has come first. Call it before [record.noteConversation].
+func (r record) briefing(hook *coordv1.HookRequest) []string {
+	event := hook.GetEvent()
+	origin := hook.GetCaller().GetOrigin()
+	c := r.Conversation
+	isFirst := !c.HasTurns || origin.GetConversation() != c.Bookmark.ID
+	isPrompt := editors.Kind(event.GetKind()) == editors.Prompt
+	isTasksLine := r.Turn.TaskID != "" && isPromptFor(event, r.Turn.TaskID)
+	if !isPrompt || !isFirst || isTasksLine || !r.isOwnHook(hook) {
+		return nil
+	}
+
+	lines := []string{prompt{agent: r, introduce: true}.introduction()}
+	for _, aside := range r.SetAside {
+		lines = append(lines, fmt.Sprintf(
+			"You began task %s in an earlier conversation. Read it with fetch_status, and see what is already done.", aside.ID))
+	}
+	return lines
 }
