@@ -29,6 +29,7 @@ func openFleet(ctx context.Context, d *daemon) (err error) {
 func startFleet(ctx context.Context, d *daemon) error {
 	d.fleet.UseWork(d.work)
 	d.hooks.OnEvent(d.fleet.ObserveHook)
+	d.fleet.ShowEnded(ctx)
 	d.startWorker(ctx, "fleet", d.fleet.Run)
 	return coordv1.DRPCRegisterFleetService(d.router, &fleet.Service{Local: d.fleet.ForCaller, Coder: coder.Open})
 }

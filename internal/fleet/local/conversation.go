@@ -126,7 +126,7 @@ func (r record) briefing(hook *coordv1.HookRequest) []string {
 		return nil
 	}
 
-	lines := []string{prompt{agent: r, introduce: true}.introduction()}
+	lines := []string{r.introduction()}
 	for _, aside := range r.SetAside {
 		lines = append(lines, fmt.Sprintf(
 			"You began task %s in an earlier conversation. Read it with fetch_status, and see what is already done.", aside.ID))
