@@ -14,9 +14,12 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// agentAPI returns the workspace's AgentAPI app, and the workspace agent that runs it.
-func (w *workspace) agentAPI() (workspaceAgent, app, bool) {
-	for _, agent := range w.workspaceAgents() {
+// glanceTimeout bounds a question to AgentAPI whose answer can be done without.
+const glanceTimeout = 3 * time.Second
+
+// agentAPI returns the AgentAPI app, and the workspace agent that runs it.
+func (r resources) agentAPI() (workspaceAgent, app, bool) {
+	for _, agent := range r.agents() {
 		for _, a := range agent.Apps {
 			if a.isAgentAPI() {
 				return agent, a, true
@@ -35,7 +38,7 @@ func (a app) isAgentAPI() bool {
 
 // appURL returns where Coder's proxy serves a running workspace's AgentAPI.
 func (c *client) appURL(ctx context.Context, w *workspace) (*url.URL, error) {
-	agent, a, ok := w.agentAPI()
+	agent, a, ok := w.Build.Resources.agentAPI()
 	if !ok {
 		return nil, errcode.Unsupported.Errorf(
 			"the workspace %s has no AgentAPI app (one with ccw, agentapi or claude in its slug), "+
@@ -65,6 +68,43 @@ func (c *client) sendMessage(ctx context.Context, api *url.URL, kind, content st
 	return err
 }
 
+// sendPrompt gives AgentAPI a task. If that is busy it answers 500, and only the text says why.
+func (c *client) sendPrompt(ctx context.Context, api *url.URL, name, text string) error {
+	err := c.sendMessage(ctx, api, "user", strings.TrimSpace(text)) // It refuses spaces around a message.
+	if failure, ok := errors.AsType[*apiError](err); ok && strings.Contains(failure.cause, "waiting for user input") {
+		return fleet.BusyError(name)
+	}
+	return err
+}
+
+// askStatus gives the agent a of a ready workspace the status that its AgentAPI has. That knows
+// better than Coder, which hears only what the agent chooses to report.
+func (c *client) askStatus(ctx context.Context, api *url.URL, a *coordv1.FleetAgent) error {
+	var current struct{ Status string }
+	err := c.get(ctx, joinURL(api, "status"), &current)
+	switch {
+	case current.Status == "running":
+		a.Status = fleet.Busy
+	case current.Status == "stable" && a.GetStatus() == fleet.Busy:
+		a.Status = fleet.Idle
+	}
+	return err
+}
+
+// describeLive is [workspace.describe] with AgentAPI's status, if that answers soon.
+func (c *client) describeLive(ctx context.Context, w *workspace) *coordv1.FleetAgent {
+	a := w.describe()
+	if !w.isReady() {
+		return a
+	}
+	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
+	defer cancel()
+	if api, err := c.appURL(ctx, w); err == nil {
+		_ = c.askStatus(ctx, api, a)
+	}
+	return a
+}
+
 // Start implements [fleet.Backend].
 func (c *client) Start(ctx context.Context, req *coordv1.StartFleetTaskRequest) (*coordv1.FleetAgent, string, error) {
 	if len(req.GetDependsOn()) > 0 {
@@ -76,7 +116,7 @@ func (c *client) Start(ctx context.Context, req *coordv1.StartFleetTaskRequest) 
 	if err != nil {
 		return nil, "", err
 	}
-	a := w.describe()
+	a := c.describeLive(ctx, w)
 	if w.isReady() && a.GetStatus() == fleet.Failed {
 		a.Status = fleet.Idle // Only its last task has failed.
 	}
@@ -88,14 +128,8 @@ func (c *client) Start(ctx context.Context, req *coordv1.StartFleetTaskRequest) 
 		return nil, "", err
 	}
 
-	// AgentAPI refuses spaces around a message. If it is busy it answers 500, and only the text says why.
-	err = c.sendMessage(ctx, api, "user", strings.TrimSpace(description))
-	failure, ok := errors.AsType[*apiError](err)
-	if ok && strings.Contains(failure.cause, "waiting for user input") {
-		err = fleet.BusyError(a.GetName())
-	}
 	a.LastTask = fleet.Clip(description, maxFieldBytes)
-	return a, "", err
+	return a, "", c.sendPrompt(ctx, api, a.GetName(), description)
 }
 
 // Cancel implements [fleet.Backend]. Escape ends the turn; Ctrl-C could end the agent.
@@ -113,15 +147,11 @@ func (c *client) Cancel(ctx context.Context, name string) (*coordv1.FleetAgent, 
 		return nil, err
 	}
 
-	// Coder hears of a new task only when the agent reports it, so AgentAPI may know better.
+	if err := c.askStatus(ctx, api, a); err != nil {
+		return nil, err
+	}
 	if a.GetStatus() != fleet.Busy {
-		var current struct{ Status string }
-		if err := c.get(ctx, joinURL(api, "status"), &current); err != nil {
-			return nil, err
-		}
-		if current.Status != "running" {
-			return nil, fleet.NotBusyError(a)
-		}
+		return nil, fleet.NotBusyError(a)
 	}
 	return a, c.sendMessage(ctx, api, "raw", "\x1b")
 }
@@ -132,7 +162,7 @@ func (c *client) History(ctx context.Context, name string, page fleet.Page) ([]*
 	if err != nil {
 		return nil, 0, err
 	}
-	_, a, _ := w.agentAPI()
+	_, a, _ := w.Build.Resources.agentAPI()
 	slices.SortStableFunc(a.Statuses, func(x, y appStatus) int { return y.CreatedAt.Compare(x.CreatedAt) })
 
 	var tasks []*coordv1.FleetTask
@@ -159,23 +189,11 @@ func (c *client) Log(ctx context.Context, name string, page fleet.Page) ([]*coor
 		return nil, 0, errcode.Refused.Errorf(
 			"agent %q is offline: it is %s, and its log is inside its workspace", name, w.Build.Status)
 	}
-	api, err := c.appURL(ctx, w)
-	if err != nil {
-		return nil, 0, err
-	}
-
-	var log struct {
-		Messages []struct {
-			ID            int64
-			Role, Content string
-			Time          time.Time
-		}
-	}
-	err = c.get(ctx, joinURL(api, "messages"), &log)
-	slices.Reverse(log.Messages)
+	messages, err := c.listMessages(ctx, w)
+	slices.Reverse(messages)
 
 	var entries []*coordv1.FleetLogEntry
-	for _, m := range fleet.Slice(log.Messages, page) {
+	for _, m := range fleet.Slice(messages, page) {
 		entries = append(entries, &coordv1.FleetLogEntry{
 			Id:      m.ID,
 			Time:    unixMillis(m.Time),
@@ -183,7 +201,39 @@ func (c *client) Log(ctx context.Context, name string, page fleet.Page) ([]*coor
 			Content: trimRows(m.Content),
 		})
 	}
-	return entries, len(log.Messages), err
+	return entries, len(messages), err
+}
+
+// A message is one side's turn in AgentAPI's conversation.
+type message struct {
+	ID            int64
+	Role, Content string
+	Time          time.Time
+}
+
+// listMessages returns a running workspace's conversation, oldest first.
+func (c *client) listMessages(ctx context.Context, w *workspace) ([]message, error) {
+	api, err := c.appURL(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	var log struct{ Messages []message }
+	err = c.get(ctx, joinURL(api, "messages"), &log)
+	return log.Messages, err
+}
+
+// firstPrompt returns the first task in a workspace's conversation, or "" if that cannot be had soon.
+func (c *client) firstPrompt(ctx context.Context, w *workspace) string {
+	if !w.isReady() {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
+	defer cancel()
+	messages, _ := c.listMessages(ctx, w)
+	if i := slices.IndexFunc(messages, func(m message) bool { return m.Role == "user" }); i >= 0 {
+		return messages[i].Content
+	}
+	return ""
 }
 
 // trimRows drops the spaces that fill each row of a terminal's screen.

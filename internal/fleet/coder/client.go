@@ -1,7 +1,8 @@
 // Package coder runs a fleet on a Coder deployment: templates are projects,
 // presets are roles, and workspaces are agents, steered through their AgentAPI app.
 //
-// Coder holds all state. A back end lives for one request, as does its token.
+// Coder holds all state. A back end lives for one request, as does its token, or until it has
+// sent the spec of an agent that it has created.
 package coder
 
 import (

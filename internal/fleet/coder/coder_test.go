@@ -82,6 +82,8 @@ func TestStatuses(t *testing.T) {
 	cases := [][4]string{
 		{"running", "starting", "working", "starting"}, {"running", "ready", "working", "busy"},
 		{"running", "ready", "failure", "failed"}, {"running", "ready", "complete", "idle"},
+		{"running", "start_error", "idle", "idle"}, {"running", "start_timeout", "working", "busy"},
+		{"running", "shutting_down", "idle", "starting"},
 	}
 	for status := range strings.FieldsSeq("pending starting stopping stopped failed canceling canceled deleting deleted") {
 		cases = append(cases, [4]string{status, "ready", "working", status})
@@ -102,7 +104,7 @@ func TestCreate(t *testing.T) {
 	}
 	fails(t, create("ada", "", ""), errcode.Invalid, "Web Shop")
 	fails(t, create("ada", "nope", ""), errcode.NotFound, "no project")
-	fails(t, create("ada", "desktop", ""), errcode.Refused, "ai_prompt")
+	fails(t, create("ada", "desktop", ""), errcode.Refused, "system_prompt or an AgentAPI app")
 	fails(t, create("ada", "shop", "chef"), errcode.NotFound, "Coder, Reviewer")
 	fails(t, create("ada-", "shop", ""), errcode.Invalid, "hyphen")
 	ok(t, create("bob", "bare", "coder"))
@@ -188,11 +190,11 @@ func TestSubdomainAppAndHistory(t *testing.T) {
 	}
 }
 
-func TestProjectsAreTemplatesWithBothPromptsAndRolesTheirPresets(t *testing.T) {
+func TestProjectsAreTemplatesForAgentsAndRolesTheirPresets(t *testing.T) {
 	s, b := start(t)
 	projects, err := b.Projects(t.Context())
 	ok(t, err)
-	if len(projects) != 2 || projects[0].GetName() != "Web Shop" || projects[1].GetName() != "bare" {
+	if len(projects) != 3 || projects[0].GetName() != "Web Shop" || projects[1].GetName() != "bare" {
 		t.Errorf("got %v", projects)
 	}
 
@@ -205,7 +207,7 @@ func TestProjectsAreTemplatesWithBothPromptsAndRolesTheirPresets(t *testing.T) {
 	s.Once("version-shop/rich-parameters", answer(http.StatusForbidden, "{}"))
 	projects, err = b.Projects(t.Context())
 	ok(t, err)
-	if len(projects) != 1 || projects[0].GetName() != "bare" {
+	if len(projects) != 2 || projects[0].GetName() != "bare" {
 		t.Errorf("with one template hidden: got %v", projects)
 	}
 }

@@ -35,6 +35,12 @@ func (c *client) Create(ctx context.Context, req *coordv1.CreateFleetAgentReques
 		return nil, err
 	}
 	a := w.describe()
+	if t.specName == "" {
+		a, err = c.sendSpec(ctx, req.GetName(), req.GetSpec())
+		if err != nil {
+			return nil, err
+		}
+	}
 	a.Role = role.Name
 	a.Spec = req.GetSpec()
 	return a, nil
@@ -49,7 +55,7 @@ func (c *client) checkCreate(ctx context.Context, req *coordv1.CreateFleetAgentR
 	}
 	switch {
 	case req.GetSpec() == "":
-		return errcode.Unsupported.Errorf("an agent on Coder starts with its spec, as its template's prompt; give one")
+		return errcode.Unsupported.Errorf("an agent on Coder starts with its spec; give one")
 	case req.GetFrom() != "":
 		return errcode.Unsupported.Errorf("an agent on Coder starts from the code that its template gets; name no revision")
 	case len(req.GetDependsOn()) > 0:
@@ -76,8 +82,11 @@ func (c *client) createWorkspace(
 	ctx context.Context, req *coordv1.CreateFleetAgentRequest, t template, role preset,
 ) (*workspace, error) {
 	// The preset's values are sent too, as older servers do not apply them.
-	values := slices.DeleteFunc(slices.Clone(role.Parameters), func(v parameter) bool { return v.Name == t.specName })
-	values = append(values, parameter{Name: t.specName, Value: req.GetSpec()})
+	values := append([]parameter{}, role.Parameters...)
+	if t.specName != "" {
+		values = slices.DeleteFunc(values, func(v parameter) bool { return v.Name == t.specName })
+		values = append(values, parameter{Name: t.specName, Value: req.GetSpec()})
+	}
 	body := map[string]any{
 		"name":                  workspacePrefix + req.GetName(),
 		"template_version_id":   t.Version,

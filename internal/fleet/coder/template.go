@@ -13,7 +13,7 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// A template is a project if it has both of these parameters.
+// These parameters of a template take an agent's spec, and its role's prompt.
 const (
 	specParameter = "ai_prompt"
 	roleParameter = "system_prompt"
@@ -28,7 +28,9 @@ type template struct {
 	Version               string `json:"active_version_id"`
 	Deprecated            bool
 
-	// specName is how the template spells specParameter. It is empty if the template is not a project.
+	// isProject says that it has roleParameter, or an AgentAPI app.
+	isProject bool
+	// specName is how it spells specParameter. Coder's task templates have had none since 2.30.
 	specName string
 }
 
@@ -55,29 +57,44 @@ func normalize(name string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), " ", "_")
 }
 
-// filterProjects returns those of the templates that are projects, with their specName set.
+// filterProjects examines the templates, and returns those that are projects.
 func (c *client) filterProjects(ctx context.Context, templates []template) ([]template, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxParallelCalls)
-	for i, t := range templates {
+	for i := range templates {
 		group.Go(func() error {
-			var parameters []parameter
-			err := c.get(ctx, c.apiURL("templateversions", t.Version, "rich-parameters"), &parameters)
-			if err != nil && !isHidden(err) {
+			if err := c.examine(ctx, &templates[i]); !isHidden(err) {
 				return err
-			}
-			spellings := map[string]string{}
-			for _, p := range parameters {
-				spellings[normalize(p.Name)] = p.Name
-			}
-			if spellings[roleParameter] != "" {
-				templates[i].specName = spellings[specParameter]
 			}
 			return nil
 		})
 	}
 	err := group.Wait()
-	return slices.DeleteFunc(templates, func(t template) bool { return t.specName == "" }), err
+	return slices.DeleteFunc(templates, func(t template) bool { return !t.isProject }), err
+}
+
+// examine fills in the fields of a template that Coder's list lacks.
+func (c *client) examine(ctx context.Context, t *template) error {
+	var parameters []parameter
+	if err := c.get(ctx, c.apiURL("templateversions", t.Version, "rich-parameters"), &parameters); err != nil {
+		return err
+	}
+	for _, p := range parameters {
+		switch normalize(p.Name) {
+		case specParameter:
+			t.specName = p.Name
+		case roleParameter:
+			t.isProject = true
+		}
+	}
+	if t.isProject {
+		return nil
+	}
+
+	var made resources
+	err := c.get(ctx, c.apiURL("templateversions", t.Version, "resources"), &made)
+	_, _, t.isProject = made.agentAPI()
+	return err
 }
 
 // listTemplates leaves out the deprecated ones.
@@ -126,7 +143,7 @@ func (c *client) findProject(ctx context.Context, name string) (template, error)
 			"name one of these projects, or give its id: %s", strings.Join(choices, ", "))
 	case hasCandidates || name == "":
 		return template{}, errcode.Refused.Errorf(
-			"no such template has the parameters %s and %s, which a project needs", specParameter, roleParameter)
+			"no such template has the parameter %s or an AgentAPI app, one of which a project needs", roleParameter)
 	}
 	return template{}, errcode.NotFound.Errorf("no project %.40q on Coder; `coord fleet projects` lists them", name)
 }

@@ -38,11 +38,15 @@ type workspace struct {
 
 type build struct {
 	ID, Status string
-	Version    string `json:"template_version_id"`
-	Preset     string `json:"template_version_preset_id"`
+	Version    string    `json:"template_version_id"`
+	Preset     string    `json:"template_version_preset_id"`
+	CreatedAt  time.Time `json:"created_at"`
 	Job        struct{ Error string }
-	Resources  []struct{ Agents []workspaceAgent }
+	Resources  resources
 }
+
+// resources are what a build has made, or what a template's version would make.
+type resources []struct{ Agents []workspaceAgent }
 
 // workspaceAgent is what Coder calls an agent: its process inside a workspace.
 type workspaceAgent struct {
@@ -64,11 +68,23 @@ type appStatus struct {
 	NeedsAttention          bool      `json:"needs_user_attention"`
 }
 
-func (w *workspace) workspaceAgents() (all []workspaceAgent) {
-	for _, r := range w.Build.Resources {
-		all = append(all, r.Agents...)
+func (r resources) agents() (all []workspaceAgent) {
+	for _, resource := range r {
+		all = append(all, resource.Agents...)
 	}
 	return all
+}
+
+// startTrouble returns how the agent's start-up script has gone wrong, or "". Coder counts such an
+// agent as active, and its apps may well run.
+func (a workspaceAgent) startTrouble() string {
+	switch a.Lifecycle {
+	case "start_error":
+		return "the start-up script of its workspace agent " + a.Name + " has failed (start_error)"
+	case "start_timeout":
+		return "the start-up script of its workspace agent " + a.Name + " has timed out (start_timeout)"
+	}
+	return ""
 }
 
 // notReady returns the status of a workspace that cannot take requests, and the reason.
@@ -77,8 +93,9 @@ func (w *workspace) notReady() (status, reason string) {
 	if w.Build.Status != "running" {
 		return cmp.Or(w.Build.Status, fleet.Pending), fleet.Clip(w.Build.Job.Error, maxFieldBytes)
 	}
-	for _, agent := range w.workspaceAgents() {
-		if agent.Status != "connected" || agent.Lifecycle != "ready" {
+	for _, agent := range w.Build.Resources.agents() {
+		hasStarted := agent.Lifecycle == "ready" || agent.startTrouble() != ""
+		if agent.Status != "connected" || !hasStarted {
 			return fleet.Starting, "its workspace agent " + agent.Name + " is " + agent.Status + " and " + agent.Lifecycle
 		}
 	}
@@ -105,9 +122,17 @@ func (w *workspace) describe() *coordv1.FleetAgent {
 		CreatedAt:   unixMillis(w.CreatedAt),
 	}
 
+	a.Status, a.Reason = w.notReady()
+	if a.GetStatus() != "" {
+		return a
+	}
+	for _, agent := range w.Build.Resources.agents() {
+		a.Reason = cmp.Or(a.GetReason(), agent.startTrouble())
+	}
+
 	switch {
-	case !w.isReady():
-		a.Status, a.Reason = w.notReady()
+	case last.CreatedAt.Before(w.Build.CreatedAt):
+		a.Status = fleet.Idle // What has reported that is gone.
 	case last.State == "working":
 		a.Status = fleet.Busy
 	case last.State == "failure":
@@ -182,7 +207,7 @@ func (c *client) Get(ctx context.Context, name string) (*coordv1.FleetAgent, err
 	if err != nil {
 		return nil, err
 	}
-	a := w.describe()
+	a := c.describeLive(ctx, w)
 
 	var values []parameter
 	err = c.get(ctx, c.apiURL("workspacebuilds", w.Build.ID, "parameters"), &values)
@@ -191,6 +216,8 @@ func (c *client) Get(ctx context.Context, name string) (*coordv1.FleetAgent, err
 	}
 	if i := slices.IndexFunc(values, func(v parameter) bool { return normalize(v.Name) == specParameter }); i >= 0 {
 		a.Spec = fleet.Clip(values[i].Value, maxSpecBytes)
+	} else {
+		a.Spec = fleet.Clip(c.firstPrompt(ctx, w), maxSpecBytes)
 	}
 
 	if w.Build.Preset == "" {

@@ -55,6 +55,7 @@ func Start() *Server {
 		"GET /templates": listTemplates,
 		"GET /templateversions/{id}/rich-parameters": listParameters,
 		"GET /templateversions/{id}/presets":         listPresets,
+		"GET /templateversions/{id}/resources":       listResources,
 		"GET /applications/host":                     getAppHost,
 		"GET /workspaces":                            s.list,
 		"GET /users/me/workspace/{name}":             s.withWorkspace((*Workspace).get),

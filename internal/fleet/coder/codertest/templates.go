@@ -15,9 +15,11 @@ type template struct {
 	name, title string
 	parameters  []string
 	presets     []string // each sets the system prompt to "You are a NAME."
+	app         string   // the slug of its one app
 }
 
-// templates are two projects, of which one has no presets, and one that is no project.
+// templates are three projects and one that is none. Of the projects, one has no presets, and one
+// has no parameters either, as task templates since Coder 2.30.
 func templates() []template {
 	return []template{
 		{
@@ -27,7 +29,8 @@ func templates() []template {
 			presets:    []string{"Coder", "Reviewer"},
 		},
 		{name: "bare", parameters: []string{"ai_prompt", "system_prompt"}},
-		{name: "desktop", parameters: []string{"cpu"}},
+		{name: "desktop", parameters: []string{"cpu"}, app: "code-server"},
+		{name: "tasks", app: "ccw"},
 	}
 }
 
@@ -67,6 +70,15 @@ func listParameters(r *http.Request) (int, any) {
 		all = append(all, object{"name": name, "type": "string", "default_value": "", "mutable": true})
 	}
 	return http.StatusOK, all
+}
+
+func listResources(r *http.Request) (int, any) {
+	t, ok := templateOf(r.PathValue("id"))
+	if !ok {
+		return refuse(http.StatusNotFound, "No such version.")
+	}
+	agent := object{"name": "main", "apps": []object{{"slug": t.app}}}
+	return http.StatusOK, []object{{"agents": nil}, {"agents": []object{agent}}}
 }
 
 func listPresets(r *http.Request) (int, any) {

@@ -23,6 +23,8 @@ type Workspace struct {
 	App       http.Handler
 	// Reports are its app's statuses, oldest first.
 	Reports []Report
+	// OldReports is how many of them are from before its latest build.
+	OldReports int
 }
 
 // Report is an app's status.
@@ -82,6 +84,7 @@ func (w *Workspace) build() object {
 	b := object{
 		"id":                         "build-" + w.id(),
 		"status":                     w.Build,
+		"created_at":                 timestamp(w.OldReports),
 		"template_version_id":        "version-" + w.Template,
 		"template_version_preset_id": nil,
 		"job":                        object{},
