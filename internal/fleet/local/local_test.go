@@ -17,6 +17,7 @@ import (
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/check"
 	"github.com/agentcoord/coord/internal/fleet/local"
+	"github.com/agentcoord/coord/internal/fleet/spend"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/fleet/work"
 	"github.com/agentcoord/coord/internal/host/git"
@@ -124,6 +125,7 @@ func (r *rig) open() {
 		Told:        func(context.Context, string, string) string { return "" },
 	})
 	f.UseWork(service)
+	f.UseSpend(spend.New(r.opts.Workspace, r.opts.Authority, noTranscripts{}))
 	var running sync.WaitGroup
 	running.Go(func() { _ = service.Run(ctx) })
 	running.Go(func() { _ = f.Run(ctx) })
