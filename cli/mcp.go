@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
@@ -15,6 +16,7 @@ import (
 	"storj.io/drpc"
 
 	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/editors/toolsets"
 	"github.com/agentcoord/coord/internal/host/buildinfo"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/mcpbridge"
@@ -34,7 +36,8 @@ func (a *app) mcpCommand() *cobra.Command {
 		Use:   "mcp",
 		Short: "Serve coord's tools to an editor",
 		Long: `Serve coord's tools, and this checkout's context, over MCP. Editors run this
-command themselves, on stdio; "coord init" sets that up.
+command themselves, on stdio; "coord init" sets that up. A fleet agent gets the
+tool sets of its role, which are in COORD_TOOLS, in place of those of --tools.
 
 With --http it serves Streamable HTTP instead, to clients with a bearer token:
 AGENT_COORD_TOKEN for all, or a tokens.json with one for each agent.
@@ -58,7 +61,7 @@ to that hub, and this repository needs no link.`,
 
 // serveMCP runs a bridge, over HTTP if an address is given and otherwise on stdio.
 func (a *app) serveMCP(ctx context.Context, f mcpFlags) error {
-	sets, err := mcpbridge.ParseSets(f.tools)
+	sets, err := offeredSets(f.tools)
 	if err != nil {
 		return usageError{err}
 	}
@@ -98,6 +101,21 @@ func (a *app) serveMCP(ctx context.Context, f mcpFlags) error {
 	}
 	opts.Bound = cmp.Or(a.as, os.Getenv("AGENT_COORD_BOUND_AGENT"))
 	return a.serveMCPOverStdio(ctx, client, conn, opts)
+}
+
+// offeredSets returns the sets that the editor's entry names or, for a fleet agent, those of its
+// role. The shared servers stay, since the editor has no other way to them.
+func offeredSets(inEntry []string) (mcpbridge.Sets, error) {
+	sets, err := mcpbridge.ParseSets(inEntry)
+	ofRole := os.Getenv(toolsets.Variable)
+	if err != nil || ofRole == "" {
+		return sets, err
+	}
+	roleSets, err := mcpbridge.ParseSets([]string{ofRole})
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", toolsets.Variable, err)
+	}
+	return roleSets | sets&mcpbridge.Servers, nil
 }
 
 // isAgentCoordSetting reports whether a NAME=VALUE pair is a setting of agent-coord-mcp.

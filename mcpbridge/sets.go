@@ -2,10 +2,8 @@ package mcpbridge
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/agentcoord/coord/internal/text/names"
-	"github.com/agentcoord/coord/proto/errcode"
+	"github.com/agentcoord/coord/internal/editors/toolsets"
 )
 
 // Sets is a choice of tool sets, joined with |.
@@ -26,26 +24,17 @@ const (
 func (s Sets) hasAny(other Sets) bool { return s&other != 0 }
 
 // SetNames returns the names that [ParseSets] accepts.
-func SetNames() []string {
-	// ParseSets relies on their being in the order of the constants.
-	return []string{"core", "agent-coord", "mesh", "fleet", "servers", "all"}
-}
+func SetNames() []string { return toolsets.Names() }
 
 // ParseSets returns the sets that are named.
 func ParseSets(given []string) (Sets, error) {
-	known := SetNames()
-	var sets Sets
-	for _, name := range given {
-		i := slices.Index(known, names.Fold(name))
-		switch {
-		case i < 0:
-			return 0, errcode.Invalid.Errorf("no tool set %q among %s%s",
-				name, strings.Join(known, ", "), names.DidYouMean(name, known))
-		case known[i] == "all":
-			sets |= All
-		default:
-			sets |= 1 << i
-		}
+	named, err := toolsets.Parse(given...)
+	if slices.Contains(named, toolsets.All) {
+		return All, nil
 	}
-	return sets, nil
+	var sets Sets
+	for _, name := range named {
+		sets |= 1 << slices.Index(SetNames(), name) // The names are in the order of the constants.
+	}
+	return sets, err
 }

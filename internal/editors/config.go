@@ -15,6 +15,10 @@ type EntryShape struct {
 	Command, Args, Env string
 	// Labelled says that an entry repeats its name and must say that it is enabled.
 	Labelled bool
+	// Forward is set if a server gets few of the editor's variables. It is the key that names more.
+	Forward string
+	// HidesSecrets says that a server gets no variable that is named like a secret, unless Env has it.
+	HidesSecrets bool
 }
 
 // ConfigFormat describes the files in which an editor lists MCP servers, for

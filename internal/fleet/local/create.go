@@ -73,6 +73,7 @@ func newRecord(req *coordv1.CreateFleetAgentRequest, p plan) record {
 	if req.GetRole() != "" && names.Fold(req.GetRole()) != names.Fold(r.Role) {
 		r.Role = req.GetRole()
 	}
+	r.takeTools(p.config)
 	return r
 }
 
@@ -181,7 +182,7 @@ func (b *backend) recordCreator(ctx context.Context, a *agent) error {
 func (b *backend) register(ctx context.Context, a *agent) error {
 	ctx = context.WithoutCancel(ctx)
 	if r := a.record(); r.ID == "" {
-		err := b.registerName(ctx, a, r.Role, r.Project)
+		err := b.registerName(ctx, a, r.servedRole(), r.Project)
 		if errcode.Of(err) == errcode.Refused {
 			// A paused name may not pick a role for itself. This role is the creator's choice, so the
 			// name joins without one, and gets it below.
@@ -194,7 +195,7 @@ func (b *backend) register(ctx context.Context, a *agent) error {
 
 	// To be registered by its id also tells the bus that the fleet hands this agent its tasks.
 	r := a.record()
-	resp, err := b.roster.Register(ctx, &coordv1.RegisterRequest{Caller: r.newCaller(), Role: r.Role, Project: r.Project})
+	resp, err := b.roster.Register(ctx, &coordv1.RegisterRequest{Caller: r.newCaller(), Role: r.servedRole(), Project: r.Project})
 	if err != nil {
 		return err
 	}

@@ -1,14 +1,25 @@
 package local
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/editors/toolsets"
 	"github.com/agentcoord/coord/internal/fleet/program"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/proto/errcode"
 )
+
+// completeEnv gives a caller that is an agent of the fleet the variables of its editor. Some
+// editors pass few of them to their bridge, and an agent that it starts could not reach its model.
+func (b *backend) completeEnv(ctx context.Context) {
+	if whole, err := b.Env(ctx, b.caller.GetOrigin().GetFleetAgentId()); err == nil {
+		b.env = whole.With(b.env)
+	}
+}
 
 // neutralEnv returns the caller's environment without what identifies the caller.
 func (b *backend) neutralEnv() proc.Env { return program.NeutralEnv(b.env) }
@@ -19,6 +30,8 @@ func (b *backend) agentEnv(r record) proc.Env {
 		"COORD_AGENT": r.Name,
 		"COORD_HOME":  b.opts.Workspace.Home,
 		"PWD":         r.Tree.Path,
+
+		toolsets.Variable: cmp.Or(strings.Join(r.Tools, ","), toolsets.Core),
 	})
 	if r.Port != 0 {
 		env["COORD_PORT"] = strconv.Itoa(r.Port)

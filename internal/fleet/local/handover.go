@@ -7,7 +7,10 @@ import (
 )
 
 // A handover is the move of an agent's work to another editor.
-type handover struct{} // SKELETON
+type handover struct {
+	// Serves is set while a fallback's command runs. It is the role whose tasks, prompt and tools the agent keeps.
+	Serves string `json:"serves,omitempty"`
+}
 
 // handoverOptions are the services that a handover needs.
 type handoverOptions struct{} // SKELETON
@@ -18,6 +21,3 @@ func (a *agent) fallBack(_ context.Context, _ *coordv1.Failure) (bool, error) { 
 
 // handoverRecap is [worker.recap] for the first prompt after a handover. It is empty for any other.
 func (a *agent) handoverRecap(_ context.Context, _ record) (words, quoted string) { return "", "" } // SKELETON
-
-// leads reports whether the agent hands work out, and so takes no task that is for anyone.
-func (r record) leads() bool { return false } // SKELETON

@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/agentcoord/coord/internal/fleet/settings"
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/tmux"
+	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/text/names"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -34,6 +36,7 @@ func (p *plan) warn(format string, args ...any) {
 // makePlan checks all that can be checked before anything is made. Custom is the command
 // that the caller gave, if any.
 func (b *backend) makePlan(ctx context.Context, project, roleName string, custom []string) (plan, error) {
+	b.completeEnv(ctx)
 	isCustom := len(custom) > 0
 	switch path := b.env.Get("PATH"); {
 	case git.LookPath(path) == "":
@@ -62,28 +65,57 @@ func (b *backend) makePlan(ctx context.Context, project, roleName string, custom
 
 	p := plan{checkout: checkout, config: conf, role: role, argv: custom, isCustom: isCustom}
 	if !isCustom {
-		p.argv, err = b.commandOf(role)
+		p.argv, err = b.commandOf(role, b.editorChoices())
 	}
 	return p, err
 }
 
-// commandOf returns the role's command or, if it has none, an editor that is installed.
-// It prefers the editor that the caller works in.
-func (b *backend) commandOf(r settings.Role) ([]string, error) {
+// makePlanFor is [backend.makePlan] for an agent that exists. A role with no command keeps the agent's editor.
+func (b *backend) makePlanFor(ctx context.Context, r record, roleName string, custom []string) (plan, error) {
+	p, err := b.makePlan(ctx, workspace.RepositoryOf(r.Tree.Path), roleName, custom)
+	if err != nil || p.isCustom {
+		return p, err
+	}
+	p.argv, err = b.commandOf(p.role, withEditorFirst(r.Editor, b.editorChoices()))
+	return p, err
+}
+
+// commandOf returns the role's command or, if it has none, the first of programs that is installed.
+func (b *backend) commandOf(r settings.Role, programs []string) ([]string, error) {
 	if len(r.Command) > 0 {
 		return r.Command, nil
 	}
-
-	programs := editors.FleetPrograms()
-	candidates := programs
-	if callers, err := editors.ByName(b.caller.GetOrigin().GetClient()); err == nil && callers.RunsInFleet {
-		candidates = slices.Concat(callers.Programs[:1], programs)
-	}
-	for _, program := range candidates {
+	for _, program := range programs {
 		if b.lookPath(program) != "" {
 			return []string{program}, nil
 		}
 	}
 	return nil, errcode.NotFound.Errorf("none of %s is on the PATH; install one, or give the role %q a command in %s",
 		strings.Join(programs, ", "), r.Name, settings.FileName)
+}
+
+// editorChoices returns the programs for a role with no command. The editor that the caller works in is first.
+func (b *backend) editorChoices() []string {
+	return withEditorFirst(b.caller.GetOrigin().GetClient(), editors.FleetPrograms())
+}
+
+// withEditorFirst moves an editor's program to the front, if the fleet can run it.
+func withEditorFirst(editor string, programs []string) []string {
+	e, err := editors.ByName(editor)
+	if err != nil || !e.RunsInFleet {
+		return programs
+	}
+	return slices.Concat(e.Programs[:1], withoutEditor(editor, programs))
+}
+
+func withoutEditor(editor string, programs []string) []string {
+	return slices.DeleteFunc(slices.Clone(programs), func(program string) bool { return editorOf(program) == editor })
+}
+
+// editorOf returns the name of the editor that a program is, or "" if coord does not know it.
+func editorOf(program string) string {
+	if e := editors.ForProgram(filepath.Base(program)); e != nil {
+		return e.Name
+	}
+	return ""
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/editors/toolsets"
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/program"
 	"github.com/agentcoord/coord/internal/fleet/settings"
@@ -60,18 +61,25 @@ func (b *backend) checkoutOf(ctx context.Context, project string) (string, error
 		"no project %.40q in this workspace; there are: %s", project, strings.Join(known, ", "))
 }
 
-// loadProject returns the checkout that a project's agents start from, and the settings in it.
+// loadProject returns the checkout that a project's agents start from, and the settings for them.
+// For a fleet agent's worktree those are the main checkout's: it lacks what the person has not
+// committed, and its agent can edit it.
 func (b *backend) loadProject(ctx context.Context, project string) (checkout string, conf *settings.Settings, err error) {
 	checkout, err = b.checkoutOf(ctx, project)
 	if err != nil {
 		return "", nil, err
 	}
-	conf, err = settings.Read(checkout)
+	source := checkout
+	if slices.ContainsFunc(b.all(), func(a *agent) bool { return a.record().Tree.Path == checkout }) {
+		source = cmp.Or(settings.MainCheckout(ctx, workspace.RepositoryOf(checkout)), checkout)
+	}
+	conf, err = settings.Read(source)
 	return checkout, conf, err
 }
 
 // Roles implements [fleet.Backend].
 func (b *backend) Roles(ctx context.Context, project string) ([]*coordv1.FleetRole, error) {
+	b.completeEnv(ctx)
 	checkout, conf, err := b.loadProject(ctx, project)
 	if err != nil {
 		return nil, err
@@ -82,7 +90,7 @@ func (b *backend) Roles(ctx context.Context, project string) ([]*coordv1.FleetRo
 func (b *backend) describeRoles(ctx context.Context, roles []settings.Role, checkout string) []*coordv1.FleetRole {
 	var views []*coordv1.FleetRole
 	for _, r := range roles {
-		argv, commandErr := b.commandOf(r)
+		argv, commandErr := b.commandOf(r, b.editorChoices())
 		trustErr := b.checkTrust(ctx, r, checkout)
 		view := &coordv1.FleetRole{
 			Name:        r.Name,
@@ -97,4 +105,16 @@ func (b *backend) describeRoles(ctx context.Context, roles []settings.Role, chec
 		views = append(views, view)
 	}
 	return views
+}
+
+// servedRole returns the agent's role on the bus. It is not the role whose command runs if that is a fallback.
+func (r record) servedRole() string { return cmp.Or(r.Handover.Serves, r.Role) }
+
+// leads reports whether the agent hands work out, and so takes no task that is for anyone.
+func (r record) leads() bool { return toolsets.Includes(r.Tools, toolsets.Fleet) }
+
+// takeTools gives the agent the tool sets that its role has now. A role that is a mere label has none.
+func (r *record) takeTools(conf *settings.Settings) {
+	role, _ := conf.FindRole(r.servedRole())
+	r.Tools = role.Tools
 }

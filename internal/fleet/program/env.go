@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/editors/toolsets"
 	"github.com/agentcoord/coord/internal/host/proc"
 )
 
@@ -12,7 +13,7 @@ import (
 func NeutralEnv(env proc.Env) proc.Env {
 	callerVariables := []string{
 		"COORD_AGENT", "COORD_WORKSPACE", "COORD_PORT", editors.OwnProcessVariable, "AGENT_COORD_BOUND_AGENT", "ROLE",
-		proc.SupervisorVariable,
+		proc.SupervisorVariable, toolsets.Variable,
 		"TMUX", "TMUX_PANE", "COLUMNS", "LINES", "PWD", "OLDPWD", "_",
 		"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX",
 	}

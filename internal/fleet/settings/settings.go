@@ -2,11 +2,9 @@
 package settings
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,9 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/text/confedit"
-	"github.com/agentcoord/coord/internal/text/modeltext"
 	"github.com/agentcoord/coord/internal/text/names"
 	"github.com/agentcoord/coord/internal/text/textfile"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -27,8 +23,6 @@ const FileName = ".coord.toml"
 
 const (
 	maxFileBytes = 1 << 20
-	// maxPromptBytes leaves room for a task in the line that is typed.
-	maxPromptBytes = 2000
 
 	defaultMaxAgents  = 30
 	defaultStallAfter = 10 * time.Minute
@@ -41,18 +35,8 @@ type Settings struct {
 	// MaxTaskTokens and MaxDailyTokens are 0 if there is no such budget.
 	MaxTaskTokens  int64
 	MaxDailyTokens int64
-	// Roles always has the default role.
+	// Roles always has the built-in ones.
 	Roles []Role
-}
-
-// A Role is a way to start an agent.
-type Role struct {
-	Name        string
-	Description string
-	Prompt      string
-	// Command is empty if an editor that is installed is to run.
-	Command []string
-	Setup   []string
 }
 
 // fileTables is the shape of the file. A command or a set-up is a list of words, or one line.
@@ -61,15 +45,11 @@ type fileTables struct {
 		MaxAgents  *int   `toml:"max_agents"`
 		StallAfter string `toml:"stall_after"`
 		Setup      any
+
+		MaxTaskTokens  *int64 `toml:"max_task_tokens"`
+		MaxDailyTokens *int64 `toml:"max_daily_tokens"`
 	}
 	Roles map[string]roleTable
-}
-
-type roleTable struct {
-	Description string
-	Prompt      string
-	Command     any
-	Setup       any
 }
 
 // Read returns the defaults for a checkout that has no config file.
@@ -97,7 +77,10 @@ func readFile(path string) (string, error) {
 
 func parse(text string) (*Settings, error) {
 	var file fileTables
-	known := []string{"max_agents", "stall_after", "setup", "command", "prompt", "description"}
+	known := []string{
+		"max_agents", "stall_after", "max_task_tokens", "max_daily_tokens", "setup",
+		"command", "prompt", "description", "tools", "fallback",
+	}
 	err := decode(text, &file, []string{"fleet", "roles"}, known)
 	if err != nil {
 		return nil, err
@@ -116,62 +99,34 @@ func parse(text string) (*Settings, error) {
 			return nil, errors.New(`fleet.stall_after must be a duration such as "10m"`)
 		}
 	}
-	setup, err := parseCommand("fleet.setup", file.Fleet.Setup)
+	c.MaxTaskTokens, err = parseBudget("fleet.max_task_tokens", file.Fleet.MaxTaskTokens)
+	if err != nil {
+		return nil, err
+	}
+	c.MaxDailyTokens, err = parseBudget("fleet.max_daily_tokens", file.Fleet.MaxDailyTokens)
 	if err != nil {
 		return nil, err
 	}
 
-	for _, name := range slices.Sorted(maps.Keys(file.Roles)) {
-		if err := c.addRole(name, file.Roles[name], setup); err != nil {
-			return nil, err
-		}
+	setup, err := parseCommand("fleet.setup", file.Fleet.Setup)
+	if err != nil {
+		return nil, err
 	}
-	if _, err := c.FindRole(fleet.DefaultRole); err != nil {
-		builtIn := Role{Name: fleet.DefaultRole, Description: "An editor that is installed", Setup: setup}
-		c.Roles = slices.Insert(c.Roles, 0, builtIn)
+	if err := c.addRoles(file.Roles, setup); err != nil {
+		return nil, err
 	}
 	return c, nil
 }
 
-// addRole checks a role's table. The role gets fleetSetup unless the table has a set-up.
-func (c *Settings) addRole(name string, table roleTable, fleetSetup []string) (err error) {
-	if other, err := c.FindRole(name); err == nil {
-		return fmt.Errorf("the roles %q and %q differ only in case; drop one", other.Name, name)
+// parseBudget returns 0 for a budget that is left out.
+func parseBudget(setting string, tokens *int64) (int64, error) {
+	switch {
+	case tokens == nil:
+		return 0, nil
+	case *tokens < 1:
+		return 0, fmt.Errorf("%s must be 1 or more; leave it out for no budget", setting)
 	}
-	if len(modeltext.OneLine(table.Prompt)) > maxPromptBytes {
-		return fmt.Errorf("roles.%s.prompt is over the limit of %d bytes; put it in a file that the prompt names",
-			name, maxPromptBytes)
-	}
-	if err := names.Check("role's name", name); err != nil {
-		return err
-	}
-
-	r := Role{Name: name, Description: table.Description, Prompt: table.Prompt, Setup: fleetSetup}
-	r.Command, err = parseCommand("roles."+name+".command", table.Command)
-	if err != nil {
-		return err
-	}
-	if table.Setup != nil {
-		r.Setup, err = parseCommand("roles."+name+".setup", table.Setup)
-		if err != nil {
-			return err
-		}
-	}
-	c.Roles = append(c.Roles, r)
-	return nil
-}
-
-// FindRole ignores case, and returns the default role for an empty name.
-func (c *Settings) FindRole(name string) (Role, error) {
-	var known []string
-	for _, r := range c.Roles {
-		if names.Fold(r.Name) == names.Fold(cmp.Or(name, fleet.DefaultRole)) {
-			return r, nil
-		}
-		known = append(known, r.Name)
-	}
-	return Role{}, errcode.NotFound.Errorf("no role %.40q in %s; there are: %s%s",
-		name, FileName, strings.Join(known, ", "), names.DidYouMean(name, known))
+	return *tokens, nil
 }
 
 // decode reads the TOML into file, and words the decoder's errors for the person who wrote it.
@@ -212,28 +167,36 @@ func checkUnknownKeys(unknown []toml.DecodeError, tables, known []string) error 
 
 // parseCommand returns the arguments of the command that is the value of a setting.
 func parseCommand(setting string, value any) ([]string, error) {
-	errWrongType := fmt.Errorf(`%s must be a line such as "npm ci", or a list such as ["npm", "ci"]`, setting)
-	switch value := value.(type) {
-	case nil:
+	switch line, isLine := value.(string); {
+	case value == nil:
 		return nil, nil
-	case string:
+	case isLine && needsShell(line):
 		// A line goes to sh only if it has to, so that an editor in a plain line is recognised.
-		if needsShell(value) {
-			return []string{"/bin/sh", "-c", strings.ReplaceAll(value, "\r\n", "\n")}, nil
-		}
-		return strings.Fields(value), nil
-	case []any:
-		var argv []string
-		for _, item := range value {
-			word, ok := item.(string)
-			if !ok {
-				return nil, errWrongType
-			}
-			argv = append(argv, word)
-		}
-		return argv, nil
+		return []string{"/bin/sh", "-c", strings.ReplaceAll(line, "\r\n", "\n")}, nil
+	case isLine:
+		return strings.Fields(line), nil
 	}
-	return nil, errWrongType
+	argv, ok := stringsOf(value)
+	if !ok {
+		return nil, fmt.Errorf(`%s must be a line such as "npm ci", or a list such as ["npm", "ci"]`, setting)
+	}
+	return argv, nil
+}
+
+// stringsOf returns the strings in a value that is one string, or a list of them.
+func stringsOf(value any) (all []string, ok bool) {
+	items, isList := value.([]any)
+	if !isList {
+		items = []any{value}
+	}
+	for _, item := range items {
+		text, ok := item.(string)
+		if !ok {
+			return nil, false
+		}
+		all = append(all, text)
+	}
+	return all, true
 }
 
 // needsShell reports whether a line is more than a program and its arguments.
