@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -10,11 +11,14 @@ import (
 
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/editors/install"
+	"github.com/agentcoord/coord/internal/editors/toolsets"
+	"github.com/agentcoord/coord/internal/host/proc"
 )
 
 // initFlags are the flags of "coord init".
 type initFlags struct {
 	clients           []string
+	tools             []string
 	share             []string
 	project           bool
 	dryRun            bool
@@ -32,13 +36,21 @@ settings, so every repository and worktree is covered and teammates see no chang
 Comments, order and placeholders stay, and a second run changes nothing.`,
 		Example: `  coord init
   coord init --client claude,codex --dry-run
+  coord init --tools core,fleet
   coord init --share github
   coord init --undo`,
-		RunE: func(*cobra.Command, []string) error { return a.runInit(f) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("tools") && len(f.tools) == 0 {
+				return usagef("--tools is empty; name sets such as core,fleet")
+			}
+			return a.runInit(f)
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.clients, "client", nil,
 		"only these `EDITORS`, found or not: "+strings.Join(editors.Names(), ", "))
+	flags.StringSliceVar(&f.tools, "tools", nil,
+		"offer these `SETS` of tools from now on: "+strings.Join(toolsets.Names(), ", "))
 	flags.BoolVar(&f.project, "project", false, "write portable settings into the repository")
 	flags.StringArrayVar(&f.share, "share", nil,
 		"move the MCP server `NAME` into .coord.toml, so that editors share one process")
@@ -47,6 +59,8 @@ Comments, order and placeholders stay, and a second run changes nothing.`,
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the diff, with secrets masked, and write nothing")
 	flags.BoolVar(&f.undo, "undo", false, "reverse what init did; with --share, only that move")
 	cmd.MarkFlagsMutuallyExclusive("undo", "replace-agent-coord")
+	cmd.MarkFlagsMutuallyExclusive("undo", "tools")
+	completeFlagWords(cmd, "tools", toolsets.Names()...)
 	completeFlagWords(cmd, "client", editors.Names()...)
 	return cmd
 }
@@ -73,6 +87,11 @@ func (a *app) runInit(f initFlags) error {
 	if err != nil {
 		return err
 	}
+	opts.Tools, err = toolsets.Parse(f.tools...)
+	if err != nil {
+		return usageError{err}
+	}
+	opts.Variables = slices.Collect(maps.Keys(proc.EnvOf(os.Environ()...)))
 	opts.Project = f.project
 	opts.Share = f.share
 	opts.ReplaceAgentCoord = f.replaceAgentCoord

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentcoord/coord/internal/editors/install"
+	"github.com/agentcoord/coord/internal/editors/toolsets"
 	"github.com/agentcoord/coord/internal/text/terminal"
 )
 
@@ -106,6 +107,9 @@ func initNotes(f initFlags, opts install.Options) []string {
 		notes = append(notes, "These settings hold paths of this machine: "+strings.Join(opts.Flags, " "))
 	} else if slices.Contains(opts.Flags, "--workspace") {
 		notes = append(notes, "These editors now use the workspace of "+opts.Checkout+" in every folder.")
+	}
+	if len(opts.Tools) > 0 && !toolsets.Includes(opts.Tools, toolsets.Core) {
+		notes = append(notes, "These editors now lack the core tools; to keep them, give --tools core,"+strings.Join(opts.Tools, ","))
 	}
 	if len(f.share) > 0 {
 		notes = append(notes, "A shared server runs once you trust it: coord servers trust "+strings.Join(f.share, " "))

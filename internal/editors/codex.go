@@ -25,7 +25,7 @@ var codex = Editor{
 		User:    []UserPath{{Var: "CODEX_HOME", Base: ".codex", Rest: "config.toml"}},
 		Project: []string{".codex/config.toml"},
 	},
-	Entry: EntryShape{Command: "command", Args: "args", Env: "env"},
+	Entry: EntryShape{Command: "command", Args: "args", Env: "env", Forward: "env_vars"},
 	Config: ConfigFormat{
 		Syntax:        TOML,
 		StateFiles:    FilePatterns{"*"},

@@ -28,7 +28,7 @@ var gemini = Editor{
 	RunsInFleet:   true,
 
 	Servers: geminiSettings,
-	Entry:   EntryShape{Command: "command", Args: "args", Env: "env"},
+	Entry:   EntryShape{Command: "command", Args: "args", Env: "env", HidesSecrets: true},
 	Config: ConfigFormat{
 		Files: FilePatterns{".gemini/settings.json"},
 		Strict: StrictJSON{

@@ -33,7 +33,11 @@ func (s *Step) wireEntry() error {
 	name, found := t.find(s.runsCoord)
 	oldEntry := t.entry(name)
 	oldText := t.file.after()
-	if _, err := t.ensureCoordEntry(); err != nil {
+	entry, err := t.ensureCoordEntry()
+	if err != nil {
+		return err
+	}
+	if err := t.forwardSetupVariables(entry); err != nil {
 		return err
 	}
 	// An entry that coord did not write is the user's, so an undo gives it back.
@@ -69,7 +73,7 @@ func (t serverTable) ensureCoordEntry(toolSets ...string) (string, error) {
 			return "", errcode.Exists.Errorf("%s has a server %q that is not coord; rename it and try again",
 				t.file.Path, entryName)
 		}
-		entry := t.newEntry(withToolSets(nil, toolSets))
+		entry := t.newEntry(withToolSets(t.withChosenTools(nil), toolSets))
 		return entryName, t.file.set(t.keysOf(entryName), entry)
 	}
 
@@ -77,7 +81,7 @@ func (t serverTable) ensureCoordEntry(toolSets ...string) (string, error) {
 	if argv := t.argv(name); t.isProgram(argv[0]) { // The arguments of a shell or launcher are no flags of coord.
 		flags = usersFlags(argv[1:])
 	}
-	for _, field := range t.commandFields(withToolSets(flags, toolSets)) {
+	for _, field := range t.commandFields(withToolSets(t.withChosenTools(flags), toolSets)) {
 		if err := t.file.set(t.keysOf(name, field.Key), field.Value); err != nil {
 			return "", err
 		}

@@ -22,6 +22,10 @@ type Options struct {
 	Program string
 	// Flags go into the entry and the hooks, such as those of [HomeFlags].
 	Flags []string
+	// Tools are the tool sets of the entry. Left empty, it keeps those that it has.
+	Tools []string
+	// Variables are the names in the user's environment. An entry with the fleet's tools passes some of them on.
+	Variables []string
 	// Share names the servers to move into .coord.toml. With Undo, only they move back.
 	Share []string
 	// ReplaceAgentCoord puts coord in the place of agent-coord-mcp's entries.
