@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,6 +69,8 @@ func (a *app) printFleetRoles(prefix string, roles []*coordv1.FleetRole) {
 		a.printField("about", r.GetDescription())
 		a.printField("command", r.GetCommand())
 		a.printField("setup", r.GetSetup())
+		a.printField("tools", strings.Join(r.GetTools(), ", "))
+		a.printField("fallback", r.GetFallback())
 		a.printField("blocked", r.GetBlocked())
 	}
 }

@@ -28,6 +28,8 @@ func (b *backend) Create(ctx context.Context, req *coordv1.CreateFleetAgentReque
 		return nil, err
 	}
 
+	b.warnOfFallback(ctx, &p)
+
 	a := b.newAgent(newRecord(req, p))
 	ctx, a.cancelCreate = context.WithCancelCause(ctx)
 	defer a.cancelCreate(nil)

@@ -98,6 +98,8 @@ func (b *backend) describeRoles(ctx context.Context, roles []settings.Role, chec
 			Default:     names.Fold(r.Name) == fleet.DefaultRole,
 			Command:     program.Display(argv),
 			Setup:       program.Display(r.Setup),
+			Tools:       r.Tools,
+			Fallback:    r.Fallback,
 		}
 		if err := cmp.Or(trustErr, commandErr); err != nil {
 			view.Blocked = err.Error()
