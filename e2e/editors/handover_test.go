@@ -85,7 +85,7 @@ func TestALeadInTheFleetRunsAWorker(t *testing.T) {
 			model.Call("create_agent", model.Args{"name": "wes"}),
 			model.Say("planned"),
 			model.Call("show_diff", model.Args{"agent_name": "wes"}).When("paging is in"),
-			model.Call("land", model.Args{"targets": []string{"wes"}}),
+			model.Call("land", model.Args{"names": []string{"wes"}}),
 		)
 		w.Coord("fleet", "create", "boss", "--role", "lead", "--spec", plan.Prompt)
 		logAgent(t, w, "boss", plan)

@@ -86,7 +86,7 @@ func (b *backend) warnOfFallback(ctx context.Context, p *plan) {
 		return
 	}
 	fallback, _ := p.config.FindRole(p.role.Fallback) // The settings have been checked.
-	argv, err := b.commandOf(fallback, withoutEditor(editorOf(p.argv[0]), editors.FleetPrograms()))
+	argv, err := b.commandOf(fallback, withoutEditor(editorNameOf(p.argv[0]), editors.FleetPrograms()))
 	if err == nil {
 		_, err = b.resolveCommand(argv)
 	}

@@ -49,7 +49,7 @@ func (b *backend) HandOver(ctx context.Context, name, roleName string) (*coordv1
 	if err != nil {
 		return nil, err
 	}
-	runsRole := names.Fold(r.Role) == names.Fold(p.role.Name) && !r.CustomCommand && editorOf(p.argv[0]) == r.Editor
+	runsRole := names.Fold(r.Role) == names.Fold(p.role.Name) && !r.CustomCommand && editorNameOf(p.argv[0]) == r.Editor
 	if runsRole && r.Handover.Serves == "" && supervisor.ReadState(a.supervisorDir).Live() {
 		return nil, errcode.Refused.Errorf("agent %q already runs in the role %q; `coord fleet roles` lists the others", r.Name, r.Role)
 	}
@@ -139,8 +139,11 @@ func (b *backend) handOver(ctx context.Context, a *agent, p *plan, cause string,
 		r.Handover = next
 		change(r)
 	})
-	if err != nil {
+	if err != nil && a.record().Handover.At.Equal(next.At) {
 		return b.undoHandover(ctx, a, before, process.Live(), err)
+	}
+	if err != nil {
+		return err
 	}
 
 	a.command = rememberedCommand{}
@@ -163,6 +166,7 @@ func (b *backend) undoHandover(ctx context.Context, a *agent, before record, was
 		r.Limit = before.Limit
 		r.Conversation = before.Conversation
 		r.Handover = before.Handover
+		r.StoppedAt = time.Now() // Its task is not to fail with a command that never had it.
 	}
 	if err := errors.Join(a.stopProcesses(ctx), a.update(ctx, restore)); err != nil {
 		return errors.Join(cause, err)
@@ -171,6 +175,15 @@ func (b *backend) undoHandover(ctx context.Context, a *agent, before record, was
 		return fmt.Errorf("%w\n%s goes on in the role %q", cause, before.Name, before.Role)
 	}
 	return fmt.Errorf("%w\n%s keeps the role %q and its work; see `coord fleet restart %[2]s`", cause, before.Name, before.Role)
+}
+
+// startAgain launches the command that a stopped agent's record names.
+func (b *backend) startAgain(ctx context.Context, a *agent) error {
+	p, err := b.planRestart(ctx, a, a.command.argv)
+	if err != nil {
+		return err
+	}
+	return b.relaunch(ctx, a, &p, func(*record) {})
 }
 
 // begunTasks returns the ids of the tasks that the agent holds, or has been handed.

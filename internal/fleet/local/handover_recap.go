@@ -60,7 +60,7 @@ func describeNotLoaded(sources []string) string {
 // findNotLoaded returns the instruction files, and then the skills, that an agent's editor has and
 // the plan's will lack in whole or in part. If it cannot tell, it warns.
 func (b *backend) findNotLoaded(ctx context.Context, r record, p *plan) []string {
-	editor := editorOf(p.argv[0])
+	editor := editorNameOf(p.argv[0])
 	if editor == "" {
 		p.warn("Its command is no editor that coord knows, so the instructions that it loads are not known.")
 		return nil

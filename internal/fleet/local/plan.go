@@ -109,11 +109,11 @@ func withEditorFirst(editor string, programs []string) []string {
 }
 
 func withoutEditor(editor string, programs []string) []string {
-	return slices.DeleteFunc(slices.Clone(programs), func(program string) bool { return editorOf(program) == editor })
+	return slices.DeleteFunc(slices.Clone(programs), func(program string) bool { return editorNameOf(program) == editor })
 }
 
-// editorOf returns the name of the editor that a program is, or "" if coord does not know it.
-func editorOf(program string) string {
+// editorNameOf returns the name of the editor that a program is, or "" if coord does not know it.
+func editorNameOf(program string) string {
 	if e := editors.ForProgram(filepath.Base(program)); e != nil {
 		return e.Name
 	}
