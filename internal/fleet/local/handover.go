@@ -57,10 +57,7 @@ func (b *backend) HandOver(ctx context.Context, name, roleName string) (*coordv1
 		return nil, err
 	}
 
-	err = b.handOver(ctx, a, &p, "", func(r *record) {
-		r.Prompt = p.role.Prompt
-		r.Tools = p.role.Tools
-	})
+	err = b.handOver(ctx, a, &p, "", func(r *record) { r.Prompt = p.role.Prompt })
 	if err != nil {
 		return nil, err
 	}

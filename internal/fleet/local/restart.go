@@ -96,7 +96,7 @@ func (b *backend) planRestart(ctx context.Context, a *agent, custom []string) (p
 			"run `git worktree repair` if its repository has moved, or else delete it", r.Name, r.Tree.Path)
 	}
 
-	p, err := b.makePlan(ctx, workspace.RepositoryOf(r.Tree.Path), r.Role, custom)
+	p, err := b.makePlanFor(ctx, r, r.Role, custom)
 	if err != nil || p.isCustom { // The set-up does not run again, so a custom command needs no trust.
 		return p, err
 	}
@@ -150,6 +150,7 @@ func (b *backend) launchAgain(ctx context.Context, a *agent, p *plan, change fun
 		r.Restarts.Relaunched = true
 		r.Restarts.CrashReportedAt = time.Now() // That end was no crash.
 		change(r)
+		r.takeTools(p.config)
 	})
 	if err != nil {
 		return err
