@@ -25,18 +25,25 @@ func SendSystemNotice(tx *store.Tx, agentID, name, text string) (string, error) 
 // comes from coord itself. Nothing is sent to an agent that is unknown, or about its
 // own act.
 func SendNotice(tx *store.Tx, by *identity.Agent, toID, text string) error {
+	_, err := AppendNotice(tx, by, toID, text)
+	return err
+}
+
+// AppendNotice is [SendNotice] that returns the notice's seq, or 0 if nothing was sent.
+func AppendNotice(tx *store.Tx, by *identity.Agent, toID, text string) (seq int64, _ error) {
 	if by == nil {
 		by = &identity.Agent{ID: audit.System, Name: audit.System}
 	}
 	if toID == "" || toID == by.ID {
-		return nil
+		return 0, nil
 	}
 	to, err := identity.ByID(tx, toID)
 	if err != nil || to == nil {
-		return err
+		return 0, err
 	}
 	m := &coordv1.Message{From: by.Name, To: to.Name, Text: text, System: true}
-	return Append(tx, InboxStream(toID), by.ID, m)
+	err = Append(tx, InboxStream(toID), by.ID, m)
+	return m.GetSeq(), err
 }
 
 // PostNotice posts a notice about the actor in a room, which it creates if need be.

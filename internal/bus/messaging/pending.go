@@ -1,6 +1,8 @@
 package messaging
 
 import (
+	"slices"
+
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/store"
 )
@@ -44,4 +46,10 @@ func PendingFor(q store.Querier, agentID string) (Pending, error) {
 		p.FromPerson = max(p.FromPerson, fromPerson)
 	}
 	return p, nil
+}
+
+// IsUnread reports whether the message at seq in an agent's inbox is yet to be handed to it.
+func IsUnread(q store.Querier, agentID string, seq int64) (bool, error) {
+	spans, _, err := unreadSpans(q, agentID, InboxStream(agentID))
+	return slices.ContainsFunc(spans, func(s span) bool { return s.after < seq && seq <= s.upto }), err
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
-	"github.com/agentcoord/coord/internal/bus/messaging"
+	"github.com/agentcoord/coord/internal/bus/wakelimit"
 	"github.com/agentcoord/coord/internal/store"
 )
 
@@ -32,15 +32,15 @@ func (t *task) announce(tx *store.Tx, by *identity.Agent) error {
 
 	t.needsAnnouncement = t.queue != identity.Anyone
 	for _, reader := range readers {
-		if t.isHandedTo(reader) {
-			t.needsAnnouncement = false
-			continue
+		// The fleet hands the task over once its agent is free. A notice would have that
+		// agent claim it in the middle of other work, or wake it for a task that another gets.
+		// Any other is told even if it seems absent, as it may only be waiting for mail.
+		if !reader.InFleet {
+			if err := t.announceTo(tx, by, reader.ID); err != nil {
+				return err
+			}
 		}
-		// One that seems absent is told too, as it may only be waiting for mail.
-		if err := t.announceTo(tx, by, reader.ID); err != nil {
-			return err
-		}
-		if reader.Present(tx.Now()) {
+		if reader.Present(tx.Now()) || (reader.InFleet && isOwnQueue(reader, t.queue)) {
 			t.needsAnnouncement = false
 		}
 	}
@@ -115,7 +115,7 @@ func announceQueue(tx *store.Tx, to *identity.Agent, queue identity.Queue) error
 			if err := t.deliverStored(tx, to); err != nil {
 				return err
 			}
-		case !t.wasAnnouncedTo(to.ID) && !t.isHandedTo(to):
+		case !t.wasAnnouncedTo(to.ID) && !to.InFleet:
 			ready = append(ready, t)
 		}
 	}
@@ -135,6 +135,6 @@ func sendReadyNotice(tx *store.Tx, to *identity.Agent, ready []*task) error {
 	default:
 		text := fmt.Sprintf("%d tasks are ready for %s. Take the next with claim_task (shell: coord task claim).",
 			len(ready), ready[0].Target)
-		return messaging.SendNotice(tx, nil, to.ID, text)
+		return wakelimit.SendTaskNews(tx, nil, to.ID, text)
 	}
 }

@@ -94,7 +94,12 @@ func compareForClaim(a, b *task) int {
 
 // isFor reports whether the caller serves the task's queue. The person serves them all.
 func (t *task) isFor(me *identity.Actor) bool {
-	return t.queue == identity.Anyone || me.IsPerson() || slices.Contains(identity.QueuesOf(me.Agent), t.queue)
+	return me.IsPerson() || serves(me.Agent, t.queue)
+}
+
+// serves reports whether an agent may claim from a queue.
+func serves(a *identity.Agent, queue identity.Queue) bool {
+	return queue == identity.Anyone || slices.Contains(identity.QueuesOf(a), queue)
 }
 
 // claim makes the caller the holder, or says why it cannot be.
@@ -131,6 +136,9 @@ func (t *task) claim(tx *store.Tx, me *identity.Actor, req *coordv1.ClaimTaskReq
 	t.leaseMs = leaseMs
 	t.unconfirmed = req.GetUnconfirmed()
 	t.Attempts++
+	if me.InFleet && t.placement.repository != "" {
+		t.placement.repository = me.Project // Its work is going to be there.
+	}
 	t.scheduleCheck(tx, t.leaseEnd(me.Agent))
 	return t.saveWithEvent(tx, me.Agent, "claim", "")
 }

@@ -56,6 +56,13 @@
 // holder that has gone, and returns it to its queue, or fails it after its last
 // attempt. A result that this former holder sends later is refused.
 //
+// # The pool
+//
+// The tasks for a role or for anyone are the pool. The fleet watches it for each idle agent, and
+// claims in that agent's name, so a task has one winner on all machines. Which tasks it is shown
+// is decided by [offer.misfit], and the same rule says why nobody takes a task. It binds only the
+// fleet: an agent's own claim gets any task of its queues.
+//
 // # Dependencies and approvals
 //
 // A task can depend on others, as long as that makes no cycle. Its row counts those
@@ -85,7 +92,7 @@
 //     them and is not their own doing;
 //   - an announcement, which is a notice to the agents that serve the queue, when the
 //     task becomes pending. If none is present, [AnnounceToArrivals] tells the first to arrive.
-//     The fleet watches its agents' own queues and hands their tasks over, so those get none;
+//     The fleet watches its agents' queues and hands their tasks over, so those get none;
 //   - a wake-up, through the store's topics, of the calls that wait for the task.
 //
 // # Notifications

@@ -15,10 +15,9 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// isHandedTo reports whether the fleet gives t to an agent once that is free. A notice would
-// have the agent claim t in the middle of other work.
-func (t *task) isHandedTo(a *identity.Agent) bool {
-	return a.InFleet && slices.Contains(identity.OwnQueues(a), t.queue)
+// isOwnQueue reports whether a queue has what was sent to an agent by name.
+func isOwnQueue(a *identity.Agent, queue identity.Queue) bool {
+	return slices.Contains(identity.OwnQueues(a), queue)
 }
 
 // AnnounceTasks implements [coordv1.DRPCTaskServiceServer].
@@ -40,13 +39,17 @@ func (s *Service) AnnounceTasks(
 	return &coordv1.AnnounceTasksResponse{}, err
 }
 
-// announceOnce tells an agent of a task that is ready for it by name, unless it has been told.
+// announceOnce tells an agent of a task that is ready for it, unless it has been told.
 func announceOnce(tx *store.Tx, id, agentID string) error {
 	t, err := loadTask(tx, id)
 	if errors.Is(err, store.ErrNoRows) {
 		return nil // It has ended, and was pruned.
 	}
-	if err != nil || t.Status != pending || t.targetID != agentID || t.wasAnnouncedTo(agentID) {
+	if err != nil || t.Status != pending || t.wasAnnouncedTo(agentID) {
+		return err
+	}
+	agent, err := identity.ByID(tx, agentID)
+	if err != nil || agent == nil || !serves(agent, t.queue) {
 		return err
 	}
 	if err := t.announceTo(tx, nil, agentID); err != nil {

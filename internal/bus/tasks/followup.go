@@ -152,9 +152,10 @@ func (t *task) newFollowUp(to *identity.Agent) *task {
 			MaxAttempts: t.MaxAttempts,
 			Follows:     t.Id,
 		},
-		rank:     t.rank,
-		senderID: t.senderID,
-		unsaved:  workChanges{row: true},
+		rank:      t.rank,
+		senderID:  t.senderID,
+		unsaved:   workChanges{row: true},
+		placement: placement{repository: t.placement.repository, host: t.Work.GetHost()},
 	}
 	if to != nil {
 		followUp.queue = identity.AgentQueue(to.ID)

@@ -59,11 +59,17 @@ func readPage(q store.Querier, req *coordv1.ListTasksRequest, limit int) (*coord
 
 	resp := &coordv1.ListTasksResponse{}
 	failures := failureCache{}
+	takers := newTakers(q)
 	size := 0
 	for i, t := range found {
 		view, err := t.listView(q, req, failures)
 		if err != nil {
 			return nil, err
+		}
+		if req.GetFull() || req.GetObstacles() {
+			if t.Unclaimable, err = takers.whyNone(t); err != nil {
+				return nil, err
+			}
 		}
 		size += proto.Size(view)
 		if i == limit || (i > 0 && size > maxPageBytes) {

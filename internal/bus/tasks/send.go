@@ -97,6 +97,7 @@ func newTask(req *coordv1.SendTaskRequest, b body) (*task, error) {
 		},
 		rank:             rank,
 		skipAnnouncement: req.GetUnannounced(),
+		placement:        placement{repository: req.GetRepository()},
 	}, nil
 }
 
@@ -105,6 +106,9 @@ func checkSend(req *coordv1.SendTaskRequest, b body) error {
 		return err
 	}
 	if err := checkOptionalName("context hash", req.GetContextHash()); err != nil {
+		return err
+	}
+	if err := checkOptionalName("repository", req.GetRepository()); err != nil {
 		return err
 	}
 	if strings.TrimSpace(b.description) == "" && b.payload == "" && req.GetTaskType() == "" {

@@ -63,10 +63,16 @@ func agentTopic(agentID string) string { return "tasks of " + agentID }
 // They share one topic, since an agent can change its name while it is watched.
 const namedQueuesTopic = "tasks of names"
 
+// anyoneTopic is notified when a pending task changes that is for anyone.
+const anyoneTopic = "tasks of anyone"
+
 // queueTopic returns the topic that tells a watch of the pending tasks of a queue.
 func queueTopic(queue identity.Queue) string {
 	if agentID, ok := identity.QueueAgentID(queue); ok {
 		return agentTopic(agentID)
+	}
+	if queue == identity.Anyone {
+		return anyoneTopic
 	}
 	return namedQueuesTopic
 }

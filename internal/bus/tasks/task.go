@@ -6,6 +6,7 @@ import (
 	"github.com/agentcoord/coord/internal/bus/audit"
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/bus/messaging"
+	"github.com/agentcoord/coord/internal/bus/wakelimit"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -42,6 +43,8 @@ type task struct {
 	rank     int64
 	queue    identity.Queue
 	senderID string
+	// placement narrows down the agents to which the fleet hands it.
+	placement placement
 	// holderID is empty while nobody holds the task. It stays when the task ends.
 	holderID string
 	// savedHolderID is the holder that the stored row has.
@@ -99,6 +102,7 @@ const selectTasks = `SELECT seq, id, status, task_type, title, rank, source_id, 
 		outcome, holder_id, former_id, approvals, dependencies, halted,
 		stalled, untold, attempts, lease_ms, check_at, note,
 		done_context_hash, updated_at, claimed_at, completed_at, told_ids, unconfirmed,
+		` + placementColumns + `,
 		` + identity.QueueNameSQL + `,
 		COALESCE((SELECT a.name FROM ` + identity.AgentsSQL + ` a WHERE a.id = source_id), ''),
 		COALESCE((SELECT a.name FROM ` + identity.AgentsSQL + ` a WHERE a.id = holder_id), ''),
@@ -118,6 +122,7 @@ func scanTask(row store.Row) (*task, error) {
 		&t.outcome, &t.holderID, &t.formerHolderID, &t.openApprovals, &t.unmetDependencies, &t.halted,
 		&t.Stalled, &t.needsAnnouncement, &t.Attempts, &t.leaseMs, &t.checkAt, &t.Note,
 		&t.DoneContextHash, &t.UpdatedAt, &t.ClaimedAt, &t.CompletedAt, &t.announcedTo, &t.unconfirmed,
+		&t.placement.declinedIDs, &t.placement.repository, &t.placement.host,
 		&t.Target, &t.Source, &holder, &t.senderIsPerson, &t.targetID,
 	}
 	err := row.Scan(append(fields, work.fields(t)...)...)
@@ -165,10 +170,10 @@ func (t *task) insert(tx *store.Tx, b body) error {
 	t.unmetDependencies = 0
 
 	err := tx.Exec(`INSERT INTO tasks (ws, seq, id, status, task_type, title, rank, source_id, queue, target,
-			trace_id, idempotency_key, max_attempts, context_hash, created_at)
-		VALUES ($1, $2, $3, '', $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+			trace_id, idempotency_key, max_attempts, context_hash, created_at, carried_host)
+		VALUES ($1, $2, $3, '', $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		t.seq, t.Id, t.TaskType, t.Title, t.rank, t.senderID, t.queue, t.Target,
-		t.TraceId, t.IdempotencyKey, t.MaxAttempts, t.ContextHash, t.CreatedAt)
+		t.TraceId, t.IdempotencyKey, t.MaxAttempts, t.ContextHash, t.CreatedAt, t.placement.host)
 	if err != nil {
 		return err
 	}
@@ -199,12 +204,14 @@ func (t *task) save(tx *store.Tx, by *identity.Agent) error {
 	return tx.Exec(`UPDATE tasks SET status = $3, outcome = $4, holder_id = $5, former_id = $6,
 			approvals = $7, dependencies = $8, halted = $9, stalled = $10, untold = $11,
 			attempts = $12, lease_ms = $13, check_at = $14, note = $15, done_context_hash = $16,
-			updated_at = $17, claimed_at = $18, completed_at = $19, told_ids = $20, unconfirmed = $21
+			updated_at = $17, claimed_at = $18, completed_at = $19, told_ids = $20, unconfirmed = $21,
+			declined_ids = $22, repository_name = $23
 		WHERE ws = $1 AND seq = $2`,
 		t.seq, t.Status, t.outcome, t.holderID, t.formerHolderID,
 		t.openApprovals, t.unmetDependencies, t.halted, t.Stalled, t.needsAnnouncement,
 		t.Attempts, t.leaseMs, t.checkAt, t.Note, t.DoneContextHash,
-		t.UpdatedAt, t.ClaimedAt, t.CompletedAt, t.announcedTo, t.unconfirmed)
+		t.UpdatedAt, t.ClaimedAt, t.CompletedAt, t.announcedTo, t.unconfirmed,
+		t.placement.declinedIDs, t.placement.repository)
 }
 
 // notifyWatchers wakes the calls that wait for t, and the watches of the agents whose list it is or was on.
@@ -217,7 +224,7 @@ func (t *task) notifyWatchers(tx *store.Tx, wasPending bool) {
 		tx.Notify(agentTopic(t.savedHolderID))
 	}
 	t.savedHolderID = t.holderID
-	if t.queue != identity.Anyone && (wasPending || t.Status == pending) {
+	if wasPending || t.Status == pending {
 		tx.Notify(queueTopic(t.queue))
 	}
 }
@@ -244,7 +251,7 @@ func (t *task) saveWithEvent(tx *store.Tx, by *identity.Agent, verb, detail stri
 // sendNotice sends an agent a sentence that starts by naming the task and goes on
 // with news. It sends nothing if toID is empty, or is the id of by.
 func (t *task) sendNotice(tx *store.Tx, by *identity.Agent, toID, news string) error {
-	return messaging.SendNotice(tx, by, toID, fmt.Sprintf("Task %s (%s) %s", t.Id, t.Title, news))
+	return wakelimit.SendTaskNews(tx, by, toID, fmt.Sprintf("Task %s (%s) %s", t.Id, t.Title, news))
 }
 
 // withReason ends a sentence with the start of a reason, or with a full stop if there is none.

@@ -16,6 +16,9 @@ import (
 // changeStatus makes the move that the request asks for, if any, and saves the task.
 // The caller has been authorized.
 func (u *update) changeStatus() error {
+	if !u.isByHolder() {
+		u.placement.declinedIDs = "" // The change may be what they were missing.
+	}
 	if u.req.GetRetry() {
 		return u.retry()
 	}
@@ -95,8 +98,12 @@ func (t *task) cancel(tx *store.Tx, by *identity.Agent) error {
 func (u *update) release() error {
 	if u.isHeld() {
 		u.Attempts--
+		// The fleet calls by an agent's id, and gives a task back only because the agent cannot run.
+		byFleet := u.req.GetCaller().GetAgentId() != ""
 		if u.holderID != u.me.ID {
 			u.formerHolderID = u.holderID
+		} else if !byFleet {
+			u.placement.decline(u.holderID)
 		}
 	}
 	u.clearHolder()

@@ -5,6 +5,7 @@ package tasks
 
 import (
 	"context"
+	"strings"
 
 	"github.com/agentcoord/coord/internal/bus/approvals"
 	"github.com/agentcoord/coord/internal/bus/audit"
@@ -27,7 +28,8 @@ func (s *Service) GetTask(ctx context.Context, req *coordv1.GetTaskRequest) (*co
 		if err != nil {
 			return "", err
 		}
-		return t.topicToAwait(), nil
+		view.Unclaimable, err = newTakers(q).whyNone(t)
+		return t.topicToAwait(), err
 	})
 	return &coordv1.GetTaskResponse{Task: view, TimedOut: timedOut}, err
 }
@@ -55,6 +57,7 @@ func (t *task) briefView() *coordv1.Task {
 		SenderIsPerson: t.senderIsPerson,
 		TargetId:       t.targetID,
 		HolderId:       t.holderID,
+		DeclinedIds:    strings.Fields(t.placement.declinedIDs),
 	}
 	return t.Task
 }

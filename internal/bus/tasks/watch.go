@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -9,7 +10,6 @@ import (
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
-	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // maxReady is how many pending tasks a watch shows.
@@ -20,30 +20,35 @@ func (s *Service) WatchAgentTasks(
 	req *coordv1.WatchAgentTasksRequest,
 	stream coordv1.DRPCTaskService_WatchAgentTasksStream,
 ) error {
-	ctx := stream.Context()
-	var last *coordv1.WatchAgentTasksResponse
 	topics := []string{agentTopic(req.GetAgentId()), namedQueuesTopic}
-	return s.ws.Watch(ctx, topics, func() error {
-		var now *coordv1.WatchAgentTasksResponse
-		err := s.ws.Read(ctx, func(q store.Querier) (err error) {
-			now, err = readAgentTasks(q, req.GetAgentId())
+	return sendChanges(stream.Context(), s.ws, topics, stream.Send, func(q store.Querier) (*coordv1.WatchAgentTasksResponse, error) {
+		return readAgentTasks(q, req.GetAgentId())
+	})
+}
+
+// sendChanges sends what read returns: at once, and whenever that has changed after one of the topics was notified.
+func sendChanges[M proto.Message](
+	ctx context.Context, ws *store.Workspace, topics []string, send func(M) error, read func(store.Querier) (M, error),
+) error {
+	var last M
+	return ws.Watch(ctx, topics, func() error {
+		var now M
+		err := ws.Read(ctx, func(q store.Querier) (err error) {
+			now, err = read(q)
 			return err
 		})
 		if err != nil || proto.Equal(now, last) {
 			return err
 		}
 		last = now
-		return stream.Send(now)
+		return send(now)
 	})
 }
 
 func readAgentTasks(q store.Querier, agentID string) (*coordv1.WatchAgentTasksResponse, error) {
-	agent, err := identity.ByID(q, agentID)
+	agent, err := watchedAgent(q, agentID)
 	if err != nil {
 		return nil, err
-	}
-	if agent == nil {
-		return nil, errcode.NotFound.Errorf("no agent has the id %.64q", agentID)
 	}
 	held, err := heldTasks(q, agentID)
 	if err != nil {

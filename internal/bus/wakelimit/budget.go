@@ -18,6 +18,9 @@ const (
 	// up. Once the budget has run out nothing is given back, or the exchange
 	// would only go on more slowly.
 	refillEvery = 15 * time.Minute
+	// taskScale is how many times larger the budget for tasks is than that for chat, and how
+	// many times as fast it refills. A lead hears twice of each task of a night's plan.
+	taskScale = 10
 )
 
 // The reasons for which an agent with mail is not woken.
@@ -25,64 +28,6 @@ const (
 	heldPaused = "it is paused"
 	heldSpent  = `its wake budget is spent; "coord resume" renews it`
 )
-
-// usage is what one agent has used of its budget.
-type usage struct {
-	// spent is the count of wake-ups as of spentAt.
-	spent   int64
-	spentAt int64
-	// exhausted says that the budget has run out. Only a person ends that.
-	exhausted bool
-	// personSeq is the last message from a person that has renewed the budget.
-	personSeq int64
-	// held is why the agent's editor cannot be woken, as its machine has reported.
-	held string
-}
-
-func loadUsage(q store.Querier, agentID string) (usage, error) {
-	var u usage
-	row := q.Row(`SELECT spent, spent_at, tripped, person_seq, held FROM wakes WHERE ws = $1 AND agent_id = $2`, agentID)
-	err := row.Scan(&u.spent, &u.spentAt, &u.exhausted, &u.personSeq, &u.held)
-	if errors.Is(err, store.ErrNoRows) {
-		return usage{}, nil
-	}
-	return u, err
-}
-
-// updateUsage stores what change makes of an agent's usage, if that is anything new.
-func updateUsage(tx *store.Tx, agentID string, change func(*usage)) error {
-	before, err := loadUsage(tx, agentID)
-	if err != nil {
-		return err
-	}
-	u := before
-	change(&u)
-	if u == before {
-		return nil
-	}
-	return tx.Exec(`INSERT INTO wakes (ws, agent_id, spent, spent_at, tripped, person_seq, held)
-		VALUES ($1, $2, $3, $4, $5, $6, $7)
-		ON CONFLICT (ws, agent_id) DO UPDATE SET spent = $3, spent_at = $4, tripped = $5, person_seq = $6, held = $7`,
-		agentID, u.spent, u.spentAt, u.exhausted, u.personSeq, u.held)
-}
-
-// refilled returns the usage less the wake-ups that time has given back.
-func (u *usage) refilled(now int64) usage {
-	after := *u
-	periods := max(now-u.spentAt, 0) / refillEvery.Milliseconds()
-	after.spent = max(u.spent-periods, 0)
-	if after.spent == 0 {
-		after.spentAt = now
-	} else {
-		after.spentAt += periods * refillEvery.Milliseconds()
-	}
-	return after
-}
-
-func (u *usage) renew() {
-	u.spent = 0
-	u.exhausted = false
-}
 
 // budgetOf returns an agent's own budget, or else the one set for everyone.
 func budgetOf(q store.Querier, agentID string) (int32, error) {
@@ -114,6 +59,11 @@ func dropMerged(tx *store.Tx, fromID, _ string) error {
 // that its budget is the reason, the people are told. Login names the person to
 // tell if the bus has none yet.
 func (s *Service) Check(tx *store.Tx, agent *identity.Agent, login string) (held string, _ error) {
+	return s.check(tx, agent, login, false)
+}
+
+// check is [Service.Check] for a wake-up that may hand over a task.
+func (s *Service) check(tx *store.Tx, agent *identity.Agent, login string, forTask bool) (held string, _ error) {
 	pausedBy, err := identity.PausedBy(tx, agent.ID)
 	if err != nil {
 		return "", err
@@ -121,7 +71,7 @@ func (s *Service) Check(tx *store.Tx, agent *identity.Agent, login string) (held
 	if pausedBy != "" {
 		return heldPaused, nil
 	}
-	mail, err := messaging.PendingFor(tx, agent.ID)
+	u, err := catchUp(tx, agent.ID)
 	if err != nil {
 		return "", err
 	}
@@ -130,34 +80,54 @@ func (s *Service) Check(tx *store.Tx, agent *identity.Agent, login string) (held
 		return "", err
 	}
 
-	var exhausted, ranOutNow bool
-	err = updateUsage(tx, agent.ID, func(u *usage) {
-		if mail.FromPerson > u.personSeq {
-			u.renew()
-			u.personSeq = mail.FromPerson
-		}
-		if !u.exhausted && u.refilled(tx.Now()).spent >= int64(budget) {
-			u.exhausted = true
-			ranOutNow = true
-		}
-		exhausted = u.exhausted
-	})
-	if err != nil || !exhausted {
+	a := u.accountFor(forTask)
+	switch {
+	case a.exhausted:
+		return heldSpent, nil
+	case a.refilled(tx.Now()).spent < a.limit(budget):
+		return "", nil
+	}
+	if err := updateUsage(tx, agent.ID, func(u *usage) { u.accountFor(forTask).exhausted = true }); err != nil {
 		return "", err
 	}
-	if ranOutNow {
-		if err := s.notifyPeople(tx, agent, budget, login); err != nil {
-			return "", err
-		}
-	}
-	return heldSpent, nil
+	return heldSpent, s.notifyPeople(tx, agent, a, budget, login)
 }
 
-// notifyPeople tells the people that an agent's budget has run out.
-func (s *Service) notifyPeople(tx *store.Tx, agent *identity.Agent, budget int32, login string) error {
-	text := fmt.Sprintf(`%s has used its budget of %d automatic wake-ups with no word from a person, so its mail now waits. `+
-		`"coord tail" shows the exchange; "coord resume %s", or a prompt or message to it, lets it go on.`,
-		agent.Name, budget, agent.Name)
+// catchUp brings an agent's usage in line with its mail, and returns it.
+func catchUp(tx *store.Tx, agentID string) (usage, error) {
+	before, err := loadUsage(tx, agentID)
+	if err != nil {
+		return before, err
+	}
+	mail, err := messaging.PendingFor(tx, agentID)
+	if err != nil {
+		return before, err
+	}
+	u, err := before.withoutReadNews(tx, agentID)
+	if err != nil {
+		return before, err
+	}
+	if mail.FromPerson > u.personSeq {
+		u.renew()
+		u.personSeq = mail.FromPerson
+	}
+	if u == before {
+		return u, nil
+	}
+	return u, saveUsage(tx, agentID, u)
+}
+
+// notifyPeople tells the people that one of an agent's accounts has run out.
+func (s *Service) notifyPeople(tx *store.Tx, agent *identity.Agent, a *account, budget int32, login string) error {
+	wakeUps := "automatic wake-ups"
+	waits := "its mail now waits"
+	if a.scale == taskScale {
+		wakeUps = "wake-ups for tasks"
+		waits = "its tasks and their news now wait"
+	}
+	text := fmt.Sprintf(`%s has used its budget of %d %s with no word from a person, so %s. `+
+		`"coord tail" shows the exchange; "coord resume %[1]s", or a prompt or message to it, lets it go on.`,
+		agent.Name, a.limit(budget), wakeUps, waits)
 	people, err := s.agents.People(tx, login)
 	if err != nil {
 		return err
@@ -171,16 +141,31 @@ func (s *Service) notifyPeople(tx *store.Tx, agent *identity.Agent, budget int32
 		Actor:   audit.System,
 		Action:  "agent.brake",
 		Subject: agent.Name,
-		Detail:  fmt.Sprint(budget),
+		Detail:  fmt.Sprint(a.limit(budget)),
 	})
 }
 
-// Spend charges one wake-up to an agent.
-func Spend(tx *store.Tx, agentID string) error {
+// Spend charges an agent the wake-up that [Service.Check] has allowed.
+func Spend(tx *store.Tx, agentID string) error { return spend(tx, agentID, false) }
+
+func spend(tx *store.Tx, agentID string, forTask bool) error {
 	return updateUsage(tx, agentID, func(u *usage) {
-		*u = u.refilled(tx.Now())
-		u.spent++
+		a := u.accountFor(forTask)
+		*a = a.refilled(tx.Now())
+		a.spent++
 	})
+}
+
+// SendTaskNews is [messaging.SendNotice] for news of a task. While that is unread, the
+// recipient's wake-ups count as being for tasks.
+func SendTaskNews(tx *store.Tx, by *identity.Agent, toID, text string) error {
+	seq, err := messaging.AppendNotice(tx, by, toID, text)
+	if seq == 0 || err != nil {
+		return err
+	}
+	return tx.Exec(`INSERT INTO wakes (ws, agent_id, spent, spent_at, tripped, person_seq, held, news_seq)
+		VALUES ($1, $2, 0, 0, FALSE, 0, '', $3)
+		ON CONFLICT (ws, agent_id) DO UPDATE SET news_seq = $3`, toID, seq)
 }
 
 // Renew gives an agent its whole budget, as a person has spoken to it.

@@ -1,7 +1,7 @@
 // Package wakelimit keeps agents from waking each other for ever while no person
-// looks on. Each agent has a budget of automatic wake-ups, which a word from a
-// person renews, and anyone can pause an agent or all of them. Users know the two
-// as the brake.
+// looks on. Each agent has a budget of automatic wake-ups for chat, and a larger one
+// for tasks, which a word from a person renews. Anyone can pause an agent or all of
+// them. Users know the budgets and the pause as the brake.
 package wakelimit
 
 import (
@@ -116,24 +116,27 @@ func resume(tx *store.Tx, a *identity.Agent) (bool, error) {
 	if stillPausedBy != "" {
 		return false, errcode.Refused.Errorf(`all agents were paused by %s; "coord resume" with no name ends that`, stillPausedBy)
 	}
-	renewed, err := tx.Update(`UPDATE wakes SET spent = 0, tripped = FALSE
-		WHERE ws = $1 AND (agent_id = $2 OR $2 = '') AND (spent > 0 OR tripped)`, a.ID)
+	renewed, err := tx.Update(`UPDATE wakes SET spent = 0, tripped = FALSE, task_spent = 0, task_tripped = FALSE
+		WHERE ws = $1 AND (agent_id = $2 OR $2 = '') AND (spent > 0 OR tripped OR task_spent > 0 OR task_tripped)`, a.ID)
 	return wasPaused || renewed > 0, err
 }
 
 // SpendWake implements [coordv1.DRPCBrakeServiceServer].
 func (s *Service) SpendWake(ctx context.Context, req *coordv1.SpendWakeRequest) (*coordv1.SpendWakeResponse, error) {
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.SpendWakeResponse, error) {
-		held, err := s.Check(tx, me.Agent, req.GetCaller().GetOrigin().GetLogin())
+		// A wake-up is charged after it was made, when the news that it brought may have been read.
+		before, err := loadUsage(tx, me.ID)
 		if err != nil {
 			return nil, err
 		}
-		if held == "" && !req.GetDryRun() {
-			if err := Spend(tx, me.ID); err != nil {
-				return nil, err
-			}
+		isCharge := !req.GetDryRun()
+		forTask := req.GetForTask() || (isCharge && before.newsSeq != 0)
+
+		held, err := s.check(tx, me.Agent, req.GetCaller().GetOrigin().GetLogin(), forTask)
+		if err == nil && held == "" && isCharge {
+			err = spend(tx, me.ID, forTask)
 		}
-		return &coordv1.SpendWakeResponse{Held: held}, nil
+		return &coordv1.SpendWakeResponse{Held: held}, err
 	})
 }
 
@@ -168,8 +171,11 @@ func Describe(q store.Querier, a *identity.Agent, row *coordv1.Agent) error {
 	if err != nil {
 		return err
 	}
+	if u, err = u.withoutReadNews(q, a.ID); err != nil {
+		return err
+	}
 	row.Held = u.held
-	if u.exhausted {
+	if u.accountFor(false).exhausted {
 		row.Held = heldSpent
 	}
 	return nil

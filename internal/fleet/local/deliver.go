@@ -40,7 +40,7 @@ func (w *worker) deliver(ctx context.Context, r record, process supervisor.State
 	isReady := task.GetStatus() == "pending" && r.Turn.PromptKind == promptTask
 	isInProgress := r.holds(task) && waitReasonOf(task) == "" && !isChecking(task)
 	// Unless the fleet has claimed it, the agent has.
-	knowsTask := r.Turn.PromptKind != promptTask || !r.Turn.Claimed
+	knowsTask := r.Turn.PromptKind != promptTask || (!r.Turn.Claimed && !r.Turn.FromPool)
 	switch {
 	case !isReady && !isInProgress:
 		return w.clearTurn(ctx) // If the agent holds it, it is looked at again with its other tasks.
@@ -48,24 +48,70 @@ func (w *worker) deliver(ctx context.Context, r record, process supervisor.State
 		return w.update(ctx, func(r *record) { r.continueWith(task, process) })
 	}
 
+	maxBytes, err := w.awaitTurn(ctx, r, process, task)
+	switch {
+	case maxBytes > 0:
+		return w.handOver(ctx, r, process, task, maxBytes)
+	case r.Turn.FromPool:
+		return w.returnToPool(ctx, r, task, err)
+	}
+	return err
+}
+
+// awaitTurn is [worker.awaitPane] for a turn on a task, which a limit or a budget can hold back too.
+func (w *worker) awaitTurn(ctx context.Context, r record, process supervisor.State, task *coordv1.Task) (maxBytes int, _ error) {
+	if r.isLimited() && (r.Turn.FromPool || !r.holds(task)) {
+		return 0, taskWaits(task, "the agent is limited")
+	}
+	reason, err := w.overBudget(ctx, r, task)
+	if err != nil {
+		return 0, err
+	}
+	if reason != "" {
+		return 0, taskWaits(task, reason)
+	}
+	return w.awaitPane(ctx, r, process)
+}
+
+// awaitPane returns how many bytes can be typed into the editor now. If none, it sees to the next poll.
+func (w *worker) awaitPane(ctx context.Context, r record, process supervisor.State) (maxBytes int, _ error) {
 	if isDue, err := w.isDue(ctx, r, process); !isDue {
-		return err
+		return 0, err
 	}
 	maxBytes, err := r.target().Ready(ctx)
 	if err != nil {
-		w.pollIn(panePollInterval(time.Since(r.Turn.Since)))
-		return waitError("its task waits, as " + err.Error())
+		w.pollIn(panePollInterval(r.quietFor()))
+		return 0, waitError("its task waits, as " + err.Error())
 	}
+	return maxBytes, nil
+}
 
+// handOver types the line for the queued task, having claimed the task if need be.
+func (w *worker) handOver(ctx context.Context, r record, process supervisor.State, task *coordv1.Task, maxBytes int) (err error) {
 	if r.Turn.PromptKind == promptTask {
 		task, err = w.takeTask(ctx, r, process, task)
 		if task == nil || err != nil {
 			return err
 		}
-		w.offerPeersText(task)
 	}
-	introduce := r.IntroducedAt.Before(process.StartedAt)
-	return w.typeTask(ctx, r, process, taskPrompt(r, task, introduce, maxBytes))
+
+	line := prompt{agent: r, task: task, introduce: r.awaitsIntroduction(process)}
+	var quotations []string
+	if line.introduce {
+		var quoted string
+		line.recap, quoted = w.recap(ctx, r, process)
+		quotations = append(quotations, quoted)
+	}
+	if r.isPeersText(task) && (r.Turn.PromptKind == promptTask || line.recap != "") {
+		quotations = append(quotations, quoteTask(task))
+	}
+	w.offerQuotations(task.GetId(), quotations)
+	return w.typeTask(ctx, r, process, line.line(maxBytes))
+}
+
+// awaitsIntroduction reports whether nothing has been typed into the current run of the command.
+func (r record) awaitsIntroduction(process supervisor.State) bool {
+	return r.IntroducedAt.Before(process.StartedAt)
 }
 
 // isDue reports whether the editor is to be typed into now. If not, it sees to the next poll.
@@ -73,13 +119,15 @@ func (w *worker) isDue(ctx context.Context, r record, process supervisor.State) 
 	if !r.isReady(process) {
 		return false, w.awaitStart(process)
 	}
-	if left := firstHookDelay - time.Since(r.LastHookAt); left > 0 && r.IntroducedAt.Before(process.StartedAt) {
+	if left := firstHookDelay - time.Since(r.LastHookAt); left > 0 && r.awaitsIntroduction(process) {
 		w.pollIn(left)
 		return false, nil
 	}
 
 	entry, err := w.rosterEntry(ctx)
-	mailMayWake := r.Turn.PromptKind == promptContinue && entry.GetUnread() > 0 && entry.GetHeld() == ""
+	// A new run does not wait for its mail to wake it, since only the typed line has its recap.
+	hasMail := entry.GetUnread() > 0 && entry.GetHeld() == ""
+	mailMayWake := hasMail && r.Turn.PromptKind == promptContinue && !r.awaitsIntroduction(process)
 	switch left := r.wakeTimeout() - time.Since(r.Turn.Since); {
 	case err != nil:
 		return false, err
@@ -87,7 +135,9 @@ func (w *worker) isDue(ctx context.Context, r record, process supervisor.State) 
 		w.watchPauses(ctx)
 		return false, errPaused
 	case isInTurn(entry) && r.hasFiredHook(process):
-		return false, nil // Mail has woken it first, and a hook tells when that turn is over.
+		// Mail has woken it first, and a hook tells when that turn is over. None tells the end of a dialog.
+		w.pollIn(maxRetryPause)
+		return false, nil
 	case mailMayWake && left > 0:
 		w.pollIn(left)
 		return false, nil
@@ -130,6 +180,9 @@ func (w *worker) takeTask(
 	if yielded, err := w.yieldToOwnClaim(ctx, r, process); yielded || err != nil {
 		return nil, err
 	}
+	if r.Turn.FromPool {
+		return w.claimThenBegin(ctx, r, process, task)
+	}
 	note, err := w.beginWork(ctx, task)
 	if err != nil {
 		return nil, err
@@ -145,6 +198,22 @@ func (w *worker) takeTask(
 		w.pollIn(0) // The next poll sees who holds it.
 		return nil, nil
 	}
+	return task, err
+}
+
+// claimThenBegin is [worker.takeTask] for a task that others may claim too. A loser's worktree stays as it is.
+func (w *worker) claimThenBegin(
+	ctx context.Context, r record, process supervisor.State, task *coordv1.Task,
+) (*coordv1.Task, error) {
+	err := w.claimTask(ctx, r, process, task)
+	if isRefusal(err) {
+		w.pollIn(fastPoll) // The pool is watched again from the next poll on.
+		return nil, w.clearTurn(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	task.CodeNote, err = w.beginWork(ctx, task)
 	return task, err
 }
 
@@ -165,7 +234,7 @@ func (w *worker) claimTask(ctx context.Context, r record, process supervisor.Sta
 	})
 	if err == nil && !r.trustsSenderOf(task) {
 		// The task is claimed, so it is handed over whatever the answer.
-		_, _ = w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller()})
+		_, _ = w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller(), ForTask: true})
 	}
 	return err
 }
@@ -208,6 +277,7 @@ func (w *worker) typeTask(ctx context.Context, before record, process supervisor
 		updateErr := w.update(ctx, func(r *record) {
 			r.Turn.Step = stepQueued
 			r.Turn.Since = before.Turn.Since
+			r.Turn.FromPool = before.Turn.FromPool
 			r.IntroducedAt = before.IntroducedAt
 		})
 		return errors.Join(err, updateErr)
@@ -222,6 +292,7 @@ func (w *worker) typeTask(ctx context.Context, before record, process supervisor
 func (r *record) markTyped() {
 	r.Turn.begin(stepTyped)
 	r.Turn.Claimed = true
+	r.Turn.FromPool = false
 	r.Turn.TypedEarly = false
 	r.Turn.SeenInInput = false
 	r.Turn.Submitted = false

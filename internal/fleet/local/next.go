@@ -12,7 +12,7 @@ import (
 )
 
 // findTask gives the turn a task, if there is one to go on with. What the agent holds comes
-// before what is ready for it.
+// first, then what was sent to it by name, and then the pool.
 func (w *worker) findTask(ctx context.Context, r record, process supervisor.State) error {
 	if !r.isReady(process) {
 		return w.awaitStart(process)
@@ -27,10 +27,18 @@ func (w *worker) findTask(ctx context.Context, r record, process supervisor.Stat
 			return err
 		}
 	}
-	if r.isMidTurn(process) {
+	if r.isMidTurn(process) || r.isLimited() {
 		return nil
 	}
-	return w.queueFirstReady(ctx, r, known.GetReady())
+
+	obstacle := w.queueFirstReady(ctx, r, known.GetReady())
+	if w.record().Turn.Step != stepNone || (obstacle != nil && !isWait(obstacle)) {
+		return obstacle
+	}
+	if err := w.takeFromPool(ctx, r, process); err != nil || w.record().Turn.Step != stepNone {
+		return err
+	}
+	return obstacle
 }
 
 // followOwnClaim drops the turn's task if the agent has ended it and has claimed another in the

@@ -24,11 +24,7 @@ func (w *worker) announceReady(ctx context.Context, r record, process supervisor
 	}
 	var ids []string
 	for _, task := range snapshot.GetReady() {
-		declined, err := w.wasDeclined(ctx, task)
-		if err != nil {
-			return err
-		}
-		if !declined {
+		if !r.hasDeclined(task) {
 			ids = append(ids, task.GetId())
 		}
 	}

@@ -4,7 +4,9 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -22,33 +24,37 @@ func (w *worker) queueFirstReady(ctx context.Context, r record, ready []*coordv1
 			continue
 		}
 
-		reason, err := w.whyNotHandOver(ctx, r, task)
-		if err != nil {
-			return err
-		}
-		if reason == "" {
+		obstacle = w.checkCanStart(ctx, r, task)
+		if obstacle == nil {
 			return w.queueTask(ctx, task)
 		}
-		obstacle = waitError(fmt.Sprintf("task %.8s waits, as %s", task.GetId(), reason))
+		if !isWait(obstacle) {
+			break
+		}
 	}
 	return obstacle
 }
 
+// checkCanStart returns a [waitError] if a task that is ready must not be handed to the agent.
+func (w *worker) checkCanStart(ctx context.Context, r record, task *coordv1.Task) error {
+	reason, err := w.whyNotHandOver(ctx, r, task)
+	if err != nil || reason == "" {
+		return err
+	}
+	return taskWaits(task, reason)
+}
+
 // whyNotHandOver returns why a task that is ready must wait, or "".
 func (w *worker) whyNotHandOver(ctx context.Context, r record, task *coordv1.Task) (string, error) {
-	declined, err := w.wasDeclined(ctx, task)
-	if err != nil {
-		return "", err
-	}
-	if declined {
+	if r.hasDeclined(task) {
 		return "the agent gave it back; cancel it, or offer it again with `coord task update ID NOTE`", nil
 	}
-	if r.trustsSenderOf(task) {
-		return "", nil
+	if reason, err := w.overBudget(ctx, r, task); reason != "" || err != nil || r.trustsSenderOf(task) {
+		return reason, err
 	}
 
-	// A peer's task takes a wake-up, as its mail would, so that agents cannot send each other tasks for ever.
-	wake, err := w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller(), DryRun: true})
+	// A peer's task takes a wake-up, so that agents cannot send each other tasks for ever.
+	wake, err := w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller(), DryRun: true, ForTask: true})
 	if wake.GetHeld() != "" {
 		w.watchPauses(ctx)
 		w.pollIn(maxRetryPause) // A message from a person renews the budget too.
@@ -56,20 +62,23 @@ func (w *worker) whyNotHandOver(ctx context.Context, r record, task *coordv1.Tas
 	return wake.GetHeld(), err
 }
 
-// wasDeclined reports whether the last thing that happened to a task is that its target gave it back.
-// To hand it over again unchanged would go on for ever.
-func (f *Fleet) wasDeclined(ctx context.Context, task *coordv1.Task) (bool, error) {
-	filter := &coordv1.AuditFilter{TaskId: task.GetId()}
-	resp, err := f.audit.ListEvents(ctx, &coordv1.ListEventsRequest{Filter: filter, Limit: 1})
-	if len(resp.GetEvents()) == 0 {
-		return false, err
-	}
-	last := resp.GetEvents()[0]
-	wasReleased := last.GetAction() == "task.release" && last.GetActor() == task.GetTarget()
-	return wasReleased && last.GetDetail() != stoppedNote, nil
+// taskWaits returns the error that says why a task is not handed over.
+func taskWaits(task *coordv1.Task, reason string) waitError {
+	return waitError(fmt.Sprintf("task %.8s waits, as %s", task.GetId(), reason))
 }
 
-// queueTask makes a task that is ready the turn's.
+func isWait(err error) bool {
+	_, ok := errors.AsType[waitError](err)
+	return ok
+}
+
+// hasDeclined reports whether the agent has given a task back. To hand it over again unchanged
+// would go on for ever.
+func (r record) hasDeclined(task *coordv1.Task) bool {
+	return slices.Contains(task.GetParties().GetDeclinedIds(), r.ID)
+}
+
+// queueTask makes a task that was sent to the agent by name, and is ready, the turn's.
 func (a *agent) queueTask(ctx context.Context, task *coordv1.Task) error {
 	return a.update(ctx, func(r *record) {
 		r.LastTask = task.GetTitle()

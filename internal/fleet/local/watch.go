@@ -25,7 +25,12 @@ type watches struct {
 	// tasks is the bus's latest word on the agent's tasks, or nil. It can be older than the
 	// worker's own last call, so the worker fetches a task before it acts on it.
 	tasks atomic.Pointer[coordv1.WatchAgentTasksResponse]
+	// pool is the same for the tasks of the pool. Each watch of those has its own, so that
+	// the worker never sees what an earlier one has left.
+	pool *poolSnapshot
 }
+
+type poolSnapshot = atomic.Pointer[coordv1.WatchPoolTasksResponse]
 
 type watch struct {
 	cancel context.CancelFunc
@@ -45,6 +50,9 @@ func (ws *watches) want(ctx context.Context, name string, run func(context.Conte
 	ws.byName[name] = &watch{cancel: cancel, wanted: true}
 	ws.running.Go(func() { run(ctx) })
 }
+
+// has reports whether a goroutine runs under a name.
+func (ws *watches) has(name string) bool { return ws.byName[name] != nil }
 
 // dropUnwanted ends the goroutines that were not asked for since its last call.
 func (ws *watches) dropUnwanted() {

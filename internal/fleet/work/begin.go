@@ -90,7 +90,7 @@ func (h *holder) chooseStart(ctx context.Context, rec *record, task *coordv1.Tas
 		rec.Saved = rec.Carried
 		rec.Start = rec.Carried.Base
 		n.carried = nil
-	case n.carried != nil || task.GetParties().GetTargetId() == "":
+	case n.carried != nil || task.GetParties().GetTargetId() != h.id:
 		return true
 	case abandoned != "" && h.hasCommit(ctx, h.state.End):
 		rec.addNote("Your worktree has changes from task %.8s, which you did not complete. "+

@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/host/workspace"
+	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -16,10 +18,14 @@ func Methods() []string {
 	return []string{prefix + "SendTask", prefix + "GetTask", prefix + "ClaimTask", prefix + "UpdateTask"}
 }
 
-// SendTask implements [coordv1.DRPCTaskServiceServer]. It adds the hash of the sender's context.
+// SendTask implements [coordv1.DRPCTaskServiceServer]. It adds the sender's repository, and the hash of its context.
 func (s *Service) SendTask(ctx context.Context, req *coordv1.SendTaskRequest) (*coordv1.SendTaskResponse, error) {
+	checkout := req.GetCaller().GetOrigin().GetCheckout()
+	if name := workspace.RepositoryName(checkout); names.Check("repository", name) == nil {
+		req.Repository = name
+	}
 	if req.GetContextHash() == "" {
-		req.ContextHash = s.contextHash(ctx, req.GetCaller().GetOrigin().GetCheckout())
+		req.ContextHash = s.contextHash(ctx, checkout)
 	}
 	return s.tasks.SendTask(ctx, req)
 }

@@ -265,7 +265,9 @@ type SpendWakeRequest struct {
 	// Caller is the agent. Its origin's login is told if the budget runs out.
 	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	// Dry_run only asks whether a wake-up is allowed.
-	DryRun        bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Internal: For_task says that the wake-up hands over a task, whatever mail the agent has.
+	ForTask       bool `protobuf:"varint,3,opt,name=for_task,json=forTask,proto3" json:"for_task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -310,6 +312,13 @@ func (x *SpendWakeRequest) GetCaller() *Caller {
 func (x *SpendWakeRequest) GetDryRun() bool {
 	if x != nil {
 		return x.DryRun
+	}
+	return false
+}
+
+func (x *SpendWakeRequest) GetForTask() bool {
+	if x != nil {
+		return x.ForTask
 	}
 	return false
 }
@@ -462,10 +471,11 @@ const file_coord_v1_brake_proto_rawDesc = "" +
 	"\x0eResumeResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\bR\achanged\x12\x14\n" +
-	"\x05wakes\x18\x03 \x01(\x05R\x05wakes\"U\n" +
+	"\x05wakes\x18\x03 \x01(\x05R\x05wakes\"p\n" +
 	"\x10SpendWakeRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x17\n" +
-	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"'\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x19\n" +
+	"\bfor_task\x18\x03 \x01(\bR\aforTask\"'\n" +
 	"\x11SpendWakeResponse\x12\x12\n" +
 	"\x04held\x18\x01 \x01(\tR\x04held\"\x14\n" +
 	"\x12WatchPausesRequest\"9\n" +

@@ -91,7 +91,10 @@ type Task struct {
 	// Code_note tells its holder where the code is that it builds on. The daemon fills it in.
 	CodeNote string `protobuf:"bytes,36,opt,name=code_note,json=codeNote,proto3" json:"code_note,omitempty"`
 	// Internal: Parties has the ids behind its names. It is never printed.
-	Parties       *TaskParties `protobuf:"bytes,37,opt,name=parties,proto3" json:"parties,omitempty"`
+	Parties *TaskParties `protobuf:"bytes,37,opt,name=parties,proto3" json:"parties,omitempty"`
+	// Unclaimable says why no agent is going to take a pending task, and what to do. It is empty
+	// if one that fits is only busy, and in a list that is not full.
+	Unclaimable   string `protobuf:"bytes,38,opt,name=unclaimable,proto3" json:"unclaimable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -385,6 +388,13 @@ func (x *Task) GetParties() *TaskParties {
 	return nil
 }
 
+func (x *Task) GetUnclaimable() string {
+	if x != nil {
+		return x.Unclaimable
+	}
+	return ""
+}
+
 // Internal: TaskParties says who a task is between, in a way that survives renames.
 type TaskParties struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -393,7 +403,9 @@ type TaskParties struct {
 	// Target_id is the agent that it was sent to by name. It is empty for a task of the pool.
 	TargetId string `protobuf:"bytes,3,opt,name=target_id,json=targetId,proto3" json:"target_id,omitempty"`
 	// Holder_id holds it, or held it when it ended.
-	HolderId      string `protobuf:"bytes,4,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	HolderId string `protobuf:"bytes,4,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	// Declined_ids are the agents that have given it back since it was last changed.
+	DeclinedIds   []string `protobuf:"bytes,5,rep,name=declined_ids,json=declinedIds,proto3" json:"declined_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -454,6 +466,13 @@ func (x *TaskParties) GetHolderId() string {
 		return x.HolderId
 	}
 	return ""
+}
+
+func (x *TaskParties) GetDeclinedIds() []string {
+	if x != nil {
+		return x.DeclinedIds
+	}
+	return nil
 }
 
 // Work is a task's code, as commits that refs under refs/coord/ keep alive.
@@ -744,7 +763,9 @@ type SendTaskRequest struct {
 	// Context_hash left empty is filled in by the caller's daemon.
 	ContextHash string `protobuf:"bytes,11,opt,name=context_hash,json=contextHash,proto3" json:"context_hash,omitempty"`
 	// Unannounced leaves it to the sender to tell the target that it is ready.
-	Unannounced   bool `protobuf:"varint,12,opt,name=unannounced,proto3" json:"unannounced,omitempty"`
+	Unannounced bool `protobuf:"varint,12,opt,name=unannounced,proto3" json:"unannounced,omitempty"`
+	// Internal: Repository names the sender's, if its workspace has several. The daemon fills it in.
+	Repository    string `protobuf:"bytes,13,opt,name=repository,proto3" json:"repository,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -861,6 +882,13 @@ func (x *SendTaskRequest) GetUnannounced() bool {
 		return x.Unannounced
 	}
 	return false
+}
+
+func (x *SendTaskRequest) GetRepository() string {
+	if x != nil {
+		return x.Repository
+	}
+	return ""
 }
 
 type SendTaskResponse struct {
@@ -1180,7 +1208,7 @@ type ListTasksRequest struct {
 	Full bool `protobuf:"varint,8,opt,name=full,proto3" json:"full,omitempty"`
 	// Notifications lists those too.
 	Notifications bool `protobuf:"varint,9,opt,name=notifications,proto3" json:"notifications,omitempty"`
-	// Internal: Obstacles fills in failed_dependencies and approvals, and no long text.
+	// Internal: Obstacles fills in failed_dependencies, approvals and unclaimable, and no long text.
 	Obstacles bool `protobuf:"varint,10,opt,name=obstacles,proto3" json:"obstacles,omitempty"`
 	// Unlanded lists only the completed tasks whose work changes something and has not landed.
 	Unlanded      bool `protobuf:"varint,11,opt,name=unlanded,proto3" json:"unlanded,omitempty"`
@@ -2374,6 +2402,115 @@ func (*AnnounceTasksResponse) Descriptor() ([]byte, []int) {
 	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{28}
 }
 
+// Internal: WatchPoolTasksRequest says what the bus does not know of a fleet agent.
+type WatchPoolTasksRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	AgentId string                 `protobuf:"bytes,1,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	// Host is its machine, as in Origin.
+	Host string `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	// Leads leaves out the tasks that are for anyone.
+	Leads         bool `protobuf:"varint,3,opt,name=leads,proto3" json:"leads,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchPoolTasksRequest) Reset() {
+	*x = WatchPoolTasksRequest{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchPoolTasksRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchPoolTasksRequest) ProtoMessage() {}
+
+func (x *WatchPoolTasksRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchPoolTasksRequest.ProtoReflect.Descriptor instead.
+func (*WatchPoolTasksRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *WatchPoolTasksRequest) GetAgentId() string {
+	if x != nil {
+		return x.AgentId
+	}
+	return ""
+}
+
+func (x *WatchPoolTasksRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *WatchPoolTasksRequest) GetLeads() bool {
+	if x != nil {
+		return x.Leads
+	}
+	return false
+}
+
+// Internal: WatchPoolTasksResponse is empty while no task fits.
+type WatchPoolTasksResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Ids are those of at most 10 pending tasks, in the order of claims.
+	Ids           []string `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchPoolTasksResponse) Reset() {
+	*x = WatchPoolTasksResponse{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchPoolTasksResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchPoolTasksResponse) ProtoMessage() {}
+
+func (x *WatchPoolTasksResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchPoolTasksResponse.ProtoReflect.Descriptor instead.
+func (*WatchPoolTasksResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *WatchPoolTasksResponse) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
 // Internal: WatchAgentTasksRequest names the agent.
 type WatchAgentTasksRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2384,7 +2521,7 @@ type WatchAgentTasksRequest struct {
 
 func (x *WatchAgentTasksRequest) Reset() {
 	*x = WatchAgentTasksRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[29]
+	mi := &file_coord_v1_tasks_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2396,7 +2533,7 @@ func (x *WatchAgentTasksRequest) String() string {
 func (*WatchAgentTasksRequest) ProtoMessage() {}
 
 func (x *WatchAgentTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[29]
+	mi := &file_coord_v1_tasks_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2409,7 +2546,7 @@ func (x *WatchAgentTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAgentTasksRequest.ProtoReflect.Descriptor instead.
 func (*WatchAgentTasksRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{29}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WatchAgentTasksRequest) GetAgentId() string {
@@ -2432,7 +2569,7 @@ type WatchAgentTasksResponse struct {
 
 func (x *WatchAgentTasksResponse) Reset() {
 	*x = WatchAgentTasksResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[30]
+	mi := &file_coord_v1_tasks_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2444,7 +2581,7 @@ func (x *WatchAgentTasksResponse) String() string {
 func (*WatchAgentTasksResponse) ProtoMessage() {}
 
 func (x *WatchAgentTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[30]
+	mi := &file_coord_v1_tasks_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2457,7 +2594,7 @@ func (x *WatchAgentTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAgentTasksResponse.ProtoReflect.Descriptor instead.
 func (*WatchAgentTasksResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{30}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *WatchAgentTasksResponse) GetHeld() []*Task {
@@ -2478,7 +2615,8 @@ var File_coord_v1_tasks_proto protoreflect.FileDescriptor
 
 const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\n" +
-	"\x14coord/v1/tasks.proto\x12\bcoord.v1\x1a\x18coord/v1/approvals.proto\x1a\x15coord/v1/common.proto\"\xe4\t\n" +
+	"\x14coord/v1/tasks.proto\x12\bcoord.v1\x1a\x18coord/v1/approvals.proto\x1a\x15coord/v1/common.proto\"\x86\n" +
+	"\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x1b\n" +
@@ -2521,13 +2659,15 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\afollows\x18\" \x01(\tR\afollows\x12\x1b\n" +
 	"\tfollow_up\x18# \x01(\tR\bfollowUp\x12\x1b\n" +
 	"\tcode_note\x18$ \x01(\tR\bcodeNote\x12/\n" +
-	"\aparties\x18% \x01(\v2\x15.coord.v1.TaskPartiesR\apartiesB\x11\n" +
-	"\x0f_assigned_agent\"\x8e\x01\n" +
+	"\aparties\x18% \x01(\v2\x15.coord.v1.TaskPartiesR\aparties\x12 \n" +
+	"\vunclaimable\x18& \x01(\tR\vunclaimableB\x11\n" +
+	"\x0f_assigned_agent\"\xb1\x01\n" +
 	"\vTaskParties\x12\x1b\n" +
 	"\tsender_id\x18\x01 \x01(\tR\bsenderId\x12(\n" +
 	"\x10sender_is_person\x18\x02 \x01(\bR\x0esenderIsPerson\x12\x1b\n" +
 	"\ttarget_id\x18\x03 \x01(\tR\btargetId\x12\x1b\n" +
-	"\tholder_id\x18\x04 \x01(\tR\bholderId\"\x8b\x02\n" +
+	"\tholder_id\x18\x04 \x01(\tR\bholderId\x12!\n" +
+	"\fdeclined_ids\x18\x05 \x03(\tR\vdeclinedIds\"\x8b\x02\n" +
 	"\x04Work\x12\x16\n" +
 	"\x06branch\x18\x01 \x01(\tR\x06branch\x12\x12\n" +
 	"\x04base\x18\x02 \x01(\tR\x04base\x12\x16\n" +
@@ -2551,7 +2691,7 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\aLanding\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
 	"\x04onto\x18\x02 \x01(\tR\x04onto\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xa4\x03\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xc4\x03\n" +
 	"\x0fSendTaskRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x1b\n" +
@@ -2566,7 +2706,10 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\fmax_attempts\x18\n" +
 	" \x01(\x05R\vmaxAttempts\x12!\n" +
 	"\fcontext_hash\x18\v \x01(\tR\vcontextHash\x12 \n" +
-	"\vunannounced\x18\f \x01(\bR\vunannounced\"P\n" +
+	"\vunannounced\x18\f \x01(\bR\vunannounced\x12\x1e\n" +
+	"\n" +
+	"repository\x18\r \x01(\tR\n" +
+	"repository\"P\n" +
 	"\x10SendTaskResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\x12\x18\n" +
 	"\awarning\x18\x02 \x01(\tR\awarning\"\xcc\x01\n" +
@@ -2669,12 +2812,18 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\x14AnnounceTasksRequest\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\"\x17\n" +
-	"\x15AnnounceTasksResponse\"3\n" +
+	"\x15AnnounceTasksResponse\"\\\n" +
+	"\x15WatchPoolTasksRequest\x12\x19\n" +
+	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x12\n" +
+	"\x04host\x18\x02 \x01(\tR\x04host\x12\x14\n" +
+	"\x05leads\x18\x03 \x01(\bR\x05leads\"*\n" +
+	"\x16WatchPoolTasksResponse\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\"3\n" +
 	"\x16WatchAgentTasksRequest\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\"c\n" +
 	"\x17WatchAgentTasksResponse\x12\"\n" +
 	"\x04held\x18\x01 \x03(\v2\x0e.coord.v1.TaskR\x04held\x12$\n" +
-	"\x05ready\x18\x02 \x03(\v2\x0e.coord.v1.TaskR\x05ready2\xca\a\n" +
+	"\x05ready\x18\x02 \x03(\v2\x0e.coord.v1.TaskR\x05ready2\xa1\b\n" +
 	"\vTaskService\x12A\n" +
 	"\bSendTask\x12\x19.coord.v1.SendTaskRequest\x1a\x1a.coord.v1.SendTaskResponse\x12;\n" +
 	"\x06Notify\x12\x17.coord.v1.NotifyRequest\x1a\x18.coord.v1.NotifyResponse\x12>\n" +
@@ -2689,7 +2838,8 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\n" +
 	"ReportWork\x12\x1b.coord.v1.ReportWorkRequest\x1a\x1c.coord.v1.ReportWorkResponse\x12P\n" +
 	"\rReportLanding\x12\x1e.coord.v1.ReportLandingRequest\x1a\x1f.coord.v1.ReportLandingResponse\x12X\n" +
-	"\x0fWatchAgentTasks\x12 .coord.v1.WatchAgentTasksRequest\x1a!.coord.v1.WatchAgentTasksResponse0\x01\x12P\n" +
+	"\x0fWatchAgentTasks\x12 .coord.v1.WatchAgentTasksRequest\x1a!.coord.v1.WatchAgentTasksResponse0\x01\x12U\n" +
+	"\x0eWatchPoolTasks\x12\x1f.coord.v1.WatchPoolTasksRequest\x1a .coord.v1.WatchPoolTasksResponse0\x01\x12P\n" +
 	"\rAnnounceTasks\x12\x1e.coord.v1.AnnounceTasksRequest\x1a\x1f.coord.v1.AnnounceTasksResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
@@ -2704,7 +2854,7 @@ func file_coord_v1_tasks_proto_rawDescGZIP() []byte {
 	return file_coord_v1_tasks_proto_rawDescData
 }
 
-var file_coord_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_coord_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_coord_v1_tasks_proto_goTypes = []any{
 	(*Task)(nil),                    // 0: coord.v1.Task
 	(*TaskParties)(nil),             // 1: coord.v1.TaskParties
@@ -2735,39 +2885,41 @@ var file_coord_v1_tasks_proto_goTypes = []any{
 	(*ReportLandingResponse)(nil),   // 26: coord.v1.ReportLandingResponse
 	(*AnnounceTasksRequest)(nil),    // 27: coord.v1.AnnounceTasksRequest
 	(*AnnounceTasksResponse)(nil),   // 28: coord.v1.AnnounceTasksResponse
-	(*WatchAgentTasksRequest)(nil),  // 29: coord.v1.WatchAgentTasksRequest
-	(*WatchAgentTasksResponse)(nil), // 30: coord.v1.WatchAgentTasksResponse
-	(*Json)(nil),                    // 31: coord.v1.Json
-	(*Approval)(nil),                // 32: coord.v1.Approval
-	(*Caller)(nil),                  // 33: coord.v1.Caller
+	(*WatchPoolTasksRequest)(nil),   // 29: coord.v1.WatchPoolTasksRequest
+	(*WatchPoolTasksResponse)(nil),  // 30: coord.v1.WatchPoolTasksResponse
+	(*WatchAgentTasksRequest)(nil),  // 31: coord.v1.WatchAgentTasksRequest
+	(*WatchAgentTasksResponse)(nil), // 32: coord.v1.WatchAgentTasksResponse
+	(*Json)(nil),                    // 33: coord.v1.Json
+	(*Approval)(nil),                // 34: coord.v1.Approval
+	(*Caller)(nil),                  // 35: coord.v1.Caller
 }
 var file_coord_v1_tasks_proto_depIdxs = []int32{
-	31, // 0: coord.v1.Task.payload:type_name -> coord.v1.Json
-	31, // 1: coord.v1.Task.context:type_name -> coord.v1.Json
-	31, // 2: coord.v1.Task.result:type_name -> coord.v1.Json
-	32, // 3: coord.v1.Task.approvals:type_name -> coord.v1.Approval
+	33, // 0: coord.v1.Task.payload:type_name -> coord.v1.Json
+	33, // 1: coord.v1.Task.context:type_name -> coord.v1.Json
+	33, // 2: coord.v1.Task.result:type_name -> coord.v1.Json
+	34, // 3: coord.v1.Task.approvals:type_name -> coord.v1.Approval
 	2,  // 4: coord.v1.Task.work:type_name -> coord.v1.Work
 	3,  // 5: coord.v1.Task.check:type_name -> coord.v1.Check
 	4,  // 6: coord.v1.Task.landing:type_name -> coord.v1.Landing
 	1,  // 7: coord.v1.Task.parties:type_name -> coord.v1.TaskParties
-	33, // 8: coord.v1.SendTaskRequest.caller:type_name -> coord.v1.Caller
-	31, // 9: coord.v1.SendTaskRequest.payload:type_name -> coord.v1.Json
-	31, // 10: coord.v1.SendTaskRequest.context:type_name -> coord.v1.Json
+	35, // 8: coord.v1.SendTaskRequest.caller:type_name -> coord.v1.Caller
+	33, // 9: coord.v1.SendTaskRequest.payload:type_name -> coord.v1.Json
+	33, // 10: coord.v1.SendTaskRequest.context:type_name -> coord.v1.Json
 	0,  // 11: coord.v1.SendTaskResponse.task:type_name -> coord.v1.Task
-	33, // 12: coord.v1.NotifyRequest.caller:type_name -> coord.v1.Caller
-	31, // 13: coord.v1.NotifyRequest.context:type_name -> coord.v1.Json
+	35, // 12: coord.v1.NotifyRequest.caller:type_name -> coord.v1.Caller
+	33, // 13: coord.v1.NotifyRequest.context:type_name -> coord.v1.Json
 	0,  // 14: coord.v1.NotifyResponse.task:type_name -> coord.v1.Task
 	0,  // 15: coord.v1.GetTaskResponse.task:type_name -> coord.v1.Task
 	0,  // 16: coord.v1.ListTasksResponse.tasks:type_name -> coord.v1.Task
-	33, // 17: coord.v1.ClaimTaskRequest.caller:type_name -> coord.v1.Caller
+	35, // 17: coord.v1.ClaimTaskRequest.caller:type_name -> coord.v1.Caller
 	0,  // 18: coord.v1.ClaimTaskResponse.task:type_name -> coord.v1.Task
-	33, // 19: coord.v1.UpdateTaskRequest.caller:type_name -> coord.v1.Caller
-	31, // 20: coord.v1.UpdateTaskRequest.result:type_name -> coord.v1.Json
+	35, // 19: coord.v1.UpdateTaskRequest.caller:type_name -> coord.v1.Caller
+	33, // 20: coord.v1.UpdateTaskRequest.result:type_name -> coord.v1.Json
 	2,  // 21: coord.v1.UpdateTaskRequest.work:type_name -> coord.v1.Work
 	3,  // 22: coord.v1.UpdateTaskRequest.check:type_name -> coord.v1.Check
 	0,  // 23: coord.v1.UpdateTaskResponse.task:type_name -> coord.v1.Task
-	33, // 24: coord.v1.FreeTasksRequest.caller:type_name -> coord.v1.Caller
-	33, // 25: coord.v1.ReportWorkRequest.caller:type_name -> coord.v1.Caller
+	35, // 24: coord.v1.FreeTasksRequest.caller:type_name -> coord.v1.Caller
+	35, // 25: coord.v1.ReportWorkRequest.caller:type_name -> coord.v1.Caller
 	2,  // 26: coord.v1.ReportWorkRequest.work:type_name -> coord.v1.Work
 	3,  // 27: coord.v1.ReportWorkRequest.check:type_name -> coord.v1.Check
 	0,  // 28: coord.v1.ReportWorkResponse.task:type_name -> coord.v1.Task
@@ -2786,23 +2938,25 @@ var file_coord_v1_tasks_proto_depIdxs = []int32{
 	21, // 41: coord.v1.TaskService.ReportStall:input_type -> coord.v1.ReportStallRequest
 	23, // 42: coord.v1.TaskService.ReportWork:input_type -> coord.v1.ReportWorkRequest
 	25, // 43: coord.v1.TaskService.ReportLanding:input_type -> coord.v1.ReportLandingRequest
-	29, // 44: coord.v1.TaskService.WatchAgentTasks:input_type -> coord.v1.WatchAgentTasksRequest
-	27, // 45: coord.v1.TaskService.AnnounceTasks:input_type -> coord.v1.AnnounceTasksRequest
-	6,  // 46: coord.v1.TaskService.SendTask:output_type -> coord.v1.SendTaskResponse
-	8,  // 47: coord.v1.TaskService.Notify:output_type -> coord.v1.NotifyResponse
-	10, // 48: coord.v1.TaskService.GetTask:output_type -> coord.v1.GetTaskResponse
-	12, // 49: coord.v1.TaskService.ListTasks:output_type -> coord.v1.ListTasksResponse
-	14, // 50: coord.v1.TaskService.ClaimTask:output_type -> coord.v1.ClaimTaskResponse
-	16, // 51: coord.v1.TaskService.AbandonClaim:output_type -> coord.v1.AbandonClaimResponse
-	18, // 52: coord.v1.TaskService.UpdateTask:output_type -> coord.v1.UpdateTaskResponse
-	20, // 53: coord.v1.TaskService.FreeTasks:output_type -> coord.v1.FreeTasksResponse
-	22, // 54: coord.v1.TaskService.ReportStall:output_type -> coord.v1.ReportStallResponse
-	24, // 55: coord.v1.TaskService.ReportWork:output_type -> coord.v1.ReportWorkResponse
-	26, // 56: coord.v1.TaskService.ReportLanding:output_type -> coord.v1.ReportLandingResponse
-	30, // 57: coord.v1.TaskService.WatchAgentTasks:output_type -> coord.v1.WatchAgentTasksResponse
-	28, // 58: coord.v1.TaskService.AnnounceTasks:output_type -> coord.v1.AnnounceTasksResponse
-	46, // [46:59] is the sub-list for method output_type
-	33, // [33:46] is the sub-list for method input_type
+	31, // 44: coord.v1.TaskService.WatchAgentTasks:input_type -> coord.v1.WatchAgentTasksRequest
+	29, // 45: coord.v1.TaskService.WatchPoolTasks:input_type -> coord.v1.WatchPoolTasksRequest
+	27, // 46: coord.v1.TaskService.AnnounceTasks:input_type -> coord.v1.AnnounceTasksRequest
+	6,  // 47: coord.v1.TaskService.SendTask:output_type -> coord.v1.SendTaskResponse
+	8,  // 48: coord.v1.TaskService.Notify:output_type -> coord.v1.NotifyResponse
+	10, // 49: coord.v1.TaskService.GetTask:output_type -> coord.v1.GetTaskResponse
+	12, // 50: coord.v1.TaskService.ListTasks:output_type -> coord.v1.ListTasksResponse
+	14, // 51: coord.v1.TaskService.ClaimTask:output_type -> coord.v1.ClaimTaskResponse
+	16, // 52: coord.v1.TaskService.AbandonClaim:output_type -> coord.v1.AbandonClaimResponse
+	18, // 53: coord.v1.TaskService.UpdateTask:output_type -> coord.v1.UpdateTaskResponse
+	20, // 54: coord.v1.TaskService.FreeTasks:output_type -> coord.v1.FreeTasksResponse
+	22, // 55: coord.v1.TaskService.ReportStall:output_type -> coord.v1.ReportStallResponse
+	24, // 56: coord.v1.TaskService.ReportWork:output_type -> coord.v1.ReportWorkResponse
+	26, // 57: coord.v1.TaskService.ReportLanding:output_type -> coord.v1.ReportLandingResponse
+	32, // 58: coord.v1.TaskService.WatchAgentTasks:output_type -> coord.v1.WatchAgentTasksResponse
+	30, // 59: coord.v1.TaskService.WatchPoolTasks:output_type -> coord.v1.WatchPoolTasksResponse
+	28, // 60: coord.v1.TaskService.AnnounceTasks:output_type -> coord.v1.AnnounceTasksResponse
+	47, // [47:61] is the sub-list for method output_type
+	33, // [33:47] is the sub-list for method input_type
 	33, // [33:33] is the sub-list for extension type_name
 	33, // [33:33] is the sub-list for extension extendee
 	0,  // [0:33] is the sub-list for field type_name
@@ -2822,7 +2976,7 @@ func file_coord_v1_tasks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_tasks_proto_rawDesc), len(file_coord_v1_tasks_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -41,6 +41,7 @@ type DRPCTaskServiceClient interface {
 	ReportWork(ctx context.Context, in *ReportWorkRequest) (*ReportWorkResponse, error)
 	ReportLanding(ctx context.Context, in *ReportLandingRequest) (*ReportLandingResponse, error)
 	WatchAgentTasks(ctx context.Context, in *WatchAgentTasksRequest) (DRPCTaskService_WatchAgentTasksClient, error)
+	WatchPoolTasks(ctx context.Context, in *WatchPoolTasksRequest) (DRPCTaskService_WatchPoolTasksClient, error)
 	AnnounceTasks(ctx context.Context, in *AnnounceTasksRequest) (*AnnounceTasksResponse, error)
 }
 
@@ -193,6 +194,46 @@ func (x *drpcTaskService_WatchAgentTasksClient) RecvMsg(m *WatchAgentTasksRespon
 	return x.MsgRecv(m, drpcEncoding_File_coord_v1_tasks_proto{})
 }
 
+func (c *drpcTaskServiceClient) WatchPoolTasks(ctx context.Context, in *WatchPoolTasksRequest) (DRPCTaskService_WatchPoolTasksClient, error) {
+	stream, err := c.cc.NewStream(ctx, "/coord.v1.TaskService/WatchPoolTasks", drpcEncoding_File_coord_v1_tasks_proto{})
+	if err != nil {
+		return nil, err
+	}
+	x := &drpcTaskService_WatchPoolTasksClient{stream}
+	if err := x.MsgSend(in, drpcEncoding_File_coord_v1_tasks_proto{}); err != nil {
+		return nil, err
+	}
+	if err := x.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+type DRPCTaskService_WatchPoolTasksClient interface {
+	drpc.Stream
+	Recv() (*WatchPoolTasksResponse, error)
+}
+
+type drpcTaskService_WatchPoolTasksClient struct {
+	drpc.Stream
+}
+
+func (x *drpcTaskService_WatchPoolTasksClient) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcTaskService_WatchPoolTasksClient) Recv() (*WatchPoolTasksResponse, error) {
+	m := new(WatchPoolTasksResponse)
+	if err := x.MsgRecv(m, drpcEncoding_File_coord_v1_tasks_proto{}); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (x *drpcTaskService_WatchPoolTasksClient) RecvMsg(m *WatchPoolTasksResponse) error {
+	return x.MsgRecv(m, drpcEncoding_File_coord_v1_tasks_proto{})
+}
+
 func (c *drpcTaskServiceClient) AnnounceTasks(ctx context.Context, in *AnnounceTasksRequest) (*AnnounceTasksResponse, error) {
 	out := new(AnnounceTasksResponse)
 	err := c.cc.Invoke(ctx, "/coord.v1.TaskService/AnnounceTasks", drpcEncoding_File_coord_v1_tasks_proto{}, in, out)
@@ -215,6 +256,7 @@ type DRPCTaskServiceServer interface {
 	ReportWork(context.Context, *ReportWorkRequest) (*ReportWorkResponse, error)
 	ReportLanding(context.Context, *ReportLandingRequest) (*ReportLandingResponse, error)
 	WatchAgentTasks(*WatchAgentTasksRequest, DRPCTaskService_WatchAgentTasksStream) error
+	WatchPoolTasks(*WatchPoolTasksRequest, DRPCTaskService_WatchPoolTasksStream) error
 	AnnounceTasks(context.Context, *AnnounceTasksRequest) (*AnnounceTasksResponse, error)
 }
 
@@ -268,13 +310,17 @@ func (s *DRPCTaskServiceUnimplementedServer) WatchAgentTasks(*WatchAgentTasksReq
 	return drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCTaskServiceUnimplementedServer) WatchPoolTasks(*WatchPoolTasksRequest, DRPCTaskService_WatchPoolTasksStream) error {
+	return drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 func (s *DRPCTaskServiceUnimplementedServer) AnnounceTasks(context.Context, *AnnounceTasksRequest) (*AnnounceTasksResponse, error) {
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
 type DRPCTaskServiceDescription struct{}
 
-func (DRPCTaskServiceDescription) NumMethods() int { return 13 }
+func (DRPCTaskServiceDescription) NumMethods() int { return 14 }
 
 func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -387,6 +433,15 @@ func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 					)
 			}, DRPCTaskServiceServer.WatchAgentTasks, true
 	case 12:
+		return "/coord.v1.TaskService/WatchPoolTasks", drpcEncoding_File_coord_v1_tasks_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return nil, srv.(DRPCTaskServiceServer).
+					WatchPoolTasks(
+						in1.(*WatchPoolTasksRequest),
+						&drpcTaskService_WatchPoolTasksStream{in2.(drpc.Stream)},
+					)
+			}, DRPCTaskServiceServer.WatchPoolTasks, true
+	case 13:
 		return "/coord.v1.TaskService/AnnounceTasks", drpcEncoding_File_coord_v1_tasks_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCTaskServiceServer).
@@ -638,6 +693,23 @@ func (x *drpcTaskService_WatchAgentTasksStream) GetStream() drpc.Stream {
 }
 
 func (x *drpcTaskService_WatchAgentTasksStream) Send(m *WatchAgentTasksResponse) error {
+	return x.MsgSend(m, drpcEncoding_File_coord_v1_tasks_proto{})
+}
+
+type DRPCTaskService_WatchPoolTasksStream interface {
+	drpc.Stream
+	Send(*WatchPoolTasksResponse) error
+}
+
+type drpcTaskService_WatchPoolTasksStream struct {
+	drpc.Stream
+}
+
+func (x *drpcTaskService_WatchPoolTasksStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcTaskService_WatchPoolTasksStream) Send(m *WatchPoolTasksResponse) error {
 	return x.MsgSend(m, drpcEncoding_File_coord_v1_tasks_proto{})
 }
 
