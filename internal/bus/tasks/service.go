@@ -37,6 +37,9 @@ func mergeAgents(tx *store.Tx, fromID, intoID string) error {
 			return err
 		}
 	}
+	if err := mergeHolds(tx, fromID, intoID); err != nil {
+		return err
+	}
 
 	fromQueue := identity.AgentQueue(fromID)
 	intoQueue := identity.AgentQueue(intoID)

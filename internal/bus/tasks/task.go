@@ -200,6 +200,9 @@ func (t *task) save(tx *store.Tx, by *identity.Agent) error {
 	if err := t.saveWork(tx); err != nil {
 		return err
 	}
+	if err := t.endHold(tx); err != nil {
+		return err
+	}
 	t.notifyWatchers(tx, wasPending)
 	return tx.Exec(`UPDATE tasks SET status = $3, outcome = $4, holder_id = $5, former_id = $6,
 			approvals = $7, dependencies = $8, halted = $9, stalled = $10, untold = $11,

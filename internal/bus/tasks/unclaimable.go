@@ -87,7 +87,7 @@ func (t *task) obstacleOf(a *identity.Agent, s standing, readers []*identity.Age
 		return "is gone"
 	case s.isPaused:
 		return "is paused"
-	case a.State() == "limited":
+	case a.State() == identity.Limited:
 		return "is limited"
 	case a.State() == identity.Waiting:
 		return "waits for a person"

@@ -82,7 +82,7 @@ func TestAFleetAgentGetsNoMailOfWhatItWillBeHanded(t *testing.T) {
 		f.send("dev", "by role")
 		Must(f.Agents.Rename(t.Context(), &coordv1.RenameRequest{Caller: ada, NewName: "eve"}))
 		synctest.Wait()
-		f.wantMail(As("eve"), "is ready", "(by role)")
+		Equal(t, f.Mail(As("eve")), "")
 
 		Must(f.Agents.Unregister(t.Context(), &coordv1.UnregisterRequest{Caller: fleet}))
 		f.Join("eve", "")

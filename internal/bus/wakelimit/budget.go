@@ -25,8 +25,9 @@ const (
 
 // The reasons for which an agent with mail is not woken.
 const (
-	heldPaused = "it is paused"
-	heldSpent  = `its wake budget is spent; "coord resume" renews it`
+	heldPaused  = "it is paused"
+	heldLimited = "it is limited by its model's API"
+	heldSpent   = `its wake budget is spent; "coord resume" renews it`
 )
 
 // budgetOf returns an agent's own budget, or else the one set for everyone.
@@ -70,6 +71,9 @@ func (s *Service) check(tx *store.Tx, agent *identity.Agent, login string, forTa
 	}
 	if pausedBy != "" {
 		return heldPaused, nil
+	}
+	if agent.State() == identity.Limited {
+		return heldLimited, nil
 	}
 	u, err := catchUp(tx, agent.ID)
 	if err != nil {

@@ -107,3 +107,54 @@ func TestAPauseOfAllEndsOnlyForAll(t *testing.T) {
 		bustest.Equal(t, f.wake("ann"), "")
 	})
 }
+
+// tellOutcome has bob complete a task of ann's, which sends her the news.
+func (f fixture) tellOutcome() {
+	tasks := coordv1.NewDRPCTaskServiceClient(f.Bus)
+	send := &coordv1.SendTaskRequest{Caller: bustest.As("ann"), Description: "work"}
+	id := bustest.Must(tasks.SendTask(f.t.Context(), send)).GetTask().GetId()
+	for _, status := range []string{"in_progress", "completed"} {
+		bustest.Must(tasks.UpdateTask(f.t.Context(), &coordv1.UpdateTaskRequest{Caller: bustest.As("bob"), Id: id, Status: status}))
+	}
+}
+
+// check returns why ann must not be woken, and spends nothing.
+func (f fixture) check() (held string) {
+	return bustest.Must(f.SpendWake(f.t.Context(), &coordv1.SpendWakeRequest{Caller: bustest.As("ann"), DryRun: true})).GetHeld()
+}
+
+func TestNewsOfTasksHasALargerBudgetOfItsOwn(t *testing.T) {
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		f := newFixture(t, b)
+		f.setBudget("ann", 1)
+		for range 10 {
+			f.tellOutcome()
+			bustest.Equal(t, f.check(), "")
+			b.Mail(bustest.As("ann")) // An editor can read it before its wake-up is charged.
+			bustest.Equal(t, f.wake("ann"), "")
+		}
+		bustest.Equal(t, f.wakeUntilHeld("ann"), 1)
+
+		f.tellOutcome()
+		if f.check() == "" || !strings.Contains(b.Mail(f.pat), "budget of 10 wake-ups for tasks") {
+			t.Error("the eleventh outcome woke her, or the person was not told")
+		}
+		f.setBudget("ann", 1)
+		bustest.Equal(t, f.wakeUntilHeld("ann"), 10)
+	})
+}
+
+func TestASpentBudgetForChatHoldsNoNewsOfATask(t *testing.T) {
+	bustest.Each(t, func(t *testing.T, b *bustest.Bus) {
+		f := newFixture(t, b)
+		f.wakeUntilHeld("ann")
+		f.tellOutcome()
+		bustest.Equal(t, f.check(), "")
+
+		b.Mail(bustest.As("ann"))
+		b.Send(bustest.As("bob"), "ann", "thanks")
+		if f.check() == "" {
+			t.Error("news that she has read lets chat wake her")
+		}
+	})
+}

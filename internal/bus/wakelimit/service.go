@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
+	"github.com/agentcoord/coord/internal/bus/limits"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -103,7 +104,8 @@ func (s *Service) Resume(ctx context.Context, req *coordv1.ResumeRequest) (*coor
 	})
 }
 
-// resume ends an agent's pause and renews its budget, and reports whether either held it.
+// resume ends an agent's pause, renews its budgets and has it try again if it is limited. It reports
+// whether any of those held it.
 func resume(tx *store.Tx, a *identity.Agent) (bool, error) {
 	wasPaused, err := identity.Resume(tx, a.ID)
 	if err != nil {
@@ -116,9 +118,13 @@ func resume(tx *store.Tx, a *identity.Agent) (bool, error) {
 	if stillPausedBy != "" {
 		return false, errcode.Refused.Errorf(`all agents were paused by %s; "coord resume" with no name ends that`, stillPausedBy)
 	}
+	wasLimited, err := limits.RetryNow(tx, a.ID)
+	if err != nil {
+		return false, err
+	}
 	renewed, err := tx.Update(`UPDATE wakes SET spent = 0, tripped = FALSE, task_spent = 0, task_tripped = FALSE
 		WHERE ws = $1 AND (agent_id = $2 OR $2 = '') AND (spent > 0 OR tripped OR task_spent > 0 OR task_tripped)`, a.ID)
-	return wasPaused || renewed > 0, err
+	return wasPaused || wasLimited || renewed > 0, err
 }
 
 // SpendWake implements [coordv1.DRPCBrakeServiceServer].

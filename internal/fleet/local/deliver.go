@@ -58,11 +58,8 @@ func (w *worker) deliver(ctx context.Context, r record, process supervisor.State
 	return err
 }
 
-// awaitTurn is [worker.awaitPane] for a turn on a task, which a limit or a budget can hold back too.
+// awaitTurn is [worker.awaitPane] for a turn on a task, which a token budget can hold back too.
 func (w *worker) awaitTurn(ctx context.Context, r record, process supervisor.State, task *coordv1.Task) (maxBytes int, _ error) {
-	if r.isLimited() && (r.Turn.FromPool || !r.holds(task)) {
-		return 0, taskWaits(task, "the agent is limited")
-	}
 	reason, err := w.overBudget(ctx, r, task)
 	if err != nil {
 		return 0, err
@@ -96,16 +93,16 @@ func (w *worker) handOver(ctx context.Context, r record, process supervisor.Stat
 	}
 
 	line := prompt{agent: r, task: task, introduce: r.awaitsIntroduction(process)}
-	var quotations []string
+	var texts []string
 	if line.introduce {
 		var quoted string
 		line.recap, quoted = w.recap(ctx, r, process)
-		quotations = append(quotations, quoted)
+		texts = append(texts, quoted)
 	}
 	if r.isPeersText(task) && (r.Turn.PromptKind == promptTask || line.recap != "") {
-		quotations = append(quotations, quoteTask(task))
+		texts = append(texts, quoteTask(task))
 	}
-	w.offerQuotations(task.GetId(), quotations)
+	w.offerQuotations(task.GetId(), texts)
 	return w.typeTask(ctx, r, process, line.line(maxBytes))
 }
 
@@ -213,6 +210,9 @@ func (w *worker) claimThenBegin(
 	if err != nil {
 		return nil, err
 	}
+	if err := w.update(ctx, func(r *record) { r.Turn.Claimed = true }); err != nil {
+		return nil, err
+	}
 	task.CodeNote, err = w.beginWork(ctx, task)
 	return task, err
 }
@@ -246,16 +246,6 @@ func (a *agent) beginWork(ctx context.Context, task *coordv1.Task) (note string,
 		return "", fmt.Errorf("its task waits, as its worktree cannot be made ready: %w", err)
 	}
 	return note, nil
-}
-
-// offerPeersText has the hook of the coming prompt show the task's text, if that is not typed.
-func (w *worker) offerPeersText(task *coordv1.Task) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.peerTask = nil
-	if w.rec.isPeersText(task) {
-		w.peerTask = task
-	}
 }
 
 // typeTask types the line for a task, and moves the turn from where it is in before to [stepTyped].

@@ -27,7 +27,7 @@ func (w *worker) findTask(ctx context.Context, r record, process supervisor.Stat
 			return err
 		}
 	}
-	if r.isMidTurn(process) || r.isLimited() {
+	if r.isMidTurn(process) {
 		return nil
 	}
 
