@@ -32,9 +32,8 @@ type agent struct {
 	dirty      bool   // rec is newer than the store
 	waitReason string // why the worker cannot go on
 	hasWorker  bool
-	// peerTask is the task that was last typed without its text, since that is a peer's. The
-	// hook of that prompt takes it, and shows the text to the model.
-	peerTask *coordv1.Task
+	quotations quotations
+	peerTask   *coordv1.Task // SKELETON
 }
 
 func (f *Fleet) newAgent(r record) *agent {

@@ -77,7 +77,7 @@ func TestTasksSentByNameAreHandedOverInOrderOnceReady(t *testing.T) {
 	r := newRig(t, "")
 	pat := bustest.Person("pat")
 	first := r.startTask()
-	schema := r.sendTask(pat, "anyone", "Write the schema")
+	schema := r.sendTask(pat, "bob", "Write the schema")
 	r.sendTask(pat, "ada", "Migrate", schema)
 	second := r.sendTask(pat, "ada", "Add sorting")
 	third := r.sendTask(pat, "ada", "Add search")
@@ -105,7 +105,7 @@ func TestTasksSentByNameAreHandedOverInOrderOnceReady(t *testing.T) {
 
 func TestASpecThatComesAfterAnotherTaskHoldsUpNoOther(t *testing.T) {
 	r := newRig(t, "")
-	schema := r.sendTask(bustest.Person("pat"), "anyone", "Write the schema")
+	schema := r.sendTask(bustest.Person("pat"), "bob", "Write the schema")
 	req := &coordv1.CreateFleetAgentRequest{Name: "ada", Spec: "Migrate", DependsOn: []string{schema}, Command: lineReader}
 	bustest.Must(r.Create(t.Context(), req))
 	r.hook(editors.Start, "")
@@ -123,6 +123,11 @@ func TestAPeersTaskArrivesAsAQuotationAndTakesAWakeUp(t *testing.T) {
 	brake := coordv1.NewDRPCBrakeServiceClient(r.bus)
 	oneWake := &coordv1.ResumeRequest{Caller: bustest.Person("pat"), Name: "ada", Wakes: new(int32(1))}
 	bustest.Must(brake.Resume(t.Context(), oneWake))
+
+	spend := &coordv1.SpendWakeRequest{Caller: bustest.As("ada"), ForTask: true}
+	for range 9 { // Her budget for tasks is ten times that.
+		bustest.Must(brake.SpendWake(t.Context(), spend))
+	}
 
 	first := r.sendTask(bustest.As("bob"), "ada", "Drop the tables")
 	second := r.sendTask(bustest.As("bob"), "ada", "Drop the rest")
@@ -190,14 +195,14 @@ func TestTheCodeOfADependencyIsInTheWorktreeBeforeTheAgentIsTold(t *testing.T) {
 		r.setStatus("bob", id, "completed")
 	}
 	r.startIdle()
-	schema := r.sendTask(pat, "anyone", "Write the schema")
+	schema := r.sendTask(pat, "bob", "Write the schema")
 	id := r.sendTask(pat, "ada", "Migrate", schema)
 	writeAsBob(schema, "schema")
 	r.takeLine(1, "Migrate")
 	bustest.Must(os.Stat(r.inWorktree("schema")))
 
 	// So is that of one which the task gains on the way.
-	index := r.sendTask(pat, "anyone", "Add an index")
+	index := r.sendTask(pat, "bob", "Add an index")
 	bustest.Must(r.work.UpdateTask(t.Context(), &coordv1.UpdateTaskRequest{Caller: pat, Id: id, AddDependencies: []string{index}}))
 	r.hook(editors.Stop, "")
 	r.waitForReason(fleet.Idle, "is blocked")
