@@ -11,17 +11,18 @@ import (
 
 func startLanding(ctx context.Context, d *daemon) error {
 	service, err := landing.Open(ctx, landing.Options{
-		Workspace: d.ws,
-		Store:     d.store,
-		Trust:     d.trust,
-		Authority: d.authority,
-		Members:   d.fleet,
-		Worktrees: d.work,
-		Checks:    d.checks,
-		Ledger:    d.ledger,
-		Env:       proc.EnvOf(os.Environ()...),
-		Hold:      d.idle.Hold,
-		Log:       d.log.Named("landing"),
+		Workspace:   d.ws,
+		Store:       d.store,
+		Trust:       d.trust,
+		Authority:   d.authority,
+		Members:     d.fleet,
+		Worktrees:   d.work,
+		Checks:      d.checks,
+		Ledger:      d.ledger,
+		WaiveNotice: d.stale.WaiveNotice,
+		Env:         proc.EnvOf(os.Environ()...),
+		Hold:        d.idle.Hold,
+		Log:         d.log.Named("landing"),
 	})
 	if err != nil {
 		return err

@@ -46,6 +46,8 @@ type Options struct {
 	Worktrees Worktrees
 	Checks    *check.Runner
 	Ledger    Reviewer
+	// WaiveNotice spares an author its notice of stale context. It can be left out.
+	WaiveNotice func(ctx context.Context, agentID string) error
 	// Env is the daemon's own environment. Git falls back on it, and a check or a signature never does.
 	Env proc.Env
 	// Hold keeps the daemon from exiting as idle, until release is called.

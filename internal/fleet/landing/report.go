@@ -28,6 +28,11 @@ func (s *Service) reportOnce(ctx context.Context, e *entry) error {
 	needed := e.unreported()
 	s.mu.Unlock()
 
+	if needed && sent.state == stateHeld && r.AuthorID != "" && s.opts.WaiveNotice != nil {
+		// The message about held work says all that the notice would. If this fails, the author gets both.
+		_ = s.opts.WaiveNotice(ctx, r.AuthorID)
+	}
+
 	var task *coordv1.Task
 	var err error
 	switch {
