@@ -144,6 +144,7 @@ func (a *app) printTask(t *coordv1.Task) {
 		a.printField("approval", fmt.Sprintf("%s %s, of %s: %s",
 			shortID(ap.GetId()), ap.GetStatus(), ap.GetApproverRole(), ap.GetReason()))
 	}
+	a.printField("waits", t.GetUnclaimable())
 	a.printField("note", t.GetNote())
 	a.printField("result", t.GetResult().GetText())
 	a.printTaskWork(t)
