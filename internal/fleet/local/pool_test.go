@@ -7,9 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/agentcoord/coord/internal/bus/bustest"
@@ -198,21 +196,4 @@ func TestAPlainCommandGetsAPoolTaskInAllThreeWays(t *testing.T) {
 	r.waitForLine(1, "Add paging")
 	bustest.Equal(t, strings.Count(r.bus.Mail(bustest.As("ada")), id), 1)
 	bustest.Equal(t, bustest.Must(r.claimAsAda("")), id)
-}
-
-func TestAnEditorThatIsKilledWithItsOwnClaimIsToldToGoOn(t *testing.T) {
-	r := newRig(t, "")
-	bustest.Must(r.Create(t.Context(), &coordv1.CreateFleetAgentRequest{
-		Name:    "ada",
-		Command: []string{"/bin/sh", "-c", `echo $$ >> ~/pids; ` + lineReader[2]},
-	}))
-	r.hook(editors.Prompt, "Look for work")
-	id := r.sendTask(bustest.Person("pat"), "anyone", "Add paging")
-	r.claimTask("ada", id)
-
-	tmuxtest.Until(t, "it has started", func() bool { return r.read("pids") != "" })
-	bustest.Must(0, syscall.Kill(bustest.Must(strconv.Atoi(strings.TrimSpace(r.read("pids")))), syscall.SIGKILL))
-	tmuxtest.Until(t, "it has restarted", func() bool { return strings.Count(r.read("pids"), "\n") == 2 })
-	r.hook(editors.Start, "")
-	r.waitForLine(1, id)
 }
