@@ -12,7 +12,8 @@ import (
 	"github.com/agentcoord/coord/e2e/editors/model"
 )
 
-// No editor records what a request without tools has used, such as that for a title.
+// checkUsage compares coord's counts with the model's. The editors record none for a request
+// without tools, such as that for a title.
 func checkUsage(t *testing.T, w *editors.World, name, when string) {
 	t.Helper()
 	var usage struct {
@@ -32,25 +33,25 @@ func checkUsage(t *testing.T, w *editors.World, name, when string) {
 	}
 }
 
-// runSubagent returns the steps that run a subagent to its end.
-func runSubagent(name, prompt string) []model.Step {
+// scriptSubagent returns a conversation that runs a subagent to its end.
+func scriptSubagent(w *editors.World, name, prompt string) *model.Chat {
 	if name != "codex" {
-		return []model.Step{delegate(name, prompt)}
+		return w.Model.Script(delegate(name, prompt))
 	}
-	id := regexp.MustCompile(`"agent_id":"([^"]+)"`)
-	return []model.Step{
-		model.Tool("multi_agent_v1__spawn_agent", model.Args{"message": prompt}),
-		model.ToolWith("multi_agent_v1__wait_agent", func(req model.Request) model.Args {
-			return model.Args{"targets": id.FindStringSubmatch(req.Text)[1:]}
-		}),
-	}
+	chat := w.Model.Script(model.Tool("multi_agent_v1__spawn_agent", model.Args{"message": prompt}))
+	wait := model.Args{}
+	chat.Then(model.Tool("multi_agent_v1__wait_agent", wait).After(func() {
+		spawned := regexp.MustCompile(`"agent_id":"([^"]+)"`).FindStringSubmatch(chat.Requests()[1].Text)
+		wait["targets"] = spawned[1:]
+	}))
+	return chat
 }
 
 func TestUsageIsWhatTheModelReported(t *testing.T) {
 	editors.Each(t, func(t *testing.T, w *editors.World, name string) {
 		w.Init(name)
 		sub := w.Model.Script(model.Write(filepath.Join(w.Repo, "a"), "x"), model.Say("helped"))
-		chat := w.Model.Script(runSubagent(name, sub.Prompt)...)
+		chat := scriptSubagent(w, name, sub.Prompt)
 		w.Run(name, chat.Prompt)
 		if len(sub.Requests()) < 2 {
 			t.Fatalf("the subagent made %d requests:\n%s", len(sub.Requests()), chat.Transcript())
