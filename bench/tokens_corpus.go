@@ -97,7 +97,9 @@ func (c *corpus) writeStep(w *bytes.Buffer, conversation string, at time.Time) {
 	c.tokens += input + cacheWrite + cacheRead + output
 }
 
-func (c *corpus) newID() string { return fmt.Sprintf("%016x%016x", c.random.Uint64(), c.random.Uint64()) }
+func (c *corpus) newID() string {
+	return fmt.Sprintf("%016x%016x", c.random.Uint64(), c.random.Uint64())
+}
 
 func (c *corpus) path(conversation string) string { return filepath.Join(c.dir, conversation+".jsonl") }
 

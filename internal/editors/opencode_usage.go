@@ -21,5 +21,6 @@ var opencodeUsage = UsageFormat{Query: `
 		coalesce(m.data ->> '$.cost', 0)
 	FROM family CROSS JOIN message m
 	WHERE m.session_id = family.id AND m.time_created >= family.began AND m.time_updated > ?2
-		AND m.data ->> '$.role' = 'assistant'`,
+		AND m.data ->> '$.role' = 'assistant'
+	ORDER BY m.time_updated`,
 }

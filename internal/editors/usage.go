@@ -22,7 +22,8 @@ type UsageFormat struct {
 	Archived func(transcript string) string
 
 	// Query selects the responses of the conversation ?1 and its subagents that have changed
-	// after the time ?2. Its columns are the time of that change, and then the fields of a [Response].
+	// after the time ?2, in the order of that change. Its columns are the time of the change, and
+	// then the fields of a [Response].
 	Query string
 }
 

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
 // These are the reasons for a gap. They go to a hub, so they hold no path.
@@ -24,8 +26,9 @@ type progress struct {
 	Files map[string]*fileProgress `json:"files,omitempty"`
 	// Complete is the [seen.WorkedAt] of the last turn that was read once it had ended.
 	Complete int64 `json:"complete,omitempty"`
-	// CountedAt is when a response was last found.
-	CountedAt int64 `json:"counted_at,omitempty"`
+	// Counted is the id of the last response that was found, and CountedAt is when that was.
+	Counted   string `json:"counted,omitempty"`
+	CountedAt int64  `json:"counted_at,omitempty"`
 	// Uncounted is the [stint.Turn] of the first turn that was answered and left no response.
 	Uncounted *int64 `json:"uncounted,omitempty"`
 	// Gap is the reason that the bus has.
@@ -63,11 +66,15 @@ func (p *progress) file(path string) *fileProgress {
 // mayHaveUnread reports whether the model may have responded since the conversation was last read.
 func (c *conversation) mayHaveUnread() bool { return c.progress.Complete < c.seen.WorkedAt }
 
-// noteResponse notes that a response has been found, which by its time is from that turn.
-func (c *conversation) noteResponse(turn int64) {
+// noteResponse notes that a response has been found.
+func (c *conversation) noteResponse(record *coordv1.UsageRecord) {
 	p := &c.progress
+	if record.GetId() == p.Counted {
+		return
+	}
+	p.Counted = record.GetId()
 	p.CountedAt = time.Now().UnixMilli()
-	if p.Uncounted != nil && (*p.Uncounted == turn || *p.Uncounted == c.seen.present().Turn) {
+	if p.Uncounted != nil && (*p.Uncounted == record.GetTurnStartedAt() || *p.Uncounted == c.seen.present().Turn) {
 		p.Uncounted = nil // It was only written late.
 	}
 }

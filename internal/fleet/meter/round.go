@@ -130,6 +130,6 @@ func (r *round) count(ctx context.Context, c *conversation, file *fileProgress, 
 		return nil
 	}
 	file.HasResponses = true
-	c.noteResponse(record.GetTurnStartedAt())
+	c.noteResponse(record)
 	return r.report.addRecord(ctx, record)
 }
