@@ -23,5 +23,5 @@ func TestALeadSeesWhatWasUsed(t *testing.T) {
 	for _, since := range []string{"2d", time.Now().Add(-time.Hour).Format(time.RFC3339)} {
 		lead.call("show_usage", `{"by":"model","since":"`+since+`"}`, recent)
 	}
-	lead.call("show_usage", `{"since":"last night"}`, "such as 90d or 12h")
+	lead.fails("show_usage", `{"since":"last night"}`, "such as 90d or 12h")
 }

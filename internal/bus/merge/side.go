@@ -120,7 +120,7 @@ func (s *side) translateAgentIDs(r rows.Row) {
 			if id, isAgent := strings.CutPrefix(text, "@"); isAgent {
 				r[column] = identity.AgentQueue(s.mergedID(id))
 			}
-		case "told_ids":
+		case "told_ids", "declined_ids":
 			ids := strings.Split(text, " ")
 			for i, id := range ids {
 				ids[i] = s.mergedID(id)

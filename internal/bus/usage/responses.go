@@ -66,14 +66,17 @@ func (batch Responses) Apply(tx *store.Tx) error {
 	changes := hourSums{}
 	for _, r := range batch {
 		stored, exists := known[r.Digest]
-		if exists && !r.exceeds(stored.Counts) {
-			continue
-		}
-		if exists {
+		switch {
+		case !exists:
+			err = r.insert(tx)
+		case r.exceeds(stored.Counts):
 			changes.add(stored, -1)
 			r = stored.raisedTo(r)
+			err = r.update(tx)
+		default:
+			continue
 		}
-		if err := r.save(tx); err != nil {
+		if err != nil {
 			return err
 		}
 		changes.add(r, 1)
@@ -126,12 +129,16 @@ func (r Response) raisedTo(later Response) Response {
 	return r
 }
 
-func (r Response) save(tx *store.Tx) error {
+func (r Response) insert(tx *store.Tx) error {
 	return tx.Exec(`INSERT INTO usage_responses (ws, at, digest, account, task_id, editor, model, `+countColumns+`, stored_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
-		ON CONFLICT (ws, at, digest) DO UPDATE SET input = excluded.input, output = excluded.output,
-			cache_read = excluded.cache_read, cache_write = excluded.cache_write,
-			nanodollars = excluded.nanodollars, stored_at = excluded.stored_at`,
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
 		r.At, r.Digest, r.Account, r.TaskID, r.Editor, r.Model,
 		r.Input, r.Output, r.CacheRead, r.CacheWrite, r.Nanodollars, r.StoredAt)
+}
+
+func (r Response) update(tx *store.Tx) error {
+	return tx.Exec(`UPDATE usage_responses
+		SET input = $4, output = $5, cache_read = $6, cache_write = $7, nanodollars = $8, stored_at = $9
+		WHERE ws = $1 AND at = $2 AND digest = $3`,
+		r.At, r.Digest, r.Input, r.Output, r.CacheRead, r.CacheWrite, r.Nanodollars, r.StoredAt)
 }
