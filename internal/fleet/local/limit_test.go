@@ -1,0 +1,59 @@
+package local_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/agentcoord/coord/internal/bus/bustest"
+	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/text/failure"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+// failTurn ends ada's turn with an overload, and then fires the hook that says that her editor is idle.
+func (r *rig) failTurn() {
+	f := &coordv1.Failure{Cause: failure.Overloaded, Since: 1, RetryAt: 1}
+	for _, event := range []*coordv1.HookEvent{{Kind: string(editors.Idle), Failure: f}, {Kind: string(editors.Idle)}} {
+		answer := &coordv1.ReportTurnResponse{AgentId: bustest.Must(r.fleet.ByName("ada")).ID, Limit: f}
+		r.fleet.ObserveHook(&coordv1.HookRequest{Event: event}, answer)
+	}
+}
+
+func TestAFailedTurnNeitherCancelsNorCompletesItsTask(t *testing.T) {
+	r := newRig(t, "")
+	r.startWorking()
+	r.hook(editors.Stop, "")
+	r.waitForLine(2, "is still open")
+	r.hook(editors.Prompt, "")
+	r.failTurn()
+	r.waitFor(fleet.Busy, "in_progress")
+	if reason := bustest.Must(r.Get(t.Context(), "ada")).GetReason(); !strings.Contains(reason, "overloaded") {
+		t.Errorf("its reason is %q", reason)
+	}
+
+	if recap := strings.Join(r.hook(editors.Prompt, "go on"), "\n"); !strings.Contains(recap, "is still yours") {
+		t.Errorf("it was told %q", recap)
+	}
+	r.endSilently("all done") // It is reminded again, and nothing else has been typed.
+	r.waitFor(fleet.Idle, "completed")
+}
+
+func TestALimitedAgentGetsNoNewTaskAndHearsThatItsOldOneIsGone(t *testing.T) {
+	r := newRig(t, "")
+	r.startWorking()
+	r.failTurn()
+	tasks := coordv1.NewDRPCTaskServiceClient(r.bus)
+	bustest.Must(tasks.SendTask(t.Context(), &coordv1.SendTaskRequest{Caller: bustest.Person("pat"), Target: "ada", Description: "Next"}))
+	bustest.Must(r.Cancel(t.Context(), "ada"))
+	r.waitFor(fleet.Busy, "pending", "canceled")
+
+	r.stop()
+	r.open()
+	r.waitFor(fleet.Busy, "pending", "canceled")
+	if recap := strings.Join(r.hook(editors.Prompt, "go on"), "\n"); !strings.Contains(recap, "is no longer yours") {
+		t.Errorf("it was told %q", recap)
+	}
+	r.hook(editors.Stop, "")
+	r.waitForLine(2, "Next")
+}
