@@ -35,7 +35,7 @@ func (e editor) timeToGoOn() time.Duration {
 	return time.Since(start)
 }
 
-// limitEvents returns the audit trail's events about limits, the newest first.
+// limitEvents returns the audit trail's events about limits, the oldest first.
 func limitEvents(t *testing.T, b *bustest.Bus) string {
 	var actions []string
 	list := bustest.Must(coordv1.NewDRPCAuditServiceClient(b).ListEvents(t.Context(), &coordv1.ListEventsRequest{}))
@@ -68,7 +68,7 @@ func TestALimitLastsUntilTheModelAnswers(t *testing.T) {
 		bustest.Equal(t, e.fire("prompt").GetState(), "working")
 		bustest.Equal(t, limitEvents(t, b), "agent.limited")
 		bustest.Equal(t, e.fire("stop").GetState(), "idle")
-		bustest.Equal(t, limitEvents(t, b), "agent.unlimited agent.limited")
+		bustest.Equal(t, limitEvents(t, b), "agent.limited agent.unlimited")
 	})
 }
 

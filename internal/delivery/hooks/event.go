@@ -44,6 +44,9 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 		seen.failures.observe(ev, conv != nil)
 	}
 	if conv == nil {
+		for _, fn := range s.onUnplaced {
+			fn(req)
+		}
 		return s.replyWithoutBus(caller, req, verdict, err)
 	}
 	conv.recordHook()

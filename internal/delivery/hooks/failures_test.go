@@ -55,13 +55,15 @@ func (e *failingEditor) Invoke(ctx context.Context, rpc string, enc drpc.Encodin
 
 func (e *failingEditor) startDaemon() {
 	ctx, cancel := context.WithCancel(e.t.Context())
+	watchesNothing, stopWatching := context.WithCancel(ctx)
+	stopWatching()
 	service := bustest.Must(hooks.Open(ctx, hooks.Options{
 		AwaitExit: func(ctx context.Context, _ *coordv1.Process) { <-ctx.Done() },
 		Liveness:  liveness.New(ctx, e, noHub{}),
 		Store:     e.Store,
 		Authority: e,
 		Activity:  activity.New(e.Store, e),
-		Stale:     stale.New(ctx, stale.Options{Authority: e}),
+		Stale:     stale.New(watchesNothing, stale.Options{Authority: e}),
 	}))
 	var running sync.WaitGroup
 	running.Go(func() { _ = service.Run(ctx) })

@@ -32,6 +32,7 @@ func (a *agent) observeHook(hook *coordv1.HookRequest, answer *coordv1.ReportTur
 
 	before := a.rec
 	hasMail := answer.GetMailSeq() != 0
+	answer.Recap = append(answer.Recap, a.rec.briefing(hook)...)
 	a.rec.noteConversation(hook)
 	a.rec.noteLimit(answer.GetLimit())
 	a.rec.applyHook(hook, hasMail)
