@@ -154,6 +154,12 @@ func EndIfTrying(tx *store.Tx, a *identity.Agent, reason string) error {
 	return End(tx, a, reason)
 }
 
+// Exists reports whether an agent has met a failure since its model last answered.
+func Exists(q store.Querier, agentID string) (bool, error) {
+	l, err := load(q, agentID)
+	return l.exists(), err
+}
+
 // Of returns why an agent is limited, or nil if it is not.
 func Of(q store.Querier, a *identity.Agent) (*coordv1.Failure, error) {
 	if a.State() != identity.Limited {

@@ -41,6 +41,18 @@ func (s *Service) followLimit(tx *store.Tx, a *identity.Agent, req *coordv1.Repo
 	return nil
 }
 
+// restoreLimit makes an agent, which may be nil, limited again if its state was reset only because its
+// conversation was detached for a while. Any other conversation has ended the limit with its start.
+func restoreLimit(tx *store.Tx, a *identity.Agent, caller *coordv1.Caller) error {
+	if a == nil || a.State() != identity.Idle || caller.GetOrigin().GetConversation() == "" {
+		return nil
+	}
+	if exists, err := limits.Exists(tx, a.ID); !exists || err != nil {
+		return err
+	}
+	return setState(tx, a, identity.Limited)
+}
+
 // beginsTry reports whether an event shows a limited agent's editor asking its model again.
 func beginsTry(req *coordv1.ReportTurnRequest) bool {
 	kind := editors.Kind(req.GetKind())

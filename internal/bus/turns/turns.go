@@ -163,6 +163,9 @@ func (s *Service) AwaitWake(ctx context.Context, req *coordv1.AwaitWakeRequest) 
 		if err != nil {
 			return err
 		}
+		if err := restoreLimit(tx, a, req.GetCaller()); err != nil {
+			return err
+		}
 		if a != nil && a.State() == identity.Limited {
 			resp = &coordv1.AwaitWakeResponse{AgentId: a.ID, GoOn: true}
 			return limits.AwaitRetry(tx, a)

@@ -200,8 +200,7 @@ func (s *Service) lookForFailure(ctx context.Context, conv *conversation) {
 	case unreported != nil:
 		_ = s.reportForEditor(ctx, conv, unreported) // It stays unreported, and the link tells of a hub that is away.
 		return
-	case !hasSeenHook:
-		s.restoreTurn(ctx, conv)
+	case !hasSeenHook && !s.restoreTurn(ctx, conv):
 		return
 	}
 
@@ -218,16 +217,19 @@ func (s *Service) lookForFailure(ctx context.Context, conv *conversation) {
 	}
 }
 
-// restoreTurn asks the bus whether the last daemon has left the conversation in a turn.
-func (s *Service) restoreTurn(ctx context.Context, conv *conversation) {
+// restoreTurn asks the bus whether the last daemon has left the conversation in a turn. It reports whether
+// that turn may have failed unnoticed, as it may even if the bus has since taken the agent for idle.
+func (s *Service) restoreTurn(ctx context.Context, conv *conversation) bool {
 	turn, err := s.turns.ReportTurn(ctx, &coordv1.ReportTurnRequest{Caller: conv.caller})
 	f := conv.failures
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err == nil && !f.hasSeenHook {
-		f.hasSeenHook = true
-		f.turnIsOpen = turn.GetState() == identity.Working || turn.GetState() == identity.Waiting
+	if err != nil || f.hasSeenHook {
+		return false
 	}
+	f.hasSeenHook = true
+	f.turnIsOpen = turn.GetState() == identity.Working || turn.GetState() == identity.Waiting
+	return turn.GetState() != identity.Limited
 }
 
 // reportForEditor handles an event for which the editor has fired no hook.

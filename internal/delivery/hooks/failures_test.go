@@ -114,6 +114,7 @@ func TestAFailureWithNoHookIsFoundEvenByTheNextDaemon(t *testing.T) {
 		e.startDaemon()
 		bustest.Equal(t, e.stateAfter(5*time.Second), "limited")
 
+		write(e.transcript, `"payload":{"type":"task_complete"}`)
 		e.fire(&coordv1.HookEvent{Kind: "stop"})
 		e.stop()
 		e.startDaemon()
@@ -141,7 +142,9 @@ func TestALimitedEditorIsToldToGoOnOnceItsResetHasPassed(t *testing.T) {
 		e.fire(&coordv1.HookEvent{Kind: "idle", Failure: &coordv1.Failure{Cause: failure.UsageLimit, ResetsAt: reset.UnixMilli()}})
 		e.Send(bustest.As("ben"), "ann", "hello")
 		e.stop()
+		bustest.Equal(t, e.stateAfter(time.Minute), "gone")
 		e.startDaemon()
+		bustest.Equal(t, e.stateAfter(time.Minute), "limited")
 
 		woken := bustest.Must(e.service.Doze(t.Context(), &coordv1.DozeRequest{Caller: e.caller()}))
 		check(t, woken.GetLine(), "Go on where you left off")
