@@ -189,6 +189,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"TurnService/ReportTurn": whilePaused(),
 		"TurnService/AwaitWake":  whilePaused(),
 		"TurnService/HoldWake":   whilePaused(),
+		"TurnService/EndLimit":   personOnly("end a limit").unless(byDaemon),
 
 		"UsageService/GetUsage":     readOnly().open(page),
 		"UsageService/ListOverruns": readOnly().open(page),
