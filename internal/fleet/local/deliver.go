@@ -135,9 +135,7 @@ func (w *worker) isDue(ctx context.Context, r record, process supervisor.State) 
 		w.watchPauses(ctx)
 		return false, errPaused
 	case isInTurn(entry) && r.hasFiredHook(process):
-		// Mail has woken it first, and a hook tells when that turn is over. None tells the end of a dialog.
-		w.pollIn(maxRetryPause)
-		return false, nil
+		return false, nil // Mail has woken it first, and a hook tells when that turn is over.
 	case mailMayWake && left > 0:
 		w.pollIn(left)
 		return false, nil
@@ -206,11 +204,13 @@ func (w *worker) claimThenBegin(
 	ctx context.Context, r record, process supervisor.State, task *coordv1.Task,
 ) (*coordv1.Task, error) {
 	err := w.claimTask(ctx, r, process, task)
-	if isRefusal(err) {
-		w.pollIn(fastPoll) // The pool is watched again from the next poll on.
+	switch {
+	case errcode.Of(err) == errcode.Conflict:
+		w.pollIn(0) // The next poll tries for another.
 		return nil, w.clearTurn(ctx)
-	}
-	if err != nil {
+	case isRefusal(err):
+		return nil, errors.Join(err, w.clearTurn(ctx))
+	case err != nil:
 		return nil, err
 	}
 	if err := w.update(ctx, func(r *record) { r.Turn.Claimed = true }); err != nil {

@@ -6,6 +6,7 @@ package local
 // it has seen that the agent can be typed into, and touches the worktree only once it has won.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +63,7 @@ func (p *pool) release(taskID string) {
 // watchPool returns the ids of the tasks of the pool that fit the agent, and has the worker woken
 // when they change. Like [watches.tasks], they can be out of date.
 func (w *worker) watchPool(ctx context.Context, r record) []string {
-	name := fmt.Sprintf("pool %s %s %t", r.ID, r.Role, r.leads())
+	name := fmt.Sprintf("pool %s %s %t", r.ID, r.servedRole(), r.leads())
 	if !w.watches.has(name) {
 		w.watches.pool = new(poolSnapshot)
 	}
@@ -82,48 +83,42 @@ func (w *worker) watchPool(ctx context.Context, r record) []string {
 func (w *worker) takeFromPool(ctx context.Context, r record, process supervisor.State) error {
 	var obstacle error
 	for _, id := range w.watchPool(ctx, r) {
-		if !w.pool.reserve(id, w.agent) {
-			continue
-		}
-		tryNext, err := w.tryPoolTask(ctx, r, process, id)
-		w.pool.release(id)
-		if !tryNext {
+		task, err := w.getTask(ctx, id)
+		if err != nil {
 			return err
 		}
-		if obstacle == nil {
-			obstacle = err
+		if task.GetStatus() != "pending" || r.hasDeclined(task) {
+			continue
+		}
+
+		switch err := w.checkCanStart(ctx, r, task); {
+		case isWait(err):
+			obstacle = cmp.Or(obstacle, err)
+		case err != nil:
+			return err
+		case w.pool.reserve(id, w.agent):
+			return w.tryReserved(ctx, r, process, task)
 		}
 	}
 	return obstacle
 }
 
-// tryPoolTask hands one task over, if it can. It reports whether what was in the way, which the
-// error may name, is particular to that task.
-func (w *worker) tryPoolTask(ctx context.Context, r record, process supervisor.State, id string) (tryNext bool, _ error) {
-	task, err := w.getTask(ctx, id)
-	if err != nil {
-		return false, err
-	}
-	if task.GetStatus() != "pending" || r.hasDeclined(task) {
-		return true, nil
-	}
-	if err := w.checkCanStart(ctx, r, task); err != nil {
-		return isWait(err), err
-	}
-
+// tryReserved hands over a task that the worker has reserved, if the agent can be typed into now.
+func (w *worker) tryReserved(ctx context.Context, r record, process supervisor.State, task *coordv1.Task) error {
+	defer w.pool.release(task.GetId())
 	maxBytes, err := w.awaitPane(ctx, r, process)
 	if maxBytes == 0 && isWait(err) && !errors.Is(err, errPaused) && r.isPlain(process) {
-		return false, w.announce(ctx, r, id) // It may be waiting for mail.
+		return w.announce(ctx, r, task.GetId()) // It may be waiting for mail.
 	}
 	if maxBytes == 0 {
-		return false, err
+		return err
 	}
 
 	// The turn is stored before the claim, so that the next daemon still types the task.
 	if err := w.queuePoolTask(ctx, task); err != nil {
-		return false, err
+		return err
 	}
-	return false, w.handOver(ctx, w.record(), process, task, maxBytes)
+	return w.handOver(ctx, w.record(), process, task, maxBytes)
 }
 
 func (w *worker) queuePoolTask(ctx context.Context, task *coordv1.Task) error {
