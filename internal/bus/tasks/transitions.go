@@ -178,8 +178,8 @@ func (t *task) outcomeNews(result string) string {
 	}
 	news += t.workNews()
 	if t.hasContextChanged() {
-		news += fmt.Sprintf("\nIt was written under context %.12s, but done under %.12s.",
-			t.ContextHash, t.DoneContextHash)
+		news += fmt.Sprintf("\nIt was written under context %.12s, but done under %.12s. "+
+			"That needs nothing from you, unless the result is not what you asked for.", t.ContextHash, t.DoneContextHash)
 	}
 	return news
 }

@@ -193,7 +193,7 @@ func (t *task) workNews() string {
 	case t.Landed != "":
 		return fmt.Sprintf("\nWork: %s. It has landed as %.12s.", describeWork(t.Work), t.Landed)
 	default:
-		return fmt.Sprintf("\nWork: %s (shell: coord task diff %.8s).", describeWork(t.Work), t.Id)
+		return fmt.Sprintf("\nWork: %s (show_diff, or in a shell: coord task diff %.8s).", describeWork(t.Work), t.Id)
 	}
 }
 
