@@ -120,13 +120,17 @@ func scenario(t *testing.T) []database {
 	useBus(t, e)
 	useEditor(t, e)
 	useCode(e)
+	useTokens(t, e)
 	e.Run("fleet", "create", "ada", "--spec", "Take notes", "--", "cat")
 	defer e.Run("fleet", "delete", "ada")
+	e.Run("fleet", "create", "gus", "--spec", "Take more notes", "--", "cat")
+	defer e.Run("fleet", "delete", "gus")
+	e.Run("fleet", "stop", "gus")
 	var daemon struct{ Store string }
 	e.JSON(&daemon, "daemon", "status")
 	live := connect(t, store.SQLite, daemon.Store)
 	testenv.Eventually(t, "the logs are written", func() bool {
-		return len(live.rows(`SELECT 1 FROM local_activity, server_calls, local_notes`)) > 0
+		return len(live.rows(`SELECT 1 FROM local_activity, server_calls, local_notes, troubles`)) > 0
 	})
 	unlinked := live.snapshot(t)
 
@@ -231,6 +235,19 @@ func useEditor(t *testing.T, e *testenv.Env) {
 	hook(`"hook_event_name":"SessionStart","source":"startup"`)
 	e.Run("--as", "ann", "send", "dee", "The schema moved")
 	hook(`"hook_event_name":"UserPromptSubmit","prompt":"Go on"`)
+
+	transcript := e.Write(filepath.Join(e.Home, "s1.jsonl"), `{"type":"assistant","timestamp":"2020-01-01T10:20:00Z",`+
+		`"message":{"id":"m1","model":"big","usage":{"input_tokens":1,"output_tokens":2,`+
+		`"cache_read_input_tokens":3,"cache_creation_input_tokens":4}}}`+"\n")
+	hook(`"hook_event_name":"StopFailure","error":"billing_error","transcript_path":"` + transcript + `"`)
+}
+
+// useTokens has dee's transcript counted, and leaves a gap.
+func useTokens(t *testing.T, e *testenv.Env) {
+	e.Run("usage")
+	person := e.Client(agentsocket.Options{})
+	gap := &coordv1.UsageGap{Id: "chat", Editor: "cursor", Reason: "it keeps no counts"}
+	must(person.Usage().ReportUsage(t.Context(), &coordv1.ReportUsageRequest{Gaps: []*coordv1.UsageGap{gap}}))
 }
 
 // useCode leaves a task whose landing waits, and a conflict between its author and another agent.

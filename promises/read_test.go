@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"cdr.dev/slog/v3"
 	"google.golang.org/protobuf/proto"
@@ -36,7 +37,7 @@ import (
 // What they hold in protobuf or in our own JSON is in rpcs.txt and stored.txt.
 var unread = []string{
 	"conflicts", "context_sources_removed", "fleet_agents", "horizon", "hub_identity", "hub_replicas", "import_runs", "imported",
-	"instructions_seen", "jobs", "landings", "link_marks", "local_seats", "open_work", "panes",
+	"instructions_seen", "jobs", "landings", "link_marks", "local_seats", "local_transcripts", "open_work", "panes",
 	"search_marks", "server_accepted", "server_tools", "wakes", "wipes",
 }
 
@@ -54,7 +55,7 @@ type reading struct {
 // the tables that this took. No check may depend on how old the rows are.
 func servicesRead(t *testing.T, db database, ws *store.Workspace) (tables []string) {
 	r := &reading{T: t, db: db, ws: ws, conn: serveBus(t, ws), tables: []string{"workspaces"}}
-	for _, part := range []func(context.Context){r.work, r.mail, r.agents, r.servers, r.hub, r.contexts} {
+	for _, part := range []func(context.Context){r.work, r.mail, r.agents, r.usage, r.servers, r.hub, r.contexts} {
 		part(t.Context())
 	}
 	return r.tables
@@ -137,7 +138,27 @@ func (r *reading) agents(ctx context.Context) {
 	r.says("baselines", must(coordv1.NewDRPCBaselineServiceClient(r.conn).GetBaseline(ctx, &coordv1.GetBaselineRequest{Caller: session})), `"client":"claude"`)
 	person := &coordv1.Caller{Origin: &coordv1.Origin{Login: "jo"}}
 	r.says("wake_budgets", must(coordv1.NewDRPCBrakeServiceClient(r.conn).Resume(ctx, &coordv1.ResumeRequest{Caller: person, Name: "bob"})), `"wakes":50`)
+	if len(r.db.rows(`SELECT 1 FROM limits`)) > 0 { // The first schemas have none.
+		r.says("limits", get("dee"), `"cause":"billing"`)
+		r.says("troubles", get("gus"), `"kind":"stopped"`)
+	}
 	r.says("local_activity", must(activity.New(r.ws, r.conn).ListActivity(ctx, &coordv1.ListActivityRequest{Kinds: []string{"prompt"}})), "Go on")
+}
+
+func (r *reading) usage(ctx context.Context) {
+	if len(r.db.rows(`SELECT 1 FROM usage_responses`)) == 0 {
+		return // The first schemas have none.
+	}
+	client := coordv1.NewDRPCUsageServiceClient(r.conn)
+	const row = `{"key":"dee","input":1,"output":2,"cache_read":3,"cache_write":4}`
+	r.says("usage_hours usage_accounts usage_gaps", must(client.GetUsage(ctx, &coordv1.GetUsageRequest{})), row, "it keeps no counts")
+	withinItsHour := time.Date(2020, 1, 1, 10, 10, 0, 0, time.UTC).UnixMilli()
+	r.says("usage_responses", must(client.GetUsage(ctx, &coordv1.GetUsageRequest{Since: withinItsHour})), row)
+
+	hold := r.db.rows(`SELECT agent_id, ended_at, task_id FROM task_holds WHERE task_id IN (SELECT task_id FROM task_work)`)[0]
+	record := &coordv1.UsageRecord{Id: "late", AgentId: hold[0].(string), At: hold[1].(int64), Input: 1}
+	must(client.ReportUsage(ctx, &coordv1.ReportUsageRequest{Records: []*coordv1.UsageRecord{record}}))
+	r.says("task_holds", must(client.GetUsage(ctx, &coordv1.GetUsageRequest{By: "task"})), hold[2].(string))
 }
 
 func (r *reading) contexts(ctx context.Context) {

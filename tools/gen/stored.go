@@ -9,6 +9,8 @@ func storedPromises(source packagesByPath) []string {
 		"open_work.record of a worktree": "internal/fleet/work.line",
 		"landings.record":                "internal/fleet/landing.record",
 		"instructions_seen.record":       "internal/fleet/instructions.record",
+		"local_transcripts.seen":         "internal/fleet/meter.seen",
+		"local_transcripts.progress":     "internal/fleet/meter.progress",
 		"alerts.json":                    "internal/delivery/alert.Settings",
 	})
 	return append(keys, stepPromises(source)...)
