@@ -240,5 +240,6 @@ func TestAnEditorThatCrashesIsToldOfATaskThatItClaimedItself(t *testing.T) {
 	bustest.Must(0, syscall.Kill(int(r.supervisorState().Command.GetPid()), syscall.SIGKILL))
 	tmuxtest.Until(t, "it runs again", func() bool { return r.supervisorState().Runs == 2 })
 	r.hook(editors.Start, "")
-	r.waitForLine(1, "Task "+id+" is yours. You were restarted")
+	r.waitForLine(1, "Task "+id+" is yours.")
+	r.waitForTyped("You were restarted")
 }

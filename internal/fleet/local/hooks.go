@@ -25,10 +25,7 @@ func (a *agent) observeHook(hook *coordv1.HookRequest, answer *coordv1.ReportTur
 	}
 
 	event := hook.GetEvent()
-	if a.peerTask != nil && isPromptFor(event, a.peerTask.GetId()) {
-		answer.Recap = append(answer.Recap, quoteTask(a.peerTask))
-		a.peerTask = nil
-	}
+	answer.Recap = append(answer.Recap, a.quotations.take(event)...)
 
 	before := a.rec
 	hasMail := answer.GetMailSeq() != 0
