@@ -22,9 +22,11 @@ import (
 	"github.com/agentcoord/coord/internal/guard"
 	"github.com/agentcoord/coord/internal/guard/editcheck"
 	"github.com/agentcoord/coord/internal/host/buildinfo"
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/trust"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/rpc"
+	"github.com/agentcoord/coord/internal/ui/overview"
 	"github.com/agentcoord/coord/mcpbridge/servers"
 	agentsocketv1 "github.com/agentcoord/coord/proto/coder/agentsocket/v1"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -171,12 +173,16 @@ func startAlerts(ctx context.Context, d *daemon) error {
 		Home:       d.ws.Home,
 		Workspace:  d.ws.Name,
 		CursorFile: filepath.Join(d.ws.Dir(), "alerted"),
+		ToldFile:   filepath.Join(d.ws.Dir(), "alerted-concerns"),
 		Log:        d.log.Named("alerts"),
 	}
 	if person, err := user.Current(); err == nil {
 		notifier.Person = person.Username
 	}
 	d.startWorker(ctx, "alerts", notifier.Run)
+
+	source := overview.Source{Conn: d.authority, Host: proc.Origin(os.Getenv).GetHost()}
+	d.startWorker(ctx, "concerns", func(ctx context.Context) error { return source.WatchUntold(ctx, notifier.Consider) })
 	return nil
 }
 

@@ -16,8 +16,9 @@ import (
 func (a *app) alertsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "alerts",
-		Short: "Choose how you learn of a request or a message for you",
-		Long: `Show the command that runs when a request enters your queue or a message reaches you.
+		Short: "Choose how you learn of what needs you",
+		Long: `Show the command that runs when a request enters your queue, a message reaches you,
+or an agent or a task is stuck.
 It is a desktop notification by default, and holds for all your workspaces.`,
 		Example: "  coord alerts test\n  coord alerts set -- sh -c 'mail -s \"$COORD_ALERT_TITLE\" me'",
 		RunE: func(*cobra.Command, []string) error {
@@ -82,7 +83,11 @@ func (a *app) alertsTestCommand() *cobra.Command {
 		Short:   "Raise an alert now, to see that it arrives",
 		Example: "  coord alerts test",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			settings, err := loadAlerts()
+			home, err := workspace.Home()
+			if err != nil {
+				return err
+			}
+			settings, err := alert.Load(home)
 			if err != nil {
 				return err
 			}
@@ -95,7 +100,7 @@ func (a *app) alertsTestCommand() *cobra.Command {
 				Title: "A test of coord's alerts",
 				Body:  "Requests for approval will look like this.",
 			}
-			if err := settings.Show(cmd.Context(), notice); err != nil {
+			if err := alert.Deliver(cmd.Context(), home, notice); err != nil {
 				return err
 			}
 			return a.print(map[string]bool{"ok": true}, func() { a.out.Printf("The alert command succeeded.\n") })

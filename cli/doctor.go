@@ -18,8 +18,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Find what is wrong, and say how to fix it",
 		Long: `Check the store, the daemon, each editor's wiring, git's version, the settings
-for landing, the context, the trusted MCP servers, the hub and mail that nobody
-reads. It exits with 1 if a check fails. Advice does not fail it.`,
+for landing, the context, the trusted MCP servers, the hub, mail that nobody
+reads and the alert command. It exits with 1 if a check fails. Advice does not.`,
 		Example: "  coord doctor\n  coord doctor --fix",
 		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
 			return a.runDoctor(ctx, c, fix)

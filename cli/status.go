@@ -8,12 +8,14 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/text/agentlist"
 	"github.com/agentcoord/coord/internal/text/terminal"
 	"github.com/agentcoord/coord/internal/ui/overview"
@@ -22,29 +24,52 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	var watch bool
+	var since longDuration
 	cmd := &cobra.Command{
-		Use:     "status",
-		Short:   "Show what waits on you, and who is doing what",
-		Example: "  coord status\n  coord status --watch",
-		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
-			who, err := c.Agents().WhoAmI(ctx, &coordv1.WhoAmIRequest{})
-			if err != nil {
-				return err
-			}
-			source := overview.Source{Conn: c, Person: who.GetPerson(), Host: proc.Origin(os.Getenv).GetHost()}
-			if watch {
-				return a.watchStatus(ctx, source)
-			}
-
-			o, err := source.Get(ctx)
-			if err != nil {
-				return err
-			}
-			return a.print(o, func() { printStatus(a.out, o) })
-		}),
+		Use:   "status",
+		Short: "Show what waits on you, and who is doing what",
+		Long: `Show what waits on you, and who is doing what. With --since it also shows what was
+finished, landed, sent back, limited and spent in that time.`,
+		Example: "  coord status\n  coord status --since 8h\n  coord status --watch",
 	}
+	cmd.RunE = a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
+		sinceMs, err := positiveMs(cmd, "since", time.Duration(since))
+		if err != nil {
+			return err
+		}
+		if watch && sinceMs > 0 {
+			return usagef("--since looks back once, and --watch follows the present; leave one of the two out")
+		}
+		source, err := statusSource(ctx, c)
+		if err != nil {
+			return err
+		}
+		if watch {
+			return a.watchStatus(ctx, source)
+		}
+
+		o, err := source.Get(ctx)
+		if err == nil && sinceMs > 0 {
+			o.Digest, err = source.Digest(ctx, time.Now().UnixMilli()-sinceMs)
+		}
+		if err != nil {
+			return err
+		}
+		return a.print(o, func() { printStatus(a.out, o) })
+	})
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep it up to date until interrupted")
+	cmd.Flags().Var(&since, "since", "also show what has happened in the last while, such as 8h")
 	return cmd
+}
+
+// statusSource returns the workspace as the caller sees it from this machine.
+func statusSource(ctx context.Context, c *agentsocket.Client) (overview.Source, error) {
+	who, err := c.Agents().WhoAmI(ctx, &coordv1.WhoAmIRequest{})
+	if err != nil {
+		return overview.Source{}, err
+	}
+	home, err := workspace.Home()
+	return overview.Source{Conn: c, Person: who.GetPerson(), Host: proc.Origin(os.Getenv).GetHost(), Home: home}, err
 }
 
 // watchStatus prints the overview again at each change, until ctx ends.
@@ -74,7 +99,13 @@ func printStatus(s *terminal.Screen, o *coordv1.Overview) {
 	if by := o.GetPausedBy(); by != "" {
 		s.Printf("%s\n", terminal.Red.Of(`All agents were paused by `+by+`; "coord resume" ends that.`))
 	}
+	if why := o.GetAlertFailure(); why != "" {
+		s.Printf("%s\n", terminal.Yellow.Of("Alerts do not reach you: "+terminal.CleanLine(why)))
+	}
 	printWaiting(s, o)
+	if o.GetDigest() != nil {
+		printDigest(s, o.GetDigest())
+	}
 
 	if len(o.GetAgents()) == 0 {
 		s.Printf("\nNo agent is here yet. Run \"coord init\" once, and start an editor.\n")
@@ -110,50 +141,6 @@ func openTasksSummary(o *coordv1.Overview) string {
 		parts = append(parts, count+" "+strings.ReplaceAll(status, "_", " "))
 	}
 	return "tasks: " + cmp.Or(strings.Join(parts, ", "), "none open")
-}
-
-// printWaiting lists what needs the person, each with the command that deals with it.
-func printWaiting(s *terminal.Screen, o *coordv1.Overview) {
-	if len(o.GetApprovals())+len(o.GetConcerns())+len(o.GetMail()) == 0 {
-		s.Printf("\nNothing waits on you.\n")
-		return
-	}
-
-	s.Printf("\n%s\n", terminal.Bold.Of("Waiting on you"))
-	table := s.Table()
-	addRow := func(kind terminal.Styled, who, text string, since int64, command string) {
-		table.Row(kind, who, text, terminal.Ago(since), terminal.Dim.Of(command))
-	}
-
-	for _, ap := range o.GetApprovals() {
-		reason := ap.GetReason()
-		if !ap.GetForPerson() {
-			reason = "(for " + ap.GetApproverRole() + ") " + reason
-		}
-		command := "coord approve " + shortID(ap.GetId())
-		addRow(terminal.Cyan.Of("  approval"), ap.GetRequester(), reason, ap.GetCreatedAt(), command)
-	}
-	for _, c := range o.GetConcerns() {
-		addRow(terminal.Yellow.Of("  "+c.GetKind()), orDash(c.GetAgent()), c.GetText(), c.GetSince(), concernCommand(c))
-	}
-	if mail := o.GetMail(); len(mail) > 0 {
-		first := mail[0]
-		text := firstAndCount(fmt.Sprintf("%.200s", first.GetText()), o.GetUnread())
-		addRow(terminal.Cyan.Of("  mail"), first.GetFrom(), text, first.GetTs(), "coord read")
-	}
-	table.Print()
-}
-
-// concernCommand returns the command with which to start on a concern, if there is one.
-func concernCommand(c *coordv1.Concern) string {
-	switch {
-	case c.GetKind() == overview.Ready:
-		return "coord land"
-	case c.GetTaskId() != "":
-		return "coord task show " + shortID(c.GetTaskId())
-	default:
-		return ""
-	}
 }
 
 // printAgentWork prints a table of the agents, with the task and the files that each holds.

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentcoord/coord/agentsocket"
+	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/ui/web"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -86,9 +87,13 @@ func (a *app) pageHandler(ctx context.Context, c *agentsocket.Client, token stri
 		name = folder // The title leaves out the suffix that tells folders of the same name apart.
 	}
 	page, visitor, err := web.Local(ctx, c, name, token, c.Checkouts)
-	if err == nil && visitor.ReadOnly != "" {
+	if err != nil {
+		return nil, err
+	}
+	if visitor.ReadOnly != "" {
 		a.warn("the page is read-only: " + visitor.ReadOnly)
 	}
+	visitor.Home, err = workspace.Home()
 	return page, err
 }
 

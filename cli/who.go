@@ -35,6 +35,7 @@ func (a *app) whoCommand() *cobra.Command {
 				return err
 			}
 			overview.NameLocalChanges(resp.GetAgents(), stale)
+			overview.MarkUnwakeable(resp.GetAgents())
 			return a.print(resp, func() { a.printWho(resp, all) })
 		}),
 	}

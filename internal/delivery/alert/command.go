@@ -1,5 +1,5 @@
-// Package alert tells the person of requests for approval and of their messages. It runs a
-// command of their choice, which is a desktop notification unless they say otherwise.
+// Package alert tells the person of requests for approval, of their messages, and of the concerns
+// that last. It runs a command of their choice, which is a desktop notification unless they say otherwise.
 //
 // The command is kept in the state folder, never in a repository. Agents' text
 // reaches it on stdin and in variables, and so never becomes shell words.
@@ -31,7 +31,8 @@ const (
 
 // Notification is what the person is told.
 type Notification struct {
-	// Kind and ID are those of the request for approval, or of the message.
+	// Kind and ID are those of the request for approval, or of the message. For a concern
+	// they are "concern" and its task's id, if it has one.
 	Kind, ID    string
 	Workspace   string
 	Title, Body string
@@ -42,12 +43,8 @@ func (s Settings) Show(ctx context.Context, n Notification) error {
 	if s.Off {
 		return nil
 	}
-	argv := s.Command
-	if len(argv) == 0 {
-		argv = desktopCommand(runtime.GOOS, n)
-	}
-	path := cmp.Or(s.Path, defaultPath)
-	program, err := lookPath(argv[0], path)
+	argv := s.argv(n)
+	program, err := s.Program()
 	if err != nil {
 		return err
 	}
@@ -56,7 +53,7 @@ func (s Settings) Show(ctx context.Context, n Notification) error {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, argv[1:]...)
 	cmd.Dir = "/"
-	cmd.Env = commandEnv(path, n)
+	cmd.Env = commandEnv(s.path(), n)
 	cmd.Stdin = strings.NewReader(n.Title + "\n" + n.Body + "\n")
 	cmd.WaitDelay = time.Second // The command may leave a child that keeps its output open.
 
@@ -66,6 +63,29 @@ func (s Settings) Show(ctx context.Context, n Notification) error {
 	}
 	return nil
 }
+
+// Program returns the file that runs for an alert, or why there is none.
+func (s Settings) Program() (string, error) {
+	name := s.argv(Notification{})[0]
+	program := name
+	if !filepath.IsAbs(name) {
+		program = proc.LookPath(s.path(), name)
+	}
+	if _, err := exec.LookPath(program); err != nil {
+		return "", fmt.Errorf(
+			`the alert command %s is not installed; install it, or choose another with "coord alerts set"`, name)
+	}
+	return program, nil
+}
+
+func (s Settings) argv(n Notification) []string {
+	if len(s.Command) == 0 {
+		return desktopCommand(runtime.GOOS, n)
+	}
+	return s.Command
+}
+
+func (s Settings) path() string { return cmp.Or(s.Path, defaultPath) }
 
 // commandEnv returns the command's whole environment. It has what is needed to reach the
 // person's desktop, and nothing else of this process's own.
@@ -100,16 +120,4 @@ func desktopCommand(goos string, n Notification) []string {
 	// The body is read as markup, and its backslashes as escapes.
 	body := strings.ReplaceAll(html.EscapeString(n.Body), `\`, `\\`)
 	return []string{"notify-send", "--app-name=coord", "--", n.Title, body}
-}
-
-// lookPath finds a program in the folders of path, unless its name is absolute.
-func lookPath(name, path string) (string, error) {
-	if filepath.IsAbs(name) {
-		return name, nil
-	}
-	if program := proc.LookPath(path, name); program != "" {
-		return program, nil
-	}
-	return "", fmt.Errorf(
-		`the alert command %s is not installed; install it, or choose another with "coord alerts set"`, name)
 }

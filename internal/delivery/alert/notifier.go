@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"cdr.dev/slog/v3"
@@ -33,9 +34,15 @@ type Notifier struct {
 	// CursorFile keeps the time of the last alert that was shown, so that none is lost
 	// when a daemon dies.
 	CursorFile string
-	Log        slog.Logger
+	// ToldFile keeps the concerns that were shown, so that the next daemon does not repeat them.
+	ToldFile string
+	Log      slog.Logger
 
 	limiter *rate.Limiter
+	// firstSeen is when [Notifier.Consider] was first given each of the present concerns.
+	firstSeen map[string]time.Time
+	// mu guards lastFailure.
+	mu sync.Mutex
 	// lastFailure is the text of the last error that was logged.
 	lastFailure string
 }
@@ -122,18 +129,15 @@ func summarize(alerts []*coordv1.Alert, workspace string) []Notification {
 	return append(notifications, notify(latest, title, latest.GetText()))
 }
 
-// show reads the settings each time, so that a change of them needs no restart.
 func (n *Notifier) show(ctx context.Context, notification Notification) {
-	settings, err := Load(n.Home)
-	if err == nil {
-		err = settings.Show(ctx, notification)
-	}
-	n.warnOnce(ctx, err)
+	n.warnOnce(ctx, Deliver(ctx, n.Home, notification))
 }
 
 // warnOnce logs a failure unless it repeats the last, as it would at each alert on a machine
 // without a desktop.
 func (n *Notifier) warnOnce(ctx context.Context, err error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	if err != nil && ctx.Err() == nil && err.Error() != n.lastFailure {
 		n.lastFailure = err.Error()
 		n.Log.Warn(ctx, "cannot alert the person", slog.Error(err))

@@ -52,5 +52,8 @@ func (s Settings) Save(home string) error {
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(settingsFile(home), append(data, '\n'), 0o600)
+	if err := renameio.WriteFile(settingsFile(home), append(data, '\n'), 0o600); err != nil {
+		return err
+	}
+	return forgetFailure(home) // It was that of another command.
 }

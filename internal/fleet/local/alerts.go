@@ -50,6 +50,7 @@ func (w *worker) showState(ctx context.Context, process supervisor.State, waitRe
 		return nil
 	}
 	if err := w.reportTrouble(ctx, trouble); err != nil {
+		w.shown.reportedAt = time.Time{} // Only the answer may have been lost.
 		return err
 	}
 	if w.shown.trouble.GetKind() == incidents.Waiting && !isKnown {

@@ -39,6 +39,8 @@ func (w *worker) findTrouble(process supervisor.State, waitReason error) *coordv
 		return r.troubleAfterEnd(process)
 	case r.Alerts.PaneWait != "":
 		return r.newTrouble(incidents.Waiting, r.Alerts.PaneWait)
+	case w.describeBudget() != "":
+		return r.newTrouble(incidents.Budget, w.describeBudget())
 	case keepsFailing:
 		return r.newTrouble(incidents.Held, waitReason.Error())
 	}

@@ -53,7 +53,7 @@ func TestAnAgentThatDiedWithNoDaemonIsGoneBeforeAnyWorkerRuns(t *testing.T) {
 	bustest.Equal(t, r.stateOnBus(), "gone exited")
 
 	r.open()
-	bustest.Must(r.Restart(t.Context(), "ada", lineReader))
+	bustest.Must(r.Restart(t.Context(), &coordv1.RestartFleetAgentRequest{Name: "ada", Command: lineReader}))
 	r.waitForStateOnBus("idle")
 	bustest.Must(r.Stop(t.Context(), "ada"))
 	r.waitForStateOnBus("gone stopped")

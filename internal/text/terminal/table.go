@@ -51,7 +51,17 @@ func (t *Table) Row(cells ...any) {
 
 // Print writes the table.
 func (t *Table) Print() {
-	t.fitWidths()
+	t.fitWidths(t.widths)
+	t.write()
+}
+
+// PrintKeepingLast is [Table.Print] that never cuts the last column, for commands that are to be copied.
+func (t *Table) PrintKeepingLast() {
+	t.fitWidths(t.widths[:max(len(t.widths)-1, 0)])
+	t.write()
+}
+
+func (t *Table) write() {
 	var out strings.Builder
 	for _, row := range t.rows {
 		var line strings.Builder
@@ -66,9 +76,10 @@ func (t *Table) Print() {
 	_, _ = io.WriteString(t.screen, out.String())
 }
 
-// fitWidths narrows the widest columns until the table fits the screen, if it can.
-func (t *Table) fitWidths() {
-	if t.screen.width <= 0 {
+// fitWidths narrows the widest columns until the table fits the screen, if it can. Narrowable is
+// the part of t.widths that it may change.
+func (t *Table) fitWidths(narrowable []int) {
+	if t.screen.width <= 0 || len(narrowable) == 0 {
 		return
 	}
 	total := columnGap * (len(t.widths) - 1)
@@ -78,7 +89,7 @@ func (t *Table) fitWidths() {
 	}
 
 	for total > t.screen.width {
-		widest := slices.Index(t.widths, slices.Max(t.widths))
+		widest := slices.Index(narrowable, slices.Max(narrowable))
 		if t.widths[widest] <= minColumnWidth {
 			return
 		}

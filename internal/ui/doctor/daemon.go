@@ -108,6 +108,10 @@ func judgeUnread(a *coordv1.Agent, now time.Time) (_ Status, why, fix string) {
 		return OK, "", ""
 	case a.GetPaused():
 		return Advice, "is paused", fmt.Sprintf("run `coord resume %s`", name)
+	case a.GetState() == "limited":
+		return Advice, "is limited", "its mail waits until it goes on; `coord status` says when"
+	case a.GetState() == "gone" && a.GetTrouble() != nil:
+		return Advice, "is not running", fmt.Sprintf("run `coord fleet restart %s`", a.GetTrouble().GetFleetName())
 	case a.GetState() == "gone":
 		return Advice, "is gone", fmt.Sprintf("start an editor with COORD_AGENT=%s, or read it yourself: `coord --as %[1]s read`", name)
 	case a.GetState() == "waiting":

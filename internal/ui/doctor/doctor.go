@@ -85,6 +85,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 		{"servers", c.checkServers, true},
 		{"hub", c.checkHub, true},
 		{"mail", c.checkMail, true},
+		{"alerts", c.checkAlerts, false},
 		{"container", c.checkContainer, false},
 		{"agent-coord", c.checkAgentCoord, false},
 	} {

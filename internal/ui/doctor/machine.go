@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentcoord/coord/internal/delivery/alert"
 	"github.com/agentcoord/coord/internal/editors/install"
 	"github.com/agentcoord/coord/internal/host/legacyimport"
 	"github.com/agentcoord/coord/internal/text/terminal"
@@ -32,6 +33,29 @@ func (c *checker) checkEditors(context.Context) {
 		default:
 			c.add(OK, "", "%s is wired", title)
 		}
+	}
+}
+
+// checkAlerts runs no command, since that would raise an alert.
+func (c *checker) checkAlerts(context.Context) {
+	const fix = "see that `coord alerts test` arrives, or turn alerts off: `coord alerts off`"
+	settings, err := alert.Load(c.Workspace.Home)
+	if err == nil && settings.Off {
+		c.add(OK, "", "they are off")
+		return
+	}
+	var program string
+	if err == nil {
+		program, err = settings.Program()
+	}
+
+	switch failure := alert.LastFailure(c.Workspace.Home); {
+	case err != nil:
+		c.add(Advice, fix, "%v", err)
+	case failure != "":
+		c.add(Advice, fix, "the latest was not delivered: %s", failure)
+	default:
+		c.add(OK, "", "each runs %s", program)
 	}
 }
 

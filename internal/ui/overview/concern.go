@@ -2,55 +2,51 @@ package overview
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
-	"github.com/agentcoord/coord/internal/text/agentlist"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
 // A concern is something that the person should look at. These are its kinds.
 const (
-	waiting = "waiting"
-	blocked = "blocked"
-	stalled = "stalled"
-	held    = "held"
-	stale   = "stale"
-	check   = "check"
-	landing = "landing"
+	failed    = "failed"
+	stopped   = "stopped"
+	waiting   = "waiting"
+	limited   = "limited"
+	budget    = "budget"
+	check     = "check"
+	landing   = "landing"
+	blocked   = "blocked"
+	unclaimed = "unclaimed"
+	stalled   = "stalled"
+	held      = "held"
+	stale     = "stale"
 	// Ready is the kind of the one concern for all work that is ready to land, and the state of that work.
 	Ready = "ready"
 )
 
 // rank puts work that has stopped before work that goes on.
 func rank(c *coordv1.Concern) int {
-	return slices.Index([]string{waiting, check, landing, blocked, stalled, held, stale, Ready}, c.GetKind())
+	order := []string{failed, stopped, waiting, limited, budget, check, landing, blocked, unclaimed, stalled, held, stale, Ready}
+	return slices.Index(order, c.GetKind())
 }
 
-func agentConcerns(a *coordv1.Agent) (concerns []*coordv1.Concern) {
-	add := func(kind, text string, since int64) {
-		concerns = append(concerns, &coordv1.Concern{Kind: kind, Agent: a.GetName(), Text: text, Since: since})
-	}
-	if a.GetState() == waiting {
-		add(waiting, "its editor waits for your answer", 0)
-	}
-	// Mail that a pause holds back is what the person asked for.
-	why := cmp.Or(a.GetHeld(), a.GetTransport().GetHeld())
-	if why != "" && !a.GetPaused() && !agentlist.IsGone(a) {
-		add(held, "not woken: "+why, a.GetOldestUnreadAt())
-	}
-	if a.GetStale() {
-		add(stale, a.GetChanged(), 0)
-	}
-	return concerns
+func sortConcerns(concerns []*coordv1.Concern) {
+	slices.SortStableFunc(concerns, func(a, b *coordv1.Concern) int { return cmp.Compare(rank(a), rank(b)) })
 }
+
+// showTask returns the command that says all about a task.
+func showTask(id string) string { return fmt.Sprintf("coord task show %.8s", id) }
 
 func taskConcern(t *coordv1.Task, kind, why string) *coordv1.Concern {
 	return &coordv1.Concern{
-		Kind:   kind,
-		Agent:  t.GetAssignedAgent(),
-		TaskId: t.GetId(),
-		Text:   t.GetTitle() + ": " + why,
-		Since:  t.GetUpdatedAt(),
+		Kind:    kind,
+		Agent:   t.GetAssignedAgent(),
+		TaskId:  t.GetId(),
+		Text:    t.GetTitle() + ": " + why,
+		Since:   t.GetUpdatedAt(),
+		Command: showTask(t.GetId()),
 	}
 }
 
@@ -65,6 +61,31 @@ func taskConcerns(t *coordv1.Task) (concerns []*coordv1.Concern) {
 	}
 	if why := blockedReason(t); why != "" && t.GetStatus() == blocked {
 		add(blocked, why)
+	}
+	return concerns
+}
+
+// unclaimedConcerns takes the ready tasks that nobody can take, newest first. It returns one
+// concern for each reason, which names the oldest.
+func unclaimedConcerns(tasks []*coordv1.Task) (concerns []*coordv1.Concern) {
+	counts := map[string]int{}
+	for _, t := range tasks {
+		counts[t.GetUnclaimable()]++
+	}
+	for _, t := range slices.Backward(tasks) {
+		why := t.GetUnclaimable()
+		count := counts[why]
+		if count == 0 {
+			continue
+		}
+		delete(counts, why)
+
+		c := taskConcern(t, unclaimed, why)
+		if count > 1 {
+			c.Text = fmt.Sprintf("%s (+%d): %s", t.GetTitle(), count-1, why)
+			c.Command = "coord task list --status pending"
+		}
+		concerns = append(concerns, c)
 	}
 	return concerns
 }

@@ -4,12 +4,12 @@
 package overview
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/internal/delivery/alert"
 	"github.com/agentcoord/coord/internal/text/agentlist"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -18,9 +18,10 @@ import (
 const MaxTasks = 1000
 
 const (
-	pending   = "pending"
-	maxMail   = 10
-	mailBytes = 16 << 10
+	pending    = "pending"
+	inProgress = "in_progress"
+	maxMail    = 10
+	mailBytes  = 16 << 10
 )
 
 // Source is one workspace, as one viewer sees it.
@@ -30,6 +31,8 @@ type Source struct {
 	Person bool
 	// Host is the viewer's machine, if it is known. Work lands only where its commits are.
 	Host string
+	// Home is the state folder of the viewer's machine. It is empty on a hub.
+	Home string
 }
 
 // Get returns the overview, after a scan that takes in a file saved this instant.
@@ -83,7 +86,9 @@ func (s Source) fromBus(ctx context.Context, marks *coordv1.RefreshStaleResponse
 	}
 	for _, agent := range roster.GetAgents() {
 		o.Agents = append(o.Agents, &coordv1.AgentWork{Agent: agent})
-		o.Concerns = append(o.Concerns, agentConcerns(agent)...)
+	}
+	if s.Home != "" {
+		o.AlertFailure = alert.LastFailure(s.Home)
 	}
 	o.Conflicts = s.conflicts(ctx)
 	parts := []func(context.Context, *coordv1.Overview) error{
@@ -94,10 +99,11 @@ func (s Source) fromBus(ctx context.Context, marks *coordv1.RefreshStaleResponse
 			return nil, err
 		}
 	}
+	MarkUnwakeable(roster.GetAgents())
 	slices.SortStableFunc(o.GetAgents(), func(a, b *coordv1.AgentWork) int {
 		return agentlist.PresentFirst(a.GetAgent(), b.GetAgent())
 	})
-	slices.SortStableFunc(o.GetConcerns(), func(a, b *coordv1.Concern) int { return cmp.Compare(rank(a), rank(b)) })
+	sortConcerns(o.GetConcerns())
 	return o, nil
 }
 
@@ -111,30 +117,43 @@ func workOf(o *coordv1.Overview, name string) *coordv1.AgentWork {
 	return nil
 }
 
+// addTasks adds the open tasks, and the concerns that depend on them.
 func (s Source) addTasks(ctx context.Context, o *coordv1.Overview) error {
-	for _, status := range []string{"in_progress", "pending_approval", blocked, pending} {
-		if err := s.addTasksIn(ctx, o, status); err != nil {
+	var unclaimable []*coordv1.Task
+	for _, status := range []string{inProgress, "pending_approval", blocked, pending} {
+		err := s.eachTask(ctx, status, func(task *coordv1.Task) {
+			o.OpenTasks[status] = min(o.GetOpenTasks()[status]+1, MaxTasks)
+			o.Concerns = append(o.Concerns, taskConcerns(task)...)
+			if w := workOf(o, task.GetAssignedAgent()); w != nil {
+				w.Tasks = append(w.Tasks, task)
+			}
+			if task.GetUnclaimable() != "" {
+				unclaimable = append(unclaimable, task)
+			}
+		})
+		if err != nil {
 			return err
 		}
 	}
+
+	addAgentConcerns(o, unclaimable)
+	// A follow-up is shown with the work that it carries.
+	isFollowUp := func(task *coordv1.Task) bool { return task.GetFollows() != "" }
+	o.Concerns = append(o.Concerns, unclaimedConcerns(slices.DeleteFunc(unclaimable, isFollowUp))...)
 	return nil
 }
 
-// addTasksIn looks at every task in a status, since the oldest are the likeliest
-// to be stuck. Pending ones need nobody, and are only counted.
-func (s Source) addTasksIn(ctx context.Context, o *coordv1.Overview, status string) error {
-	req := &coordv1.ListTasksRequest{Status: status, Limit: MaxTasks, Obstacles: status == blocked}
+// eachTask visits every task in a status, since the oldest are the likeliest to be stuck.
+// A queue can be far longer, so of the pending ones it visits only the latest [MaxTasks].
+func (s Source) eachTask(ctx context.Context, status string, visit func(*coordv1.Task)) error {
+	req := &coordv1.ListTasksRequest{Status: status, Limit: MaxTasks, Obstacles: status == blocked || status == pending}
 	for {
 		resp, err := coordv1.NewDRPCTaskServiceClient(s.Conn).ListTasks(ctx, req)
 		if err != nil {
 			return err
 		}
 		for _, task := range resp.GetTasks() {
-			o.OpenTasks[status] = min(o.GetOpenTasks()[status]+1, MaxTasks)
-			o.Concerns = append(o.Concerns, taskConcerns(task)...)
-			if w := workOf(o, task.GetAssignedAgent()); w != nil {
-				w.Tasks = append(w.Tasks, task)
-			}
+			visit(task)
 		}
 		req.Page = resp.GetNextPage()
 		if req.GetPage() == "" || status == pending {

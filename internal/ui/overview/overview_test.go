@@ -58,8 +58,8 @@ func TestNewerWorkHidesNothingThatWaitsOnThePerson(t *testing.T) {
 	sending.Wait()
 
 	o := bustest.Must(overview.Source{Conn: b}.Get(t.Context()))
-	if concerns := o.GetConcerns(); len(concerns) != 1 || concerns[0].GetTaskId() != stuck {
-		t.Errorf("concerns = %v, want the stuck task", concerns)
+	if concerns := o.GetConcerns(); len(concerns) != 2 || concerns[0].GetTaskId() != stuck || concerns[1].GetTaskId() != sound {
+		t.Errorf("concerns = %v, want the stuck task and the unclaimed one", concerns)
 	}
 	bustest.Equal(t, len(o.GetApprovals()), 101)
 	bustest.Equal(t, o.GetApprovals()[0].GetReason(), "oldest")

@@ -105,10 +105,13 @@ func (e chainEnd) needOfPerson(o *coordv1.Overview) string {
 		return ""
 	case !e.isBeingMended():
 		return "its follow-up has ended without mending it; land it again for a new one"
-	case e.followUp.GetStatus() == pending && !isPresent(o, e.followUp.GetTarget()):
-		return fmt.Sprintf("its author is gone, and nobody has taken its follow-up %.8s", e.followUp.GetId())
-	default:
+	case e.followUp.GetUnclaimable() == "":
 		return ""
+	case !isPresent(o, e.followUp.GetTarget()):
+		return fmt.Sprintf("its author is gone, and nobody has taken its follow-up %.8s: %s",
+			e.followUp.GetId(), e.followUp.GetUnclaimable())
+	default:
+		return fmt.Sprintf("nobody can take its follow-up %.8s: %s", e.followUp.GetId(), e.followUp.GetUnclaimable())
 	}
 }
 
@@ -123,7 +126,7 @@ func (s Source) readyConcerns(ready []*coordv1.Task) []*coordv1.Concern {
 		return nil
 	}
 	oldest := ready[0]
-	concern := &coordv1.Concern{Kind: Ready, TaskId: oldest.GetId(), Since: oldest.GetUpdatedAt()}
+	concern := &coordv1.Concern{Kind: Ready, TaskId: oldest.GetId(), Since: oldest.GetUpdatedAt(), Command: "coord land"}
 	if len(ready) == 1 {
 		concern.Agent = oldest.GetAssignedAgent()
 		concern.Text = oldest.GetTitle() + ": ready to land"

@@ -71,5 +71,6 @@ func TestWorkIsShownOnceAndNeedsThePersonWhenItIsStuck(t *testing.T) {
 	bustest.Must(b.Agents.Unregister(ctx, &coordv1.UnregisterRequest{Caller: ann}))
 	want("a=ready, b=sent_back, c=sent_back, Follow-up: d=ready, e=sent_back, f=waiting",
 		"landing b: its author is gone, a, landing c: its author is gone, a, "+
-			"landing e: its follow-up has end, landing f: why, ready 2 tasks are ready to lan")
+			"landing e: its follow-up has end, landing f: why, unclaimed g: the fleet has no agen, "+
+			"ready 2 tasks are ready to lan")
 }

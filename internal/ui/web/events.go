@@ -29,7 +29,7 @@ func serveEvents(v *request) error {
 	v.w.Header().Set("Content-Type", "application/x-ndjson")
 	v.w.Header().Set("X-Accel-Buffering", "no") // An nginx in front of a hub would hold lines back.
 	var last json.RawMessage
-	source := overview.Source{Conn: v.Conn, Person: v.ReadOnly == ""}
+	source := overview.Source{Conn: v.Conn, Person: v.ReadOnly == "", Home: v.Home}
 	err := source.Watch(v.r.Context(), func(o *coordv1.Overview) error {
 		var e event
 		if now := userjson.Snake(o); !bytes.Equal(now, last) {

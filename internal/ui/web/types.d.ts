@@ -39,11 +39,11 @@ interface Answers {
 interface Overview {
   paused_by: string; approvals: Approval[]; concerns: Concern[]; mail: Message[]; unread: number;
   agents: AgentWork[]; open_tasks: Record<string, number>; worktrees: { checkout: string; main: string; summary: string }[];
-  conflicts: MergeConflict[]; unlanded: UnlandedWork[];
+  conflicts: MergeConflict[]; unlanded: UnlandedWork[]; alert_failure: string;
 }
 interface MergeConflict { between: string[]; paths: string[]; more_paths?: number }
 interface UnlandedWork { task_id: string; title: string; agent: string; state: string; reason: string; since: number }
-interface Concern { kind: string; agent: string; task_id: string; text: string; since: number }
+interface Concern { kind: string; agent: string; task_id: string; text: string; since: number; command: string }
 interface AgentWork { agent: Agent; tasks: Task[]; reserved: string[] }
 interface Agent {
   id: string; name: string; role: string; state: string; client: string; host: string; checkout: string;

@@ -37,6 +37,8 @@ type Visitor struct {
 	ReadOnly string `json:"read_only"`
 	// Hub says that the visitor signed in to a hub, and can change workspace.
 	Hub bool `json:"hub"`
+	// Home is the state folder of the visitor's machine. It is empty on a hub.
+	Home string `json:"-"`
 	// Conn reaches the workspace as the visitor.
 	Conn drpc.Conn `json:"-"`
 	// Workspaces lists the names of those that the visitor can enter.

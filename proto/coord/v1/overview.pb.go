@@ -192,9 +192,9 @@ type Digest struct {
 	Since int64 `protobuf:"varint,1,opt,name=since,proto3" json:"since,omitempty"`
 	// Finished are the tasks that have completed, whether or not they have landed. A follow-up is not among them.
 	Finished []*DigestEntry `protobuf:"bytes,2,rep,name=finished,proto3" json:"finished,omitempty"`
-	// Landed has an entry for each commit, which is its text.
+	// Landed has an entry for each task whose work has landed. Its text is the start of the commit.
 	Landed []*DigestEntry `protobuf:"bytes,3,rep,name=landed,proto3" json:"landed,omitempty"`
-	// Sent_back has an entry for each time that work could not land.
+	// Sent_back has an entry for each task whose work could not land.
 	SentBack []*DigestEntry `protobuf:"bytes,4,rep,name=sent_back,json=sentBack,proto3" json:"sent_back,omitempty"`
 	// Failed are the tasks that have failed or were canceled, and have not been retried.
 	Failed []*DigestEntry `protobuf:"bytes,5,rep,name=failed,proto3" json:"failed,omitempty"`
@@ -206,8 +206,10 @@ type Digest struct {
 	HandedOver []*DigestEntry `protobuf:"bytes,8,rep,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
 	// Spent is the usage by agent.
 	Spent []*UsageRow `protobuf:"bytes,9,rep,name=spent,proto3" json:"spent,omitempty"`
-	// Warnings say why that may be too low.
-	Warnings      []string `protobuf:"bytes,10,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Warnings say why that may be too low, or is missing.
+	Warnings []string `protobuf:"bytes,10,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Spent_command is the one that shows the usage in full.
+	SpentCommand  string `protobuf:"bytes,11,opt,name=spent_command,json=spentCommand,proto3" json:"spent_command,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -310,6 +312,13 @@ func (x *Digest) GetWarnings() []string {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *Digest) GetSpentCommand() string {
+	if x != nil {
+		return x.SpentCommand
+	}
+	return ""
 }
 
 // DigestEntry is what has happened to one task, or to one agent.
@@ -518,7 +527,8 @@ type Concern struct {
 	// Agent is empty for a task that nobody holds.
 	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	// Task_id is set for the kinds "check", "landing", "blocked", "unclaimed" and "stalled". For "ready",
-	// which stands for all work that is ready to land, it is the oldest.
+	// which stands for all work that is ready to land, it is the oldest. So it is for "unclaimed",
+	// which stands for all the tasks that nobody can take for one reason.
 	TaskId string `protobuf:"bytes,3,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
 	// Text says what is the matter.
 	Text string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
@@ -690,7 +700,7 @@ const file_coord_v1_overview_proto_rawDesc = "" +
 	"\x06digest\x18\x0e \x01(\v2\x10.coord.v1.DigestR\x06digest\x1a<\n" +
 	"\x0eOpenTasksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xc3\x03\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xe8\x03\n" +
 	"\x06Digest\x12\x14\n" +
 	"\x05since\x18\x01 \x01(\x03R\x05since\x121\n" +
 	"\bfinished\x18\x02 \x03(\v2\x15.coord.v1.DigestEntryR\bfinished\x12-\n" +
@@ -703,7 +713,8 @@ const file_coord_v1_overview_proto_rawDesc = "" +
 	"handedOver\x12(\n" +
 	"\x05spent\x18\t \x03(\v2\x12.coord.v1.UsageRowR\x05spent\x12\x1a\n" +
 	"\bwarnings\x18\n" +
-	" \x03(\tR\bwarnings\"\xa6\x01\n" +
+	" \x03(\tR\bwarnings\x12#\n" +
+	"\rspent_command\x18\v \x01(\tR\fspentCommand\"\xa6\x01\n" +
 	"\vDigestEntry\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x17\n" +
 	"\atask_id\x18\x02 \x01(\tR\x06taskId\x12\x14\n" +

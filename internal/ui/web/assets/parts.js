@@ -7,9 +7,9 @@ import { ago, sentence, words } from "./format.js";
 const tones = {
   working: "good", in_progress: "good", approved: "good", added: "good", loaded: "good", current: "good", passed: "good",
   approval: "accent", pending_approval: "accent", mail: "accent", ready: "accent",
-  check: "warn", needs_person: "warn", landing: "warn", sent_back: "warn",
+  check: "warn", needs_person: "warn", landing: "warn", sent_back: "warn", limited: "warn", budget: "warn", unclaimed: "warn",
   waiting: "warn", stale: "warn", held: "warn", blocked: "warn", changed: "warn", truncated: "warn", untrusted: "warn", differs: "warn", high: "warn",
-  stalled: "bad", failed: "bad", paused: "bad", rejected: "bad", removed: "bad", invalid: "bad", unreadable: "bad", oversize: "bad", cut_off: "bad",
+  stalled: "bad", failed: "bad", stopped: "bad", paused: "bad", rejected: "bad", removed: "bad", invalid: "bad", unreadable: "bad", oversize: "bad", cut_off: "bad",
 };
 
 /** @param {string} state */

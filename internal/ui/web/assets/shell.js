@@ -50,6 +50,7 @@ export function shell(state, page, content, reconnect) {
         page?.visitor.hub && h("button.quiet", { type: "button", title: `Signed in as ${page.visitor.name}`, onclick: signOut }, "Sign out"))),
     page && state.trouble && h("p.banner.warn", { key: "trouble", role: "alert" }, `${state.trouble} Trying again; what you see may be out of date.`),
     pausedBy && h("p.banner.bad", { key: "paused" }, `All agents were paused by ${pausedBy}. They cannot send, claim or be woken.`),
+    page?.overview.alert_failure && h("p.banner.warn", { key: "alert" }, `Alerts do not reach you: ${page.overview.alert_failure}`),
     page?.visitor.read_only && h("p.banner.plain", { key: "read-only" }, sentence(`this page is read-only: ${page.visitor.read_only}`)),
     h("main", { key: `${state.workspace} ${current.name}` }, content),
   ];

@@ -64,10 +64,11 @@ function concern(page, c) {
 function remedy(page, c) {
   /** @param {string} href @param {string} label */
   const go = (href, label) => h("a.next", { href }, label);
-  if (c.kind === "ready") return code("coord land");
+  if (c.kind === "ready") return code(c.command);
   if (c.task_id) return go(link("tasks", { task: c.task_id }), "Open task");
   if (c.kind === "stale") return go(link("context", { tab: "history", agent: c.agent }), "See what it missed");
   if (c.kind === "held" && c.text.includes("coord resume")) return brake(page, c.agent, true);
+  if (c.command) return code(c.command);
   return go(link("timeline", { agent: c.agent }), "See activity");
 }
 

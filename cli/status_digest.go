@@ -1,0 +1,78 @@
+package cli
+
+// This file has the part of "coord status" that looks back.
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/agentcoord/coord/internal/text/tally"
+	"github.com/agentcoord/coord/internal/text/terminal"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+)
+
+func printDigest(s *terminal.Screen, d *coordv1.Digest) {
+	s.Printf("\n%s: %d finished, %d landed, %d sent back, %d failed or canceled\n",
+		terminal.Bold.Of("Since "+formatTime(d.GetSince())),
+		len(d.GetFinished()), len(d.GetLanded()), len(d.GetSentBack()), len(d.GetFailed()))
+
+	printEntries(s, "Landed", d.GetLanded())
+	printEntries(s, "Finished, not landed", withoutTasksOf(d.GetFinished(), d.GetLanded()))
+	printEntries(s, "Sent back", d.GetSentBack())
+	printEntries(s, "Failed or canceled", d.GetFailed())
+	printEntries(s, "Limited", d.GetLimited())
+	printEntries(s, "Crashed", d.GetCrashed())
+	printEntries(s, "Handed over", d.GetHandedOver())
+	printSpent(s, d)
+}
+
+// withoutTasksOf returns the entries whose task none of the others is about.
+func withoutTasksOf(entries, others []*coordv1.DigestEntry) []*coordv1.DigestEntry {
+	omit := map[string]bool{}
+	for _, e := range others {
+		omit[e.GetTaskId()] = true
+	}
+	return slices.DeleteFunc(slices.Clone(entries), func(e *coordv1.DigestEntry) bool { return omit[e.GetTaskId()] })
+}
+
+// printEntries prints the latest entries under a heading, or nothing if there are none.
+func printEntries(s *terminal.Screen, heading string, entries []*coordv1.DigestEntry) {
+	if len(entries) == 0 {
+		return
+	}
+	s.Printf("\n%s\n", terminal.Bold.Of(heading))
+	omitted := max(len(entries)-maxStatusRows, 0)
+	table := s.Table()
+	for _, e := range entries[omitted:] {
+		table.Row("  "+orDash(e.GetAgent()), describeEntry(e), terminal.Ago(e.GetAt()), terminal.Dim.Of(e.GetCommand()))
+	}
+	table.PrintKeepingLast()
+	if omitted > 0 {
+		s.Printf("  and %d earlier; --json has them all\n", omitted)
+	}
+}
+
+func describeEntry(e *coordv1.DigestEntry) string {
+	parts := slices.DeleteFunc([]string{e.GetTitle(), e.GetText()}, func(part string) bool { return part == "" })
+	text := fmt.Sprintf("%.200s", strings.Join(parts, ": "))
+	if e.GetCount() > 1 {
+		return fmt.Sprintf("%d times, last: %s", e.GetCount(), text)
+	}
+	return text
+}
+
+// printSpent prints the sum of all tokens, and their cost only if all of it is known.
+func printSpent(s *terminal.Screen, d *coordv1.Digest) {
+	sum := tally.Sum("", d.GetSpent())
+	spent := humanize.Comma(tally.Tokens(sum)) + " tokens"
+	if cost := tally.Cost(sum); cost != "" {
+		spent += ", " + cost
+	}
+	s.Printf("\n%s  %s  %s\n", terminal.Bold.Of("Spent"), spent, terminal.Dim.Of(d.GetSpentCommand()))
+	for _, warning := range d.GetWarnings() {
+		s.Printf("  %s\n", terminal.Yellow.Of(terminal.CleanLine(warning)))
+	}
+}
