@@ -55,7 +55,8 @@ func mock(logPath string, quirks []string) {
 	if slices.Contains(quirks, "drop-early-input") {
 		discardInput(3 * time.Second)
 	}
-	hook("SessionStart")
+	chat := openChat(quirks)
+	hook := chat.hook
 	in := bufio.NewReader(os.Stdin)
 	read := func() string {
 		fmt.Print("\x1b[2J\x1b[H> ")
@@ -69,6 +70,12 @@ func mock(logPath string, quirks []string) {
 			line += strings.TrimSpace(must(in.ReadString('\r')))
 		}
 		note(entry{Prompt: line})
+		if line == "/clear" {
+			chat.id += "-cleared"
+			hook("SessionStart", "source", "clear")
+			continue
+		}
+		must(0, os.WriteFile(chat.transcript(), []byte("{}\n"), 0o600))
 		hook("UserPromptSubmit", "prompt", line)
 		fmt.Print("\r\nworking (esc to interrupt)\r\n")
 		if strings.Contains(line, "HANG") {
@@ -88,8 +95,29 @@ func discardInput(d time.Duration) {
 	}
 }
 
-func hook(event string, pairs ...string) {
-	input := map[string]string{"hook_event_name": event, "session_id": fmt.Sprint(os.Getpid())}
+// A chat is the mock's conversation.
+type chat struct{ id string }
+
+// openChat starts a conversation, or resumes the one that the arguments name. It exits if that is damaged.
+func openChat(args []string) *chat {
+	i := slices.Index(args, "--resume")
+	if i < 0 {
+		c := &chat{id: fmt.Sprint(os.Getpid())}
+		c.hook("SessionStart")
+		return c
+	}
+	c := &chat{id: args[i+1]}
+	if !json.Valid(must(os.ReadFile(c.transcript()))) {
+		os.Exit(1)
+	}
+	c.hook("SessionStart", "source", "resume")
+	return c
+}
+
+func (c *chat) transcript() string { return os.Getenv("HOME") + "/" + c.id + ".jsonl" }
+
+func (c *chat) hook(event string, pairs ...string) {
+	input := map[string]string{"hook_event_name": event, "session_id": c.id, "transcript_path": c.transcript()}
 	for pair := range slices.Chunk(pairs, 2) {
 		input[pair[0]] = pair[1]
 	}

@@ -119,3 +119,27 @@ func TestAgentThatSeemsAbsentIsStillToldAndOnlyOnce(t *testing.T) {
 		Equal(t, f.Mail(ada), "")
 	})
 }
+
+func TestAnAgentOfTheFleetKeepsItsTaskAndItsReservationsForADay(t *testing.T) {
+	onFakeTime(t, func(t *testing.T, f *fixture) {
+		editor := &coordv1.Caller{Session: "a", Name: "ada"}
+		kill := f.Attach(editor)
+		joined := Must(f.Agents.Register(t.Context(), &coordv1.RegisterRequest{Caller: editor})).GetAgent()
+		Must(f.Agents.Register(t.Context(), &coordv1.RegisterRequest{Caller: &coordv1.Caller{AgentId: joined.GetId()}}))
+		reservations := coordv1.NewDRPCReservationServiceClient(f.Bus)
+		Must(reservations.Reserve(t.Context(), &coordv1.ReserveRequest{Caller: editor, Paths: []string{"api/**"}}))
+		reserved := func() int {
+			return len(Must(reservations.ListReservations(t.Context(), &coordv1.ListReservationsRequest{})).GetReservations())
+		}
+		id := f.send("", "work")
+		Must(f.claim(editor, id))
+
+		kill()
+		advanceClock(23 * time.Hour)
+		f.wantStatus(id, "in_progress")
+		Equal(t, reserved(), 1)
+		advanceClock(2 * time.Hour)
+		f.wantStatus(id, "pending")
+		Equal(t, reserved(), 0)
+	})
+}
