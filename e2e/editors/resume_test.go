@@ -48,6 +48,12 @@ func loseMachine(t *testing.T, w *editors.World) {
 	w.Until("the agent shows as stopped", func() bool { return strings.Contains(w.Coord("fleet", "list"), "stopped") })
 }
 
+// awaitStored waits until the editor has written text to its own files, which it does a little late.
+func awaitStored(w *editors.World, text string) {
+	const search = `cd && grep -rls "$0" .claude/projects .codex/sessions .gemini/tmp .local/share/opencode; true`
+	w.Until("the editor stores "+text, func() bool { return w.Exec("sh", "-c", search, text) != "" })
+}
+
 func TestAnEditorGoesOnAfterACrashAndAReboot(t *testing.T) {
 	editors.Each(t, func(t *testing.T, w *editors.World, name string) {
 		l := newLead(t, w, name)
@@ -72,12 +78,14 @@ func TestAnEditorGoesOnAfterACrashAndAReboot(t *testing.T) {
 		}
 
 		awaitRequest(2)
+		awaitStored(w, "before-42")
 		if err := syscall.Kill(-findSupervised(t, w).Command.PID, syscall.SIGKILL); err != nil {
 			t.Fatal(err)
 		}
 		awaitRequest(3, "before-42", "your last step may not have finished")
 
 		awaitRequest(4)
+		awaitStored(w, "between-42")
 		loseMachine(t, w)
 		if out := w.Coord("fleet", "restart", "--all"); !strings.Contains(out, "resumes its conversation") {
 			t.Errorf("restart says %s", out)
@@ -109,6 +117,7 @@ func TestAnEditorWhoseConversationIsGoneStartsAfresh(t *testing.T) {
 		l.call("create_agent", model.Args{"name": name, "role": name, "spec": chat.Prompt})
 		logAgent(t, w, name, chat)
 		w.Until("the model hangs", func() bool { return len(chat.Requests()) == 2 })
+		awaitStored(w, "before-42")
 
 		loseMachine(t, w)
 		// The editor's own files are there, and it cannot make a conversation of them.

@@ -141,7 +141,7 @@ func (w *worker) recap(ctx context.Context, r record, process supervisor.State) 
 		return restarted + ", so your last step may not have finished. Check that, and go on.", ""
 	}
 	return restarted + ", and your conversation could not be resumed. " +
-		"Your files are as you left them, so see what is already done, and go on.", ""
+		"Your files are as you left them, so see what is already done, and go on.", w.quoteWorkSoFar(ctx, r)
 }
 
 // goOnLine is for an editor that was restarted in a turn without a task.
