@@ -3,7 +3,7 @@
 // A reservation is one agent's lease on a glob. It is exclusive or shared. Two globs
 // overlap if any file could match both, and the reservations of two agents can overlap
 // only if both are shared. A reservation is renewed for as long as its holder's editor
-// runs, and otherwise ends when its time to live is up (see [Sweep]). One that was made for a task
+// runs, and otherwise ends when its time is up (see [Sweep]). One that was made for a task
 // also ends with that task.
 //
 // An edit is denied if another agent has an exclusive reservation of the file in the same

@@ -127,6 +127,9 @@ func (r record) briefing(hook *coordv1.HookRequest) []string {
 	}
 
 	lines := []string{r.introduction()}
+	if note := describeNotLoaded(r.Handover.NotLoaded); note != "" {
+		lines = append(lines, note)
+	}
 	for _, aside := range r.SetAside {
 		lines = append(lines, fmt.Sprintf(
 			"You began task %s in an earlier conversation. Read it with fetch_status, and see what is already done.", aside.ID))
