@@ -3,6 +3,8 @@ package turns
 // This file decides which events put an agent in the state limited, and which take it out.
 
 import (
+	"context"
+
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/bus/limits"
 	"github.com/agentcoord/coord/internal/editors"
@@ -44,13 +46,20 @@ func (s *Service) followLimit(tx *store.Tx, a *identity.Agent, req *coordv1.Repo
 // restoreLimit makes an agent, which may be nil, limited again if its state was reset only because its
 // conversation was detached for a while. Any other conversation has ended the limit with its start.
 func restoreLimit(tx *store.Tx, a *identity.Agent, caller *coordv1.Caller) error {
-	if a == nil || a.State() != identity.Idle || caller.GetOrigin().GetConversation() == "" {
+	if a == nil || !a.Attached || a.State() != identity.Idle || caller.GetOrigin().GetConversation() == "" {
 		return nil
 	}
 	if exists, err := limits.Exists(tx, a.ID); !exists || err != nil {
 		return err
 	}
 	return setState(tx, a, identity.Limited)
+}
+
+// EndLimit implements [coordv1.DRPCTurnServiceServer].
+func (s *Service) EndLimit(ctx context.Context, req *coordv1.EndLimitRequest) (*coordv1.EndLimitResponse, error) {
+	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.EndLimitResponse, error) {
+		return &coordv1.EndLimitResponse{}, limits.End(tx, me.Agent, "its editor was started again")
+	})
 }
 
 // beginsTry reports whether an event shows a limited agent's editor asking its model again.

@@ -15,16 +15,20 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
+// fallbackPause is how long a fallback that has failed is left alone.
+const fallbackPause = time.Hour
+
 // A limit is an error of the model's API that keeps an agent from working.
 type limit struct {
 	// Failure is the bus's latest word on it. It is nil during a try.
 	Failure *coordv1.Failure `json:"failure,omitempty"`
-	// At is when a hook brought that word.
-	At time.Time `json:"at,omitzero"`
 	// TaskID is the task that the failed turn was about, if any.
 	TaskID string `json:"task_id,omitempty"`
 	// FallbackTriedFor is the Since of the failure for which the role's fallback has been tried.
 	FallbackTriedFor int64 `json:"fallback_tried_for,omitempty"`
+	// FallbackFailedAt is when the fallback last failed to take over. That restarts the editor, which
+	// then meets the limit anew, so this outlasts the limit.
+	FallbackFailedAt time.Time `json:"fallback_failed_at,omitzero"`
 }
 
 // isLimited reports whether the agent must not be given a new task.
@@ -46,9 +50,6 @@ func (r *record) noteLimit(f *coordv1.Failure) {
 		r.Turn.beginFirstTurn()
 	}
 	r.Limit.Failure = f
-	if f != nil {
-		r.Limit.At = time.Now()
-	}
 }
 
 // takeNoteOnTask returns, for the first prompt after a failure, how the failed turn's task stands.
@@ -67,10 +68,25 @@ func (r *record) takeNoteOnTask(event *coordv1.HookEvent) string {
 	return fmt.Sprintf("Task %s is no longer yours, so do no more for it.", id)
 }
 
-// hasOutlivedRun reports whether a limit was met by an earlier run of the command. The new run may
-// have another key or another model, so it gets a try.
-func (l limit) hasOutlivedRun(process supervisor.State) bool {
-	return l.Failure != nil && l.At.Before(process.StartedAt)
+// endLimitOfLastRun gives a new run of the command a try, since it may have another key or another
+// model. Its first hook would do that too, but some editors fire none until they have a prompt.
+func (w *worker) endLimitOfLastRun(ctx context.Context, r record, process supervisor.State) error {
+	if process.Phase != supervisor.Running || r.hasFiredHook(process) || w.unlimitedRun.Equal(process.StartedAt) {
+		return nil
+	}
+	if r.LastHookAt.IsZero() {
+		return nil // No run has met a limit.
+	}
+	_, err := w.turns.EndLimit(ctx, &coordv1.EndLimitRequest{Caller: r.newCaller()})
+	if errcode.Of(err) == errcode.Unavailable {
+		return err
+	}
+	w.unlimitedRun = process.StartedAt
+	return w.update(ctx, func(r *record) {
+		if !r.hasFiredHook(process) {
+			r.Limit = limit{FallbackFailedAt: r.Limit.FallbackFailedAt}
+		}
+	})
 }
 
 // awaitLimit does what is due while the agent is limited, during which nothing is typed.
@@ -79,7 +95,8 @@ func (w *worker) awaitLimit(ctx context.Context, r record) error {
 		return err
 	}
 	f := r.Limit.Failure
-	if f.GetCause() != failure.UsageLimit || r.Limit.FallbackTriedFor == f.GetSince() {
+	wasTried := r.Limit.FallbackTriedFor == f.GetSince() || time.Since(r.Limit.FallbackFailedAt) < fallbackPause
+	if f.GetCause() != failure.UsageLimit || wasTried {
 		return nil
 	}
 	entry, err := w.rosterEntry(ctx)
@@ -108,21 +125,24 @@ func (w *worker) releaseLostTask(ctx context.Context, r record) error {
 
 // tryFallback has the role's fallback take over, if there is one. If that fails, the agent waits for its reset.
 func (w *worker) tryFallback(ctx context.Context, r record) error {
-	handedOver, err := w.fallBack(ctx, r.Limit.Failure)
-	if ctx.Err() != nil || errcode.Of(err) == errcode.Unavailable {
-		return err
-	}
-	if err != nil {
-		alert := fmt.Sprintf("%s is at a usage limit and waits for its end, since its role's fallback cannot take over: %v", r.Name, err)
-		if err := w.reportIncident(ctx, "agent.fallback_failed", err.Error(), alert); err != nil {
-			return err
-		}
+	handedOver, cause := w.fallBack(ctx, r.Limit.Failure)
+	if ctx.Err() != nil || errcode.Of(cause) == errcode.Unavailable {
+		return cause
 	}
 	w.pollIn(0)
-	return w.update(ctx, func(now *record) {
+	if handedOver {
+		return nil
+	}
+
+	err := w.update(ctx, func(now *record) {
 		now.Limit.FallbackTriedFor = r.Limit.Failure.GetSince()
-		if handedOver {
-			now.Limit = limit{}
+		if cause != nil {
+			now.Limit.FallbackFailedAt = time.Now()
 		}
 	})
+	if cause == nil || err != nil {
+		return err
+	}
+	alert := fmt.Sprintf("%s waits for the end of a usage limit, as %v", r.Name, cause)
+	return w.reportIncident(ctx, "agent.fallback_failed", cause.Error(), alert)
 }

@@ -2,11 +2,13 @@ package local_test
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/agentcoord/coord/internal/bus/bustest"
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/host/tmux/tmuxtest"
 	"github.com/agentcoord/coord/internal/text/failure"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -56,4 +58,16 @@ func TestALimitedAgentGetsNoNewTaskAndHearsThatItsOldOneIsGone(t *testing.T) {
 	}
 	r.hook(editors.Stop, "")
 	r.waitForLine(2, "Next")
+}
+
+func TestAnEditorThatIsStartedAgainIsNoLongerLimited(t *testing.T) {
+	r := newRig(t, "")
+	r.startWorking()
+	r.failTurn()
+	bustest.Must(0, syscall.Kill(int(r.supervisorState().Command.GetPid()), syscall.SIGKILL))
+	tmuxtest.Until(t, "it runs again, with no hook and no limit", func() bool {
+		agent := bustest.Must(r.Get(t.Context(), "ada"))
+		return agent.GetRestarts() == 1 && !strings.Contains(agent.GetReason(), "limited")
+	})
+	r.waitForLine(2, "You were restarted")
 }

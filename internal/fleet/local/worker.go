@@ -43,6 +43,7 @@ type worker struct {
 	stallCheckedAt time.Time     // when it last asked the bus about a stall
 	overruns       []spend.Stop  // the budgets that the present poll has found used up
 	shown          shownState
+	unlimitedRun   time.Time // the start of the last run for which the limits of earlier ones were ended
 	// announced is the snapshot of the agent's tasks whose ready ones have been announced.
 	announced *coordv1.WatchAgentTasksResponse
 }
@@ -119,7 +120,10 @@ func (w *worker) pollTurn(ctx context.Context, r record, process supervisor.Stat
 	w.watchTasks(ctx, r.ID)
 	w.watchProcess(ctx, process)
 
-	err := w.announceReady(ctx, r, process)
+	err := w.endLimitOfLastRun(ctx, r, process)
+	if err == nil {
+		err = w.announceReady(ctx, r, process)
+	}
 	if err == nil {
 		err = w.followRun(ctx, r, process)
 	}
@@ -174,9 +178,6 @@ func (w *worker) advance(ctx context.Context, r record, process supervisor.State
 		return w.followCheck(ctx, r, process)
 	case step == stepInterrupted:
 		return w.cancelTask(ctx, r)
-	case r.Limit.hasOutlivedRun(process):
-		w.pollIn(0)
-		return w.update(ctx, func(r *record) { r.Limit = limit{} })
 	case r.isLimited() && process.Phase == supervisor.Running && step != stepCanceling:
 		return w.awaitLimit(ctx, r)
 	case step == stepEnded:

@@ -451,6 +451,89 @@ func (*HoldWakeResponse) Descriptor() ([]byte, []int) {
 	return file_coord_v1_turns_proto_rawDescGZIP(), []int{5}
 }
 
+// Internal: EndLimitRequest names the agent.
+type EndLimitRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Caller is the agent.
+	Caller        *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndLimitRequest) Reset() {
+	*x = EndLimitRequest{}
+	mi := &file_coord_v1_turns_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndLimitRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndLimitRequest) ProtoMessage() {}
+
+func (x *EndLimitRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_turns_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndLimitRequest.ProtoReflect.Descriptor instead.
+func (*EndLimitRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_turns_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *EndLimitRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+// Internal: EndLimitResponse is empty.
+type EndLimitResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndLimitResponse) Reset() {
+	*x = EndLimitResponse{}
+	mi := &file_coord_v1_turns_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndLimitResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndLimitResponse) ProtoMessage() {}
+
+func (x *EndLimitResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_turns_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndLimitResponse.ProtoReflect.Descriptor instead.
+func (*EndLimitResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_turns_proto_rawDescGZIP(), []int{7}
+}
+
 var File_coord_v1_turns_proto protoreflect.FileDescriptor
 
 const file_coord_v1_turns_proto_rawDesc = "" +
@@ -485,12 +568,16 @@ const file_coord_v1_turns_proto_rawDesc = "" +
 	"\x0fHoldWakeRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x12\n" +
-	"\x10HoldWakeResponse2\xdf\x01\n" +
+	"\x10HoldWakeResponse\";\n" +
+	"\x0fEndLimitRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\"\x12\n" +
+	"\x10EndLimitResponse2\xa2\x02\n" +
 	"\vTurnService\x12G\n" +
 	"\n" +
 	"ReportTurn\x12\x1b.coord.v1.ReportTurnRequest\x1a\x1c.coord.v1.ReportTurnResponse\x12D\n" +
 	"\tAwaitWake\x12\x1a.coord.v1.AwaitWakeRequest\x1a\x1b.coord.v1.AwaitWakeResponse\x12A\n" +
-	"\bHoldWake\x12\x19.coord.v1.HoldWakeRequest\x1a\x1a.coord.v1.HoldWakeResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
+	"\bHoldWake\x12\x19.coord.v1.HoldWakeRequest\x1a\x1a.coord.v1.HoldWakeResponse\x12A\n" +
+	"\bEndLimit\x12\x19.coord.v1.EndLimitRequest\x1a\x1a.coord.v1.EndLimitResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
 	file_coord_v1_turns_proto_rawDescOnce sync.Once
@@ -504,7 +591,7 @@ func file_coord_v1_turns_proto_rawDescGZIP() []byte {
 	return file_coord_v1_turns_proto_rawDescData
 }
 
-var file_coord_v1_turns_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_coord_v1_turns_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_coord_v1_turns_proto_goTypes = []any{
 	(*ReportTurnRequest)(nil),  // 0: coord.v1.ReportTurnRequest
 	(*ReportTurnResponse)(nil), // 1: coord.v1.ReportTurnResponse
@@ -512,26 +599,31 @@ var file_coord_v1_turns_proto_goTypes = []any{
 	(*AwaitWakeResponse)(nil),  // 3: coord.v1.AwaitWakeResponse
 	(*HoldWakeRequest)(nil),    // 4: coord.v1.HoldWakeRequest
 	(*HoldWakeResponse)(nil),   // 5: coord.v1.HoldWakeResponse
-	(*Caller)(nil),             // 6: coord.v1.Caller
-	(*Failure)(nil),            // 7: coord.v1.Failure
+	(*EndLimitRequest)(nil),    // 6: coord.v1.EndLimitRequest
+	(*EndLimitResponse)(nil),   // 7: coord.v1.EndLimitResponse
+	(*Caller)(nil),             // 8: coord.v1.Caller
+	(*Failure)(nil),            // 9: coord.v1.Failure
 }
 var file_coord_v1_turns_proto_depIdxs = []int32{
-	6, // 0: coord.v1.ReportTurnRequest.caller:type_name -> coord.v1.Caller
-	7, // 1: coord.v1.ReportTurnRequest.failure:type_name -> coord.v1.Failure
-	7, // 2: coord.v1.ReportTurnResponse.limit:type_name -> coord.v1.Failure
-	6, // 3: coord.v1.AwaitWakeRequest.caller:type_name -> coord.v1.Caller
-	6, // 4: coord.v1.HoldWakeRequest.caller:type_name -> coord.v1.Caller
-	0, // 5: coord.v1.TurnService.ReportTurn:input_type -> coord.v1.ReportTurnRequest
-	2, // 6: coord.v1.TurnService.AwaitWake:input_type -> coord.v1.AwaitWakeRequest
-	4, // 7: coord.v1.TurnService.HoldWake:input_type -> coord.v1.HoldWakeRequest
-	1, // 8: coord.v1.TurnService.ReportTurn:output_type -> coord.v1.ReportTurnResponse
-	3, // 9: coord.v1.TurnService.AwaitWake:output_type -> coord.v1.AwaitWakeResponse
-	5, // 10: coord.v1.TurnService.HoldWake:output_type -> coord.v1.HoldWakeResponse
-	8, // [8:11] is the sub-list for method output_type
-	5, // [5:8] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	8,  // 0: coord.v1.ReportTurnRequest.caller:type_name -> coord.v1.Caller
+	9,  // 1: coord.v1.ReportTurnRequest.failure:type_name -> coord.v1.Failure
+	9,  // 2: coord.v1.ReportTurnResponse.limit:type_name -> coord.v1.Failure
+	8,  // 3: coord.v1.AwaitWakeRequest.caller:type_name -> coord.v1.Caller
+	8,  // 4: coord.v1.HoldWakeRequest.caller:type_name -> coord.v1.Caller
+	8,  // 5: coord.v1.EndLimitRequest.caller:type_name -> coord.v1.Caller
+	0,  // 6: coord.v1.TurnService.ReportTurn:input_type -> coord.v1.ReportTurnRequest
+	2,  // 7: coord.v1.TurnService.AwaitWake:input_type -> coord.v1.AwaitWakeRequest
+	4,  // 8: coord.v1.TurnService.HoldWake:input_type -> coord.v1.HoldWakeRequest
+	6,  // 9: coord.v1.TurnService.EndLimit:input_type -> coord.v1.EndLimitRequest
+	1,  // 10: coord.v1.TurnService.ReportTurn:output_type -> coord.v1.ReportTurnResponse
+	3,  // 11: coord.v1.TurnService.AwaitWake:output_type -> coord.v1.AwaitWakeResponse
+	5,  // 12: coord.v1.TurnService.HoldWake:output_type -> coord.v1.HoldWakeResponse
+	7,  // 13: coord.v1.TurnService.EndLimit:output_type -> coord.v1.EndLimitResponse
+	10, // [10:14] is the sub-list for method output_type
+	6,  // [6:10] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_turns_proto_init() }
@@ -547,7 +639,7 @@ func file_coord_v1_turns_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_turns_proto_rawDesc), len(file_coord_v1_turns_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -32,6 +32,7 @@ type DRPCTurnServiceClient interface {
 	ReportTurn(ctx context.Context, in *ReportTurnRequest) (*ReportTurnResponse, error)
 	AwaitWake(ctx context.Context, in *AwaitWakeRequest) (*AwaitWakeResponse, error)
 	HoldWake(ctx context.Context, in *HoldWakeRequest) (*HoldWakeResponse, error)
+	EndLimit(ctx context.Context, in *EndLimitRequest) (*EndLimitResponse, error)
 }
 
 type drpcTurnServiceClient struct {
@@ -71,10 +72,20 @@ func (c *drpcTurnServiceClient) HoldWake(ctx context.Context, in *HoldWakeReques
 	return out, nil
 }
 
+func (c *drpcTurnServiceClient) EndLimit(ctx context.Context, in *EndLimitRequest) (*EndLimitResponse, error) {
+	out := new(EndLimitResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.TurnService/EndLimit", drpcEncoding_File_coord_v1_turns_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 type DRPCTurnServiceServer interface {
 	ReportTurn(context.Context, *ReportTurnRequest) (*ReportTurnResponse, error)
 	AwaitWake(context.Context, *AwaitWakeRequest) (*AwaitWakeResponse, error)
 	HoldWake(context.Context, *HoldWakeRequest) (*HoldWakeResponse, error)
+	EndLimit(context.Context, *EndLimitRequest) (*EndLimitResponse, error)
 }
 
 type DRPCTurnServiceUnimplementedServer struct{}
@@ -91,9 +102,13 @@ func (s *DRPCTurnServiceUnimplementedServer) HoldWake(context.Context, *HoldWake
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCTurnServiceUnimplementedServer) EndLimit(context.Context, *EndLimitRequest) (*EndLimitResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 type DRPCTurnServiceDescription struct{}
 
-func (DRPCTurnServiceDescription) NumMethods() int { return 3 }
+func (DRPCTurnServiceDescription) NumMethods() int { return 4 }
 
 func (DRPCTurnServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -124,6 +139,15 @@ func (DRPCTurnServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 						in1.(*HoldWakeRequest),
 					)
 			}, DRPCTurnServiceServer.HoldWake, true
+	case 3:
+		return "/coord.v1.TurnService/EndLimit", drpcEncoding_File_coord_v1_turns_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCTurnServiceServer).
+					EndLimit(
+						ctx,
+						in1.(*EndLimitRequest),
+					)
+			}, DRPCTurnServiceServer.EndLimit, true
 	default:
 		return "", nil, nil, nil, false
 	}
@@ -187,6 +211,26 @@ func (x *drpcTurnService_HoldWakeStream) GetStream() drpc.Stream {
 }
 
 func (x *drpcTurnService_HoldWakeStream) SendAndClose(m *HoldWakeResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_turns_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCTurnService_EndLimitStream interface {
+	drpc.Stream
+	SendAndClose(*EndLimitResponse) error
+}
+
+type drpcTurnService_EndLimitStream struct {
+	drpc.Stream
+}
+
+func (x *drpcTurnService_EndLimitStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcTurnService_EndLimitStream) SendAndClose(m *EndLimitResponse) error {
 	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_turns_proto{}); err != nil {
 		return err
 	}
