@@ -45,16 +45,22 @@ func newProject(t *testing.T, w *editors.World, roles ...string) *project {
 		command := strings.Join(w.Command(role), " ")
 		fmt.Fprintf(&config, "[roles.%s]\ncommand = %q\nprompt = %q\n", role, command, p.chats[role].Prompt+".")
 	}
-	w.Write(".coord.toml", config.String())
-	w.Write("check.sh", checkScript)
-	w.Write("README", "Functions: none\n")
-	w.Write("AGENTS.md", firstRules)
-	w.Write("CLAUDE.md", "@AGENTS.md\n")
-	setUp(t, w, roles...)
+	p.setUp(config.String(), roles...)
+	return p
+}
+
+// setUp commits the project's first files, wires the named editors, and trusts the config.
+func (p *project) setUp(config string, names ...string) {
+	p.t.Helper()
+	p.w.Write(".coord.toml", config)
+	p.w.Write("check.sh", checkScript)
+	p.w.Write("README", "Functions: none\n")
+	p.w.Write("AGENTS.md", firstRules)
+	p.w.Write("CLAUDE.md", "@AGENTS.md\n")
+	setUp(p.t, p.w, names...)
 	p.git("add", "--all")
 	p.git("commit", "--message=Set the project up")
-	w.Coord("fleet", "trust", "--all")
-	return p
+	p.w.Coord("fleet", "trust", "--all")
 }
 
 func (p *project) git(args ...string) string {
@@ -144,13 +150,18 @@ func (p *project) create(name, role string) *worker {
 func logAgent(t *testing.T, w *editors.World, name string, chat *model.Chat) {
 	t.Cleanup(func() {
 		t.Logf("what the model of %s was sent:\n%s", name, chat.Transcript())
-		var pane struct{ Socket, Target string }
-		if !t.Failed() || json.Unmarshal([]byte(w.Coord("--json", "fleet", "attach", name)), &pane) != nil {
-			return
-		}
-		t.Log(w.Coord("fleet", "show", name), w.Coord("activity", name))
-		t.Log(w.Exec("tmux", "-S", pane.Socket, "capture-pane", "-p", "-t", pane.Target))
+		logPane(t, w, name)
 	})
+}
+
+// logPane logs a fleet agent's state and screen, if the test has failed.
+func logPane(t *testing.T, w *editors.World, name string) {
+	var pane struct{ Socket, Target string }
+	if !t.Failed() || json.Unmarshal([]byte(w.Coord("--json", "fleet", "attach", name)), &pane) != nil {
+		return
+	}
+	t.Log(w.Coord("fleet", "show", name), w.Coord("activity", name))
+	t.Log(w.Exec("tmux", "-S", pane.Socket, "capture-pane", "-p", "-t", pane.Target))
 }
 
 // script has the model take some steps once it has been sent the cue.
@@ -194,10 +205,16 @@ func (wk *worker) checkNeverTold(text string) {
 }
 
 // complete is the step that completes the last task that the model was handed.
-func complete() model.Step {
+func complete() model.Step { return completeWith("") }
+
+// completeWith is [complete] with a summary as the result, unless that is empty.
+func completeWith(summary string) model.Step {
 	handOver := regexp.MustCompile(`Task (\S+) (?:from \S+ )?is yours`)
 	return model.CallWith("update_task", func(req model.Request) model.Args {
 		args := model.Args{"status": "completed"}
+		if summary != "" {
+			args["result"] = model.Args{"summary": summary}
+		}
 		for _, match := range handOver.FindAllStringSubmatch(req.Text, -1) {
 			args["task_id"] = match[1]
 		}

@@ -82,15 +82,21 @@ func (c *Chat) Transcript() string {
 	return out.String()
 }
 
-// nextStep records a request, and returns the step that answers it.
-func (c *Chat) nextStep(req Request) Step {
+// record adds a request to the conversation, and returns it with its index.
+func (c *Chat) record(req Request) Request {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	req.Index = len(c.requests)
 	c.requests = append(c.requests, req)
 	close(c.changed)
 	c.changed = make(chan struct{})
+	return req
+}
 
+// nextStep returns the step of the script that answers a request.
+func (c *Chat) nextStep(req Request) Step {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for len(c.steps) > 0 && req.Has(c.steps[0].cue) {
 		step := c.steps[0]
 		if step.repeats != nil && step.repeats(req) {

@@ -25,9 +25,10 @@ type Model struct {
 	t      *testing.T
 	lastID atomic.Int64 // numbers the replies
 
-	mu      sync.Mutex
-	chats   []*Chat
-	charges []Charge
+	mu       sync.Mutex
+	chats    []*Chat
+	charges  []Charge
+	reflexes []Step
 }
 
 // Start runs a model until the test ends.
@@ -52,14 +53,43 @@ func (m *Model) Script(steps ...Step) *Chat {
 // Prompt in the task's text. A request that holds the prompt of no conversation belongs to the
 // task whose prompt comes last in it.
 func (m *Model) ScriptTask(steps ...Step) *Chat {
-	return m.add(&Chat{steps: steps, isTask: true})
+	return m.ScriptTaskWith("", steps...)
 }
 
-// add gives a chat its prompt, and starts to serve it.
+// ScriptTaskWith is [Model.ScriptTask] for a task whose text coord writes. Its Prompt is the given
+// part of that text, which must need no escape in JSON.
+func (m *Model) ScriptTaskWith(prompt string, steps ...Step) *Chat {
+	return m.add(&Chat{Prompt: prompt, steps: steps, isTask: true})
+}
+
+// Whenever has the model take a step in any chat, ahead of its script, for each request for which
+// holds is true. That is for news that can come at any time.
+func (m *Model) Whenever(holds func(Request) bool, step Step) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.reflexes = append(m.reflexes, step.While(holds))
+}
+
+// chooseStep records a request in its chat, and returns the step that answers it.
+func (m *Model) chooseStep(chat *Chat, req Request) Step {
+	m.mu.Lock()
+	reflexes := m.reflexes
+	m.mu.Unlock()
+
+	req = chat.record(req)
+	for _, step := range reflexes {
+		if step.repeats(req) {
+			return step
+		}
+	}
+	return chat.nextStep(req)
+}
+
+// add gives a chat a prompt if it has none, and starts to serve it.
 func (m *Model) add(c *Chat) *Chat {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c.Prompt = fmt.Sprintf("Follow script %03d", len(m.chats)+1)
+	c.Prompt = cmp.Or(c.Prompt, fmt.Sprintf("Follow script %03d", len(m.chats)+1))
 	c.t = m.t
 	c.changed = make(chan struct{})
 	m.chats = append(m.chats, c)
@@ -111,7 +141,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 	// A request without tools asks for a title or the like, and takes no step.
 	side := len(req.Tools) == 0
 	if chat != nil && !side {
-		step = chat.nextStep(req)
+		step = m.chooseStep(chat, req)
 	}
 	if step.beforeReply != nil {
 		step.beforeReply()

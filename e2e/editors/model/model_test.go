@@ -99,6 +99,17 @@ func TestTheLastTaskInARequestPicksTheChat(t *testing.T) {
 	}
 }
 
+func TestAReflexComesAheadOfTheScript(t *testing.T) {
+	m := model.Start(t)
+	chat := m.Script(model.Say("as planned"))
+	m.Whenever(func(req model.Request) bool { return req.Has("news") }, model.Say("noted"))
+	for _, c := range []struct{ text, want string }{{" news", "noted"}, {" news", "noted"}, {"", "as planned"}} {
+		if got := ask(t, m, "/v1/messages", chat.Prompt+c.text, "Bash"); !strings.Contains(got, c.want) {
+			t.Errorf("want %s in\n%s", c.want, got)
+		}
+	}
+}
+
 func TestUsageIsTheSumOfWhatWasReported(t *testing.T) {
 	m := model.Start(t)
 	chat := m.Script()
