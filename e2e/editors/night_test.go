@@ -221,11 +221,10 @@ func (n *night) log() {
 	for _, args := range [][]string{{"status", "--since", "8h"}, {"usage"}, {"audit", "--limit", "1000"}} {
 		n.t.Logf("coord %s\n%s", strings.Join(args, " "), n.w.Coord(args...))
 	}
-	for _, chat := range n.chats() {
-		n.t.Logf("%s:\n%s", chat.Prompt, chat.Transcript())
-	}
+	n.t.Logf("what the model of the lead was sent:\n%s", n.lead.Transcript())
 	logPane(n.t, n.w, "lead")
 	for _, wk := range nightWorkers {
+		n.t.Logf("what the model of %s was sent:\n%s", wk.name, n.w.Model.TaskTranscript(wk.role))
 		logPane(n.t, n.w, wk.name)
 	}
 }

@@ -65,15 +65,17 @@ func (c *Chat) Await(text string) Request {
 
 // Transcript returns the lines that each request has added to the conversation, for a test's log.
 // Of the first, which is mostly the editor's own text, it has only the lines that name coord.
-func (c *Chat) Transcript() string {
+func (c *Chat) Transcript() string { return transcript(c.Requests()) }
+
+func transcript(requests []Request) string {
 	var out strings.Builder
 	var before map[string]int
-	for _, req := range c.Requests() {
-		fmt.Fprintf(&out, "request %d:\n", req.Index)
+	for i, req := range requests {
+		fmt.Fprintf(&out, "request %d:\n", i)
 		counts := map[string]int{}
 		for line := range strings.Lines(req.Text) {
 			counts[line]++
-			if counts[line] > before[line] && (req.Index > 0 || strings.Contains(line, "coord ")) {
+			if counts[line] > before[line] && (i > 0 || strings.Contains(line, "coord ")) {
 				out.WriteString("\t" + line)
 			}
 		}

@@ -29,11 +29,13 @@ type Model struct {
 	chats    []*Chat
 	charges  []Charge
 	reflexes []Step
+	// taskRequests holds those that belong to a task, by editor.
+	taskRequests map[string][]Request
 }
 
 // Start runs a model until the test ends.
 func Start(t *testing.T) *Model {
-	m := &Model{t: t}
+	m := &Model{t: t, taskRequests: map[string][]Request{}}
 	server := httptest.NewServer(http.HandlerFunc(m.serve))
 	t.Cleanup(func() {
 		server.CloseClientConnections() // This ends the steps that hang.
@@ -70,10 +72,20 @@ func (m *Model) Whenever(holds func(Request) bool, step Step) {
 	m.reflexes = append(m.reflexes, step.While(holds))
 }
 
+// TaskTranscript is [Chat.Transcript] for all the tasks that went to one editor.
+func (m *Model) TaskTranscript(editor string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return transcript(m.taskRequests[editor])
+}
+
 // chooseStep records a request in its chat, and returns the step that answers it.
 func (m *Model) chooseStep(chat *Chat, req Request) Step {
 	m.mu.Lock()
 	reflexes := m.reflexes
+	if chat.isTask {
+		m.taskRequests[req.Editor] = append(m.taskRequests[req.Editor], req)
+	}
 	m.mu.Unlock()
 
 	req = chat.record(req)
