@@ -23,7 +23,7 @@ type reply struct {
 type api struct {
 	// editor names the editor that speaks it.
 	editor string
-	// writesCache is set if the API reports tokens that were written to the cache.
+	// writesCache is set if that editor reads a count of the tokens that were written to the cache.
 	writesCache bool
 	// stream returns the server-sent events of a reply.
 	stream func(reply) []object
@@ -160,9 +160,8 @@ var openAIResponses = api{
 
 // openAIChat is the API that opencode speaks.
 var openAIChat = api{
-	editor:      "opencode",
-	writesCache: true,
-	refuse:      refuseAsOpenAI,
+	editor: "opencode",
+	refuse: refuseAsOpenAI,
 	stream: func(r reply) []object {
 		delta := object{"role": "assistant", "content": r.text}
 		reason := "stop"
