@@ -76,7 +76,7 @@ func (p prompt) line(maxBytes int) string {
 // introduction tells a new run of the editor who it is, and gives it its role's prompt.
 func (r record) introduction() string {
 	return fmt.Sprintf("You are the agent %s, in the role %s, on the branch %s. %s",
-		r.Name, modeltext.QuoteName(r.Role), r.Tree.Branch, modeltext.OneLine(r.Prompt))
+		r.Name, modeltext.QuoteName(r.servedRole()), r.Tree.Branch, modeltext.OneLine(r.Prompt))
 }
 
 // head returns coord's own words for the turn's kind of prompt.
