@@ -38,6 +38,7 @@ func listedTaskFields(t *coordv1.Task) any {
 		"source":         t.GetSource(),
 		"target":         t.GetTarget(),
 		"assigned_agent": t.GetAssignedAgent(),
+		"unclaimable":    t.GetUnclaimable(),
 	}
 	if t.GetPriority() != "normal" {
 		f["priority"] = t.GetPriority()
@@ -61,6 +62,7 @@ func taskFields(t *coordv1.Task) fields {
 		"source":            t.GetSource(),
 		"target":            t.GetTarget(),
 		"assigned_agent":    t.GetAssignedAgent(),
+		"unclaimable":       t.GetUnclaimable(),
 		"receipt":           t.GetReceipt(),
 		"trace_id":          t.GetTraceId(),
 		"context_hash":      t.GetContextHash(),

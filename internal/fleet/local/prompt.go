@@ -28,10 +28,6 @@ func (r record) isPeersText(task *coordv1.Task) bool {
 	return !r.trustsSenderOf(task) || task.GetFollows() != ""
 }
 
-func taskPrompt(r record, task *coordv1.Task, introduce bool, maxBytes int) string { // SKELETON
-	return prompt{agent: r, task: task, introduce: introduce}.line(maxBytes)
-}
-
 // A prompt is what starts an agent's turn on a task.
 type prompt struct {
 	agent record
