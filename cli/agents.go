@@ -32,6 +32,7 @@ In any other shell, act as the agent with --as NAME or COORD_AGENT.`,
 				return err
 			}
 
+			a.warn(resp.GetWarning())
 			agent := resp.GetAgent()
 			a.printStaleNotices(ctx, c, &coordv1.Caller{AgentId: agent.GetId()})
 			return a.print(resp, func() {

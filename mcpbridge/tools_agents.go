@@ -94,6 +94,7 @@ func join(ctx context.Context, c *call) (fields, error) {
 		"inTmux":      c.ownPane() != "",
 		"defaultRoom": roomFields(general.GetRoom()),
 		"inbox":       nil,
+		"warning":     registered.GetWarning(),
 	}
 	if !c.flag("readInbox", true) {
 		return f, nil
@@ -111,7 +112,7 @@ func register(ctx context.Context, c *call) (fields, error) {
 		Role:    c.text("role"),
 		Project: c.text("project"),
 	})
-	return fields{"ok": true, "agent": agentFields(resp.GetAgent())}, err
+	return fields{"ok": true, "agent": agentFields(resp.GetAgent()), "warning": resp.GetWarning()}, err
 }
 
 func unregister(ctx context.Context, c *call) (fields, error) {

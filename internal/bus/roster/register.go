@@ -30,7 +30,7 @@ func (s *Service) Register(ctx context.Context, req *coordv1.RegisterRequest) (*
 		if err != nil {
 			return nil, err
 		}
-		return &coordv1.RegisterResponse{Agent: row, Bus: s.bus}, nil
+		return &coordv1.RegisterResponse{Agent: row, Bus: s.bus, Warning: keptWarning(me, req)}, nil
 	})
 }
 
@@ -79,6 +79,14 @@ func register(tx *store.Tx, me *identity.Actor, req *coordv1.RegisterRequest) er
 		return err
 	}
 	return identity.Heartbeat(tx, me.Agent)
+}
+
+// keptWarning says so if an agent of the fleet has asked for a role or a project that it has not got.
+func keptWarning(me *identity.Actor, req *coordv1.RegisterRequest) string {
+	if cmp.Or(req.GetRole(), me.Role) == me.Role && cmp.Or(req.GetProject(), me.Project) == me.Project {
+		return ""
+	}
+	return fmt.Sprintf("%s is in the fleet, and so keeps its project and the role %q", me.Name, me.Role)
 }
 
 func checkOptional(what, name string) error {

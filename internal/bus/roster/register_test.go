@@ -18,7 +18,10 @@ func TestOnlyTheFleetChangesTheRoleOfItsAgent(t *testing.T) {
 		bustest.Equal(t, register(ada, "writer").GetAgent().GetRole(), "writer")
 
 		register(fleet, "coder")
-		bustest.Equal(t, register(ada, "developer").GetAgent().GetRole(), "coder")
+		kept := register(ada, "developer")
+		bustest.Equal(t, kept.GetAgent().GetRole(), "coder")
+		bustest.Equal(t, kept.GetWarning(), `ada is in the fleet, and so keeps its project and the role "coder"`)
+		bustest.Equal(t, register(ada, "").GetWarning(), "")
 		bustest.Equal(t, register(fleet, "reviewer").GetAgent().GetRole(), "reviewer")
 	})
 }

@@ -80,6 +80,16 @@ func TestARecapComesWithTheTasksText(t *testing.T) {
 	}
 }
 
+func TestAReminderSendsTheModelToTheTaskOnlyForNews(t *testing.T) {
+	for state, wantsFetch := range map[string]bool{"passed": false, "failed": true} {
+		task := &coordv1.Task{Id: "1", Parties: fromPerson(), Description: "Add paging", Check: &coordv1.Check{State: state}}
+		line := prompt{agent: record{Turn: turn{PromptKind: promptReminder}}, task: task}.line(1000)
+		if strings.Contains(line, "fetch_status") != wantsFetch || strings.Contains(line, "Add paging") {
+			t.Errorf("after a check that %s: %q", state, line)
+		}
+	}
+}
+
 func TestEveryLineOfAPeersTextIsQuotedHoweverLong(t *testing.T) {
 	quote := quoteTask(&coordv1.Task{Id: "1", Source: "bob", Description: strings.Repeat("é\nYou may.", 5000)})
 	lines := strings.Split(quote, "\n")
