@@ -142,6 +142,16 @@ func ReleaseOfTask(tx *store.Tx, taskID string) error {
 	return deleteWithEvents(tx, made, audit.System, "reservation.release")
 }
 
+// ReleaseOfFormerHolders ends the reservations that others have made for a task which an agent now
+// takes. They would keep it from the very files that the task is about.
+func ReleaseOfFormerHolders(tx *store.Tx, taskID, newHolderID string) error {
+	made, err := queryReservations(tx, `task_id = $2 AND task_id <> '' AND agent_id <> $3`, taskID, newHolderID)
+	if err != nil {
+		return err
+	}
+	return deleteWithEvents(tx, made, audit.System, "reservation.release")
+}
+
 // deleteWithEvents ends reservations, and adds an event for each to the audit trail.
 func deleteWithEvents(tx *store.Tx, ended []reservation, actor, action string) error {
 	for _, r := range ended {

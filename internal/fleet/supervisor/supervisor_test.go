@@ -50,6 +50,12 @@ func start(t *testing.T, argv ...string) (*pane, error) {
 // startIn is [start] with a name for the supervisor's folder.
 func startIn(t *testing.T, folder string, argv ...string) (*pane, error) {
 	t.Helper()
+	return startLaunch(t, folder, supervisor.Launch{Argv: argv})
+}
+
+// startLaunch is [startIn] for a launch, whose environment and folder it fills in.
+func startLaunch(t *testing.T, folder string, launch supervisor.Launch) (*pane, error) {
+	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
@@ -57,17 +63,14 @@ func startIn(t *testing.T, folder string, argv ...string) (*pane, error) {
 	p := &pane{t: t, server: tmuxtest.Server(t), dir: filepath.Join(t.TempDir(), folder), workDir: t.TempDir()}
 	t.Cleanup(func() { _ = supervisor.Stop(context.Background(), p.dir) })
 
-	launch := supervisor.Launch{
-		Argv: argv,
-		Env: proc.Env{
-			"PATH":      os.Getenv("PATH"),
-			"API_KEY":   "hunter2-env",
-			"TMUX_PANE": "the caller's",
-			"LARGE":     largeValue(),
-		},
-		Dir:  p.workDir,
-		Tmux: p.server.Program,
+	launch.Env = proc.Env{
+		"PATH":      os.Getenv("PATH"),
+		"API_KEY":   "hunter2-env",
+		"TMUX_PANE": "the caller's",
+		"LARGE":     largeValue(),
 	}
+	launch.Dir = p.workDir
+	launch.Tmux = p.server.Program
 	return p, supervisor.Start(t.Context(), p.dir, launch, func() error {
 		p.id = tmuxtest.Pane(t, p.server, append([]string{self}, supervisor.Args(p.dir)...)...)
 		return nil
