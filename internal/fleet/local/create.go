@@ -183,14 +183,8 @@ func (b *backend) recordCreator(ctx context.Context, a *agent) error {
 // register puts the agent on the roster, so that it can be written to before it is ready.
 func (b *backend) register(ctx context.Context, a *agent) error {
 	ctx = context.WithoutCancel(ctx)
-	if r := a.record(); r.ID == "" {
-		err := b.registerName(ctx, a, r.servedRole(), r.Project)
-		if errcode.Of(err) == errcode.Refused {
-			// A paused name may not pick a role for itself. This role is the creator's choice, so the
-			// name joins without one, and gets it below.
-			err = b.registerName(ctx, a, "", "")
-		}
-		if err != nil {
+	if a.record().ID == "" {
+		if err := b.registerName(ctx, a); err != nil {
 			return err
 		}
 	}
@@ -204,15 +198,16 @@ func (b *backend) register(ctx context.Context, a *agent) error {
 	return a.update(ctx, func(r *record) { r.ID = resp.GetAgent().GetId() })
 }
 
-// registerName registers an agent that has no id yet, and records the id that it gets.
-func (b *backend) registerName(ctx context.Context, a *agent, role, project string) error {
+// registerName registers an agent that has no id yet, and records the id that it gets. It gives
+// no role: a paused name may not pick one, and the bus would mail the agent that role's waiting tasks.
+func (b *backend) registerName(ctx context.Context, a *agent) error {
 	r := a.record()
 	caller := &coordv1.Caller{
 		Key:    rand.Text(),
 		Bound:  r.Name,
 		Origin: &coordv1.Origin{Host: b.caller.GetOrigin().GetHost(), Checkout: r.Tree.Path},
 	}
-	resp, err := b.roster.Register(ctx, &coordv1.RegisterRequest{Caller: caller, Role: role, Project: project})
+	resp, err := b.roster.Register(ctx, &coordv1.RegisterRequest{Caller: caller})
 	if err != nil {
 		return err
 	}
