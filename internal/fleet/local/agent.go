@@ -33,7 +33,6 @@ type agent struct {
 	waitReason string // why the worker cannot go on
 	hasWorker  bool
 	quotations quotations
-	peerTask   *coordv1.Task // SKELETON
 }
 
 func (f *Fleet) newAgent(r record) *agent {

@@ -101,9 +101,6 @@ func (w *worker) handOver(ctx context.Context, r record, process supervisor.Stat
 	}
 	if r.isPeersText(task) && (r.Turn.PromptKind == promptTask || line.recap != "") {
 		texts = append(texts, quoteTask(task))
-		w.mu.Lock()
-		w.peerTask = task // SKELETON
-		w.mu.Unlock()
 	}
 	w.offerQuotations(task.GetId(), texts)
 	return w.typeTask(ctx, r, process, line.line(maxBytes))

@@ -197,3 +197,23 @@ func TestAPlainCommandGetsAPoolTaskInAllThreeWays(t *testing.T) {
 	bustest.Equal(t, strings.Count(r.bus.Mail(bustest.As("ada")), id), 1)
 	bustest.Equal(t, bustest.Must(r.claimAsAda("")), id)
 }
+
+func TestAPlainCommandThatCannotBeTypedIntoGetsMailAndNoClaim(t *testing.T) {
+	r := newRig(t, "")
+	bustest.Must(r.Create(t.Context(), &coordv1.CreateFleetAgentRequest{Name: "ada", Command: []string{"sh"}}))
+	id := r.sendTask(bustest.Person("pat"), fleet.DefaultRole, "Add paging")
+	tmuxtest.Until(t, "she has mail about it", func() bool { return strings.Contains(r.bus.Mail(bustest.As("ada")), id) })
+	bustest.Equal(t, r.taskByID(id).GetStatus(), "pending")
+}
+
+func TestATaskForAnyoneGoesToAnAgentInItsSendersRepository(t *testing.T) {
+	r := newRig(t, "")
+	r.startPoolWorkers("ada")
+	send := func(repository string) string {
+		req := &coordv1.SendTaskRequest{Caller: bustest.Person("pat"), Description: "Add paging", Repository: repository}
+		return bustest.Must(r.taskClient().SendTask(t.Context(), req)).GetTask().GetId()
+	}
+	elsewhere := send("site")
+	bustest.Equal(t, r.awaitWinner(send("shop")), "ada")
+	bustest.Equal(t, r.taskByID(elsewhere).GetUnclaimable(), "ada does not work in site")
+}
