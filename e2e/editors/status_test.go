@@ -12,19 +12,21 @@ import (
 )
 
 func TestAnEditorAtItsTrustDialogWaitsForThePerson(t *testing.T) {
-	editors.Each(t, func(t *testing.T, w *editors.World, name string) {
-		if name == "opencode" {
-			t.Skip("it has no trust dialog")
-		}
-		w.Write(".coord.toml", fmt.Sprintf("[roles.coder]\ncommand = %q\n", strings.Join(w.Command(name), " ")))
-		w.Coord("fleet", "trust", "--all")
-		w.Coord("fleet", "create", "ada")
-		t.Cleanup(func() { w.Coord("fleet", "delete", "ada") })
+	for _, name := range []string{"claude", "codex", "gemini"} { // opencode has no such dialog.
+		t.Run(name, func(t *testing.T) {
+			editors.Isolated(t, func(t *testing.T, w *editors.World) { wantWaitingAtTrustDialog(t, w, name) })
+		})
+	}
+}
 
-		atDialog := regexp.MustCompile(`(?s)waiting +ada +the pane shows a dialog.*coord fleet attach ada.*\nada +waiting`)
-		w.Until("status shows the dialog", func() bool { return atDialog.MatchString(w.Coord("status")) })
-		if list := w.Coord("fleet", "list"); !strings.Contains(list, "starting") {
-			t.Errorf("the fleet has %s", list)
-		}
-	})
+func wantWaitingAtTrustDialog(t *testing.T, w *editors.World, name string) {
+	w.Write(".coord.toml", fmt.Sprintf("[roles.coder]\ncommand = %q\n", strings.Join(w.Command(name), " ")))
+	w.Coord("fleet", "trust", "--all")
+	w.Coord("fleet", "create", "ada")
+
+	atDialog := regexp.MustCompile(`(?s)waiting +ada +the pane shows a dialog.*coord fleet attach ada.*\nada +waiting`)
+	w.Until("status shows the dialog", func() bool { return atDialog.MatchString(w.Coord("status")) })
+	if list := w.Coord("fleet", "list"); !strings.Contains(list, "starting") {
+		t.Errorf("the fleet has %s", list)
+	}
 }
