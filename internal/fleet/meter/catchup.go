@@ -8,7 +8,7 @@ import (
 
 const (
 	unfinishedWarning = "this machine's transcripts are still being read, so the totals may be too low; ask again in a moment"
-	unplacedWarning   = "a conversation on this machine is not counted yet, since its agent is not known; it will be at its next turn or its end"
+	unplacedWarning   = "a conversation on this machine is not counted yet, since its agent is not known; it will be at its next turn, or once its editor has ended"
 )
 
 // CatchUp returns once the bus has all that the transcripts held at the call, or when ctx ends.

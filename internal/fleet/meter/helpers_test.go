@@ -138,6 +138,8 @@ type chat struct {
 	id      string
 	path    string
 	agentID string
+	// process is the editor's, if that runs.
+	process *coordv1.Process
 }
 
 // open starts a conversation of a new agent, whose name is also its id.
@@ -154,6 +156,9 @@ func (c *chat) hook(kind editors.Kind) {
 func (c *chat) send(ev *coordv1.HookEvent) {
 	c.f.pass(time.Millisecond)
 	caller := &coordv1.Caller{Origin: &coordv1.Origin{Host: "here", Client: c.editor, Conversation: c.id}}
+	if c.process != nil {
+		caller.Origin.Lineage = []*coordv1.Process{c.process}
+	}
 	c.f.ObserveHook(&coordv1.HookRequest{Caller: caller, Event: ev}, &coordv1.ReportTurnResponse{AgentId: c.agentID})
 }
 

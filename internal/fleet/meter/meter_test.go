@@ -3,6 +3,7 @@ package meter_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/agentcoord/coord/internal/bus/bustest"
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/fleet/meter"
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/store"
 )
 
@@ -142,18 +144,23 @@ func TestAHubThatIsAwayLosesNothing(t *testing.T) {
 }
 
 func TestAConversationWaitsToLearnItsAgent(t *testing.T) {
-	simulate(t, func(_ *testing.T, f *fixture) {
+	simulate(t, func(t *testing.T, f *fixture) {
 		named := &chat{f: f, editor: "claude", id: "1", path: filepath.Join(f.dir, "1.jsonl")}
+		named.process = proc.Find(os.Getpid())
 		named.turn(reply("a", 10))
 		f.check("; " + meter.UnplacedWarning)
 		named.agentID = f.join("ann")
 		named.hook(editors.Prompt)
 		f.check("ann 10")
 
-		unnamed := &chat{f: f, editor: "claude", id: "2", path: filepath.Join(f.dir, "2.jsonl")}
-		unnamed.turn(reply("b", 1))
-		unnamed.hook(editors.End)
+		ended := &chat{f: f, editor: "claude", id: "2", path: filepath.Join(f.dir, "2.jsonl")}
+		ended.turn(reply("b", 1))
 		f.check("ann 10; unknown 1")
+
+		quiet := &chat{f: f, editor: "claude", id: "3", path: filepath.Join(f.dir, "3.jsonl"), process: named.process}
+		quiet.turn(reply("c", 2))
+		f.pass(2 * time.Hour)
+		bustest.Equal(t, f.usage("agent"), "ann 10; unknown 3")
 	})
 }
 

@@ -61,7 +61,7 @@ func (m *Meter) readAll(ctx context.Context, s scope) outcome {
 		if c.isActive && lastSeen.After(result.lastActive) {
 			result.lastActive = lastSeen
 		}
-		if c.seen.present().AgentID == "" && !c.seen.Ended && r.began.Sub(lastSeen) < placeWithin {
+		if c.mayLearnAgent() {
 			result.unplaced = result.unplaced || c.seen.WorkedAt != 0
 		} else if result.err == nil {
 			result.err = r.read(ctx, c)
@@ -72,6 +72,12 @@ func (m *Meter) readAll(ctx context.Context, s scope) outcome {
 	}
 	result.err = cmp.Or(r.report.wait(), result.err)
 	return result
+}
+
+// mayLearnAgent reports whether the conversation has no agent yet, and another hook may bring one.
+func (c *conversation) mayLearnAgent() bool {
+	isRecent := time.Since(time.UnixMilli(c.lastSeen)) < placeWithin
+	return c.seen.present().AgentID == "" && isRecent && c.seen.Process.isAlive()
 }
 
 // read reports what is new in one conversation. Trouble with a transcript is a gap, and no error.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/host/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -21,6 +22,7 @@ type event struct {
 	kind         editors.Kind
 	host         string
 	editor       string
+	process      process
 	conversation string
 	transcript   string
 	// agentID is empty if the bus has not said it.
@@ -38,6 +40,7 @@ func newEvent(req *coordv1.HookRequest, agentID string, now time.Time) event {
 		kind:         editors.Kind(hook.GetKind()),
 		host:         origin.GetHost(),
 		editor:       origin.GetClient(),
+		process:      editorOf(origin),
 		conversation: origin.GetConversation(),
 		transcript:   hook.GetTranscript(),
 		agentID:      agentID,
@@ -66,9 +69,27 @@ type seen struct {
 	InTurn bool `json:"in_turn,omitempty"`
 	// AnsweredAt is when the latest turn ended with an answer of the model, or 0 if it has not.
 	AnsweredAt int64 `json:"answered_at,omitempty"`
-	// Ended says that the editor has closed the conversation.
-	Ended bool `json:"ended,omitempty"`
+	// Process is the editor's.
+	Process process `json:"process"`
 }
+
+// A process is a [coordv1.Process] as it is stored.
+type process struct {
+	PID     int32 `json:"pid"`
+	Started int64 `json:"started"`
+}
+
+// editorOf returns the process that has run a hook.
+func editorOf(origin *coordv1.Origin) process {
+	lineage := origin.GetLineage()
+	if len(lineage) == 0 {
+		return process{}
+	}
+	editor := lineage[len(lineage)-1]
+	return process{PID: editor.GetPid(), Started: editor.GetStarted()}
+}
+
+func (p process) isAlive() bool { return proc.Alive(&coordv1.Process{Pid: p.PID, Started: p.Started}) }
 
 // A stint is a stretch of a conversation with one agent and one turn. It lasts until the next.
 type stint struct {
@@ -82,7 +103,7 @@ type stint struct {
 func (s *seen) apply(ev event) {
 	s.Editor = ev.editor
 	s.Conversation = ev.conversation
-	s.Ended = ev.kind == editors.End
+	s.Process = ev.process
 	if filepath.IsAbs(ev.transcript) && !slices.Contains(s.Transcripts, ev.transcript) {
 		s.Transcripts = append(s.Transcripts, ev.transcript)
 	}
