@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +24,7 @@ type handover struct {
 	At time.Time `json:"at,omitzero"`
 	// From is the title of the editor that ran before, if coord knows it.
 	From string `json:"from,omitempty"`
-	// Begun are the ids of the tasks that an earlier editor has worked on.
+	// Begun are the ids of the tasks that the agent held then.
 	Begun []string `json:"begun,omitempty"`
 	// NotLoaded are the instructions that the new editor does not load.
 	NotLoaded []string `json:"not_loaded,omitempty"`
@@ -186,13 +185,13 @@ func (b *backend) startAgain(ctx context.Context, a *agent) error {
 // begunTasks returns the ids of the tasks that the agent holds, or has been handed.
 func (r record) begunTasks() []string {
 	var ids []string
-	if r.Turn.Claimed || r.Turn.Resumed {
+	if r.Turn.Claimed {
 		ids = append(ids, r.Turn.TaskID)
 	}
 	for _, aside := range r.SetAside {
 		ids = append(ids, aside.ID)
 	}
-	return slices.Clip(ids)
+	return ids
 }
 
 // editorTitle returns "" for a name that is no editor's.

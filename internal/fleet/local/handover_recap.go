@@ -31,7 +31,8 @@ func (a *agent) handoverRecap(ctx context.Context, r record) (words, quoted stri
 		return "", ""
 	}
 	words = describeNotLoaded(h.NotLoaded)
-	if !slices.Contains(h.Begun, r.Turn.TaskID) {
+	// A task that a stop has given back is not among the begun ones, but comes as a resumed one.
+	if !r.Turn.Resumed && !slices.Contains(h.Begun, r.Turn.TaskID) {
 		return words, ""
 	}
 	takeOver := fmt.Sprintf("You take it over from %s, whose work so far is in this worktree. Go on from there. ",

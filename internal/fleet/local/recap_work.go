@@ -3,7 +3,6 @@ package local
 // This file quotes the work on a task for an editor that has not seen it.
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,6 +20,9 @@ const (
 	maxRecapFileBytes  = 500
 	maxRecapPatchBytes = 1500
 )
+
+// maxRecapEntries is how far back the activity log is read for replies.
+const maxRecapEntries = 100
 
 // quoteWorkSoFar returns the last replies and the diff of the turn's task, less their secrets, for
 // the answer to a hook. What cannot be found is left out, since the worktree has the work itself.
@@ -63,18 +65,21 @@ func (a *agent) lastReplies(ctx context.Context, r record) []string {
 	task, _ := a.getTask(ctx, r.Turn.TaskID)
 	resp, _ := a.opts.Activity.ListActivity(ctx, &coordv1.ListActivityRequest{
 		Agent: name,
-		Kinds: []string{"reply"},
-		Since: cmp.Or(task.GetClaimedAt(), r.CreatedAt),
-		Limit: maxRecapReplies,
+		Kinds: []string{"prompt", "reply"},
+		Since: r.CreatedAt,
+		Limit: maxRecapEntries,
 	})
 
 	var replies []string
+	isBegun := false
 	for _, entry := range slices.Backward(resp.GetEntries()) {
-		if entry.GetText() != "" {
+		// A task that was given back at a stop has begun before its latest claim.
+		isBegun = isBegun || entry.GetTs() >= task.GetClaimedAt() || strings.Contains(entry.GetText(), r.Turn.TaskID)
+		if isBegun && entry.GetKind() == "reply" && entry.GetText() != "" {
 			replies = append(replies, entry.GetText())
 		}
 	}
-	return replies
+	return replies[max(0, len(replies)-maxRecapReplies):]
 }
 
 func listChangedFiles(diff *coordv1.DiffWorkResponse) string {
