@@ -61,7 +61,7 @@ func findChoice(choices []string, word string) (choice string, found bool) {
 	}
 	usual := map[string]string{
 		"approve":   "approved",
-		"cancelled": "canceled", //nolint:misspell // It is the other spelling.
+		"cancelled": "canceled",
 		"complete":  "completed",
 		"denied":    "rejected",
 		"done":      "completed",

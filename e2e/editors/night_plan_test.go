@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// limitLasts is how long the usage limit holds from the request that meets it.
+	// limitLasts is the time from the last answer before the usage limit to its reset.
 	limitLasts = 10 * time.Second
 	newRule    = "Quote each variable."
 	lastResult = "That was the last task."
@@ -45,11 +45,11 @@ func function(name, target string, after ...*job) job {
 
 // define writes a function that prints its name. Its test passes only with the functions that it needs.
 func define(name string, needs ...string) model.Step {
-	test := ""
+	var test strings.Builder
 	for _, f := range append(needs, name) {
-		test += fmt.Sprintf(`. ./%s.sh; [ "$(%[1]s)" = %[1]s ] || exit 1; `, f)
+		fmt.Fprintf(&test, `. ./%s.sh; [ "$(%[1]s)" = %[1]s ] || exit 1; `, f)
 	}
-	return model.Shell(fmt.Sprintf(`echo '%s() { echo %[1]s; }' > %[1]s.sh; echo '%s' > %[1]s_test.sh`, name, test))
+	return model.Shell(fmt.Sprintf(`echo '%s() { echo %[1]s; }' > %[1]s.sh; echo '%s' > %[1]s_test.sh`, name, &test))
 }
 
 // planJobs scripts the workers' side of the night.
@@ -80,7 +80,13 @@ func (n *night) planJobs() {
 func (n *night) planUsageLimit(greet *job) (welcome *job) {
 	welcome = n.plan(function("welcome", "codex", greet))
 	welcome.chat.Then(define("welcome", "greet").After(func() {
-		welcome.chat.Then(model.UsageLimit(time.Now().Add(limitLasts)), complete())
+		reset := time.Now().Add(limitLasts)
+		refusals := 0
+		holds := func(model.Request) bool {
+			refusals++
+			return refusals == 1 || time.Now().Before(reset) // On a slow machine the first request comes late.
+		}
+		welcome.chat.Then(model.UsageLimit(reset).While(holds), complete())
 	}))
 	return welcome
 }
