@@ -4,6 +4,7 @@ package editors_test
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -51,12 +52,16 @@ func untilMended(step model.Step) (_ model.Step, mend func()) {
 
 func TestAFleetAgentKeepsItsTaskThroughErrorsOfTheAPI(t *testing.T) {
 	editors.Each(t, func(t *testing.T, w *editors.World, name string) {
-		l := newLead(t, w, name)
+		w.Init(name)
+		if name == "gemini" { // The others trust a worktree with its repository.
+			w.Trust(name, filepath.Join(w.Home, ".local/state/coord/worktrees"))
+		}
+		shows := func(command, want string) bool { return strings.Contains(w.Coord("fleet", command, name), want) }
 		reset := time.Now().Add(time.Hour)
 		limited, endLimit := untilMended(model.UsageLimit(reset))
 		signedOut, signIn := untilMended(model.SignedOut())
 		chat := w.Model.Script(limited, signedOut, model.Say("back at work"))
-		l.call("create_agent", model.Args{"name": name, "role": name, "spec": chat.Prompt})
+		w.Coord(append([]string{"fleet", "create", name, "--spec", chat.Prompt, "--"}, w.Command(name)...)...)
 		logAgent(t, w, name, chat)
 
 		got := awaitLimit(t, w, "usage_limit")
@@ -64,13 +69,15 @@ func TestAFleetAgentKeepsItsTaskThroughErrorsOfTheAPI(t *testing.T) {
 		if off := time.UnixMilli(got.ResetsAt).Sub(reset); name != "claude" && off.Abs() > 2*time.Minute {
 			t.Errorf("the reset is off by %v", off)
 		}
-		l.call("show_agent", named(name), "limited by a usage limit")
+		w.Until("the fleet shows the limit", func() bool { return shows("show", "limited by a usage limit") })
 		w.Coord("send", name, "the schema moved")
 		endLimit()
 		w.Coord("resume", name)
 
 		awaitLimit(t, w, "sign_in")
-		l.call("show_agent_task_history", named(name), `"status":"in_progress"`)
+		if !shows("history", "in_progress") {
+			t.Error("it has not kept its task")
+		}
 		if mail := w.Coord("read"); strings.Count(mail, "is stopped by a sign-in error") != 1 {
 			t.Errorf("the person got %q", mail)
 		}
@@ -84,8 +91,7 @@ func TestAFleetAgentKeepsItsTaskThroughErrorsOfTheAPI(t *testing.T) {
 				t.Errorf("the model lacks %q", want)
 			}
 		}
-		l.await(name, "idle")
-		l.call("show_agent_task_history", named(name), `"status":"completed"`)
+		w.Until("its task completes", func() bool { return shows("history", "completed") })
 	})
 }
 

@@ -41,21 +41,20 @@ func TestAFailedTurnNeitherCancelsNorCompletesItsTask(t *testing.T) {
 	r.waitFor(fleet.Idle, "completed")
 }
 
-func TestALimitedAgentGetsNoNewTaskAndHearsThatItsOldOneIsGone(t *testing.T) {
+func TestALimitedAgentGetsNoNewTaskUntilATurnHasWorked(t *testing.T) {
 	r := newRig(t, "")
 	r.startWorking()
 	r.failTurn()
 	tasks := coordv1.NewDRPCTaskServiceClient(r.bus)
 	bustest.Must(tasks.SendTask(t.Context(), &coordv1.SendTaskRequest{Caller: bustest.Person("pat"), Target: "ada", Description: "Next"}))
-	bustest.Must(r.Cancel(t.Context(), "ada"))
+	held := bustest.Must(tasks.ListTasks(t.Context(), &coordv1.ListTasksRequest{Status: "in_progress"})).GetTasks()[0]
+	bustest.Must(tasks.UpdateTask(t.Context(), &coordv1.UpdateTaskRequest{Caller: bustest.Person("pat"), Id: held.GetId(), Status: "canceled"}))
 	r.waitFor(fleet.Busy, "pending", "canceled")
 
 	r.stop()
 	r.open()
 	r.waitFor(fleet.Busy, "pending", "canceled")
-	if recap := strings.Join(r.hook(editors.Prompt, "go on"), "\n"); !strings.Contains(recap, "is no longer yours") {
-		t.Errorf("it was told %q", recap)
-	}
+	r.hook(editors.Prompt, "go on")
 	r.hook(editors.Stop, "")
 	r.waitForLine(2, "Next")
 }
