@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
+	"github.com/agentcoord/coord/internal/bus/reservations"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -128,6 +129,11 @@ func (t *task) claim(tx *store.Tx, me *identity.Actor, req *coordv1.ClaimTaskReq
 	}
 	if leaseMs == 0 && !me.Attached {
 		leaseMs = defaultShellLease.Milliseconds()
+	}
+
+	// A fleet agent that was stopped has given the task back, and has kept the files.
+	if err := reservations.ReleaseOfFormerHolders(tx, t.Id, me.ID); err != nil {
+		return err
 	}
 
 	t.holderID = me.ID

@@ -157,3 +157,18 @@ func TestAReadyTaskSaysWhyNobodyTakesIt(t *testing.T) {
 		Equal(t, listed[len(listed)-1].GetUnclaimable(), "ada is not running")
 	})
 }
+
+func TestTheNextHolderGetsTheFilesThatAStoppedOneHadReserved(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		forAda := f.joinFleet("ada", "dev", "")
+		f.joinFleet("bob", "dev", "")
+		files := coordv1.NewDRPCReservationServiceClient(f.Bus)
+		id := f.send("dev", "work")
+		Must(f.claim(ada, id))
+		Must(files.Reserve(t.Context(), &coordv1.ReserveRequest{Caller: ada, Paths: []string{"a.go"}}))
+		f.must(f.setStatus(forAda, id, "pending"))
+
+		Must(f.claim(bob, id))
+		Equal(t, len(Must(files.ListReservations(t.Context(), &coordv1.ListReservationsRequest{})).GetReservations()), 0)
+	})
+}

@@ -73,12 +73,12 @@ func TestEachTaskOfThePoolIsTypedOnceOnOneOfTwoMachines(t *testing.T) {
 		m.endPoolTurn(m.awaitWinner(id), id, "completed")
 	}
 
-	var typed string
+	lines := 0
 	for name, m := range machineOf {
-		typed += m.read("typed." + name)
+		lines += strings.Count(m.read("typed."+name), "\n")
 		bustest.Equal(t, here.bus.Mail(bustest.As(name)), "")
 	}
-	bustest.Equal(t, strings.Count(typed, "\n"), len(ids))
+	bustest.Equal(t, lines, len(ids))
 }
 
 // secondMachine returns a fleet with a home and a store of its own, on the same bus.
@@ -86,7 +86,7 @@ func (r *rig) secondMachine() *rig {
 	home := bustest.Must(filepath.EvalSymlinks(r.t.TempDir()))
 	repo := filepath.Join(home, "clone")
 	bustest.Must(r.git.Run(r.t.Context(), "clone", "-q", ".", repo))
-	socketDir := bustest.Must(os.MkdirTemp("/tmp", "fleet")) //nolint:usetesting // A socket's path must be short.
+	socketDir := bustest.Must(os.MkdirTemp("/tmp", "fleet")) // A socket's path must be short.
 
 	other := &rig{t: r.t, home: home, env: r.env.With(proc.Env{"HOME": home}), bus: r.bus, opts: r.opts}
 	other.opts.Workspace = bustest.Must(workspace.ResolveIn(filepath.Join(home, "state"), repo))
