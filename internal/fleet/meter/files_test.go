@@ -31,6 +31,7 @@ func TestWhatATranscriptHolds(t *testing.T) {
 		{"a huge array", withContent(`[`+strings.Repeat(`["]"],`, 1<<19)+`0]`) + b, "ann 11"},
 		{"a response quoted in a tool's result", fmt.Sprintf(`{"type":"user","text":%q,"result":%s}`+"\n", a, a[:len(a)-1]) + b, "ann 10"},
 		{"a NUL in an id", strings.Replace(a, `"a"`, `"\u0000a"`, 1) + b, "ann 11"},
+		{"long ids", reply(strings.Repeat("é", 300)+"a", 1) + reply(strings.Repeat("é", 300)+"b", 10), "ann 11"},
 		{"no time", strings.Replace(a, "timestamp", "when", 1) + b, "ann 11"},
 
 		{"half a line, and then more", a[:40] + "\n" + b, unreadable},

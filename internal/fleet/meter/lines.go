@@ -21,16 +21,16 @@ const (
 // readLines reads a transcript from where the last read has stopped. If what was read then is
 // no longer there, it starts again.
 func (r *round) readLines(ctx context.Context, c *conversation, format editors.UsageFormat, path string, file *fileProgress) error {
-	file.Trouble = unopenedReason
+	file.Trouble = unopenedReason // This stays as a gap, unless the file can be read.
 	// Without O_NONBLOCK, a FIFO that has just taken the file's place would wait for a writer.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil //nolint:nilerr // It is a gap.
+		return nil
 	}
 	defer f.Close()
 	info, err := f.Stat()
 	if err != nil || !info.Mode().IsRegular() {
-		return nil //nolint:nilerr // It is a gap.
+		return nil
 	}
 
 	if info.Size() < file.Offset || fingerprint(f, file.Offset) != file.Fingerprint {

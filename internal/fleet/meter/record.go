@@ -1,6 +1,8 @@
 package meter
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/editors"
@@ -28,8 +30,12 @@ func newRecord(editor string, in stint, r editors.Response) *coordv1.UsageRecord
 }
 
 // sendable returns a transcript's text without what would have its whole batch refused.
+// Long texts that differ still do.
 func sendable(text string) string {
-	text = text[:min(len(text), maxString)]
+	const maxBytes = 200
+	if len(text) > maxBytes {
+		text = fmt.Sprintf("%s %.12x", text[:maxBytes], sha256.Sum256([]byte(text)))
+	}
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
 }
 

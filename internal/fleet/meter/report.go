@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// maxBatch is the most records, or checkpoints, in one write. Other writes wait for no more than that.
-	maxBatch = 1000
+	// maxBatch is the most records in one call. Larger batches are stored faster, and hold up other writes for longer.
+	maxBatch = 3000
+	// maxCheckpoints is the most conversations that end in one batch, each with at most one gap.
+	maxCheckpoints = 500
 	// busTimeout is how long a batch waits for a hub that may be away.
 	busTimeout = 20 * time.Second
 )
@@ -55,7 +57,7 @@ func (r *reporter) addGap(gap *coordv1.UsageGap) { r.next.gaps = append(r.next.g
 // addCheckpoint has a checkpoint stored once the bus has all that was added before it.
 func (r *reporter) addCheckpoint(ctx context.Context, point checkpoint) error {
 	r.next.checkpoints = append(r.next.checkpoints, point)
-	if len(r.next.checkpoints) < maxBatch {
+	if len(r.next.checkpoints) < maxCheckpoints {
 		return nil
 	}
 	return r.send(ctx)
