@@ -20,7 +20,9 @@ func printDigest(s *terminal.Screen, d *coordv1.Digest) {
 		len(d.GetFinished()), len(d.GetLanded()), len(d.GetSentBack()), len(d.GetFailed()))
 
 	printEntries(s, "Landed", d.GetLanded())
-	printEntries(s, "Finished, not landed", withoutTasksOf(d.GetFinished(), d.GetLanded()))
+	unlanded, withoutCode := splitFinished(d)
+	printEntries(s, "Finished, not landed", unlanded)
+	printEntries(s, "Finished, with no code to land", withoutCode)
 	printEntries(s, "Sent back", d.GetSentBack())
 	printEntries(s, "Failed or canceled", d.GetFailed())
 	printEntries(s, "Limited", d.GetLimited())
@@ -29,13 +31,22 @@ func printDigest(s *terminal.Screen, d *coordv1.Digest) {
 	printSpent(s, d)
 }
 
-// withoutTasksOf returns the entries whose task none of the others is about.
-func withoutTasksOf(entries, others []*coordv1.DigestEntry) []*coordv1.DigestEntry {
-	omit := map[string]bool{}
-	for _, e := range others {
-		omit[e.GetTaskId()] = true
+// splitFinished returns the finished tasks that have not landed: those with code, and the others.
+func splitFinished(d *coordv1.Digest) (unlanded, withoutCode []*coordv1.DigestEntry) {
+	hasLanded := map[string]bool{}
+	for _, e := range d.GetLanded() {
+		hasLanded[e.GetTaskId()] = true
 	}
-	return slices.DeleteFunc(slices.Clone(entries), func(e *coordv1.DigestEntry) bool { return omit[e.GetTaskId()] })
+	for _, e := range d.GetFinished() {
+		switch {
+		case hasLanded[e.GetTaskId()]:
+		case e.GetHasCode():
+			unlanded = append(unlanded, e)
+		default:
+			withoutCode = append(withoutCode, e)
+		}
+	}
+	return unlanded, withoutCode
 }
 
 // printEntries prints the latest entries under a heading, or nothing if there are none.

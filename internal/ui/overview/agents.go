@@ -4,6 +4,7 @@ package overview
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -55,6 +56,21 @@ func addAgentConcerns(o *coordv1.Overview, unclaimable []*coordv1.Task) {
 	if len(toRestart) > 1 {
 		for _, c := range toRestart {
 			c.Command = "coord fleet restart --all"
+		}
+	}
+}
+
+// offerRestartOfStale gives a command to each stale agent that is in this machine's fleet. A hub has none.
+func (s Source) offerRestartOfStale(ctx context.Context, concerns []*coordv1.Concern) {
+	isStale := func(c *coordv1.Concern) bool { return c.GetKind() == stale }
+	if !slices.ContainsFunc(concerns, isStale) {
+		return
+	}
+	fleet, _ := coordv1.NewDRPCFleetServiceClient(s.Conn).ListFleetAgents(ctx, &coordv1.ListFleetAgentsRequest{})
+	for _, c := range concerns {
+		isItsAgent := func(a *coordv1.FleetAgent) bool { return a.GetName() == c.GetAgent() }
+		if isStale(c) && slices.ContainsFunc(fleet.GetAgents(), isItsAgent) {
+			c.Command = "coord fleet restart --stale"
 		}
 	}
 }

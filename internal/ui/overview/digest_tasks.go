@@ -83,6 +83,10 @@ func hasFailed(task *coordv1.Task) bool {
 	return task.GetStatus() == failed || task.GetStatus() == "canceled"
 }
 
+func hasCode(task *coordv1.Task) bool {
+	return len(task.GetWork().GetFiles()) > 0 || task.GetWork().GetMoreFiles() > 0
+}
+
 func taskEntry(e *coordv1.AuditEvent, task *coordv1.Task, text, command string) *coordv1.DigestEntry {
 	return &coordv1.DigestEntry{
 		Agent:   task.GetAssignedAgent(),
@@ -91,12 +95,12 @@ func taskEntry(e *coordv1.AuditEvent, task *coordv1.Task, text, command string) 
 		Text:    text,
 		At:      e.GetTs(),
 		Command: command,
+		HasCode: hasCode(task),
 	}
 }
 
 func finishedEntry(e *coordv1.AuditEvent, task *coordv1.Task) *coordv1.DigestEntry {
-	hasChange := len(task.GetWork().GetFiles()) > 0 || task.GetWork().GetMoreFiles() > 0
-	if hasChange && task.GetLanded() == "" && task.GetLanding() == nil {
+	if hasCode(task) && task.GetLanded() == "" && task.GetLanding() == nil {
 		return taskEntry(e, task, e.GetDetail(), fmt.Sprintf("coord land %.8s", task.GetId()))
 	}
 	return taskEntry(e, task, e.GetDetail(), showTask(task.GetId()))

@@ -99,6 +99,7 @@ func (s Source) fromBus(ctx context.Context, marks *coordv1.RefreshStaleResponse
 			return nil, err
 		}
 	}
+	s.offerRestartOfStale(ctx, o.GetConcerns())
 	MarkUnwakeable(roster.GetAgents())
 	slices.SortStableFunc(o.GetAgents(), func(a, b *coordv1.AgentWork) int {
 		return agentlist.PresentFirst(a.GetAgent(), b.GetAgent())

@@ -335,7 +335,9 @@ type DigestEntry struct {
 	// Count is how often it has happened.
 	Count int32 `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
 	// Command is the one with which to go on.
-	Command       string `protobuf:"bytes,7,opt,name=command,proto3" json:"command,omitempty"`
+	Command string `protobuf:"bytes,7,opt,name=command,proto3" json:"command,omitempty"`
+	// Has_code says that its task has changed files, and so has something to land.
+	HasCode       bool `protobuf:"varint,8,opt,name=has_code,json=hasCode,proto3" json:"has_code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -417,6 +419,13 @@ func (x *DigestEntry) GetCommand() string {
 		return x.Command
 	}
 	return ""
+}
+
+func (x *DigestEntry) GetHasCode() bool {
+	if x != nil {
+		return x.HasCode
+	}
+	return false
 }
 
 // UnlandedWork is the work of a completed task, on the way to its target.
@@ -714,7 +723,7 @@ const file_coord_v1_overview_proto_rawDesc = "" +
 	"\x05spent\x18\t \x03(\v2\x12.coord.v1.UsageRowR\x05spent\x12\x1a\n" +
 	"\bwarnings\x18\n" +
 	" \x03(\tR\bwarnings\x12#\n" +
-	"\rspent_command\x18\v \x01(\tR\fspentCommand\"\xa6\x01\n" +
+	"\rspent_command\x18\v \x01(\tR\fspentCommand\"\xc1\x01\n" +
 	"\vDigestEntry\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x17\n" +
 	"\atask_id\x18\x02 \x01(\tR\x06taskId\x12\x14\n" +
@@ -722,7 +731,8 @@ const file_coord_v1_overview_proto_rawDesc = "" +
 	"\x04text\x18\x04 \x01(\tR\x04text\x12\x0e\n" +
 	"\x02at\x18\x05 \x01(\x03R\x02at\x12\x14\n" +
 	"\x05count\x18\x06 \x01(\x05R\x05count\x12\x18\n" +
-	"\acommand\x18\a \x01(\tR\acommand\"\xb4\x01\n" +
+	"\acommand\x18\a \x01(\tR\acommand\x12\x19\n" +
+	"\bhas_code\x18\b \x01(\bR\ahasCode\"\xb4\x01\n" +
 	"\fUnlandedWork\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x14\n" +
