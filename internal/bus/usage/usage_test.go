@@ -28,7 +28,7 @@ func TestSums(t *testing.T) {
 		bustest.Equal(t, f.by("editor"), "y 110/20; x 1/2/3/4")
 		bustest.Equal(t, f.by("task"), " 111/22/3/4")
 
-		_, err := f.GetUsage(t.Context(), &coordv1.GetUsageRequest{By: "modle"})
+		_, err := f.GetUsage(t.Context(), &coordv1.GetUsageRequest{By: "vendor"})
 		bustest.Fails(t, err, errcode.Invalid, "by agent, task, model or editor")
 	})
 }
