@@ -35,7 +35,6 @@ func (a *app) whoCommand() *cobra.Command {
 				return err
 			}
 			overview.NameLocalChanges(resp.GetAgents(), stale)
-			overview.MarkUnwakeable(resp.GetAgents())
 			return a.print(resp, func() { a.printWho(resp, all) })
 		}),
 	}

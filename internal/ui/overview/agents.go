@@ -17,9 +17,9 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// MarkUnwakeable shows each idle agent that cannot be woken for its mail or its task as waiting,
+// markUnwakeable shows each idle agent that cannot be woken for its mail or its task as waiting,
 // since only a person can set it going.
-func MarkUnwakeable(agents []*coordv1.Agent) {
+func markUnwakeable(agents []*coordv1.Agent) {
 	for _, a := range agents {
 		isStuck := whyNotWoken(a) != "" || a.GetTrouble().GetKind() == incidents.Held
 		if isStuck && a.GetState() == identity.Idle {
