@@ -79,7 +79,8 @@ func TestALeadInTheFleetRunsAWorker(t *testing.T) {
 		approveCoordTools(w, name)
 		trustRoles(w, map[string]string{"lead": name, "coder": name})
 
-		work := w.Model.ScriptTask(model.Shell("echo paged > work.txt"), model.Say("paging is in"))
+		// The task completes with the reply to its reminder.
+		work := w.Model.ScriptTask(model.Shell("echo paged > work.txt"), model.Say("wrote it"), model.Say("paging is in"))
 		plan := w.Model.Script(
 			model.Call("send_task", model.Args{"target": "coder", "task": model.Args{"description": work.Prompt}}),
 			model.Call("create_agent", model.Args{"name": "wes"}),
