@@ -8,5 +8,5 @@
 // closes the parts in reverse order.
 //
 // The group may import: text, rpc, store, host, editors, context, agentsocket,
-// agentcontext, bus, guard, mcpbridge, delivery, fleet, hub.
+// agentcontext, bus, guard, mcpbridge, delivery, fleet, ui, hub.
 package agent

@@ -9,24 +9,9 @@ import (
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/bus/messaging"
 	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/internal/text/troublekind"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
-)
-
-// These are the kinds of trouble.
-const (
-	// Waiting is that the agent's pane needs a person, as at a dialog.
-	Waiting = "waiting"
-	// Held is that its task cannot be handed over.
-	Held = "held"
-	// Budget is that a budget of tokens keeps work from it.
-	Budget = "budget"
-	// Stopped is that it was stopped on purpose.
-	Stopped = "stopped"
-	// Exited is that its command has ended in another way, as at a reboot.
-	Exited = "exited"
-	// Failed is that its command cannot be kept running.
-	Failed = "failed"
 )
 
 // maxTroubleLen is how many characters of a trouble's text are kept.
@@ -35,7 +20,7 @@ const maxTroubleLen = 300
 // ReportTrouble implements [coordv1.DRPCIncidentServiceServer].
 func (s *Service) ReportTrouble(ctx context.Context, req *coordv1.ReportTroubleRequest) (*coordv1.ReportTroubleResponse, error) {
 	trouble := req.GetTrouble()
-	kinds := []string{Waiting, Held, Budget, Stopped, Exited, Failed}
+	kinds := []string{troublekind.Waiting, troublekind.Held, troublekind.Budget, troublekind.Stopped, troublekind.Exited, troublekind.Failed}
 	if trouble != nil && !slices.Contains(kinds, trouble.GetKind()) {
 		return nil, errcode.Invalid.Errorf("the trouble %.40q is not one of %s", trouble.GetKind(), strings.Join(kinds, ", "))
 	}
@@ -49,7 +34,7 @@ func (s *Service) ReportTrouble(ctx context.Context, req *coordv1.ReportTroubleR
 
 // setTrouble stores a trouble, which keeps its start if only its text has changed.
 func setTrouble(tx *store.Tx, a *identity.Agent, trouble *coordv1.Trouble) error {
-	if trouble.GetKind() == Waiting {
+	if trouble.GetKind() == troublekind.Waiting {
 		// An editor at its first dialog has no session, so nothing else shows that it is there.
 		if err := identity.Heartbeat(tx, a); err != nil {
 			return err
@@ -88,15 +73,15 @@ func TroubleOf(q store.Querier, a *identity.Agent, reported string) (_ *coordv1.
 		return nil, "", err
 	}
 
-	hasEnded := slices.Contains([]string{Stopped, Exited, Failed}, t.GetKind())
+	hasEnded := slices.Contains([]string{troublekind.Stopped, troublekind.Exited, troublekind.Failed}, t.GetKind())
 	switch {
 	case hasEnded && a.Attached:
 		return nil, reported, nil // An editor that was started by hand has taken its name.
 	case hasEnded:
 		return &t, identity.Gone, nil
-	case t.GetKind() == Waiting && reported == identity.Gone:
+	case t.GetKind() == troublekind.Waiting && reported == identity.Gone:
 		return nil, reported, nil // Its machine has fallen silent.
-	case t.GetKind() == Waiting && (reported == identity.Idle || reported == identity.Working):
+	case t.GetKind() == troublekind.Waiting && (reported == identity.Idle || reported == identity.Working):
 		return &t, identity.Waiting, nil
 	}
 	return &t, reported, nil

@@ -10,9 +10,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentcoord/coord/internal/bus/incidents"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/text/troublekind"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -45,7 +45,7 @@ func (w *worker) showState(ctx context.Context, process supervisor.State, waitRe
 	trouble := w.findTrouble(process, waitReason)
 
 	isKnown := !w.shown.reportedAt.IsZero() && proto.Equal(trouble, w.shown.trouble)
-	isRepeatDue := trouble.GetKind() == incidents.Waiting && time.Since(w.shown.reportedAt) > repeatInterval
+	isRepeatDue := trouble.GetKind() == troublekind.Waiting && time.Since(w.shown.reportedAt) > repeatInterval
 	if isKnown && !isRepeatDue {
 		return nil
 	}
@@ -53,7 +53,7 @@ func (w *worker) showState(ctx context.Context, process supervisor.State, waitRe
 		w.shown.reportedAt = time.Time{} // Only the answer may have been lost.
 		return err
 	}
-	if w.shown.trouble.GetKind() == incidents.Waiting && !isKnown {
+	if w.shown.trouble.GetKind() == troublekind.Waiting && !isKnown {
 		w.pollIn(0) // This poll has still taken the agent for one that waits.
 	}
 	w.shown.trouble = trouble

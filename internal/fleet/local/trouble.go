@@ -7,10 +7,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/agentcoord/coord/internal/bus/incidents"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/tmux/typist"
 	"github.com/agentcoord/coord/internal/text/scrub"
+	"github.com/agentcoord/coord/internal/text/troublekind"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -38,11 +38,11 @@ func (w *worker) findTrouble(process supervisor.State, waitReason error) *coordv
 	case !process.Live():
 		return r.troubleAfterEnd(process)
 	case r.Alerts.PaneWait != "":
-		return r.newTrouble(incidents.Waiting, r.Alerts.PaneWait)
+		return r.newTrouble(troublekind.Waiting, r.Alerts.PaneWait)
 	case w.describeBudget() != "":
-		return r.newTrouble(incidents.Budget, w.describeBudget())
+		return r.newTrouble(troublekind.Budget, w.describeBudget())
 	case keepsFailing:
-		return r.newTrouble(incidents.Held, waitReason.Error())
+		return r.newTrouble(troublekind.Held, waitReason.Error())
 	}
 	return nil
 }
@@ -51,11 +51,11 @@ func (w *worker) findTrouble(process supervisor.State, waitReason error) *coordv
 func (r record) troubleAfterEnd(process supervisor.State) *coordv1.Trouble {
 	switch {
 	case process.Phase == supervisor.GaveUp:
-		return r.newTrouble(incidents.Failed, "its command "+process.Reason)
+		return r.newTrouble(troublekind.Failed, "its command "+process.Reason)
 	case r.wasStopped(process):
-		return r.newTrouble(incidents.Stopped, "it was stopped")
+		return r.newTrouble(troublekind.Stopped, "it was stopped")
 	}
-	return r.newTrouble(incidents.Exited, "its command "+process.Reason)
+	return r.newTrouble(troublekind.Exited, "its command "+process.Reason)
 }
 
 func (r record) newTrouble(kind, text string) *coordv1.Trouble {

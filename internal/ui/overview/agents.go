@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
-	"github.com/agentcoord/coord/internal/bus/incidents"
 	"github.com/agentcoord/coord/internal/text/agentlist"
 	"github.com/agentcoord/coord/internal/text/failure"
 	"github.com/agentcoord/coord/internal/text/names"
+	"github.com/agentcoord/coord/internal/text/troublekind"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -21,7 +21,7 @@ import (
 // since only a person can set it going.
 func markUnwakeable(agents []*coordv1.Agent) {
 	for _, a := range agents {
-		isStuck := whyNotWoken(a) != "" || a.GetTrouble().GetKind() == incidents.Held
+		isStuck := whyNotWoken(a) != "" || a.GetTrouble().GetKind() == troublekind.Held
 		if isStuck && a.GetState() == identity.Idle {
 			a.State = identity.Waiting
 		}
@@ -91,7 +91,7 @@ func agentConcerns(a *coordv1.Agent) (concerns []*coordv1.Concern) {
 		add(kind, trouble.GetText(), trouble.GetSince(), command)
 	}
 
-	waitsAtPane := trouble.GetKind() == incidents.Waiting
+	waitsAtPane := trouble.GetKind() == troublekind.Waiting
 	if a.GetState() == identity.Waiting && !waitsAtPane {
 		add(waiting, "its editor waits for your answer", 0, "")
 	}
@@ -110,13 +110,13 @@ func agentConcerns(a *coordv1.Agent) (concerns []*coordv1.Concern) {
 // remedyFor returns the kind of concern that a trouble is, and the command with which to go on.
 func remedyFor(t *coordv1.Trouble) (kind, command string) {
 	switch t.GetKind() {
-	case incidents.Failed:
+	case troublekind.Failed:
 		return failed, "coord fleet restart " + t.GetFleetName()
-	case incidents.Stopped, incidents.Exited:
+	case troublekind.Stopped, troublekind.Exited:
 		return stopped, "coord fleet restart " + t.GetFleetName()
-	case incidents.Waiting:
+	case troublekind.Waiting:
 		return waiting, "coord fleet attach " + t.GetFleetName()
-	case incidents.Budget:
+	case troublekind.Budget:
 		return budget, "coord usage --since 24h"
 	default:
 		return held, "coord fleet show " + t.GetFleetName()

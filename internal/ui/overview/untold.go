@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
-	"github.com/agentcoord/coord/internal/bus/incidents"
 	"github.com/agentcoord/coord/internal/rpc/retry"
+	"github.com/agentcoord/coord/internal/text/troublekind"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -105,7 +105,7 @@ func (s Source) isUntold(c *coordv1.Concern, a *coordv1.Agent, holdsTask bool) b
 	case failed:
 		return true
 	case stopped:
-		return holdsTask && a.GetTrouble().GetKind() == incidents.Exited
+		return holdsTask && a.GetTrouble().GetKind() == troublekind.Exited
 	case waiting:
 		return isOurs
 	case held:
