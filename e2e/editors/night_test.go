@@ -52,6 +52,7 @@ func TestANight(t *testing.T) {
 		n.awaitQuiet()
 		n.checkLandedOnce()
 		n.checkFaults()
+		n.checkWords()
 		n.checkUsage()
 		n.checkDigest()
 	})
@@ -156,13 +157,19 @@ func (n *night) checkFaults() {
 	if !n.anyModelSaw("+" + newRule) {
 		n.t.Error("no model was shown the new rule")
 	}
-	if n.anyModelSaw(reminder) {
-		n.t.Error("an agent was reminded of a task that it was right to leave open")
-	}
 	audit := n.w.Coord("audit", "--limit", "1000")
 	for _, action := range []string{"agent.limited", "agent.crash"} {
 		if got := strings.Count(audit, action); got != 1 {
 			n.t.Errorf("the audit trail has %s %d times", action, got)
+		}
+	}
+}
+
+// checkWords checks that no model was told what does not fit its state, or what was not needed.
+func (n *night) checkWords() {
+	for _, text := range []string{"call join first", reminder, "ignored_arguments"} {
+		if n.anyModelSaw(text) {
+			n.t.Errorf("a model was told %q", text)
 		}
 	}
 }
