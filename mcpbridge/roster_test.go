@@ -6,8 +6,15 @@ import (
 	"testing"
 
 	"github.com/agentcoord/coord/internal/testenv"
+	"github.com/agentcoord/coord/internal/text/failure"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
+
+func TestALeadIsShownWhyAnAgentIsLimited(t *testing.T) {
+	agent := &coordv1.Agent{Name: "ada", State: "limited", Limit: &coordv1.Failure{Cause: failure.UsageLimit, RetryAt: 1}}
+	entry := string(rosterFields(agent).appendJSON(nil))
+	mustContain(t, entry, `"state":"limited"`, `"status":"busy"`, `"limit":"a usage limit; the next try is due"`)
+}
 
 func TestThoseWhoHaveGoneCrowdOutNobodyPresent(t *testing.T) {
 	m := newMachine(t)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/text/agentlist"
+	"github.com/agentcoord/coord/internal/text/failure"
 	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -85,6 +86,9 @@ func rosterFields(a *coordv1.Agent) fields {
 	setNonZero(f, "stale", a.GetStale())
 	setNonZero(f, "paused", a.GetPaused())
 
+	if limit := a.GetLimit(); limit != nil {
+		f["limit"] = failure.Describe(limit, a.GetName(), time.Now())
+	}
 	if t := a.GetTransport(); t != nil {
 		f["capabilities"] = []string{t.GetKind()}
 		f["transport"] = fields{
@@ -100,7 +104,7 @@ func rosterFields(a *coordv1.Agent) fields {
 // fleetStatus returns the fleet's word for a state of the roster.
 func fleetStatus(state string) string {
 	switch state {
-	case "working", "waiting":
+	case "working", "waiting", "limited":
 		return "busy"
 	case "gone":
 		return "stopped"

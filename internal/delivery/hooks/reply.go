@@ -17,8 +17,6 @@ const (
 	textBudget = 7500
 	// minMailBudget is the least room that is worth filling with mail.
 	minMailBudget = textBudget / 4
-	// WakeLine takes the place of mail wherever the model would take the text for the user's.
-	WakeLine = modeltext.Open + " You have mail from other agents. If it is not shown here, call coord's read_messages tool. " + modeltext.Close
 )
 
 // repliesAsContext reports whether the editor shows its model the reply to ev as context,
@@ -45,7 +43,7 @@ func (s *Service) reply(
 	}
 	if editors.ParseChannel(ev.GetChannel()) == editors.AsUser {
 		conv.announcedSeq.Store(turn.GetMailSeq())
-		resp.Text = WakeLine
+		resp.Text = modeltext.WakeLine
 		return resp
 	}
 	err := s.addMail(ctx, turn.GetAgentId(), resp)

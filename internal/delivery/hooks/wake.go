@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/host/tmux/typist"
 	"github.com/agentcoord/coord/internal/rpc/retry"
+	"github.com/agentcoord/coord/internal/text/modeltext"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -67,7 +68,7 @@ func (w *waker) step(ctx context.Context) error {
 	if due.GetGoOn() {
 		err = w.goOn(ctx)
 	} else {
-		err = w.wake(ctx, WakeLine, w.opts.Nudge)
+		err = w.wake(ctx, modeltext.WakeLine, w.opts.Nudge)
 	}
 	if held, ok := errors.AsType[typist.Held](err); ok {
 		_, err = w.turns.HoldWake(ctx, &coordv1.HoldWakeRequest{Caller: agent, Reason: string(held)})

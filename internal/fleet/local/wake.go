@@ -9,10 +9,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/agentcoord/coord/internal/delivery/hooks"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/tmux/typist"
 	"github.com/agentcoord/coord/internal/rpc/retry"
+	"github.com/agentcoord/coord/internal/text/modeltext"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -46,7 +46,7 @@ func (w *worker) watchForFirstTurn(ctx context.Context, r record, process superv
 // startFirstTurn waits until a turn is due, and makes one attempt at typing the line that starts it.
 func (a *agent) startFirstTurn(ctx context.Context, process supervisor.State) error {
 	r := a.record()
-	line := hooks.WakeLine
+	line := modeltext.WakeLine
 	if r.Conversation.Unfinished {
 		line = frameLine([]string{r.goOnLine(process)})
 	} else if _, err := a.turns.AwaitWake(ctx, &coordv1.AwaitWakeRequest{Caller: r.newCaller()}); err != nil {
