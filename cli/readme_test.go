@@ -10,13 +10,23 @@ import (
 	"github.com/agentcoord/coord/internal/testenv"
 )
 
-// TestReadme runs the README's coord commands in order, as a user of one editor.
+// TestReadme runs the README's coord commands in order, as a user of one editor, with the
+// README's settings.
 func TestReadme(t *testing.T) {
 	readme, err := os.ReadFile("../README.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	script := []string{"mkdir $HOME/.claude", "env BROWSER=true"}
+	_, settings, _ := strings.Cut(string(readme), "```toml\n")
+	settings, _, _ = strings.Cut(settings, "```")
+
+	script := []string{
+		"mkdir $HOME/.claude",
+		"env BROWSER=true",
+		"chmod 755 $HOME/bin/claude",
+		"env PATH=$HOME/bin:$PATH",
+		"exec git commit -q --allow-empty -m Start",
+	}
 	for line := range strings.Lines(string(readme)) {
 		command, _, _ := strings.Cut(line, "  #")
 		switch {
@@ -32,6 +42,11 @@ func TestReadme(t *testing.T) {
 		}
 	}
 	script = append(script, "stdout '(?s)tester.*Cover the empty page.*api/'") // the last command shows what the others did
+	script = append(script,
+		"coord fleet delete --all",
+		"-- .coord.toml --", settings,
+		"-- home/bin/claude --", "#!/bin/sh", "exec cat",
+	)
 	e := testenv.New(t)
 	e.Write("readme.txtar", strings.Join(script, "\n"))
 	testscript.Run(t, scriptParams(t, e.Dir))
