@@ -18,6 +18,8 @@ type Actor struct {
 	// earlier call nor the way that it was started had bound it to that name.
 	Claimed bool
 
+	// byID says that the call named the agent by its id, as only coord itself does.
+	byID bool
 	// scope is nil unless the call came to a hub.
 	scope *Scope
 	// lacksPersonToken says that it came to a hub without the token of a person of its name.
@@ -33,6 +35,9 @@ type Actor struct {
 
 // IsPerson reports whether the call may do what only a person may.
 func (a *Actor) IsPerson() bool { return a.Person && !a.InSession && !a.lacksPersonToken }
+
+// IsFleet reports whether it is the fleet that calls in the agent's name.
+func (a *Actor) IsFleet() bool { return a.byID }
 
 // BorrowsName reports whether the call runs in the editor or the fleet pane of one
 // agent, under the name of another.

@@ -19,6 +19,10 @@ const (
 	seenPrecision = 10 * time.Second
 )
 
+// FleetGracePeriod is how long an agent of the fleet that has gone keeps its tasks and its reservations,
+// which is to outlast a reboot. The fleet frees them itself, so it only matters if that machine stays away.
+const FleetGracePeriod = 24 * time.Hour
+
 // The states of an agent.
 const (
 	Working = "working"
@@ -109,6 +113,15 @@ func Register(tx *store.Tx, a *Agent) error {
 		return err
 	}
 	return audit.Record(tx, audit.Event{Actor: a.Name, Action: "agent.join", Subject: a.Name, Detail: a.Role})
+}
+
+// MarkInFleet records that the fleet runs an agent of the roster, if the call is the fleet's.
+func (a *Actor) MarkInFleet(tx *store.Tx) error {
+	if a.InFleet || !a.IsFleet() || !a.Registered() || a.Token() != "" {
+		return nil
+	}
+	a.InFleet = true
+	return storeRegistration(tx, a.Agent)
 }
 
 func storeRegistration(tx *store.Tx, a *Agent) error {

@@ -38,7 +38,7 @@ func resolveID(q store.Querier, agentID string) (*Actor, error) {
 	if a == nil {
 		return nil, errcode.NotFound.Errorf("no agent has the id %.64q", agentID)
 	}
-	return &Actor{Agent: a, InSession: true}, nil
+	return &Actor{Agent: a, InSession: true, byID: true}, nil
 }
 
 // resolveCommand is for a shell command. One that gives no name acts as the agent

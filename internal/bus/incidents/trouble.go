@@ -25,6 +25,10 @@ func (s *Service) ReportTrouble(ctx context.Context, req *coordv1.ReportTroubleR
 		return nil, errcode.Invalid.Errorf("the trouble %.40q is not one of %s", trouble.GetKind(), strings.Join(kinds, ", "))
 	}
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.ReportTroubleResponse, error) {
+		// A daemon that starts reports on each of its agents, also those that it has not registered itself.
+		if err := me.MarkInFleet(tx); err != nil {
+			return nil, err
+		}
 		if trouble == nil {
 			return &coordv1.ReportTroubleResponse{}, clearTrouble(tx, me.ID)
 		}

@@ -13,6 +13,9 @@ import (
 const (
 	// resetMargin allows for a vendor's clock that is a little behind ours.
 	resetMargin = 2 * time.Second
+	// ownRetryMargin is how long past its time an editor's own try is waited for. Its hooks can be
+	// lost, as while a hub is away.
+	ownRetryMargin = 5 * time.Minute
 	// maxReset is the furthest reset that is believed. The longest limits are monthly.
 	maxReset = 32 * 24 * time.Hour
 	// maxOtherFailures is how often an error of no known kind can come before the person is told.
@@ -65,6 +68,14 @@ func (l limit) needsPerson() bool {
 	return l.failures >= maxOtherFailures
 }
 
+// wakeAt returns when the agent is woken for a try, if it has made none by then.
+func (l limit) wakeAt() int64 {
+	if l.editorRetries {
+		return l.retryAt + ownRetryMargin.Milliseconds()
+	}
+	return l.retryAt
+}
+
 // AwaitRetry returns nil if a limited agent is to be woken for its next try, and otherwise parks
 // the operation until it may be.
 func AwaitRetry(tx *store.Tx, a *identity.Agent) error {
@@ -76,11 +87,11 @@ func AwaitRetry(tx *store.Tx, a *identity.Agent) error {
 	switch {
 	case err != nil:
 		return err
-	case pausedBy != "", l.editorRetries, l.exists() && l.retryAt == 0:
+	case pausedBy != "", l.exists() && l.retryAt == 0:
 		return store.Park(0, identity.Topic, identity.PauseTopic)
-	case l.retryAt > tx.Now():
+	case l.wakeAt() > tx.Now():
 		// A timer stands still while the machine sleeps, and a reset comes by the wall clock.
-		return store.Park(min(l.retryAt, tx.Now()+time.Minute.Milliseconds()), identity.Topic)
+		return store.Park(min(l.wakeAt(), tx.Now()+time.Minute.Milliseconds()), identity.Topic)
 	}
 	return nil
 }

@@ -14,8 +14,6 @@ import (
 const (
 	minGracePeriod = 5 * time.Second
 	maxGracePeriod = 30 * time.Second
-	// fleetGracePeriod is that of an agent of the fleet, which is to outlast a reboot.
-	fleetGracePeriod = 24 * time.Hour
 )
 
 // Sweep is an operation that never ends. It renews the reservations of holders
@@ -65,7 +63,7 @@ func applyGracePeriod(tx *store.Tx) error {
 	return tx.Exec(`UPDATE reservations SET expires_at = `+graceEnd+`
 		WHERE ws = $1 AND agent_id IN (SELECT id FROM `+identity.AgentsSQL+` a WHERE left_at <> 0)
 		AND expires_at <> `+graceEnd,
-		minGracePeriod.Milliseconds(), maxGracePeriod.Milliseconds(), fleetGracePeriod.Milliseconds())
+		minGracePeriod.Milliseconds(), maxGracePeriod.Milliseconds(), identity.FleetGracePeriod.Milliseconds())
 }
 
 // expire ends the reservations whose time is up, and tells their holders.

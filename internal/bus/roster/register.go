@@ -52,30 +52,28 @@ func register(tx *store.Tx, me *identity.Actor, req *coordv1.RegisterRequest) er
 
 	role := cmp.Or(req.GetRole(), me.Role)
 	project := cmp.Or(req.GetProject(), me.Project)
-	// The fleet registers an agent by its id, to give it the role that it was created with.
-	byFleet := req.GetCaller().GetAgentId() != ""
-	if me.InFleet && !byFleet {
+	if me.InFleet && !me.IsFleet() {
 		// Its role says which tasks it gets, and a model is apt to make one up when it joins.
 		role = me.Role
 		project = me.Project
 	}
-	if (role != me.Role || project != me.Project) && !byFleet {
+	if (role != me.Role || project != me.Project) && !me.IsFleet() {
 		if err := me.Authorize(tx, access.ChangeRole); err != nil {
 			return err
 		}
 	}
 	me.Role = role
 	me.Project = project
-	if byFleet && me.Token() == "" {
-		me.InFleet = true
-	}
-	if byFleet {
+	if me.IsFleet() {
 		// The fleet does this as an editor starts, so what an earlier run reported is over.
 		if err := identity.SetActivity(tx, me.Agent, identity.Idle); err != nil {
 			return err
 		}
 	}
 	if err := identity.Register(tx, me.Agent); err != nil {
+		return err
+	}
+	if err := me.MarkInFleet(tx); err != nil {
 		return err
 	}
 	return identity.Heartbeat(tx, me.Agent)

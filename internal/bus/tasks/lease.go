@@ -16,9 +16,6 @@ const (
 	// gracePeriod is how long a holder whose session has ended keeps its tasks. A daemon
 	// that restarts counts it from its own start, and bridges return within a second.
 	gracePeriod = 30 * time.Second
-	// fleetGracePeriod takes its place for an agent of the fleet, which is to outlast a reboot. The
-	// fleet gives an agent's tasks back itself, so it only matters if that machine stays away.
-	fleetGracePeriod = 24 * time.Hour
 	// defaultShellLease is how long a holder without a session can go without a call.
 	defaultShellLease = 30 * time.Minute
 	// maxCheckWait is how long a running check keeps a task for a holder that has gone. It only
@@ -39,7 +36,7 @@ func (t *task) leaseEnd(holder *identity.Agent) int64 {
 	case t.Check.GetState() == checkRunning:
 		return max(t.UpdatedAt+maxCheckWait.Milliseconds(), holder.SeenAt+t.leaseMs)
 	case holder.InFleet && (holder.LeftAt != 0 || t.leaseMs == 0):
-		return holder.GoneAt() + fleetGracePeriod.Milliseconds()
+		return holder.GoneAt() + identity.FleetGracePeriod.Milliseconds()
 	case holder.LeftAt != 0 || t.leaseMs == 0:
 		return holder.GoneAt() + gracePeriod.Milliseconds()
 	case t.openApprovals > 0:

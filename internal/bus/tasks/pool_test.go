@@ -172,3 +172,43 @@ func TestTheNextHolderGetsTheFilesThatAStoppedOneHadReserved(t *testing.T) {
 		Equal(t, len(Must(files.ListReservations(t.Context(), &coordv1.ListReservationsRequest{})).GetReservations()), 0)
 	})
 }
+
+func TestATaskThatEndsItsHoldersFailsAfterTwo(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		forAda := f.joinFleet("ada", "dev", "")
+		forBob := f.joinFleet("bob", "dev", "")
+		endOn := func(id string, holder *coordv1.Caller) {
+			Must(f.claim(holder, id))
+			f.must(f.update(&coordv1.UpdateTaskRequest{Caller: holder, Id: id, Status: "pending", Note: "it crashed", HolderEnded: true}))
+		}
+		id := f.send("dev", "fatal")
+		endOn(id, forAda)
+		f.wantStatus(id, "pending")
+		endOn(id, forBob)
+		f.wantStatus(id, "failed")
+		f.wantMail(lead, "is failed: it crashed (attempt 2)")
+
+		once := Must(f.SendTask(t.Context(), &coordv1.SendTaskRequest{Caller: lead, Description: "once", MaxAttempts: 1})).GetTask().GetId()
+		endOn(once, forAda)
+		f.wantStatus(once, "failed")
+	})
+}
+
+func TestAnAgentsOwnNoteDoesNotBringBackWhatItGaveBack(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		forAda := f.joinFleet("ada", "dev", "")
+		id := f.send("dev", "hard")
+		f.claimAndEnd(id, "pending")
+		f.must(f.update(&coordv1.UpdateTaskRequest{Caller: ada, Id: id, Note: "Too hard", Force: true}))
+		Equal(t, f.poolOf(watchFor(forAda)), "")
+	})
+}
+
+func TestAnAgentThatTheFleetReportsOnGetsNoMailAboutThePool(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		report := &coordv1.ReportTroubleRequest{Caller: &coordv1.Caller{AgentId: f.idOf(f.Join("ada", "dev"))}}
+		Must(coordv1.NewDRPCIncidentServiceClient(f.Bus).ReportTrouble(t.Context(), report))
+		f.send("dev", "work")
+		Equal(t, f.Mail(ada), "")
+	})
+}

@@ -13,11 +13,16 @@ import (
 	"github.com/agentcoord/coord/internal/store"
 )
 
+// maxEndedHolders is how many attempts a task has at most if its holders' commands end on it. It may be
+// the cause of that, and would end one agent after the other.
+const maxEndedHolders = 2
+
 // changeStatus makes the move that the request asks for, if any, and saves the task.
 // The caller has been authorized.
 func (u *update) changeStatus() error {
-	if !u.isByHolder() {
-		u.placement.declinedIDs = "" // The change may be what they were missing.
+	isByAnother := !u.isByHolder() && !u.placement.wasDeclinedBy(u.me.ID)
+	if isByAnother || u.req.GetRetry() {
+		u.placement.declinedIDs = "" // The change may be what those who gave it back were missing.
 	}
 	if u.req.GetRetry() {
 		return u.retry()
@@ -94,17 +99,21 @@ func (t *task) cancel(tx *store.Tx, by *identity.Agent) error {
 	return t.finish(tx, by, canceled, "")
 }
 
-// release puts the task back in its queue. That uses up no attempt.
+// release puts the task back in its queue. That uses up no attempt, unless its holder has ended on it.
 func (u *update) release() error {
-	if u.isHeld() {
+	switch {
+	case !u.isHeld():
+	case u.req.GetHolderEnded() && u.Attempts >= min(u.MaxAttempts, maxEndedHolders):
+		u.Note += fmt.Sprintf(" (attempt %d); the task may be the cause, so no other agent gets it", u.Attempts)
+		return u.end(failed)
+	case u.req.GetHolderEnded():
+		u.formerHolderID = u.holderID
+	case u.isByHolder() && !u.me.IsFleet(): // The fleet gives a task back only because the agent cannot run.
 		u.Attempts--
-		// The fleet calls by an agent's id, and gives a task back only because the agent cannot run.
-		byFleet := u.req.GetCaller().GetAgentId() != ""
-		if u.holderID != u.me.ID {
-			u.formerHolderID = u.holderID
-		} else if !byFleet {
-			u.placement.decline(u.holderID)
-		}
+		u.placement.decline(u.holderID)
+	default:
+		u.Attempts--
+		u.formerHolderID = u.holderID
 	}
 	u.clearHolder()
 

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// handOverTime is how long the fleet may take to hand a task to an idle agent. After that, the
+	// dispatchTime is how long the fleet may take to hand a task to an idle agent. After that, the
 	// agent has a reason that only its machine knows, such as a token budget.
-	handOverTime = 30 * time.Second
+	dispatchTime = 30 * time.Second
 	// maxObstacles is how many agents a reason names.
 	maxObstacles = 3
 )
@@ -91,7 +91,7 @@ func (t *task) obstacleOf(a *identity.Agent, s standing, readers []*identity.Age
 		return "is limited"
 	case a.State() == identity.Waiting:
 		return "waits for a person"
-	case a.InFleet && a.State() == identity.Idle && !s.hasTask && now-t.UpdatedAt > handOverTime.Milliseconds():
+	case a.InFleet && a.State() == identity.Idle && !s.hasTask && now-t.UpdatedAt > dispatchTime.Milliseconds():
 		return "has not been handed it (see `coord fleet list`)"
 	}
 	return ""

@@ -57,6 +57,7 @@ func (t *task) briefView() *coordv1.Task {
 		SenderIsPerson: t.senderIsPerson,
 		TargetId:       t.targetID,
 		HolderId:       t.holderID,
+		FormerHolderId: t.formerHolderID,
 		DeclinedIds:    strings.Fields(t.placement.declinedIDs),
 	}
 	return t.Task

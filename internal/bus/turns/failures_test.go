@@ -114,8 +114,9 @@ func TestAnEditorThatGoesOnByItselfIsNotPromptedToo(t *testing.T) {
 
 		waits := &coordv1.ReportTurnRequest{Kind: "retrying", Failure: f}
 		bustest.Equal(t, e.report("c", waits).GetState(), "limited")
-		bustest.Equal(t, e.timeToGoOn(), forEver)
+		bustest.Equal(t, e.timeToGoOn(), 5*time.Minute) // The hooks of its own try may have been lost.
 		bustest.Equal(t, e.fire("retrying").GetState(), "working")
+		bustest.Equal(t, e.timeToGoOn(), forEver)
 		e.report("c", waits)
 		bustest.Equal(t, e.fire("idle").GetState(), "idle") // A person has interrupted its wait.
 	})

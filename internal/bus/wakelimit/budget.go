@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/bus/audit"
 	"github.com/agentcoord/coord/internal/bus/identity"
+	"github.com/agentcoord/coord/internal/bus/incidents"
 	"github.com/agentcoord/coord/internal/bus/messaging"
 	"github.com/agentcoord/coord/internal/store"
 )
@@ -132,14 +133,8 @@ func (s *Service) notifyPeople(tx *store.Tx, agent *identity.Agent, a *account, 
 	text := fmt.Sprintf(`%s has used its budget of %d %s with no word from a person, so %s. `+
 		`"coord tail" shows the exchange; "coord resume %[1]s", or a prompt or message to it, lets it go on.`,
 		agent.Name, a.limit(budget), wakeUps, waits)
-	people, err := s.agents.People(tx, login)
-	if err != nil {
+	if err := incidents.TellPeople(tx, s.agents, login, text); err != nil {
 		return err
-	}
-	for _, person := range people {
-		if _, err := messaging.SendSystemNotice(tx, person.ID, person.Name, text); err != nil {
-			return err
-		}
 	}
 	return audit.Record(tx, audit.Event{
 		Actor:   audit.System,

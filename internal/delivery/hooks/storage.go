@@ -42,8 +42,7 @@ func (s *Service) restoreConversations(ctx context.Context) error {
 			continue
 		}
 		caller := req.GetCaller()
-		lineage := caller.GetOrigin().GetLineage()
-		if len(lineage) == 0 || !proc.Alive(lineage[len(lineage)-1]) {
+		if !proc.Alive(proc.EditorOf(caller.GetOrigin())) {
 			s.warnIfFailed(ctx, "forget a conversation", s.deleteConversation(caller.GetSession()))
 			continue
 		}

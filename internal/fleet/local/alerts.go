@@ -5,13 +5,16 @@ package local
 import (
 	"context"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/text/scrub"
 	"github.com/agentcoord/coord/internal/text/troublekind"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -22,6 +25,8 @@ const (
 	repeatInterval = time.Minute
 	// showEndedTimeout bounds what a hub that is away adds to a daemon's start.
 	showEndedTimeout = 500 * time.Millisecond
+	// maxIncidentBytes is how much is kept of an incident's text.
+	maxIncidentBytes = 1000
 )
 
 // alerts is what is known of an agent's pane between two polls.
@@ -78,12 +83,8 @@ func (f *Fleet) ShowEnded(ctx context.Context) {
 
 // reportTrouble has the roster show a trouble, or none if that is nil.
 func (a *agent) reportTrouble(ctx context.Context, trouble *coordv1.Trouble) error {
-	caller := &coordv1.Caller{AgentId: a.record().ID} // A repeat does no harm, so it needs no key.
-	_, err := a.incidents.ReportTrouble(ctx, &coordv1.ReportTroubleRequest{Caller: caller, Trouble: trouble})
-	if code := errcode.Of(err); code == errcode.NotFound || code == errcode.Unsupported {
-		return nil // This bus does not know the agent, or is a hub of an older release.
-	}
-	return err
+	_, err := a.incidents.ReportTrouble(ctx, &coordv1.ReportTroubleRequest{Caller: a.record().unkeyedCaller(), Trouble: trouble})
+	return unlessPointless(err)
 }
 
 // reportIncident puts an event about the agent in the audit trail. If alert is set, the person gets it as a message.
@@ -91,9 +92,24 @@ func (a *agent) reportIncident(ctx context.Context, action, detail, alert string
 	_, err := a.incidents.ReportIncident(ctx, &coordv1.ReportIncidentRequest{
 		Caller: a.record().newCaller(),
 		Action: action,
-		Detail: detail,
-		Alert:  alert,
+		Detail: summarize(detail),
+		Alert:  summarize(alert),
 		Login:  proc.Origin(os.Getenv).GetLogin(),
 	})
+	return unlessPointless(err)
+}
+
+// summarize returns what may leave this machine of a text. The later lines of an error quote a pane or a program.
+func summarize(text string) string {
+	firstLine, _, _ := strings.Cut(text, "\n")
+	return fleet.Clip(scrub.Text(firstLine), maxIncidentBytes)
+}
+
+// unlessPointless returns the error of a report, or nil if it would fail again: the bus does not
+// know the agent, or is a hub of an older release. That is no reason to stop work.
+func unlessPointless(err error) error {
+	if code := errcode.Of(err); code == errcode.NotFound || code == errcode.Unsupported {
+		return nil
+	}
 	return err
 }

@@ -25,8 +25,7 @@ func (a *agent) setAside(ctx context.Context, id, reason string) error {
 	return a.update(ctx, func(r *record) {
 		r.SetAside = append(r.setAsideWithout(id), aside)
 		if r.Turn.TaskID == id {
-			r.Turn = turn{}
-			r.Stalled = false
+			r.clearTurn()
 		}
 	})
 }

@@ -4,7 +4,6 @@ package local
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/agentcoord/coord/internal/editors"
@@ -25,9 +24,11 @@ type conversation struct {
 	// Unfinished says that a turn without a task has not ended. Unlike [record.MidTurn], it
 	// outlasts the editor's exit and its next start.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// LeftTaskID is the task of a turn that a failure or a stop has cut short, until the model works again.
+	LeftTaskID string `json:"left_task_id,omitempty"`
 }
 
-// noteConversation keeps what a hook shows of the editor's conversation.
+// noteConversation keeps what a hook shows of the editor's conversation. Call it after [record.applyHook].
 func (r *record) noteConversation(hook *coordv1.HookRequest) {
 	event := hook.GetEvent()
 	c := &r.Conversation
@@ -50,7 +51,7 @@ func (r *record) noteConversation(hook *coordv1.HookRequest) {
 		c.ActiveAt = time.Now()
 		c.Unfinished = r.Turn.Step == stepNone
 	case editors.Stop, editors.Idle:
-		c.Unfinished = false
+		c.Unfinished = c.Unfinished && r.MidTurn // The turn may have failed, or mail may keep it going.
 	default:
 	}
 }
@@ -63,7 +64,7 @@ func (r record) isOwnHook(hook *coordv1.HookRequest) bool {
 		return false
 	}
 	c := r.Conversation
-	return origin.GetConversation() == c.Bookmark.ID || editorOf(origin).GetPid() == c.Editor.GetPid() || !proc.Alive(c.Editor)
+	return origin.GetConversation() == c.Bookmark.ID || proc.EditorOf(origin).GetPid() == c.Editor.GetPid() || !proc.Alive(c.Editor)
 }
 
 // open makes c the conversation of a hook. Folder is where the editor keeps it.
@@ -73,7 +74,7 @@ func (c *conversation) open(hook *coordv1.HookRequest, folder string) {
 		c.Bookmark = supervisor.Bookmark{}
 		c.HasTurns = false
 	}
-	c.Editor = editorOf(origin)
+	c.Editor = proc.EditorOf(origin)
 	c.Bookmark.ID = origin.GetConversation()
 	// An editor that resumes can name a file at its start that it then drops for the earlier one.
 	if event := hook.GetEvent(); c.Bookmark.Transcript == "" || editors.Kind(event.GetKind()) != editors.Start {
@@ -83,13 +84,8 @@ func (c *conversation) open(hook *coordv1.HookRequest, folder string) {
 	c.Bookmark.SeenAt = time.Now()
 }
 
-// editorOf returns the process that has run a hook, or nil.
-func editorOf(origin *coordv1.Origin) *coordv1.Process {
-	if lineage := origin.GetLineage(); len(lineage) > 0 {
-		return lineage[len(lineage)-1]
-	}
-	return nil
-}
+// forget keeps the next run from resuming the conversation.
+func (c *conversation) forget() { *c = conversation{Unfinished: c.Unfinished} }
 
 // toResume returns the zero Bookmark if the next run may as well start afresh.
 func (c *conversation) toResume() supervisor.Bookmark {
@@ -111,28 +107,4 @@ func (a *agent) updateBookmark(r record, process supervisor.State) error {
 		return nil
 	}
 	return supervisor.SetBookmark(a.supervisorDir, want)
-}
-
-// briefing returns lines for the answer to a conversation's first prompt, if that is no task's
-// line: mail or a person has come first. Call it before [record.noteConversation].
-func (r record) briefing(hook *coordv1.HookRequest) []string {
-	event := hook.GetEvent()
-	origin := hook.GetCaller().GetOrigin()
-	c := r.Conversation
-	isFirst := !c.HasTurns || origin.GetConversation() != c.Bookmark.ID
-	isPrompt := editors.Kind(event.GetKind()) == editors.Prompt
-	isTasksLine := r.Turn.TaskID != "" && isPromptFor(event, r.Turn.TaskID)
-	if !isPrompt || !isFirst || isTasksLine || !r.isOwnHook(hook) {
-		return nil
-	}
-
-	lines := []string{r.introduction()}
-	if note := describeNotLoaded(r.Handover.NotLoaded); note != "" {
-		lines = append(lines, note)
-	}
-	for _, aside := range r.SetAside {
-		lines = append(lines, fmt.Sprintf(
-			"You began task %s in an earlier conversation. Read it with fetch_status, and see what is already done.", aside.ID))
-	}
-	return lines
 }

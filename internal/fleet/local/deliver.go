@@ -95,9 +95,7 @@ func (w *worker) handOver(ctx context.Context, r record, process supervisor.Stat
 	line := prompt{agent: r, task: task, introduce: r.awaitsIntroduction(process)}
 	var texts []string
 	if line.introduce {
-		var quoted string
-		line.recap, quoted = w.recap(ctx, r, process)
-		texts = append(texts, quoted)
+		line.recap, texts = w.recap(ctx, r, process)
 	}
 	if r.isPeersText(task) && (r.Turn.PromptKind == promptTask || line.recap != "") {
 		texts = append(texts, quoteTask(task))
@@ -163,7 +161,7 @@ func (w *worker) awaitStart(process supervisor.State) error {
 func (w *worker) takeTask(
 	ctx context.Context, r record, process supervisor.State, task *coordv1.Task,
 ) (*coordv1.Task, error) {
-	if r.holds(task) && r.Turn.Resumed {
+	if r.holds(task) && r.Turn.Resumed && !r.Turn.FromPool {
 		return task, nil
 	}
 	if r.holds(task) {

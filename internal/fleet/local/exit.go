@@ -5,6 +5,8 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
@@ -12,7 +14,7 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// stoppedNote is on a task that the fleet has given back for an agent, which may have begun it.
+// stoppedNote begins the note on a task that the fleet has given back for an agent, which may have begun it.
 const stoppedNote = "its holder was stopped"
 
 // shutdownWindow is how long a daemon has to outlive a closed pane, for that to be no part of a shutdown.
@@ -44,13 +46,11 @@ func (w *worker) afterExit(ctx context.Context, r record, process supervisor.Sta
 	case w.wasCutOff(r, process) && !r.holds(task):
 		return w.clearTurn(ctx)
 	case w.wasCutOff(r, process):
-		// If the hub cannot be reached, it soon learns the same from the agent's silence.
-		_, _ = w.roster.Heartbeat(ctx, &coordv1.HeartbeatRequest{Caller: r.newCaller(), Ended: true})
 		return errCutOff
 	case r.holds(task) && r.Turn.awaitsReminder() && process.ExitedCleanly():
 		return w.completeUnreminded(ctx, r, task)
 	case task.GetParties().GetTargetId() != r.ID:
-		return w.giveBack(ctx, r.Turn.TaskID) // Another agent can do it.
+		return w.giveBack(ctx, r.Turn.TaskID) // Another agent can try it.
 	}
 	return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "failed", Note: r.Name + " " + process.Reason})
 }
@@ -70,22 +70,24 @@ func (f *Fleet) wasCutOff(r record, process supervisor.State) bool {
 }
 
 // releaseAfterExit frees what an agent still holds once its turn is settled. The bus would keep
-// that for a day, since it cannot tell an exit from a reboot.
+// that for a day, since it cannot tell an exit from a reboot. It does so once, since what the name
+// holds later belongs to an editor that was started by hand.
 func (w *worker) releaseAfterExit(ctx context.Context, r record, process supervisor.State) error {
 	if process.PaneWasClosed() && time.Since(process.EndedAt) < shutdownWindow {
 		return errMayBeShutdown
 	}
-	if r.Turn.Step != stepNone || w.wasCutOff(r, process) {
+	isReleased := r.Restarts.ReleasedRunAt.Equal(process.StartedAt)
+	if isReleased || r.Turn.Step != stepNone || w.wasCutOff(r, process) {
 		return nil
 	}
 	err := w.giveAllBack(ctx)
 	if err == nil && !r.wasStopped(process) {
 		_, err = w.reservations.ReleaseFiles(ctx, &coordv1.ReleaseFilesRequest{Caller: r.newCaller()})
 	}
-	if isRefusal(err) {
-		return nil
+	if err != nil && !isRefusal(err) {
+		return err
 	}
-	return err
+	return w.update(ctx, func(r *record) { r.Restarts.ReleasedRunAt = process.StartedAt })
 }
 
 // awaitsReminder reports whether the agent has ended a turn on the task, and has begun none since.
@@ -175,13 +177,37 @@ func (a *agent) giveBack(ctx context.Context, id string) error {
 		if isChecking(task) || needsPerson(task) {
 			return nil
 		}
-		release := &coordv1.UpdateTaskRequest{Status: "pending", Note: stoppedNote}
-		if _, err := a.updateTask(ctx, id, release); err != nil && !isRefusal(err) {
+		if _, err := a.updateTask(ctx, id, a.releaseOf(task)); err != nil && !isRefusal(err) {
 			return err
 		}
 	}
-	if id == r.Turn.TaskID {
-		return a.clearTurn(ctx)
+	if id != r.Turn.TaskID {
+		return a.forgetTask(ctx, id)
 	}
-	return a.forgetTask(ctx, id)
+	return a.update(ctx, func(r *record) {
+		if r.Turn.Claimed && !r.Turn.FromPool {
+			r.Conversation.LeftTaskID = id
+		}
+		r.clearTurn()
+	})
+}
+
+// releaseOf returns the update that gives a task back. It says if the command has ended by itself
+// while it worked on that task, so that the bus keeps the task from ending one agent after the other.
+func (a *agent) releaseOf(task *coordv1.Task) *coordv1.UpdateTaskRequest {
+	r := a.record()
+	process := supervisor.ReadState(a.supervisorDir)
+	endedByItself := !process.Live() && !r.wasStopped(process) && !a.wasCutOff(r, process)
+	wasNeverTyped := r.Turn.TaskID == task.GetId() && r.Turn.FromPool
+	wasWaiting := r.hasSetAside(task.GetId()) || waitReasonOf(task) != ""
+	if !endedByItself || wasNeverTyped || wasWaiting {
+		return &coordv1.UpdateTaskRequest{Status: "pending", Note: stoppedNote}
+	}
+	note := fmt.Sprintf("%s: %s %s", stoppedNote, r.Name, process.Reason)
+	return &coordv1.UpdateTaskRequest{Status: "pending", Note: note, HolderEnded: true}
+}
+
+// hasBegun reports whether the fleet has given a task back for this very agent.
+func (r record) hasBegun(task *coordv1.Task) bool {
+	return task.GetParties().GetFormerHolderId() == r.ID && strings.HasPrefix(task.GetNote(), stoppedNote)
 }

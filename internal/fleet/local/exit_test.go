@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"storj.io/drpc"
@@ -11,6 +12,7 @@ import (
 	"github.com/agentcoord/coord/internal/bus/bustest"
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/host/tmux/tmuxtest"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -88,4 +90,65 @@ func TestACommandThatExitsAfterItsTurnCompletesItsTask(t *testing.T) {
 // restart launches ada again.
 func (r *rig) restart(command ...string) (*coordv1.RestartFleetAgentResponse, error) {
 	return r.Restart(r.t.Context(), &coordv1.RestartFleetAgentRequest{Name: "ada", Command: command})
+}
+
+// reopenUntilIdle opens the fleet anew, and waits until no worker keeps the daemon from exiting.
+func (r *rig) reopenUntilIdle() {
+	var ended atomic.Bool
+	r.stop()
+	r.opts.Hold = func() func() { return func() { ended.Store(true) } }
+	r.open()
+	tmuxtest.Until(r.t, "ada's worker ends", ended.Load)
+}
+
+func TestANewDaemonLeavesItsTaskToAnEditorWithAStoppedAgentsName(t *testing.T) {
+	r := newRig(t, "")
+	r.startIdle()
+	bustest.Must(r.Stop(t.Context(), "ada"))
+	r.reopenUntilIdle()
+
+	id := r.sendTask(bustest.Person("pat"), "anyone", "Add paging")
+	r.claimTask("ada", id)
+	r.reopenUntilIdle()
+	bustest.Equal(t, r.taskByID(id).GetStatus(), "in_progress")
+}
+
+func TestAnAgentThatWasCutOffKeepsItsTaskButNotTheDaemon(t *testing.T) {
+	r := newRig(t, "")
+	id := r.startTask()
+	r.stop()
+	bustest.Must(0, syscall.Kill(int(r.supervisorState().Self.GetPid()), syscall.SIGKILL))
+	r.reopenUntilIdle()
+	bustest.Equal(t, r.taskByID(id).GetStatus(), "in_progress")
+}
+
+// oldHub is a bus that knows neither incidents nor the pool.
+type oldHub struct{ drpc.Conn }
+
+func (h oldHub) Invoke(ctx context.Context, name string, enc drpc.Encoding, in, out drpc.Message) error {
+	if strings.Contains(name, "IncidentService") {
+		return errcode.Unsupported.Errorf("unknown call")
+	}
+	return h.Conn.Invoke(ctx, name, enc, in, out)
+}
+
+func (h oldHub) NewStream(ctx context.Context, name string, enc drpc.Encoding) (drpc.Stream, error) {
+	if strings.HasSuffix(name, "WatchPoolTasks") {
+		return nil, errcode.Unsupported.Errorf("unknown call")
+	}
+	return h.Conn.NewStream(ctx, name, enc)
+}
+
+func TestAnOlderHubKeepsNoAgentFromGoingOnAfterACrash(t *testing.T) {
+	r := newRig(t, "")
+	r.stop()
+	r.opts.Authority = oldHub{r.bus}
+	r.open()
+	r.startIdle()
+	r.waitForReason(fleet.Idle, "upgrade the hub")
+
+	r.sendTask(bustest.Person("pat"), "ada", "Add paging")
+	r.takeLine(1, "Add paging")
+	bustest.Must(0, syscall.Kill(int(r.supervisorState().Command.GetPid()), syscall.SIGKILL))
+	r.waitForLine(2, "You were restarted")
 }

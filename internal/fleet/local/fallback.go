@@ -20,28 +20,29 @@ import (
 // roles that name each other from passing an agent to and fro.
 const assumedLimit = time.Hour
 
-// fallBack hands the agent's work to its role's fallback, and reports whether it has. If that one is
-// limited too or cannot start, it tries the fallback of that. The caller holds [agent.lock].
-func (a *agent) fallBack(ctx context.Context, failure *coordv1.Failure) (bool, error) {
-	r := a.record()
+// fallBack hands the agent's work to its role's fallback, if there is one. If that one is limited too
+// or cannot start, it tries the fallback of that. It has the worker poll when a limited one is free.
+func (w *worker) fallBack(ctx context.Context, r record) error {
 	checkout := cmp.Or(settings.MainCheckout(ctx, workspace.RepositoryOf(r.Tree.Path)), r.Tree.Path)
 	conf, err := settings.Read(checkout)
 	if err != nil {
-		return false, err
+		return err
 	}
 
 	var firstErr error
 	for _, role := range conf.Fallbacks(r.Role) {
-		if time.Now().Before(r.Handover.LimitedUntil[names.Fold(role.Name)]) {
+		if left := time.Until(r.Handover.LimitedUntil[names.Fold(role.Name)]); left > 0 {
+			w.pollIn(left)
 			continue
 		}
-		err := a.fallBackTo(ctx, plan{checkout: checkout, config: conf, role: role}, failure)
+		err := w.fallBackTo(ctx, plan{checkout: checkout, config: conf, role: role}, r.Limit.Failure)
 		if err == nil {
-			return true, nil
+			w.pollIn(0)
+			return nil
 		}
 		firstErr = cmp.Or(firstErr, fmt.Errorf("the fallback %q cannot take over: %w", role.Name, err))
 	}
-	return false, firstErr
+	return firstErr
 }
 
 // fallBackTo runs the command of a plan's role, with the environment that the agent has. The agent

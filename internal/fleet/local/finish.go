@@ -166,9 +166,9 @@ func (a *agent) beginStep(ctx context.Context, next step) error {
 	})
 }
 
-func (a *agent) clearTurn(ctx context.Context) error {
-	return a.update(ctx, func(r *record) {
-		r.Turn = turn{}
-		r.Stalled = false
-	})
+func (a *agent) clearTurn(ctx context.Context) error { return a.update(ctx, (*record).clearTurn) }
+
+func (r *record) clearTurn() {
+	r.Turn = turn{}
+	r.Stalled = false
 }

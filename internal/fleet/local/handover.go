@@ -28,6 +28,8 @@ type handover struct {
 	Begun []string `json:"begun,omitempty"`
 	// NotLoaded are the instructions that the new editor does not load.
 	NotLoaded []string `json:"not_loaded,omitempty"`
+	// Told says that a hook has shown the prompt that tells the new editor of it.
+	Told bool `json:"told,omitempty"`
 
 	// Serves is set while a fallback's command runs. It is the role whose tasks, prompt and tools the agent keeps.
 	Serves string `json:"serves,omitempty"`

@@ -30,9 +30,10 @@ func (a *agent) observeHook(hook *coordv1.HookRequest, answer *coordv1.ReportTur
 	before := a.rec
 	hasMail := answer.GetMailSeq() != 0
 	answer.Recap = append(answer.Recap, a.rec.briefing(hook)...)
-	a.rec.noteConversation(hook)
 	a.rec.noteLimit(answer.GetLimit())
 	a.rec.applyHook(hook, hasMail)
+	a.rec.noteConversation(hook)
+	a.rec.noteHandoverTold(event)
 	if note := a.rec.takeNoteOnTask(event); note != "" {
 		answer.Recap = append(answer.Recap, note)
 	}

@@ -65,7 +65,7 @@ func (b *backend) launch(ctx context.Context, a *agent, p *plan) error {
 	err = a.update(ctx, func(r *record) {
 		r.Pane = pane
 		if r.Editor != launch.Editor {
-			r.Conversation = conversation{}
+			r.Conversation.forget()
 		}
 		r.Editor = launch.Editor
 		r.Restarts.EditorFolder = editorFolder

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/agentcoord/coord/internal/bus/bustest"
 	"github.com/agentcoord/coord/internal/editors"
@@ -15,7 +16,10 @@ import (
 
 // failTurn ends ada's turn with an overload, and then fires the hook that says that her editor is idle.
 func (r *rig) failTurn() {
-	f := &coordv1.Failure{Cause: failure.Overloaded, Since: 1, RetryAt: 1}
+	r.failTurnWith(&coordv1.Failure{Cause: failure.Overloaded, Since: 1, RetryAt: 1})
+}
+
+func (r *rig) failTurnWith(f *coordv1.Failure) {
 	for _, event := range []*coordv1.HookEvent{{Kind: string(editors.Idle), Failure: f}, {Kind: string(editors.Idle)}} {
 		answer := &coordv1.ReportTurnResponse{AgentId: bustest.Must(r.fleet.ByName("ada")).ID, Limit: f}
 		r.fleet.ObserveHook(&coordv1.HookRequest{Event: event}, answer)
@@ -69,4 +73,33 @@ func TestAnEditorThatIsStartedAgainIsNoLongerLimited(t *testing.T) {
 		return agent.GetRestarts() == 1 && !strings.Contains(agent.GetReason(), "limited")
 	})
 	r.waitForLine(2, "You were restarted")
+}
+
+func TestALimitEndsAStall(t *testing.T) {
+	r := newRig(t, "[fleet]\nstall_after = '1ms'")
+	id := r.startTask()
+	tmuxtest.Until(t, "the task is flagged", func() bool { return r.taskByID(id).GetStalled() })
+	r.failTurn()
+	tmuxtest.Until(t, "it no longer is", func() bool { return !r.taskByID(id).GetStalled() })
+}
+
+func TestAFallbackTakesOverAtALongLimitAsSoonAsItIsFree(t *testing.T) {
+	r := newRig(t, `roles.first = {command = "cat", fallback = "second"}
+roles.second = {command = "cat", fallback = "first"}`)
+	bustest.Must(r.Trust(t.Context(), nil, false))
+	bustest.Must(r.Create(t.Context(), &coordv1.CreateFleetAgentRequest{Name: "ada", Role: "first"}))
+	failUntil := func(since, resetsAt time.Time) {
+		r.failTurnWith(&coordv1.Failure{Cause: failure.UsageLimit, Since: since.UnixMilli(), ResetsAt: resetsAt.UnixMilli()})
+	}
+	waitForRole := func(role string) {
+		tmuxtest.Until(t, "she runs as "+role, func() bool {
+			agent := bustest.Must(r.Get(t.Context(), "ada"))
+			return agent.GetRole() == role && agent.GetStatus() != fleet.Pending
+		})
+	}
+
+	failUntil(time.Now().Add(-time.Hour), time.Now().Add(3*time.Second))
+	waitForRole("second")
+	failUntil(time.Now(), time.Now().Add(7*24*time.Hour))
+	waitForRole("first")
 }

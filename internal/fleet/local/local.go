@@ -68,10 +68,10 @@ type Fleet struct {
 	incidents    coordv1.DRPCIncidentServiceClient
 	turns        coordv1.DRPCTurnServiceClient
 
-	work      *work.Service
-	spend     *spend.Service
-	handovers handoverOptions
-	pool      pool
+	work     *work.Service
+	spend    *spend.Service
+	contexts coordv1.DRPCContextServiceServer
+	pool     pool
 	// onChange has the functions that were given to [Fleet.OnChange].
 	onChange []func()
 
@@ -128,6 +128,12 @@ func Open(ctx context.Context, opts Options) (*Fleet, error) {
 // UseWork gives the fleet the service that prepares and records its agents' work. That
 // service needs the fleet too, so it comes after [Open], and before [Fleet.Run].
 func (f *Fleet) UseWork(service *work.Service) { f.work = service }
+
+// UseSpend gives the fleet its budgets. It comes before [Fleet.Run].
+func (f *Fleet) UseSpend(service *spend.Service) { f.spend = service }
+
+// UseContexts gives the fleet the service that knows what each editor loads. It comes before [Fleet.Run].
+func (f *Fleet) UseContexts(service coordv1.DRPCContextServiceServer) { f.contexts = service }
 
 // Run starts the workers, and returns when ctx has ended and all have stopped. The agents
 // themselves keep running.

@@ -12,11 +12,14 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/rpc/retry"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 const (
@@ -26,6 +29,8 @@ const (
 	// untypedNote is on a task that has gone back in that way.
 	untypedNote = "it could not be handed over, and is for the next free agent"
 )
+
+const errNoPool waitError = "it gets no task for its role or for anyone, since the hub has an older release; upgrade the hub"
 
 // A pool lets one worker of this machine at a time try for a task. That only spares the others
 // their looks at the bus and the pane: it is the claim that makes one winner on all machines.
@@ -60,29 +65,45 @@ func (p *pool) release(taskID string) {
 	delete(p.waiting, taskID)
 }
 
-// watchPool returns the ids of the tasks of the pool that fit the agent, and has the worker woken
-// when they change. Like [watches.tasks], they can be out of date.
-func (w *worker) watchPool(ctx context.Context, r record) []string {
+// A poolSnapshot has the ids of the tasks of the pool that fit an agent, or why there are none to be had.
+type poolSnapshot struct {
+	ids      []string
+	obstacle error
+}
+
+// watchPool returns the bus's latest word on the pool, and has the worker woken when that changes.
+// Like [watches.tasks], it can be out of date.
+func (w *worker) watchPool(ctx context.Context, r record) poolSnapshot {
 	name := fmt.Sprintf("pool %s %s %t", r.ID, r.servedRole(), r.leads())
 	if !w.watches.has(name) {
-		w.watches.pool = new(poolSnapshot)
+		w.watches.pool = new(atomic.Pointer[poolSnapshot])
+		w.watches.pool.Store(&poolSnapshot{})
 	}
-	snapshot := w.watches.pool
+	latest := w.watches.pool
+
 	w.watches.want(ctx, name, func(ctx context.Context) {
 		req := &coordv1.WatchPoolTasksRequest{AgentId: r.ID, Host: proc.Origin(os.Getenv).GetHost(), Leads: r.leads()}
-		follow(ctx, w.tasks.WatchPoolTasks, req, func(resp *coordv1.WatchPoolTasksResponse) {
-			snapshot.Store(resp)
-			w.notify()
+		_ = retry.Until(ctx, maxReconnectPause, func() error { // It fails only when ctx ends.
+			err := receive(ctx, w.tasks.WatchPoolTasks, req, func(resp *coordv1.WatchPoolTasksResponse) {
+				latest.Store(&poolSnapshot{ids: resp.GetIds()})
+				w.notify()
+			})
+			if errcode.Of(err) == errcode.Unsupported && latest.Load().obstacle == nil {
+				latest.Store(&poolSnapshot{obstacle: errNoPool})
+				w.notify()
+			}
+			return err
 		})
 	})
-	return snapshot.Load().GetIds()
+	return *latest.Load()
 }
 
 // takeFromPool hands the agent the first task of the pool that it can have. If there is none, it
 // says why one of them must wait.
 func (w *worker) takeFromPool(ctx context.Context, r record, process supervisor.State) error {
-	var obstacle error
-	for _, id := range w.watchPool(ctx, r) {
+	offered := w.watchPool(ctx, r)
+	obstacle := offered.obstacle
+	for _, id := range offered.ids {
 		task, err := w.getTask(ctx, id)
 		if err != nil {
 			return err
@@ -123,8 +144,8 @@ func (w *worker) tryReserved(ctx context.Context, r record, process supervisor.S
 
 func (w *worker) queuePoolTask(ctx context.Context, task *coordv1.Task) error {
 	return w.update(ctx, func(r *record) {
-		r.Turn = turn{TaskID: task.GetId(), FromPool: true}
-		r.Turn.begin(stepQueued)
+		r.queue(task)
+		r.Turn.FromPool = true
 	})
 }
 

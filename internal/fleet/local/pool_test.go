@@ -217,3 +217,43 @@ func TestATaskForAnyoneGoesToAnAgentInItsSendersRepository(t *testing.T) {
 	bustest.Equal(t, r.awaitWinner(send("shop")), "ada")
 	bustest.Equal(t, r.taskByID(elsewhere).GetUnclaimable(), "ada does not work in site")
 }
+
+func TestAPoolTaskThatEndsItsAgentsFailsAfterTwo(t *testing.T) {
+	r := newRig(t, "")
+	names := []string{"ada", "bob", "eve"}
+	for _, name := range names {
+		bustest.Must(r.Create(t.Context(), &coordv1.CreateFleetAgentRequest{Name: name, Command: []string{"/bin/sh", "-c", "read -r line"}}))
+		r.hookOfWorker(name, editors.Start)
+	}
+	r.waitForStatus(r.sendTask(bustest.Person("pat"), "anyone", "Exit"), "failed")
+
+	var statuses []string
+	for _, agent := range bustest.Must(r.List(t.Context())) {
+		statuses = append(statuses, agent.GetStatus())
+	}
+	slices.Sort(statuses)
+	bustest.Equal(t, strings.Join(statuses, " "), "idle stopped stopped")
+}
+
+func TestAfterAStopAnAgentGoesOnWithItsPoolTaskOrHearsThatItIsAnothers(t *testing.T) {
+	r := newRig(t, "")
+	r.startIdle()
+	id := r.sendTask(bustest.Person("pat"), "anyone", "Add paging")
+	r.takeLine(1, "Add paging")
+	r.writeInWorktree("half")
+	bustest.Must(r.Stop(t.Context(), "ada"))
+	bustest.Must(r.restart(lineReader...))
+	r.hook(editors.Start, "")
+	r.takeLine(2, "You were restarted")
+	bustest.Must(os.Stat(r.inWorktree("half")))
+
+	bustest.Must(r.Stop(t.Context(), "ada"))
+	r.startPoolWorkers("bob")
+	bustest.Equal(t, r.awaitWinner(id), "bob")
+	bustest.Equal(t, strings.Contains(r.read("typed.bob"), "You were restarted"), false)
+	bustest.Must(r.restart(lineReader...))
+	r.hook(editors.Start, "")
+	if recap := strings.Join(r.hook(editors.Prompt, "hello"), "\n"); !strings.Contains(recap, id+" is no longer yours") {
+		t.Errorf("she was told %q", recap)
+	}
+}

@@ -4,7 +4,6 @@ package local
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -54,7 +53,7 @@ func (w *worker) whyNotHandOver(ctx context.Context, r record, task *coordv1.Tas
 	}
 
 	// A peer's task takes a wake-up, so that agents cannot send each other tasks for ever.
-	wake, err := w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller(), DryRun: true, ForTask: true})
+	wake, err := w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.unkeyedCaller(), DryRun: true, ForTask: true})
 	if wake.GetHeld() != "" {
 		w.watchPauses(ctx)
 		w.pollIn(maxRetryPause) // A message from a person renews the budget too.
@@ -67,22 +66,19 @@ func taskWaits(task *coordv1.Task, reason string) waitError {
 	return waitError(fmt.Sprintf("task %.8s waits, as %s", task.GetId(), reason))
 }
 
-func isWait(err error) bool {
-	_, ok := errors.AsType[waitError](err)
-	return ok
-}
-
 // hasDeclined reports whether the agent has given a task back. To hand it over again unchanged
 // would go on for ever.
 func (r record) hasDeclined(task *coordv1.Task) bool {
 	return slices.Contains(task.GetParties().GetDeclinedIds(), r.ID)
 }
 
-// queueTask makes a task that was sent to the agent by name, and is ready, the turn's.
+// queueTask makes a task that is ready the turn's.
 func (a *agent) queueTask(ctx context.Context, task *coordv1.Task) error {
-	return a.update(ctx, func(r *record) {
-		r.LastTask = task.GetTitle()
-		r.Turn = turn{TaskID: task.GetId(), Resumed: task.GetNote() == stoppedNote}
-		r.Turn.begin(stepQueued)
-	})
+	return a.update(ctx, func(r *record) { r.queue(task) })
+}
+
+func (r *record) queue(task *coordv1.Task) {
+	r.LastTask = task.GetTitle()
+	r.Turn = turn{TaskID: task.GetId(), Resumed: r.hasBegun(task)}
+	r.Turn.begin(stepQueued)
 }

@@ -80,6 +80,9 @@ func (r record) runsEditor() bool { return r.Editor != "" }
 // newCaller returns the caller for one request that the fleet makes in the agent's name.
 func (r record) newCaller() *coordv1.Caller { return &coordv1.Caller{AgentId: r.ID, Key: rand.Text()} }
 
+// unkeyedCaller is [record.newCaller] for a request whose repeat does no harm, so that the bus need not keep its key.
+func (r record) unkeyedCaller() *coordv1.Caller { return &coordv1.Caller{AgentId: r.ID} }
+
 // tmuxSession returns the name of the agent's tmux session.
 func (r record) tmuxSession() string { return "agent-" + agentKey(r.Name) }
 

@@ -117,7 +117,7 @@ func (b *backend) replaceEditor(ctx context.Context, a *agent, p *plan, change f
 
 // startAfresh keeps the next run from resuming a conversation.
 func (r *record) startAfresh() {
-	r.Conversation = conversation{Unfinished: r.Conversation.Unfinished}
+	r.Conversation.forget()
 	r.Restarts.WhenFree = false
 }
 

@@ -26,6 +26,8 @@ type restarts struct {
 	CrashReportedAt time.Time `json:"crash_reported_at,omitzero"`
 	// RunReportedAt is the start of the latest run that is in it.
 	RunReportedAt time.Time `json:"run_reported_at,omitzero"`
+	// ReleasedRunAt is the start of the latest run whose tasks and reservations have been freed.
+	ReleasedRunAt time.Time `json:"released_run_at,omitzero"`
 }
 
 // followRun does what is due once in each run of the command, and once after each crash.
@@ -50,7 +52,9 @@ func (w *worker) followRun(ctx context.Context, r record, process supervisor.Sta
 	if err := w.reportRun(ctx, r, process); err != nil {
 		return err
 	}
-	w.watchForFirstTurn(ctx, r, process)
+	if err := w.watchForFirstTurn(ctx, r, process); err != nil {
+		return err
+	}
 	return w.restartIfFree(ctx, r, process)
 }
 
@@ -65,7 +69,7 @@ func (a *agent) reportCrashes(ctx context.Context, process supervisor.State) err
 		if !crash.At.After(a.record().Restarts.CrashReportedAt) {
 			continue
 		}
-		if err := a.reportIncident(ctx, "agent.crash", crash.Reason, ""); err != nil && !isRefusal(err) {
+		if err := a.reportIncident(ctx, "agent.crash", crash.Reason, ""); err != nil {
 			return err
 		}
 		if err := a.update(ctx, func(r *record) { r.Restarts.CrashReportedAt = crash.At }); err != nil {
@@ -117,38 +121,8 @@ func (w *worker) reportRun(ctx context.Context, r record, process supervisor.Sta
 	default:
 		detail = "started afresh"
 	}
-	if err := w.reportIncident(ctx, "agent.restart", detail, ""); err != nil && !isRefusal(err) {
+	if err := w.reportIncident(ctx, "agent.restart", detail, ""); err != nil {
 		return err
 	}
 	return w.update(ctx, func(r *record) { r.Restarts.RunReportedAt = process.StartedAt })
-}
-
-// recap returns what a new run of the editor has to be told about the task that it finds begun.
-// Its words are coord's own. The quoted ones are for the answer to that prompt's hook.
-func (w *worker) recap(ctx context.Context, r record, process supervisor.State) (words, quoted string) {
-	if words, quoted := w.handoverRecap(ctx, r); words != "" {
-		return words, quoted
-	}
-
-	const restarted = "You were restarted while working on it"
-	isBegun := r.Turn.Resumed || (r.Turn.PromptKind == promptContinue && r.isRestarted(process))
-	switch {
-	case !isBegun:
-		return "", ""
-	case !r.runsEditor():
-		return restarted + ", so see what is already done.", ""
-	case r.hasResumed(process):
-		return restarted + ", so your last step may not have finished. Check that, and go on.", ""
-	}
-	return restarted + ", and your conversation could not be resumed. " +
-		"Your files are as you left them, so see what is already done, and go on.", w.quoteWorkSoFar(ctx, r)
-}
-
-// goOnLine is for an editor that was restarted in a turn without a task.
-func (r record) goOnLine(process supervisor.State) string {
-	if r.hasResumed(process) {
-		return "You were restarted in the middle of a turn, so your last step may not have finished. Check that, and go on."
-	}
-	return "You were restarted in the middle of a turn, and your conversation could not be resumed. " +
-		"Look at your tasks, your mail and your files, and go on."
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // Baselines keeps which context each agent has started from.
@@ -16,8 +17,8 @@ type Baselines interface {
 	BeginConversation(ctx context.Context, agent *coordv1.Caller, dir, source string) error
 }
 
-// errRestarted ends a poll whose view of the process is out of date.
-const errRestarted waitError = "it is being restarted, since its context has changed"
+// errRestartedAsStale ends a poll whose view of the process is out of date.
+const errRestartedAsStale waitError = "it is being restarted, since its context has changed"
 
 // restartIfStale restarts a running agent whose context has changed: now if it is free, and else once it is.
 func (b *backend) restartIfStale(ctx context.Context, a *agent) (message string, _ error) {
@@ -29,8 +30,11 @@ func (b *backend) restartIfStale(ctx context.Context, a *agent) (message string,
 		return fmt.Sprintf("Left %s running: its context has not changed.", r.Name), nil
 	}
 
-	defer a.wakeWorker()
 	process := supervisor.ReadState(a.supervisorDir)
+	if !process.CanRerun {
+		return "", errcode.Refused.Errorf("agent %q was launched by an earlier release; stop it, and restart it with --fresh", r.Name)
+	}
+	defer a.wakeWorker()
 	switch isFree, err := a.isFree(ctx, r, process); {
 	case err != nil:
 		return "", err
@@ -69,7 +73,7 @@ func (w *worker) restartIfFree(ctx context.Context, r record, process supervisor
 		return err
 	}
 	w.pollIn(0)
-	return errRestarted
+	return errRestartedAsStale
 }
 
 // isFree reports whether the agent's command runs, with no turn under way and no task in hand.
@@ -91,7 +95,7 @@ func (a *agent) rerun(ctx context.Context, process supervisor.State) error {
 	member.Busy = false // A task that is only queued has not touched the worktree.
 	_, _ = a.work.SyncIfClean(ctx, member)
 
-	if err := a.update(ctx, (*record).startAfresh); err != nil {
+	if err := a.update(ctx, func(r *record) { r.Conversation.forget() }); err != nil {
 		return err
 	}
 	if err := supervisor.Rerun(ctx, a.supervisorDir); err != nil {
@@ -102,5 +106,5 @@ func (a *agent) rerun(ctx context.Context, process supervisor.State) error {
 	r := a.record()
 	agent := &coordv1.Caller{AgentId: r.ID, Origin: &coordv1.Origin{Checkout: r.Tree.Path, Client: r.Editor}}
 	_ = a.opts.Baselines.BeginConversation(ctx, agent, process.Dir, "startup")
-	return nil
+	return a.update(ctx, func(r *record) { r.Restarts.WhenFree = false })
 }

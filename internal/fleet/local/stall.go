@@ -21,7 +21,7 @@ func (w *worker) checkForStall(ctx context.Context, r record) error {
 	quiet := r.quietFor()
 	interval := min(max(r.StallAfter, slowPoll), maxStallInterval)
 	untilDue := max(r.StallAfter-quiet, interval-time.Since(w.stallCheckedAt))
-	recovered := r.Stalled && (quiet <= r.StallAfter || r.isLimited())
+	recovered := r.Stalled && quiet <= r.StallAfter
 	if untilDue >= 0 && !recovered {
 		w.pollIn(untilDue)
 		return nil
@@ -42,23 +42,31 @@ func (w *worker) checkForStall(ctx context.Context, r record) error {
 		return err
 	}
 	quiet = min(quiet, quietOnBus)
-	if quiet <= r.StallAfter || r.isLimited() {
-		quiet = 0 // This clears the flag.
+	if quiet <= r.StallAfter {
+		return w.reportStall(ctx, 0)
 	}
-	_, err = w.tasks.ReportStall(ctx, &coordv1.ReportStallRequest{Agent: entry.GetName(), QuietMs: quiet.Milliseconds()})
+	return w.reportStall(ctx, quiet)
+}
+
+// reportStall has the bus flag the agent's tasks as quiet for so long, or clear the flag if that is 0.
+func (a *agent) reportStall(ctx context.Context, quiet time.Duration) error {
+	name, err := a.rosterName(ctx)
 	if err != nil {
 		return err
 	}
+	if _, err := a.tasks.ReportStall(ctx, &coordv1.ReportStallRequest{Agent: name, QuietMs: quiet.Milliseconds()}); err != nil {
+		return err
+	}
 
-	open, err := w.tasks.ListTasks(ctx, &coordv1.ListTasksRequest{Agent: entry.GetName(), Status: "in_progress", Limit: 1})
+	open, err := a.tasks.ListTasks(ctx, &coordv1.ListTasksRequest{Agent: name, Status: "in_progress", Limit: 1})
 	if err != nil {
 		return err
 	}
 	stalled := quiet > 0 && len(open.GetTasks()) > 0
-	if stalled == r.Stalled {
+	if stalled == a.record().Stalled {
 		return nil
 	}
-	return w.update(ctx, func(r *record) { r.Stalled = stalled })
+	return a.update(ctx, func(r *record) { r.Stalled = stalled })
 }
 
 // quietOnBus returns how long the bus has had no sign of life of the agent's own.

@@ -35,7 +35,8 @@ func (b *backend) Stop(ctx context.Context, name string) (*coordv1.StopFleetAgen
 	}
 
 	a.command.wasStopped = true
-	message := fmt.Sprintf("Stopped %s, and kept its worktree and its tasks for `coord fleet restart %[1]s`.", r.Name)
+	message := fmt.Sprintf("Stopped %s, and kept its worktree and its own tasks for `coord fleet restart %[1]s`. "+
+		"A task from the pool goes to the next free agent.", r.Name)
 	return &coordv1.StopFleetAgentResponse{Agent: a.describe(nil), Message: message}, nil
 }
 

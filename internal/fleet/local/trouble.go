@@ -31,8 +31,7 @@ const (
 // findTrouble returns what keeps the agent from working, or nil.
 func (w *worker) findTrouble(process supervisor.State, waitReason error) *coordv1.Trouble {
 	r := w.record()
-	_, isExpected := errors.AsType[waitError](waitReason)
-	keepsFailing := waitReason != nil && !isExpected && w.retryPause == maxRetryPause
+	keepsFailing := waitReason != nil && !isWait(waitReason) && w.retryPause == maxRetryPause
 
 	switch {
 	case !process.Live():

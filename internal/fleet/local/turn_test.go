@@ -9,6 +9,7 @@ import (
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
+	"github.com/agentcoord/coord/internal/text/failure"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -131,6 +132,20 @@ func TestAPromptThatIsTooLongDropsTheTaskAndThenTheIntroduction(t *testing.T) {
 		got := [2]bool{strings.Contains(line, "You are the agent ada"), hasText}
 		if got != want || len(line) > maxBytes || strings.Contains(line, "fetch_status") == hasText {
 			t.Errorf("in %d bytes: %q", maxBytes, line)
+		}
+	}
+}
+
+func TestOnlyAUsageLimitThatMayLastCallsForAFallback(t *testing.T) {
+	const since = 1000
+	for f, want := range map[*coordv1.Failure]bool{
+		{Cause: failure.UsageLimit, Since: since}:                                               true,
+		{Cause: failure.UsageLimit, Since: since, ResetsAt: since + time.Hour.Milliseconds()}:   true,
+		{Cause: failure.UsageLimit, Since: since, ResetsAt: since + time.Minute.Milliseconds()}: false,
+		{Cause: failure.Overloaded, Since: since}:                                               false,
+	} {
+		if got := callsForFallback(f); got != want {
+			t.Errorf("%v: got %t", f, got)
 		}
 	}
 }

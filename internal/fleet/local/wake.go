@@ -7,6 +7,7 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
@@ -24,32 +25,52 @@ const maxFirstWakes = 3
 func (r record) needsFirstTurn(process supervisor.State) bool {
 	isUntouched := r.Turn.Step == stepNone && r.Conversation.ActiveAt.Before(process.StartedAt)
 	isOutOfReach := r.Conversation.Unfinished || !r.hasFiredHook(process)
-	return r.runsEditor() && r.isReady(process) && !r.isLimited() && isUntouched && isOutOfReach
+	isHeldUp := r.isLimited() || r.Alerts.PaneWait != ""
+	return r.runsEditor() && r.isReady(process) && !isHeldUp && isUntouched && isOutOfReach
 }
 
-// watchForFirstTurn keeps a goroutine at that for as long as it is needed.
-func (w *worker) watchForFirstTurn(ctx context.Context, r record, process supervisor.State) {
+// watchForFirstTurn keeps a goroutine at that for as long as it is needed, and the agent is not paused.
+func (w *worker) watchForFirstTurn(ctx context.Context, r record, process supervisor.State) error {
 	if !r.needsFirstTurn(process) {
-		return
+		return nil
 	}
-	w.watches.want(ctx, "first turn "+process.StartedAt.String(), func(ctx context.Context) {
-		for range maxFirstWakes {
-			err := retry.Until(ctx, slowPoll, func() error { return w.startFirstTurn(ctx, process) })
-			if err != nil || !w.awaitFirstTurn(ctx) {
-				return
-			}
+	if r.Conversation.Unfinished { // For mail, it is the bus that waits out a pause.
+		w.watchPauses(ctx)
+		if entry, err := w.rosterEntry(ctx); err != nil || entry.GetPaused() {
+			return err
 		}
-		_ = w.holdWake(ctx, "stalled: its editor does not answer wake-ups") // Its mail shows as unread anyhow.
-	})
+	}
+	waker := &firstWaker{agent: w.agent, process: process}
+	w.watches.want(ctx, "first turn "+process.StartedAt.String(), waker.run)
+	return nil
+}
+
+// A firstWaker starts the first turn in one run of an editor.
+type firstWaker struct {
+	*agent
+
+	process supervisor.State
+	// heldFor is the reason that the roster shows for the agent not being woken.
+	heldFor string
+}
+
+func (w *firstWaker) run(ctx context.Context) {
+	for range maxFirstWakes {
+		err := retry.Until(ctx, maxRetryPause, func() error { return w.startFirstTurn(ctx) })
+		if err != nil || !w.awaitFirstTurn(ctx) {
+			return
+		}
+	}
+	w.hold(ctx, fmt.Sprintf("stalled: %d wake-ups went unanswered", maxFirstWakes))
 }
 
 // startFirstTurn waits until a turn is due, and makes one attempt at typing the line that starts it.
-func (a *agent) startFirstTurn(ctx context.Context, process supervisor.State) error {
-	r := a.record()
+func (w *firstWaker) startFirstTurn(ctx context.Context) error {
+	r := w.record()
 	line := modeltext.WakeLine
 	if r.Conversation.Unfinished {
-		line = frameLine([]string{r.goOnLine(process)})
-	} else if _, err := a.turns.AwaitWake(ctx, &coordv1.AwaitWakeRequest{Caller: r.newCaller()}); err != nil {
+		line = frameLine([]string{r.restartedLine(w.process)})
+	} else if _, err := w.turns.AwaitWake(ctx, &coordv1.AwaitWakeRequest{Caller: r.unkeyedCaller()}); err != nil {
 		return err
 	}
 	// A task that came with the mail goes first, and the hook of its prompt brings the mail.
@@ -57,26 +78,26 @@ func (a *agent) startFirstTurn(ctx context.Context, process supervisor.State) er
 		return err
 	}
 
-	err := a.typeFirstLine(ctx, process, line)
+	err := w.typeFirstLine(ctx, line)
 	if held, ok := errors.AsType[typist.Held](err); ok {
-		return errors.Join(err, a.holdWake(ctx, string(held)))
+		w.hold(ctx, string(held))
 	}
 	return err
 }
 
 // typeFirstLine types a line that starts a turn, if that is still needed and the brake allows it.
-func (a *agent) typeFirstLine(ctx context.Context, process supervisor.State, line string) error {
-	unlock, err := a.lock(ctx)
+func (w *firstWaker) typeFirstLine(ctx context.Context, line string) error {
+	unlock, err := w.lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	r := a.record()
-	if !r.needsFirstTurn(process) || !supervisor.ReadState(a.supervisorDir).StartedAt.Equal(process.StartedAt) {
+	r := w.record()
+	if !r.needsFirstTurn(w.process) || !supervisor.ReadState(w.supervisorDir).StartedAt.Equal(w.process.StartedAt) {
 		return nil
 	}
 
-	wake, err := a.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller(), DryRun: true})
+	wake, err := w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.unkeyedCaller(), DryRun: true})
 	switch {
 	case err != nil:
 		return err
@@ -87,15 +108,18 @@ func (a *agent) typeFirstLine(ctx context.Context, process supervisor.State, lin
 	if _, nothingTyped := errors.AsType[typist.Held](err); nothingTyped {
 		return err
 	}
-	// Keys were pressed, so it counts as a wake-up whatever came of them.
-	_, _ = a.brake.SpendWake(context.WithoutCancel(ctx), &coordv1.SpendWakeRequest{Caller: r.newCaller()})
+	if err != nil {
+		w.hold(ctx, "stalled: "+summarize(err.Error()))
+	}
+	// Keys may have been pressed, so it counts as a wake-up whatever came of them.
+	_, _ = w.brake.SpendWake(context.WithoutCancel(ctx), &coordv1.SpendWakeRequest{Caller: r.newCaller()})
 	return nil
 }
 
 // awaitFirstTurn gives a line that was typed its time, and repeats an Enter that the editor has dropped
 // while it started. It reports whether the line is lost, as the turn's first hook ends ctx.
-func (a *agent) awaitFirstTurn(ctx context.Context) (isLost bool) {
-	target := a.record().target()
+func (w *firstWaker) awaitFirstTurn(ctx context.Context) (isLost bool) {
+	target := w.record().target()
 	for typedAt := time.Now(); time.Since(typedAt) < lostAfter; {
 		if retry.Sleep(ctx, 2*slowPoll) != nil {
 			return false
@@ -107,8 +131,12 @@ func (a *agent) awaitFirstTurn(ctx context.Context) (isLost bool) {
 	return true
 }
 
-// holdWake shows in the roster why the agent is not woken.
-func (a *agent) holdWake(ctx context.Context, reason string) error {
-	_, err := a.turns.HoldWake(ctx, &coordv1.HoldWakeRequest{Caller: a.record().newCaller(), Reason: reason})
-	return err
+// hold shows in the roster why the agent is not woken. If that fails, its mail still shows as unread.
+func (w *firstWaker) hold(ctx context.Context, reason string) {
+	if reason == w.heldFor {
+		return
+	}
+	if _, err := w.turns.HoldWake(ctx, &coordv1.HoldWakeRequest{Caller: w.record().unkeyedCaller(), Reason: reason}); err == nil {
+		w.heldFor = reason
+	}
 }

@@ -27,10 +27,8 @@ type watches struct {
 	tasks atomic.Pointer[coordv1.WatchAgentTasksResponse]
 	// pool is the same for the tasks of the pool. Each watch of those has its own, so that
 	// the worker never sees what an earlier one has left.
-	pool *poolSnapshot
+	pool *atomic.Pointer[poolSnapshot]
 }
-
-type poolSnapshot = atomic.Pointer[coordv1.WatchPoolTasksResponse]
 
 type watch struct {
 	cancel context.CancelFunc
@@ -138,18 +136,24 @@ type stream[Response any] interface {
 func follow[Request, Response any, S stream[Response]](
 	ctx context.Context, open func(context.Context, Request) (S, error), req Request, handle func(Response),
 ) {
-	_ = retry.Until(ctx, maxReconnectPause, func() error { // It fails only when ctx ends.
-		responses, err := open(ctx, req)
+	// It fails only when ctx ends.
+	_ = retry.Until(ctx, maxReconnectPause, func() error { return receive(ctx, open, req, handle) })
+}
+
+// receive opens a stream, and passes each response to handle. It returns why the stream has ended.
+func receive[Request, Response any, S stream[Response]](
+	ctx context.Context, open func(context.Context, Request) (S, error), req Request, handle func(Response),
+) error {
+	responses, err := open(ctx, req)
+	if err != nil {
+		return err
+	}
+	defer responses.Close()
+	for {
+		resp, err := responses.Recv()
 		if err != nil {
 			return err
 		}
-		defer responses.Close()
-		for {
-			resp, err := responses.Recv()
-			if err != nil {
-				return err
-			}
-			handle(resp)
-		}
-	})
+		handle(resp)
+	}
 }

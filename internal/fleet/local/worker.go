@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -29,6 +30,11 @@ type waitError string
 
 func (e waitError) Error() string { return string(e) }
 
+func isWait(err error) bool {
+	_, ok := errors.AsType[waitError](err)
+	return ok
+}
+
 // A worker is the goroutine that hands one agent its tasks, and moves its turn through the steps.
 // It runs for as long as the agent's supervisor lives, or a turn is left to finish.
 //
@@ -38,12 +44,13 @@ type worker struct {
 	*agent
 
 	watches        watches
-	pause          time.Duration // the time until the next poll, unless an event comes first
-	retryPause     time.Duration // the pause after the last poll, if that failed
-	stallCheckedAt time.Time     // when it last asked the bus about a stall
-	overruns       []spend.Stop  // the budgets that the present poll has found used up
+	pause          time.Duration   // the time until the next poll, unless an event comes first
+	retryPause     time.Duration   // the pause after the last poll, if that failed
+	stallCheckedAt time.Time       // when it last asked the bus about a stall
+	overruns       []spend.Overrun // the budgets that the present poll has found used up
 	shown          shownState
-	unlimitedRun   time.Time // the start of the last run for which the limits of earlier ones were ended
+	// limitEndedFor is the start of the latest run for which the limit of the run before has been ended.
+	limitEndedFor time.Time
 	// announced is the snapshot of the agent's tasks whose ready ones have been announced.
 	announced *coordv1.WatchAgentTasksResponse
 }
@@ -101,20 +108,25 @@ func (w *worker) poll(ctx context.Context) (needed bool) {
 	process := supervisor.ReadState(w.supervisorDir)
 	r := w.record()
 
-	var waitReason string
+	var waitReason error
 	if r.Stage == stageNone {
 		waitReason = w.pollTurn(ctx, r, process)
 	}
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.waitReason = waitReason
-	w.hasWorker = r.Stage == stageNone && (process.Live() || w.rec.Turn.Step != stepNone || w.retryPause > 0)
+	w.waitReason = ""
+	if waitReason != nil {
+		w.waitReason = waitReason.Error()
+	}
+	// The turn of an agent that was cut off goes on with a restart, which starts a worker.
+	hasTurn := w.rec.Turn.Step != stepNone && !errors.Is(waitReason, errCutOff)
+	w.hasWorker = r.Stage == stageNone && (process.Live() || hasTurn || w.retryPause > 0)
 	return w.hasWorker
 }
 
 // pollTurn moves the turn on and arranges the next poll. It returns why the turn cannot go on, if it cannot.
-func (w *worker) pollTurn(ctx context.Context, r record, process supervisor.State) (waitReason string) {
+func (w *worker) pollTurn(ctx context.Context, r record, process supervisor.State) error {
 	w.pause = never
 	w.overruns = nil
 	w.watchTasks(ctx, r.ID)
@@ -127,8 +139,9 @@ func (w *worker) pollTurn(ctx context.Context, r record, process supervisor.Stat
 	if err == nil {
 		err = w.followRun(ctx, r, process)
 	}
-	if err == nil {
-		err = w.advance(ctx, w.record(), process)
+	// An editor is interrupted even while the hub is away.
+	if err == nil || r.Turn.Step == stepCanceling {
+		err = cmp.Or(w.advance(ctx, w.record(), process), err)
 	}
 	if stateErr := w.showState(ctx, process, err); stateErr != nil {
 		err = stateErr
@@ -136,7 +149,7 @@ func (w *worker) pollTurn(ctx context.Context, r record, process supervisor.Stat
 	if flushErr := w.flush(ctx); flushErr != nil {
 		err = flushErr
 	}
-	if _, awaiting := errors.AsType[waitError](err); err == nil || awaiting {
+	if err == nil || isWait(err) {
 		w.retryPause = 0
 	} else {
 		w.retryPause = min(max(2*w.retryPause, fastPoll), maxRetryPause)
@@ -148,15 +161,11 @@ func (w *worker) pollTurn(ctx context.Context, r record, process supervisor.Stat
 		w.pollIn(0)
 	}
 	// An agent that has ended loses its tasks, so that is not reported while the check runs on one.
-	if !process.Live() && step == stepNone {
+	if !process.Live() && (step == stepNone || errors.Is(err, errCutOff)) {
 		// If the hub cannot be reached, it soon learns the same from the agent's silence.
 		_, _ = w.roster.Heartbeat(ctx, &coordv1.HeartbeatRequest{Caller: r.newCaller(), Ended: true})
 	}
-
-	if err != nil {
-		return err.Error()
-	}
-	return ""
+	return err
 }
 
 // watchProcess has the worker woken when the state of the supervisor changes.

@@ -29,10 +29,11 @@ type Meter interface {
 type Service struct {
 	coordv1.DRPCUsageServiceUnimplementedServer
 
-	ws    *workspace.Workspace
-	meter Meter
-	usage coordv1.DRPCUsageServiceClient
-	told  *told
+	ws      *workspace.Workspace
+	meter   Meter
+	usage   coordv1.DRPCUsageServiceClient
+	told    *told
+	answers answers
 }
 
 // New returns the service of a workspace, whose bus is behind authority.

@@ -77,7 +77,7 @@ func Run(ctx context.Context, dir string) error {
 	s := &supervisor{
 		dir:       dir,
 		launch:    launch,
-		state:     State{Dir: launch.Dir, Self: proc.Find(os.Getpid())},
+		state:     State{CanRerun: true, Dir: launch.Dir, Self: proc.Find(os.Getpid())},
 		abandoned: map[string]string{},
 		reruns:    make(chan os.Signal, 1),
 	}

@@ -42,6 +42,9 @@ type State struct {
 	Resumed   string `json:"resumed,omitempty"`
 	WhyAfresh string `json:"why_afresh,omitempty"`
 
+	// CanRerun says that the supervisor answers [Rerun]. It can be of an older release than the daemon.
+	CanRerun bool `json:"can_rerun,omitempty"`
+
 	// Dir is the folder that the command runs in.
 	Dir string `json:"dir,omitempty"`
 	// Self is the supervisor's process, and Command that of the latest run.

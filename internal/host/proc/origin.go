@@ -28,3 +28,11 @@ func loginName(getenv func(string) string) string {
 	}
 	return cmp.Or(getenv("USER"), getenv("LOGNAME"), "user-"+strconv.Itoa(os.Getuid()))
 }
+
+// EditorOf returns the process that has run a hook with that origin, or nil.
+func EditorOf(origin *coordv1.Origin) *coordv1.Process {
+	if lineage := origin.GetLineage(); len(lineage) > 0 {
+		return lineage[len(lineage)-1]
+	}
+	return nil
+}

@@ -405,9 +405,11 @@ type TaskParties struct {
 	// Holder_id holds it, or held it when it ended.
 	HolderId string `protobuf:"bytes,4,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
 	// Declined_ids are the agents that have given it back since it was last changed.
-	DeclinedIds   []string `protobuf:"bytes,5,rep,name=declined_ids,json=declinedIds,proto3" json:"declined_ids,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	DeclinedIds []string `protobuf:"bytes,5,rep,name=declined_ids,json=declinedIds,proto3" json:"declined_ids,omitempty"`
+	// Former_holder_id is the last agent that has lost it, as opposed to giving it back.
+	FormerHolderId string `protobuf:"bytes,6,opt,name=former_holder_id,json=formerHolderId,proto3" json:"former_holder_id,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *TaskParties) Reset() {
@@ -473,6 +475,13 @@ func (x *TaskParties) GetDeclinedIds() []string {
 		return x.DeclinedIds
 	}
 	return nil
+}
+
+func (x *TaskParties) GetFormerHolderId() string {
+	if x != nil {
+		return x.FormerHolderId
+	}
+	return ""
 }
 
 // Work is a task's code, as commits that refs under refs/coord/ keep alive.
@@ -1641,7 +1650,10 @@ type UpdateTaskRequest struct {
 	Landed string `protobuf:"bytes,15,opt,name=landed,proto3" json:"landed,omitempty"`
 	// Internal: Shows_check says that the caller gives its answer to the holder's model, so a
 	// check that fails within the wait needs no message.
-	ShowsCheck    bool `protobuf:"varint,16,opt,name=shows_check,json=showsCheck,proto3" json:"shows_check,omitempty"`
+	ShowsCheck bool `protobuf:"varint,16,opt,name=shows_check,json=showsCheck,proto3" json:"shows_check,omitempty"`
+	// Internal: Holder_ended goes with "pending". The fleet says that the holder's command has ended by
+	// itself, which the task may have caused. That uses up an attempt, and can fail the task.
+	HolderEnded   bool `protobuf:"varint,17,opt,name=holder_ended,json=holderEnded,proto3" json:"holder_ended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1784,6 +1796,13 @@ func (x *UpdateTaskRequest) GetLanded() string {
 func (x *UpdateTaskRequest) GetShowsCheck() bool {
 	if x != nil {
 		return x.ShowsCheck
+	}
+	return false
+}
+
+func (x *UpdateTaskRequest) GetHolderEnded() bool {
+	if x != nil {
+		return x.HolderEnded
 	}
 	return false
 }
@@ -2661,13 +2680,14 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\tcode_note\x18$ \x01(\tR\bcodeNote\x12/\n" +
 	"\aparties\x18% \x01(\v2\x15.coord.v1.TaskPartiesR\aparties\x12 \n" +
 	"\vunclaimable\x18& \x01(\tR\vunclaimableB\x11\n" +
-	"\x0f_assigned_agent\"\xb1\x01\n" +
+	"\x0f_assigned_agent\"\xdb\x01\n" +
 	"\vTaskParties\x12\x1b\n" +
 	"\tsender_id\x18\x01 \x01(\tR\bsenderId\x12(\n" +
 	"\x10sender_is_person\x18\x02 \x01(\bR\x0esenderIsPerson\x12\x1b\n" +
 	"\ttarget_id\x18\x03 \x01(\tR\btargetId\x12\x1b\n" +
 	"\tholder_id\x18\x04 \x01(\tR\bholderId\x12!\n" +
-	"\fdeclined_ids\x18\x05 \x03(\tR\vdeclinedIds\"\x8b\x02\n" +
+	"\fdeclined_ids\x18\x05 \x03(\tR\vdeclinedIds\x12(\n" +
+	"\x10former_holder_id\x18\x06 \x01(\tR\x0eformerHolderId\"\x8b\x02\n" +
 	"\x04Work\x12\x16\n" +
 	"\x06branch\x18\x01 \x01(\tR\x06branch\x12\x12\n" +
 	"\x04base\x18\x02 \x01(\tR\x04base\x12\x16\n" +
@@ -2757,7 +2777,7 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\ttimed_out\x18\x02 \x01(\bR\btimedOut\"'\n" +
 	"\x13AbandonClaimRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\"\x16\n" +
-	"\x14AbandonClaimResponse\"\x8e\x04\n" +
+	"\x14AbandonClaimResponse\"\xb1\x04\n" +
 	"\x11UpdateTaskRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
@@ -2776,7 +2796,8 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\x05check\x18\x0e \x01(\v2\x0f.coord.v1.CheckR\x05check\x12\x16\n" +
 	"\x06landed\x18\x0f \x01(\tR\x06landed\x12\x1f\n" +
 	"\vshows_check\x18\x10 \x01(\bR\n" +
-	"showsCheck\"8\n" +
+	"showsCheck\x12!\n" +
+	"\fholder_ended\x18\x11 \x01(\bR\vholderEnded\"8\n" +
 	"\x12UpdateTaskResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"T\n" +
 	"\x10FreeTasksRequest\x12(\n" +
