@@ -9,6 +9,12 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
+// The states in the roster of an editor that is in the middle of a turn.
+const (
+	rosterWorking = "working"
+	rosterWaiting = "waiting" // It waits for a person.
+)
+
 // An agent is one member of the fleet.
 type agent struct {
 	*Fleet
@@ -112,5 +118,5 @@ func (a *agent) rosterName(ctx context.Context) (string, error) {
 
 // isInTurn reports whether the bus has an agent's editor in the middle of a turn.
 func isInTurn(entry *coordv1.Agent) bool {
-	return entry.GetState() == "working" || entry.GetState() == "waiting"
+	return entry.GetState() == rosterWorking || entry.GetState() == rosterWaiting
 }

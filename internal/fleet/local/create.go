@@ -38,7 +38,7 @@ func (b *backend) Create(ctx context.Context, req *coordv1.CreateFleetAgentReque
 		return nil, err
 	}
 	defer unlock()
-	if err := b.reserve(a, p.config.MaxAgents); err != nil {
+	if err := b.reserve(a, stageCreating, p.config.MaxAgents); err != nil {
 		return nil, err
 	}
 
@@ -79,8 +79,8 @@ func newRecord(req *coordv1.CreateFleetAgentRequest, p plan) record {
 	return r
 }
 
-// reserve takes the agent's name and one of the places under the cap, and marks it as being created.
-func (f *Fleet) reserve(a *agent, maxAgents int) error {
+// reserve takes the agent's name and one of the places under the cap, and puts it in a stage.
+func (f *Fleet) reserve(a *agent, launching stage, maxAgents int) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	key := agentKey(a.record().Name)
@@ -102,12 +102,12 @@ func (f *Fleet) reserve(a *agent, maxAgents int) error {
 	f.agents[key] = a
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.rec.Stage = stageCreating
+	a.rec.Stage = launching
 	return nil
 }
 
 func (a *agent) countsTowardCap() bool {
-	return a.record().Stage == stageCreating || supervisor.ReadState(a.supervisorDir).Live()
+	return a.record().Stage.isLaunching() || supervisor.ReadState(a.supervisorDir).Live()
 }
 
 // provision makes each part of an agent, and records it so that a rollback finds it. The

@@ -37,7 +37,7 @@ func (b *backend) DeleteIfLanded(ctx context.Context, name string) (*coordv1.Del
 	if err != nil {
 		return nil, err
 	}
-	if a.record().Stage == stageCreating { // That can take minutes, and holds the lock.
+	if a.record().Stage.isLaunching() { // That can take minutes, and holds the lock.
 		return a.describeKept(ctx, "it is "+fleet.Pending), nil
 	}
 

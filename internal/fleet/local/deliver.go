@@ -1,20 +1,18 @@
 package local
 
+// This file types the line for a task, once the editor is ready for it.
+
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/tmux/typist"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
-	"github.com/agentcoord/coord/proto/errcode"
 )
 
 const (
-	// taskLease outlasts any task, since the supervisor shows that an agent has died, not its silence.
-	taskLease = 30 * 24 * time.Hour
 	// firstHookDelay is how long an editor is left alone after its first hook, which can
 	// come before its opening dialogs.
 	firstHookDelay = time.Second
@@ -26,9 +24,8 @@ const (
 )
 
 const (
-	errNoHookYet waitError = "its editor has fired no hook yet, and may be asking whether to trust the folder; " +
-		"see `coord fleet attach`"
-	errPaused waitError = "it is paused, so its task waits until a person runs `coord resume`"
+	errNoHookYet waitError = waitsBeforeHooks + seeAttach
+	errPaused    waitError = "it is paused, so its task waits until a person runs `coord resume`"
 )
 
 // deliver types the line for the queued task into the pane, once the editor is ready for it.
@@ -51,7 +48,7 @@ func (w *worker) deliver(ctx context.Context, r record, process supervisor.State
 	maxBytes, err := w.awaitTurn(ctx, r, process, task)
 	switch {
 	case maxBytes > 0:
-		return w.handOver(ctx, r, process, task, maxBytes)
+		return w.dispatch(ctx, r, process, task, maxBytes)
 	case r.Turn.FromPool:
 		return w.returnToPool(ctx, r, task, err)
 	}
@@ -83,8 +80,8 @@ func (w *worker) awaitPane(ctx context.Context, r record, process supervisor.Sta
 	return maxBytes, nil
 }
 
-// handOver types the line for the queued task, having claimed the task if need be.
-func (w *worker) handOver(ctx context.Context, r record, process supervisor.State, task *coordv1.Task, maxBytes int) (err error) {
+// dispatch types the line for the queued task, having claimed the task if need be.
+func (w *worker) dispatch(ctx context.Context, r record, process supervisor.State, task *coordv1.Task, maxBytes int) (err error) {
 	if r.Turn.PromptKind == promptTask {
 		task, err = w.takeTask(ctx, r, process, task)
 		if task == nil || err != nil {
@@ -153,97 +150,6 @@ func (w *worker) awaitStart(process supervisor.State) error {
 		return nil
 	}
 	return errNoHookYet
-}
-
-// takeTask puts the code that the queued task builds on into the worktree, and then makes the agent
-// its holder. It returns the task with its code note, or nil if a claim of another's or of the
-// agent's own has come first.
-func (w *worker) takeTask(
-	ctx context.Context, r record, process supervisor.State, task *coordv1.Task,
-) (*coordv1.Task, error) {
-	if r.holds(task) && r.Turn.Resumed && !r.Turn.FromPool {
-		return task, nil
-	}
-	if r.holds(task) {
-		note, err := w.beginWork(ctx, task)
-		task.CodeNote = note
-		return task, err
-	}
-
-	if yielded, err := w.yieldToOwnClaim(ctx, r, process); yielded || err != nil {
-		return nil, err
-	}
-	if r.Turn.FromPool {
-		return w.claimThenBegin(ctx, r, process, task)
-	}
-	note, err := w.beginWork(ctx, task)
-	if err != nil {
-		return nil, err
-	}
-	task.CodeNote = note
-	// A merge takes long enough for a loop to have claimed something meanwhile.
-	if yielded, err := w.yieldToOwnClaim(ctx, r, process); yielded || err != nil {
-		return nil, err
-	}
-
-	err = w.claimTask(ctx, r, process, task)
-	if errcode.Of(err) == errcode.Conflict {
-		w.pollIn(0) // The next poll sees who holds it.
-		return nil, nil
-	}
-	return task, err
-}
-
-// claimThenBegin is [worker.takeTask] for a task that others may claim too. A loser's worktree stays as it is.
-func (w *worker) claimThenBegin(
-	ctx context.Context, r record, process supervisor.State, task *coordv1.Task,
-) (*coordv1.Task, error) {
-	err := w.claimTask(ctx, r, process, task)
-	switch {
-	case errcode.Of(err) == errcode.Conflict:
-		w.pollIn(0) // The next poll tries for another.
-		return nil, w.clearTurn(ctx)
-	case isRefusal(err):
-		return nil, errors.Join(err, w.clearTurn(ctx))
-	case err != nil:
-		return nil, err
-	}
-	if err := w.update(ctx, func(r *record) { r.Turn.Claimed = true }); err != nil {
-		return nil, err
-	}
-	task.CodeNote, err = w.beginWork(ctx, task)
-	return task, err
-}
-
-// claimTask makes the agent the holder of a pending task.
-func (w *worker) claimTask(ctx context.Context, r record, process supervisor.State, task *coordv1.Task) error {
-	isPlain := r.isPlain(process)
-	if isPlain {
-		// Only a pending task is announced, and the watch may not have shown this one yet.
-		if err := w.announce(ctx, r, task.GetId()); err != nil {
-			return err
-		}
-	}
-	_, err := w.tasks.ClaimTask(ctx, &coordv1.ClaimTaskRequest{
-		Caller:      r.newCaller(),
-		Id:          task.GetId(),
-		LeaseMs:     taskLease.Milliseconds(),
-		Unconfirmed: isPlain,
-	})
-	if err == nil && !r.trustsSenderOf(task) {
-		// The task is claimed, so it is handed over whatever the answer.
-		_, _ = w.brake.SpendWake(ctx, &coordv1.SpendWakeRequest{Caller: r.newCaller(), ForTask: true})
-	}
-	return err
-}
-
-// beginWork puts the code that a task builds on into the worktree, and returns the task's code note.
-func (a *agent) beginWork(ctx context.Context, task *coordv1.Task) (note string, _ error) {
-	note, err := a.work.Begin(ctx, a.record().member(), task)
-	if err != nil {
-		return "", fmt.Errorf("its task waits, as its worktree cannot be made ready: %w", err)
-	}
-	return note, nil
 }
 
 // typeTask types the line for a task, and moves the turn from where it is in before to [stepTyped].

@@ -12,6 +12,12 @@
 //
 // An agent ends its task itself. If it only ends its turn, the task is queued once more, with a
 // reminder. A task that waits for someone else is set aside, and queued again when the wait is over.
+//
+// An idle agent gets the tasks that were sent to it by name, and then competes for those of the
+// pool (next.go, pool.go). No turn starts while it is limited by its model's API (limit.go), or past
+// a budget of tokens (budget.go). It keeps its task through a crash, a reboot or a handover to another
+// editor, and the next run is told where it stands (resume.go, recap.go). It loses the task only
+// if its command is stopped or ends by itself (exit.go).
 package local
 
 import (
@@ -108,9 +114,8 @@ func Open(ctx context.Context, opts Options) (*Fleet, error) {
 	records, err := loadRecords(ctx, opts.Store)
 	for _, r := range records {
 		switch {
-		case r.Stage == stageCreating && r.Restarts.Relaunching: // The last daemon died in the middle of a restart.
+		case r.Stage == stageRestarting: // The last daemon died in the middle of that, and it can be tried again.
 			r.Stage = stageNone
-			r.Restarts.Relaunching = false
 		case r.Stage != stageNone: // It died in the middle of a create or a delete.
 			r.Stage = stageAborted
 		}

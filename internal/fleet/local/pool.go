@@ -139,7 +139,7 @@ func (w *worker) tryReserved(ctx context.Context, r record, process supervisor.S
 	if err := w.queuePoolTask(ctx, task); err != nil {
 		return err
 	}
-	return w.handOver(ctx, w.record(), process, task, maxBytes)
+	return w.dispatch(ctx, w.record(), process, task, maxBytes)
 }
 
 func (w *worker) queuePoolTask(ctx context.Context, task *coordv1.Task) error {

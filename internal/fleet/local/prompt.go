@@ -97,8 +97,7 @@ func (p prompt) head() string {
 		return fmt.Sprintf("Task %s is still yours, and waits for nobody else.%s Read any new mail, and go on with it. %s",
 			id, checkHint(p.task), howToEnd)
 	case turn.Resumed:
-		return fmt.Sprintf("Task %s is yours. You were restarted while working on it, so see what is already done. %s",
-			id, howToEnd)
+		return fmt.Sprintf("Task %s is yours. %s %s", id, seeWhatIsDone, howToEnd)
 	case p.agent.isPeersText(p.task):
 		return fmt.Sprintf("Task %s is yours. %s", id, howToEnd)
 	}

@@ -36,15 +36,15 @@ func (w *worker) queueFirstReady(ctx context.Context, r record, ready []*coordv1
 
 // checkCanStart returns a [waitError] if a task that is ready must not be handed to the agent.
 func (w *worker) checkCanStart(ctx context.Context, r record, task *coordv1.Task) error {
-	reason, err := w.whyNotHandOver(ctx, r, task)
+	reason, err := w.whyNotDispatch(ctx, r, task)
 	if err != nil || reason == "" {
 		return err
 	}
 	return taskWaits(task, reason)
 }
 
-// whyNotHandOver returns why a task that is ready must wait, or "".
-func (w *worker) whyNotHandOver(ctx context.Context, r record, task *coordv1.Task) (string, error) {
+// whyNotDispatch returns why a task that is ready must wait, or "".
+func (w *worker) whyNotDispatch(ctx context.Context, r record, task *coordv1.Task) (string, error) {
 	if r.hasDeclined(task) {
 		return "the agent gave it back; cancel it, or offer it again with `coord task update ID NOTE`", nil
 	}

@@ -21,6 +21,9 @@ const maxNamedBytes = 600
 // wasRestarted begins the recap of a task that an earlier run of the command has had.
 const wasRestarted = "You were restarted while working on it"
 
+// seeWhatIsDone is all of that recap if nothing is known of the conversation.
+const seeWhatIsDone = wasRestarted + ", so see what is already done."
+
 // recap returns what a new run of the editor has to be told with the turn's task. Its words are
 // coord's own. What agents can have written is in the texts for the answer to that prompt's hook.
 func (a *agent) recap(ctx context.Context, r record, process supervisor.State) (words string, texts []string) {
@@ -38,7 +41,7 @@ func (a *agent) recap(ctx context.Context, r record, process supervisor.State) (
 	case !isBegun:
 		return "", texts
 	case !r.runsEditor():
-		return wasRestarted + ", so see what is already done.", texts
+		return seeWhatIsDone, texts
 	case r.hasResumed(process):
 		return wasRestarted + ", so your last step may not have finished. Check that, and go on.", texts
 	default:

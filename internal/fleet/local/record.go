@@ -70,8 +70,8 @@ type record struct {
 	Restarts restarts `json:"restarts,omitzero"`
 	// Handover is set once another editor has taken its work over.
 	Handover handover `json:"handover,omitzero"`
-	// Alerts are the troubles that the person has been told of.
-	Alerts alerts `json:"alerts,omitzero"`
+	// PaneWait says why its pane needs a person, if it does.
+	PaneWait string `json:"pane_wait,omitempty"`
 }
 
 // runsEditor reports whether the agent's command is an editor that coord knows, and so fires hooks.
@@ -99,11 +99,15 @@ func (r record) target() typist.Target {
 type stage string
 
 const (
-	stageNone     stage = ""
-	stageCreating stage = "creating" // also while it is restarted
-	stageDeleting stage = "deleting"
-	stageAborted  stage = "interrupted" // a create or a delete was cut short
+	stageNone       stage = ""
+	stageCreating   stage = "creating"
+	stageRestarting stage = "restarting"
+	stageDeleting   stage = "deleting"
+	stageAborted    stage = "interrupted" // a create or a delete was cut short
 )
+
+// isLaunching reports whether the agent's command is about to start.
+func (s stage) isLaunching() bool { return s == stageCreating || s == stageRestarting }
 
 // A turn is the progress of the task that the worker is following, if any.
 type turn struct {

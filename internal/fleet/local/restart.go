@@ -124,7 +124,7 @@ func (r *record) startAfresh() {
 // relaunch clears away what is left of the last launch, applies change to the record, and starts
 // the plan's command. If it fails or is cut short, the agent is stopped and still has its tasks.
 func (b *backend) relaunch(ctx context.Context, a *agent, p *plan, change func(*record)) error {
-	if err := b.reserve(a, p.config.MaxAgents); err != nil {
+	if err := b.reserve(a, stageRestarting, p.config.MaxAgents); err != nil {
 		return err
 	}
 	defer a.wakeWorker()
@@ -132,17 +132,11 @@ func (b *backend) relaunch(ctx context.Context, a *agent, p *plan, change func(*
 
 	// The stage that reserve has set ends whether or not the launch works.
 	launchErr := b.launchAgain(ctx, a, p, change)
-	updateErr := a.update(ctx, func(r *record) {
-		r.Stage = stageNone
-		r.Restarts.Relaunching = false
-	})
+	updateErr := a.update(ctx, func(r *record) { r.Stage = stageNone })
 	return cmp.Or(launchErr, updateErr)
 }
 
 func (b *backend) launchAgain(ctx context.Context, a *agent, p *plan, change func(*record)) error {
-	if err := a.update(ctx, func(r *record) { r.Restarts.Relaunching = true }); err != nil {
-		return err
-	}
 	if err := a.stopProcesses(ctx); err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package local
 // This file has an agent go on after its command has been started again.
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -15,8 +14,6 @@ import (
 type restarts struct {
 	// EditorFolder is where the editor keeps conversations, in the environment of its latest launch.
 	EditorFolder string `json:"editor_folder,omitempty"`
-	// Relaunching says that [stageCreating] is that of a restart, which can be tried again.
-	Relaunching bool `json:"relaunching,omitempty"`
 	// Relaunched says that the present supervisor is not its first.
 	Relaunched bool `json:"relaunched,omitempty"`
 	// WhenFree says that it is to start afresh once it has no task.
@@ -58,27 +55,6 @@ func (w *worker) followRun(ctx context.Context, r record, process supervisor.Sta
 	return w.restartIfFree(ctx, r, process)
 }
 
-// reportCrashes puts each crash in the audit trail once, also those while no daemon ran.
-func (a *agent) reportCrashes(ctx context.Context, process supervisor.State) error {
-	crashes := process.Crashes
-	if process.WasEndedFromOutside() && process.Runs > 0 && !a.record().wasStopped(process) {
-		// One that was killed has left no time of its end.
-		crashes = append(crashes, supervisor.Crash{At: cmp.Or(process.EndedAt, process.StartedAt), Reason: process.Reason})
-	}
-	for _, crash := range crashes {
-		if !crash.At.After(a.record().Restarts.CrashReportedAt) {
-			continue
-		}
-		if err := a.reportIncident(ctx, "agent.crash", crash.Reason, ""); err != nil {
-			return err
-		}
-		if err := a.update(ctx, func(r *record) { r.Restarts.CrashReportedAt = crash.At }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // isRestarted reports whether the command has run before its present run.
 func (r record) isRestarted(process supervisor.State) bool {
 	return process.Runs > 1 || r.Restarts.Relaunched
@@ -100,29 +76,4 @@ func (w *worker) forgetEarlierTurn(ctx context.Context, r record, process superv
 		return err
 	}
 	return w.update(ctx, func(r *record) { r.MidTurn = r.isMidTurn(process) })
-}
-
-// reportRun says in the audit trail how a restarted editor has gone on, once that is known.
-func (w *worker) reportRun(ctx context.Context, r record, process supervisor.State) error {
-	isKnown := process.Resumed == "" || r.hasFiredHook(process)
-	isReported := !process.StartedAt.After(r.Restarts.RunReportedAt)
-	if !r.runsEditor() || !r.isRestarted(process) || !isKnown || isReported {
-		return nil
-	}
-
-	var detail string
-	switch {
-	case r.hasResumed(process):
-		detail = "resumed its conversation"
-	case process.Resumed != "":
-		detail = "started afresh: the editor did not open its conversation"
-	case process.WhyAfresh != "":
-		detail = "started afresh: " + process.WhyAfresh
-	default:
-		detail = "started afresh"
-	}
-	if err := w.reportIncident(ctx, "agent.restart", detail, ""); err != nil {
-		return err
-	}
-	return w.update(ctx, func(r *record) { r.Restarts.RunReportedAt = process.StartedAt })
 }

@@ -89,7 +89,7 @@ func (a *agent) describe(entry *coordv1.Agent) *coordv1.FleetAgent {
 
 func statusOf(r record, process supervisor.State, rosterState string) (status, reason string) {
 	switch {
-	case r.Stage == stageCreating:
+	case r.Stage.isLaunching():
 		return fleet.Pending, ""
 	case r.Stage == stageDeleting && process.Live():
 		return fleet.Stopping, ""
@@ -121,13 +121,13 @@ func statusWhileRunning(r record, process supervisor.State, rosterState string) 
 		return fleet.Canceling, ""
 	case r.isLimited():
 		return fleet.Busy, r.describeLimit()
-	case r.Alerts.PaneWait != "" && hookFired:
-		return fleet.Busy, r.Alerts.PaneWait + seeAttach
-	case r.Alerts.PaneWait != "":
-		return fleet.Starting, r.Alerts.PaneWait + seeAttach
-	case hookFired && rosterState == "waiting":
+	case r.PaneWait != "" && hookFired:
+		return fleet.Busy, r.PaneWait + seeAttach
+	case r.PaneWait != "":
+		return fleet.Starting, r.PaneWait + seeAttach
+	case hookFired && rosterState == rosterWaiting:
 		return fleet.Busy, "it waits for a person" + seeAttach
-	case hookFired && rosterState == "working":
+	case hookFired && rosterState == rosterWorking:
 		return fleet.Busy, ""
 	case step == stepChecking:
 		return fleet.Busy, "the check runs on its work"

@@ -36,8 +36,8 @@ func (w *worker) findTrouble(process supervisor.State, waitReason error) *coordv
 	switch {
 	case !process.Live():
 		return r.troubleAfterEnd(process)
-	case r.Alerts.PaneWait != "":
-		return r.newTrouble(troublekind.Waiting, r.Alerts.PaneWait)
+	case r.PaneWait != "":
+		return r.newTrouble(troublekind.Waiting, r.PaneWait)
 	case w.describeBudget() != "":
 		return r.newTrouble(troublekind.Budget, w.describeBudget())
 	case keepsFailing:
@@ -65,10 +65,10 @@ func (r record) newTrouble(kind, text string) *coordv1.Trouble {
 func (w *worker) followPane(ctx context.Context, process supervisor.State, waitReason error) error {
 	r := w.record()
 	paneWait := w.findPaneWait(ctx, r, process, waitReason)
-	if paneWait == r.Alerts.PaneWait {
+	if paneWait == r.PaneWait {
 		return nil
 	}
-	return w.update(ctx, func(r *record) { r.Alerts.PaneWait = paneWait })
+	return w.update(ctx, func(r *record) { r.PaneWait = paneWait })
 }
 
 // findPaneWait returns why the pane needs a person, or "". It sees to the next look.
@@ -84,12 +84,12 @@ func (w *worker) findPaneWait(ctx context.Context, r record, process supervisor.
 	}
 
 	interval := min(max(quiet/4, minLookInterval), maxLookInterval)
-	if r.Alerts.PaneWait != "" || waitReason != nil {
+	if r.PaneWait != "" || waitReason != nil {
 		interval = min(interval, maxWaitingInterval)
 	}
 	if left := interval - time.Since(w.shown.lookedAt); left > 0 {
 		w.pollIn(left)
-		return r.Alerts.PaneWait
+		return r.PaneWait
 	}
 	w.shown.lookedAt = time.Now()
 	w.pollIn(interval)
@@ -103,7 +103,7 @@ func (w *worker) findPaneWait(ctx context.Context, r record, process supervisor.
 // it cannot, and workWaits says that the agent's turn cannot go on.
 func (r record) judgePane(process supervisor.State, held typist.Held, workWaits bool) string {
 	// Once the agent shows as waiting, the worker no longer tries to type, and so names no reason.
-	isInTheWay := held != "" && (workWaits || r.Alerts.PaneWait == string(held))
+	isInTheWay := held != "" && (workWaits || r.PaneWait == string(held))
 	isSettled := time.Since(process.StartedAt) > hookTimeout
 
 	switch {

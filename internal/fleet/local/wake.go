@@ -25,7 +25,7 @@ const maxFirstWakes = 3
 func (r record) needsFirstTurn(process supervisor.State) bool {
 	isUntouched := r.Turn.Step == stepNone && r.Conversation.ActiveAt.Before(process.StartedAt)
 	isOutOfReach := r.Conversation.Unfinished || !r.hasFiredHook(process)
-	isHeldUp := r.isLimited() || r.Alerts.PaneWait != ""
+	isHeldUp := r.isLimited() || r.PaneWait != ""
 	return r.runsEditor() && r.isReady(process) && !isHeldUp && isUntouched && isOutOfReach
 }
 

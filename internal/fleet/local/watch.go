@@ -1,6 +1,7 @@
 package local
 
-// This file has the goroutines that wake a worker, so that it need not poll for news.
+// This file has the goroutines that wake a worker, so that it need not poll for news. Only what
+// a pane shows has to be looked for (trouble.go).
 
 import (
 	"context"

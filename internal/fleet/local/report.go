@@ -1,20 +1,15 @@
 package local
 
-// This file tells the bus what only this machine can see of an agent.
+// This file has the roster show an agent's trouble, which only this machine can see.
 
 import (
 	"context"
-	"os"
-	"strings"
 	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
-	"github.com/agentcoord/coord/internal/host/proc"
-	"github.com/agentcoord/coord/internal/text/scrub"
 	"github.com/agentcoord/coord/internal/text/troublekind"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -25,15 +20,7 @@ const (
 	repeatInterval = time.Minute
 	// showEndedTimeout bounds what a hub that is away adds to a daemon's start.
 	showEndedTimeout = 500 * time.Millisecond
-	// maxIncidentBytes is how much is kept of an incident's text.
-	maxIncidentBytes = 1000
 )
-
-// alerts is what is known of an agent's pane between two polls.
-type alerts struct {
-	// PaneWait says why the pane needs a person, if it does.
-	PaneWait string `json:"pane_wait,omitempty"`
-}
 
 // shownState is what a worker has last told the bus, and when it last looked at the pane.
 type shownState struct {
@@ -85,24 +72,6 @@ func (f *Fleet) ShowEnded(ctx context.Context) {
 func (a *agent) reportTrouble(ctx context.Context, trouble *coordv1.Trouble) error {
 	_, err := a.incidents.ReportTrouble(ctx, &coordv1.ReportTroubleRequest{Caller: a.record().unkeyedCaller(), Trouble: trouble})
 	return unlessPointless(err)
-}
-
-// reportIncident puts an event about the agent in the audit trail. If alert is set, the person gets it as a message.
-func (a *agent) reportIncident(ctx context.Context, action, detail, alert string) error {
-	_, err := a.incidents.ReportIncident(ctx, &coordv1.ReportIncidentRequest{
-		Caller: a.record().newCaller(),
-		Action: action,
-		Detail: summarize(detail),
-		Alert:  summarize(alert),
-		Login:  proc.Origin(os.Getenv).GetLogin(),
-	})
-	return unlessPointless(err)
-}
-
-// summarize returns what may leave this machine of a text. The later lines of an error quote a pane or a program.
-func summarize(text string) string {
-	firstLine, _, _ := strings.Cut(text, "\n")
-	return fleet.Clip(scrub.Text(firstLine), maxIncidentBytes)
 }
 
 // unlessPointless returns the error of a report, or nil if it would fail again: the bus does not
