@@ -106,6 +106,10 @@ func agentOfSession(q store.Querier, s *session, name string) (*Agent, error) {
 	if a == nil || err != nil {
 		return nil, err
 	}
+	name, err = presentName(q, name)
+	if err != nil {
+		return nil, err
+	}
 	if name != "" && !a.Provisional && names.Fold(name) != names.Fold(a.Name) {
 		return nil, nil //nolint:nilnil // That there is no such agent is an answer.
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/text/names"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // idLength is how many random letters an agent's id has.
@@ -53,6 +54,13 @@ func Add(tx *store.Tx, a *Agent) error {
 func (r *Registry) Rename(tx *store.Tx, a *Agent, name string) error {
 	if err := names.Check("agent name", name); err != nil {
 		return err
+	}
+	owner, err := presentName(tx, name)
+	if err != nil {
+		return err
+	}
+	if owner != name && owner != a.Name {
+		return errcode.Exists.Errorf("'%s' is the former name of '%s', whose fleet still starts it so; choose another", name, owner)
 	}
 	other, err := ByName(tx, name)
 	if err != nil {
@@ -125,6 +133,19 @@ func addAlias(tx *store.Tx, name, agentID string) error {
 
 func dropAlias(tx *store.Tx, name string) error {
 	return tx.Exec(`DELETE FROM aliases WHERE ws = $1 AND folded = $2`, names.Fold(name))
+}
+
+// presentName returns the name that a call under this one acts as. An agent of the fleet keeps its
+// former names, since its editor and its shell are started with the one that it was created under.
+func presentName(q store.Querier, name string) (string, error) {
+	if name == "" {
+		return "", nil
+	}
+	a, err := Find(q, name)
+	if a == nil || !a.InFleet || names.Fold(a.Name) == names.Fold(name) {
+		return name, err
+	}
+	return a.Name, nil
 }
 
 // FreeName returns name, or name-2, name-3 and so on, whichever is free first.

@@ -70,7 +70,11 @@ func (r *Registry) resolveCommand(tx *store.Tx, c *coordv1.Caller, joining bool)
 // under the login name. Sessions are those that it may be running in.
 func (r *Registry) resolveName(tx *store.Tx, c *coordv1.Caller, sessions []*session) (*Actor, error) {
 	origin := c.GetOrigin()
-	name := cmp.Or(c.GetName(), origin.GetLogin())
+	name, err := presentName(tx, c.GetName())
+	if err != nil {
+		return nil, err
+	}
+	name = cmp.Or(name, origin.GetLogin())
 	if name == "" {
 		return nil, errcode.Invalid.Errorf("the call names no caller; set caller.name")
 	}
@@ -154,6 +158,10 @@ func (r *Registry) nameSessionActor(tx *store.Tx, me *Actor, s *session, c *coor
 // claimName makes name the actor's. It refuses if the actor has another name that
 // is not provisional.
 func (r *Registry) claimName(tx *store.Tx, me *Actor, name string) error {
+	name, err := presentName(tx, name)
+	if err != nil {
+		return err
+	}
 	held := me.Agent
 	if held != nil && names.Fold(held.Name) == names.Fold(name) {
 		return nil

@@ -51,14 +51,16 @@ func WhoAmI(q store.Querier, c *coordv1.Caller) (*coordv1.WhoAmIResponse, error)
 func identify(q store.Querier, c *coordv1.Caller, sessions []*session) (*coordv1.WhoAmIResponse, error) {
 	origin := c.GetOrigin()
 	isBridge := c.GetSession() != "" || c.GetBound() != ""
-	name := cmp.Or(c.GetBound(), c.GetName())
+	name, err := presentName(q, cmp.Or(c.GetBound(), c.GetName()))
+	if err != nil {
+		return nil, err
+	}
 	who := &coordv1.WhoAmIResponse{
 		Name:      name,
 		InSession: isBridge || len(sessions) > 0 || c.GetAgentId() != "" || origin.GetInSession(),
 	}
 
 	var a *Agent
-	var err error
 	switch {
 	case c.GetAgentId() != "":
 		a, err = ByID(q, c.GetAgentId())
