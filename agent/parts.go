@@ -61,6 +61,7 @@ func parts() []part {
 		startSpend,        // Prices those, and holds the fleet to its budgets.
 		startHandover,     // Moves an agent's work to another editor.
 		startFleet,        // Runs agents. It follows the link, to watch their tasks on the right bus.
+		startHookReplay,   // Reports the hooks that the bus has missed, once all who observe hooks are there.
 		startHookRelay,    // Accepts relayed hooks. It is last, since it serves at once.
 	}
 }

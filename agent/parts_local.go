@@ -163,7 +163,6 @@ func startHooks(ctx context.Context, d *daemon) (err error) {
 	if err != nil {
 		return err
 	}
-	d.startWorker(ctx, "hooks", d.hooks.Run)
 	return coordv1.DRPCRegisterHookService(d.router, d.hooks)
 }
 
@@ -183,6 +182,12 @@ func startAlerts(ctx context.Context, d *daemon) error {
 
 	source := overview.Source{Conn: d.authority, Host: proc.Origin(os.Getenv).GetHost()}
 	d.startWorker(ctx, "concerns", func(ctx context.Context) error { return source.WatchUntold(ctx, notifier.Consider) })
+	return nil
+}
+
+func startHookReplay(ctx context.Context, d *daemon) error {
+	d.startWorker(ctx, "hooks", d.hooks.Run)
+	d.startWorker(ctx, "missed hooks", d.hooks.WatchBacklog)
 	return nil
 }
 

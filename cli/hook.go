@@ -101,7 +101,8 @@ func (a *app) connectForHook(call hookclient.Call) (*agentsocket.Client, error) 
 }
 
 // answerHook writes the daemon's reply to stdout. It waits for the daemon only until
-// timeoutCtx ends. An edit is then still checked, against the last known reservations.
+// timeoutCtx ends. An edit is then still checked, against the last known reservations, and the
+// event is left for the daemon.
 func (a *app) answerHook(ctx, timeoutCtx context.Context, call hookclient.Call) error {
 	client, err := a.connectForHook(call)
 	if err != nil {
@@ -128,12 +129,14 @@ func (a *app) answerHook(ctx, timeoutCtx context.Context, call hookclient.Call) 
 	// This lets the folder's next hook take the relay. If it fails, that hook is only slower.
 	_ = hookrelay.LinkFolder(ws.Home, hookrelay.SocketPath(ws.Dir()))
 
-	editIsUnchecked := err != nil && !answered && len(req.GetEvent().GetEdits()) > 0
-	if editIsUnchecked {
-		offlineErr := call.Send(ctx, hooks.Offline{Workspace: ws}, req, write)
-		return errors.Join(err, offlineErr)
+	if err == nil || answered || errors.Is(err, agentsocket.ErrNotRunning) {
+		return err
 	}
-	return err
+	offline := hooks.Offline{Workspace: ws}
+	if len(req.GetEvent().GetEdits()) > 0 {
+		err = errors.Join(err, call.Send(ctx, offline, req, write))
+	}
+	return errors.Join(err, offline.Keep(req))
 }
 
 // readHookEvent reads the editor's event from stdin. It gives up when ctx ends, in case

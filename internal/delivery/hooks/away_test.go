@@ -13,6 +13,7 @@ import (
 	"github.com/agentcoord/coord/internal/bus/bustest"
 	"github.com/agentcoord/coord/internal/delivery/hooks"
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/rpc/liveness"
 	"github.com/agentcoord/coord/internal/store/storetest"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -31,8 +32,9 @@ func (silentHub) Invoke(ctx context.Context, _ string, _ drpc.Encoding, _, _ drp
 
 func TestAHookDoesNotWaitForAHubThatIsAway(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
+		ws := bustest.Must(workspace.ResolveIn(t.TempDir(), t.TempDir()))
 		monitor := liveness.New(t.Context(), silentHub{}, silentHub{})
-		service := bustest.Must(hooks.Open(t.Context(), hooks.Options{Store: storetest.SQLite(t), Authority: silentHub{}, Liveness: monitor}))
+		service := bustest.Must(hooks.Open(t.Context(), hooks.Options{Workspace: ws, Store: storetest.SQLite(t), Authority: silentHub{}, Liveness: monitor}))
 		origin := &coordv1.Origin{Client: "claude", Conversation: "c", Lineage: []*coordv1.Process{proc.Find(os.Getpid())}}
 		// The first hook finds out, and the others know.
 		for _, want := range []time.Duration{500 * time.Millisecond, 100 * time.Millisecond, 100 * time.Millisecond} {

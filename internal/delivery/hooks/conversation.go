@@ -44,6 +44,8 @@ type conversation struct {
 	waiter atomic.Pointer[waiter]
 	// editWarning is for the next hook whose reply reaches the model.
 	editWarning atomic.Pointer[string]
+	// unsaid is for that hook too. It is the recap of an event that the bus heard of too late for a reply.
+	unsaid atomic.Pointer[[]string]
 
 	// failures follows its turns, for the errors that no hook reports.
 	failures *failureWatch
@@ -87,6 +89,11 @@ func withSession(hook *coordv1.Caller) (*coordv1.Caller, error) {
 // but ReportTurn, which alone may decide what the agent is called.
 func (c *conversation) sessionCaller() *coordv1.Caller {
 	return &coordv1.Caller{Session: c.caller.GetSession(), Origin: c.caller.GetOrigin()}
+}
+
+// agentCaller returns a caller for the agent that the bus has found for one of the conversation's events.
+func (c *conversation) agentCaller(turn *coordv1.ReportTurnResponse) *coordv1.Caller {
+	return &coordv1.Caller{AgentId: turn.GetAgentId(), Origin: c.caller.GetOrigin()}
 }
 
 // recordHook notes that the editor has just fired a hook.

@@ -21,6 +21,7 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	if err != nil {
 		return nil, err
 	}
+	firedAt := time.Now()
 	known := s.findConversation(caller.GetSession())
 	switch {
 	case known != nil:
@@ -36,32 +37,28 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	// The edit is checked first, since its verdict has to arrive even if the bus is silent.
 	verdict := s.checkEdits(ctx, caller, ev.GetEdits())
 
-	ctx, cancel := s.limitBusCalls(ctx, req)
+	busCtx, cancel := s.limitBusCalls(ctx, req)
 	defer cancel()
-	conv, turn, err := s.reportTurn(ctx, caller, ev, req.GetRoutes())
+	conv, turn, err := s.reportInOrder(busCtx, caller, req)
 	s.conflicts().ObserveHook(req)
 	if seen := cmp.Or(conv, known); seen != nil {
-		seen.failures.observe(ev, conv != nil)
+		seen.failures.observe(ev, firedAt)
 	}
 	if conv == nil {
+		s.keepIfMissed(ctx, req, firedAt, err)
 		for _, fn := range s.onUnplaced {
 			fn(req)
 		}
 		return s.replyWithoutBus(caller, req, verdict, err)
 	}
-	conv.recordHook()
-	s.logActivity(ev, turn)
-	s.announce(req, turn)
-	kind := editors.Kind(ev.GetKind())
-	if kind == editors.End && ev.GetSource() != "clear" {
-		conv.end()
-	}
+	s.follow(busCtx, conv, req, turn)
 
 	if verdict.GetDenied() {
 		return denial(verdict), nil
 	}
 	conv.queueWarning(verdict.GetExplanation())
-	resp := s.reply(ctx, conv, ev, turn)
+	resp := s.reply(busCtx, conv, ev, turn)
+	kind := editors.Kind(ev.GetKind())
 	conv.failures.repeatDroppedPrompt(ev, resp)
 	if kind == editors.Stop && resp.GetText() != "" {
 		conv.failures.keepTurnOpen()
@@ -69,11 +66,38 @@ func (s *Service) Hook(ctx context.Context, req *coordv1.HookRequest) (*coordv1.
 	if kind == editors.Stop && turn.GetMailSeq() != 0 && resp.GetText() == "" {
 		// The bus expects the turn to go on for new mail, but another reader has taken that.
 		_, err = s.turns.ReportTurn(s.lifetime, &coordv1.ReportTurnRequest{Caller: caller, Kind: string(editors.Idle)})
+		s.keepIfMissed(ctx, req, firedAt, err)
 		ended := proto.CloneOf(turn)
 		ended.MailSeq = 0
 		s.announce(req, ended)
 	}
 	return resp, err
+}
+
+// reportInOrder is [Service.reportTurn] after all the events that the bus has missed.
+func (s *Service) reportInOrder(
+	ctx context.Context, caller *coordv1.Caller, req *coordv1.HookRequest,
+) (*conversation, *coordv1.ReportTurnResponse, error) {
+	if err := s.replayBacklog(ctx); err != nil {
+		return nil, nil, err
+	}
+	return s.reportTurn(ctx, caller, req.GetEvent(), req.GetRoutes())
+}
+
+// follow brings this machine in line with an event that the bus knows of.
+func (s *Service) follow(ctx context.Context, conv *conversation, req *coordv1.HookRequest, turn *coordv1.ReportTurnResponse) {
+	ev := req.GetEvent()
+	conv.recordHook()
+	s.logActivity(ev, turn)
+	s.announce(req, turn)
+
+	switch kind := editors.Kind(ev.GetKind()); {
+	case kind == editors.Start && !ev.GetSubagent():
+		err := s.opts.Stale.BeginConversation(ctx, conv.agentCaller(turn), ev.GetDir(), ev.GetSource())
+		s.warnIfFailed(ctx, "record what an agent starts from", err)
+	case kind == editors.End && ev.GetSource() != "clear":
+		conv.end()
+	}
 }
 
 // announce calls the functions that were given to [Service.OnEvent].

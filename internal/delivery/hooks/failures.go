@@ -38,8 +38,6 @@ type failureWatch struct {
 	turnIsOpen  bool
 	// promptAt is when the turn began, in Unix milliseconds, or 0 if that is not known.
 	promptAt int64
-	// unreported is a failure that the bus has yet to hear of.
-	unreported *coordv1.HookEvent
 	// isGivingUp says that coord has closed a dialog, so that the turn ends with a failure that is over.
 	isGivingUp bool
 	// unanswered is the turn's prompt, until the model has answered it.
@@ -56,50 +54,41 @@ func newFailureWatch(client string, routes *coordv1.WakeRoutes) *failureWatch {
 
 // addFailure gives the event that ends a turn the failure that it does not show itself.
 func (f *failureWatch) addFailure(ev *coordv1.HookEvent) {
-	kind := editors.Kind(ev.GetKind())
-	if ev.GetSubagent() || ev.GetFailure() != nil {
+	isStop := editors.Kind(ev.GetKind()) == editors.Stop && !ev.GetSubagent()
+	if !isStop || !f.format.FiresStop || ev.GetFailure() != nil {
 		return
 	}
-	var found *coordv1.Failure
-	if kind == editors.Stop && f.format.FiresStop {
-		found = f.findInTranscript()
+	found := f.findInTranscript()
+	if found == nil {
+		return
 	}
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	switch {
-	case found != nil:
-		if f.isGivingUp {
-			found.ResetsAt = time.Now().Add(minLookPause).UnixMilli()
-		}
-		ev.Kind = string(editors.Idle)
-		ev.Channel = editors.Mute.String()
-		ev.Text = ""
-		ev.Failure = found
-	case kind == editors.Idle && f.unreported.GetKind() == ev.GetKind():
-		ev.Failure = f.unreported.GetFailure() // Without it, the turn would count as interrupted.
+	if f.isGivingUp {
+		found.ResetsAt = time.Now().Add(minLookPause).UnixMilli()
 	}
+	ev.Kind = string(editors.Idle)
+	ev.Channel = editors.Mute.String()
+	ev.Text = ""
+	ev.Failure = found
 }
 
-// observe follows the turn through an event, of which the bus may not have heard.
-func (f *failureWatch) observe(ev *coordv1.HookEvent, wasReported bool) {
+// observe follows the turn through an event that was fired at a time.
+func (f *failureWatch) observe(ev *coordv1.HookEvent, at time.Time) {
 	if ev.GetSubagent() || ev.GetKind() == "" {
 		return
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.hasSeenHook = true
-	f.unreported = nil
-	if ev.GetFailure() != nil && !wasReported {
-		f.unreported = ev
-	}
 	if ev.GetTranscript() != "" {
 		f.transcript = ev.GetTranscript()
 	}
 
 	switch editors.Kind(ev.GetKind()) {
 	case editors.Prompt:
-		f.promptAt = time.Now().UnixMilli()
+		f.promptAt = at.UnixMilli()
 		f.turnIsOpen = true
 	case editors.BeforeTool, editors.AfterTool, editors.Retrying:
 		f.turnIsOpen = true
@@ -119,11 +108,11 @@ func (f *failureWatch) keepTurnOpen() {
 	notify(f.changed)
 }
 
-// needsLook reports whether there is a failure to report, or an open turn that can fail with no hook.
+// needsLook reports whether there is an open turn that can fail with no hook.
 func (f *failureWatch) needsLook() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.unreported != nil || (f.failsSilently() && (f.turnIsOpen || !f.hasSeenHook))
+	return f.failsSilently() && (f.turnIsOpen || !f.hasSeenHook)
 }
 
 func (f *failureWatch) failsSilently() bool {
@@ -191,16 +180,11 @@ func awaitNextLook(ctx context.Context, conv *conversation) bool {
 func (s *Service) lookForFailure(ctx context.Context, conv *conversation) {
 	f := conv.failures
 	f.mu.Lock()
-	unreported := f.unreported
 	hasSeenHook := f.hasSeenHook
 	transcript := f.transcript
 	f.mu.Unlock()
 
-	switch {
-	case unreported != nil:
-		_ = s.reportForEditor(ctx, conv, unreported) // It stays unreported, and the link tells of a hub that is away.
-		return
-	case !hasSeenHook && !s.restoreTurn(ctx, conv):
+	if !hasSeenHook && !s.restoreTurn(ctx, conv) {
 		return
 	}
 
@@ -213,7 +197,7 @@ func (s *Service) lookForFailure(ctx context.Context, conv *conversation) {
 	}
 	if found != nil && conv.lastHookAt.Load() == lastHookAt {
 		ev := &coordv1.HookEvent{Kind: string(editors.Idle), Transcript: transcript, Failure: found}
-		_ = s.reportForEditor(ctx, conv, ev) // If that fails, the event counts as unreported.
+		_ = s.reportForEditor(ctx, conv, ev) // If that fails, the event waits in the backlog.
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/agentcoord/coord/internal/context/stale"
 	"github.com/agentcoord/coord/internal/delivery/hooks"
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/rpc/liveness"
 	"github.com/agentcoord/coord/internal/store/storetest"
 	"github.com/agentcoord/coord/internal/text/failure"
@@ -33,14 +34,19 @@ type failingEditor struct {
 	t          *testing.T
 	client     string
 	transcript string
-	service    *hooks.Service
-	stop       func()
-	hubIsAway  atomic.Bool
+	ws         *workspace.Workspace
+	// heard has the kinds of the events that observers were told of.
+	heard     chan string
+	service   *hooks.Service
+	stop      func()
+	hubIsAway atomic.Bool
 }
 
 func newFailingEditor(t *testing.T, client string) *failingEditor {
 	e := &failingEditor{Bus: bustest.Start(t, storetest.SQLite(t)), t: t, client: client}
 	e.transcript = filepath.Join(t.TempDir(), "transcript.jsonl")
+	e.ws = bustest.Must(workspace.ResolveIn(t.TempDir(), t.TempDir()))
+	e.heard = make(chan string, 100)
 	e.startDaemon()
 	t.Cleanup(func() { e.stop() })
 	return e
@@ -59,12 +65,14 @@ func (e *failingEditor) startDaemon() {
 	stopWatching()
 	service := bustest.Must(hooks.Open(ctx, hooks.Options{
 		AwaitExit: func(ctx context.Context, _ *coordv1.Process) { <-ctx.Done() },
+		Workspace: e.ws,
 		Liveness:  liveness.New(ctx, e, noHub{}),
 		Store:     e.Store,
 		Authority: e,
 		Activity:  activity.New(e.Store, e),
 		Stale:     stale.New(watchesNothing, stale.Options{Authority: e}),
 	}))
+	service.OnEvent(func(req *coordv1.HookRequest, _ *coordv1.ReportTurnResponse) { e.heard <- req.GetEvent().GetKind() })
 	var running sync.WaitGroup
 	running.Go(func() { _ = service.Run(ctx) })
 	e.service = service

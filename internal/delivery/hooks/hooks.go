@@ -2,7 +2,8 @@
 //
 // A hook arrives at [Service.ServeRelay] if it was relayed, and otherwise as an RPC. Both
 // lead to [Service.Hook], which checks any edit, reports the event to the bus, and builds
-// the reply. Between hooks, a conversation keeps each editor's session attached.
+// the reply. Between hooks, a conversation keeps each editor's session attached. An event
+// that the bus has missed waits in a backlog, and is reported before any later one.
 //
 // What an event means for an agent's state and its mail is decided on the bus, by package
 // turns. This package owns what needs the machine: the editor's process, the routes by
@@ -70,6 +71,12 @@ type Service struct {
 	lifetime context.Context //nolint:containedctx // A conversation outlives the call that opens it.
 	workers  sync.WaitGroup
 
+	backlog backlog
+	// backlogChanged holds a token when there may be something to replay.
+	backlogChanged chan struct{}
+	// replaying holds a token during a replay. It is a lock that a hook can give up waiting for.
+	replaying chan struct{}
+
 	mu sync.Mutex
 	// conversations holds the open ones, by the id of their session.
 	conversations map[string]*conversation
@@ -86,15 +93,18 @@ func Open(lifetime context.Context, opts Options) (*Service, error) {
 		opts.AwaitExit = proc.AwaitExit
 	}
 	s := &Service{
-		opts:          opts,
-		buildID:       hookrelay.BuildID(),
-		agents:        coordv1.NewDRPCAgentServiceClient(opts.Authority),
-		turns:         coordv1.NewDRPCTurnServiceClient(opts.Authority),
-		brake:         coordv1.NewDRPCBrakeServiceClient(opts.Authority),
-		mail:          coordv1.NewDRPCMessageServiceClient(opts.Authority),
-		lifetime:      lifetime,
-		conversations: map[string]*conversation{},
-		unconfirmed:   map[string]bool{},
+		opts:           opts,
+		buildID:        hookrelay.BuildID(),
+		agents:         coordv1.NewDRPCAgentServiceClient(opts.Authority),
+		turns:          coordv1.NewDRPCTurnServiceClient(opts.Authority),
+		brake:          coordv1.NewDRPCBrakeServiceClient(opts.Authority),
+		mail:           coordv1.NewDRPCMessageServiceClient(opts.Authority),
+		lifetime:       lifetime,
+		backlog:        backlogOf(opts.Workspace),
+		backlogChanged: make(chan struct{}, 1),
+		replaying:      make(chan struct{}, 1),
+		conversations:  map[string]*conversation{},
+		unconfirmed:    map[string]bool{},
 	}
 	if err := s.restoreConversations(lifetime); err != nil {
 		return nil, err
@@ -104,7 +114,8 @@ func Open(lifetime context.Context, opts Options) (*Service, error) {
 
 // OnEvent has fn called with each hook's event once the bus knows of it, and before the reply is
 // built: lines that fn appends to the answer's Recap go into that. A stop whose mail another
-// reader has taken comes a second time, with no mail. Fn must not block. Call OnEvent before the
+// reader has taken comes a second time, with no mail. An event that the bus has missed comes late, with
+// MissedAt set, and its lines go into the next reply. Fn must not block. Call OnEvent before the
 // service gets its first hook.
 func (s *Service) OnEvent(fn func(*coordv1.HookRequest, *coordv1.ReportTurnResponse)) {
 	s.onEvent = append(s.onEvent, fn)
@@ -115,10 +126,10 @@ func (s *Service) OnUnplacedEvent(fn func(*coordv1.HookRequest)) {
 	s.onUnplaced = append(s.onUnplaced, fn)
 }
 
-// Run returns once ctx has ended and the goroutines of all conversations have too. Ctx has
-// to be the lifetime that [Open] was given.
+// Run reports the events that the bus has missed. It returns once ctx has ended and the goroutines
+// of all conversations have too. Ctx has to be the lifetime that [Open] was given.
 func (s *Service) Run(ctx context.Context) error {
-	<-ctx.Done()
+	s.keepReplaying(ctx)
 
 	// A conversation starts under the lock, and only within the lifetime. So none starts after this.
 	s.mu.Lock()

@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"context"
+	"time"
 
 	"github.com/agentcoord/coord/internal/guard/editcheck"
 	"github.com/agentcoord/coord/internal/host/workspace"
@@ -9,9 +10,14 @@ import (
 )
 
 // Offline answers a hook in the hook's own process, when the daemon does not. All that it
-// can do is check an edit against the last known reservations.
+// can do is check an edit against the last known reservations, and keep the event for later.
 type Offline struct {
 	Workspace *workspace.Workspace
+}
+
+// Keep leaves an event for the daemon to report once it can.
+func (o Offline) Keep(req *coordv1.HookRequest) error {
+	return backlogOf(o.Workspace).add(req, time.Now())
 }
 
 // Hook stands in for [Service.Hook].

@@ -59,11 +59,6 @@ func (s *Service) collectNotices(
 ) (lines []string, receipt string) {
 	lines = turn.GetRecap()
 	kind := editors.Kind(ev.GetKind())
-	agent := &coordv1.Caller{AgentId: turn.GetAgentId(), Origin: conv.caller.GetOrigin()}
-	if kind == editors.Start && !ev.GetSubagent() {
-		err := s.opts.Stale.BeginConversation(ctx, agent, ev.GetDir(), ev.GetSource())
-		s.warnIfFailed(ctx, "record what an agent starts from", err)
-	}
 
 	// A reply to a stop keeps the turn going, and only mail is a reason for that.
 	turnEnds := kind == editors.Stop && turn.GetMailSeq() == 0
@@ -77,7 +72,10 @@ func (s *Service) collectNotices(
 	}
 	var receipts receipts
 	if !ev.GetSubagent() {
-		lines = append(lines, s.offerNotices(ctx, agent, &receipts)...)
+		if unsaid := conv.unsaid.Swap(nil); unsaid != nil {
+			lines = append(lines, *unsaid...)
+		}
+		lines = append(lines, s.offerNotices(ctx, conv.agentCaller(turn), &receipts)...)
 	}
 	if warning != nil {
 		requeueWarning := func() { conv.editWarning.CompareAndSwap(nil, warning) }

@@ -21,6 +21,9 @@ func (s *Service) Doze(ctx context.Context, req *coordv1.DozeRequest) (*coordv1.
 	}
 	// A waiter starts beside the hook of the same event, so it may have to open the conversation.
 	conv, _, err := s.reportTurn(ctx, caller, &coordv1.HookEvent{Source: req.GetSource()}, req.GetRoutes())
+	if isOutage(err) {
+		conv = s.openConversation(caller, req.GetRoutes()) // It may be the only route for a later wake-up.
+	}
 	if conv == nil {
 		return &coordv1.DozeResponse{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/agentcoord/coord/internal/delivery/hooks"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/tmux/typist"
+	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/rpc/liveness"
 	"github.com/agentcoord/coord/internal/store/storetest"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -32,6 +33,7 @@ func TestAPaneThatNeverAnswersIsNudgedThriceAndShownStalled(t *testing.T) {
 		var draft atomic.Bool
 		ctx, stop := context.WithCancel(t.Context())
 		service := bustest.Must(hooks.Open(ctx, hooks.Options{
+			Workspace: bustest.Must(workspace.ResolveIn(t.TempDir(), t.TempDir())),
 			AwaitExit: func(ctx context.Context, _ *coordv1.Process) { <-ctx.Done() },
 			Liveness:  liveness.New(t.Context(), b, noHub{}),
 			Store:     b.Store, Authority: b, Activity: activity.New(b.Store, b), Stale: stale.New(ctx, stale.Options{Authority: b}),

@@ -253,7 +253,9 @@ type HookRequest struct {
 	// Routes count at a conversation's first event.
 	Routes *WakeRoutes `protobuf:"bytes,3,opt,name=routes,proto3" json:"routes,omitempty"`
 	// Internal: how long the hook waits for the answer. Left out, it is 2 seconds.
-	PatienceMs    int64 `protobuf:"varint,4,opt,name=patience_ms,json=patienceMs,proto3" json:"patience_ms,omitempty"`
+	PatienceMs int64 `protobuf:"varint,4,opt,name=patience_ms,json=patienceMs,proto3" json:"patience_ms,omitempty"`
+	// Internal: when the hook fired, if the bus has missed it and hears of it late.
+	MissedAt      int64 `protobuf:"varint,5,opt,name=missed_at,json=missedAt,proto3" json:"missed_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -312,6 +314,13 @@ func (x *HookRequest) GetRoutes() *WakeRoutes {
 func (x *HookRequest) GetPatienceMs() int64 {
 	if x != nil {
 		return x.PatienceMs
+	}
+	return 0
+}
+
+func (x *HookRequest) GetMissedAt() int64 {
+	if x != nil {
+		return x.MissedAt
 	}
 	return 0
 }
@@ -628,13 +637,14 @@ const file_coord_v1_hooks_proto_rawDesc = "" +
 	"\x03env\x18\x03 \x03(\tR\x03env\x12\x1e\n" +
 	"\n" +
 	"transcript\x18\x04 \x01(\tR\n" +
-	"transcript\"\xb1\x01\n" +
+	"transcript\"\xce\x01\n" +
 	"\vHookRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12)\n" +
 	"\x05event\x18\x02 \x01(\v2\x13.coord.v1.HookEventR\x05event\x12,\n" +
 	"\x06routes\x18\x03 \x01(\v2\x14.coord.v1.WakeRoutesR\x06routes\x12\x1f\n" +
 	"\vpatience_ms\x18\x04 \x01(\x03R\n" +
-	"patienceMs\"~\n" +
+	"patienceMs\x12\x1b\n" +
+	"\tmissed_at\x18\x05 \x01(\x03R\bmissedAt\"~\n" +
 	"\fHookResponse\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x12\n" +
 	"\x04deny\x18\x02 \x01(\bR\x04deny\x12\x16\n" +
