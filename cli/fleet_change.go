@@ -62,6 +62,12 @@ func (a *app) createAgents(cmd *cobra.Command, args []string, req *coordv1.Creat
 	}
 
 	names, command := splitAtDashes(cmd, args)
+	// A name that is none is likely a word of a spec without quotes, and so may the others be.
+	for _, name := range names {
+		if err := fleet.CheckName(name); err != nil {
+			return err
+		}
+	}
 	req.Environ = packedEnviron()
 	req.Spec = spec
 	req.Command = command
@@ -139,7 +145,8 @@ func (a *app) fleetStopCommand() *cobra.Command {
 		Use:   "stop NAME...|--all",
 		Short: "End agents' commands, and keep their worktrees",
 		Long: `End each agent's command. Its name and its worktree stay, and its task goes back
-to the queue. After "coord fleet restart" it takes up that task again.`,
+to the queue. After "coord fleet restart" it takes up that task again, unless
+another agent has taken it from the pool.`,
 		Example: "  coord fleet stop ada bob\n  coord fleet stop --all",
 	}
 	change := fleetChange{progress: "Stopping", call: stop, includes: isRunning, none: "No agent is running."}

@@ -13,8 +13,8 @@ const (
 	maxTextBytes  = 1 << 20
 )
 
-// checkName allows no character that has a meaning in a path, a URL or a tmux format.
-func checkName(name string) error {
+// CheckName allows no character that has a meaning in a path, a URL or a tmux format.
+func CheckName(name string) error {
 	isForbidden := func(r rune) bool {
 		return r > unicode.MaxASCII || (r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r))
 	}

@@ -222,4 +222,40 @@ func TestAStaleAgentRestartsAfreshBetweenTasks(t *testing.T) {
 	wantRule("Use spaces")
 	r.has(r.Run("fleet", "restart", "--stale"), "has not changed")
 	r.wantEvents("agent.crash", 0)
+
+	// A worktree with changes of its own does not get the target, and a second restart would not help.
+	must(0, os.WriteFile(filepath.Join(r.show("ada").GetWorktree(), "draft"), nil, 0o600))
+	commitRule("Use both")
+	r.has(r.Run("fleet", "restart", "--stale"), "Restarted ada afresh", "coord fleet sync ada")
+	r.await("ada", "idle")
+	r.has(r.Run("fleet", "restart", "--stale"), "Left ada running", "coord fleet sync ada")
+	r.Run("fleet", "sync", "ada")
+	r.has(r.Run("fleet", "restart", "--stale"), "Restarted ada afresh")
+	wantRule("Use both")
+}
+
+func TestACheckThatARebootHasCutShortRunsAfterTheRestart(t *testing.T) {
+	r := newRig(t)
+	gate := filepath.Join(r.Home, "gate")
+	r.Write(".coord.toml", fmt.Sprintf("[land]\ncheck = 'until [ -e %s ]; do /bin/sleep 0.1; done'", gate))
+	r.Git("add", ".coord.toml")
+	r.Git("commit", "--message", "Check")
+	r.Run("fleet", "trust", "land")
+	r.startHanging()
+	must(0, os.WriteFile(filepath.Join(r.show("ada").GetWorktree(), "work"), nil, 0o600))
+	var tasks coordv1.ListTasksResponse
+	r.JSON(&tasks, "task", "list")
+	done := r.Command("--as", "ada", "task", "done", tasks.GetTasks()[0].GetId())
+	must(0, done.Start())
+	testenv.Eventually(t, "the check runs", func() bool { return strings.Contains(r.Run("--json", "task", "list"), `"running"`) })
+	must(0, done.Process.Kill())
+	_ = done.Wait() // It was killed.
+
+	r.reboot(syscall.SIGKILL)
+	must(0, os.WriteFile(gate, nil, 0o600))
+	testenv.Eventually(t, "the person is told", func() bool {
+		return strings.Contains(r.Run("task", "show", tasks.GetTasks()[0].GetId()), "coord fleet restart ada")
+	})
+	r.Run("fleet", "restart", "--all")
+	testenv.Eventually(t, "the task completes", func() bool { return slices.Equal(r.history("ada"), []string{"completed"}) })
 }

@@ -42,7 +42,7 @@ func (s *Service) backend(req request) (Backend, error) {
 
 // backendForAgent is backend for a request that names an agent.
 func (s *Service) backendForAgent(req request, name string) (Backend, error) {
-	if err := checkName(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return nil, err
 	}
 	return s.backend(req)
@@ -140,7 +140,7 @@ func (s *Service) StartFleetTask(ctx context.Context, req *coordv1.StartFleetTas
 		return &coordv1.StartFleetTaskResponse{Agent: a, TaskId: id, Message: message}, nil
 	}
 	a.Status = Busy
-	message := fmt.Sprintf("Gave %s the task; it is busy.", a.GetName())
+	message := fmt.Sprintf("Gave %s the task; it is %s.", a.GetName(), statusWithReason(a))
 	return &coordv1.StartFleetTaskResponse{Agent: a, TaskId: id, Message: message}, nil
 }
 

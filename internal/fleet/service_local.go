@@ -11,7 +11,7 @@ import (
 
 // localBackendForAgent is localBackend for a request that names an agent.
 func (s *Service) localBackendForAgent(req request, name, command string) (LocalBackend, error) {
-	if err := checkName(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return nil, err
 	}
 	return s.localBackend(req, command)

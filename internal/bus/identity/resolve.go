@@ -15,7 +15,11 @@ import (
 func (r *Registry) resolve(tx *store.Tx, c *coordv1.Caller, joining bool) (*Actor, error) {
 	switch {
 	case c.GetAgentId() != "":
-		return resolveID(tx, c.GetAgentId())
+		me, err := resolveID(tx, c.GetAgentId())
+		if err == nil {
+			me.byID = true
+		}
+		return me, err
 	case c.GetSession() != "":
 		s, err := openSession(tx, c)
 		if err != nil {
@@ -38,7 +42,7 @@ func resolveID(q store.Querier, agentID string) (*Actor, error) {
 	if a == nil {
 		return nil, errcode.NotFound.Errorf("no agent has the id %.64q", agentID)
 	}
-	return &Actor{Agent: a, InSession: true, byID: true}, nil
+	return &Actor{Agent: a, InSession: true}, nil
 }
 
 // resolveCommand is for a shell command. One that gives no name acts as the agent

@@ -160,6 +160,13 @@ func Exists(q store.Querier, agentID string) (bool, error) {
 	return l.exists(), err
 }
 
+// AwaitsReset reports whether an agent has a limit whose reset is known and yet to come, unless the
+// person has asked for a try before that.
+func AwaitsReset(tx *store.Tx, agentID string) (bool, error) {
+	l, err := load(tx, agentID)
+	return min(l.resetsAt, l.retryAt) > tx.Now(), err
+}
+
 // Of returns why an agent is limited, or nil if it is not.
 func Of(q store.Querier, a *identity.Agent) (*coordv1.Failure, error) {
 	if a.State() != identity.Limited {

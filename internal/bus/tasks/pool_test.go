@@ -6,7 +6,9 @@ import (
 	"time"
 
 	. "github.com/agentcoord/coord/internal/bus/bustest"
+	"github.com/agentcoord/coord/internal/text/troublekind"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // joinFleet registers an agent as the fleet does, and returns the fleet's caller for it.
@@ -210,5 +212,27 @@ func TestAnAgentThatTheFleetReportsOnGetsNoMailAboutThePool(t *testing.T) {
 		Must(coordv1.NewDRPCIncidentServiceClient(f.Bus).ReportTrouble(t.Context(), report))
 		f.send("dev", "work")
 		Equal(t, f.Mail(ada), "")
+	})
+}
+
+func TestAShellInAFleetPaneIsTheAgentAndNotTheFleet(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		forAda := f.joinFleet("ada", "dev", "")
+		inPane := &coordv1.Caller{Origin: &coordv1.Origin{FleetAgentId: forAda.GetAgentId()}}
+		id := f.send("dev", "hard")
+		Must(f.claim(inPane, id))
+		f.must(f.setStatus(inPane, id, "pending"))
+		Equal(t, f.poolOf(watchFor(forAda)), "")
+
+		_, err := f.Agents.Unregister(t.Context(), &coordv1.UnregisterRequest{Caller: inPane})
+		Fails(t, err, errcode.Refused, "is in the fleet")
+	})
+}
+
+func TestATaskForAnAgentAtADialogSaysSo(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		report := &coordv1.ReportTroubleRequest{Caller: f.joinFleet("ada", "dev", ""), Trouble: &coordv1.Trouble{Kind: troublekind.Waiting}}
+		Must(coordv1.NewDRPCIncidentServiceClient(f.Bus).ReportTrouble(t.Context(), report))
+		f.wantUnclaimable(f.send("dev", "work"), "ada waits for a person")
 	})
 }

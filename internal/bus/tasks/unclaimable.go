@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
+	"github.com/agentcoord/coord/internal/bus/incidents"
 	"github.com/agentcoord/coord/internal/store"
 )
 
@@ -29,6 +30,8 @@ type takers struct {
 
 // A standing is what matters of an agent for any task.
 type standing struct {
+	// state includes what only the agent's machine sees, such as a dialog.
+	state    string
 	isPaused bool
 	hasTask  bool
 }
@@ -81,17 +84,17 @@ func (t *task) obstacleOf(a *identity.Agent, s standing, readers []*identity.Age
 	switch {
 	case misfit != "" && (a.InFleet || o.wasDeclinedBy(a.ID)):
 		return misfit
-	case isGone && a.InFleet:
+	case a.InFleet && (isGone || s.state == identity.Gone):
 		return "is not running"
 	case isGone:
 		return "is gone"
 	case s.isPaused:
 		return "is paused"
-	case a.State() == identity.Limited:
+	case s.state == identity.Limited:
 		return "is limited"
-	case a.State() == identity.Waiting:
+	case s.state == identity.Waiting:
 		return "waits for a person"
-	case a.InFleet && a.State() == identity.Idle && !s.hasTask && now-t.UpdatedAt > dispatchTime.Milliseconds():
+	case a.InFleet && s.state == identity.Idle && !s.hasTask && now-t.UpdatedAt > dispatchTime.Milliseconds():
 		return "has not been handed it (see `coord fleet list`)"
 	}
 	return ""
@@ -137,8 +140,12 @@ func (ts *takers) standingOf(a *identity.Agent) (standing, error) {
 	if err != nil {
 		return standing{}, err
 	}
+	_, state, err := incidents.TroubleOf(ts.q, a, a.State())
+	if err != nil {
+		return standing{}, err
+	}
 	row := ts.q.Row(`SELECT EXISTS (SELECT 1 FROM tasks WHERE ws = $1 `+whereHeld+` AND status = 'in_progress')`, a.ID)
 	hasTask, err := store.Value[bool](row)
-	ts.standing[a.ID] = standing{isPaused: pausedBy != "", hasTask: hasTask}
+	ts.standing[a.ID] = standing{state: state, isPaused: pausedBy != "", hasTask: hasTask}
 	return ts.standing[a.ID], err
 }

@@ -33,6 +33,8 @@ func (s *Service) followLimit(tx *store.Tx, a *identity.Agent, req *coordv1.Repo
 	switch {
 	case kind == editors.BeforeTool, kind == editors.AfterTool, kind == editors.Stop:
 		return limits.End(tx, a, "its model has answered")
+	case kind == editors.Start && req.GetSource() == "resume":
+		return endUnlessBeforeReset(tx, a, "its conversation was resumed")
 	case kind == editors.Start && req.GetSource() != "compact":
 		return limits.End(tx, a, "a conversation has begun")
 	case kind == editors.End && editors.IsFinalEnd(req.GetSource()):
@@ -41,6 +43,17 @@ func (s *Service) followLimit(tx *store.Tx, a *identity.Agent, req *coordv1.Repo
 		return limits.EndIfTrying(tx, a, "its turn was interrupted")
 	}
 	return nil
+}
+
+// endUnlessBeforeReset ends the limit of an editor that has been started again, unless a try is known to fail.
+func endUnlessBeforeReset(tx *store.Tx, a *identity.Agent, reason string) error {
+	switch awaitsReset, err := limits.AwaitsReset(tx, a.ID); {
+	case err != nil:
+		return err
+	case awaitsReset:
+		return setState(tx, a, identity.Limited)
+	}
+	return limits.End(tx, a, reason)
 }
 
 // restoreLimit makes an agent, which may be nil, limited again if its state was reset only because its
@@ -58,7 +71,15 @@ func restoreLimit(tx *store.Tx, a *identity.Agent, caller *coordv1.Caller) error
 // EndLimit implements [coordv1.DRPCTurnServiceServer].
 func (s *Service) EndLimit(ctx context.Context, req *coordv1.EndLimitRequest) (*coordv1.EndLimitResponse, error) {
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.EndLimitResponse, error) {
-		return &coordv1.EndLimitResponse{}, limits.End(tx, me.Agent, "its editor was started again")
+		end := limits.End
+		if req.GetKeepUntilReset() {
+			end = endUnlessBeforeReset
+		}
+		if err := end(tx, me.Agent, "its editor was started again"); err != nil {
+			return nil, err
+		}
+		limit, err := limits.Of(tx, me.Agent)
+		return &coordv1.EndLimitResponse{Limit: limit}, err
 	})
 }
 

@@ -139,3 +139,20 @@ func TestAPauseHoldsATryBackAndResumeMakesOneAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAKnownResetOutlastsACrash(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, b := sleeper(t)
+		e.fail(&coordv1.Failure{Cause: failure.UsageLimit, ResetsAt: time.Now().Add(time.Hour).UnixMilli()})
+		resumed := e.report("c", &coordv1.ReportTurnRequest{Kind: "start", Source: "resume"})
+		bustest.Equal(t, resumed.GetState(), "limited")
+
+		staysAfterRestart := func() bool {
+			req := &coordv1.EndLimitRequest{Caller: &coordv1.Caller{AgentId: resumed.GetAgentId()}, KeepUntilReset: true}
+			return bustest.Must(coordv1.NewDRPCTurnServiceClient(b).EndLimit(t.Context(), req)).GetLimit() != nil
+		}
+		bustest.Equal(t, staysAfterRestart(), true)
+		bustest.Equal(t, e.timeToGoOn(), time.Hour+2*time.Second)
+		bustest.Equal(t, staysAfterRestart(), false)
+	})
+}

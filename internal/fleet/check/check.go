@@ -70,6 +70,8 @@ type Result struct {
 	Output string
 	// Untrusted says that nothing ran for lack of trust. See [trust.Store.OnChange].
 	Untrusted bool
+	// LacksEnv says that nothing ran, since the request had no environment.
+	LacksEnv bool
 }
 
 // Run waits for a free scratch worktree, and checks a commit in it. It fails only if ctx ends.
@@ -90,7 +92,9 @@ func (r *Runner) run(ctx context.Context, req Request) Result {
 		return withoutRunning(err)
 	}
 	if len(req.Env) == 0 {
-		return needsPerson("", "the check has no environment to run in; run the command again from your shell")
+		result := needsPerson("", "the check has no environment to run in, as that was lost in a restart")
+		result.LacksEnv = true
+		return result
 	}
 
 	scratch, err := r.pool.take(ctx, req.Repository, land.MaxChecks)

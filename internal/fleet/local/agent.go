@@ -33,12 +33,13 @@ type agent struct {
 
 	// mu guards the fields below. It is never held while waiting, so hooks and lists go on
 	// during a long operation.
-	mu         sync.Mutex
-	rec        record
-	dirty      bool   // rec is newer than the store
-	waitReason string // why the worker cannot go on
-	hasWorker  bool
-	quotations quotations
+	mu           sync.Mutex
+	rec          record
+	dirty        bool   // rec is newer than the store
+	waitReason   string // why the worker cannot go on
+	isOverBudget bool   // that is a budget of tokens
+	hasWorker    bool
+	quotations   quotations
 }
 
 func (f *Fleet) newAgent(r record) *agent {

@@ -24,7 +24,7 @@ func (w *worker) overBudget(ctx context.Context, r record, task *coordv1.Task) (
 		return w.overruns[i].String(), nil
 	}
 
-	next := spend.Turn{AgentID: r.ID, Checkout: workspace.RepositoryOf(r.Tree.Path), TaskID: task.GetId(), LastActive: r.LastHookAt}
+	next := r.nextTurn(task.GetId())
 	overrun, err := w.spend.Check(ctx, next)
 	if err != nil || overrun == (spend.Overrun{}) {
 		return "", err
@@ -36,6 +36,11 @@ func (w *worker) overBudget(ctx context.Context, r record, task *coordv1.Task) (
 		return w.reportIncident(ctx, spend.Action, overrun.String(), "Work waits, as "+overrun.String()+".")
 	}
 	return overrun.String(), w.spend.TellOnce(ctx, overrun, tell)
+}
+
+// nextTurn describes a turn on a task for the check of the budgets.
+func (r record) nextTurn(taskID string) spend.Turn {
+	return spend.Turn{AgentID: r.ID, Checkout: workspace.RepositoryOf(r.Tree.Path), TaskID: taskID, LastActive: r.LastHookAt}
 }
 
 // watchBudget has the worker woken when an overrun no longer holds a turn back.

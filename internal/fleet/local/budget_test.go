@@ -55,6 +55,12 @@ func TestPastTheDailyBudgetNoTaskStartsUntilThePersonRaisesIt(t *testing.T) {
 	r.waitForReason(fleet.Idle, reason)
 	bustest.Equal(t, strings.Count(r.waitForBudgetAlert(), reason), 1)
 
+	told, _, err := r.Start(t.Context(), &coordv1.StartFleetTaskRequest{Name: "ada", Description: "Add filters"})
+	if !strings.Contains(told.GetReason(), reason) {
+		t.Errorf("one more task is answered with %v, %v", told, err)
+	}
+	bustest.Must(r.Cancel(t.Context(), "ada"))
+
 	// The next daemon does not say so again.
 	r.stop()
 	r.open()

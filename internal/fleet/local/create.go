@@ -50,13 +50,9 @@ func (b *backend) Create(ctx context.Context, req *coordv1.CreateFleetAgentReque
 	}
 	a.wakeWorker()
 
-	view := a.describe(nil)
+	view := a.describeWithObstacle(ctx)
 	view.Spec = req.GetSpec()
 	view.Warnings = p.warnings
-	// A pause outlasts a delete, or deleting an agent would be a way around it.
-	if entry, _ := a.rosterEntry(ctx); entry.GetPaused() {
-		view.Reason = `its name is paused, so its task waits until a person runs "coord resume"`
-	}
 	return view, nil
 }
 

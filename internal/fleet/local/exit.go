@@ -114,6 +114,7 @@ func (a *agent) suspendTurn(ctx context.Context) error {
 	var ids []string
 	err := a.update(ctx, func(r *record) {
 		r.StoppedAt = time.Now()
+		r.Limit.Failure = nil // It may be restarted with another key.
 		switch step := r.Turn.Step; {
 		case step == stepCanceling, step == stepInterrupted: // The worker goes on to cancel the task.
 		case r.Turn.Claimed:

@@ -152,3 +152,13 @@ func TestAnOlderHubKeepsNoAgentFromGoingOnAfterACrash(t *testing.T) {
 	bustest.Must(0, syscall.Kill(int(r.supervisorState().Command.GetPid()), syscall.SIGKILL))
 	r.waitForLine(2, "You were restarted")
 }
+
+func TestAnAgentIsToldItsTaskAgainAfterAClear(t *testing.T) {
+	r := newRig(t, "")
+	r.startTask()
+	hook := &coordv1.HookRequest{Event: &coordv1.HookEvent{Kind: string(editors.Start), Source: "clear"}}
+	r.fleet.ObserveHook(hook, &coordv1.ReportTurnResponse{AgentId: bustest.Must(r.fleet.ByName("ada")).ID})
+	if line := r.waitForLine(2, "Add paging"); !strings.Contains(line, "You are the agent ada") {
+		t.Errorf("she got %q", line)
+	}
+}

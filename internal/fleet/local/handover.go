@@ -12,7 +12,6 @@ import (
 	"github.com/agentcoord/coord/internal/editors/install"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/proc"
-	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -22,7 +21,7 @@ import (
 // replaced and never changed, since copies of the record share them.
 type handover struct {
 	At time.Time `json:"at,omitzero"`
-	// From is the title of the editor that ran before, if coord knows it.
+	// From is the name of the editor that had worked last, if coord knows it.
 	From string `json:"from,omitempty"`
 	// Begun are the ids of the tasks that the agent held then.
 	Begun []string `json:"begun,omitempty"`
@@ -30,6 +29,8 @@ type handover struct {
 	NotLoaded []string `json:"not_loaded,omitempty"`
 	// Told says that a hook has shown the prompt that tells the new editor of it.
 	Told bool `json:"told,omitempty"`
+	// HasWorked says that a hook has shown the new editor's model at work.
+	HasWorked bool `json:"has_worked,omitempty"`
 
 	// Serves is set while a fallback's command runs. It is the role whose tasks, prompt and tools the agent keeps.
 	Serves string `json:"serves,omitempty"`
@@ -65,19 +66,18 @@ func (b *backend) HandOver(ctx context.Context, name, roleName string) (*coordv1
 	if r.leads() && !a.record().leads() {
 		p.warn("It no longer has the fleet's tools, since the role %q lacks them.", p.role.Name)
 	}
-	view := a.describe(nil)
+	view := a.describeWithObstacle(ctx)
 	view.Warnings = p.warnings
 	return &coordv1.HandOverResponse{Agent: view, NotLoaded: a.record().Handover.NotLoaded}, nil
 }
 
 // prepareHandover does all that can fail and that leaves the agent's present editor running.
 func (b *backend) prepareHandover(ctx context.Context, r record, p plan) error {
-	switch {
-	case r.Turn.Step == stepCanceling:
+	if r.Turn.Step == stepCanceling {
 		return errcode.Conflict.Errorf("agent %q is canceling its task; hand it over once it is idle", r.Name)
-	case workspace.GitDirOf(r.Tree.Path) == "":
-		return errcode.Refused.Errorf("agent %q has no worktree at %s, so there is nothing to hand over; "+
-			"run `git worktree repair` if its repository has moved, or else delete it", r.Name, r.Tree.Path)
+	}
+	if err := r.checkWorktree(); err != nil {
+		return err
 	}
 	if err := b.checkTrust(ctx, p.role, r.Tree.Path); err != nil {
 		return err
@@ -125,7 +125,7 @@ func (b *backend) handOver(ctx context.Context, a *agent, p *plan, cause string,
 	process := supervisor.ReadState(a.supervisorDir)
 	next := handover{
 		At:        time.Now(),
-		From:      editorTitle(before.Editor),
+		From:      before.lastEditorAtWork(),
 		Begun:     before.begunTasks(),
 		NotLoaded: b.findNotLoaded(ctx, before, p),
 	}
@@ -182,6 +182,15 @@ func (b *backend) startAgain(ctx context.Context, a *agent) error {
 		return err
 	}
 	return b.relaunch(ctx, a, &p, func(*record) {})
+}
+
+// lastEditorAtWork returns the name of the agent's editor or, if that has done nothing since a
+// handover, of the one before.
+func (r record) lastEditorAtWork() string {
+	if r.runsEditor() && !r.Handover.At.IsZero() && !r.Handover.HasWorked {
+		return r.Handover.From
+	}
+	return r.Editor
 }
 
 // begunTasks returns the ids of the tasks that the agent holds, or has been handed.

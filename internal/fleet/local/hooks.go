@@ -33,7 +33,7 @@ func (a *agent) observeHook(hook *coordv1.HookRequest, answer *coordv1.ReportTur
 	a.rec.noteLimit(answer.GetLimit())
 	a.rec.applyHook(hook, hasMail)
 	a.rec.noteConversation(hook)
-	a.rec.noteHandoverTold(event)
+	a.rec.noteHandover(event)
 	if note := a.rec.takeNoteOnTask(event); note != "" {
 		answer.Recap = append(answer.Recap, note)
 	}
@@ -73,6 +73,10 @@ func (r *record) applyHook(hook *coordv1.HookRequest, hasMail bool) {
 	client := hook.GetCaller().GetOrigin().GetClient()
 	active := kind == editors.Prompt || kind == editors.AfterTool
 	started := kind == editors.Start && event.GetSource() != "compact"
+	cleared := started && event.GetSource() == "clear"
+	if cleared {
+		r.IntroducedAt = time.Time{}
+	}
 
 	switch {
 	case active:
@@ -87,6 +91,10 @@ func (r *record) applyHook(hook *coordv1.HookRequest, hasMail bool) {
 	case t.Step == stepWorking && kind == editors.Idle:
 		// A person interrupted it.
 		t.begin(stepInterrupted)
+	case t.Step == stepWorking && cleared:
+		// Some editors fire no hook when a person interrupts them. The new conversation knows nothing of the task.
+		*t = turn{TaskID: t.TaskID, Claimed: true, Resumed: true}
+		t.begin(stepQueued)
 	case underWay && stopped:
 		t.begin(stepEnded)
 		t.Reply = event.GetText()

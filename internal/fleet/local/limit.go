@@ -53,16 +53,19 @@ func (r *record) noteLimit(f *coordv1.Failure) {
 
 // endLimitOfLastRun gives a new run of the command a try, since it may have another key or another
 // model. Its first hook would do that too, but some editors fire none until they have a prompt.
+// After a crash or a reboot, it first waits for a reset that is known.
 func (w *worker) endLimitOfLastRun(ctx context.Context, r record, process supervisor.State) error {
-	if process.Phase != supervisor.Running || r.hasFiredHook(process) || w.limitEndedFor.Equal(process.StartedAt) {
+	mayHaveLimit := !r.LastHookAt.IsZero() && !w.limitEndedFor.Equal(process.StartedAt)
+	if !mayHaveLimit || r.hasFiredHook(process) {
 		return nil
 	}
-	if r.LastHookAt.IsZero() {
-		return nil // No run has met a limit.
-	}
-	_, err := w.turns.EndLimit(ctx, &coordv1.EndLimitRequest{Caller: r.newCaller()})
+	resp, err := w.turns.EndLimit(ctx, &coordv1.EndLimitRequest{Caller: r.unkeyedCaller(), KeepUntilReset: r.isLimited()})
 	if errcode.Of(err) == errcode.Unavailable {
 		return err
+	}
+	if resp.GetLimit() != nil {
+		w.pollIn(maxRetryPause) // Nothing tells of the person asking for a try.
+		return nil
 	}
 	w.limitEndedFor = process.StartedAt
 	return w.update(ctx, func(r *record) {

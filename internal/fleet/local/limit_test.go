@@ -103,3 +103,43 @@ roles.second = {command = "cat", fallback = "first"}`)
 	failUntil(time.Now(), time.Now().Add(7*24*time.Hour))
 	waitForRole("first")
 }
+
+func TestAfterACrashAnAgentStillWaitsForAResetThatIsKnown(t *testing.T) {
+	r := newRig(t, "")
+	r.startWorking()
+	f := &coordv1.Failure{Cause: failure.UsageLimit, ResetsAt: time.Now().Add(time.Hour).UnixMilli()}
+	r.reportTurn(&coordv1.ReportTurnRequest{Kind: string(editors.Idle), Failure: f})
+	r.failTurnWith(f)
+	r.crashUnseen()
+	r.waitForStateOnBus("limited")
+	r.waitForReason(fleet.Busy, "usage limit")
+	r.waitForLine(1, "Add paging")
+
+	bustest.Must(coordv1.NewDRPCBrakeServiceClient(r.bus).Resume(t.Context(), &coordv1.ResumeRequest{Caller: bustest.Person("pat"), Name: "ada"}))
+	r.stop()
+	r.open()
+	r.waitForLine(2, "You were restarted")
+}
+
+func TestAnEditorThatIsStartedAgainIsNotGone(t *testing.T) {
+	r := newRig(t, "")
+	r.startIdle()
+	r.crashUnseen()
+	r.waitForStateOnBus("idle")
+}
+
+// reportTurn tells the bus of a hook of ada's editor.
+func (r *rig) reportTurn(req *coordv1.ReportTurnRequest) {
+	req.Caller = &coordv1.Caller{Session: "ada's", Bound: "ada", Origin: &coordv1.Origin{Client: "claude", Conversation: "c"}}
+	bustest.Must(coordv1.NewDRPCTurnServiceClient(r.bus).ReportTurn(r.t.Context(), req))
+}
+
+// crashUnseen kills ada's editor while no daemon runs, which leaves her as gone on the bus.
+func (r *rig) crashUnseen() {
+	ended := &coordv1.HeartbeatRequest{Caller: &coordv1.Caller{AgentId: bustest.Must(r.fleet.ByName("ada")).ID}, Ended: true}
+	r.stop()
+	bustest.Must(0, syscall.Kill(int(r.supervisorState().Command.GetPid()), syscall.SIGKILL))
+	tmuxtest.Until(r.t, "it runs again", func() bool { return r.supervisorState().Runs == 2 })
+	bustest.Must(r.bus.Agents.Heartbeat(r.t.Context(), ended))
+	r.open()
+}

@@ -23,9 +23,6 @@ package local
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -39,7 +36,6 @@ import (
 	"github.com/agentcoord/coord/internal/host/trust"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/store"
-	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -167,56 +163,6 @@ type backend struct {
 
 	caller *coordv1.Caller
 	env    proc.Env
-}
-
-// agentKey returns the form of a name that maps, rows, folders and branches use.
-func agentKey(name string) string { return strings.ToLower(name) }
-
-func (f *Fleet) all() []*agent {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return slices.Collect(maps.Values(f.agents))
-}
-
-func (f *Fleet) find(name string) (*agent, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if a := f.agents[agentKey(name)]; a != nil {
-		return a, nil
-	}
-	known := slices.Sorted(maps.Keys(f.agents))
-	return nil, fleet.NotFoundError(name, names.DidYouMean(name, known))
-}
-
-// findAndLock finds an agent, and returns it locked once nothing else is changing it.
-func (f *Fleet) findAndLock(ctx context.Context, name string) (_ *agent, unlock func(), _ error) {
-	a, err := f.find(name)
-	if err != nil {
-		return nil, nil, err
-	}
-	unlock, err = a.lock(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if current, _ := f.find(name); current != a {
-		unlock()
-		return nil, nil, fleet.NotFoundError(name, "; it has just been deleted")
-	}
-	return a, unlock, nil
-}
-
-// refuseIfChanging returns the error that refuse makes if the agent is being created or
-// deleted. That can take minutes, so a call that would fail afterwards should not wait for the lock.
-func (f *Fleet) refuseIfChanging(name string, refuse func(*coordv1.FleetAgent) error) error {
-	a, err := f.find(name)
-	if err != nil {
-		return err
-	}
-	switch view := a.describe(nil); view.GetStatus() {
-	case fleet.Pending, fleet.Stopping, fleet.Deleting:
-		return refuse(view)
-	}
-	return nil
 }
 
 // rosterByID returns the agents on the bus. The map is empty if the hub cannot be reached.

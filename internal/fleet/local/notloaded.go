@@ -4,7 +4,11 @@ package local
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/agentcoord/coord/internal/text/textfile"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -19,8 +23,8 @@ func (b *backend) findNotLoaded(ctx context.Context, r record, p *plan) []string
 	dir := b.startFolder(r, &plan{role: p.role}) // The launch gives any warning about the folder.
 	after, err := b.loadsOf(ctx, editor, r.Tree.Path, dir)
 	var before []*coordv1.ResourceLoad
-	if err == nil && r.runsEditor() {
-		before, err = b.loadsOf(ctx, r.Editor, r.Tree.Path, dir)
+	if from := r.lastEditorAtWork(); err == nil && from != "" {
+		before, err = b.loadsOf(ctx, from, r.Tree.Path, dir)
 	}
 	if err != nil {
 		p.warn("The instructions that it will not load are not known: %v.", err)
@@ -35,12 +39,30 @@ func (b *backend) findNotLoaded(ctx context.Context, r record, p *plan) []string
 	var sources []string
 	for _, kind := range []string{"instruction_file", "skill"} {
 		for _, load := range after {
-			if load.GetKind() == kind && shareSeen(load) < shareSeen(earlier[load.GetId()]) {
+			isLost := load.GetKind() == kind && shareSeen(load) < shareSeen(earlier[load.GetId()])
+			if isLost && !onlyImports(r.Tree.Path, load.GetSource(), after) {
 				sources = append(sources, load.GetSource())
 			}
 		}
 	}
 	return sources
+}
+
+// onlyImports reports whether a file of a checkout has nothing but lines such as "@AGENTS.md", and an
+// editor with those loads sees all that they name.
+func onlyImports(checkout, source string, loads []*coordv1.ResourceLoad) bool {
+	const maxBytes = 1000 // A longer one has more than that.
+	text, err := textfile.Read(filepath.Join(checkout, source), maxBytes)
+	for word := range strings.FieldsSeq(text) {
+		name, isImport := strings.CutPrefix(word, "@")
+		isLoaded := func(load *coordv1.ResourceLoad) bool {
+			return load.GetSource() == filepath.Join(filepath.Dir(source), name) && shareSeen(load) == 1
+		}
+		if !isImport || !slices.ContainsFunc(loads, isLoaded) {
+			return false
+		}
+	}
+	return err == nil
 }
 
 func (b *backend) loadsOf(ctx context.Context, editor, checkout, dir string) ([]*coordv1.ResourceLoad, error) {

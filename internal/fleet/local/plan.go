@@ -72,12 +72,24 @@ func (b *backend) makePlan(ctx context.Context, project, roleName string, custom
 
 // makePlanFor is [backend.makePlan] for an agent that exists. A role with no command keeps the agent's editor.
 func (b *backend) makePlanFor(ctx context.Context, r record, roleName string, custom []string) (plan, error) {
+	if err := r.checkWorktree(); err != nil {
+		return plan{}, err
+	}
 	p, err := b.makePlan(ctx, workspace.RepositoryOf(r.Tree.Path), roleName, custom)
 	if err != nil || p.isCustom {
 		return p, err
 	}
 	p.argv, err = b.commandOf(p.role, withEditorFirst(r.Editor, b.editorChoices()))
 	return p, err
+}
+
+// checkWorktree fails if the agent has no worktree for a command to start in.
+func (r record) checkWorktree() error {
+	if workspace.GitDirOf(r.Tree.Path) != "" {
+		return nil
+	}
+	return errcode.Refused.Errorf("agent %q has no worktree at %s; "+
+		"run `git worktree repair` if its repository has moved, or else delete it", r.Name, r.Tree.Path)
 }
 
 // commandOf returns the role's command or, if it has none, the first of programs that is installed.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -63,7 +64,8 @@ func (w *worker) whyNotDispatch(ctx context.Context, r record, task *coordv1.Tas
 
 // taskWaits returns the error that says why a task is not handed over.
 func taskWaits(task *coordv1.Task, reason string) waitError {
-	return waitError(fmt.Sprintf("task %.8s waits, as %s", task.GetId(), reason))
+	subject := fmt.Sprintf("task %.8s", task.GetId())
+	return waitError(subject + " waits, as " + strings.Replace(reason, subject+" ", "it ", 1))
 }
 
 // hasDeclined reports whether the agent has given a task back. To hand it over again unchanged

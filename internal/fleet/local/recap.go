@@ -37,7 +37,7 @@ func (a *agent) recap(ctx context.Context, r record, process supervisor.State) (
 	switch {
 	case followsHandover && (isBegun || slices.Contains(h.Begun, r.Turn.TaskID)):
 		words = fmt.Sprintf("You take it over from %s, whose work so far is in this worktree. Go on from there.",
-			cmp.Or(h.From, "another editor"))
+			cmp.Or(editorTitle(h.From), "another editor"))
 	case !isBegun:
 		return "", texts
 	case !r.runsEditor():
@@ -51,10 +51,14 @@ func (a *agent) recap(ctx context.Context, r record, process supervisor.State) (
 	return words, append(texts, a.quoteWorkSoFar(ctx, r))
 }
 
-// noteHandoverTold keeps later prompts from telling of a handover, once a task's prompt has arrived.
-func (r *record) noteHandoverTold(event *coordv1.HookEvent) {
-	if !r.Handover.At.IsZero() && r.Turn.TaskID != "" && isPromptFor(event, r.Turn.TaskID) {
+// noteHandover keeps what a hook shows of the editor that has taken over, if one has.
+func (r *record) noteHandover(event *coordv1.HookEvent) {
+	switch kind := editors.Kind(event.GetKind()); {
+	case r.Handover.At.IsZero():
+	case r.Turn.TaskID != "" && isPromptFor(event, r.Turn.TaskID):
 		r.Handover.Told = true
+	case kind == editors.AfterTool, kind == editors.Stop:
+		r.Handover.HasWorked = true
 	}
 }
 

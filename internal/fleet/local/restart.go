@@ -8,7 +8,6 @@ import (
 
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
-	"github.com/agentcoord/coord/internal/host/workspace"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -87,13 +86,10 @@ func (b *backend) planRestart(ctx context.Context, a *agent, custom []string) (p
 	switch status := a.describeWithRoster(ctx).GetStatus(); {
 	case status != fleet.Stopped && status != fleet.Failed:
 		return plan{}, errcode.Refused.Errorf(
-			"agent %q is %s, and only a stopped or failed one can be restarted", r.Name, status)
+			"agent %q is %s, and only a stopped or failed one can be restarted; run `coord fleet stop %[1]s` first", r.Name, status)
 	case r.CustomCommand && len(custom) == 0:
 		return plan{}, errcode.Invalid.Errorf(
 			"agent %q was created with a command, which is not stored; give it again after --", r.Name)
-	case workspace.GitDirOf(r.Tree.Path) == "":
-		return plan{}, errcode.Refused.Errorf("agent %q has no worktree at %s; "+
-			"run `git worktree repair` if its repository has moved, or else delete it", r.Name, r.Tree.Path)
 	}
 
 	p, err := b.makePlanFor(ctx, r, r.Role, custom)

@@ -18,6 +18,8 @@ type restarts struct {
 	Relaunched bool `json:"relaunched,omitempty"`
 	// WhenFree says that it is to start afresh once it has no task.
 	WhenFree bool `json:"when_free,omitempty"`
+	// StillStale is the [staleness] that its last restart has left, and that another would leave too.
+	StillStale staleness `json:"still_stale,omitzero"`
 
 	// CrashReportedAt is the time of the latest crash that is in the audit trail.
 	CrashReportedAt time.Time `json:"crash_reported_at,omitzero"`
@@ -43,13 +45,16 @@ func (w *worker) followRun(ctx context.Context, r record, process supervisor.Sta
 		return nil
 	}
 
-	if err := w.forgetEarlierTurn(ctx, r, process); err != nil {
+	if err := w.registerRun(ctx, r, process); err != nil {
+		return err
+	}
+	if err := w.endLimitOfLastRun(ctx, r, process); err != nil {
 		return err
 	}
 	if err := w.reportRun(ctx, r, process); err != nil {
 		return err
 	}
-	if err := w.watchForFirstTurn(ctx, r, process); err != nil {
+	if err := w.watchForFirstTurn(ctx, w.record(), process); err != nil {
 		return err
 	}
 	return w.restartIfFree(ctx, r, process)
@@ -66,14 +71,16 @@ func (r record) hasResumed(process supervisor.State) bool {
 	return process.Resumed != "" && process.Resumed == r.Conversation.Bookmark.ID
 }
 
-// forgetEarlierTurn mends the bus's state of an editor that was killed in a turn while no daemon
-// ran, and whose new run fires no hook before its first prompt.
-func (w *worker) forgetEarlierTurn(ctx context.Context, r record, process supervisor.State) error {
-	if process.Runs == 1 || r.hasFiredHook(process) || !r.MidTurn {
+// registerRun has the roster show an editor as idle that the supervisor has started again, and that
+// has fired no hook since. The last run has left it as working or as gone.
+func (w *worker) registerRun(ctx context.Context, r record, process supervisor.State) error {
+	isKnown := process.Runs == 1 || r.hasFiredHook(process) || w.registeredFor.Equal(process.StartedAt)
+	if isKnown || r.LastHookAt.IsZero() {
 		return nil
 	}
 	if _, err := w.roster.Register(ctx, &coordv1.RegisterRequest{Caller: r.newCaller()}); err != nil {
 		return err
 	}
+	w.registeredFor = process.StartedAt
 	return w.update(ctx, func(r *record) { r.MidTurn = r.isMidTurn(process) })
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
+	"github.com/agentcoord/coord/internal/host/git"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -20,13 +21,20 @@ type Baselines interface {
 // errRestartedAsStale ends a poll whose view of the process is out of date.
 const errRestartedAsStale waitError = "it is being restarted, since its context has changed"
 
+// A staleness is what has changed in an agent's context, and the commit that its worktree is at. It is
+// zero for an agent that is not stale.
+type staleness struct {
+	Changed string `json:"changed"`
+	Commit  string `json:"commit"`
+}
+
 // restartIfStale restarts a running agent whose context has changed: now if it is free, and else once it is.
 func (b *backend) restartIfStale(ctx context.Context, a *agent) (message string, _ error) {
 	r := a.record()
-	switch isStale, err := a.isStale(ctx); {
+	switch stale, err := a.findStaleness(ctx); {
 	case err != nil:
 		return "", err
-	case !isStale:
+	case stale == staleness{}:
 		return fmt.Sprintf("Left %s running: its context has not changed.", r.Name), nil
 	}
 
@@ -43,22 +51,32 @@ func (b *backend) restartIfStale(ctx context.Context, a *agent) (message string,
 		return fmt.Sprintf("%s is at work, and restarts afresh before its next task.", r.Name), err
 	}
 
-	if err := a.rerun(ctx, process); err != nil {
+	restarted, err := a.refresh(ctx, process)
+	if err != nil {
 		return "", fmt.Errorf("agent %q is not restarted, as %w; stop it, and restart it with --fresh", r.Name, err)
 	}
-	message = fmt.Sprintf("Restarted %s afresh, since its context has changed.", r.Name)
-	if stillStale, _ := a.isStale(ctx); stillStale {
-		message += fmt.Sprintf(" Its worktree lacks some of that change; run `coord fleet sync %s`, and then this again.", r.Name)
+	message = fmt.Sprintf("Left %s running.", r.Name)
+	if restarted {
+		message = fmt.Sprintf("Restarted %s afresh, since its context has changed.", r.Name)
+	}
+	if a.record().Restarts.StillStale != (staleness{}) {
+		message += fmt.Sprintf(" Its worktree lacks some of the change; run `coord fleet sync %s`, and then this again.", r.Name)
 	}
 	return message, nil
 }
 
-// isStale compares the agent's context as it is at this moment.
-func (a *agent) isStale(ctx context.Context) (bool, error) {
+// findStaleness compares the agent's context as it is at this moment.
+func (a *agent) findStaleness(ctx context.Context) (staleness, error) {
 	// A failure may be another agent's, and leaves the roster as the file watcher has it.
 	_, _ = a.opts.Baselines.RefreshStale(ctx, &coordv1.RefreshStaleRequest{})
 	entry, err := a.rosterEntry(ctx)
-	return entry.GetStale(), err
+	if !entry.GetStale() {
+		return staleness{}, err
+	}
+	r := a.record()
+	env, _ := a.Env(ctx, r.ID)
+	commit, _ := git.ForCaller(env, r.Tree.Path).Run(ctx, "rev-parse", "HEAD") // Without it, only the change is compared.
+	return staleness{Changed: entry.GetChanged(), Commit: commit}, nil
 }
 
 // restartIfFree makes a restart that has waited for the agent's work to end.
@@ -69,7 +87,7 @@ func (w *worker) restartIfFree(ctx context.Context, r record, process supervisor
 	if isFree, err := w.isFree(ctx, r, process); !isFree {
 		return err
 	}
-	if err := w.rerun(ctx, process); err != nil {
+	if _, err := w.refresh(ctx, process); err != nil {
 		return err
 	}
 	w.pollIn(0)
@@ -86,8 +104,9 @@ func (a *agent) isFree(ctx context.Context, r record, process supervisor.State) 
 	return len(held) == 0 && err == nil, err
 }
 
-// rerun has the supervisor start the same command afresh, in the same environment.
-func (a *agent) rerun(ctx context.Context, process supervisor.State) error {
+// refresh brings the target into the worktree, and restarts the command, unless its last restart has
+// shown that this would only cost it its conversation.
+func (a *agent) refresh(ctx context.Context, process supervisor.State) (restarted bool, _ error) {
 	ctx = context.WithoutCancel(ctx) // A git that is killed leaves a lock.
 	// The editor reads the worktree, so what has changed on the target has to be there. If it
 	// cannot be merged, the agent stays stale.
@@ -95,6 +114,22 @@ func (a *agent) rerun(ctx context.Context, process supervisor.State) error {
 	member.Busy = false // A task that is only queued has not touched the worktree.
 	_, _ = a.work.SyncIfClean(ctx, member)
 
+	stale, _ := a.findStaleness(ctx) // If that is not known, it is restarted.
+	restarted = stale == staleness{} || stale != a.record().Restarts.StillStale
+	if restarted {
+		if err := a.rerun(ctx, process); err != nil {
+			return false, err
+		}
+		stale, _ = a.findStaleness(ctx)
+	}
+	return restarted, a.update(ctx, func(r *record) {
+		r.Restarts.WhenFree = false
+		r.Restarts.StillStale = stale
+	})
+}
+
+// rerun has the supervisor start the same command afresh, in the same environment.
+func (a *agent) rerun(ctx context.Context, process supervisor.State) error {
 	if err := a.update(ctx, func(r *record) { r.Conversation.forget() }); err != nil {
 		return err
 	}
@@ -106,5 +141,5 @@ func (a *agent) rerun(ctx context.Context, process supervisor.State) error {
 	r := a.record()
 	agent := &coordv1.Caller{AgentId: r.ID, Origin: &coordv1.Origin{Checkout: r.Tree.Path, Client: r.Editor}}
 	_ = a.opts.Baselines.BeginConversation(ctx, agent, process.Dir, "startup")
-	return a.update(ctx, func(r *record) { r.Restarts.WhenFree = false })
+	return nil
 }

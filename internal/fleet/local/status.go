@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/fleet"
+	"github.com/agentcoord/coord/internal/fleet/spend"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -38,7 +39,7 @@ func (b *backend) List(ctx context.Context) ([]*coordv1.FleetAgent, error) {
 
 // Get implements [fleet.Backend]. If the hub cannot be reached, the spec is missing.
 func (b *backend) Get(ctx context.Context, name string) (*coordv1.FleetAgent, error) {
-	a, err := b.find(name)
+	a, err := b.findOrLocate(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +57,32 @@ func (a *agent) describeWithRoster(ctx context.Context) *coordv1.FleetAgent {
 	return a.describe(entry)
 }
 
+// describeWithObstacle is [agent.describe] for the answer to a call that has given the agent work or
+// started it. Its reason is what will keep that work waiting, which the worker has yet to find.
+func (a *agent) describeWithObstacle(ctx context.Context) *coordv1.FleetAgent {
+	r := a.record()
+	entry, _ := a.rosterEntry(ctx)
+	view := a.describe(entry)
+	if view.GetStatus() == fleet.Busy || view.GetStatus() == fleet.Idle {
+		view.Reason = "" // It is about earlier work.
+	}
+
+	// A pause outlasts a delete, or deleting an agent would be a way around it.
+	if entry.GetPaused() {
+		view.Reason = `its name is paused, so its task waits until a person runs "coord resume"`
+	} else if overrun, _ := a.spend.Check(ctx, r.nextTurn(r.Turn.TaskID)); overrun != (spend.Overrun{}) {
+		view.Reason = "its work waits, as " + overrun.String()
+	}
+	return view
+}
+
 // describe combines the agent's record, the state of its supervisor and its entry in the
 // roster, which may be nil.
 func (a *agent) describe(entry *coordv1.Agent) *coordv1.FleetAgent {
 	a.mu.Lock()
 	r := a.rec
 	waitReason := a.waitReason
+	isOverBudget := a.isOverBudget
 	a.mu.Unlock()
 	process := supervisor.ReadState(a.supervisorDir)
 
@@ -79,6 +100,9 @@ func (a *agent) describe(entry *coordv1.Agent) *coordv1.FleetAgent {
 		Port:       int32(r.Port), //nolint:gosec // A port has 16 bits.
 	}
 	view.Status, view.Reason = statusOf(r, process, entry.GetState())
+	if view.GetStatus() == fleet.Starting && view.GetReason() == "" && isOverBudget && r.isReady(process) {
+		view.Status = fleet.Busy // It would count as starting until its task is typed.
+	}
 	if process.Live() {
 		view.Pane = r.Pane
 		view.Stalled = r.Stalled

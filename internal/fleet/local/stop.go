@@ -50,7 +50,7 @@ func (f *Fleet) findAndLockProvisioned(ctx context.Context, name, change string)
 		}
 		return errcode.Refused.Errorf("agent %q is %s, so it cannot be %s; %s", view.GetName(), view.GetStatus(), change, wayOut)
 	}
-	if err := f.refuseIfChanging(name, refuse); err != nil {
+	if err := f.refuseIfChanging(ctx, name, refuse); err != nil {
 		return nil, nil, err
 	}
 	a, unlock, err := f.findAndLock(ctx, name)

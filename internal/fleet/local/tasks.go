@@ -11,7 +11,7 @@ import (
 // Start implements [fleet.Backend].
 func (b *backend) Start(ctx context.Context, req *coordv1.StartFleetTaskRequest) (*coordv1.FleetAgent, string, error) {
 	name := req.GetName()
-	if err := b.refuseIfChanging(name, fleet.CheckIdle); err != nil {
+	if err := b.refuseIfChanging(ctx, name, fleet.CheckIdle); err != nil {
 		return nil, "", err
 	}
 	a, unlock, err := b.findAndLock(ctx, name)
@@ -28,7 +28,7 @@ func (b *backend) Start(ctx context.Context, req *coordv1.StartFleetTaskRequest)
 		return nil, "", err
 	}
 	a.wakeWorker()
-	return a.describeWithRoster(ctx), task.GetId(), nil
+	return a.describeWithObstacle(ctx), task.GetId(), nil
 }
 
 // assignTask gives a new agent its spec.
@@ -71,7 +71,7 @@ func (b *backend) sendTask(ctx context.Context, a *agent, description string, de
 
 // Cancel implements [fleet.Backend]. It only marks the turn, and the worker interrupts the editor.
 func (b *backend) Cancel(ctx context.Context, name string) (*coordv1.FleetAgent, error) {
-	if err := b.refuseIfChanging(name, fleet.NotBusyError); err != nil {
+	if err := b.refuseIfChanging(ctx, name, fleet.NotBusyError); err != nil {
 		return nil, err
 	}
 	a, unlock, err := b.findAndLock(ctx, name)

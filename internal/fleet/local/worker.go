@@ -49,6 +49,8 @@ type worker struct {
 	stallCheckedAt time.Time       // when it last asked the bus about a stall
 	overruns       []spend.Overrun // the budgets that the present poll has found used up
 	shown          shownState
+	// registeredFor is the start of the latest run that the roster has been told of.
+	registeredFor time.Time
 	// limitEndedFor is the start of the latest run for which the limit of the run before has been ended.
 	limitEndedFor time.Time
 	// announced is the snapshot of the agent's tasks whose ready ones have been announced.
@@ -115,6 +117,7 @@ func (w *worker) poll(ctx context.Context) (needed bool) {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.isOverBudget = len(w.overruns) > 0
 	w.waitReason = ""
 	if waitReason != nil {
 		w.waitReason = waitReason.Error()
@@ -132,10 +135,7 @@ func (w *worker) pollTurn(ctx context.Context, r record, process supervisor.Stat
 	w.watchTasks(ctx, r.ID)
 	w.watchProcess(ctx, process)
 
-	err := w.endLimitOfLastRun(ctx, r, process)
-	if err == nil {
-		err = w.announceReady(ctx, r, process)
-	}
+	err := w.announceReady(ctx, r, process)
 	if err == nil {
 		err = w.followRun(ctx, r, process)
 	}

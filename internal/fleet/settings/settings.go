@@ -76,6 +76,9 @@ func readFile(path string) (string, error) {
 }
 
 func parse(text string) (*Settings, error) {
+	if err := checkBudgetsArePlaced(text); err != nil {
+		return nil, err
+	}
 	var file fileTables
 	known := []string{
 		"max_agents", "stall_after", "max_task_tokens", "max_daily_tokens", "setup",
@@ -145,11 +148,28 @@ func decode(text string, file any, tables, known []string) error {
 		// What follows "strconv." would quote the value.
 		cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), ": strconv.")
 		if strings.Contains(cause, " into struct field") {
-			cause = "the value is of the wrong type"
+			cause = "the value is of the wrong type" + typeHint(text, line, cause)
 		}
 		return fmt.Errorf("line %d: %s", line, cause)
 	}
 	return err
+}
+
+// typeHint says what the setting in a line takes, by the Go type that the decoder's cause ends with.
+func typeHint(text string, line int, cause string) string {
+	lines := strings.Split(text, "\n")
+	key, _, isSetting := strings.Cut(lines[min(max(line, 1), len(lines))-1], "=")
+	wanted := map[string]string{
+		"int":     "a whole number",
+		"int64":   "a whole number, such as 5_000_000",
+		"float64": "a number",
+		"bool":    "true or false",
+		"string":  "text in quotes",
+	}[cause[strings.LastIndexAny(cause, " *")+1:]]
+	if !isSetting || wanted == "" {
+		return ""
+	}
+	return fmt.Sprintf("; %.60s takes %s", strings.TrimSpace(key), wanted)
 }
 
 // checkUnknownKeys fails for the first key that is in one of the tables. The file's
@@ -157,8 +177,11 @@ func decode(text string, file any, tables, known []string) error {
 func checkUnknownKeys(unknown []toml.DecodeError, tables, known []string) error {
 	for _, e := range unknown {
 		key := e.Key()
-		if len(key) > 1 && slices.Contains(tables, strings.ToLower(key[0])) {
-			line, _ := e.Position()
+		line, _ := e.Position()
+		switch table := strings.ToLower(key[0]); {
+		case slices.Contains(tables, table+"s"):
+			return fmt.Errorf("line %d: no table %s; did you mean %q?", line, key[0], table+"s")
+		case len(key) > 1 && slices.Contains(tables, table):
 			return fmt.Errorf("line %d: no setting %s%s", line, strings.Join(key, "."), names.DidYouMean(key[len(key)-1], known))
 		}
 	}

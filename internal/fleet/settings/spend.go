@@ -9,7 +9,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/agentcoord/coord/internal/text/confedit"
+	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -27,7 +32,7 @@ type Budgets struct {
 // none is no error, so that it does not stop a fleet that is at work.
 func ReadBudgets(ctx context.Context, repository string) (Budgets, error) {
 	source, text, err := readMainFile(ctx, repository)
-	if err != nil || !strings.Contains(strings.ToLower(text), "_tokens") {
+	if err != nil || !mentionsBudget(text) {
 		return Budgets{}, err
 	}
 	c, err := parse(text)
@@ -35,6 +40,45 @@ func ReadBudgets(ctx context.Context, repository string) (Budgets, error) {
 		return Budgets{}, errcode.Invalid.Errorf("%s: %w", source, err)
 	}
 	return Budgets{Task: c.MaxTaskTokens, Daily: c.MaxDailyTokens}, nil
+}
+
+// resemblesBudget reports whether a word is the name of a budget's setting, or a misspelling of it.
+func resemblesBudget(word string) bool {
+	const longestTry = 40 // The comparison takes long for a long word.
+	return len(word) < longestTry && names.DidYouMean(word, []string{"max_task_tokens", "max_daily_tokens"}) != ""
+}
+
+// mentionsBudget reports whether a file, which need not be valid, seems to set a budget.
+func mentionsBudget(text string) bool {
+	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && r != '_' && r != '-' })
+	return strings.Contains(strings.ToLower(text), "_tokens") || slices.ContainsFunc(words, resemblesBudget)
+}
+
+// checkBudgetsArePlaced fails for a budget outside the table [fleet], where it would not count.
+func checkBudgetsArePlaced(text string) error {
+	var file map[string]any
+	if confedit.CheckTOML(text) == nil {
+		_ = toml.Unmarshal([]byte(text), &file) // What is not valid is for decode to word.
+	}
+	maps.DeleteFunc(file, func(table string, _ any) bool { return strings.EqualFold(table, "fleet") })
+	if setting := findBudget(file); setting != "" {
+		return fmt.Errorf("%.80s is no budget; set max_task_tokens or max_daily_tokens under [fleet]", setting)
+	}
+	return nil
+}
+
+// findBudget returns the dotted key of a value in a table, or below it, that resembles a budget, or "".
+func findBudget(table map[string]any) string {
+	for _, key := range slices.Sorted(maps.Keys(table)) {
+		inner, isTable := table[key].(map[string]any)
+		if !isTable && resemblesBudget(key) {
+			return key
+		}
+		if found := findBudget(inner); found != "" {
+			return key + "." + found
+		}
+	}
+	return ""
 }
 
 // ReadPrices returns the table [prices] of a repository's main checkout.
@@ -45,7 +89,7 @@ func ReadPrices(ctx context.Context, repository string) ([]*coordv1.ModelPrice, 
 	}
 	prices, err := parsePrices(text)
 	if err != nil {
-		return nil, errcode.Invalid.Errorf(`%s: %w; a price is a table such as [prices."MODEL"] with input = 3.0`, source, err)
+		return nil, errcode.Invalid.Errorf(`%s: %w; a price is a table such as [prices."MODEL"], with those quotes, and input = 3.0`, source, err)
 	}
 	return prices, nil
 }

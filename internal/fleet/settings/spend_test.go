@@ -38,7 +38,8 @@ func TestAMistakeInPricesIsNamed(t *testing.T) {
 	for text, says := range map[string]string{
 		"[prices.big]\ninptu = 3":                        `did you mean "input"`,
 		"[prices.big-4.5]\ninput = 3":                    `[prices."MODEL"]`,
-		"[prices.big]\ninput = '$3'":                     "line 2",
+		"[prices.big]\ninput = '$3'":                     "line 2: the value is of the wrong type; input takes a number",
+		"[price.big]\ninput = 3":                         `did you mean "prices"`,
 		"[prices]\nbig = 3":                              "line 2",
 		"[prices.big]\ninput = -3":                       "from 0 to",
 		"[prices.big]\noutput = nan":                     "from 0 to",
@@ -60,6 +61,10 @@ func TestOnlyAFileWithABudgetMustBeRight(t *testing.T) {
 		{text: "[fleet]\nmax_task_tokens = 5_000\nmax_daily_tokens = 9", want: settings.Budgets{Task: 5000, Daily: 9}},
 		{text: "[fleet\nmax_agents ="},
 		{text: "[fleet\nmax_daily_tokens = 9", isWrong: true},
+		{text: "[fleet]\nmax_daily_token = 9", isWrong: true},
+		{text: "max_daily_tokens = 9\n[fleet]", isWrong: true},
+		{text: "[land]\nmax_daily_tokens = 9", isWrong: true},
+		{text: "[fleet]\nsetup = 'echo $NPM_TOKEN'\nnonsense = 1"},
 		{text: "[fleet]\nmax_dayly_tokens = 9", isWrong: true},
 	} {
 		got, err := settings.ReadBudgets(t.Context(), folderWithSettings(t, c.text))

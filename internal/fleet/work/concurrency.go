@@ -48,6 +48,43 @@ func (l *locks) release(name string) {
 	delete(l.held, name)
 }
 
+// changes wakes all who wait for something to change. The zero value is ready to use.
+type changes struct {
+	mu sync.Mutex
+	// next is closed at the next change. It is nil while nobody waits for that.
+	next chan struct{}
+}
+
+func (c *changes) announce() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.next != nil {
+		close(c.next)
+		c.next = nil
+	}
+}
+
+// await returns once isDone holds, which it asks at first and after each change, or when ctx ends.
+func (c *changes) await(ctx context.Context, isDone func() bool) error {
+	for {
+		c.mu.Lock()
+		if c.next == nil {
+			c.next = make(chan struct{})
+		}
+		changed := c.next
+		c.mu.Unlock()
+
+		if isDone() {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
 // inBackground starts fn, and returns the function that waits for its end.
 func inBackground(fn func()) (await func()) {
 	done := make(chan struct{})

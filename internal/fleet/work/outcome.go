@@ -18,7 +18,7 @@ const maxReturns = 3
 
 // decide completes a task whose check has passed, and otherwise says whose turn it is.
 func (h *holder) decide(ctx context.Context, r *checkRun, rec *record, task *coordv1.Task, result check.Result) error {
-	rec.Completion.Pending = result.Untrusted
+	rec.Completion.Pending = h.runsAgain(h.id, result)
 	if result.Outcome != check.Passed {
 		_, err := h.reportFailure(ctx, rec, task, nil, result)
 		return err
@@ -105,6 +105,9 @@ func (h *holder) reportFailure(
 	case result.Outcome == check.Failed:
 		state.Reason = fmt.Sprintf("the work has failed %d times, and its holder is not asked again (%s)",
 			state.GetFailures(), result.Reason)
+	}
+	if result.LacksEnv && h.isMember() {
+		state.Reason += fmt.Sprintf("; it runs after `coord fleet restart %s`", h.member.Name)
 	}
 	if state.GetState() == checkNeedsPerson && !result.Untrusted {
 		state.Reason += fmt.Sprintf("; a person can check again with `coord task done %s`, "+

@@ -116,66 +116,86 @@ func (s *Service) stopWhenOver(ctx context.Context, r *checkRun) {
 	s.warn(ctx, "cannot record the work of a task that is over", err)
 }
 
-// perform runs the check, and acts on its result. A check that lacks trust runs again once it has that.
+// perform runs the check, and acts on its result. A check that cannot run yet runs again once it can.
 func (s *Service) perform(ctx context.Context, r *checkRun) error {
 	if !r.decided {
-		if result, err := s.checkAndDecide(ctx, r); err != nil || !result.Untrusted {
+		if isOver, err := s.checkAndDecide(ctx, r); err != nil || isOver {
 			return err
 		}
 	}
 	r.release()
-	return s.restartOnceTrusted(ctx, r)
+	return s.restartOnceItCanRun(ctx, r)
 }
 
-// restartOnceTrusted replaces a run with a new one, for which callers can wait again.
-func (s *Service) restartOnceTrusted(ctx context.Context, r *checkRun) error {
-	for {
-		trustChanged := s.runs.nextTrustChange()
-		if _, err := settings.ReadLand(ctx, s.opts.Trust, r.repository); errcode.Of(err) != errcode.Refused {
-			break
-		}
-		select {
-		case <-trustChanged:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+// runsAgain reports whether a check has only lacked what can come later: trust, or the environment of a member.
+func (s *Service) runsAgain(holderID string, result check.Result) bool {
+	_, isMember := s.opts.Members.ByID(holderID)
+	return result.Untrusted || (result.LacksEnv && isMember)
+}
+
+// restartOnceItCanRun replaces a run with a new one, for which callers can wait again.
+func (s *Service) restartOnceItCanRun(ctx context.Context, r *checkRun) error {
+	hasEnv := func() bool {
+		_, isMember := s.opts.Members.ByID(r.holderID)
+		return r.env != nil || !isMember || s.hasGainedEnv(ctx, r)
 	}
+	isTrusted := func() bool {
+		_, err := settings.ReadLand(ctx, s.opts.Trust, r.repository)
+		return errcode.Of(err) != errcode.Refused
+	}
+	if err := s.trustChanges.await(ctx, isTrusted); err != nil {
+		return err
+	}
+	if err := s.memberChanges.await(ctx, hasEnv); err != nil {
+		return err
+	}
+
 	return s.whileCurrent(ctx, r, func(h *holder, rec *record, task *coordv1.Task) error {
 		task, err := h.reportRunning(ctx, task, nil)
-		if err == nil {
-			h.env = r.env
-			h.startRun(rec, task, r.request)
+		if err != nil {
+			return err
 		}
-		return err
+		if r.env != nil {
+			h.env = r.env
+		}
+		h.startRun(rec, task, r.request)
+		return nil
 	})
 }
 
-func (s *Service) checkAndDecide(ctx context.Context, r *checkRun) (check.Result, error) {
+// hasGainedEnv reports whether a run has no environment, and its holder has been restarted with one.
+func (s *Service) hasGainedEnv(ctx context.Context, r *checkRun) bool {
+	if _, isMember := s.opts.Members.ByID(r.holderID); r.env != nil || !isMember {
+		return false
+	}
+	env, _ := s.opts.Members.Env(ctx, r.holderID) // It has none while its supervisor does not run.
+	return len(env) > 0
+}
+
+// checkAndDecide reports whether the run is over, as opposed to being started again.
+func (s *Service) checkAndDecide(ctx context.Context, r *checkRun) (isOver bool, _ error) {
 	release := s.opts.Hold()
 	defer release()
-	result, err := s.runCheck(ctx, r)
-	if err != nil {
-		return result, err
-	}
-	return result, s.whileCurrent(ctx, r, func(h *holder, rec *record, task *coordv1.Task) error {
-		err := h.decide(ctx, r, rec, task, result)
-		r.decided = err == nil
-		return err
-	})
-}
-
-func (s *Service) runCheck(ctx context.Context, r *checkRun) (check.Result, error) {
 	if r.env == nil && r.request == nil {
 		// A caller that was waiting for the last daemon brings its environment to this one.
-		if err := retry.Sleep(ctx, s.opts.RetryGrace); err != nil {
-			return check.Result{}, err
+		if err := retry.Sleep(ctx, s.opts.RetryGrace); err != nil || s.hasGainedEnv(ctx, r) {
+			return false, err
 		}
 	}
-	return s.opts.Checks.Run(ctx, check.Request{
+
+	result, err := s.opts.Checks.Run(ctx, check.Request{
 		Repository: r.repository,
 		Commit:     r.work.GetCommit(),
 		Without:    r.work.GetBase(),
 		Env:        r.env,
+	})
+	if err != nil {
+		return false, err
+	}
+	return !s.runsAgain(r.holderID, result), s.whileCurrent(ctx, r, func(h *holder, rec *record, task *coordv1.Task) error {
+		err := h.decide(ctx, r, rec, task, result)
+		r.decided = err == nil
+		return err
 	})
 }
 

@@ -21,7 +21,7 @@ type checkRun struct {
 	env proc.Env
 	// request is the caller's. It is nil if the last daemon had that.
 	request *coordv1.UpdateTaskRequest
-	// decided says that the bus has been told of an outcome. A run goes on after that if it waits for trust.
+	// decided says that the bus has been told of an outcome. A run goes on after that if it waits to run again.
 	decided bool
 
 	// waiters counts the calls that are waiting for its outcome.
@@ -52,12 +52,10 @@ type checkRuns struct {
 	mu      sync.Mutex
 	closed  bool
 	current map[runKey]*checkRun
-	// trustChanged is closed and replaced whenever the person grants or revokes trust.
-	trustChanged chan struct{}
 }
 
 func newCheckRuns() *checkRuns {
-	return &checkRuns{current: map[runKey]*checkRun{}, trustChanged: make(chan struct{})}
+	return &checkRuns{current: map[runKey]*checkRun{}}
 }
 
 // start calls perform in a goroutine, in place of any other run for the task. Its context ends when
@@ -145,18 +143,4 @@ func (rs *checkRuns) close() {
 	}
 	rs.mu.Unlock()
 	rs.goroutines.Wait()
-}
-
-func (rs *checkRuns) announceTrust() {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	close(rs.trustChanged)
-	rs.trustChanged = make(chan struct{})
-}
-
-// nextTrustChange returns a channel that is closed at the next grant or revocation.
-func (rs *checkRuns) nextTrustChange() <-chan struct{} {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	return rs.trustChanged
 }

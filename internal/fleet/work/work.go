@@ -46,9 +46,11 @@ type Service struct {
 	agents  coordv1.DRPCAgentServiceClient
 	machine func() *coordv1.Origin
 
-	holders     locks
-	runs        *checkRuns
-	onCompleted []func(*coordv1.Task, proc.Env)
+	holders       locks
+	runs          *checkRuns
+	trustChanges  changes
+	memberChanges changes
+	onCompleted   []func(*coordv1.Task, proc.Env)
 }
 
 // New returns the service.
@@ -70,8 +72,9 @@ func New(opts Options) *Service {
 		runs:    newCheckRuns(),
 	}
 	if opts.Trust != nil {
-		opts.Trust.OnChange(s.runs.announceTrust)
+		opts.Trust.OnChange(s.trustChanges.announce)
 	}
+	opts.Members.OnChange(s.memberChanges.announce)
 	return s
 }
 

@@ -453,11 +453,13 @@ func (*HoldWakeResponse) Descriptor() ([]byte, []int) {
 
 // Internal: EndLimitRequest names the agent.
 type EndLimitRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Caller is the agent.
-	Caller        *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// Keep_until_reset says that the editor has the account that it had. A limit whose reset is
+	// known and yet to come then stays.
+	KeepUntilReset bool `protobuf:"varint,2,opt,name=keep_until_reset,json=keepUntilReset,proto3" json:"keep_until_reset,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *EndLimitRequest) Reset() {
@@ -497,9 +499,18 @@ func (x *EndLimitRequest) GetCaller() *Caller {
 	return nil
 }
 
+func (x *EndLimitRequest) GetKeepUntilReset() bool {
+	if x != nil {
+		return x.KeepUntilReset
+	}
+	return false
+}
+
 // Internal: EndLimitResponse is empty.
 type EndLimitResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Limit is set if it stays.
+	Limit         *Failure `protobuf:"bytes,1,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -532,6 +543,13 @@ func (x *EndLimitResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use EndLimitResponse.ProtoReflect.Descriptor instead.
 func (*EndLimitResponse) Descriptor() ([]byte, []int) {
 	return file_coord_v1_turns_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *EndLimitResponse) GetLimit() *Failure {
+	if x != nil {
+		return x.Limit
+	}
+	return nil
 }
 
 var File_coord_v1_turns_proto protoreflect.FileDescriptor
@@ -568,10 +586,12 @@ const file_coord_v1_turns_proto_rawDesc = "" +
 	"\x0fHoldWakeRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x12\n" +
-	"\x10HoldWakeResponse\";\n" +
+	"\x10HoldWakeResponse\"e\n" +
 	"\x0fEndLimitRequest\x12(\n" +
-	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\"\x12\n" +
-	"\x10EndLimitResponse2\xa2\x02\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12(\n" +
+	"\x10keep_until_reset\x18\x02 \x01(\bR\x0ekeepUntilReset\";\n" +
+	"\x10EndLimitResponse\x12'\n" +
+	"\x05limit\x18\x01 \x01(\v2\x11.coord.v1.FailureR\x05limit2\xa2\x02\n" +
 	"\vTurnService\x12G\n" +
 	"\n" +
 	"ReportTurn\x12\x1b.coord.v1.ReportTurnRequest\x1a\x1c.coord.v1.ReportTurnResponse\x12D\n" +
@@ -611,19 +631,20 @@ var file_coord_v1_turns_proto_depIdxs = []int32{
 	8,  // 3: coord.v1.AwaitWakeRequest.caller:type_name -> coord.v1.Caller
 	8,  // 4: coord.v1.HoldWakeRequest.caller:type_name -> coord.v1.Caller
 	8,  // 5: coord.v1.EndLimitRequest.caller:type_name -> coord.v1.Caller
-	0,  // 6: coord.v1.TurnService.ReportTurn:input_type -> coord.v1.ReportTurnRequest
-	2,  // 7: coord.v1.TurnService.AwaitWake:input_type -> coord.v1.AwaitWakeRequest
-	4,  // 8: coord.v1.TurnService.HoldWake:input_type -> coord.v1.HoldWakeRequest
-	6,  // 9: coord.v1.TurnService.EndLimit:input_type -> coord.v1.EndLimitRequest
-	1,  // 10: coord.v1.TurnService.ReportTurn:output_type -> coord.v1.ReportTurnResponse
-	3,  // 11: coord.v1.TurnService.AwaitWake:output_type -> coord.v1.AwaitWakeResponse
-	5,  // 12: coord.v1.TurnService.HoldWake:output_type -> coord.v1.HoldWakeResponse
-	7,  // 13: coord.v1.TurnService.EndLimit:output_type -> coord.v1.EndLimitResponse
-	10, // [10:14] is the sub-list for method output_type
-	6,  // [6:10] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	9,  // 6: coord.v1.EndLimitResponse.limit:type_name -> coord.v1.Failure
+	0,  // 7: coord.v1.TurnService.ReportTurn:input_type -> coord.v1.ReportTurnRequest
+	2,  // 8: coord.v1.TurnService.AwaitWake:input_type -> coord.v1.AwaitWakeRequest
+	4,  // 9: coord.v1.TurnService.HoldWake:input_type -> coord.v1.HoldWakeRequest
+	6,  // 10: coord.v1.TurnService.EndLimit:input_type -> coord.v1.EndLimitRequest
+	1,  // 11: coord.v1.TurnService.ReportTurn:output_type -> coord.v1.ReportTurnResponse
+	3,  // 12: coord.v1.TurnService.AwaitWake:output_type -> coord.v1.AwaitWakeResponse
+	5,  // 13: coord.v1.TurnService.HoldWake:output_type -> coord.v1.HoldWakeResponse
+	7,  // 14: coord.v1.TurnService.EndLimit:output_type -> coord.v1.EndLimitResponse
+	11, // [11:15] is the sub-list for method output_type
+	7,  // [7:11] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_turns_proto_init() }
