@@ -19,7 +19,7 @@ import (
 
 func (a *app) usageCommand() *cobra.Command {
 	by := usageGrouping("agent")
-	var since longDuration
+	var since sinceFlag
 	cmd := &cobra.Command{
 		Use:   "usage",
 		Short: "Show the tokens that agents have used",
@@ -31,10 +31,7 @@ A cost comes from [prices] in .coord.toml, or is the editor's own figure.`,
   coord usage --by model --since 30d --json`,
 	}
 	cmd.RunE = a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
-		req := &coordv1.GetUsageRequest{By: string(by)}
-		if since > 0 {
-			req.Since = time.Now().Add(-time.Duration(since)).UnixMilli()
-		}
+		req := &coordv1.GetUsageRequest{By: string(by), Since: since.at}
 		done := a.errOut.Progress("Reading transcripts")
 		resp, err := c.Usage().GetUsage(ctx, req)
 		done()
@@ -45,12 +42,31 @@ A cost comes from [prices] in .coord.toml, or is the editor's own figure.`,
 		for _, warning := range resp.GetWarnings() {
 			a.warn(terminal.CleanLine(warning))
 		}
-		return a.print(resp, func() { a.printUsage(resp.GetRows(), by, by.labeler(ctx, c)) })
+		return a.print(resp, func() { a.printUsage(resp, by, by.labeler(ctx, c)) })
 	})
 	cmd.Flags().Var(&by, "by", "what a row is for: "+strings.Join(usageGroupings(), ", "))
-	cmd.Flags().Var(&since, "since", "only the last while, such as 8h or 7d")
+	cmd.Flags().Var(&since, "since", "only the last while, such as 8h or 7d, or from a date, today or yesterday")
 	completeFlagWords(cmd, "by", usageGroupings()...)
 	return cmd
+}
+
+// sinceFlag is the value of --since.
+type sinceFlag struct {
+	text string
+	// at is in Unix milliseconds, or 0 if the flag is not given.
+	at int64
+}
+
+func (*sinceFlag) Type() string { return "time" }
+
+func (f *sinceFlag) String() string { return f.text }
+
+func (f *sinceFlag) Set(text string) error {
+	at, err := terminal.ParseSince(text, time.Now())
+	if err == nil {
+		*f = sinceFlag{text: text, at: at.UnixMilli()}
+	}
+	return err
 }
 
 // usageGrouping is the value of --by.
@@ -85,9 +101,14 @@ func (g usageGrouping) labeler(ctx context.Context, c *agentsocket.Client) func(
 	return func(id string) string { return cmp.Or(titles[id], shortID(id)) }
 }
 
-func (a *app) printUsage(rows []*coordv1.UsageRow, by usageGrouping, label func(key string) string) {
+func (a *app) printUsage(resp *coordv1.GetUsageResponse, by usageGrouping, label func(key string) string) {
+	rows := resp.GetRows()
 	if len(rows) == 0 {
-		a.out.Printf("No tokens have been counted. Counts come from editors whose hooks are wired; see `coord doctor`.\n")
+		advice := " Counts come from editors whose hooks are wired; see `coord doctor`."
+		if len(resp.GetWarnings()) > 0 { // They say why.
+			advice = ""
+		}
+		a.out.Printf("No tokens have been counted.%s\n", advice)
 		return
 	}
 

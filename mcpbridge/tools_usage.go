@@ -19,7 +19,7 @@ func usageTools() []tool {
 			effect: readOnly,
 			params: []param{
 				text("by", "Default: agent").oneOf("agent", "task", "model", "editor"),
-				text("since", "Only the last while, such as 8h or 7d"),
+				text("since", "Such as 8h, 7d, today or a date"),
 				offsetParam(),
 			},
 			run: showUsage,
@@ -45,19 +45,14 @@ func showUsage(ctx context.Context, c *call) (fields, error) {
 	return f, nil
 }
 
-// parseSince returns the time that a length of time, a date or a timestamp stands for, or 0 for no text.
+// parseSince returns the time that the argument stands for, or 0 for no text.
 func parseSince(since string) (int64, error) {
 	if since == "" {
 		return 0, nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if at, err := time.ParseInLocation(layout, since, time.Local); err == nil {
-			return at.UnixMilli(), nil
-		}
-	}
-	ago, err := terminal.ParseDuration(since)
+	at, err := terminal.ParseSince(since, time.Now())
 	if err != nil {
 		return 0, errcode.Invalid.Errorf("since: %w", err)
 	}
-	return time.Now().Add(-ago).UnixMilli(), nil
+	return at.UnixMilli(), nil
 }

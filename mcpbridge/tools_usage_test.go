@@ -20,7 +20,7 @@ func TestALeadSeesWhatWasUsed(t *testing.T) {
 	lead := connect(t, m.dial(), Options{Bound: "lead", Sets: Fleet})
 	lead.call("show_usage", `{}`, `"total":{"input":100,"output":7,"cache_read":0,"cache_write":0}`)
 	const recent = `"rows":[{"key":"small","input":0,"output":7,"cache_read":0,"cache_write":0,"cost_usd":0.5}]`
-	for _, since := range []string{"2d", time.Now().Add(-time.Hour).Format(time.RFC3339)} {
+	for _, since := range []string{"2d", "yesterday", time.Now().Add(-time.Hour).Format(time.RFC3339)} {
 		lead.call("show_usage", `{"by":"model","since":"`+since+`"}`, recent)
 	}
 	lead.fails("show_usage", `{"since":"last night"}`, "such as 90d or 12h")

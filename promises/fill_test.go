@@ -247,7 +247,7 @@ func useTokens(t *testing.T, e *testenv.Env) {
 	e.Run("usage")
 	person := e.Client(agentsocket.Options{})
 	gap := &coordv1.UsageGap{Id: "chat", Editor: "cursor", Reason: "it keeps no counts"}
-	must(person.Usage().ReportUsage(t.Context(), &coordv1.ReportUsageRequest{Gaps: []*coordv1.UsageGap{gap}}))
+	must(person.Usage().ReportUsage(t.Context(), &coordv1.ReportUsageRequest{Serial: 7, Gaps: []*coordv1.UsageGap{gap}}))
 }
 
 // useCode leaves a task whose landing waits, and a conflict between its author and another agent.

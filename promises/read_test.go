@@ -154,6 +154,7 @@ func (r *reading) usage(ctx context.Context) {
 	r.says("usage_hours usage_accounts usage_gaps", must(client.GetUsage(ctx, &coordv1.GetUsageRequest{})), row, "it keeps no counts")
 	withinItsHour := time.Date(2020, 1, 1, 10, 10, 0, 0, time.UTC).UnixMilli()
 	r.says("usage_responses", must(client.GetUsage(ctx, &coordv1.GetUsageRequest{Since: withinItsHour})), row)
+	r.says("usage_readers", must(client.ReportUsage(ctx, &coordv1.ReportUsageRequest{})), `"serial":7`)
 
 	hold := r.db.rows(`SELECT agent_id, ended_at, task_id FROM task_holds WHERE task_id IN (SELECT task_id FROM task_work)`)[0]
 	record := &coordv1.UsageRecord{Id: "late", AgentId: hold[0].(string), At: hold[1].(int64), Input: 1}

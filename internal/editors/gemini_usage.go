@@ -27,6 +27,7 @@ func readGeminiUsage(line []byte) ([]Response, error) {
 			Cached   int64  `json:"cached"`
 			Thoughts int64  `json:"thoughts"`
 			Tool     int64  `json:"tool"`
+			Total    int64  `json:"total"`
 		} `json:"tokens"`
 	}
 	if ok, err := decodeIfType(line, "gemini", &in, &in.Type); !ok {
@@ -39,12 +40,17 @@ func readGeminiUsage(line []byte) ([]Response, error) {
 	if tokens.Input == nil || tokens.Output == nil {
 		return nil, errNoCounts
 	}
-	return []Response{{
+	responses := []Response{{
 		ID:        in.ID,
 		Model:     in.Model,
 		At:        unixMilli(in.Timestamp),
 		Input:     *tokens.Input - tokens.Cached + tokens.Tool,
 		Output:    *tokens.Output + tokens.Thoughts,
 		CacheRead: tokens.Cached,
-	}}, nil
+		Replaces:  true,
+	}}
+	if tokens.Total > *tokens.Input+*tokens.Output+tokens.Thoughts+tokens.Tool {
+		return responses, errUnknownCounts
+	}
+	return responses, nil
 }

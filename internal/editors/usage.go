@@ -13,7 +13,7 @@ import (
 type UsageFormat struct {
 	// ReadLine returns the responses in one line, of which most lines have none. Long strings
 	// and arrays in the line have been emptied. It fails if the line should have counts
-	// and they cannot be read.
+	// and they cannot all be read.
 	ReadLine func(line []byte) ([]Response, error)
 	// SubagentDir returns the folder below which a conversation's subagents have their
 	// transcripts. It is not needed if their hooks name those.
@@ -23,7 +23,7 @@ type UsageFormat struct {
 
 	// Query selects the responses of the conversation ?1 and its subagents that have changed
 	// after the time ?2, in the order of that change. Its columns are the time of the change, and
-	// then the fields of a [Response].
+	// then the fields of a [Response], up to its cost.
 	Query string
 }
 
@@ -46,12 +46,19 @@ type Response struct {
 
 	// CostUSD is the editor's own figure, or 0 if it has none.
 	CostUSD float64
+	// Replaces says that the last copy has the right counts. Otherwise the largest has.
+	Replaces bool
 }
 
 var (
-	errNoCounts  = errors.New("a response has no counts of tokens where they are expected")
-	errTwoValues = errors.New("a line has more than one value")
+	errNoCounts      = errors.New("a response has no counts of tokens where they are expected")
+	errUnknownCounts = errors.New("a response has used more tokens than its known counts add up to")
+	errTwoValues     = errors.New("a line has more than one value")
 )
+
+// MayBePrompt reports whether a line of JSON may be a prompt. A subagent's transcript has one
+// even if its model has never answered.
+func MayBePrompt(line []byte) bool { return bytes.Contains(line, []byte(`"user"`)) }
 
 // decodeIfType decodes a line into v if its "type" is that word, and reports whether it is.
 // TypeOf points into v. A line that lacks the word, as most do, is not parsed.

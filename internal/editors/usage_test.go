@@ -57,7 +57,12 @@ func TestReadingUsage(t *testing.T) {
 	}, {
 		name: "thoughts and tools apart", editor: "gemini",
 		line: `{"type":"gemini","id":"r",` + at + `,"model":"m","tokens":{"input":301,"cached":300,"tool":6,"output":15,"thoughts":5}}`,
-		want: []editors.Response{{ID: "r", Model: "m", At: 1500, Input: 7, Output: 20, CacheRead: 300}},
+		want: []editors.Response{{ID: "r", Model: "m", At: 1500, Input: 7, Output: 20, CacheRead: 300, Replaces: true}},
+	}, {
+		name: "a count under another name", editor: "gemini",
+		line:    `{"type":"gemini","id":"r","tokens":{"input":1,"output":2,"musings":4,"total":7}}`,
+		want:    []editors.Response{{ID: "r", Input: 1, Output: 2, Replaces: true}},
+		wantErr: true,
 	}, {
 		name: "counts still to come", editor: "gemini",
 		line: `{"type":"gemini","id":"r","tokens":null}`,

@@ -142,6 +142,7 @@ var tables = sync.OnceValue(func() map[string]Table {
 
 		"task_holds":      {"internal/bus/tasks", bus(AddMissing)},
 		"usage_accounts":  {"internal/bus/usage", bus(AddMissing)},
+		"usage_readers":   {"internal/bus/usage", bus(AddMissing)},
 		"usage_responses": {"internal/bus/usage", bus(Append)},
 		"usage_gaps":      {"internal/bus/usage", bus(Append, "reason")},
 		"usage_hours":     {"internal/bus/usage", bus(Recompute)},

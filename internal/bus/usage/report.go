@@ -17,17 +17,36 @@ import (
 // MaxBatch is how many records and gaps one report can have.
 const MaxBatch = 5000
 
+// maxAheadMs is how far a response's time may be ahead of the bus's clock. Beyond that it is taken for wrong.
+const maxAheadMs = 60_000
+
 // unknown stands for an agent, a model or an editor that a record does not name.
 const unknown = "unknown"
 
 // ReportUsage implements [coordv1.DRPCUsageServiceServer]. It acts for no agent, so that it is no
 // sign of life and no pause stops it. It needs no key, since a repeat changes nothing.
 func (s *Service) ReportUsage(ctx context.Context, req *coordv1.ReportUsageRequest) (*coordv1.ReportUsageResponse, error) {
-	if len(req.GetRecords())+len(req.GetGaps()) > MaxBatch {
+	size := len(req.GetRecords()) + len(req.GetGaps())
+	if size > MaxBatch {
 		return nil, errcode.TooLarge.Errorf("a report has at most %d records; split it", MaxBatch)
 	}
+	reader := digestOf(req.GetReader())
+	resp := &coordv1.ReportUsageResponse{}
+	if size == 0 {
+		return resp, s.ws.Read(ctx, func(q store.Querier) (err error) {
+			resp.Serial, err = lastSerial(q, reader)
+			return err
+		})
+	}
+
 	r := newReport(req)
-	return &coordv1.ReportUsageResponse{}, s.ws.Write(ctx, r.save)
+	return resp, s.ws.Write(ctx, func(tx *store.Tx) (err error) {
+		if err := r.save(tx); err != nil {
+			return err
+		}
+		resp.Serial, err = acknowledge(tx, reader, req.GetPrevious(), req.GetSerial())
+		return err
+	})
 }
 
 // A report is a request in the form that is stored. All that needs no store is done before the
@@ -69,11 +88,12 @@ func newReport(req *coordv1.ReportUsageRequest) report {
 
 func newReading(record *coordv1.UsageRecord) reading {
 	r := Response{
-		Digest:  digestOf(record.GetId()),
-		At:      record.GetAt(),
-		Account: label(record.GetAgentId()),
-		Editor:  label(record.GetEditor()),
-		Model:   label(record.GetModel()),
+		Digest:   digestOf(record.GetId()),
+		At:       record.GetAt(),
+		Account:  label(record.GetAgentId()),
+		Editor:   label(record.GetEditor()),
+		Model:    label(record.GetModel()),
+		replaces: record.GetReplaces(),
 		Counts: Counts{
 			Input:      record.GetInput(),
 			Output:     record.GetOutput(),
@@ -107,7 +127,7 @@ func (r report) save(tx *store.Tx) error {
 	}
 	batch := make(Responses, len(r.readings))
 	for i, next := range r.readings {
-		if next.At <= 0 {
+		if next.At <= 0 || next.At > tx.Now()+maxAheadMs {
 			next.At = tx.Now()
 		}
 		next.TaskID = next.taskAmong(holds[next.Account])

@@ -21,6 +21,9 @@ type Response struct {
 	Model   string
 	// StoredAt is when a bus last learnt something of it.
 	StoredAt int64
+
+	// replaces says that its counts stand even if the stored ones are larger.
+	replaces bool
 }
 
 // ResponseOf returns the response in a row of usage_responses.
@@ -56,7 +59,7 @@ type Responses []Response
 // Kind implements [jobs.Step].
 func (Responses) Kind() string { return "usage.responses" }
 
-// Apply stores the responses that are new, and raises the counts of those that have grown.
+// Apply stores the responses that are new, and corrects the counts of those that have changed.
 func (batch Responses) Apply(tx *store.Tx) error {
 	known, err := batch.loadStored(tx)
 	if err != nil {
@@ -69,9 +72,9 @@ func (batch Responses) Apply(tx *store.Tx) error {
 		switch {
 		case !exists:
 			err = r.insert(tx)
-		case r.exceeds(stored.Counts):
+		case r.supersedes(stored):
 			changes.add(stored, -1)
-			r = stored.raisedTo(r)
+			r = stored.correctedTo(r)
 			err = r.update(tx)
 		default:
 			continue
@@ -93,7 +96,7 @@ func (batch Responses) News(q store.Querier) (Responses, error) {
 	}
 	return slices.DeleteFunc(slices.Clone(batch), func(r Response) bool {
 		stored, exists := known[r.Digest]
-		return exists && !r.exceeds(stored.Counts)
+		return exists && !r.supersedes(stored)
 	}), nil
 }
 
@@ -122,8 +125,13 @@ func (batch Responses) loadStored(q store.Querier) (map[string]Response, error) 
 	return known, nil
 }
 
-// raisedTo returns the response with the counts of a later reading. Its agent, time and task stay.
-func (r Response) raisedTo(later Response) Response {
+// supersedes reports whether r has other counts than an earlier reading, and those are to stand.
+func (r Response) supersedes(earlier Response) bool {
+	return r.exceeds(earlier.Counts) || r.replaces && r.Counts != earlier.Counts
+}
+
+// correctedTo returns the response with the counts of a later reading. Its agent, time and task stay.
+func (r Response) correctedTo(later Response) Response {
 	r.Counts = later.Counts
 	r.StoredAt = later.StoredAt
 	return r

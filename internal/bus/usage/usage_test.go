@@ -66,6 +66,29 @@ func TestSinceIsExact(t *testing.T) {
 	})
 }
 
+func TestAResponseFromTheFutureCountsAsOfNow(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		now := time.Now().UnixMilli()
+		f.report(response("1", f.join("ada"), now+100*hour, 1))
+		bustest.Equal(t, f.get(&coordv1.GetUsageRequest{Since: now}), "ada 1")
+		bustest.Equal(t, f.get(&coordv1.GetUsageRequest{Since: now + hour}), "")
+	})
+}
+
+func TestAReaderLearnsOfTheFirstReportThatIsMissing(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		for _, serial := range []int64{1, 2, 1, 4} {
+			records := []*coordv1.UsageRecord{response("1", "", hour, 1)}
+			req := &coordv1.ReportUsageRequest{Reader: "one", Previous: serial - 1, Serial: serial, Records: records}
+			bustest.Must(f.ReportUsage(t.Context(), req))
+		}
+		for reader, want := range map[string]int64{"one": 2, "another": 0} {
+			resp := bustest.Must(f.ReportUsage(t.Context(), &coordv1.ReportUsageRequest{Reader: reader}))
+			bustest.Equal(t, resp.GetSerial(), want)
+		}
+	})
+}
+
 func TestUsageFollowsItsAgent(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, f *fixture) {
 		ada := f.join("ada")

@@ -27,7 +27,7 @@ func (r *round) readDatabases(ctx context.Context, c *conversation, format edito
 		info, err := os.Stat(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			if file := c.progress.Files[path]; file != nil && c.mayHaveUnread() {
+			if file := c.progress.Files[path]; file != nil && (file.Lost || c.mayHaveUnread()) {
 				file.Trouble = missingReason
 			}
 		case err != nil || !info.Mode().IsRegular():
@@ -44,20 +44,24 @@ func (r *round) readDatabases(ctx context.Context, c *conversation, format edito
 // readRows reads the responses that have changed in one database.
 func (r *round) readRows(ctx context.Context, c *conversation, format editors.UsageFormat, path string) error {
 	file := c.progress.file(path)
-	if file.Offset > time.Now().UnixMilli() { // The clock was set back.
-		file.Offset = 0
+	wasClockSetBack := file.Offset > time.Now().UnixMilli()
+	if file.Lost || wasClockSetBack {
+		file.startAgain()
 	}
 	changes, err := r.query(ctx, path, format.Query, c.seen.Conversation, file.Offset)
 	if err != nil {
 		file.Trouble = unreadableReason
 		return ctx.Err()
 	}
+	if err := r.refreshStints(ctx, c); err != nil {
+		return err
+	}
 
 	file.Trouble = ""
 	for _, row := range changes {
 		if row.err != nil {
 			file.Unreadable = true
-		} else if err := r.count(ctx, c, file, row.response); err != nil {
+		} else if err := r.count(ctx, c, file, row.response, c.seen.stintAt(row.at)); err != nil {
 			return err
 		}
 		// Another change with the same time may be on its way.

@@ -24,12 +24,15 @@ func (r *round) readFiles(ctx context.Context, c *conversation, format editors.U
 		}
 		delete(missing, path)
 		foundNames[filepath.Base(path)] = true
-		file := c.progress.file(path)
+		if c.progress.Files[path] == nil {
+			c.progress.file(path).Foreign = c.seen.isSubagents(path, format)
+		}
+		file := c.progress.Files[path]
 		switch {
 		case err != nil || !info.Mode().IsRegular():
 			file.Trouble = unopenedReason
 		case !file.isCurrent(info):
-			if err := r.readLines(ctx, c, format, place, file); err != nil {
+			if err := r.readLines(ctx, c, format, path, place); err != nil {
 				return err
 			}
 		}
@@ -40,7 +43,7 @@ func (r *round) readFiles(ctx context.Context, c *conversation, format editors.U
 		switch {
 		case hasMoved || !file.HasResponses && !file.Unreadable:
 			delete(c.progress.Files, path)
-		case c.mayHaveUnread():
+		case file.Lost || c.mayHaveUnread():
 			file.Trouble = missingReason
 		}
 	}
@@ -82,8 +85,16 @@ func subagentTranscripts(s *seen, format editors.UsageFormat) []string {
 	return paths
 }
 
+// isSubagents reports whether a file is certain to be a subagent's transcript. The folders
+// below theirs can hold other records too.
+func (s *seen) isSubagents(path string, format editors.UsageFormat) bool {
+	return format.SubagentDir != nil && slices.ContainsFunc(s.Transcripts, func(transcript string) bool {
+		return format.SubagentDir(transcript, s.Conversation) == filepath.Dir(path)
+	})
+}
+
 // isCurrent reports whether reading the file again would give nothing new.
 func (f *fileProgress) isCurrent(info fs.FileInfo) bool {
 	wasRead := f.Trouble == "" || f.Trouble == cutShortReason
-	return wasRead && f.Size == info.Size() && f.Modified == info.ModTime().UnixNano()
+	return wasRead && !f.Lost && f.Size == info.Size() && f.Modified == info.ModTime().UnixNano()
 }

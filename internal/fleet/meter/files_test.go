@@ -141,7 +141,7 @@ func TestATurnWithoutCounts(t *testing.T) {
 		f.check("")
 
 		late := reply("late", 1)
-		ann.turn()
+		ann.turn(`{"type":"user"}` + "\n")
 		f.check(meter.WithoutCountReason)
 		ann.hook(editors.Prompt)
 		f.add(ann.path, late)

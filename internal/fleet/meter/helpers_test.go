@@ -83,7 +83,7 @@ func (f *fixture) check(want string) {
 
 // usage returns what the bus has: "KEY INPUT/OUTPUT/READ/WRITE" for each row, and then the reason of each gap.
 func (f *fixture) usage(by string) string {
-	client := coordv1.NewDRPCUsageServiceClient(f.bus)
+	client := coordv1.NewDRPCUsageServiceClient(f.line)
 	resp := bustest.Must(client.GetUsage(f.t.Context(), &coordv1.GetUsageRequest{By: by}))
 	var parts []string
 	for _, row := range resp.GetRows() {
@@ -178,6 +178,15 @@ func reply(id string, input int) string {
 		time.Now().Add(time.Millisecond).Format(time.RFC3339Nano), id, input)
 }
 
+// replies returns n lines with one token each.
+func replies(n int) []string {
+	lines := make([]string, n)
+	for i := range lines {
+		lines[i] = reply(fmt.Sprint(i), 1)
+	}
+	return lines
+}
+
 // A line is the meter's connection to the bus. It can be cut, and keeps what has gone over it.
 type line struct {
 	drpc.Conn
@@ -189,9 +198,11 @@ type line struct {
 
 func (l *line) Invoke(ctx context.Context, rpc string, enc drpc.Encoding, in, out drpc.Message) error {
 	l.mu.Lock()
-	trouble := l.trouble
-	if report, ok := in.(*coordv1.ReportUsageRequest); ok {
+	conn := l.Conn
+	var trouble func(context.Context) error
+	if report, ok := in.(*coordv1.ReportUsageRequest); ok && report.GetSerial() > 0 {
 		l.reports = append(l.reports, report)
+		trouble = l.trouble
 	}
 	l.mu.Unlock()
 	if trouble != nil {
@@ -199,14 +210,21 @@ func (l *line) Invoke(ctx context.Context, rpc string, enc drpc.Encoding, in, ou
 			return err
 		}
 	}
-	return l.Conn.Invoke(ctx, rpc, enc, in, out)
+	return conn.Invoke(ctx, rpc, enc, in, out)
 }
 
-// setTrouble has each call begin with trouble, which can delay or fail it.
+// setTrouble has each batch begin with trouble, which can delay or fail it.
 func (l *line) setTrouble(trouble func(context.Context) error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.trouble = trouble
+}
+
+// connect has another bus answer.
+func (l *line) connect(bus drpc.Conn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.Conn = bus
 }
 
 func away(context.Context) error { return errors.New("the hub is away") }

@@ -19,11 +19,12 @@ const (
 )
 
 // readLines reads a transcript from where the last read has stopped. If what was read then is
-// no longer there, it starts again.
-func (r *round) readLines(ctx context.Context, c *conversation, format editors.UsageFormat, path string, file *fileProgress) error {
+// no longer there, it starts again. It was first found at path, and is now at place.
+func (r *round) readLines(ctx context.Context, c *conversation, format editors.UsageFormat, path, place string) error {
+	file := c.progress.Files[path]
 	file.Trouble = unopenedReason // This stays as a gap, unless the file can be read.
 	// Without O_NONBLOCK, a FIFO that has just taken the file's place would wait for a writer.
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := os.OpenFile(place, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}
@@ -32,17 +33,21 @@ func (r *round) readLines(ctx context.Context, c *conversation, format editors.U
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
+	if err := r.refreshStints(ctx, c); err != nil {
+		return err
+	}
 
 	if info.Size() < file.Offset || fingerprint(f, file.Offset) != file.Fingerprint {
-		file.Rewritten = file.Rewritten || c.mayHaveUnread()
-		file.Unreadable = false
-		file.Offset = 0
+		file.Rewritten = file.Rewritten || file.Lost || c.mayHaveUnread()
+		file.startAgain()
+	} else if file.Lost {
+		file.startAgain()
 	}
 	if r.buffer == nil {
 		r.buffer = bufio.NewReaderSize(nil, bufferSize)
 	}
 	r.buffer.Reset(io.NewSectionReader(f, file.Offset, info.Size()-file.Offset))
-	if err := r.countLines(ctx, c, format, file); err != nil {
+	if err := r.countLines(ctx, c, format, path); err != nil {
 		return err
 	}
 
@@ -53,7 +58,8 @@ func (r *round) readLines(ctx context.Context, c *conversation, format editors.U
 }
 
 // countLines reads the buffer to its end, and moves the offset past each whole line.
-func (r *round) countLines(ctx context.Context, c *conversation, format editors.UsageFormat, file *fileProgress) error {
+func (r *round) countLines(ctx context.Context, c *conversation, format editors.UsageFormat, path string) error {
+	file := c.progress.Files[path]
 	var line outline
 	for ctx.Err() == nil {
 		size, err := line.readFrom(r.buffer)
@@ -71,8 +77,9 @@ func (r *round) countLines(ctx context.Context, c *conversation, format editors.
 		if err != nil {
 			file.Unreadable = true
 		}
+		file.Foreign = file.Foreign && len(responses) == 0 && !editors.MayBePrompt(line.kept)
 		for _, response := range responses {
-			if err := r.count(ctx, c, file, response); err != nil {
+			if err := r.count(ctx, c, file, response, c.seen.stintOfLine(path, file.Offset)); err != nil {
 				return err
 			}
 		}

@@ -5,6 +5,7 @@
 // began (seen.go). A round reads what is new in those (round.go), and reports it in batches.
 // Only once the bus has answered is the progress stored (report.go). The bus counts a response
 // once however often it is reported, so after any failure or doubt it is safe to read again.
+// Batches are numbered, so a bus that has lost some is found out, and gets them again.
 // What could not be counted is reported too, as a gap (progress.go).
 package meter
 
@@ -36,7 +37,9 @@ type Options struct {
 	Store *store.Workspace
 	// Authority reaches the bus, whether that is in this daemon or on a hub.
 	Authority drpc.Conn
-	Log       slog.Logger
+	// Name tells this meter from the others that report to a hub.
+	Name string
+	Log  slog.Logger
 }
 
 // Meter follows the transcripts of the conversations whose hooks it has seen.

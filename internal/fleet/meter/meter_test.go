@@ -14,6 +14,7 @@ import (
 	"github.com/agentcoord/coord/internal/fleet/meter"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/store"
+	"github.com/agentcoord/coord/internal/store/storetest"
 )
 
 func TestEachResponseIsReportedOnce(t *testing.T) {
@@ -143,6 +144,34 @@ func TestAHubThatIsAwayLosesNothing(t *testing.T) {
 	})
 }
 
+// The first bus comes back as it was before the second took over, as after a forced unlink.
+func TestWhatTheBusHasLostIsReadAgain(t *testing.T) {
+	simulate(t, func(t *testing.T, f *fixture) {
+		f.open("claude", "ann").turn(reply("a", 1))
+		f.check("ann 1")
+		bob := f.open("claude", "bob")
+		gone := f.open("claude", "gone")
+		o := f.opencode()
+		cy := o.open("cy")
+
+		f.line.connect(bustest.Start(t, storetest.SQLite(t)))
+		bob.turn(reply("b", 10))
+		gone.turn(reply("c", 100))
+		o.save("cy", "d", input(1000))
+		cy.hook(editors.Stop)
+		f.pass(48 * time.Hour)
+		f.must(os.Rename(gone.path, gone.path+".old"))
+
+		f.line.connect(f.bus)
+		f.check("cy 1000; bob 10; ann 1; " + meter.MissingReason)
+		f.must(os.Rename(gone.path+".old", gone.path))
+		gone.hook(editors.Start)
+		f.line.take()
+		f.check("cy 1000; gone 100; bob 10; ann 1")
+		bustest.Equal(t, len(f.line.takeRecords()), 1)
+	})
+}
+
 func TestAConversationWaitsToLearnItsAgent(t *testing.T) {
 	simulate(t, func(t *testing.T, f *fixture) {
 		named := &chat{f: f, editor: "claude", id: "1", path: filepath.Join(f.dir, "1.jsonl")}
@@ -170,10 +199,7 @@ func TestASlowBusGetsAWarningAndTheReadingGoesOn(t *testing.T) {
 			time.Sleep(time.Second)
 			return nil
 		})
-		var lines []string
-		for i := range 2*meter.MaxBatch + 1 {
-			lines = append(lines, reply(fmt.Sprint(i), 1))
-		}
+		lines := replies(2*meter.MaxBatch + 1)
 		f.open("claude", "ann").turn(lines...)
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -194,10 +220,7 @@ func TestADaemonThatEndsInTheMiddleOfAReadLosesNothing(t *testing.T) {
 			})
 			return nil
 		})
-		var lines []string
-		for i := range meter.MaxBatch + 1 {
-			lines = append(lines, reply(fmt.Sprint(i), 1))
-		}
+		lines := replies(meter.MaxBatch + 1)
 		f.open("claude", "ann").turn(lines...)
 		f.pass(time.Second)
 		f.stop()

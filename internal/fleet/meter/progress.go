@@ -12,7 +12,7 @@ import (
 const (
 	unsupportedReason  = "coord cannot read this editor's usage"
 	unnamedReason      = "its hooks name no transcript; run `coord init`, and restart the editor"
-	missingReason      = "its transcript was deleted or moved before it was read to the end"
+	missingReason      = "its transcript was never written, or was deleted or moved before it was read to the end"
 	unopenedReason     = "its transcript cannot be opened as a regular file"
 	unreadableReason   = "a part of its transcript is damaged, or in a format that coord does not know"
 	cutShortReason     = "its transcript ends in the middle of a line"
@@ -26,10 +26,11 @@ type progress struct {
 	Files map[string]*fileProgress `json:"files,omitempty"`
 	// Complete is the [seen.WorkedAt] of the last turn that was read once it had ended.
 	Complete int64 `json:"complete,omitempty"`
-	// Counted is the id of the last response that was found, and CountedAt is when that was.
-	Counted   string `json:"counted,omitempty"`
-	CountedAt int64  `json:"counted_at,omitempty"`
-	// Uncounted is the [stint.Turn] of the first turn that was answered and left no response.
+	// LastID is the id of the last response that was found.
+	LastID string `json:"last_id,omitempty"`
+	// Counted has the [stint.Turn] of each remembered turn that has left a response.
+	Counted []int64 `json:"counted,omitempty"`
+	// Uncounted is that of the first turn that was answered and left none.
 	Uncounted *int64 `json:"uncounted,omitempty"`
 	// Gap is the reason that the bus has.
 	Gap string `json:"gap,omitempty"`
@@ -51,6 +52,10 @@ type fileProgress struct {
 	Unreadable bool `json:"unreadable,omitempty"`
 	// Rewritten says that the file was changed while it may have had unread responses.
 	Rewritten bool `json:"rewritten,omitempty"`
+	// Foreign says that it is a subagent's, and none of its lines is a prompt or a response.
+	Foreign bool `json:"foreign,omitempty"`
+	// Lost says that the bus may lack what was read, so that the next read starts again.
+	Lost bool `json:"lost,omitempty"`
 	// Trouble is the reason for a gap that the last read met, which the next may not.
 	Trouble string `json:"trouble,omitempty"`
 }
@@ -63,35 +68,50 @@ func (p *progress) file(path string) *fileProgress {
 	return p.Files[path]
 }
 
+// startAgain has the next read begin at the file's start.
+func (f *fileProgress) startAgain() {
+	f.Offset = 0
+	f.Unreadable = false
+	f.Lost = false
+}
+
 // mayHaveUnread reports whether the model may have responded since the conversation was last read.
 func (c *conversation) mayHaveUnread() bool { return c.progress.Complete < c.seen.WorkedAt }
 
-// noteResponse notes that a response has been found.
-func (c *conversation) noteResponse(record *coordv1.UsageRecord) {
-	p := &c.progress
-	if record.GetId() == p.Counted {
+// noteResponse notes that the turn of a response has left counts, and so has the turn in which
+// it was written. The two differ for one that is written late, or has a wrong time.
+func (p *progress) noteResponse(record *coordv1.UsageRecord, written stint) {
+	if record.GetId() == p.LastID && !record.GetReplaces() {
 		return
 	}
-	p.Counted = record.GetId()
-	p.CountedAt = time.Now().UnixMilli()
-	if p.Uncounted != nil && (*p.Uncounted == record.GetTurnStartedAt() || *p.Uncounted == c.seen.present().Turn) {
-		p.Uncounted = nil // It was only written late.
+	p.LastID = record.GetId()
+	for _, turn := range []int64{record.GetTurnStartedAt(), written.Turn} {
+		if !slices.Contains(p.Counted, turn) {
+			p.Counted = append(p.Counted, turn)
+		}
 	}
 }
 
 // noteRead notes that all transcripts have been read, beginning at that time. It compares them
-// with the hooks, which shows a format that has changed beyond recognition.
+// with the hooks, which shows a turn that was cut out, or is in a format that coord does not know.
 func (c *conversation) noteRead(began time.Time) {
-	if c.seen.InTurn || began.Sub(time.UnixMilli(c.seen.WorkedAt)) < flushTime {
-		return
-	}
 	p := &c.progress
-	p.Complete = c.seen.WorkedAt
+	flushed := began.Add(-flushTime).UnixMilli()
+	if !c.seen.InTurn && c.seen.WorkedAt <= flushed {
+		p.Complete = c.seen.WorkedAt
+	}
 
-	turn := c.seen.present().Turn
-	isCounted := p.CountedAt != 0 && p.CountedAt >= turn
-	if c.seen.AnsweredAt != 0 && !isCounted && p.Uncounted == nil {
-		p.Uncounted = &turn
+	oldest := c.seen.Stints[0].Turn
+	p.Counted = slices.DeleteFunc(p.Counted, func(turn int64) bool { return turn < oldest })
+	if p.Uncounted != nil && *p.Uncounted < oldest {
+		return // No response can be traced to that turn any more.
+	}
+	p.Uncounted = nil
+	for _, s := range c.seen.Stints {
+		if s.AnsweredAt != 0 && s.AnsweredAt <= flushed && !slices.Contains(p.Counted, s.Turn) {
+			p.Uncounted = &s.Turn
+			return
+		}
 	}
 }
 
@@ -109,13 +129,15 @@ func (c *conversation) gap(isKnownFormat bool) string {
 		return unsupportedReason
 	case len(c.seen.Transcripts) == 0:
 		return unnamedReason
+	case len(c.progress.Files) == 0:
+		return missingReason
 	}
 	return withoutCountReason
 }
 
 func (f *fileProgress) gap() string {
 	switch {
-	case f.Unreadable:
+	case f.Unreadable || f.Foreign && f.Offset > 0:
 		return unreadableReason
 	case f.Rewritten:
 		return rewrittenReason

@@ -22,6 +22,7 @@ func newRecord(editor string, in stint, r editors.Response) *coordv1.UsageRecord
 		Output:        r.Output,
 		CacheRead:     r.CacheRead,
 		CacheWrite:    r.CacheWrite,
+		Replaces:      r.Replaces,
 	}
 	if r.CostUSD > 0 {
 		record.CostUsd = new(r.CostUSD)
@@ -39,9 +40,9 @@ func sendable(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
 }
 
-// mergeCopy gives a record the counts of a later copy of its response, if those are larger.
+// mergeCopy gives a record the counts of a later copy of its response, if those are larger or replace them.
 func mergeCopy(record, later *coordv1.UsageRecord) {
-	if tokens(later) >= tokens(record) {
+	if later.GetReplaces() || tokens(later) >= tokens(record) {
 		record.Input = later.GetInput()
 		record.Output = later.GetOutput()
 		record.CacheRead = later.GetCacheRead()

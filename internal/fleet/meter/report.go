@@ -2,6 +2,8 @@ package meter
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,6 +19,8 @@ const (
 	maxCheckpoints = 500
 	// busTimeout is how long a batch waits for a hub that may be away.
 	busTimeout = 20 * time.Second
+	// askTimeout is how long a round waits for its first answer, which costs the bus no write.
+	askTimeout = 5 * time.Second
 )
 
 // A reporter sends what a round finds to the bus. One batch is under way while the next is
@@ -24,6 +28,9 @@ const (
 type reporter struct {
 	bus   coordv1.DRPCUsageServiceClient
 	store *store.Workspace
+	// reader is a digest of [Options.Name], and serial the number of the last batch that was sent.
+	reader string
+	serial int64
 
 	next    batch
 	sending errgroup.Group
@@ -31,9 +38,27 @@ type reporter struct {
 
 // A batch is one call to the bus, and the progress that holds once that has answered.
 type batch struct {
+	previous    int64
+	serial      int64
 	records     []*coordv1.UsageRecord
 	gaps        []*coordv1.UsageGap
 	checkpoints []checkpoint
+}
+
+func (b batch) hasNews() bool { return len(b.records)+len(b.gaps) > 0 }
+
+// newReporter asks the bus for the last batch that it has. It may have lost later ones, as after
+// a forced unlink or a hub's restore. Their conversations are then marked to be read again.
+func (m *Meter) newReporter(ctx context.Context) (*reporter, error) {
+	r := &reporter{bus: m.bus, store: m.opts.Store, reader: fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.opts.Name)))}
+	busCtx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	resp, err := r.bus.ReportUsage(busCtx, &coordv1.ReportUsageRequest{Caller: &coordv1.Caller{}, Reader: r.reader})
+	if err != nil {
+		return nil, err
+	}
+	r.serial = resp.GetSerial()
+	return r, markLost(ctx, r.store, r.serial)
 }
 
 // addRecord adds a record. Editors write one response on several lines in a row, and those become one record.
@@ -70,6 +95,12 @@ func (r *reporter) send(ctx context.Context) error {
 	}
 	b := r.next
 	r.next = batch{}
+	b.previous = r.serial
+	if b.hasNews() {
+		// With the clock, no number is used twice, even by way of two buses.
+		r.serial = max(r.serial+1, time.Now().UnixMilli())
+	}
+	b.serial = r.serial
 	r.sending.Go(func() error { return r.deliver(ctx, b) })
 	return nil
 }
@@ -78,13 +109,20 @@ func (r *reporter) send(ctx context.Context) error {
 func (r *reporter) wait() error { return r.sending.Wait() }
 
 func (r *reporter) deliver(ctx context.Context, b batch) error {
-	if len(b.records)+len(b.gaps) > 0 {
+	if b.hasNews() {
 		busCtx, cancel := context.WithTimeout(ctx, busTimeout)
 		defer cancel()
-		req := &coordv1.ReportUsageRequest{Caller: &coordv1.Caller{}, Records: b.records, Gaps: b.gaps}
+		req := &coordv1.ReportUsageRequest{
+			Caller:   &coordv1.Caller{},
+			Reader:   r.reader,
+			Serial:   b.serial,
+			Previous: b.previous,
+			Records:  b.records,
+			Gaps:     b.gaps,
+		}
 		if _, err := r.bus.ReportUsage(busCtx, req); err != nil {
 			return err
 		}
 	}
-	return saveCheckpoints(ctx, r.store, b.checkpoints)
+	return saveCheckpoints(ctx, r.store, b.serial, b.checkpoints)
 }

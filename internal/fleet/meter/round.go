@@ -10,6 +10,7 @@ import (
 	"cdr.dev/slog/v3"
 
 	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -29,7 +30,7 @@ type outcome struct {
 // A round reads what is new in the transcripts of some conversations.
 type round struct {
 	began  time.Time
-	log    slog.Logger
+	meter  *Meter
 	report *reporter
 
 	// These are made when they are first needed, and shared among the transcripts.
@@ -43,6 +44,15 @@ func (m *Meter) readAll(ctx context.Context, s scope) outcome {
 	if result.err = m.record(ctx); result.err != nil {
 		return result
 	}
+	if isAny, err := hasConversations(ctx, m.opts.Store); !isAny {
+		result.err = err
+		return result
+	}
+	report, err := m.newReporter(ctx)
+	if err != nil {
+		result.err = err
+		return result
+	}
 	conversations, err := loadConversations(ctx, m.opts.Store, s)
 	if err != nil {
 		result.err = err
@@ -51,8 +61,8 @@ func (m *Meter) readAll(ctx context.Context, s scope) outcome {
 
 	r := &round{
 		began:     result.began,
-		log:       m.opts.Log,
-		report:    &reporter{bus: m.bus, store: m.opts.Store},
+		meter:     m,
+		report:    report,
 		databases: map[string]*sql.DB{},
 	}
 	defer r.closeDatabases()
@@ -77,7 +87,7 @@ func (m *Meter) readAll(ctx context.Context, s scope) outcome {
 // mayLearnAgent reports whether the conversation has no agent yet, and another hook may bring one.
 func (c *conversation) mayLearnAgent() bool {
 	isRecent := time.Since(time.UnixMilli(c.lastSeen)) < placeWithin
-	return c.seen.present().AgentID == "" && isRecent && c.seen.Process.isAlive()
+	return c.seen.present().AgentID == "" && !c.seen.Ended && isRecent && c.seen.Process.isAlive()
 }
 
 // read reports what is new in one conversation. Trouble with a transcript is a gap, and no error.
@@ -115,27 +125,47 @@ func (r *round) reportGap(ctx context.Context, c *conversation, format editors.U
 
 	isNew := reason != before.Gap
 	if isNew && reason != "" {
-		r.log.Info(ctx, "usage is not counted in full", slog.F("reason", reason), slog.F("transcripts", c.seen.Transcripts))
+		r.meter.opts.Log.Info(ctx, "usage is not counted in full", slog.F("reason", reason), slog.F("transcripts", c.seen.Transcripts))
 	}
-	if isNew || reason != "" && c.progress.Complete != before.Complete {
+	if isNew || c.isLost || reason != "" && c.progress.Complete != before.Complete {
+		c.isReported = true
 		r.report.addGap(&coordv1.UsageGap{Id: c.id, AgentId: c.seen.present().AgentID, Editor: c.seen.Editor, Reason: reason})
 	}
 }
 
-// count reports a response that was found in one of a conversation's transcripts.
-func (r *round) count(ctx context.Context, c *conversation, file *fileProgress, response editors.Response) error {
+// refreshStints takes in the turns that have begun during the round. A reader calls it once it
+// has settled how far to read, so that each response's turn is known.
+func (r *round) refreshStints(ctx context.Context, c *conversation) error {
+	if err := r.meter.record(ctx); err != nil {
+		return err
+	}
+	return r.meter.opts.Store.Read(ctx, func(q store.Querier) error {
+		latest, err := loadSeen(q, c.id)
+		if err == nil {
+			c.seen.Stints = latest.Stints
+		}
+		return err
+	})
+}
+
+// count reports a response that was written to one of a conversation's transcripts in that stint.
+func (r *round) count(ctx context.Context, c *conversation, file *fileProgress, response editors.Response, written stint) error {
 	if response.ID == "" {
 		file.Unreadable = true
 		return nil
 	}
+	if response.At <= 0 && c.mayHaveUnread() {
+		response.At = written.AnsweredAt
+	}
 	if response.At <= 0 {
-		response.At = r.began.UnixMilli()
+		response.At = time.Now().UnixMilli()
 	}
 	record := newRecord(c.seen.Editor, c.seen.stintAt(response.At), response)
 	if tokens(record) == 0 { // It is still under way, or it was given up.
 		return nil
 	}
 	file.HasResponses = true
-	c.noteResponse(record)
+	c.isReported = true
+	c.progress.noteResponse(record, written)
 	return r.report.addRecord(ctx, record)
 }

@@ -3,6 +3,7 @@ package meter
 import (
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -11,10 +12,6 @@ import (
 	"github.com/agentcoord/coord/internal/host/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
-
-// maxStints is how many stints a conversation remembers. A response is nearly always read
-// within its own stint or the next.
-const maxStints = 32
 
 // An event is what the meter needs of one hook. Times in this package are in Unix milliseconds.
 type event struct {
@@ -25,6 +22,8 @@ type event struct {
 	process      process
 	conversation string
 	transcript   string
+	// size is that of the transcript at a prompt.
+	size int64
 	// agentID is empty if the bus has not said it.
 	agentID  string
 	subagent bool
@@ -35,7 +34,7 @@ type event struct {
 func newEvent(req *coordv1.HookRequest, agentID string, now time.Time) event {
 	origin := req.GetCaller().GetOrigin()
 	hook := req.GetEvent()
-	return event{
+	ev := event{
 		at:           now.UnixMilli(),
 		kind:         editors.Kind(hook.GetKind()),
 		host:         origin.GetHost(),
@@ -47,6 +46,12 @@ func newEvent(req *coordv1.HookRequest, agentID string, now time.Time) event {
 		subagent:     hook.GetSubagent(),
 		failed:       hook.GetFailure() != nil,
 	}
+	if ev.kind == editors.Prompt && filepath.IsAbs(ev.transcript) {
+		if info, err := os.Stat(ev.transcript); err == nil {
+			ev.size = info.Size()
+		}
+	}
+	return ev
 }
 
 // conversationID is the same for all events of a conversation, also after it was resumed.
@@ -67,8 +72,8 @@ type seen struct {
 	WorkedAt int64 `json:"worked_at,omitempty"`
 	// InTurn says that the latest turn has not ended.
 	InTurn bool `json:"in_turn,omitempty"`
-	// AnsweredAt is when the latest turn ended with an answer of the model, or 0 if it has not.
-	AnsweredAt int64 `json:"answered_at,omitempty"`
+	// Ended says that the last hook has closed the conversation.
+	Ended bool `json:"ended,omitempty"`
 	// Process is the editor's.
 	Process process `json:"process"`
 }
@@ -91,19 +96,12 @@ func editorOf(origin *coordv1.Origin) process {
 
 func (p process) isAlive() bool { return proc.Alive(&coordv1.Process{Pid: p.PID, Started: p.Started}) }
 
-// A stint is a stretch of a conversation with one agent and one turn. It lasts until the next.
-type stint struct {
-	From    int64  `json:"from"`
-	AgentID string `json:"agent_id,omitempty"`
-	// Turn is when the turn began, or 0 if no prompt was seen.
-	Turn int64 `json:"turn,omitempty"`
-}
-
 // apply takes in the conversation's next event.
 func (s *seen) apply(ev event) {
 	s.Editor = ev.editor
 	s.Conversation = ev.conversation
 	s.Process = ev.process
+	s.Ended = ev.kind == editors.End
 	if filepath.IsAbs(ev.transcript) && !slices.Contains(s.Transcripts, ev.transcript) {
 		s.Transcripts = append(s.Transcripts, ev.transcript)
 	}
@@ -114,15 +112,22 @@ func (s *seen) apply(ev event) {
 	case ev.kind == editors.End:
 		s.InTurn = false
 	case ev.kind == editors.Prompt && !ev.subagent:
-		s.addStint(stint{From: ev.at, AgentID: s.present().AgentID, Turn: ev.at})
+		s.addStint(stint{
+			From:       ev.at,
+			AgentID:    s.present().AgentID,
+			Turn:       ev.at,
+			Transcript: slices.Index(s.Transcripts, ev.transcript),
+			Offset:     ev.size,
+		})
 		s.WorkedAt = ev.at
 		s.InTurn = true
-		s.AnsweredAt = 0
 	case ev.kind == editors.Stop || ev.kind == editors.Idle:
 		s.WorkedAt = ev.at
 		s.InTurn = false
-		if ev.kind == editors.Stop && !ev.failed {
-			s.AnsweredAt = ev.at
+		if ev.failed {
+			s.present().AnsweredAt = 0
+		} else if ev.kind == editors.Stop {
+			s.present().AnsweredAt = ev.at
 		}
 	default:
 		s.WorkedAt = ev.at
@@ -140,23 +145,9 @@ func (s *seen) applyAgent(ev event) {
 			s.Stints[i].AgentID = ev.agentID
 		}
 	default:
-		s.addStint(stint{From: ev.at, AgentID: ev.agentID, Turn: s.present().Turn})
+		next := *s.present()
+		next.From = ev.at
+		next.AgentID = ev.agentID
+		s.addStint(next)
 	}
-}
-
-func (s *seen) addStint(next stint) {
-	s.Stints = append(s.Stints, next)
-	s.Stints = s.Stints[max(len(s.Stints)-maxStints, 0):]
-}
-
-func (s *seen) present() stint { return s.Stints[len(s.Stints)-1] }
-
-// stintAt returns the stint of a time. The history from before the first goes to that one's agent.
-func (s *seen) stintAt(at int64) stint {
-	for _, candidate := range slices.Backward(s.Stints) {
-		if candidate.From <= at {
-			return candidate
-		}
-	}
-	return stint{AgentID: s.Stints[0].AgentID}
 }

@@ -21,6 +21,8 @@ const (
 
 	// untilRead is the watch_until of an active conversation.
 	untilRead = math.MaxInt64
+	// lostBatch is the batch of a conversation whose counts the bus may have lost.
+	lostBatch = -1
 )
 
 // A scope says which conversations a round reads.
@@ -38,8 +40,11 @@ type conversation struct {
 	id       string
 	lastSeen int64
 	isActive bool
-	seen     seen
-	progress progress
+	// isLost says that the bus may lack what it was told, and isReported that this round tells it something.
+	isLost     bool
+	isReported bool
+	seen       seen
+	progress   progress
 	// storedProgress is the text that progress was read from.
 	storedProgress string
 }
@@ -62,7 +67,7 @@ func saveEvents(ctx context.Context, ws *store.Workspace, events []event) error 
 }
 
 func applyEvents(tx *store.Tx, id string, events []event) error {
-	s, err := store.JSONValue[seen](tx.Row(`SELECT seen FROM local_transcripts WHERE ws = $1 AND id = $2`, id))
+	s, err := loadSeen(tx, id)
 	if err != nil && !errors.Is(err, store.ErrNoRows) {
 		return err
 	}
@@ -80,6 +85,23 @@ func applyEvents(tx *store.Tx, id string, events []event) error {
 		id, events[0].at, events[len(events)-1].at, int64(untilRead), string(text))
 }
 
+func loadSeen(q store.Querier, id string) (seen, error) {
+	return store.JSONValue[seen](q.Row(`SELECT seen FROM local_transcripts WHERE ws = $1 AND id = $2`, id))
+}
+
+// hasConversations reports whether any hook has been seen.
+func hasConversations(ctx context.Context, ws *store.Workspace) (bool, error) {
+	return anyMatch(ctx, ws, `TRUE`)
+}
+
+// anyMatch reports whether any conversation meets a condition.
+func anyMatch(ctx context.Context, ws *store.Workspace, condition string, args ...any) (found bool, err error) {
+	err = ws.Read(ctx, func(q store.Querier) error {
+		return q.Row(`SELECT EXISTS (SELECT 1 FROM local_transcripts WHERE ws = $1 AND `+condition+`)`, args...).Scan(&found)
+	})
+	return found, err
+}
+
 // loadConversations returns those in a scope. The oldest comes first, so that a response which
 // a fork has copied goes to the agent that it was given to.
 func loadConversations(ctx context.Context, ws *store.Workspace, s scope) (all []*conversation, err error) {
@@ -88,7 +110,7 @@ func loadConversations(ctx context.Context, ws *store.Workspace, s scope) (all [
 		from = time.Now().UnixMilli()
 	}
 	err = ws.Read(ctx, func(q store.Querier) (err error) {
-		all, err = store.Collect(q.Query(`SELECT id, last_seen, watch_until, seen, progress FROM local_transcripts
+		all, err = store.Collect(q.Query(`SELECT id, last_seen, watch_until, batch, seen, progress FROM local_transcripts
 			WHERE ws = $1 AND watch_until >= $2 ORDER BY first_seen`, from), scanConversation)
 		return err
 	})
@@ -97,23 +119,31 @@ func loadConversations(ctx context.Context, ws *store.Workspace, s scope) (all [
 
 func scanConversation(row store.Row) (*conversation, error) {
 	var c conversation
-	var watchUntil int64
+	var watchUntil, batch int64
 	var seenText string
-	if err := row.Scan(&c.id, &c.lastSeen, &watchUntil, &seenText, &c.storedProgress); err != nil {
+	if err := row.Scan(&c.id, &c.lastSeen, &watchUntil, &batch, &seenText, &c.storedProgress); err != nil {
 		return nil, err
 	}
 	c.isActive = watchUntil == untilRead
+	c.isLost = batch == lostBatch
 	c.progress.Files = map[string]*fileProgress{}
 	if err := json.Unmarshal([]byte(seenText), &c.seen); err != nil {
 		return nil, err
 	}
-	return &c, json.Unmarshal([]byte(c.storedProgress), &c.progress)
+	if err := json.Unmarshal([]byte(c.storedProgress), &c.progress); err != nil {
+		return nil, err
+	}
+	for _, file := range c.progress.Files {
+		file.Lost = file.Lost || c.isLost
+	}
+	return &c, nil
 }
 
 // A checkpoint is what to store of a conversation once the bus has all that was read of it.
 type checkpoint struct {
-	id       string
-	progress string
+	id         string
+	progress   string
+	isReported bool
 	// quietSince is the time of its last hook if it is no longer active, and otherwise 0.
 	quietSince int64
 }
@@ -121,14 +151,15 @@ type checkpoint struct {
 // checkpoint returns the checkpoint after a read that began at that time, and whether it has any news.
 func (c *conversation) checkpoint(began time.Time) (_ checkpoint, isNews bool, _ error) {
 	text, err := json.Marshal(c.progress)
-	point := checkpoint{id: c.id, progress: string(text)}
+	point := checkpoint{id: c.id, progress: string(text), isReported: c.isReported}
 	if c.isActive && began.Sub(time.UnixMilli(c.lastSeen)) >= activeFor {
 		point.quietSince = c.lastSeen
 	}
-	return point, point.progress != c.storedProgress || point.quietSince != 0, err
+	return point, point.progress != c.storedProgress || point.isReported || point.quietSince != 0, err
 }
 
-func saveCheckpoints(ctx context.Context, ws *store.Workspace, points []checkpoint) error {
+// saveCheckpoints stores those of the batch with that number.
+func saveCheckpoints(ctx context.Context, ws *store.Workspace, serial int64, points []checkpoint) error {
 	if len(points) == 0 {
 		return nil
 	}
@@ -136,8 +167,10 @@ func saveCheckpoints(ctx context.Context, ws *store.Workspace, points []checkpoi
 		for _, point := range points {
 			// A hook that came during the read keeps the conversation active.
 			err := tx.Exec(`UPDATE local_transcripts
-				SET progress = $3, watch_until = CASE WHEN last_seen = $4 THEN last_seen + $5 ELSE watch_until END
-				WHERE ws = $1 AND id = $2`, point.id, point.progress, point.quietSince, watchedFor.Milliseconds())
+				SET progress = $3,
+					watch_until = CASE WHEN last_seen = $4 THEN last_seen + $5 ELSE watch_until END,
+					batch = CASE WHEN $6 THEN $7 ELSE batch END
+				WHERE ws = $1 AND id = $2`, point.id, point.progress, point.quietSince, watchedFor.Milliseconds(), point.isReported, serial)
 			if err != nil {
 				return err
 			}
@@ -146,15 +179,27 @@ func saveCheckpoints(ctx context.Context, ws *store.Workspace, points []checkpoi
 	})
 }
 
+// markLost has the conversations read again that were reported after the batch with that number.
+func markLost(ctx context.Context, ws *store.Workspace, serial int64) error {
+	const later = `batch > $2`
+	if found, err := anyMatch(ctx, ws, later, serial); !found {
+		return err
+	}
+	return ws.Write(ctx, func(tx *store.Tx) error {
+		return tx.Exec(`UPDATE local_transcripts SET batch = $3, watch_until = $4 WHERE ws = $1 AND `+later,
+			serial, lostBatch, int64(untilRead))
+	})
+}
+
 // forgetOld removes the conversations that have been quiet for [keptFor]. Most daemons find
 // none, and then write nothing.
 func forgetOld(ctx context.Context, ws *store.Workspace) error {
-	const old = `FROM local_transcripts WHERE ws = $1 AND watch_until < $2`
+	const old = `watch_until < $2`
 	before := time.Now().Add(-keptFor).UnixMilli()
-	var count int64
-	err := ws.Read(ctx, func(q store.Querier) error { return q.Row(`SELECT count(*) `+old, before).Scan(&count) })
-	if err != nil || count == 0 {
+	if found, err := anyMatch(ctx, ws, old, before); !found {
 		return err
 	}
-	return ws.Write(ctx, func(tx *store.Tx) error { return tx.Exec(`DELETE `+old, before) })
+	return ws.Write(ctx, func(tx *store.Tx) error {
+		return tx.Exec(`DELETE FROM local_transcripts WHERE ws = $1 AND `+old, before)
+	})
 }

@@ -64,3 +64,11 @@ CREATE TABLE usage_gaps (
     at      BIGINT NOT NULL, -- when it was last reported
     PRIMARY KEY (ws, id)
 ) WITHOUT ROWID;
+
+-- The daemons that report usage. The bus has all reports of each up to its serial.
+CREATE TABLE usage_readers (
+    ws     BIGINT NOT NULL,
+    id     TEXT   NOT NULL,
+    serial BIGINT NOT NULL,
+    PRIMARY KEY (ws, id)
+) WITHOUT ROWID;

@@ -314,10 +314,15 @@ func (x *UsageRow) GetCostUsd() float64 {
 
 // Internal: ReportUsageRequest is a batch from one daemon.
 type ReportUsageRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
-	Records       []*UsageRecord         `protobuf:"bytes,2,rep,name=records,proto3" json:"records,omitempty"`
-	Gaps          []*UsageGap            `protobuf:"bytes,3,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Caller  *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Records []*UsageRecord         `protobuf:"bytes,2,rep,name=records,proto3" json:"records,omitempty"`
+	Gaps    []*UsageGap            `protobuf:"bytes,3,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	// Reader stands for the daemon. A request with no records and no gaps only asks for the response.
+	Reader string `protobuf:"bytes,4,opt,name=reader,proto3" json:"reader,omitempty"`
+	// Serial is larger than that of any earlier batch of the reader's, and previous is that of the one before.
+	Serial        int64 `protobuf:"varint,5,opt,name=serial,proto3" json:"serial,omitempty"`
+	Previous      int64 `protobuf:"varint,6,opt,name=previous,proto3" json:"previous,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -373,9 +378,32 @@ func (x *ReportUsageRequest) GetGaps() []*UsageGap {
 	return nil
 }
 
-// Internal: ReportUsageResponse is empty.
+func (x *ReportUsageRequest) GetReader() string {
+	if x != nil {
+		return x.Reader
+	}
+	return ""
+}
+
+func (x *ReportUsageRequest) GetSerial() int64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *ReportUsageRequest) GetPrevious() int64 {
+	if x != nil {
+		return x.Previous
+	}
+	return 0
+}
+
+// Internal: ReportUsageResponse shows a daemon whether the bus has lost any of its batches.
 type ReportUsageResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Serial is that of the reader's last batch which the bus has, with all before it.
+	Serial        int64 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -410,6 +438,13 @@ func (*ReportUsageResponse) Descriptor() ([]byte, []int) {
 	return file_coord_v1_usage_proto_rawDescGZIP(), []int{5}
 }
 
+func (x *ReportUsageResponse) GetSerial() int64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
 // Internal: UsageRecord is what one response of a model has used.
 type UsageRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -427,7 +462,9 @@ type UsageRecord struct {
 	CacheRead     int64 `protobuf:"varint,9,opt,name=cache_read,json=cacheRead,proto3" json:"cache_read,omitempty"`
 	CacheWrite    int64 `protobuf:"varint,10,opt,name=cache_write,json=cacheWrite,proto3" json:"cache_write,omitempty"`
 	// Cost_usd is the editor's own figure, if it gives one. One that is 0 counts as none.
-	CostUsd       *float64 `protobuf:"fixed64,11,opt,name=cost_usd,json=costUsd,proto3,oneof" json:"cost_usd,omitempty"`
+	CostUsd *float64 `protobuf:"fixed64,11,opt,name=cost_usd,json=costUsd,proto3,oneof" json:"cost_usd,omitempty"`
+	// Replaces says that its counts stand even if an earlier record had larger ones.
+	Replaces      bool `protobuf:"varint,12,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -537,6 +574,13 @@ func (x *UsageRecord) GetCostUsd() float64 {
 		return *x.CostUsd
 	}
 	return 0
+}
+
+func (x *UsageRecord) GetReplaces() bool {
+	if x != nil {
+		return x.Replaces
+	}
+	return false
 }
 
 // Internal: UsageGap says that a transcript could not be counted in full.
@@ -822,12 +866,16 @@ const file_coord_v1_usage_proto_rawDesc = "" +
 	"\vcache_write\x18\x05 \x01(\x03R\n" +
 	"cacheWrite\x12\x1e\n" +
 	"\bcost_usd\x18\x06 \x01(\x01H\x00R\acostUsd\x88\x01\x01B\v\n" +
-	"\t_cost_usd\"\x97\x01\n" +
+	"\t_cost_usd\"\xe3\x01\n" +
 	"\x12ReportUsageRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12/\n" +
 	"\arecords\x18\x02 \x03(\v2\x15.coord.v1.UsageRecordR\arecords\x12&\n" +
-	"\x04gaps\x18\x03 \x03(\v2\x12.coord.v1.UsageGapR\x04gaps\"\x15\n" +
-	"\x13ReportUsageResponse\"\xb9\x02\n" +
+	"\x04gaps\x18\x03 \x03(\v2\x12.coord.v1.UsageGapR\x04gaps\x12\x16\n" +
+	"\x06reader\x18\x04 \x01(\tR\x06reader\x12\x16\n" +
+	"\x06serial\x18\x05 \x01(\x03R\x06serial\x12\x1a\n" +
+	"\bprevious\x18\x06 \x01(\x03R\bprevious\"-\n" +
+	"\x13ReportUsageResponse\x12\x16\n" +
+	"\x06serial\x18\x01 \x01(\x03R\x06serial\"\xd5\x02\n" +
 	"\vUsageRecord\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x12\x16\n" +
@@ -842,7 +890,8 @@ const file_coord_v1_usage_proto_rawDesc = "" +
 	"\vcache_write\x18\n" +
 	" \x01(\x03R\n" +
 	"cacheWrite\x12\x1e\n" +
-	"\bcost_usd\x18\v \x01(\x01H\x00R\acostUsd\x88\x01\x01B\v\n" +
+	"\bcost_usd\x18\v \x01(\x01H\x00R\acostUsd\x88\x01\x01\x12\x1a\n" +
+	"\breplaces\x18\f \x01(\bR\breplacesB\v\n" +
 	"\t_cost_usd\"e\n" +
 	"\bUsageGap\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
