@@ -31,7 +31,7 @@ func readGeminiUsage(line []byte) ([]Response, error) {
 		} `json:"tokens"`
 	}
 	if ok, err := decodeIfType(line, "gemini", &in, &in.Type); !ok {
-		return nil, err
+		return readGeminiInterrupt(line), err
 	}
 	tokens := in.Tokens
 	if tokens == nil { // The editor wrote this itself, or a later line has the counts.
@@ -53,4 +53,17 @@ func readGeminiUsage(line []byte) ([]Response, error) {
 		return responses, errUnknownCounts
 	}
 	return responses, nil
+}
+
+// readGeminiInterrupt reads the note of an interrupt, after which the turn ends with the usual hook.
+func readGeminiInterrupt(line []byte) []Response {
+	var in struct {
+		Type    string `json:"type"`
+		ID      string `json:"id"`
+		Content string `json:"content"`
+	}
+	if ok, _ := decodeIfType(line, "info", &in, &in.Type); !ok || in.Content != "Request cancelled." { //nolint:misspell // It is the editor's text.
+		return nil
+	}
+	return []Response{{ID: in.ID, IsInterrupt: true}}
 }

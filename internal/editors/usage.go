@@ -48,6 +48,9 @@ type Response struct {
 	CostUSD float64
 	// Replaces says that the last copy has the right counts. Otherwise the largest has.
 	Replaces bool
+	// IsInterrupt says that the person has cut it off, so that its turn may have no counts.
+	// That is for an editor whose hooks do not tell.
+	IsInterrupt bool
 }
 
 var (

@@ -54,6 +54,8 @@ func (s *Service) ReportUsage(ctx context.Context, req *coordv1.ReportUsageReque
 type report struct {
 	readings []reading
 	gaps     []gap
+	// names are by account.
+	names map[string]string
 }
 
 // A reading is a response whose task has yet to be found.
@@ -66,7 +68,10 @@ type reading struct {
 // newReport makes a gap of a record that cannot be right. To refuse it would stop the count of
 // all that follows in its transcript.
 func newReport(req *coordv1.ReportUsageRequest) report {
-	var r report
+	r := report{names: map[string]string{}}
+	for agentID, name := range req.GetAgentNames() {
+		r.names[label(agentID)] = label(name)
+	}
 	for _, record := range req.GetRecords() {
 		switch next := newReading(record); {
 		case record.GetId() == "" || !next.Plausible():
@@ -140,6 +145,11 @@ func (r report) save(tx *store.Tx) error {
 
 	for _, g := range r.gaps {
 		if err := g.save(tx); err != nil {
+			return err
+		}
+	}
+	for account, name := range r.names {
+		if err := nameAccount(tx, account, name); err != nil {
 			return err
 		}
 	}

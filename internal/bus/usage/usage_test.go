@@ -105,6 +105,12 @@ func TestUsageFollowsItsAgent(t *testing.T) {
 
 		f.report(response("4", "STRANGER", hour, 5))
 		bustest.Equal(t, f.by("agent"), "bob 111; STRANGER 5")
+
+		bustest.Must(f.ReportUsage(t.Context(), &coordv1.ReportUsageRequest{
+			Records:    []*coordv1.UsageRecord{response("5", "STRANGER", hour, 1)},
+			AgentNames: map[string]string{"STRANGER": "cy", ada: "ada"},
+		}))
+		bustest.Equal(t, f.by("agent"), "bob 111; cy 6")
 	})
 }
 

@@ -86,7 +86,7 @@ func (m *Meter) ObserveHook(req *coordv1.HookRequest, turn *coordv1.ReportTurnRe
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
-	ev := newEvent(req, turn.GetAgentId(), now)
+	ev := newEvent(req, turn, now)
 	m.events = append(m.events, ev)
 
 	switch ev.kind {

@@ -28,7 +28,7 @@ type progress struct {
 	Complete int64 `json:"complete,omitempty"`
 	// LastID is the id of the last response that was found.
 	LastID string `json:"last_id,omitempty"`
-	// Counted has the [stint.Turn] of each remembered turn that has left a response.
+	// Counted has the [stint.Turn] of each remembered turn that has left a response, or rightly none.
 	Counted []int64 `json:"counted,omitempty"`
 	// Uncounted is that of the first turn that was answered and left none.
 	Uncounted *int64 `json:"uncounted,omitempty"`
@@ -85,10 +85,13 @@ func (p *progress) noteResponse(record *coordv1.UsageRecord, written stint) {
 		return
 	}
 	p.LastID = record.GetId()
-	for _, turn := range []int64{record.GetTurnStartedAt(), written.Turn} {
-		if !slices.Contains(p.Counted, turn) {
-			p.Counted = append(p.Counted, turn)
-		}
+	p.noteCounted(record.GetTurnStartedAt())
+	p.noteCounted(written.Turn)
+}
+
+func (p *progress) noteCounted(turn int64) {
+	if !slices.Contains(p.Counted, turn) {
+		p.Counted = append(p.Counted, turn)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -42,6 +43,7 @@ type batch struct {
 	serial      int64
 	records     []*coordv1.UsageRecord
 	gaps        []*coordv1.UsageGap
+	names       map[string]string
 	checkpoints []checkpoint
 }
 
@@ -79,6 +81,14 @@ func (r *reporter) addRecord(ctx context.Context, record *coordv1.UsageRecord) e
 
 func (r *reporter) addGap(gap *coordv1.UsageGap) { r.next.gaps = append(r.next.gaps, gap) }
 
+// addNames adds the names of agents, by id.
+func (r *reporter) addNames(names map[string]string) {
+	if r.next.names == nil {
+		r.next.names = map[string]string{}
+	}
+	maps.Copy(r.next.names, names)
+}
+
 // addCheckpoint has a checkpoint stored once the bus has all that was added before it.
 func (r *reporter) addCheckpoint(ctx context.Context, point checkpoint) error {
 	r.next.checkpoints = append(r.next.checkpoints, point)
@@ -113,12 +123,13 @@ func (r *reporter) deliver(ctx context.Context, b batch) error {
 		busCtx, cancel := context.WithTimeout(ctx, busTimeout)
 		defer cancel()
 		req := &coordv1.ReportUsageRequest{
-			Caller:   &coordv1.Caller{},
-			Reader:   r.reader,
-			Serial:   b.serial,
-			Previous: b.previous,
-			Records:  b.records,
-			Gaps:     b.gaps,
+			Caller:     &coordv1.Caller{},
+			Reader:     r.reader,
+			Serial:     b.serial,
+			Previous:   b.previous,
+			Records:    b.records,
+			Gaps:       b.gaps,
+			AgentNames: b.names,
 		}
 		if _, err := r.bus.ReportUsage(busCtx, req); err != nil {
 			return err

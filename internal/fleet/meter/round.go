@@ -108,6 +108,9 @@ func (r *round) read(ctx context.Context, c *conversation) error {
 	}
 
 	r.reportGap(ctx, c, format)
+	if c.isReported {
+		r.report.addNames(c.seen.Names)
+	}
 	point, isNews, err := c.checkpoint(r.began)
 	if err != nil || !isNews {
 		return err
@@ -152,6 +155,10 @@ func (r *round) refreshStints(ctx context.Context, c *conversation) error {
 func (r *round) count(ctx context.Context, c *conversation, file *fileProgress, response editors.Response, written stint) error {
 	if response.ID == "" {
 		file.Unreadable = true
+		return nil
+	}
+	if response.IsInterrupt {
+		c.progress.noteCounted(written.Turn)
 		return nil
 	}
 	if response.At <= 0 && c.mayHaveUnread() {

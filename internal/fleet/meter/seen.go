@@ -24,14 +24,15 @@ type event struct {
 	transcript   string
 	// size is that of the transcript at a prompt.
 	size int64
-	// agentID is empty if the bus has not said it.
-	agentID  string
-	subagent bool
+	// agentID and agentName are empty if the bus has not said them.
+	agentName string
+	agentID   string
+	subagent  bool
 	// failed says that the model's API has refused a request.
 	failed bool
 }
 
-func newEvent(req *coordv1.HookRequest, agentID string, now time.Time) event {
+func newEvent(req *coordv1.HookRequest, turn *coordv1.ReportTurnResponse, now time.Time) event {
 	origin := req.GetCaller().GetOrigin()
 	hook := req.GetEvent()
 	ev := event{
@@ -42,7 +43,8 @@ func newEvent(req *coordv1.HookRequest, agentID string, now time.Time) event {
 		process:      editorOf(origin),
 		conversation: origin.GetConversation(),
 		transcript:   hook.GetTranscript(),
-		agentID:      agentID,
+		agentID:      turn.GetAgentId(),
+		agentName:    turn.GetName(),
 		subagent:     hook.GetSubagent(),
 		failed:       hook.GetFailure() != nil,
 	}
@@ -65,6 +67,8 @@ type seen struct {
 	Conversation string `json:"conversation"`
 	// Transcripts are all the paths that they have named.
 	Transcripts []string `json:"transcripts,omitempty"`
+	// Names has those of its agents, by id.
+	Names map[string]string `json:"names,omitempty"`
 	// Stints has at least one, and ends with the present one.
 	Stints []stint `json:"stints"`
 
@@ -136,6 +140,13 @@ func (s *seen) apply(ev event) {
 
 // applyAgent notes whose conversation it is from the event on.
 func (s *seen) applyAgent(ev event) {
+	if ev.agentName != "" {
+		if s.Names == nil {
+			s.Names = map[string]string{}
+		}
+		s.Names[ev.agentID] = ev.agentName
+	}
+
 	switch {
 	case len(s.Stints) == 0:
 		s.addStint(stint{From: ev.at, AgentID: ev.agentID})

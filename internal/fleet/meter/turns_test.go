@@ -145,6 +145,16 @@ func TestGeminisLastLineOfAnIDWins(t *testing.T) {
 	})
 }
 
+func TestGeminisInterruptIsNoGap(t *testing.T) {
+	simulate(t, func(_ *testing.T, f *fixture) {
+		ann := f.open("gemini", "ann")
+		ann.turn(`{"type":"info","id":"a","content":"Request cancelled."}` + "\n") //nolint:misspell // It is the editor's text.
+		f.check("")
+		ann.turn(`{"type":"info","id":"b","content":"An update is ready."}` + "\n")
+		f.check(meter.WithoutCountReason)
+	})
+}
+
 func TestATranscriptThatWasNeverThereIsMissing(t *testing.T) {
 	simulate(t, func(_ *testing.T, f *fixture) {
 		f.open("claude", "ann").turn()

@@ -14,6 +14,7 @@ CREATE TABLE usage_accounts (
     ws       BIGINT NOT NULL,
     account  TEXT   NOT NULL,
     agent_id TEXT   NOT NULL,
+    name     TEXT   NOT NULL DEFAULT '', -- what a daemon has called the agent, which the bus may never have had
     PRIMARY KEY (ws, account)
 ) WITHOUT ROWID;
 
