@@ -61,12 +61,25 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer closeLog()
 
 	d := newDaemon(ws, log)
-	if err := d.run(ctx, opts.Ready); err != nil {
+	if err := d.runWatched(ctx, opts.Ready); err != nil {
 		log.Error(ctx, "failed", slog.Error(err))
 		return err
 	}
 	d.startSuccessor(ctx, lock)
 	return nil
+}
+
+// runWatched is [daemon.run] under the eyes of the fleet's supervisors, which start another daemon
+// if this one fails or is killed.
+func (d *daemon) runWatched(ctx context.Context, ready func()) error {
+	lifeline, err := workspace.HoldLifeline(d.ws)
+	if err != nil {
+		d.log.Warn(ctx, "cannot be watched by the fleet's supervisors", slog.Error(err))
+		return d.run(ctx, ready)
+	}
+	err = d.run(ctx, ready)
+	lifeline.Release(err == nil)
+	return err
 }
 
 // acquireLock takes the lock that only one daemon of a workspace can hold.

@@ -84,6 +84,8 @@ func Run(ctx context.Context, dir string) error {
 	signal.Notify(s.reruns, rerunSignal)
 	defer signal.Stop(s.reruns)
 
+	go reviveDaemon(whileInPane, launch)
+
 	stopServing, err := serveEnvironment(dir, launch.Env)
 	if err != nil {
 		stopServing = func() {} // The agent can work all the same. Its checks will say what they lack.

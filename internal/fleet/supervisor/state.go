@@ -66,7 +66,7 @@ const (
 	cleanExit  = "exited with status 0"
 	paneClosed = "exited: its tmux pane was closed"
 	terminated = "exited: it was told to end, as at a shutdown"
-	vanished   = "exited: its tmux pane is gone"
+	vanished   = "exited: its tmux pane is gone, as after a reboot"
 )
 
 // ExitedCleanly reports whether the command has ended by itself with status 0.

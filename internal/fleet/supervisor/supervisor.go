@@ -1,5 +1,5 @@
 // Package supervisor is the process that sits in an agent's tmux pane, runs its
-// command, and runs it again after a crash.
+// command, and runs it again after a crash. It does the same for the daemon.
 //
 // It alone holds the command line and the environment, in memory. So every run
 // starts alike whether or not a daemon is there, and no secret is on disk. It
