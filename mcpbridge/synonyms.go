@@ -69,7 +69,7 @@ func findChoice(choices []string, word string) (choice string, found bool) {
 		"reject":    "rejected",
 		"urgent":    "high",
 	}[looseForm(word)]
-	for _, candidate := range []string{word, usual} {
+	for _, candidate := range []string{word, usual, strings.TrimSuffix(looseForm(word), "s")} {
 		if i := indexLoosely(choices, candidate); i >= 0 {
 			return choices[i], true
 		}

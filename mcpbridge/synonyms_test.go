@@ -9,6 +9,7 @@ func TestATaskCanBeSentInPlainWords(t *testing.T) {
 	ann, bob := twoAgents(t)
 	for arguments, want := range map[string]string{
 		`{"target":"bob","task":"fix the test"}`:                           `"description":"fix the test"`,
+		`{"task":"fix the test"}`:                                          `"description":"fix the test"`,
 		`{"to":"bob","description":"fix it","priority":"Urgent"}`:          `"priority":"high"`,
 		`{"assignee":"bob","title":"Paging","description":"Add it"}`:       `"payload":{"description":"Add it","title":"Paging"}`,
 		`{"target":"bob","title":"Sum","task":{"n":12345678901234567890}}`: `"payload":{"n":12345678901234567890,"title":"Sum"}`,

@@ -57,7 +57,7 @@ func fleetTools() []tool {
 		name:   "start_agent_task",
 		doc:    "Give an idle fleet agent a task.",
 		effect: openWorld,
-		params: []param{name, text("task_description", "One line, with no control characters").required(), dependsOn},
+		params: []param{name, text("task_description", "One line. For more lines, use send_task").required(), dependsOn},
 		run:    startAgentTask,
 	}, {
 		name:   "cancel_agent_task",

@@ -19,7 +19,7 @@ func taskTools() []tool {
 		sets:   Core | Mesh,
 		effect: additive,
 		params: []param{
-			text("target", "Agent, role or anyone").required(),
+			text("target", "Agent or role. Default anyone").nonEmpty(),
 			object("task", "{title, description, ...any data}").required().orText(),
 			text("title", "The task's, if that has none").unlisted(),
 			priority,
