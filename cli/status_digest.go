@@ -8,11 +8,15 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/agentcoord/coord/internal/text/tally"
 	"github.com/agentcoord/coord/internal/text/terminal"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
+
+// maxEntryText is how many characters of an entry are shown.
+const maxEntryText = 120
 
 func printDigest(s *terminal.Screen, d *coordv1.Digest) {
 	s.Printf("\n%s: %d finished, %d landed, %d sent back, %d failed or canceled\n",
@@ -26,7 +30,7 @@ func printDigest(s *terminal.Screen, d *coordv1.Digest) {
 	printEntries(s, "Sent back", d.GetSentBack())
 	printEntries(s, "Failed or canceled", d.GetFailed())
 	printEntries(s, "Limited", d.GetLimited())
-	printEntries(s, "Crashed", d.GetCrashed())
+	printEntries(s, "Crashed", groupCrashes(d.GetCrashed()))
 	printEntries(s, "Handed over", d.GetHandedOver())
 	printSpent(s, d)
 }
@@ -49,6 +53,26 @@ func splitFinished(d *coordv1.Digest) (unlanded, withoutCode []*coordv1.DigestEn
 	return unlanded, withoutCode
 }
 
+// groupCrashes makes one entry of those that say the same, as after a reboot.
+func groupCrashes(crashes []*coordv1.DigestEntry) []*coordv1.DigestEntry {
+	counts := map[string]int64{}
+	for _, e := range crashes {
+		counts[describeEntry(e)]++
+	}
+	var grouped []*coordv1.DigestEntry
+	for _, e := range slices.Backward(crashes) {
+		text := describeEntry(e)
+		if count := counts[text]; count > 0 {
+			latest := proto.CloneOf(e)
+			latest.Agent = firstAndCount(e.GetAgent(), count)
+			grouped = append(grouped, latest)
+			delete(counts, text)
+		}
+	}
+	slices.Reverse(grouped)
+	return grouped
+}
+
 // printEntries prints the latest entries under a heading, or nothing if there are none.
 func printEntries(s *terminal.Screen, heading string, entries []*coordv1.DigestEntry) {
 	if len(entries) == 0 {
@@ -68,7 +92,7 @@ func printEntries(s *terminal.Screen, heading string, entries []*coordv1.DigestE
 
 func describeEntry(e *coordv1.DigestEntry) string {
 	parts := slices.DeleteFunc([]string{e.GetTitle(), e.GetText()}, func(part string) bool { return part == "" })
-	text := fmt.Sprintf("%.200s", strings.Join(parts, ": "))
+	text := shorten(strings.Join(parts, ": "), maxEntryText)
 	if e.GetCount() > 1 {
 		return fmt.Sprintf("%d times, last: %s", e.GetCount(), text)
 	}

@@ -10,6 +10,9 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
+// maxMailText is how many characters of a message are shown. All rows are as wide as the widest.
+const maxMailText = 80
+
 // printWaiting lists what needs the person, each with the command that deals with it.
 func printWaiting(s *terminal.Screen, o *coordv1.Overview) {
 	if len(o.GetApprovals())+len(o.GetConcerns())+len(o.GetMail()) == 0 {
@@ -38,7 +41,7 @@ func printWaiting(s *terminal.Screen, o *coordv1.Overview) {
 	}
 	if mail := o.GetMail(); len(mail) > 0 {
 		first := mail[0]
-		text := firstAndCount(fmt.Sprintf("%.200s", first.GetText()), o.GetUnread())
+		text := firstAndCount(shorten(first.GetText(), maxMailText), o.GetUnread())
 		addRow(terminal.Cyan.Of("  mail"), first.GetFrom(), text, first.GetTs(), "coord read")
 	}
 	table.PrintKeepingLast()
@@ -58,4 +61,16 @@ func groupConcerns(concerns []*coordv1.Concern) [][]*coordv1.Concern {
 		groups = append(groups, []*coordv1.Concern{c})
 	}
 	return groups
+}
+
+// shorten cuts a text of more than limit characters after a word, and marks the cut.
+func shorten(text string, limit int) string {
+	start := fmt.Sprintf("%.*s", limit, text)
+	if start == text {
+		return text
+	}
+	if space := strings.LastIndexByte(start, ' '); space > len(start)/2 {
+		start = start[:space]
+	}
+	return start + "…"
 }

@@ -126,8 +126,8 @@ func agentUnread(agent *coordv1.Agent) string {
 // mail from reaching it.
 func agentNote(agent *coordv1.Agent) terminal.Styled {
 	var notes []string
-	if limit := agent.GetLimit(); limit != nil {
-		notes = append(notes, failure.Describe(limit, agent.GetName(), time.Now()))
+	if agent.GetLimit() != nil {
+		notes = append(notes, failure.DescribeLimit(agent, time.Now()))
 	}
 	if trouble := agent.GetTrouble(); trouble != nil {
 		notes = append(notes, trouble.GetText())

@@ -86,8 +86,8 @@ func rosterFields(a *coordv1.Agent) fields {
 	setNonZero(f, "stale", a.GetStale())
 	setNonZero(f, "paused", a.GetPaused())
 
-	if limit := a.GetLimit(); limit != nil {
-		f["limit"] = failure.Describe(limit, a.GetName(), time.Now())
+	if a.GetLimit() != nil {
+		f["limit"] = failure.DescribeLimit(a, time.Now())
 	}
 	if t := a.GetTransport(); t != nil {
 		f["capabilities"] = []string{t.GetKind()}

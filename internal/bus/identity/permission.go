@@ -2,7 +2,6 @@ package identity
 
 import (
 	"context"
-	"fmt"
 
 	"google.golang.org/protobuf/proto"
 
@@ -90,7 +89,8 @@ func (a *Actor) Authorize(q store.Querier, action access.Action) error {
 	err = action.Check(caller)
 	hasMachineToken := a.lacksPersonToken && a.scope.Person == "" && a.Token() == ""
 	if action.Level == access.PersonOnly && hasMachineToken {
-		return fmt.Errorf("%w (a machine's token speaks for no person; see: coord hub login)", err)
+		return errcode.Forbidden.Errorf("only the person can %s, and a machine's token speaks for no person; "+
+			"first run: coord hub login", action.Verb)
 	}
 	return err
 }

@@ -191,6 +191,9 @@ func describe(q store.Querier, a *identity.Agent, now int64) (*coordv1.Agent, me
 	if err != nil {
 		return nil, backlog, err
 	}
+	if err := describeCutOff(q, a, row); err != nil {
+		return nil, backlog, err
+	}
 	if row.GetState() == identity.Limited {
 		row.Limit, err = limits.Of(q, a)
 		if err != nil {

@@ -59,9 +59,16 @@ func (s Settings) Show(ctx context.Context, n Notification) error {
 
 	output, err := cmd.CombinedOutput()
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return fmt.Errorf("the alert command %s failed: %w: %.500s", argv[0], err, bytes.TrimSpace(output))
+		return describeFailure(argv[0], err, bytes.TrimSpace(output))
 	}
 	return nil
+}
+
+func describeFailure(program string, err error, output []byte) error {
+	if len(output) == 0 {
+		return fmt.Errorf("the alert command %s failed: %w", program, err)
+	}
+	return fmt.Errorf("the alert command %s failed: %w: %.500s", program, err, output)
 }
 
 // Program returns the file that runs for an alert, or why there is none.

@@ -47,6 +47,14 @@ func Describe(f *coordv1.Failure, agent string, now time.Time) string {
 	return cause + "; next try at " + clock(f.GetRetryAt(), now)
 }
 
+// DescribeLimit is [Describe] for an agent on the roster, which may also be paused.
+func DescribeLimit(a *coordv1.Agent, now time.Time) string {
+	if a.GetPaused() && a.GetLimit().GetRetryAt() != 0 {
+		return Name(a.GetLimit().GetCause()) + "; no try is made while it is paused"
+	}
+	return Describe(a.GetLimit(), a.GetName(), now)
+}
+
 // clock writes a time, with its date unless that is today's.
 func clock(ms int64, now time.Time) string {
 	at := time.UnixMilli(ms).In(now.Location())

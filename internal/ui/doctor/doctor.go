@@ -81,6 +81,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 		{"commits", c.checkCommits, false},
 		{"git-version", c.checkGit, false},
 		{"land", c.checkLand, true},
+		{"fleet", c.checkFleet, false},
 		{"context", c.checkContext, true},
 		{"servers", c.checkServers, true},
 		{"hub", c.checkHub, true},

@@ -34,6 +34,14 @@ func TestUnread(t *testing.T) {
 	}
 }
 
+func TestAMisspeltBudgetIsAFinding(t *testing.T) {
+	e := testenv.New(t)
+	e.Write(".coord.toml", "[fleet]\nmax_daily_token = 1000\n")
+	if out, err := e.Command("doctor").Output(); err == nil || !bytes.Contains(out, []byte("max_daily_tokens")) {
+		t.Errorf("got %v:\n%s", err, out)
+	}
+}
+
 // The daemon is running, and an attached editor restarts it whenever it stops.
 func TestFixUnderAnEditor(t *testing.T) {
 	e := testenv.New(t)

@@ -13,6 +13,7 @@ import (
 	"github.com/agentcoord/coord/internal/text/agentlist"
 	"github.com/agentcoord/coord/internal/text/failure"
 	"github.com/agentcoord/coord/internal/text/names"
+	"github.com/agentcoord/coord/internal/text/terminal"
 	"github.com/agentcoord/coord/internal/text/troublekind"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -21,7 +22,8 @@ import (
 // since only a person can set it going.
 func markUnwakeable(agents []*coordv1.Agent) {
 	for _, a := range agents {
-		isStuck := whyNotWoken(a) != "" || a.GetTrouble().GetKind() == troublekind.Held
+		trouble := a.GetTrouble().GetKind()
+		isStuck := whyNotWoken(a) != "" || trouble == troublekind.Held || trouble == troublekind.Budget
 		if isStuck && a.GetState() == identity.Idle {
 			a.State = identity.Waiting
 		}
@@ -75,6 +77,21 @@ func (s Source) offerRestartOfStale(ctx context.Context, concerns []*coordv1.Con
 	}
 }
 
+// sayWhereToRun ends a command with its machine, if it is for the fleet of another than the viewer's.
+func (s Source) sayWhereToRun(concerns []*coordv1.Concern, agents []*coordv1.Agent) {
+	hostOf := map[string]string{}
+	for _, a := range agents {
+		hostOf[a.GetName()] = a.GetHost()
+	}
+	for _, c := range concerns {
+		host := hostOf[c.GetAgent()]
+		isElsewhere := host != "" && s.Host != "" && host != s.Host
+		if isElsewhere && strings.HasPrefix(c.GetCommand(), "coord fleet ") {
+			c.Command += " # on " + terminal.CleanLine(host)
+		}
+	}
+}
+
 // isFor reports whether a task was sent to an agent, to its role or to anyone.
 func isFor(task *coordv1.Task, a *coordv1.Agent) bool {
 	target := names.Fold(strings.TrimPrefix(task.GetTarget(), "role:"))
@@ -96,7 +113,7 @@ func agentConcerns(a *coordv1.Agent) (concerns []*coordv1.Concern) {
 		add(waiting, "its editor waits for your answer", 0, "")
 	}
 	if a.GetState() == limited {
-		add(limited, failure.Describe(a.GetLimit(), a.GetName(), time.Now()), a.GetLimit().GetSince(), "coord resume "+a.GetName())
+		add(limited, failure.DescribeLimit(a, time.Now()), a.GetLimit().GetSince(), "coord resume "+a.GetName())
 	}
 	if why := whyNotWoken(a); why != "" && !waitsAtPane {
 		add(held, "not woken: "+why, a.GetOldestUnreadAt(), "")
@@ -117,8 +134,17 @@ func remedyFor(t *coordv1.Trouble) (kind, command string) {
 	case troublekind.Waiting:
 		return waiting, "coord fleet attach " + t.GetFleetName()
 	case troublekind.Budget:
-		return budget, "coord usage --since 24h"
+		return budget, showSpending(t.GetText())
 	default:
 		return held, "coord fleet show " + t.GetFleetName()
 	}
+}
+
+// showSpending returns the command that shows where a budget has gone. Overrun says that it is spent,
+// and starts with the task if the budget is a task's.
+func showSpending(overrun string) string {
+	if strings.HasPrefix(overrun, "task ") {
+		return "coord usage --by task"
+	}
+	return "coord usage --since 24h"
 }

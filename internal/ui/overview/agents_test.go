@@ -10,6 +10,8 @@ import (
 	"time"
 
 	. "github.com/agentcoord/coord/internal/bus/bustest"
+	"github.com/agentcoord/coord/internal/bus/identity"
+	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/store/storetest"
 	"github.com/agentcoord/coord/internal/ui/overview"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -52,6 +54,27 @@ func TestAnAgentThatHasStoppedIsAConcernOnlyWhileThereIsWork(t *testing.T) {
 	Equal(t, kindsAndAgents(concerns), "stopped ada, stopped bob, unclaimed")
 	Equal(t, concerns[0].GetCommand(), "coord fleet restart --all")
 	Equal(t, strings.HasPrefix(concerns[2].GetText(), "review 0 (+2): "), true)
+}
+
+func TestTheFleetOfAMachineThatIsDownIsAConcernOnTheOthers(t *testing.T) {
+	Each(t, func(t *testing.T, b *Bus) {
+		n := newNight(t, b)
+		Must(n.Agents.Register(t.Context(), &coordv1.RegisterRequest{Caller: n.onBehalfOf("ada")})) // as its fleet does
+		n.do("begun", "in_progress")
+		session := &coordv1.Caller{Session: "bridge", Bound: "ada", Origin: &coordv1.Origin{Host: "there"}}
+		Must(n.Agents.Register(t.Context(), &coordv1.RegisterRequest{Caller: session}))
+		Must(identity.New(n.Store, "lost").Attach(t.Context(), session))
+		here := overview.Source{Conn: n, Host: "here"}
+		Equal(t, kindsAndAgents(Must(here.Untold(t.Context()))), "")
+
+		Must(0, n.Store.Write(t.Context(), func(tx *store.Tx) error {
+			return identity.New(n.Store, "hub").Interrupt(tx, func(string) bool { return false })
+		}))
+		Equal(t, kindsAndAgents(Must(here.Untold(t.Context()))), "stopped ada")
+		concern := Must(here.Get(t.Context())).GetConcerns()[0]
+		Equal(t, concern.GetText(), "its machine there is down, or out of reach")
+		Equal(t, concern.GetCommand(), "coord fleet restart ada # on there")
+	})
 }
 
 func TestAnAgentThatCannotBeWokenIsNotIdle(t *testing.T) {

@@ -70,10 +70,13 @@ func (s Source) addIncidents(ctx context.Context, d *coordv1.Digest) error {
 			openLimits[name] = entry
 		case e.GetAction() == "agent.unlimited" && openLimits[name] != nil:
 			limit := openLimits[name]
-			limit.Text += "; over after " + terminal.ShortDuration(time.Duration(e.GetTs()-limit.GetAt())*time.Millisecond)
+			// An agent can leave a limit that goes on, as by a fallback. So this says what ended it.
+			lasted := terminal.ShortDuration(time.Duration(e.GetTs()-limit.GetAt()) * time.Millisecond)
+			limit.Text += "; ended after " + lasted + ", as " + e.GetDetail()
 			delete(openLimits, name)
 		case ranOutOfTokens:
-			entry.Command = "coord usage --by task"
+			entry.Text, _, _ = strings.Cut(e.GetDetail(), "; ") // While the remedy is needed, a concern has it.
+			entry.Command = showSpending(e.GetDetail())
 			limits.add(name, entry)
 		case e.GetAction() == "agent.crash":
 			entry.Command = "coord fleet show " + name

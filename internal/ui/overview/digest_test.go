@@ -111,14 +111,22 @@ func TestTheDigestHasOneEntryForEachAgentsIncidents(t *testing.T) {
 	n := newNight(t, Start(t, storetest.SQLite(t)))
 	n.incident("agent.crash", "first")
 	n.incident("agent.limited", "overloaded")
-	n.incident("agent.unlimited", "")
+	n.incident("agent.unlimited", "its model has answered")
 	n.incident("agent.crash", "second")
 	n.incident("agent.handover", "to codex")
 
 	d := n.digest(time.Now().Add(-time.Hour))
 	Equal(t, brief(d.GetCrashed()), "ada||second|2|coord fleet show ada")
-	Equal(t, strings.HasPrefix(brief(d.GetLimited()), "ada||an overloaded API; over after "), true)
+	Equal(t, strings.HasPrefix(brief(d.GetLimited()), "ada||an overloaded API; ended after "), true)
+	Equal(t, strings.Contains(brief(d.GetLimited()), ", as its model has answered|"), true)
 	Equal(t, brief(d.GetHandedOver()), "ada||to codex|1|coord fleet log ada")
+}
+
+func TestTheDigestGivesNoRemedyForABudgetThatMayBeOver(t *testing.T) {
+	n := newNight(t, Start(t, storetest.SQLite(t)))
+	n.incident("agent.budget", "task 1a has spent its budget of 10 tokens; raise it")
+	limited := n.digest(time.Now().Add(-time.Hour)).GetLimited()
+	Equal(t, brief(limited), "ada||task 1a has spent its budget of 10 tokens|1|coord usage --by task")
 }
 
 func TestTheDigestOfALongNightIsWhole(t *testing.T) {

@@ -100,6 +100,7 @@ func (s Source) fromBus(ctx context.Context, marks *coordv1.RefreshStaleResponse
 		}
 	}
 	s.offerRestartOfStale(ctx, o.GetConcerns())
+	s.sayWhereToRun(o.GetConcerns(), roster.GetAgents())
 	markUnwakeable(roster.GetAgents())
 	slices.SortStableFunc(o.GetAgents(), func(a, b *coordv1.AgentWork) int {
 		return agentlist.PresentFirst(a.GetAgent(), b.GetAgent())

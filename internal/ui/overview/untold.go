@@ -94,6 +94,7 @@ func (s Source) Untold(ctx context.Context) ([]*coordv1.Concern, error) {
 		isTold := func(c *coordv1.Concern) bool { return !s.isUntold(c, a, isHolder[a.GetName()]) }
 		concerns = append(concerns, slices.DeleteFunc(agentConcerns(a), isTold)...)
 	}
+	s.sayWhereToRun(concerns, roster.GetAgents())
 	sortConcerns(concerns)
 	return concerns, nil
 }
