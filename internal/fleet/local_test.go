@@ -69,6 +69,10 @@ func TestEveryLaunchIsAlikeAndNoSecretIsStored(t *testing.T) {
 		launches, _ = r.logged("ada")
 		must(0, syscall.Kill(launches[n-1].PID, syscall.SIGKILL))
 		testenv.Eventually(t, "it runs again", func() bool { launches, _ = r.logged("ada"); return len(launches) > n })
+		if n == 1 { // The new run is told the task's text, and so hangs too.
+			r.awaitPrompt("You were restarted")
+			r.Run("fleet", "cancel", "ada")
+		}
 		r.await("ada", "idle")
 	}
 	for _, later := range launches[1:] {
