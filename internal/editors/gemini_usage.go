@@ -62,7 +62,7 @@ func readGeminiInterrupt(line []byte) []Response {
 		ID      string `json:"id"`
 		Content string `json:"content"`
 	}
-	if ok, _ := decodeIfType(line, "info", &in, &in.Type); !ok || in.Content != "Request cancelled." { //nolint:misspell // It is the editor's text.
+	if ok, _ := decodeIfType(line, "info", &in, &in.Type); !ok || in.Content != "Request cancelled." {
 		return nil
 	}
 	return []Response{{ID: in.ID, IsInterrupt: true}}

@@ -148,7 +148,7 @@ func TestGeminisLastLineOfAnIDWins(t *testing.T) {
 func TestGeminisInterruptIsNoGap(t *testing.T) {
 	simulate(t, func(_ *testing.T, f *fixture) {
 		ann := f.open("gemini", "ann")
-		ann.turn(`{"type":"info","id":"a","content":"Request cancelled."}` + "\n") //nolint:misspell // It is the editor's text.
+		ann.turn(`{"type":"info","id":"a","content":"Request cancelled."}` + "\n")
 		f.check("")
 		ann.turn(`{"type":"info","id":"b","content":"An update is ready."}` + "\n")
 		f.check(meter.WithoutCountReason)
