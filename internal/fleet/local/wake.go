@@ -7,7 +7,6 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
@@ -16,9 +15,6 @@ import (
 	"github.com/agentcoord/coord/internal/text/modeltext"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
-
-// maxFirstWakes is how often the line is typed for an editor that does not answer it.
-const maxFirstWakes = 3
 
 // needsFirstTurn reports whether it is for the fleet to start a turn in this run: at once if one is
 // unfinished, and else when mail comes.
@@ -55,13 +51,13 @@ type firstWaker struct {
 }
 
 func (w *firstWaker) run(ctx context.Context) {
-	for range maxFirstWakes {
+	for range typist.MaxUnanswered {
 		err := retry.Until(ctx, maxRetryPause, func() error { return w.startFirstTurn(ctx) })
 		if err != nil || !w.awaitFirstTurn(ctx) {
 			return
 		}
 	}
-	w.hold(ctx, fmt.Sprintf("stalled: %d wake-ups went unanswered", maxFirstWakes))
+	w.hold(ctx, string(typist.HeldUnanswered))
 }
 
 // startFirstTurn waits until a turn is due, and makes one attempt at typing the line that starts it.

@@ -28,6 +28,12 @@ const (
 	HeldUnread Held = "the pane's program is not reading its input"
 )
 
+// MaxUnanswered is how many wake-ups in a row an editor can leave unanswered before it gets no more.
+const MaxUnanswered = 3
+
+// HeldUnanswered is the reason from then on.
+const HeldUnanswered Held = "stalled: 3 wake-ups went unanswered"
+
 // paneState is all that is known of a pane at one moment.
 type paneState struct {
 	tmux.Pane
