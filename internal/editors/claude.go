@@ -82,7 +82,8 @@ var claude = Editor{
 		muteBefore:  "Bash",
 	},
 
-	WakeRoute: WaitingHook,
+	IsOwnPrompt: isClaudesOwnPrompt,
+	WakeRoute:   WaitingHook,
 	WaitingHook: WaitingHookFormat{
 		BackgroundKey:    "asyncRewake",
 		runsInBackground: claudeIsInteractive,
@@ -169,4 +170,11 @@ func claudeToolPattern(permission string) string {
 		return permission
 	}
 	return permission + "__*"
+}
+
+// isClaudesOwnPrompt knows the prompts with which it goes on after a usage limit, and after a
+// background command such as "coord wait".
+func isClaudesOwnPrompt(prompt string) bool {
+	return strings.Contains(prompt, "usage limit has reset. Continue") ||
+		strings.HasPrefix(strings.TrimSpace(prompt), "<task-notification>")
 }

@@ -74,6 +74,8 @@ type Editor struct {
 	// QueueArgs is for the route [Queue]. It returns the arguments with which the
 	// editor's program adds a user's message to a conversation.
 	QueueArgs func(conversation, line string) []string
+	// IsOwnPrompt, if set, reports whether it has made a prompt up itself, which no person has typed.
+	IsOwnPrompt func(prompt string) bool
 
 	// Resume is how it goes on with an earlier conversation.
 	Resume ResumeFormat

@@ -137,7 +137,7 @@ func (s *Service) reportTurn(
 		Channel:  ev.GetChannel(),
 		Subagent: ev.GetSubagent(),
 		Failure:  ev.GetFailure(),
-		Typed:    editors.Kind(ev.GetKind()) == editors.Prompt && !isAutomatic(ev.GetText()),
+		Typed:    editors.Kind(ev.GetKind()) == editors.Prompt && !isAutomatic(caller.GetOrigin().GetClient(), ev.GetText()),
 	}
 	if conv := s.findConversation(caller.GetSession()); conv != nil {
 		req.AnnouncedSeq = conv.announcedSeq.Load()
@@ -156,13 +156,13 @@ func (s *Service) reportTurn(
 }
 
 // isAutomatic reports whether a prompt was not typed by a person. Editors report coord's
-// own wake-ups, and mail that it has typed into a pane, as prompts. Claude Code does the
-// same with the end of a background command, such as "coord wait", and when it goes on after
-// a usage limit.
-func isAutomatic(prompt string) bool {
-	return strings.Contains(prompt, modeltext.Open) ||
-		strings.Contains(prompt, "usage limit has reset. Continue") ||
-		strings.HasPrefix(strings.TrimSpace(prompt), "<task-notification>")
+// own wake-ups, and mail that it has typed into a pane, as prompts. Some add prompts of their own.
+func isAutomatic(client, prompt string) bool {
+	if strings.Contains(prompt, modeltext.Open) {
+		return true
+	}
+	editor, err := editors.ByName(client)
+	return err == nil && editor.IsOwnPrompt != nil && editor.IsOwnPrompt(prompt)
 }
 
 // logActivity adds an event to the activity log, if it is of a kind that the log keeps.

@@ -1,12 +1,16 @@
 package hooks_test
 
 import (
+	"bytes"
+	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/agentcoord/coord/internal/bus/bustest"
+	"github.com/agentcoord/coord/internal/delivery/hooks"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -48,6 +52,23 @@ func TestMissedEventsComeInOrderBeforeTheNextAndOnlyTheLatestOfASort(t *testing.
 
 		bustest.Equal(t, e.stateAfter(time.Minute), "working")
 		bustest.Equal(t, e.takeHeard(), "prompt waiting after_tool stop prompt ")
+	})
+}
+
+func TestAMissedEventIsStoredWithoutCredentialsAndDroppedWithItsEditor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newFailingEditor(t, "claude")
+		e.stop()
+		dead := e.caller()
+		dead.Origin.Lineage[0].Started--
+		prompt := &coordv1.HookEvent{Kind: "prompt", Text: "use https://ann:hunter2hunter2@example.com"}
+		bustest.Must(0, hooks.Offline{Workspace: e.ws}.Keep(&coordv1.HookRequest{Caller: dead, Event: prompt}))
+		stored := bustest.Must(filepath.Glob(filepath.Join(e.ws.Dir(), "missed-hooks", "*")))[0]
+		bustest.Equal(t, bytes.Contains(bustest.Must(os.ReadFile(stored)), []byte("hunter2")), false)
+
+		e.startDaemon()
+		e.fire(&coordv1.HookEvent{Kind: "stop"})
+		bustest.Equal(t, e.takeHeard(), "stop ")
 	})
 }
 
