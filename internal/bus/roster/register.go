@@ -114,10 +114,6 @@ func errNotRegistered(me *identity.Actor) error {
 // Unregister implements [coordv1.DRPCAgentServiceServer].
 func (s *Service) Unregister(ctx context.Context, req *coordv1.UnregisterRequest) (*coordv1.UnregisterResponse, error) {
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.UnregisterResponse, error) {
-		if req.GetCaller().GetOrigin().GetFleetAgentId() == me.ID {
-			return nil, errcode.Refused.Errorf(
-				"%s is in the fleet, which goes on giving it tasks; `coord fleet stop` or `coord fleet delete` ends that", me.Name)
-		}
 		rooms, err := messaging.RoomsOf(tx, me.ID)
 		if err != nil {
 			return nil, err

@@ -8,7 +8,6 @@ import (
 	. "github.com/agentcoord/coord/internal/bus/bustest"
 	"github.com/agentcoord/coord/internal/text/troublekind"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
-	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // joinFleet registers an agent as the fleet does, and returns the fleet's caller for it.
@@ -223,9 +222,6 @@ func TestAShellInAFleetPaneIsTheAgentAndNotTheFleet(t *testing.T) {
 		Must(f.claim(inPane, id))
 		f.must(f.setStatus(inPane, id, "pending"))
 		Equal(t, f.poolOf(watchFor(forAda)), "")
-
-		_, err := f.Agents.Unregister(t.Context(), &coordv1.UnregisterRequest{Caller: inPane})
-		Fails(t, err, errcode.Refused, "is in the fleet")
 	})
 }
 

@@ -122,6 +122,27 @@ func TestAnAgentThatWasCutOffKeepsItsTaskButNotTheDaemon(t *testing.T) {
 	bustest.Equal(t, r.taskByID(id).GetStatus(), "in_progress")
 }
 
+func TestATaskThatKeepsCrashingItsEditorIsBlocked(t *testing.T) {
+	r := newRig(t, "")
+	id := r.startTask()
+	// The supervisor ends too, so that it never sees crashes in a row.
+	crash := func() {
+		bustest.Must(0, syscall.Kill(int(r.supervisorState().Self.GetPid()), syscall.SIGKILL))
+		r.waitForReason(fleet.Stopped, "pane is gone")
+		bustest.Must(r.restart(lineReader...))
+		r.hook(editors.Start, "")
+	}
+	for line := 2; line <= 6; line++ {
+		crash()
+		r.takeLine(line, "You were restarted")
+	}
+	crash()
+	r.waitForStatus(id, "blocked")
+	if note := r.taskByID(id).GetNote(); !strings.Contains(note, "crashed 6 times") {
+		t.Errorf("the note is %q", note)
+	}
+}
+
 // oldHub is a bus that knows neither incidents nor the pool.
 type oldHub struct{ drpc.Conn }
 

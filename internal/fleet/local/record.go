@@ -127,6 +127,8 @@ type turn struct {
 	CodeNote string `json:"code_note,omitempty"`
 	// Resumed says that an earlier run of the editor had the task's text.
 	Resumed bool `json:"resumed,omitempty"`
+	// Crashes counts the runs of the editor that have ended in this turn.
+	Crashes int `json:"crashes,omitempty"`
 	// TypedEarly says that a command read the text before it had fired any hook.
 	TypedEarly bool `json:"early,omitempty"`
 	// SeenInInput says that the pane has shown the text in its input.

@@ -4,11 +4,15 @@ package local
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
+
+// maxCrashesInTurn is the crash at which a task is blocked, if no turn on it has ended in between.
+const maxCrashesInTurn = 6
 
 // restarts is what the fleet keeps track of from one run of an agent's command to the next.
 type restarts struct {
@@ -58,6 +62,25 @@ func (w *worker) followRun(ctx context.Context, r record, process supervisor.Sta
 		return err
 	}
 	return w.restartIfFree(ctx, r, process)
+}
+
+// afterCrash has the task typed again for a new run of the editor. The supervisor gives up only on
+// crashes that come quickly, so a task that keeps bringing slow ones is blocked here.
+func (w *worker) afterCrash(ctx context.Context, r record) error {
+	if r.Turn.Crashes+1 == maxCrashesInTurn {
+		note := fmt.Sprintf("the editor of %s has crashed %d times on it; see `coord fleet show %[1]s`", r.Name, maxCrashesInTurn)
+		return w.endTurn(ctx, r, &coordv1.UpdateTaskRequest{Status: "blocked", Note: note})
+	}
+	wasWorking := r.Turn.Step == stepWorking
+	return w.update(ctx, func(r *record) {
+		if wasWorking || r.Turn.PromptKind != promptTask {
+			r.Turn.Resumed = true
+		}
+		r.Turn.Step = stepQueued
+		r.Turn.PromptKind = promptTask
+		r.Turn.Retries = 0
+		r.Turn.Crashes++
+	})
 }
 
 // isRestarted reports whether the command has run before its present run.

@@ -202,7 +202,7 @@ func (w *worker) advance(ctx context.Context, r record, process supervisor.State
 	case step == stepQueued && (r.Turn.PromptKind == promptTask || !predatesRun):
 		return w.deliver(ctx, r, process)
 	case predatesRun:
-		return w.requeueAfterCrash(ctx, step)
+		return w.afterCrash(ctx, r)
 	}
 
 	if err := w.checkForStall(ctx, r); err != nil {
@@ -212,16 +212,4 @@ func (w *worker) advance(ctx context.Context, r record, process supervisor.State
 		return w.confirm(ctx, r)
 	}
 	return w.followOwnClaim(ctx, r)
-}
-
-// requeueAfterCrash has the task typed again, for an editor that crashed during the given step.
-func (w *worker) requeueAfterCrash(ctx context.Context, during step) error {
-	return w.update(ctx, func(r *record) {
-		if during == stepWorking || r.Turn.PromptKind != promptTask {
-			r.Turn.Resumed = true
-		}
-		r.Turn.Step = stepQueued
-		r.Turn.PromptKind = promptTask
-		r.Turn.Retries = 0
-	})
 }
