@@ -54,6 +54,18 @@ func TestAgentTokenSpeaksOnlyForItsOwn(t *testing.T) {
 	bustest.Equal(t, bustest.Texts(bustest.Must(ci.messages.Read(ctx, &coordv1.ReadRequest{}))), "")
 }
 
+func TestAMachineReportsUsageAndAnAgentDoesNot(t *testing.T) {
+	t.Parallel()
+	r := start(t, sqlite(t), hub.Options{})
+	r.token(auth.Principal{Name: "alice", Kind: auth.Person})
+	report := func(p auth.Principal) error {
+		req := &coordv1.ReportUsageRequest{Records: []*coordv1.UsageRecord{{Id: "1", Input: 1}}}
+		return errOf(coordv1.NewDRPCUsageServiceClient(r.connect(r.token(p), "")).ReportUsage(t.Context(), req))
+	}
+	bustest.Must(0, report(machine("host")))
+	bustest.Fails(t, report(auth.Principal{Name: "ci", Kind: auth.Agent}), errcode.Forbidden, "an agent's")
+}
+
 func TestOnlyAPersonDecidesForAPerson(t *testing.T) {
 	t.Parallel()
 	ctx, r := t.Context(), start(t, sqlite(t), hub.Options{})

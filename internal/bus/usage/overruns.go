@@ -44,6 +44,5 @@ func tokensSince(q store.Querier, since int64) (int64, error) {
 }
 
 func tokensOfTask(q store.Querier, taskID string) (int64, error) {
-	table := indexed(q, "usage_hours", "usage_hours_by_task")
-	return store.Value[int64](q.Row(selectTokens+table+` WHERE ws = $1 AND task_id = $2`, taskID))
+	return store.Value[int64](q.Row(selectTokens+`usage_hours WHERE ws = $1 AND task_id = $2 AND task_id <> ''`, taskID))
 }

@@ -55,7 +55,7 @@ func (m *Meter) newReporter(ctx context.Context) (*reporter, error) {
 	r := &reporter{bus: m.bus, store: m.opts.Store, reader: fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.opts.Name)))}
 	busCtx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	resp, err := r.bus.ReportUsage(busCtx, &coordv1.ReportUsageRequest{Caller: &coordv1.Caller{}, Reader: r.reader})
+	resp, err := r.bus.ReportUsage(busCtx, &coordv1.ReportUsageRequest{Reader: r.reader})
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,6 @@ func (r *reporter) deliver(ctx context.Context, b batch) error {
 		busCtx, cancel := context.WithTimeout(ctx, busTimeout)
 		defer cancel()
 		req := &coordv1.ReportUsageRequest{
-			Caller:     &coordv1.Caller{},
 			Reader:     r.reader,
 			Serial:     b.serial,
 			Previous:   b.previous,

@@ -53,7 +53,7 @@ CREATE TABLE usage_hours (
     uncosted    BIGINT NOT NULL, -- the responses for which the editor gave no figure
     PRIMARY KEY (ws, began_at, account, task_id, editor, model)
 ) WITHOUT ROWID;
-CREATE INDEX usage_hours_by_task ON usage_hours (ws, task_id);
+CREATE INDEX usage_hours_by_task ON usage_hours (ws, task_id, input, output, cache_read, cache_write) WHERE task_id <> '';
 
 -- The transcripts that could not be counted in full.
 CREATE TABLE usage_gaps (

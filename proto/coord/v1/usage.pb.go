@@ -312,19 +312,18 @@ func (x *UsageRow) GetCostUsd() float64 {
 	return 0
 }
 
-// Internal: ReportUsageRequest is a batch from one daemon.
+// Internal: ReportUsageRequest is a batch from one daemon. It has no caller, since it acts for no agent.
 type ReportUsageRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
-	Caller  *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
-	Records []*UsageRecord         `protobuf:"bytes,2,rep,name=records,proto3" json:"records,omitempty"`
-	Gaps    []*UsageGap            `protobuf:"bytes,3,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	Records []*UsageRecord         `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
+	Gaps    []*UsageGap            `protobuf:"bytes,2,rep,name=gaps,proto3" json:"gaps,omitempty"`
 	// Reader stands for the daemon. A request with no records and no gaps only asks for the response.
-	Reader string `protobuf:"bytes,4,opt,name=reader,proto3" json:"reader,omitempty"`
+	Reader string `protobuf:"bytes,3,opt,name=reader,proto3" json:"reader,omitempty"`
 	// Serial is larger than that of any earlier batch of the reader's, and previous is that of the one before.
-	Serial   int64 `protobuf:"varint,5,opt,name=serial,proto3" json:"serial,omitempty"`
-	Previous int64 `protobuf:"varint,6,opt,name=previous,proto3" json:"previous,omitempty"`
+	Serial   int64 `protobuf:"varint,4,opt,name=serial,proto3" json:"serial,omitempty"`
+	Previous int64 `protobuf:"varint,5,opt,name=previous,proto3" json:"previous,omitempty"`
 	// Agent_names has the names that the daemon knows, by id. They show for agents that the bus has never had.
-	AgentNames    map[string]string `protobuf:"bytes,7,rep,name=agent_names,json=agentNames,proto3" json:"agent_names,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	AgentNames    map[string]string `protobuf:"bytes,6,rep,name=agent_names,json=agentNames,proto3" json:"agent_names,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -357,13 +356,6 @@ func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use ReportUsageRequest.ProtoReflect.Descriptor instead.
 func (*ReportUsageRequest) Descriptor() ([]byte, []int) {
 	return file_coord_v1_usage_proto_rawDescGZIP(), []int{4}
-}
-
-func (x *ReportUsageRequest) GetCaller() *Caller {
-	if x != nil {
-		return x.Caller
-	}
-	return nil
 }
 
 func (x *ReportUsageRequest) GetRecords() []*UsageRecord {
@@ -875,15 +867,14 @@ const file_coord_v1_usage_proto_rawDesc = "" +
 	"\vcache_write\x18\x05 \x01(\x03R\n" +
 	"cacheWrite\x12\x1e\n" +
 	"\bcost_usd\x18\x06 \x01(\x01H\x00R\acostUsd\x88\x01\x01B\v\n" +
-	"\t_cost_usd\"\xf1\x02\n" +
-	"\x12ReportUsageRequest\x12(\n" +
-	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12/\n" +
-	"\arecords\x18\x02 \x03(\v2\x15.coord.v1.UsageRecordR\arecords\x12&\n" +
-	"\x04gaps\x18\x03 \x03(\v2\x12.coord.v1.UsageGapR\x04gaps\x12\x16\n" +
-	"\x06reader\x18\x04 \x01(\tR\x06reader\x12\x16\n" +
-	"\x06serial\x18\x05 \x01(\x03R\x06serial\x12\x1a\n" +
-	"\bprevious\x18\x06 \x01(\x03R\bprevious\x12M\n" +
-	"\vagent_names\x18\a \x03(\v2,.coord.v1.ReportUsageRequest.AgentNamesEntryR\n" +
+	"\t_cost_usd\"\xc7\x02\n" +
+	"\x12ReportUsageRequest\x12/\n" +
+	"\arecords\x18\x01 \x03(\v2\x15.coord.v1.UsageRecordR\arecords\x12&\n" +
+	"\x04gaps\x18\x02 \x03(\v2\x12.coord.v1.UsageGapR\x04gaps\x12\x16\n" +
+	"\x06reader\x18\x03 \x01(\tR\x06reader\x12\x16\n" +
+	"\x06serial\x18\x04 \x01(\x03R\x06serial\x12\x1a\n" +
+	"\bprevious\x18\x05 \x01(\x03R\bprevious\x12M\n" +
+	"\vagent_names\x18\x06 \x03(\v2,.coord.v1.ReportUsageRequest.AgentNamesEntryR\n" +
 	"agentNames\x1a=\n" +
 	"\x0fAgentNamesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -960,23 +951,22 @@ var file_coord_v1_usage_proto_depIdxs = []int32{
 	12, // 0: coord.v1.GetUsageRequest.caller:type_name -> coord.v1.Caller
 	1,  // 1: coord.v1.GetUsageRequest.prices:type_name -> coord.v1.ModelPrice
 	3,  // 2: coord.v1.GetUsageResponse.rows:type_name -> coord.v1.UsageRow
-	12, // 3: coord.v1.ReportUsageRequest.caller:type_name -> coord.v1.Caller
-	6,  // 4: coord.v1.ReportUsageRequest.records:type_name -> coord.v1.UsageRecord
-	7,  // 5: coord.v1.ReportUsageRequest.gaps:type_name -> coord.v1.UsageGap
-	11, // 6: coord.v1.ReportUsageRequest.agent_names:type_name -> coord.v1.ReportUsageRequest.AgentNamesEntry
-	12, // 7: coord.v1.ListOverrunsRequest.caller:type_name -> coord.v1.Caller
-	10, // 8: coord.v1.ListOverrunsResponse.overruns:type_name -> coord.v1.Overrun
-	0,  // 9: coord.v1.UsageService.GetUsage:input_type -> coord.v1.GetUsageRequest
-	4,  // 10: coord.v1.UsageService.ReportUsage:input_type -> coord.v1.ReportUsageRequest
-	8,  // 11: coord.v1.UsageService.ListOverruns:input_type -> coord.v1.ListOverrunsRequest
-	2,  // 12: coord.v1.UsageService.GetUsage:output_type -> coord.v1.GetUsageResponse
-	5,  // 13: coord.v1.UsageService.ReportUsage:output_type -> coord.v1.ReportUsageResponse
-	9,  // 14: coord.v1.UsageService.ListOverruns:output_type -> coord.v1.ListOverrunsResponse
-	12, // [12:15] is the sub-list for method output_type
-	9,  // [9:12] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	6,  // 3: coord.v1.ReportUsageRequest.records:type_name -> coord.v1.UsageRecord
+	7,  // 4: coord.v1.ReportUsageRequest.gaps:type_name -> coord.v1.UsageGap
+	11, // 5: coord.v1.ReportUsageRequest.agent_names:type_name -> coord.v1.ReportUsageRequest.AgentNamesEntry
+	12, // 6: coord.v1.ListOverrunsRequest.caller:type_name -> coord.v1.Caller
+	10, // 7: coord.v1.ListOverrunsResponse.overruns:type_name -> coord.v1.Overrun
+	0,  // 8: coord.v1.UsageService.GetUsage:input_type -> coord.v1.GetUsageRequest
+	4,  // 9: coord.v1.UsageService.ReportUsage:input_type -> coord.v1.ReportUsageRequest
+	8,  // 10: coord.v1.UsageService.ListOverruns:input_type -> coord.v1.ListOverrunsRequest
+	2,  // 11: coord.v1.UsageService.GetUsage:output_type -> coord.v1.GetUsageResponse
+	5,  // 12: coord.v1.UsageService.ReportUsage:output_type -> coord.v1.ReportUsageResponse
+	9,  // 13: coord.v1.UsageService.ListOverruns:output_type -> coord.v1.ListOverrunsResponse
+	11, // [11:14] is the sub-list for method output_type
+	8,  // [8:11] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_usage_proto_init() }
