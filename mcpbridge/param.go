@@ -14,6 +14,7 @@ type param struct {
 
 	// The methods of param set the rest, and say what each means.
 	isRequired      bool
+	isExpected      bool
 	rejectsEmpty    bool
 	isUnlisted      bool
 	acceptsAnyValue bool
@@ -60,6 +61,12 @@ func options(name, doc string, members ...param) param {
 // required rejects a call that leaves p out or empty.
 func (p param) required() param {
 	p.isRequired = true
+	return p.nonEmpty()
+}
+
+// expected has the schema require p, and leaves a call without it to the tool.
+func (p param) expected() param {
+	p.isExpected = true
 	return p.nonEmpty()
 }
 
@@ -132,7 +139,7 @@ func objectSchema(params []param, detail schemaDetail) fields {
 	var required []string
 	for _, p := range params {
 		properties[p.name] = p.schema(detail)
-		if p.isRequired {
+		if p.isRequired || p.isExpected {
 			required = append(required, p.name)
 		}
 	}

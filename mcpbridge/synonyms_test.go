@@ -19,6 +19,7 @@ func TestATaskCanBeSentInPlainWords(t *testing.T) {
 		bob.call("update_task", `{"id":"`+id+`","status":"done","summary":"fixed"}`, `"status":"completed"`, `"result":"fixed"`)
 	}
 	ann.fails("send_task", `{"target":"bob","task":" "}`, "the task is empty")
+	ann.fails("send_task", `{"task":{"type":"review"}}`, "is required")
 }
 
 func TestASynonymDoesNotLoseADependencyOrARecipient(t *testing.T) {

@@ -19,7 +19,7 @@ func taskTools() []tool {
 		sets:   Core | Mesh,
 		effect: additive,
 		params: []param{
-			text("target", "Agent or role. Default anyone").nonEmpty(),
+			text("target", "Agent, role or anyone").expected(),
 			object("task", "{title, description, ...any data}").required().orText(),
 			text("title", "The task's, if that has none").unlisted(),
 			priority,
@@ -108,6 +108,10 @@ func sendTask(ctx context.Context, c *call) (fields, error) {
 	caller := c.caller()
 	caller.Key = c.text("key")
 	description, payload := taskBody(c.object("task"), c.text("title"))
+	// Plain words with no target are for anyone. A payload is for a receiver that knows its form.
+	if c.text("target") == "" && payload != nil {
+		return nil, errcode.Invalid.Errorf(`argument "target" is required: an agent, a role or "anyone"`)
+	}
 	resp, err := c.tasks.SendTask(ctx, &coordv1.SendTaskRequest{
 		Caller:      caller,
 		Target:      c.text("target"),
