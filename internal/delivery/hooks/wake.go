@@ -22,9 +22,6 @@ const (
 	heldRetryDelay = time.Second
 	// answerTimeout is how long a woken editor has to fire a hook.
 	answerTimeout = 30 * time.Second
-	// maxUnanswered is how many wake-ups in a row can go unanswered before the agent
-	// counts as stalled.
-	maxUnanswered = 3
 
 	heldNoRoute typist.Held = "its editor can only be woken inside tmux, and gets the mail at its next turn"
 )
@@ -91,7 +88,7 @@ func (w *waker) step(ctx context.Context) error {
 		return err
 	}
 	w.unanswered++
-	if w.unanswered >= maxUnanswered {
+	if w.unanswered >= typist.MaxUnanswered {
 		return w.stall(ctx, agent, lastHookAt)
 	}
 	return err
@@ -99,8 +96,7 @@ func (w *waker) step(ctx context.Context) error {
 
 // stall shows the agent as stalled, and returns only once its editor has had a turn.
 func (w *waker) stall(ctx context.Context, agent *coordv1.Caller, lastHookAt int64) error {
-	reason := fmt.Sprintf("stalled: %d wake-ups went unanswered", w.unanswered)
-	_, err := w.turns.HoldWake(ctx, &coordv1.HoldWakeRequest{Caller: agent, Reason: reason})
+	_, err := w.turns.HoldWake(ctx, &coordv1.HoldWakeRequest{Caller: agent, Reason: string(typist.HeldUnanswered)})
 	for ctx.Err() == nil {
 		if w.awaitAnswer(ctx, lastHookAt, time.Hour) {
 			break
