@@ -35,7 +35,8 @@ func (f *Fleet) find(name string) (*agent, error) {
 	return nil, fleet.NotFoundError(name, names.DidYouMean(name, known))
 }
 
-// findOrLocate is [Fleet.find], with an error that says where an agent is that only the bus knows.
+// findOrLocate is [Fleet.find] that also knows a renamed agent by its name on the bus. Its error
+// says where an agent is that only the bus knows.
 func (f *Fleet) findOrLocate(ctx context.Context, name string) (*agent, error) {
 	a, err := f.find(name)
 	if err == nil {
@@ -43,8 +44,11 @@ func (f *Fleet) findOrLocate(ctx context.Context, name string) (*agent, error) {
 	}
 	roster, _ := f.rosterByID(ctx)
 	for id, entry := range roster {
-		if names.Fold(entry.GetName()) != names.Fold(name) || f.findByID(id) != nil {
+		if names.Fold(entry.GetName()) != names.Fold(name) {
 			continue
+		}
+		if renamed := f.findByID(id); renamed != nil {
+			return renamed, nil
 		}
 		hint := "; it is on the bus, but this machine's fleet does not run it"
 		if host := entry.GetHost(); host != "" && host != proc.Origin(os.Getenv).GetHost() {
@@ -65,7 +69,7 @@ func (f *Fleet) findAndLock(ctx context.Context, name string) (_ *agent, unlock 
 	if err != nil {
 		return nil, nil, err
 	}
-	if current, _ := f.find(name); current != a {
+	if current, _ := f.find(a.record().Name); current != a {
 		unlock()
 		return nil, nil, fleet.NotFoundError(name, "; it has just been deleted")
 	}

@@ -12,7 +12,7 @@ import (
 
 // History implements [fleet.Backend].
 func (b *backend) History(ctx context.Context, name string, page fleet.Page) ([]*coordv1.FleetTask, int, error) {
-	a, err := b.find(name)
+	a, err := b.findOrLocate(ctx, name)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -65,7 +65,7 @@ func (a *agent) listTasks(ctx context.Context) ([]*coordv1.Task, error) {
 
 // Log implements [fleet.Backend].
 func (b *backend) Log(ctx context.Context, name string, page fleet.Page) ([]*coordv1.FleetLogEntry, int, error) {
-	a, err := b.find(name)
+	a, err := b.findOrLocate(ctx, name)
 	if err != nil {
 		return nil, 0, err
 	}
