@@ -13,7 +13,7 @@ func TestASupervisorStartsADaemonThatWasKilled(t *testing.T) {
 	r.Run("fleet", "create", "ada", "--", "/bin/cat") // It has neither hooks nor a bridge.
 	ws := must(workspace.List(r.State))[0]
 	r.Run("daemon", "stop")
-	if !workspace.DaemonLeftOnPurpose(ws) {
+	if workspace.DaemonDied(ws) {
 		t.Error("a stop counts as a death")
 	}
 

@@ -13,8 +13,11 @@ import (
 	"github.com/agentcoord/coord/internal/rpc/retry"
 )
 
-// revivalPause keeps a daemon that dies at each start from taking the machine.
-const revivalPause = 3 * time.Second
+// These keep a daemon that dies at each start, or cannot start, from taking the machine.
+const (
+	revivalPause       = 3 * time.Second
+	failedRevivalPause = time.Minute
+)
 
 // reviveDaemon starts a daemon after each one that has not left on purpose. Its wait for that
 // outlasts ctx, and ends with the process.
@@ -27,9 +30,13 @@ func reviveDaemon(ctx context.Context, launch Launch) {
 	if err != nil {
 		return
 	}
-	for workspace.AwaitDaemonEnd(ws) == nil && retry.Sleep(ctx, revivalPause) == nil {
-		if !workspace.DaemonLeftOnPurpose(ws) {
-			_ = startDaemon(ctx, ws, launch) // If it fails, the person's next command says why.
+	for {
+		workspace.AwaitDaemonEnd(ws)
+		if retry.Sleep(ctx, revivalPause) != nil {
+			return
+		}
+		if workspace.DaemonDied(ws) && startDaemon(ctx, ws, launch) != nil {
+			_ = retry.Sleep(ctx, failedRevivalPause) // The person's next command says why it has failed.
 		}
 	}
 }

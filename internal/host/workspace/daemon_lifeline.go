@@ -1,69 +1,51 @@
 package workspace
 
 // This file lets processes wait for a daemon's death, with no polling and no connection that would
-// keep it from being idle. The daemon holds a named pipe open and never writes to it. So opening the
-// pipe waits for a daemon, and reading it waits for that daemon's end.
+// keep it from being idle. The daemon keeps a file locked, and removes it if it leaves on purpose.
+// So a file that is there and is not locked was left by a daemon that died.
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"github.com/gofrs/flock"
 )
 
 func lifelinePath(ws *Workspace) string { return filepath.Join(ws.Dir(), "daemon.alive") }
 
-// leftPath is that of a file which says that the last daemon has left on purpose.
-func leftPath(ws *Workspace) string { return filepath.Join(ws.Dir(), "daemon.left") }
-
-// A Lifeline is a daemon's end of the pipe. The kernel closes it when the daemon is killed.
-type Lifeline struct {
-	ws   *Workspace
-	pipe *os.File
-}
+// A Lifeline is a daemon's lock on the file. The kernel lets go of it when the daemon is killed.
+type Lifeline struct{ lock *flock.Flock }
 
 // HoldLifeline is for the holder of the workspace's lock.
-func HoldLifeline(ws *Workspace) (*Lifeline, error) {
-	if err := os.RemoveAll(leftPath(ws)); err != nil {
-		return nil, err
-	}
-	if err := syscall.Mkfifo(lifelinePath(ws), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("make %s: %w", lifelinePath(ws), err)
-	}
-	pipe, err := os.OpenFile(lifelinePath(ws), os.O_RDWR, 0) // For writing alone, it would wait for a reader.
-	if err != nil {
-		return nil, err
-	}
-	return &Lifeline{ws: ws, pipe: pipe}, nil
+func HoldLifeline(ws *Workspace) (Lifeline, error) {
+	lock := flock.New(lifelinePath(ws))
+	return Lifeline{lock: lock}, lock.Lock()
 }
 
-// Release lets go of the pipe. Unless that is on purpose, it counts as the daemon's death.
-func (l *Lifeline) Release(onPurpose bool) {
+// Release lets go of the file. Unless that is on purpose, it counts as the daemon's death.
+func (l Lifeline) Release(onPurpose bool) {
 	if onPurpose {
-		_ = os.WriteFile(leftPath(l.ws), nil, 0o600) // The state folder may have been deleted.
+		_ = os.Remove(l.lock.Path()) // The state folder may have been deleted.
 	}
-	_ = l.pipe.Close()
+	_ = l.lock.Close()
 }
 
-// AwaitDaemonEnd returns when the present daemon has ended or, if none runs, the next one has.
-// It cannot be interrupted.
-func AwaitDaemonEnd(ws *Workspace) error {
-	pipe, err := os.Open(lifelinePath(ws))
-	if err != nil {
-		return err
-	}
-	defer pipe.Close()
-	_, err = io.Copy(io.Discard, pipe)
-	return err
+// AwaitDaemonEnd returns once no daemon runs. It cannot be interrupted.
+func AwaitDaemonEnd(ws *Workspace) {
+	lock := existingLifeline(ws)
+	defer lock.Close()
+	_ = lock.RLock() // It fails if there is no file, and so no daemon.
 }
 
-// DaemonLeftOnPurpose reports whether the last daemon was stopped or was idle, and none has started
-// since. It also does if the workspace's state has been deleted.
-func DaemonLeftOnPurpose(ws *Workspace) bool {
-	_, markErr := os.Stat(leftPath(ws))
-	_, pipeErr := os.Stat(lifelinePath(ws))
-	return markErr == nil || pipeErr != nil
+// DaemonDied reports whether the last daemon was killed or has failed, and none has started since.
+func DaemonDied(ws *Workspace) bool {
+	lock := existingLifeline(ws)
+	defer lock.Close()
+	isFree, _ := lock.TryRLock() // It fails if there is no file.
+	return isFree
+}
+
+// existingLifeline returns a lock that does not create the file.
+func existingLifeline(ws *Workspace) *flock.Flock {
+	return flock.New(lifelinePath(ws), flock.SetFlag(os.O_RDONLY))
 }
