@@ -3,6 +3,7 @@ package local
 // This file restarts an agent whose context has changed, so that its editor loads that anew.
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -67,16 +68,18 @@ func (b *backend) restartIfStale(ctx context.Context, a *agent) (message string,
 
 // findStaleness compares the agent's context as it is at this moment.
 func (a *agent) findStaleness(ctx context.Context) (staleness, error) {
-	// A failure may be another agent's, and leaves the roster as the file watcher has it.
-	_, _ = a.opts.Baselines.RefreshStale(ctx, &coordv1.RefreshStaleRequest{})
+	r := a.record()
+	// The roster alone would not do, since the hook of a start clears its mark for a moment. It is
+	// for a comparison that fails, which may be another agent's.
+	compared, _ := a.opts.Baselines.RefreshStale(ctx, &coordv1.RefreshStaleRequest{})
 	entry, err := a.rosterEntry(ctx)
-	if !entry.GetStale() {
+	changed := cmp.Or(compared.GetChanged()[r.ID], entry.GetChanged())
+	if changed == "" {
 		return staleness{}, err
 	}
-	r := a.record()
 	env, _ := a.Env(ctx, r.ID)
 	commit, _ := git.ForCaller(env, r.Tree.Path).Run(ctx, "rev-parse", "HEAD") // Without it, only the change is compared.
-	return staleness{Changed: entry.GetChanged(), Commit: commit}, nil
+	return staleness{Changed: changed, Commit: commit}, nil
 }
 
 // restartIfFree makes a restart that has waited for the agent's work to end.
