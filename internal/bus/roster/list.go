@@ -36,6 +36,9 @@ func (s *Service) ListAgents(ctx context.Context, req *coordv1.ListAgentsRequest
 	if err != nil {
 		return nil, err
 	}
+	if req.GetPeek() {
+		found.overdue = nil
+	}
 	if len(found.overdue) > 0 {
 		found, err = s.listAndEvict(ctx, req.GetAll())
 		if err != nil {

@@ -66,7 +66,7 @@ func (s Source) lookAndWait(ctx context.Context, consider Consider) (took time.D
 
 // Untold returns the concerns that need the person, and of which they get no message.
 func (s Source) Untold(ctx context.Context) ([]*coordv1.Concern, error) {
-	roster, err := coordv1.NewDRPCAgentServiceClient(s.Conn).ListAgents(ctx, &coordv1.ListAgentsRequest{})
+	roster, err := coordv1.NewDRPCAgentServiceClient(s.Conn).ListAgents(ctx, &coordv1.ListAgentsRequest{Peek: true})
 	if err != nil {
 		return nil, err
 	}

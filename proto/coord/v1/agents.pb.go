@@ -1008,7 +1008,9 @@ type ListAgentsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// All lists every ended session that had only an automatic name. Otherwise
 	// those are the latest five, and any with unread direct mail.
-	All           bool `protobuf:"varint,1,opt,name=all,proto3" json:"all,omitempty"`
+	All bool `protobuf:"varint,1,opt,name=all,proto3" json:"all,omitempty"`
+	// Internal: Peek takes nobody off the roster. It is for a look that no one has asked for.
+	Peek          bool `protobuf:"varint,2,opt,name=peek,proto3" json:"peek,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1046,6 +1048,13 @@ func (*ListAgentsRequest) Descriptor() ([]byte, []int) {
 func (x *ListAgentsRequest) GetAll() bool {
 	if x != nil {
 		return x.All
+	}
+	return false
+}
+
+func (x *ListAgentsRequest) GetPeek() bool {
+	if x != nil {
+		return x.Peek
 	}
 	return false
 }
@@ -1512,9 +1521,10 @@ const file_coord_v1_agents_proto_rawDesc = "" +
 	"\x05agent\x18\x01 \x01(\v2\x0f.coord.v1.AgentR\x05agent\x12\x1f\n" +
 	"\vinbox_depth\x18\x02 \x01(\x03R\n" +
 	"inboxDepth\x12!\n" +
-	"\finbox_unread\x18\x03 \x01(\x03R\vinboxUnread\"%\n" +
+	"\finbox_unread\x18\x03 \x01(\x03R\vinboxUnread\"9\n" +
 	"\x11ListAgentsRequest\x12\x10\n" +
-	"\x03all\x18\x01 \x01(\bR\x03all\"\xa0\x01\n" +
+	"\x03all\x18\x01 \x01(\bR\x03all\x12\x12\n" +
+	"\x04peek\x18\x02 \x01(\bR\x04peek\"\xa0\x01\n" +
 	"\x12ListAgentsResponse\x12'\n" +
 	"\x06agents\x18\x01 \x03(\v2\x0f.coord.v1.AgentR\x06agents\x12\x18\n" +
 	"\aevicted\x18\x02 \x03(\tR\aevicted\x12\x10\n" +
