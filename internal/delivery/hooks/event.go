@@ -89,13 +89,15 @@ func (s *Service) follow(ctx context.Context, conv *conversation, req *coordv1.H
 	ev := req.GetEvent()
 	conv.recordHook()
 	s.logActivity(ev, turn)
-	s.announce(req, turn)
 
-	switch kind := editors.Kind(ev.GetKind()); {
-	case kind == editors.Start && !ev.GetSubagent():
+	// The baseline comes first, since the fleet may change the worktree as soon as it hears of a start.
+	kind := editors.Kind(ev.GetKind())
+	if kind == editors.Start && !ev.GetSubagent() {
 		err := s.opts.Stale.BeginConversation(ctx, conv.agentCaller(turn), ev.GetDir(), ev.GetSource())
 		s.warnIfFailed(ctx, "record what an agent starts from", err)
-	case kind == editors.End && ev.GetSource() != "clear":
+	}
+	s.announce(req, turn)
+	if kind == editors.End && ev.GetSource() != "clear" {
 		conv.end()
 	}
 }

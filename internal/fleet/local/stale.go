@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/git"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -119,16 +120,27 @@ func (a *agent) refresh(ctx context.Context, process supervisor.State) (restarte
 
 	stale, _ := a.findStaleness(ctx) // If that is not known, it is restarted.
 	restarted = stale == staleness{} || stale != a.record().Restarts.StillStale
+	// The bus cannot say whether it stays stale, since an agent has no baseline between two runs.
+	if !a.lacksTargetsContext(ctx) {
+		stale = staleness{}
+	}
 	if restarted {
 		if err := a.rerun(ctx, process); err != nil {
 			return false, err
 		}
-		stale, _ = a.findStaleness(ctx)
 	}
 	return restarted, a.update(ctx, func(r *record) {
 		r.Restarts.WhenFree = false
 		r.Restarts.StillStale = stale
 	})
+}
+
+// lacksTargetsContext reports whether the target has changes of context that the worktree has not.
+func (a *agent) lacksTargetsContext(ctx context.Context) bool {
+	req := &coordv1.GetSnapshotRequest{Checkout: a.record().Tree.Path}
+	current, _ := snapshot.Fetch(ctx, a.contexts, req) // If that is not known, a restart is worth another try.
+	_, incoming := snapshot.SplitIncoming(current.GetResources())
+	return len(incoming) > 0
 }
 
 // rerun has the supervisor start the same command afresh, in the same environment.
