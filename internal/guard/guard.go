@@ -81,12 +81,8 @@ func (g *Guard) AddProgram(pid int) error {
 // AddConversation gives a session to the editor that runs a hook. If a person ran the hook
 // by hand, the process above it is their terminal, which gets none.
 func (g *Guard) AddConversation(ctx context.Context, hook *coordv1.Caller) {
-	lineage := hook.GetOrigin().GetLineage()
-	if len(lineage) == 0 {
-		return
-	}
-	editor := lineage[len(lineage)-1]
-	if editors.ForProgram(editor.GetName()) == nil {
+	editor := proc.EditorOf(hook.GetOrigin())
+	if editor == nil || editors.ForProgram(editor.GetName()) == nil {
 		return
 	}
 	s := newSession(editor, hook)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/host/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -69,12 +70,11 @@ func withSession(hook *coordv1.Caller) (*coordv1.Caller, error) {
 	if _, err := editors.ByName(origin.GetClient()); err != nil {
 		return nil, err
 	}
-	lineage := origin.GetLineage()
-	if len(lineage) == 0 || origin.GetConversation() == "" {
+	editor := proc.EditorOf(origin)
+	if editor == nil || origin.GetConversation() == "" {
 		return nil, errcode.Invalid.Errorf("a hook's origin needs a conversation, and a lineage that ends with the editor")
 	}
 
-	editor := lineage[len(lineage)-1]
 	identity := fmt.Appendf(nil, "%q %q %q %d %d",
 		origin.GetHost(), origin.GetClient(), origin.GetConversation(), editor.GetPid(), editor.GetStarted())
 	return &coordv1.Caller{
@@ -164,8 +164,7 @@ func (s *Service) openConversation(caller *coordv1.Caller, routes *coordv1.WakeR
 	if editor, err := editors.ByName(caller.GetOrigin().GetClient()); err == nil && editor.WakeRoute == editors.Queue {
 		conv.queueArgs = editor.QueueArgs
 	}
-	lineage := caller.GetOrigin().GetLineage()
-	conv.editor.Store(lineage[len(lineage)-1])
+	conv.editor.Store(proc.EditorOf(caller.GetOrigin()))
 	conv.lastHookAt.Store(time.Now().UnixMilli())
 
 	if ctx.Err() == nil {

@@ -114,12 +114,11 @@ func (s *Service) replay(ctx context.Context, req *coordv1.HookRequest) error {
 		return err
 	}
 	ev := req.GetEvent()
-	lineage := caller.GetOrigin().GetLineage()
 	known := s.findConversation(caller.GetSession())
 	switch {
 	case known != nil:
 		known.failures.addFailure(ev)
-	case editors.Kind(ev.GetKind()) == editors.End, !proc.Alive(lineage[len(lineage)-1]):
+	case editors.Kind(ev.GetKind()) == editors.End, !proc.Alive(proc.EditorOf(caller.GetOrigin())):
 		return nil
 	case s.opts.OnConversation != nil:
 		s.opts.OnConversation(ctx, caller)

@@ -90,11 +90,7 @@ type process struct {
 
 // editorOf returns the process that has run a hook.
 func editorOf(origin *coordv1.Origin) process {
-	lineage := origin.GetLineage()
-	if len(lineage) == 0 {
-		return process{}
-	}
-	editor := lineage[len(lineage)-1]
+	editor := proc.EditorOf(origin)
 	return process{PID: editor.GetPid(), Started: editor.GetStarted()}
 }
 
