@@ -44,9 +44,9 @@ A cost comes from [prices] in .coord.toml, or is the editor's own figure.`,
 		}
 		return a.print(resp, func() { a.printUsage(resp, by, by.labeler(ctx, c)) })
 	})
-	cmd.Flags().Var(&by, "by", "what a row is for: "+strings.Join(usageGroupings(), ", "))
+	cmd.Flags().Var(&by, "by", "what a row is for: "+strings.Join(tally.Groupings(), ", "))
 	cmd.Flags().Var(&since, "since", "only the last while, such as 8h or 7d, or from a date, today or yesterday")
-	completeFlagWords(cmd, "by", usageGroupings()...)
+	completeFlagWords(cmd, "by", tally.Groupings()...)
 	return cmd
 }
 
@@ -72,16 +72,14 @@ func (f *sinceFlag) Set(text string) error {
 // usageGrouping is the value of --by.
 type usageGrouping string
 
-func usageGroupings() []string { return []string{"agent", "task", "model", "editor"} }
-
 func (*usageGrouping) Type() string { return "string" }
 
 func (g *usageGrouping) String() string { return string(*g) }
 
 func (g *usageGrouping) Set(text string) error {
 	text = strings.TrimSuffix(strings.ToLower(text), "s")
-	if !slices.Contains(usageGroupings(), text) {
-		return fmt.Errorf("give one of %s", strings.Join(usageGroupings(), ", "))
+	if !slices.Contains(tally.Groupings(), text) {
+		return fmt.Errorf("give one of %s", strings.Join(tally.Groupings(), ", "))
 	}
 	*g = usageGrouping(text)
 	return nil

@@ -18,7 +18,7 @@ func usageTools() []tool {
 			doc:    "Sum the tokens that agents have used, largest first. A row with no key is outside any task.",
 			effect: readOnly,
 			params: []param{
-				text("by", "Default: agent").oneOf("agent", "task", "model", "editor"),
+				text("by", "Default: agent").oneOf(tally.Groupings()...),
 				text("since", "Such as 8h, 7d, today or a date"),
 				offsetParam(),
 			},

@@ -44,7 +44,7 @@ func groupingBy(by string) (grouping, error) {
 	case "editor":
 		return grouping{column: "editor", key: "u.editor"}, nil
 	}
-	hint := names.DidYouMean(by, []string{"agent", "task", "model", "editor"})
+	hint := names.DidYouMean(by, tally.Groupings())
 	return grouping{}, errcode.Invalid.Errorf("usage is summed by agent, task, model or editor, and not by %.40q%s", by, hint)
 }
 

@@ -8,6 +8,9 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
+// Groupings returns what a row can stand for.
+func Groupings() []string { return []string{"agent", "task", "model", "editor"} }
+
 // Tokens returns a row's tokens of all four kinds.
 func Tokens(row *coordv1.UsageRow) int64 {
 	return row.GetInput() + row.GetOutput() + row.GetCacheRead() + row.GetCacheWrite()
