@@ -14,7 +14,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"AgentService/Unregister":   anyAgent("leave").open(agentTokens).unless(onBehalf),
 		"AgentService/Heartbeat":    whilePaused().open(agentTokens),
 		"AgentService/GetAgent":     whilePaused().open(agentTokens),
-		"AgentService/ListAgents":   readOnly(),
+		"AgentService/ListAgents":   readOnly().open(page),
 		"AgentService/WatchAgents":  readOnly(),
 		"AgentService/Rename":       anyAgent("change its name").open(agentTokens),
 		"AgentService/SetTransport": anyAgent("change how its mail is pushed").open(agentTokens).unless(onBehalf),
@@ -29,8 +29,8 @@ var table = sync.OnceValue(func() map[string]Rule {
 
 		"ApprovalService/RequestApproval":   anyAgent("send requests").open(agentTokens),
 		"ApprovalService/DecideApproval":    anyAgent("decide requests").open(agentTokens | page), // but see DecideForPerson
-		"ApprovalService/GetApproval":       readOnly(),
-		"ApprovalService/ListApprovals":     readOnly(),
+		"ApprovalService/GetApproval":       readOnly().open(page),
+		"ApprovalService/ListApprovals":     readOnly().open(page),
 		"ApprovalService/WatchAlerts":       readOnly(),
 		"ApprovalService/WithdrawApprovals": personOnly("withdraw requests").unless(byDaemon),
 
@@ -54,7 +54,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"BrakeService/SpendWake":   whilePaused(),
 		"BrakeService/WatchPauses": readOnly(),
 
-		"ConflictService/ListConflicts":        whilePaused(),
+		"ConflictService/ListConflicts":        whilePaused().open(page),
 		"ConflictService/WatchConflictNotices": readOnly(),
 		"ConflictService/TakeConflictNotice":   whilePaused(),
 		"ConflictService/SettleConflictNotice": whilePaused(),
@@ -74,29 +74,29 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"DaemonService/Hello": readOnly(),
 		"DaemonService/Stop":  anyAgent("stop the daemon").unless(replacesDaemon),
 
-		"FleetService/CreateFleetAgent":  anyAgent("create agents"),
-		"FleetService/ListFleetAgents":   whilePaused(),
-		"FleetService/GetFleetAgent":     whilePaused(),
+		"FleetService/CreateFleetAgent":  anyAgent("create agents").open(page),
+		"FleetService/ListFleetAgents":   whilePaused().open(page),
+		"FleetService/GetFleetAgent":     whilePaused().open(page),
 		"FleetService/StartFleetTask":    anyAgent("send tasks"),
 		"FleetService/CancelFleetTask":   anyAgent("interrupt agents"),
-		"FleetService/RestartFleetAgent": anyAgent("restart agents"),
-		"FleetService/StopFleetAgent":    anyAgent("stop agents"),
+		"FleetService/RestartFleetAgent": anyAgent("restart agents").open(page),
+		"FleetService/StopFleetAgent":    anyAgent("stop agents").open(page),
 		"FleetService/SyncFleetAgent":    anyAgent("sync worktrees"),
-		"FleetService/DeleteFleetAgent":  anyAgent("delete agents"),
+		"FleetService/DeleteFleetAgent":  anyAgent("delete agents").open(page),
 		"FleetService/ListFleetHistory":  whilePaused(),
 		"FleetService/ListFleetLog":      whilePaused(),
 		"FleetService/ListFleetProjects": whilePaused(),
-		"FleetService/ListFleetRoles":    whilePaused(),
+		"FleetService/ListFleetRoles":    whilePaused().open(page),
 		"FleetService/TrustFleetRoles":   personOnly("grant trust").unless(revokesTrust),
 
-		"HandoverService/HandOver": anyAgent("hand agents' work over"),
+		"HandoverService/HandOver": anyAgent("hand agents' work over").open(page),
 
 		"HookService/Hook":        whilePaused(),
 		"HookService/ConfirmHook": whilePaused(),
 		"HookService/Doze":        whilePaused(),
 
 		"HubService/GetHub":              readOnly(),
-		"HubService/ListWorkspaces":      readOnly(),
+		"HubService/ListWorkspaces":      readOnly().open(page),
 		"HubService/ListCheckoutHistory": readOnly(),
 		"HubService/DiffCheckouts":       readOnly(),
 		"HubService/Announce":            personOnly("announce checkouts"),
@@ -110,9 +110,9 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"IncidentService/ReportIncident": personOnly("record an incident").unless(byDaemon),
 		"IncidentService/ReportTrouble":  personOnly("record a trouble").unless(byDaemon),
 
-		"LandService/Land":          anyAgent("ask to land work"), // but see LandWork
-		"LandService/ListLandings":  whilePaused(),
-		"LandService/CancelLanding": personOnly("take work out of the landing queue"),
+		"LandService/Land":          anyAgent("ask to land work").open(page), // but see LandWork
+		"LandService/ListLandings":  whilePaused().open(page),
+		"LandService/CancelLanding": personOnly("take work out of the landing queue").open(page),
 
 		"LinkService/Link":    personOnly("change a workspace's link"),
 		"LinkService/Unlink":  personOnly("change a workspace's link"),
@@ -127,7 +127,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"MessageService/Read":       whilePaused().open(agentTokens | page),
 		"MessageService/Confirm":    whilePaused().open(agentTokens | page),
 		"MessageService/Release":    whilePaused().open(agentTokens),
-		"MessageService/GetMessage": readOnly(),
+		"MessageService/GetMessage": readOnly().open(page),
 		"MessageService/History":    readOnly().open(page),
 		"MessageService/Tail":       readOnly(),
 		"MessageService/ListRooms":  readOnly().open(page),
@@ -143,8 +143,8 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"PaneService/DetachPane": anyAgent("change how its mail is pushed"),
 
 		"ReservationService/Reserve":           anyAgent("reserve files").open(agentTokens),
-		"ReservationService/ReleaseFiles":      whilePaused().open(agentTokens).unless(releasesOthersFiles),
-		"ReservationService/ListReservations":  readOnly(),
+		"ReservationService/ReleaseFiles":      whilePaused().open(agentTokens | page).unless(releasesOthersFiles),
+		"ReservationService/ListReservations":  readOnly().open(page),
 		"ReservationService/CheckEdit":         whilePaused().open(agentTokens),
 		"ReservationService/WatchReservations": readOnly(),
 		"ReservationService/CopyReservations":  readOnly(),
@@ -170,7 +170,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"StaleService/RefreshStale":  readOnly(),
 		"StaleService/ListDrift":     readOnly(),
 
-		"TaskService/SendTask":     anyAgent("send tasks").open(agentTokens),
+		"TaskService/SendTask":     anyAgent("send tasks").open(agentTokens | page),
 		"TaskService/Notify":       anyAgent("send").open(agentTokens),
 		"TaskService/GetTask":      readOnly().open(page),
 		"TaskService/ListTasks":    readOnly().open(page),
@@ -195,7 +195,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"UsageService/ListOverruns": readOnly().open(page),
 		"UsageService/ReportUsage":  personOnly("record usage"),
 
-		"WorkService/DiffWork": whilePaused(),
+		"WorkService/DiffWork": whilePaused().open(page),
 	}
 })
 
