@@ -16,6 +16,18 @@ type ContextRules struct {
 	// AlsoReads are the patterns of other editors' places, and of [SharedSkills],
 	// that it reads too.
 	AlsoReads []string
+	// OwnTraits are those of AlsoReads that it reads with other traits than their owner does.
+	OwnTraits []Place
+
+	// Moves are the variables that move its places in the home folder. The first that fits a path holds.
+	Moves []Move
+	// Variables are the others that Configure reads. Their values are stored, so none may hold a secret.
+	Variables []string
+	// SettingsFiles are the files of a project that Configure reads, relative to any of its folders.
+	SettingsFiles []string
+	// Configure, if set, returns what its settings change in these rules. It reads nothing but s,
+	// and runs at every scan, for each folder in which a start could make a difference.
+	Configure func(s Settings) Setup
 
 	// ImportDepth is how long a chain of @path imports it follows.
 	ImportDepth int
@@ -29,6 +41,11 @@ type ContextRules struct {
 	// LaunchFolderSkillsOnly says that it takes skills only from its launch folder
 	// and the home folder, and only the first of each name.
 	LaunchFolderSkillsOnly bool
+	// SkillDepth is how many folders may lie between a place for skills and a skill's own folder.
+	SkillDepth int
+	// NameRules say which it takes of several resources that have one name. Without a rule for
+	// their kind, it takes all.
+	NameRules []NameRule
 	// InstructionBudget is how many bytes of a project's instructions it keeps, or 0 for all.
 	InstructionBudget int64
 	// Shadows are the files that it skips in favour of others.
@@ -42,6 +59,16 @@ type ContextRules struct {
 	// SecretFiles hold its login or its keys, so coord never stores or shows them.
 	SecretFiles FilePatterns
 }
+
+// The kinds of resource that an editor loads.
+const (
+	KindInstructions = "instruction_file"
+	KindSkill        = "skill"
+	KindSubagent     = "subagent"
+	KindCommand      = "command"
+	KindMCPConfig    = "mcp_config"
+	KindMCPServer    = "mcp_server"
+)
 
 // SharedSkills are the places for skills that belong to no one editor.
 var SharedSkills = []Place{
@@ -59,7 +86,7 @@ type Place struct {
 }
 
 // Traits is a set of the properties below.
-type Traits uint8
+type Traits uint16
 
 const (
 	// Nested places count in any folder of a checkout, not only at its root.
@@ -72,6 +99,14 @@ const (
 	OptIn
 	// LaunchFolderOnly places are read only by an editor started in their own folder.
 	LaunchFolderOnly
+	// Upward places are read only by an editor started in their own folder or below it.
+	Upward
+	// WhenUsed places hold files that reach the model only once it asks for them.
+	WhenUsed
+	// NoImports places hold files whose @path lines stay plain text.
+	NoImports
+	// Unread places look like an editor's, and it reads nothing there. Their files are rows all the same.
+	Unread
 )
 
 // Has reports whether p has a trait.
@@ -86,4 +121,25 @@ type Shadow struct {
 	Winner, Loser string
 	// SameFolder narrows the rule from all that the editor loads to one folder.
 	SameFolder bool
+}
+
+// NameRule says that an editor takes one resource of each name.
+type NameRule struct {
+	Kind string
+	// Order has the patterns or labels of places, the winner first. Those that it lacks come last.
+	// For servers, they are the places of the configs.
+	Order []string
+	// FolderFirst says that the folder in the project decides before the order of its places does.
+	FolderFirst bool
+	// OutermostWins says that a folder wins over those below it. Otherwise it loses.
+	OutermostWins bool
+}
+
+// Move says that a variable, if it is set, puts a file or folder of the home folder elsewhere.
+type Move struct {
+	Var string
+	// From is "~", or starts with "~/".
+	From string
+	// To is relative to the variable's value.
+	To string
 }
