@@ -3,6 +3,7 @@
 package editors
 
 import (
+	"flag"
 	"net"
 	"os"
 	"os/exec"
@@ -55,6 +56,7 @@ func runInNamespace(t *testing.T) {
 	// The shell stays as process 1, to reap the daemons that others leave behind.
 	args = append(args, "sh", "-c", `"$@"; exit $?`, "sh")
 	args = append(args, self, "-test.v", "-test.run="+runPattern(t.Name()))
+	args = append(args, ownFlags()...)
 
 	cmd := exec.CommandContext(t.Context(), "unshare", args...)
 	cmd.Env = append(environment(root), rootVar+"="+root)
@@ -70,6 +72,17 @@ func runInNamespace(t *testing.T) {
 		// Without their markers, the inner run's lines are not taken for results of this run.
 		t.Log(strings.NewReplacer("=== ", "", "--- ", "").Replace(string(out)))
 	}
+}
+
+// ownFlags returns the flags that were given to the test binary, less those of package testing.
+func ownFlags() []string {
+	var args []string
+	flag.Visit(func(f *flag.Flag) {
+		if !strings.HasPrefix(f.Name, "test.") {
+			args = append(args, "-"+f.Name+"="+f.Value.String())
+		}
+	})
+	return args
 }
 
 // runPattern returns the value of -test.run that picks one test and no other.
