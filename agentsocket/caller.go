@@ -32,6 +32,7 @@ func (c *Client) withCaller(msg drpc.Message) drpc.Message {
 		Bound:   cmp.Or(given.GetBound(), c.opts.Bound),
 		Origin:  c.fillOrigin(given.GetOrigin()),
 		AgentId: given.GetAgentId(),
+		Seen:    given.GetSeen(),
 	}
 	if caller.GetKey() == "" {
 		// Keys in time order keep the store's index of them compact.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/rpc/seen"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -41,11 +42,27 @@ func (s *Service) backend(req request) (Backend, error) {
 }
 
 // backendForAgent is backend for a request that names an agent.
-func (s *Service) backendForAgent(req request, name string) (Backend, error) {
+func (s *Service) backendForAgent(ctx context.Context, req request, name string) (Backend, error) {
 	if err := CheckName(name); err != nil {
 		return nil, err
 	}
-	return s.backend(req)
+	b, err := s.backend(req)
+	if err != nil {
+		return nil, err
+	}
+	return b, checkSeen(ctx, b, req, name)
+}
+
+// checkSeen refuses a caller that saw an agent otherwise than it is now.
+func checkSeen(ctx context.Context, b Backend, req request, name string) error {
+	if !seen.IsStated(req.GetCaller()) {
+		return nil
+	}
+	a, err := b.Get(ctx, name)
+	if err != nil {
+		return err
+	}
+	return seen.Check(req.GetCaller(), a.GetName(), a)
 }
 
 // localBackend is backend for a command that Coder does not have.
@@ -64,7 +81,7 @@ func (s *Service) localBackend(req request, command string) (LocalBackend, error
 
 // CreateFleetAgent implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) CreateFleetAgent(ctx context.Context, req *coordv1.CreateFleetAgentRequest) (*coordv1.CreateFleetAgentResponse, error) {
-	b, err := s.backendForAgent(req, req.GetName())
+	b, err := s.backendForAgent(ctx, req, req.GetName())
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +126,7 @@ func (s *Service) ListFleetAgents(ctx context.Context, req *coordv1.ListFleetAge
 
 // GetFleetAgent implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) GetFleetAgent(ctx context.Context, req *coordv1.GetFleetAgentRequest) (*coordv1.GetFleetAgentResponse, error) {
-	b, err := s.backendForAgent(req, req.GetName())
+	b, err := s.backendForAgent(ctx, req, req.GetName())
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +140,7 @@ func (s *Service) GetFleetAgent(ctx context.Context, req *coordv1.GetFleetAgentR
 
 // StartFleetTask implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) StartFleetTask(ctx context.Context, req *coordv1.StartFleetTaskRequest) (*coordv1.StartFleetTaskResponse, error) {
-	b, err := s.backendForAgent(req, req.GetName())
+	b, err := s.backendForAgent(ctx, req, req.GetName())
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +163,7 @@ func (s *Service) StartFleetTask(ctx context.Context, req *coordv1.StartFleetTas
 
 // CancelFleetTask implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) CancelFleetTask(ctx context.Context, req *coordv1.CancelFleetTaskRequest) (*coordv1.CancelFleetTaskResponse, error) {
-	b, err := s.backendForAgent(req, req.GetName())
+	b, err := s.backendForAgent(ctx, req, req.GetName())
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +182,7 @@ func (s *Service) DeleteFleetAgent(ctx context.Context, req *coordv1.DeleteFleet
 	if req.GetLanded() {
 		return s.deleteIfLanded(ctx, req)
 	}
-	b, err := s.backendForAgent(req, req.GetName())
+	b, err := s.backendForAgent(ctx, req, req.GetName())
 	if err != nil {
 		return nil, err
 	}
@@ -178,7 +195,7 @@ func (s *Service) ListFleetHistory(ctx context.Context, req *coordv1.ListFleetHi
 	if err != nil {
 		return nil, err
 	}
-	b, err := s.backendForAgent(req, req.GetName())
+	b, err := s.backendForAgent(ctx, req, req.GetName())
 	if err != nil {
 		return nil, err
 	}
@@ -202,7 +219,7 @@ func (s *Service) ListFleetLog(ctx context.Context, req *coordv1.ListFleetLogReq
 	if err != nil {
 		return nil, err
 	}
-	b, err := s.backendForAgent(req, req.GetName())
+	b, err := s.backendForAgent(ctx, req, req.GetName())
 	if err != nil {
 		return nil, err
 	}

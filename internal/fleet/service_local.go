@@ -10,16 +10,20 @@ import (
 )
 
 // localBackendForAgent is localBackend for a request that names an agent.
-func (s *Service) localBackendForAgent(req request, name, command string) (LocalBackend, error) {
+func (s *Service) localBackendForAgent(ctx context.Context, req request, name, command string) (LocalBackend, error) {
 	if err := CheckName(name); err != nil {
 		return nil, err
 	}
-	return s.localBackend(req, command)
+	b, err := s.localBackend(req, command)
+	if err != nil {
+		return nil, err
+	}
+	return b, checkSeen(ctx, b, req, name)
 }
 
 // RestartFleetAgent implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) RestartFleetAgent(ctx context.Context, req *coordv1.RestartFleetAgentRequest) (*coordv1.RestartFleetAgentResponse, error) {
-	b, err := s.localBackendForAgent(req, req.GetName(), "restart")
+	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "restart")
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +35,7 @@ func (s *Service) RestartFleetAgent(ctx context.Context, req *coordv1.RestartFle
 
 // StopFleetAgent implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) StopFleetAgent(ctx context.Context, req *coordv1.StopFleetAgentRequest) (*coordv1.StopFleetAgentResponse, error) {
-	b, err := s.localBackendForAgent(req, req.GetName(), "stop")
+	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "stop")
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +44,7 @@ func (s *Service) StopFleetAgent(ctx context.Context, req *coordv1.StopFleetAgen
 
 // SyncFleetAgent implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) SyncFleetAgent(ctx context.Context, req *coordv1.SyncFleetAgentRequest) (*coordv1.SyncFleetAgentResponse, error) {
-	b, err := s.localBackendForAgent(req, req.GetName(), "sync")
+	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "sync")
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +52,7 @@ func (s *Service) SyncFleetAgent(ctx context.Context, req *coordv1.SyncFleetAgen
 }
 
 func (s *Service) deleteIfLanded(ctx context.Context, req *coordv1.DeleteFleetAgentRequest) (*coordv1.DeleteFleetAgentResponse, error) {
-	b, err := s.localBackendForAgent(req, req.GetName(), "deleting only what has landed")
+	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "deleting only what has landed")
 	if err != nil {
 		return nil, err
 	}

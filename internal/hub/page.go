@@ -28,6 +28,7 @@ func (h *Hub) admitToPage(ctx context.Context, token, workspaceName string) (*we
 	visitor := &web.Visitor{
 		Name:       a.principal.Name,
 		Hub:        true,
+		Unserved:   a.whyUnserved,
 		Conn:       a.conn(),
 		Workspaces: a.workspaceNames,
 		Checkouts:  a.checkoutNames,
@@ -37,6 +38,14 @@ func (h *Hub) admitToPage(ctx context.Context, token, workspaceName string) (*we
 	}
 	context.AfterFunc(ctx, a.close)
 	return visitor, nil
+}
+
+// whyUnserved says why the hub does not answer an RPC, or returns "" if it does.
+func (a *admission) whyUnserved(rpc string) string {
+	if a.workspace.router.Handles(rpc) {
+		return ""
+	}
+	return `a hub has no checkout and runs no agent; run "coord ui" on the machine that has them`
 }
 
 // workspaceNames lists the workspaces that are open to the token. Those with a

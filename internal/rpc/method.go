@@ -40,8 +40,8 @@ func ServiceName(name string) string {
 func IsLocal(name string) bool {
 	switch ServiceName(name) {
 	case "ActivityService", "AgentSocket", "ConflictService", "ContextService", "DaemonService", "FleetService",
-		"HandoverService", "HookService", "LandService", "LinkService", "PaneService", "ServerService", "StaleService",
-		"WorkService":
+		"HandoverService", "HookService", "LandService", "LinkService", "LintService", "LoginService", "PaneService",
+		"ServerService", "StaleService", "WorkService":
 		return true
 	}
 	return false

@@ -9,6 +9,7 @@ import (
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/bus/messaging"
 	"github.com/agentcoord/coord/internal/rpc/access"
+	"github.com/agentcoord/coord/internal/rpc/seen"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -33,6 +34,9 @@ func (s *Service) DecideApproval(ctx context.Context, req *coordv1.DecideApprova
 			return nil, err
 		}
 		if err := r.checkPending(tx.Now()); err != nil {
+			return nil, err
+		}
+		if err := seen.Check(req.GetCaller(), "the request", r.Approval); err != nil {
 			return nil, err
 		}
 		if err := r.checkNotOwn(tx, me, req.GetCaller()); err != nil {

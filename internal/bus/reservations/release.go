@@ -9,6 +9,7 @@ import (
 	"github.com/agentcoord/coord/internal/bus/audit"
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/bus/messaging"
+	"github.com/agentcoord/coord/internal/rpc/seen"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -32,6 +33,11 @@ func (s *Service) ReleaseFiles(ctx context.Context, req *coordv1.ReleaseFilesReq
 		released, err := findToRelease(tx, holderID, req.GetRepository(), targets)
 		if err != nil {
 			return nil, err
+		}
+		for _, r := range released {
+			if err := seen.Check(req.GetCaller(), "the reservation", r.Reservation); err != nil {
+				return nil, err
+			}
 		}
 
 		if req.GetForce() {

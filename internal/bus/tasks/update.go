@@ -35,6 +35,9 @@ func (s *Service) UpdateTask(ctx context.Context, req *coordv1.UpdateTaskRequest
 		if err != nil {
 			return nil, err
 		}
+		if err := t.checkSeen(tx, req.GetCaller()); err != nil {
+			return nil, err
+		}
 		u := &update{task: t, tx: tx, me: me, req: req}
 		if err := u.apply(); err != nil {
 			return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/bus/approvals"
 	"github.com/agentcoord/coord/internal/bus/audit"
+	"github.com/agentcoord/coord/internal/rpc/seen"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -98,6 +99,22 @@ func (t *task) fullView(q store.Querier, failures failureCache) (*coordv1.Task, 
 		return nil, err
 	}
 	return t.viewWithObstacles(q, failures)
+}
+
+// checkSeen refuses a caller that saw the task otherwise than it is now.
+func (t *task) checkSeen(q store.Querier, c *coordv1.Caller) error {
+	if !seen.IsStated(c) {
+		return nil
+	}
+	current, err := findTask(q, t.Id) // A view fills in the task that it shows, so this takes a copy.
+	if err != nil {
+		return err
+	}
+	view, err := current.fullView(q, failureCache{})
+	if err != nil {
+		return err
+	}
+	return seen.Check(c, "the task", view)
 }
 
 func (t *task) priority() string { return priorities()[t.rank] }

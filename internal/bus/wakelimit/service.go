@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/bus/identity"
 	"github.com/agentcoord/coord/internal/bus/limits"
+	"github.com/agentcoord/coord/internal/rpc/seen"
 	"github.com/agentcoord/coord/internal/store"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -30,8 +31,21 @@ func New(ws *store.Workspace, agents *identity.Registry) *Service {
 	return &Service{ws: ws, agents: agents}
 }
 
-// findTarget returns the agent of that name, or for no name one that stands for all.
-func findTarget(q store.Querier, name string) (*identity.Agent, error) {
+// findTarget returns whom a caller pauses or resumes, unless the caller saw another pause than there is now.
+func findTarget(q store.Querier, c *coordv1.Caller, name string) (*identity.Agent, error) {
+	a, err := findAgentOrAll(q, name)
+	if err != nil {
+		return nil, err
+	}
+	pausedBy, err := identity.PausedBy(q, a.ID)
+	if err != nil {
+		return nil, err
+	}
+	return a, seen.Check(c, "the pause", &coordv1.CopiedPause{AgentId: a.ID, Name: a.Name, PausedBy: pausedBy})
+}
+
+// findAgentOrAll returns the agent of that name, or for no name one that stands for all.
+func findAgentOrAll(q store.Querier, name string) (*identity.Agent, error) {
 	if name == "" {
 		return &identity.Agent{ID: identity.Everyone}, nil
 	}
@@ -51,7 +65,7 @@ func auditSubject(target *identity.Agent) string { return cmp.Or(target.Name, "*
 // Pause implements [coordv1.DRPCBrakeServiceServer].
 func (s *Service) Pause(ctx context.Context, req *coordv1.PauseRequest) (*coordv1.PauseResponse, error) {
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.PauseResponse, error) {
-		a, err := findTarget(tx, req.GetName())
+		a, err := findTarget(tx, req.GetCaller(), req.GetName())
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +88,7 @@ func (s *Service) Resume(ctx context.Context, req *coordv1.ResumeRequest) (*coor
 		return nil, errcode.Invalid.Errorf("a budget of %d wake-ups is not from 0 to %d", n, maxBudget)
 	}
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.ResumeResponse, error) {
-		a, err := findTarget(tx, req.GetName())
+		a, err := findTarget(tx, req.GetCaller(), req.GetName())
 		if err != nil {
 			return nil, err
 		}

@@ -16,6 +16,9 @@ func (s *Service) CancelLanding(
 	if err := checkNames(req.GetNames()); err != nil {
 		return nil, err
 	}
+	if err := s.checkSeen(ctx, req.GetCaller(), req.GetNames()); err != nil {
+		return nil, err
+	}
 	var named []*entry
 	for _, name := range req.GetNames() {
 		entries, err := s.entriesNamed(ctx, name)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/rpc/access"
+	"github.com/agentcoord/coord/internal/rpc/seen"
 	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -60,6 +61,9 @@ func (s *Service) accept(ctx context.Context, req *coordv1.LandRequest) ([]*entr
 	if len(req.GetOnto()) > maxBranchBytes || strings.ContainsRune(req.GetOnto(), 0) {
 		return nil, errcode.Invalid.Errorf("%.80q is not the name of a branch", req.GetOnto())
 	}
+	if err := s.checkSeen(ctx, req.GetCaller(), req.GetNames()); err != nil {
+		return nil, err
+	}
 	agents := coordv1.NewDRPCAgentServiceClient(s.opts.Authority)
 	who, err := agents.WhoAmI(ctx, &coordv1.WhoAmIRequest{Caller: req.GetCaller()})
 	if err != nil {
@@ -101,6 +105,24 @@ func checkNames(given []string) error {
 	for _, name := range given {
 		if err := names.Check("name of a task or an agent", name); err != nil {
 			return errcode.Invalid.Errorf("%w", err)
+		}
+	}
+	return nil
+}
+
+// checkSeen refuses a caller that saw a task otherwise than it is now. Such a caller names only tasks.
+func (s *Service) checkSeen(ctx context.Context, c *coordv1.Caller, taskIDs []string) error {
+	if !seen.IsStated(c) {
+		return nil
+	}
+	tasks := coordv1.NewDRPCTaskServiceClient(s.opts.Authority)
+	for _, id := range taskIDs {
+		resp, err := tasks.GetTask(ctx, &coordv1.GetTaskRequest{Id: id})
+		if err != nil {
+			return err
+		}
+		if err := seen.Check(c, "the task", resp.GetTask()); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/rpc/seen"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -24,6 +25,12 @@ type update struct {
 }
 
 func (u *update) checkout() string { return u.req.GetCaller().GetOrigin().GetCheckout() }
+
+// checkSeen refuses a caller that saw the task otherwise, before anything is committed for it.
+// The bus checks that too, but only when the update gets there.
+func (u *update) checkSeen(task *coordv1.Task) error {
+	return seen.Check(u.req.GetCaller(), "the task", task)
+}
 
 // UpdateTask implements [coordv1.DRPCTaskServiceServer]. An outcome records the holder's work, and a
 // completion waits for the check. The fleet calls it too, with the agent's id as the caller.
@@ -86,6 +93,9 @@ func (s *Service) endUnfinished(ctx context.Context, u *update) (*coordv1.Task, 
 	}
 	if holderOf(task) == "" {
 		return s.forward(ctx, u)
+	}
+	if err := u.checkSeen(task); err != nil {
+		return nil, err
 	}
 	h, err := s.lockHolder(ctx, holderOf(task), u.env)
 	if err != nil {

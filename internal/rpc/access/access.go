@@ -7,6 +7,7 @@
 package access
 
 import (
+	"maps"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -80,9 +81,12 @@ const (
 	// agentTokens are the hub's tokens that speak for only some agents. The RPC
 	// must change nothing but as its caller.
 	agentTokens audience = 1 << iota
-	// page is the person's page. The RPC must not run a program, grant trust or
-	// delete history.
+	// page is the person's page. The RPC must not grant trust or delete history, and runs
+	// only programs that the person has trusted.
 	page
+	// pageIfSeen is page for an RPC that changes a record. Its service must refuse a caller
+	// that saw the record otherwise, as package seen says.
+	pageIfSeen
 )
 
 // Lookup returns the rule of an RPC, such as "/coord.v1.MessageService/Send".
@@ -109,4 +113,14 @@ func (r Rule) ActionFor(request proto.Message) Action {
 func (r Rule) OpenToAgentTokens() bool { return r.Level == ReadOnly || r.openTo&agentTokens != 0 }
 
 // OpenToPage reports whether a browser may make the call through the page.
-func (r Rule) OpenToPage() bool { return r.openTo&page != 0 }
+func (r Rule) OpenToPage() bool { return r.openTo&(page|pageIfSeen) != 0 }
+
+// NeedsSeen reports whether the page must say how it had drawn the record that the call changes.
+func (r Rule) NeedsSeen() bool { return r.openTo&pageIfSeen != 0 }
+
+// OfPage returns the RPCs that are open to the page, under names such as "MessageService/Send".
+func OfPage() map[string]Rule {
+	open := maps.Clone(table())
+	maps.DeleteFunc(open, func(_ string, r Rule) bool { return !r.OpenToPage() })
+	return open
+}

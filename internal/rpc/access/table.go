@@ -28,7 +28,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"AgentSocket/ResyncContext":       readOnly(),
 
 		"ApprovalService/RequestApproval":   anyAgent("send requests").open(agentTokens),
-		"ApprovalService/DecideApproval":    anyAgent("decide requests").open(agentTokens | page), // but see DecideForPerson
+		"ApprovalService/DecideApproval":    anyAgent("decide requests").open(agentTokens | pageIfSeen), // but see DecideForPerson
 		"ApprovalService/GetApproval":       readOnly().open(page),
 		"ApprovalService/ListApprovals":     readOnly().open(page),
 		"ApprovalService/WatchAlerts":       readOnly(),
@@ -49,8 +49,8 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"BaselineService/ListBaselines": readOnly().open(page),
 		"BaselineService/SwapBaseline":  anyAgent("change a baseline"),
 
-		"BrakeService/Pause":       anyAgent("pause agents").open(page),
-		"BrakeService/Resume":      personOnly("resume agents").open(page),
+		"BrakeService/Pause":       anyAgent("pause agents").open(pageIfSeen),
+		"BrakeService/Resume":      personOnly("resume agents").open(pageIfSeen),
 		"BrakeService/SpendWake":   whilePaused(),
 		"BrakeService/WatchPauses": readOnly(),
 
@@ -79,17 +79,17 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"FleetService/GetFleetAgent":     whilePaused().open(page),
 		"FleetService/StartFleetTask":    anyAgent("send tasks"),
 		"FleetService/CancelFleetTask":   anyAgent("interrupt agents"),
-		"FleetService/RestartFleetAgent": anyAgent("restart agents").open(page),
-		"FleetService/StopFleetAgent":    anyAgent("stop agents").open(page),
+		"FleetService/RestartFleetAgent": anyAgent("restart agents").open(pageIfSeen),
+		"FleetService/StopFleetAgent":    anyAgent("stop agents").open(pageIfSeen),
 		"FleetService/SyncFleetAgent":    anyAgent("sync worktrees"),
-		"FleetService/DeleteFleetAgent":  anyAgent("delete agents").open(page),
+		"FleetService/DeleteFleetAgent":  anyAgent("delete agents").open(pageIfSeen),
 		"FleetService/ListFleetHistory":  whilePaused(),
 		"FleetService/ListFleetLog":      whilePaused(),
 		"FleetService/ListFleetProjects": whilePaused(),
 		"FleetService/ListFleetRoles":    whilePaused().open(page),
 		"FleetService/TrustFleetRoles":   personOnly("grant trust").unless(revokesTrust),
 
-		"HandoverService/HandOver": anyAgent("hand agents' work over").open(page),
+		"HandoverService/HandOver": anyAgent("hand agents' work over").open(pageIfSeen),
 
 		"HookService/Hook":        whilePaused(),
 		"HookService/ConfirmHook": whilePaused(),
@@ -110,14 +110,20 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"IncidentService/ReportIncident": personOnly("record an incident").unless(byDaemon),
 		"IncidentService/ReportTrouble":  personOnly("record a trouble").unless(byDaemon),
 
-		"LandService/Land":          anyAgent("ask to land work").open(page), // but see LandWork
+		"LandService/Land":          anyAgent("ask to land work").open(pageIfSeen), // but see LandWork
 		"LandService/ListLandings":  whilePaused().open(page),
-		"LandService/CancelLanding": personOnly("take work out of the landing queue").open(page),
+		"LandService/CancelLanding": personOnly("take work out of the landing queue").open(pageIfSeen),
 
 		"LinkService/Link":    personOnly("change a workspace's link"),
 		"LinkService/Unlink":  personOnly("change a workspace's link"),
 		"LinkService/Login":   personOnly("change a workspace's link"),
 		"LinkService/GetLink": readOnly(),
+
+		"LintService/LintContext": readOnly().open(page),
+		"LintService/FixContext":  personOnly("mend the context").unless(dryRun).open(page),
+
+		"LoginService/LogIn":  personOnly("log in to a server"),
+		"LoginService/LogOut": personOnly("log out of a server"),
 
 		"MaskingService/GetMasking": readOnly(),
 		"MaskingService/SetMasking": personOnly("switch masking"),
@@ -143,7 +149,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"PaneService/DetachPane": anyAgent("change how its mail is pushed"),
 
 		"ReservationService/Reserve":           anyAgent("reserve files").open(agentTokens),
-		"ReservationService/ReleaseFiles":      whilePaused().open(agentTokens | page).unless(releasesOthersFiles),
+		"ReservationService/ReleaseFiles":      whilePaused().open(agentTokens | pageIfSeen).unless(releasesOthersFiles),
 		"ReservationService/ListReservations":  readOnly().open(page),
 		"ReservationService/CheckEdit":         whilePaused().open(agentTokens),
 		"ReservationService/WatchReservations": readOnly(),
@@ -176,7 +182,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"TaskService/ListTasks":    readOnly().open(page),
 		"TaskService/ClaimTask":    anyAgent("claim tasks").open(agentTokens),
 		"TaskService/AbandonClaim": whilePaused().open(agentTokens),
-		"TaskService/UpdateTask":   whilePaused().open(agentTokens | page), // but see ChangeOthersTask
+		"TaskService/UpdateTask":   whilePaused().open(agentTokens | pageIfSeen), // but see ChangeOthersTask
 		"TaskService/FreeTasks":    anyAgent("cancel the tasks that wait for it").open(agentTokens).unless(onBehalf),
 		"TaskService/ReportStall":  anyAgent("mark tasks as stalled"),
 

@@ -1,73 +1,100 @@
 package web
 
+// This file makes the page's RPCs, and decides which of them a visitor may make.
+
 import (
-	"errors"
-	"io"
-	"net/http"
+	"context"
 	"strings"
 
-	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/agentcoord/coord/internal/rpc"
 	"github.com/agentcoord/coord/internal/rpc/access"
+	"github.com/agentcoord/coord/internal/rpc/seen"
 	"github.com/agentcoord/coord/internal/text/userjson"
-	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
-// authorize refuses an RPC that is closed to the page, or to this visitor of it.
-func (v *Visitor) authorize(name string) error {
+// fullName turns the page's name for an RPC, SERVICE.METHOD, into that of DRPC.
+func fullName(call string) string { return "/coord.v1." + strings.Replace(call, ".", "/", 1) }
+
+// authorize returns the rule of an RPC, unless that is closed to the page or to this visitor of it.
+func (v *Visitor) authorize(name string) (access.Rule, error) {
 	rule, err := access.Lookup(name)
-	switch {
-	case err != nil || !rule.OpenToPage():
-		return errcode.Unsupported.Errorf("the page has no call %.80q", name)
-	case v.ReadOnly != "" && rule.Level != access.ReadOnly:
-		return errcode.Forbidden.Errorf("this page is read-only: %s", v.ReadOnly)
+	if err != nil || !rule.OpenToPage() {
+		return rule, errcode.Unsupported.Errorf("the page has no call %.80q", name)
 	}
-	return nil
+	if v.Unserved != nil {
+		if reason := v.Unserved(name); reason != "" {
+			return rule, errcode.Unsupported.Errorf("%s", reason)
+		}
+	}
+	if v.ReadOnly != "" && rule.Level != access.ReadOnly {
+		return rule, errcode.Forbidden.Errorf("this page is read-only: %s", v.ReadOnly)
+	}
+	return rule, nil
 }
 
-// serveCall makes one RPC, named SERVICE.METHOD, from JSON and to JSON.
+// refusals returns the reason for each of the page's calls that this visitor cannot make.
+func (v *Visitor) refusals() map[string]string {
+	reasons := map[string]string{}
+	for name := range access.OfPage() {
+		call := strings.Replace(name, "/", ".", 1)
+		if _, err := v.authorize(fullName(call)); err != nil {
+			reasons[call] = err.Error()
+		}
+	}
+	return reasons
+}
+
+// serveCall makes one RPC, from JSON and to JSON.
 func serveCall(v *request) error {
-	name := "/coord.v1." + strings.Replace(v.r.PathValue("rpc"), ".", "/", 1)
-	if err := v.authorize(name); err != nil {
-		return err
-	}
-	method, err := rpc.LookupMethod(name)
+	resp, err := v.call(v.r.PathValue("rpc"))
 	if err != nil {
-		return err
-	}
-	req := rpc.NewMessage(method.Input())
-	resp := rpc.NewMessage(method.Output())
-	if err := v.decode(req); err != nil {
-		return err
-	}
-	if err := v.Conn.Invoke(v.r.Context(), name, rpc.Encoding{}, req, resp); err != nil {
 		return err
 	}
 	_, err = v.w.Write(userjson.Snake(resp))
 	return err
 }
 
-// decode reads the body into req. Of its caller only the key is kept: who acts
-// is for the connection to say, never the browser.
-func (v *request) decode(req proto.Message) error {
-	body, err := io.ReadAll(http.MaxBytesReader(v.w, v.r.Body, rpc.MaxMessageSize))
-	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return errcode.TooLarge.Errorf("the request is over the limit of %d MiB", rpc.MaxMessageSize>>20)
-	}
-	if err == nil {
-		err = protojson.Unmarshal(body, req)
-	}
+// call makes the RPC named SERVICE.METHOD, with the body as its request.
+func (v *request) call(call string) (proto.Message, error) {
+	name := fullName(call)
+	rule, err := v.authorize(name)
 	if err != nil {
-		return errcode.Invalid.Errorf("read the request: %w", err)
+		return nil, err
 	}
-	if acting, ok := req.(interface{ GetCaller() *coordv1.Caller }); ok && acting.GetCaller() != nil {
-		caller := acting.GetCaller()
-		key := caller.GetKey()
-		caller.Reset()
-		caller.Key = key
+	method, err := rpc.LookupMethod(name)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+
+	req := rpc.NewMessage(method.Input())
+	caller, err := v.decode(req)
+	if err != nil {
+		return nil, err
+	}
+	if rule.NeedsSeen() && !seen.IsStated(caller) {
+		return nil, errcode.Invalid.Errorf("%s does not say what the page had shown, so nothing was done; reload the page", call)
+	}
+	return v.invoke(v.r.Context(), name, method, req)
+}
+
+// invoke returns the response of an RPC. Of one that streams, that is the first.
+func (v *Visitor) invoke(ctx context.Context, name string, method protoreflect.MethodDescriptor, req proto.Message) (proto.Message, error) {
+	resp := rpc.NewMessage(method.Output())
+	if !method.IsStreamingServer() {
+		return resp, v.Conn.Invoke(ctx, name, rpc.Encoding{}, req, resp)
+	}
+
+	stream, err := v.Conn.NewStream(ctx, name, rpc.Encoding{})
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	if err := stream.MsgSend(req, rpc.Encoding{}); err != nil {
+		return nil, err
+	}
+	return resp, stream.MsgRecv(resp, rpc.Encoding{})
 }

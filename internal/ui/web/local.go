@@ -3,9 +3,11 @@ package web
 import (
 	"context"
 	"net/http"
+	"os"
 
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/rpc/httpapi"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -22,6 +24,7 @@ func Local(ctx context.Context, conn drpc.Conn, name, token string, checkouts fu
 	}
 	visitor := &Visitor{
 		Name:       who.GetName(),
+		Environ:    proc.PackEnv(os.Environ()),
 		Conn:       conn,
 		Workspaces: func(context.Context) ([]string, error) { return []string{name}, nil },
 		Checkouts:  func(context.Context) ([]string, error) { return checkouts(), nil },

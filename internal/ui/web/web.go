@@ -39,6 +39,10 @@ type Visitor struct {
 	Hub bool `json:"hub"`
 	// Home is the state folder of the visitor's machine. It is empty on a hub.
 	Home string `json:"-"`
+	// Environ is the packed environment of the visitor's terminal, for the calls that run git or an agent.
+	Environ []byte `json:"-"`
+	// Unserved says why the server does not answer an RPC, or is "". It is nil if it answers all.
+	Unserved func(rpc string) string `json:"-"`
 	// Conn reaches the workspace as the visitor.
 	Conn drpc.Conn `json:"-"`
 	// Workspaces lists the names of those that the visitor can enter.
@@ -98,8 +102,9 @@ func serveVisitor(v *request) error {
 	}
 	return json.NewEncoder(v.w).Encode(struct {
 		*Visitor
-		Workspaces []string `json:"workspaces"`
-	}{v.Visitor, append([]string{}, workspaces...)})
+		Workspaces []string          `json:"workspaces"`
+		Cannot     map[string]string `json:"cannot"`
+	}{v.Visitor, append([]string{}, workspaces...), v.refusals()})
 }
 
 func serveCheckouts(v *request) error {

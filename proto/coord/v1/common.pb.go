@@ -46,7 +46,10 @@ type Caller struct {
 	Origin *Origin `protobuf:"bytes,5,opt,name=origin,proto3" json:"origin,omitempty"`
 	// Agent_id acts on an agent's behalf, in place of all of the above but the
 	// key. It holds through a rename, binds nothing, and is no sign of life.
-	AgentId       string `protobuf:"bytes,6,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	AgentId string `protobuf:"bytes,6,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	// Internal: Seen is an object with fields of the record that the request changes, as the
+	// caller saw them. The request is refused if any has changed since.
+	Seen          *Json `protobuf:"bytes,7,opt,name=seen,proto3" json:"seen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -121,6 +124,13 @@ func (x *Caller) GetAgentId() string {
 		return x.AgentId
 	}
 	return ""
+}
+
+func (x *Caller) GetSeen() *Json {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
 }
 
 // Origin places a caller on a machine and, if it runs in one, in an editor.
@@ -357,14 +367,15 @@ var File_coord_v1_common_proto protoreflect.FileDescriptor
 
 const file_coord_v1_common_proto_rawDesc = "" +
 	"\n" +
-	"\x15coord/v1/common.proto\x12\bcoord.v1\"\xa3\x01\n" +
+	"\x15coord/v1/common.proto\x12\bcoord.v1\"\xc7\x01\n" +
 	"\x06Caller\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
 	"\x05bound\x18\x04 \x01(\tR\x05bound\x12(\n" +
 	"\x06origin\x18\x05 \x01(\v2\x10.coord.v1.OriginR\x06origin\x12\x19\n" +
-	"\bagent_id\x18\x06 \x01(\tR\aagentId\"\x94\x02\n" +
+	"\bagent_id\x18\x06 \x01(\tR\aagentId\x12\"\n" +
+	"\x04seen\x18\a \x01(\v2\x0e.coord.v1.JsonR\x04seen\"\x94\x02\n" +
 	"\x06Origin\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x14\n" +
 	"\x05login\x18\x02 \x01(\tR\x05login\x12\x1a\n" +
@@ -404,12 +415,13 @@ var file_coord_v1_common_proto_goTypes = []any{
 }
 var file_coord_v1_common_proto_depIdxs = []int32{
 	1, // 0: coord.v1.Caller.origin:type_name -> coord.v1.Origin
-	2, // 1: coord.v1.Origin.lineage:type_name -> coord.v1.Process
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 1: coord.v1.Caller.seen:type_name -> coord.v1.Json
+	2, // 2: coord.v1.Origin.lineage:type_name -> coord.v1.Process
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_common_proto_init() }
