@@ -64,6 +64,9 @@ type ConfigFormat struct {
 	PrivatePlaceholder string
 	// Timeout is how an entry says how long the editor waits for a call.
 	Timeout TimeoutSetting
+	// LoginRedirect is where the editor has a browser return after a login to a server.
+	// Without a port, any will do.
+	LoginRedirect string
 }
 
 // Syntax is the language of a config file.

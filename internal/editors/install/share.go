@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -106,6 +107,7 @@ func (p *Plan) addShared(name string, holders []serverTable) (_ mcpconfig.Entry,
 				source = t.file.Path
 			}
 			shared.Timeouts = shared.Timeouts.Shortest(entry.Timeouts)
+			shared.OAuth = cmp.Or(shared.OAuth, entry.OAuth)
 		}
 		if what := describeDifference(shared, entry); what != "" {
 			return shared, "", errcode.Conflict.Errorf(
@@ -128,7 +130,11 @@ func (p *Plan) addShared(name string, holders []serverTable) (_ mcpconfig.Entry,
 // describeDifference says why the shared entry cannot stand for an editor's, or returns "".
 func describeDifference(shared, entry mcpconfig.Entry) string {
 	entry.PerAgent = entry.PerAgent || shared.PerAgent
+	loginDiffers := entry.OAuth.Conflicts(shared.OAuth) || cmp.Or(shared.OAuth, entry.OAuth) != shared.OAuth
+	entry.OAuth = shared.OAuth
 	switch {
+	case loginDiffers:
+		return "its settings for a login"
 	case entry.Digest() != shared.Digest():
 		return "what it runs"
 	case entry.TrustDigest() != shared.TrustDigest():

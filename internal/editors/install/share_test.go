@@ -17,7 +17,12 @@ func TestSharingNeverWidens(t *testing.T) {
 		return `{"mcpServers":{"db":{"type":"http","url":"https://db.test",` + settings + `}}}`
 	}
 	for want, files := range map[string]map[string]string{
-		`does not honour its "oauth"`:         {"repo/.mcp.json": remote(`"oauth":{"clientId":"a"}`)},
+		`does not honour its "oauth.xaa"`:       {"repo/.mcp.json": remote(`"oauth":{"xaa":true}`)},
+		"its client secret looks like a secret": {"repo/.mcp.json": remote(`"oauth":{"clientSecret":"plain"}`)},
+		"in its settings for a login": {
+			"repo/.coord.toml": "[servers.db]\nurl='https://db.test'\n",
+			"repo/.mcp.json":   remote(`"oauth":{"scopes":"read"}`),
+		},
 		`does not honour its "headersHelper"`: {"home/.claude.json": remote(`"headersHelper":"sign"`)},
 		`does not honour its "tools"`:         {"repo/.codex/config.toml": "[mcp_servers.db]\ncommand='run'\ntools.wipe.approval_mode='prompt'\n"},
 		"in the tools that it allows": {

@@ -10,6 +10,7 @@ type Entry struct {
 	Disabled bool
 	Filter   Filter
 	Timeouts Timeouts
+	OAuth    OAuth
 	// Unhonoured names the settings that coord cannot give the effect that they
 	// have in the editor. An entry that has any must stay with its editor.
 	Unhonoured []string
@@ -22,7 +23,11 @@ type Entry struct {
 
 // Fields returns the entry's settings as .coord.toml spells them.
 func (e Entry) Fields() (map[string]any, error) {
-	text, err := toml.Marshal(e.Spec)
+	text, err := toml.Marshal(struct {
+		Spec
+
+		OAuth OAuth `toml:"oauth,omitempty"`
+	}{e.Spec, e.OAuth})
 	if err != nil {
 		return nil, err
 	}
@@ -46,11 +51,35 @@ func (e Entry) Fields() (map[string]any, error) {
 	return fields, nil
 }
 
-// TrustDigest returns a hash of what a user allows by trusting the entry: what runs, and
-// which of its tools may be used.
+// TrustDigest returns a hash of what a user allows by trusting the entry: what runs, which
+// of its tools may be used, and where a login goes.
 func (e Entry) TrustDigest() string {
-	if e.Filter.IsZero() {
+	switch {
+	case e.OAuth != OAuth{}:
+		return digest([]any{e.Spec, e.Filter, e.OAuth})
+	case !e.Filter.IsZero():
+		return digest([]any{e.Spec, e.Filter})
+	default:
 		return e.Digest()
 	}
-	return digest([]any{e.Spec, e.Filter})
+}
+
+// String is [Spec.String] with the settings for a login.
+func (e Entry) String() string {
+	if e.OAuth == (OAuth{}) {
+		return e.Spec.String()
+	}
+	return e.Spec.String() + " (login: " + e.OAuth.String() + ")"
+}
+
+// LiteralSecret is [Spec.LiteralSecret] with the settings for a login.
+func (e Entry) LiteralSecret() string {
+	switch {
+	case literalPart(e.OAuth.ClientSecret) != "":
+		return "its client secret"
+	case literalPart(e.OAuth.PrivateKey) != "":
+		return "its private key"
+	default:
+		return e.Spec.LiteralSecret()
+	}
 }

@@ -17,10 +17,11 @@ type entryReader struct {
 	owner  *editors.Editor // whose file the entry is in
 	fields map[string]any
 
-	used       map[string]bool // the keys that have been read
-	unexpanded string          // a key with a placeholder that only the editor fills in
-	warnings   []string
-	err        error
+	used         map[string]bool // the keys that have been read
+	unreadInside []string        // the keys of its tables that nothing has read, as "table.key"
+	unexpanded   string          // a key with a placeholder that only the editor fills in
+	warnings     []string
+	err          error
 }
 
 // urlKeys are the spellings of a remote server's address.
@@ -38,6 +39,9 @@ func readEntry(owner *editors.Editor, name string, value any, line int) Entry {
 
 	e := Entry{Name: name}
 	e.Spec = r.readSpec()
+	if e.Transport != Stdio {
+		e.OAuth = r.readOAuth()
+	}
 	e.Filter = r.readFilter()
 	e.Timeouts = r.readTimeouts()
 	enabled := r.readBool("enabled", true)

@@ -8,7 +8,7 @@ import (
 )
 
 // coordKeys are the settings that .coord.toml documents.
-const coordKeys = "type, command, args, env, env_file, cwd, url, headers, per_agent, disabled, " +
+const coordKeys = "type, command, args, env, env_file, cwd, url, headers, oauth, per_agent, disabled, " +
 	"enabled_tools, disabled_tools, startup_timeout_sec, tool_timeout_sec"
 
 // unhonouredKeys returns the settings that nothing has read and that may have an effect.
@@ -20,7 +20,7 @@ func (r *entryReader) unhonouredKeys() []string {
 			keys = append(keys, key)
 		}
 	}
-	return keys
+	return append(keys, r.unreadInside...)
 }
 
 // hasNoEffect reports whether a setting is only a label, or is off because it is empty.
