@@ -134,3 +134,8 @@ func (c *Client) Handover() coordv1.DRPCHandoverServiceClient {
 func (c *Client) Usage() coordv1.DRPCUsageServiceClient {
 	return coordv1.NewDRPCUsageServiceClient(c)
 }
+
+// Lint returns the service that says what is wrong with a checkout's context.
+func (c *Client) Lint() coordv1.DRPCLintServiceClient {
+	return coordv1.NewDRPCLintServiceClient(c)
+}
