@@ -3,8 +3,8 @@
 package layouts
 
 import (
-	"encoding/json"
 	"slices"
+	"strings"
 )
 
 var opencode = Editor{
@@ -139,7 +139,7 @@ func (o *opencodeLayout) addInstructionGlobs() {
 		globs := Some(o.Layout, 15,
 			"STYLE.md", "./docs/a.md", "docs/*.md", "docs/*.{md,txt}", "docs/?.md", "docs/**/*.md", "docs/**",
 			"**/STYLE.md", "**/d.md", "*/AGENTS.md", "CLAUDE.md", o.Abs("repo/web/docs/*.md"))
-		if isUsers := config[:5] != "repo/"; isUsers {
+		if !strings.HasPrefix(config, "repo/") {
 			globs = append(globs, Some(o.Layout, 30, "~/notes/*.md", "~/notes/**/*.md", o.Abs("home/notes/mine.md"))...)
 		}
 		o.Set(config, append([]string{}, globs...), "instructions")
@@ -170,7 +170,7 @@ func (o *opencodeLayout) addSkills() {
 		if o.Chance(8) {
 			o.Described(dir+"/folder/SKILL.md", o.Name("renamed"), "disable-model-invocation: true")
 		}
-		if name := o.Name("linked"); o.Chance(10) && dir[:5] == "repo/" {
+		if name := o.Name("linked"); o.Chance(10) && strings.HasPrefix(dir, "repo/") {
 			o.Skill("repo/kept/" + name)
 			o.Link(dir+"/"+name, "repo/kept/"+name)
 		}
@@ -179,14 +179,15 @@ func (o *opencodeLayout) addSkills() {
 	for range Pick(o.Layout, 0, 1, 2) {
 		config := o.anyConfig()
 		paths := []string{"tools"}
-		if config[:5] != "repo/" && o.Chance(50) {
+		if !strings.HasPrefix(config, "repo/") && o.Chance(50) {
 			paths = []string{"~/tools"}
 		}
 		o.Set(config, paths, "skills", "paths")
 	}
-	for range Pick(o.Layout, 0, 0, 1, 2) {
-		rules := Pick(o.Layout, `{"internal-*":"deny"}`, `{"*":"deny","own*":"allow"}`, `{"own*":"deny","*":"ask"}`)
-		o.Set(o.anyConfig(), json.RawMessage(rules), "permission", "skill")
+	for _, config := range Some(o.Layout, 35, o.anyConfig(), o.anyConfig()) {
+		for range Pick(o.Layout, 1, 2, 3) { // Their order counts.
+			o.Set(config, Pick(o.Layout, "deny", "deny", "allow"), "permission", "skill", Pick(o.Layout, "*", "own*", "internal-*"))
+		}
 	}
 	if o.Chance(5) {
 		o.Set(o.anyConfig(), false, "tools", "skill")
@@ -198,7 +199,7 @@ func (o *opencodeLayout) addSubagents() {
 		agents := dir + Pick(o.Layout, "/agents/", "/agents/", "/agent/")
 		for _, name := range Some(o.Layout, 45, "tester", "team/tester", o.Name("own")) {
 			field := Pick(o.Layout, "mode: subagent", "mode: subagent", "temperature: 0.1", "hidden: true")
-			if name[:3] == "own" && o.Chance(40) {
+			if strings.HasPrefix(name, "own") && o.Chance(40) {
 				field = Pick(o.Layout, "mode: primary", "disable: true")
 			}
 			o.Listed(agents+name+".md", "---\ndescription: Use for MARKER\n"+field+"\n---\nDo the work.\n")
