@@ -29,6 +29,7 @@ var cursor = Editor{
 		RuleKeys:           []string{"permissions"},
 		Placeholders:       WorkspaceVariables,
 		PrivatePlaceholder: "${/}",
+		LoginRedirect:      "http://localhost:8787/callback",
 	},
 	Rules: Location{
 		User:    []UserPath{{Base: ".cursor", Rest: "cli-config.json"}},

@@ -41,6 +41,7 @@ var gemini = Editor{
 		InstructionKeys: [][]string{{"context", "fileName"}, {"contextFileName"}},
 		Placeholders:    ShellBraces | BareDollar,
 		Timeout:         TimeoutSetting{Key: "timeout", Unit: time.Millisecond, Default: 10 * time.Minute, BoundsStartup: true},
+		LoginRedirect:   "http://localhost/oauth/callback",
 	},
 	Rules: Location{
 		User: []UserPath{

@@ -39,6 +39,7 @@ var opencode = Editor{
 		Placeholders:       EnvBraces,
 		PrivatePlaceholder: "{file:",
 		Timeout:            TimeoutSetting{Key: "timeout", Unit: time.Millisecond, Default: time.Minute, BoundsStartup: true},
+		LoginRedirect:      "http://127.0.0.1:19876/mcp/oauth/callback",
 	},
 	RuleFormat: toolrules.Format{
 		Read:            readOpencodeRules,

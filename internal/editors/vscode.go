@@ -21,6 +21,7 @@ var vscode = Editor{
 		MistakenTable:      "mcpServers",
 		Placeholders:       WorkspaceVariables,
 		PrivatePlaceholder: "$${", // It has many more variables than coord knows.
+		LoginRedirect:      "http://127.0.0.1:33418/",
 	},
 
 	HookFile: Location{
