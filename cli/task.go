@@ -36,6 +36,8 @@ func (a *app) taskCommand() *cobra.Command {
 		a.taskReleaseCommand(),
 		a.taskCancelCommand(),
 		a.taskRetryCommand(),
+		a.taskReassignCommand(),
+		a.taskSendBackCommand(),
 		a.taskUpdateCommand(),
 	)
 	return cmd

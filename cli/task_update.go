@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,8 @@ import (
 
 // This file has the commands that change a task. They all make the same RPC, and all but
 // "update" stand for one fixed change.
+
+const forceTaskUsage = "do it though the task is someone else's; this is recorded, and its holder is told"
 
 func (a *app) taskDoneCommand() *cobra.Command {
 	return a.withTaskUpdate(&coordv1.UpdateTaskRequest{Status: "completed"}, withResultFlag(&cobra.Command{
@@ -59,6 +62,33 @@ func (a *app) taskRetryCommand() *cobra.Command {
 	})
 }
 
+func (a *app) taskReassignCommand() *cobra.Command {
+	req := &coordv1.UpdateTaskRequest{}
+	cmd := &cobra.Command{
+		Use:   "reassign ID TARGET [NOTE]",
+		Short: "Give an open task to another agent, a role or anyone",
+		Long: `Give an open task to another agent, a role or anyone. Taking it from its holder needs --force.
+What the holder has written is recorded, and the next one goes on with it.`,
+		Example:           "  coord task reassign 3f2a9c1e bob\n  coord task reassign 3f2a9c1e anyone --force",
+		Args:              cobra.RangeArgs(2, 3),
+		ValidArgsFunction: firstArgOnly(a.completeWith(taskIDs("open"))),
+		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) (err error) {
+			req.Id = args[0]
+			req.Target = args[1]
+			if req.GetTarget() == "" {
+				return usagef(`the target is empty; name an agent, a role or "anyone"`)
+			}
+			req.Note, err = textArgument(optionalArg(args, 2))
+			if err != nil {
+				return err
+			}
+			return a.updateTask(ctx, c, req)
+		}),
+	}
+	cmd.Flags().BoolVar(&req.Force, "force", false, forceTaskUsage)
+	return cmd
+}
+
 func (a *app) taskUpdateCommand() *cobra.Command {
 	req := &coordv1.UpdateTaskRequest{}
 	cmd := a.withTaskUpdate(req, withResultFlag(&cobra.Command{
@@ -90,8 +120,7 @@ func (a *app) withTaskUpdate(req *coordv1.UpdateTaskRequest, cmd *cobra.Command)
 	}
 	cmd.Args = cobra.RangeArgs(1, 2)
 	cmd.ValidArgsFunction = firstArgOnly(a.completeWith(taskIDs(statusToComplete)))
-	cmd.Flags().BoolVar(&req.Force, "force", false,
-		"do it though the task is someone else's; this is recorded, and its holder is told")
+	cmd.Flags().BoolVar(&req.Force, "force", false, forceTaskUsage)
 	checkWaitFlag := func() (int64, error) { return 0, nil }
 	if mayComplete := req.GetStatus() == "completed" || cmd.Name() == "update"; mayComplete {
 		checkWaitFlag = addTimeoutFlag(cmd)
@@ -137,6 +166,10 @@ func (a *app) updateTask(ctx context.Context, c *agentsocket.Client, req *coordv
 	task := resp.GetTask()
 	err = a.print(task, func() {
 		a.out.Printf("Task %s is %s.\n", shortID(task.GetId()), taskStatus(task))
+		if req.GetTarget() != "" {
+			a.printField("to", cmp.Or(task.GetTarget(), "anyone"))
+			a.printField("waits", task.GetUnclaimable())
+		}
 		a.printTaskWork(task)
 		a.printContextChange(task)
 	})

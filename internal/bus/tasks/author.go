@@ -54,11 +54,10 @@ func passWorkToPool(tx *store.Tx, agentID string) (unheldIDs []string, err error
 // moveToPool lets anyone claim a task that was for one agent.
 func (t *task) moveToPool(tx *store.Tx) error {
 	cause := t.Target + " has left"
-	tx.Notify(queueTopic(t.queue), readyTopic(identity.Anyone))
+	former := t.queue
 	t.queue = identity.Anyone
 	t.Target = ""
-	t.needsAnnouncement = false
-	if err := tx.Exec(`UPDATE tasks SET queue = '', target = '' WHERE ws = $1 AND seq = $2`, t.seq); err != nil {
+	if err := t.saveQueue(tx, nil, former); err != nil {
 		return err
 	}
 	if err := t.saveWithEvent(tx, nil, "pool", cause); err != nil {
@@ -79,5 +78,5 @@ func (t *task) askPoolToReview(tx *store.Tx) error {
 		return err
 	}
 	t.Landing.State = landingSentBack
-	return t.addFollowUp(tx, nil, reviewText(""))
+	return t.addFollowUp(tx, nil, nil, t.cannotLand(reviewText("")))
 }

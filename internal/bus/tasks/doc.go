@@ -38,7 +38,8 @@
 //     its result, note and dependencies. It cannot complete or continue a task that
 //     waits for an approval or a dependency.
 //   - The sender and the person manage it. They can cancel it, retry it, change its
-//     note and dependencies, and release one that is halted without a holder.
+//     note and dependencies, reassign one that has no holder, and release such a one
+//     if it is halted.
 //   - Anyone else has to force the change, which is recorded and told to the holder.
 //
 // [update.authorize] has these rules, and [update.changeStatus] the moves. Every
@@ -80,8 +81,9 @@
 // far the work has got towards its target, through ReportLanding. None of that changes a
 // status. While a check runs or waits for the person, the holder's lease stands still.
 //
-// Work that cannot land is sent back as a follow-up, which is a new task. The commit that
-// lands the last follow-up of a chain is recorded on all of its tasks.
+// Work that cannot land is sent back as a follow-up, which is a new task. The sender and the
+// person can do the same with a review. The commit that lands the last follow-up of a chain is
+// recorded on all of its tasks.
 //
 // # Who hears of a change
 //

@@ -1,7 +1,7 @@
 package tasks
 
-// A completed task stays completed. If its work cannot land, a follow-up is made: a new task
-// that carries the work. That can be sent back in turn, so tasks form a chain.
+// A completed task stays completed. If its work cannot land or fails a review, a follow-up is made:
+// a new task that carries the work. That can be sent back in turn, so tasks form a chain.
 
 import (
 	"cmp"
@@ -63,9 +63,18 @@ func (t *task) endsFullChain(q store.Querier) (bool, error) {
 
 // followUpText is what a follow-up asks of its holder.
 type followUpText struct {
+	// cause is a sentence that says why the work was sent back.
+	cause       string
 	instruction string
 	// quotation is the lines that show the cause. It can be empty.
 	quotation string
+}
+
+// cannotLand returns a text with the reason of t's landing as its cause.
+func (t *task) cannotLand(text followUpText) followUpText {
+	cause := fmt.Sprintf("The work of task %s could not land on %s", t.Id, cmp.Or(t.Landing.GetOnto(), "its target"))
+	text.cause = withWholeReason(cause, t.Landing.GetReason())
+	return text
 }
 
 func mendText(detail string) followUpText {
@@ -110,35 +119,34 @@ func (s *Service) sendBack(tx *store.Tx, t *task, landing *coordv1.Landing, text
 		return err
 	}
 	t.setLanding(landing, "")
-	return t.addFollowUp(tx, author, text)
+	return t.addFollowUp(tx, nil, author, t.cannotLand(text))
 }
 
 // addFollowUp sends a follow-up of t to an agent, or to anyone if that is nil, and tells t's sender.
-func (t *task) addFollowUp(tx *store.Tx, to *identity.Agent, text followUpText) error {
+// By is the reviewer, or nil for coord itself.
+func (t *task) addFollowUp(tx *store.Tx, by, to *identity.Agent, text followUpText) error {
 	followUp := t.newFollowUp(to)
-	cause := fmt.Sprintf("The work of task %s could not land on %s", t.Id, cmp.Or(t.Landing.GetOnto(), "its target"))
 	purpose := fmt.Sprintf("This task carries that work. For its purpose, read task %.8s with fetch_status "+
 		"(shell: coord task show).", t.Id)
-	description := followUp.Title + "\n\n" + withWholeReason(cause, t.Landing.GetReason()) +
-		"\n" + text.instruction + "\n" + purpose + text.quotation
+	description := followUp.Title + "\n\n" + text.cause + "\n" + text.instruction + "\n" + purpose + text.quotation
 	if err := followUp.insert(tx, body{description: description}); err != nil {
 		return err
 	}
 	target := cmp.Or(followUp.Target, "anyone")
-	if err := followUp.saveWithEvent(tx, nil, "send", "to "+target+": "+followUp.Title); err != nil {
+	if err := followUp.saveWithEvent(tx, by, "send", "to "+target+": "+followUp.Title); err != nil {
 		return err
 	}
 
 	t.FollowUp = followUp.Id
 	t.unsaved.row = true
 	outcome := withReason(fmt.Sprintf("to %s as task %s", target, followUp.Id), t.Landing.GetReason())
-	if err := t.saveWithEvent(tx, nil, "send_back", outcome); err != nil {
+	if err := t.saveWithEvent(tx, by, "send_back", outcome); err != nil {
 		return err
 	}
 	if to != nil && to.ID == t.senderID {
 		return nil // It hears of the follow-up itself.
 	}
-	return t.sendNotice(tx, nil, t.senderID, "has not landed, and was sent back "+outcome)
+	return t.sendNotice(tx, by, t.senderID, "has not landed, and was sent back "+outcome)
 }
 
 func (t *task) newFollowUp(to *identity.Agent) *task {

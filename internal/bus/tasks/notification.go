@@ -24,7 +24,8 @@ func (s *Service) Notify(ctx context.Context, req *coordv1.NotifyRequest) (*coor
 		return nil, err
 	}
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.NotifyResponse, error) {
-		warning, err := s.address(tx, t, me, req.GetCaller().GetOrigin(), req.GetTarget())
+		t.setSender(me)
+		warning, err := t.address(tx, s.agents, req.GetCaller(), req.GetTarget())
 		if err != nil {
 			return nil, err
 		}

@@ -33,13 +33,10 @@ func (s *Service) SendTask(ctx context.Context, req *coordv1.SendTaskRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	target := req.GetTarget()
-	if strings.EqualFold(strings.TrimSpace(target), "anyone") {
-		target = ""
-	}
 
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.SendTaskResponse, error) {
-		warning, err := s.address(tx, t, me, req.GetCaller().GetOrigin(), target)
+		t.setSender(me)
+		warning, err := t.address(tx, s.agents, req.GetCaller(), namedTarget(req.GetTarget()))
 		if err != nil {
 			return nil, err
 		}
@@ -150,19 +147,32 @@ func firstString(fields map[string]json.RawMessage, keys ...string) string {
 	return ""
 }
 
-// address sets the sender and the queue of a new task. An empty target means anyone.
-// It returns a warning for the sender if no agent is there to get the task.
-func (s *Service) address(
-	tx *store.Tx,
-	t *task,
-	me *identity.Actor,
-	origin *coordv1.Origin,
-	target string,
-) (warning string, err error) {
+// namedTarget returns a task's target, or "" if that is the word "anyone".
+func namedTarget(target string) string {
+	if strings.EqualFold(strings.TrimSpace(target), "anyone") {
+		return ""
+	}
+	return target
+}
+
+func (t *task) setSender(me *identity.Actor) {
 	t.senderID = me.ID
 	t.senderIsPerson = me.Person
 	t.Source = me.Name
+}
+
+// address sets the queue of a task, in memory. An empty target means anyone.
+// It returns a warning for the caller if no agent is there to get the task.
+func (t *task) address(
+	tx *store.Tx,
+	agents *identity.Registry,
+	caller *coordv1.Caller,
+	target string,
+) (warning string, err error) {
 	if target == "" {
+		t.queue = identity.Anyone
+		t.Target = ""
+		t.targetID = ""
 		return "", nil
 	}
 	t.queue, t.Target, err = identity.ParseQueue(tx, target)
@@ -176,7 +186,7 @@ func (s *Service) address(
 
 	if t.queue == identity.People {
 		// This registers a person if there is none yet, so that there is one to tell.
-		_, err := s.agents.People(tx, origin.GetLogin())
+		_, err := agents.People(tx, caller.GetOrigin().GetLogin())
 		return "", err
 	}
 	return t.noReaderWarning(tx)

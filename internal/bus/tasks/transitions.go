@@ -27,6 +27,9 @@ func (u *update) changeStatus() error {
 	if u.req.GetRetry() {
 		return u.retry()
 	}
+	if reassigns(u.req) {
+		return u.reassign()
+	}
 	if u.me.ID == u.holderID {
 		u.unconfirmed = false
 	}

@@ -20,9 +20,10 @@ import (
 type update struct {
 	*task
 
-	tx  *store.Tx
-	me  *identity.Actor
-	req *coordv1.UpdateTaskRequest
+	tx     *store.Tx
+	agents *identity.Registry
+	me     *identity.Actor
+	req    *coordv1.UpdateTaskRequest
 }
 
 // UpdateTask implements [coordv1.DRPCTaskServiceServer].
@@ -38,7 +39,7 @@ func (s *Service) UpdateTask(ctx context.Context, req *coordv1.UpdateTaskRequest
 		if err := t.checkSeen(tx, req.GetCaller()); err != nil {
 			return nil, err
 		}
-		u := &update{task: t, tx: tx, me: me, req: req}
+		u := &update{task: t, tx: tx, agents: s.agents, me: me, req: req}
 		if err := u.apply(); err != nil {
 			return nil, err
 		}
@@ -57,7 +58,9 @@ func checkUpdate(req *coordv1.UpdateTaskRequest) error {
 			"the status %.40q is not one of in_progress, blocked, completed, failed, canceled, pending", status)
 	case status != "" && req.GetRetry():
 		return errcode.Invalid.Errorf("a retry takes no status; leave one of the two out")
-	case !changesStatus(req) && !changesDependencies(req) && req.GetNote() == "" && req.GetResult() == nil:
+	case reassigns(req) && (changesStatus(req) || req.GetResult() != nil):
+		return errcode.Invalid.Errorf("a new target goes with no status, retry or result; make two updates")
+	case !changesStatus(req) && !changesDependencies(req) && !reassigns(req) && req.GetNote() == "" && req.GetResult() == nil:
 		return errcode.Invalid.Errorf("the update is empty; give a status, a note or a result")
 	}
 
@@ -76,6 +79,8 @@ func checkUpdate(req *coordv1.UpdateTaskRequest) error {
 func changesStatus(req *coordv1.UpdateTaskRequest) bool {
 	return req.GetStatus() != "" || req.GetRetry()
 }
+
+func reassigns(req *coordv1.UpdateTaskRequest) bool { return req.GetTarget() != "" }
 
 func changesDependencies(req *coordv1.UpdateTaskRequest) bool {
 	return len(req.GetAddDependencies()) > 0 || len(req.GetRemoveDependencies()) > 0
@@ -171,11 +176,17 @@ func (u *update) authorize() error {
 }
 
 // isByHolder reports whether the caller acts as the holder. A retry is of a task that
-// has ended, to which its last holder has no more right than others.
-func (u *update) isByHolder() bool { return u.holderID == u.me.ID && !u.req.GetRetry() }
+// has ended, to which its last holder has no more right than others. Nor does a holder
+// choose whom a task is for.
+func (u *update) isByHolder() bool {
+	return u.holderID == u.me.ID && !u.req.GetRetry() && !reassigns(u.req)
+}
 
 // isManagement reports whether the change manages the task, as opposed to working on it.
 func (u *update) isManagement() bool {
+	if reassigns(u.req) {
+		return !u.isHeld() || u.holderID == u.me.ID
+	}
 	switch u.req.GetStatus() {
 	case "":
 		return u.req.GetRetry() || u.req.GetResult() == nil
@@ -194,10 +205,16 @@ func (t *task) isManagedBy(me *identity.Actor) bool { return t.senderID == me.ID
 // recordForce adds a forced change to the audit trail, and tells the holder.
 func (u *update) recordForce() error {
 	change := cmp.Or(u.req.GetStatus(), "a change")
+	if reassigns(u.req) {
+		change = "a new target"
+	}
 	owner := cmp.Or(u.GetAssignedAgent(), u.Source)
 	if err := u.saveWithEvent(u.tx, u.me.Agent, "force", change+" on a task of "+owner); err != nil {
 		return err
 	}
 	news := fmt.Sprintf("was yours, but %s forced %s on it", u.me.Name, change)
+	if reassigns(u.req) {
+		news = fmt.Sprintf("was taken from you by %s, so stop work on it", u.me.Name)
+	}
 	return u.sendNotice(u.tx, u.me.Agent, u.holderID, withReason(news, u.req.GetNote()))
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
+const canceledByPerson = "the person took it out of the queue"
+
 // CancelLanding implements [coordv1.DRPCLandServiceServer].
 func (s *Service) CancelLanding(
 	ctx context.Context, req *coordv1.CancelLandingRequest,
@@ -19,9 +21,16 @@ func (s *Service) CancelLanding(
 	if err := s.checkSeen(ctx, req.GetCaller(), req.GetNames()); err != nil {
 		return nil, err
 	}
+	resp := &coordv1.CancelLandingResponse{}
 	var named []*entry
 	for _, name := range req.GetNames() {
 		entries, err := s.entriesNamed(ctx, name)
+		if errcode.Of(err) == errcode.NotFound {
+			if item := s.cancelUnqueued(ctx, name); item != nil {
+				resp.Landings = append(resp.Landings, item)
+				continue
+			}
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -35,7 +44,8 @@ func (s *Service) CancelLanding(
 	for {
 		progress, changed := s.progress(dropped)
 		if progress.GetDone() {
-			return &coordv1.CancelLandingResponse{Landings: progress.GetLandings()}, nil
+			resp.Landings = append(resp.Landings, progress.GetLandings()...)
+			return resp, nil
 		}
 		select {
 		case <-changed:
@@ -43,6 +53,24 @@ func (s *Service) CancelLanding(
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// cancelUnqueued ends the wait of a task on this machine that has no entry, as when auto could not
+// queue it. It returns nil for any other name.
+func (s *Service) cancelUnqueued(ctx context.Context, name string) *coordv1.LandItem {
+	c, err := s.chainOf(ctx, name)
+	if err != nil || c.carrier().GetLanding().GetState() != stateWaiting {
+		return nil
+	}
+	repositories, _ := s.opts.Workspace.Repositories()
+	if !s.isHere(c.carrier().GetWork(), repositories) {
+		return nil
+	}
+	e := &entry{record: recordOf(c), status: status{state: stateCanceled, reason: canceledByPerson}}
+	if _, err := s.reportOnTask(ctx, e.record, e.status); err != nil {
+		return nil
+	}
+	return e.item()
 }
 
 // cancel drops entries, once none of their targets is moving.
@@ -59,7 +87,7 @@ func (s *Service) cancel(ctx context.Context, entries []*entry) ([]*entry, error
 			return nil, errcode.Conflict.Errorf("%s has just landed, and nothing was canceled", e.label())
 		}
 	}
-	return s.drop(ctx, func(e *entry) bool { return slices.Contains(entries, e) }, "the person took it out of the queue")
+	return s.drop(ctx, func(e *entry) bool { return slices.Contains(entries, e) }, canceledByPerson)
 }
 
 // awaitChange gives up the lock, which the caller holds, until the queue has changed.

@@ -48,12 +48,14 @@ func (s *Service) UpdateTask(ctx context.Context, req *coordv1.UpdateTaskRequest
 
 	var task *coordv1.Task
 	var err error
-	switch req.GetStatus() {
-	case completed:
+	switch status := req.GetStatus(); {
+	case req.GetTarget() != "" && status != "":
+		task, err = s.forward(ctx, u) // The bus refuses that, so no work is saved or checked for it.
+	case status == completed:
 		task, err = s.complete(ctx, u)
-	case failed, canceled, pending:
+	case status == failed, status == canceled, status == pending, req.GetTarget() != "":
 		task, err = s.endUnfinished(ctx, u)
-	case inProgress:
+	case status == inProgress:
 		task, err = s.setInProgress(ctx, u)
 	default:
 		task, err = s.forward(ctx, u)
@@ -84,8 +86,8 @@ func (s *Service) setInProgress(ctx context.Context, u *update) (*coordv1.Task, 
 	return task, err
 }
 
-// endUnfinished fails, cancels or releases a task, and records what its holder has done for it. Work that
-// cannot be recorded does not keep the task open.
+// endUnfinished fails, cancels, releases or reassigns a task, and records what its holder has done for it.
+// Work that cannot be recorded does not keep the task open.
 func (s *Service) endUnfinished(ctx context.Context, u *update) (*coordv1.Task, error) {
 	task, err := s.findTask(ctx, u.req.GetId())
 	if isUnreachable(err) {

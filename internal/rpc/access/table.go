@@ -183,6 +183,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"TaskService/ClaimTask":    anyAgent("claim tasks").open(agentTokens),
 		"TaskService/AbandonClaim": whilePaused().open(agentTokens),
 		"TaskService/UpdateTask":   whilePaused().open(agentTokens | pageIfSeen), // but see ChangeOthersTask
+		"TaskService/SendBackTask": anyAgent("send work back").open(pageIfSeen),
 		"TaskService/FreeTasks":    anyAgent("cancel the tasks that wait for it").open(agentTokens).unless(onBehalf),
 		"TaskService/ReportStall":  anyAgent("mark tasks as stalled"),
 

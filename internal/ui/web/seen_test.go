@@ -46,6 +46,7 @@ func TestEveryChangeOfARecordNeedsWhatWasSeen(t *testing.T) {
 		"LandService/CancelLanding":       {`"names":["` + task + `"]`, otherStatus},
 		"LandService/Land":                {`"names":["` + task + `"]`, otherStatus},
 		"ReservationService/ReleaseFiles": {`"force":true,"paths":["api/**"]`, `{"holder":"eve"}`},
+		"TaskService/SendBackTask":        {`"note":"Again","id":"` + task + `"`, otherStatus},
 		"TaskService/UpdateTask":          {`"status":"canceled","id":"` + task + `"`, otherStatus},
 	}
 	for name, rule := range access.OfPage() {

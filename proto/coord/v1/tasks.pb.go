@@ -1653,7 +1653,10 @@ type UpdateTaskRequest struct {
 	ShowsCheck bool `protobuf:"varint,16,opt,name=shows_check,json=showsCheck,proto3" json:"shows_check,omitempty"`
 	// Internal: Holder_ended goes with "pending". The fleet says that the holder's command has ended by
 	// itself, which the task may have caused. That uses up an attempt, and can fail the task.
-	HolderEnded   bool `protobuf:"varint,17,opt,name=holder_ended,json=holderEnded,proto3" json:"holder_ended,omitempty"`
+	HolderEnded bool `protobuf:"varint,17,opt,name=holder_ended,json=holderEnded,proto3" json:"holder_ended,omitempty"`
+	// Target reassigns an open task to an agent, a role or "anyone", and goes with no status. It is for
+	// the sender and the person, who need force to take the task from its holder.
+	Target        string `protobuf:"bytes,18,opt,name=target,proto3" json:"target,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1807,6 +1810,13 @@ func (x *UpdateTaskRequest) GetHolderEnded() bool {
 	return false
 }
 
+func (x *UpdateTaskRequest) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
 type UpdateTaskResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Task          *Task                  `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
@@ -1851,6 +1861,210 @@ func (x *UpdateTaskResponse) GetTask() *Task {
 	return nil
 }
 
+// SendBackTaskRequest needs a note or a comment. The review can take 64 KiB in all.
+type SendBackTaskRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Id     string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// Note is about the work as a whole.
+	Note          string         `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	Comments      []*LineComment `protobuf:"bytes,4,rep,name=comments,proto3" json:"comments,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SendBackTaskRequest) Reset() {
+	*x = SendBackTaskRequest{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SendBackTaskRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SendBackTaskRequest) ProtoMessage() {}
+
+func (x *SendBackTaskRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SendBackTaskRequest.ProtoReflect.Descriptor instead.
+func (*SendBackTaskRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *SendBackTaskRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *SendBackTaskRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SendBackTaskRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *SendBackTaskRequest) GetComments() []*LineComment {
+	if x != nil {
+		return x.Comments
+	}
+	return nil
+}
+
+// LineComment is a remark on one line of a task's change.
+type LineComment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Path is relative to the top of the repository.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Line counts from 1, in the file as the work leaves it.
+	Line int32 `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
+	// Removed says that the work removes the line, which then counts in the file as it was before.
+	Removed bool `protobuf:"varint,3,opt,name=removed,proto3" json:"removed,omitempty"`
+	// Code is the text of the line. It can be left out.
+	Code          string `protobuf:"bytes,4,opt,name=code,proto3" json:"code,omitempty"`
+	Text          string `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LineComment) Reset() {
+	*x = LineComment{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LineComment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LineComment) ProtoMessage() {}
+
+func (x *LineComment) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LineComment.ProtoReflect.Descriptor instead.
+func (*LineComment) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *LineComment) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *LineComment) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *LineComment) GetRemoved() bool {
+	if x != nil {
+		return x.Removed
+	}
+	return false
+}
+
+func (x *LineComment) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *LineComment) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type SendBackTaskResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Task  *Task                  `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	// Follow_up is the new task, as in a list that is not full.
+	FollowUp      *Task `protobuf:"bytes,2,opt,name=follow_up,json=followUp,proto3" json:"follow_up,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SendBackTaskResponse) Reset() {
+	*x = SendBackTaskResponse{}
+	mi := &file_coord_v1_tasks_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SendBackTaskResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SendBackTaskResponse) ProtoMessage() {}
+
+func (x *SendBackTaskResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_tasks_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SendBackTaskResponse.ProtoReflect.Descriptor instead.
+func (*SendBackTaskResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *SendBackTaskResponse) GetTask() *Task {
+	if x != nil {
+		return x.Task
+	}
+	return nil
+}
+
+func (x *SendBackTaskResponse) GetFollowUp() *Task {
+	if x != nil {
+		return x.FollowUp
+	}
+	return nil
+}
+
 type FreeTasksRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Caller *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -1862,7 +2076,7 @@ type FreeTasksRequest struct {
 
 func (x *FreeTasksRequest) Reset() {
 	*x = FreeTasksRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[19]
+	mi := &file_coord_v1_tasks_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1874,7 +2088,7 @@ func (x *FreeTasksRequest) String() string {
 func (*FreeTasksRequest) ProtoMessage() {}
 
 func (x *FreeTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[19]
+	mi := &file_coord_v1_tasks_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1887,7 +2101,7 @@ func (x *FreeTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FreeTasksRequest.ProtoReflect.Descriptor instead.
 func (*FreeTasksRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{19}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *FreeTasksRequest) GetCaller() *Caller {
@@ -1915,7 +2129,7 @@ type FreeTasksResponse struct {
 
 func (x *FreeTasksResponse) Reset() {
 	*x = FreeTasksResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[20]
+	mi := &file_coord_v1_tasks_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1927,7 +2141,7 @@ func (x *FreeTasksResponse) String() string {
 func (*FreeTasksResponse) ProtoMessage() {}
 
 func (x *FreeTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[20]
+	mi := &file_coord_v1_tasks_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1940,7 +2154,7 @@ func (x *FreeTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FreeTasksResponse.ProtoReflect.Descriptor instead.
 func (*FreeTasksResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{20}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *FreeTasksResponse) GetReturned() []string {
@@ -1969,7 +2183,7 @@ type ReportStallRequest struct {
 
 func (x *ReportStallRequest) Reset() {
 	*x = ReportStallRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[21]
+	mi := &file_coord_v1_tasks_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1981,7 +2195,7 @@ func (x *ReportStallRequest) String() string {
 func (*ReportStallRequest) ProtoMessage() {}
 
 func (x *ReportStallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[21]
+	mi := &file_coord_v1_tasks_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1994,7 +2208,7 @@ func (x *ReportStallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportStallRequest.ProtoReflect.Descriptor instead.
 func (*ReportStallRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{21}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ReportStallRequest) GetAgent() string {
@@ -2021,7 +2235,7 @@ type ReportStallResponse struct {
 
 func (x *ReportStallResponse) Reset() {
 	*x = ReportStallResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[22]
+	mi := &file_coord_v1_tasks_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2033,7 +2247,7 @@ func (x *ReportStallResponse) String() string {
 func (*ReportStallResponse) ProtoMessage() {}
 
 func (x *ReportStallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[22]
+	mi := &file_coord_v1_tasks_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2046,7 +2260,7 @@ func (x *ReportStallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportStallResponse.ProtoReflect.Descriptor instead.
 func (*ReportStallResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{22}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ReportStallResponse) GetChanged() []string {
@@ -2079,7 +2293,7 @@ type ReportWorkRequest struct {
 
 func (x *ReportWorkRequest) Reset() {
 	*x = ReportWorkRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[23]
+	mi := &file_coord_v1_tasks_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2091,7 +2305,7 @@ func (x *ReportWorkRequest) String() string {
 func (*ReportWorkRequest) ProtoMessage() {}
 
 func (x *ReportWorkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[23]
+	mi := &file_coord_v1_tasks_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2104,7 +2318,7 @@ func (x *ReportWorkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportWorkRequest.ProtoReflect.Descriptor instead.
 func (*ReportWorkRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{23}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReportWorkRequest) GetCaller() *Caller {
@@ -2166,7 +2380,7 @@ type ReportWorkResponse struct {
 
 func (x *ReportWorkResponse) Reset() {
 	*x = ReportWorkResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[24]
+	mi := &file_coord_v1_tasks_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2178,7 +2392,7 @@ func (x *ReportWorkResponse) String() string {
 func (*ReportWorkResponse) ProtoMessage() {}
 
 func (x *ReportWorkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[24]
+	mi := &file_coord_v1_tasks_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2191,7 +2405,7 @@ func (x *ReportWorkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportWorkResponse.ProtoReflect.Descriptor instead.
 func (*ReportWorkResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{24}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ReportWorkResponse) GetTask() *Task {
@@ -2222,7 +2436,7 @@ type ReportLandingRequest struct {
 
 func (x *ReportLandingRequest) Reset() {
 	*x = ReportLandingRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[25]
+	mi := &file_coord_v1_tasks_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2234,7 +2448,7 @@ func (x *ReportLandingRequest) String() string {
 func (*ReportLandingRequest) ProtoMessage() {}
 
 func (x *ReportLandingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[25]
+	mi := &file_coord_v1_tasks_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2247,7 +2461,7 @@ func (x *ReportLandingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportLandingRequest.ProtoReflect.Descriptor instead.
 func (*ReportLandingRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{25}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ReportLandingRequest) GetId() string {
@@ -2295,7 +2509,7 @@ type ReportLandingResponse struct {
 
 func (x *ReportLandingResponse) Reset() {
 	*x = ReportLandingResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[26]
+	mi := &file_coord_v1_tasks_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2307,7 +2521,7 @@ func (x *ReportLandingResponse) String() string {
 func (*ReportLandingResponse) ProtoMessage() {}
 
 func (x *ReportLandingResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[26]
+	mi := &file_coord_v1_tasks_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2320,7 +2534,7 @@ func (x *ReportLandingResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportLandingResponse.ProtoReflect.Descriptor instead.
 func (*ReportLandingResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{26}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ReportLandingResponse) GetTask() *Task {
@@ -2342,7 +2556,7 @@ type AnnounceTasksRequest struct {
 
 func (x *AnnounceTasksRequest) Reset() {
 	*x = AnnounceTasksRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[27]
+	mi := &file_coord_v1_tasks_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2354,7 +2568,7 @@ func (x *AnnounceTasksRequest) String() string {
 func (*AnnounceTasksRequest) ProtoMessage() {}
 
 func (x *AnnounceTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[27]
+	mi := &file_coord_v1_tasks_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2367,7 +2581,7 @@ func (x *AnnounceTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceTasksRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceTasksRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{27}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *AnnounceTasksRequest) GetAgentId() string {
@@ -2393,7 +2607,7 @@ type AnnounceTasksResponse struct {
 
 func (x *AnnounceTasksResponse) Reset() {
 	*x = AnnounceTasksResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[28]
+	mi := &file_coord_v1_tasks_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2405,7 +2619,7 @@ func (x *AnnounceTasksResponse) String() string {
 func (*AnnounceTasksResponse) ProtoMessage() {}
 
 func (x *AnnounceTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[28]
+	mi := &file_coord_v1_tasks_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2418,7 +2632,7 @@ func (x *AnnounceTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceTasksResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceTasksResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{28}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{31}
 }
 
 // Internal: WatchPoolTasksRequest says what the bus does not know of a fleet agent.
@@ -2435,7 +2649,7 @@ type WatchPoolTasksRequest struct {
 
 func (x *WatchPoolTasksRequest) Reset() {
 	*x = WatchPoolTasksRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[29]
+	mi := &file_coord_v1_tasks_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2447,7 +2661,7 @@ func (x *WatchPoolTasksRequest) String() string {
 func (*WatchPoolTasksRequest) ProtoMessage() {}
 
 func (x *WatchPoolTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[29]
+	mi := &file_coord_v1_tasks_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2460,7 +2674,7 @@ func (x *WatchPoolTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchPoolTasksRequest.ProtoReflect.Descriptor instead.
 func (*WatchPoolTasksRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{29}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *WatchPoolTasksRequest) GetAgentId() string {
@@ -2495,7 +2709,7 @@ type WatchPoolTasksResponse struct {
 
 func (x *WatchPoolTasksResponse) Reset() {
 	*x = WatchPoolTasksResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[30]
+	mi := &file_coord_v1_tasks_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2507,7 +2721,7 @@ func (x *WatchPoolTasksResponse) String() string {
 func (*WatchPoolTasksResponse) ProtoMessage() {}
 
 func (x *WatchPoolTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[30]
+	mi := &file_coord_v1_tasks_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2520,7 +2734,7 @@ func (x *WatchPoolTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchPoolTasksResponse.ProtoReflect.Descriptor instead.
 func (*WatchPoolTasksResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{30}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *WatchPoolTasksResponse) GetIds() []string {
@@ -2540,7 +2754,7 @@ type WatchAgentTasksRequest struct {
 
 func (x *WatchAgentTasksRequest) Reset() {
 	*x = WatchAgentTasksRequest{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[31]
+	mi := &file_coord_v1_tasks_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2552,7 +2766,7 @@ func (x *WatchAgentTasksRequest) String() string {
 func (*WatchAgentTasksRequest) ProtoMessage() {}
 
 func (x *WatchAgentTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[31]
+	mi := &file_coord_v1_tasks_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2565,7 +2779,7 @@ func (x *WatchAgentTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAgentTasksRequest.ProtoReflect.Descriptor instead.
 func (*WatchAgentTasksRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{31}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *WatchAgentTasksRequest) GetAgentId() string {
@@ -2588,7 +2802,7 @@ type WatchAgentTasksResponse struct {
 
 func (x *WatchAgentTasksResponse) Reset() {
 	*x = WatchAgentTasksResponse{}
-	mi := &file_coord_v1_tasks_proto_msgTypes[32]
+	mi := &file_coord_v1_tasks_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2600,7 +2814,7 @@ func (x *WatchAgentTasksResponse) String() string {
 func (*WatchAgentTasksResponse) ProtoMessage() {}
 
 func (x *WatchAgentTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_tasks_proto_msgTypes[32]
+	mi := &file_coord_v1_tasks_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2613,7 +2827,7 @@ func (x *WatchAgentTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAgentTasksResponse.ProtoReflect.Descriptor instead.
 func (*WatchAgentTasksResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{32}
+	return file_coord_v1_tasks_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *WatchAgentTasksResponse) GetHeld() []*Task {
@@ -2777,7 +2991,7 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\ttimed_out\x18\x02 \x01(\bR\btimedOut\"'\n" +
 	"\x13AbandonClaimRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\"\x16\n" +
-	"\x14AbandonClaimResponse\"\xb1\x04\n" +
+	"\x14AbandonClaimResponse\"\xc9\x04\n" +
 	"\x11UpdateTaskRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
@@ -2797,9 +3011,24 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\x06landed\x18\x0f \x01(\tR\x06landed\x12\x1f\n" +
 	"\vshows_check\x18\x10 \x01(\bR\n" +
 	"showsCheck\x12!\n" +
-	"\fholder_ended\x18\x11 \x01(\bR\vholderEnded\"8\n" +
+	"\fholder_ended\x18\x11 \x01(\bR\vholderEnded\x12\x16\n" +
+	"\x06target\x18\x12 \x01(\tR\x06target\"8\n" +
 	"\x12UpdateTaskResponse\x12\"\n" +
-	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"T\n" +
+	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\"\x96\x01\n" +
+	"\x13SendBackTaskRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\x121\n" +
+	"\bcomments\x18\x04 \x03(\v2\x15.coord.v1.LineCommentR\bcomments\"w\n" +
+	"\vLineComment\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04line\x18\x02 \x01(\x05R\x04line\x12\x18\n" +
+	"\aremoved\x18\x03 \x01(\bR\aremoved\x12\x12\n" +
+	"\x04code\x18\x04 \x01(\tR\x04code\x12\x12\n" +
+	"\x04text\x18\x05 \x01(\tR\x04text\"g\n" +
+	"\x14SendBackTaskResponse\x12\"\n" +
+	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\x12+\n" +
+	"\tfollow_up\x18\x02 \x01(\v2\x0e.coord.v1.TaskR\bfollowUp\"T\n" +
 	"\x10FreeTasksRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"K\n" +
@@ -2844,7 +3073,7 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\"c\n" +
 	"\x17WatchAgentTasksResponse\x12\"\n" +
 	"\x04held\x18\x01 \x03(\v2\x0e.coord.v1.TaskR\x04held\x12$\n" +
-	"\x05ready\x18\x02 \x03(\v2\x0e.coord.v1.TaskR\x05ready2\xa1\b\n" +
+	"\x05ready\x18\x02 \x03(\v2\x0e.coord.v1.TaskR\x05ready2\xf0\b\n" +
 	"\vTaskService\x12A\n" +
 	"\bSendTask\x12\x19.coord.v1.SendTaskRequest\x1a\x1a.coord.v1.SendTaskResponse\x12;\n" +
 	"\x06Notify\x12\x17.coord.v1.NotifyRequest\x1a\x18.coord.v1.NotifyResponse\x12>\n" +
@@ -2853,7 +3082,8 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\tClaimTask\x12\x1a.coord.v1.ClaimTaskRequest\x1a\x1b.coord.v1.ClaimTaskResponse\x12M\n" +
 	"\fAbandonClaim\x12\x1d.coord.v1.AbandonClaimRequest\x1a\x1e.coord.v1.AbandonClaimResponse\x12G\n" +
 	"\n" +
-	"UpdateTask\x12\x1b.coord.v1.UpdateTaskRequest\x1a\x1c.coord.v1.UpdateTaskResponse\x12D\n" +
+	"UpdateTask\x12\x1b.coord.v1.UpdateTaskRequest\x1a\x1c.coord.v1.UpdateTaskResponse\x12M\n" +
+	"\fSendBackTask\x12\x1d.coord.v1.SendBackTaskRequest\x1a\x1e.coord.v1.SendBackTaskResponse\x12D\n" +
 	"\tFreeTasks\x12\x1a.coord.v1.FreeTasksRequest\x1a\x1b.coord.v1.FreeTasksResponse\x12J\n" +
 	"\vReportStall\x12\x1c.coord.v1.ReportStallRequest\x1a\x1d.coord.v1.ReportStallResponse\x12G\n" +
 	"\n" +
@@ -2875,7 +3105,7 @@ func file_coord_v1_tasks_proto_rawDescGZIP() []byte {
 	return file_coord_v1_tasks_proto_rawDescData
 }
 
-var file_coord_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_coord_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_coord_v1_tasks_proto_goTypes = []any{
 	(*Task)(nil),                    // 0: coord.v1.Task
 	(*TaskParties)(nil),             // 1: coord.v1.TaskParties
@@ -2896,91 +3126,100 @@ var file_coord_v1_tasks_proto_goTypes = []any{
 	(*AbandonClaimResponse)(nil),    // 16: coord.v1.AbandonClaimResponse
 	(*UpdateTaskRequest)(nil),       // 17: coord.v1.UpdateTaskRequest
 	(*UpdateTaskResponse)(nil),      // 18: coord.v1.UpdateTaskResponse
-	(*FreeTasksRequest)(nil),        // 19: coord.v1.FreeTasksRequest
-	(*FreeTasksResponse)(nil),       // 20: coord.v1.FreeTasksResponse
-	(*ReportStallRequest)(nil),      // 21: coord.v1.ReportStallRequest
-	(*ReportStallResponse)(nil),     // 22: coord.v1.ReportStallResponse
-	(*ReportWorkRequest)(nil),       // 23: coord.v1.ReportWorkRequest
-	(*ReportWorkResponse)(nil),      // 24: coord.v1.ReportWorkResponse
-	(*ReportLandingRequest)(nil),    // 25: coord.v1.ReportLandingRequest
-	(*ReportLandingResponse)(nil),   // 26: coord.v1.ReportLandingResponse
-	(*AnnounceTasksRequest)(nil),    // 27: coord.v1.AnnounceTasksRequest
-	(*AnnounceTasksResponse)(nil),   // 28: coord.v1.AnnounceTasksResponse
-	(*WatchPoolTasksRequest)(nil),   // 29: coord.v1.WatchPoolTasksRequest
-	(*WatchPoolTasksResponse)(nil),  // 30: coord.v1.WatchPoolTasksResponse
-	(*WatchAgentTasksRequest)(nil),  // 31: coord.v1.WatchAgentTasksRequest
-	(*WatchAgentTasksResponse)(nil), // 32: coord.v1.WatchAgentTasksResponse
-	(*Json)(nil),                    // 33: coord.v1.Json
-	(*Approval)(nil),                // 34: coord.v1.Approval
-	(*Caller)(nil),                  // 35: coord.v1.Caller
+	(*SendBackTaskRequest)(nil),     // 19: coord.v1.SendBackTaskRequest
+	(*LineComment)(nil),             // 20: coord.v1.LineComment
+	(*SendBackTaskResponse)(nil),    // 21: coord.v1.SendBackTaskResponse
+	(*FreeTasksRequest)(nil),        // 22: coord.v1.FreeTasksRequest
+	(*FreeTasksResponse)(nil),       // 23: coord.v1.FreeTasksResponse
+	(*ReportStallRequest)(nil),      // 24: coord.v1.ReportStallRequest
+	(*ReportStallResponse)(nil),     // 25: coord.v1.ReportStallResponse
+	(*ReportWorkRequest)(nil),       // 26: coord.v1.ReportWorkRequest
+	(*ReportWorkResponse)(nil),      // 27: coord.v1.ReportWorkResponse
+	(*ReportLandingRequest)(nil),    // 28: coord.v1.ReportLandingRequest
+	(*ReportLandingResponse)(nil),   // 29: coord.v1.ReportLandingResponse
+	(*AnnounceTasksRequest)(nil),    // 30: coord.v1.AnnounceTasksRequest
+	(*AnnounceTasksResponse)(nil),   // 31: coord.v1.AnnounceTasksResponse
+	(*WatchPoolTasksRequest)(nil),   // 32: coord.v1.WatchPoolTasksRequest
+	(*WatchPoolTasksResponse)(nil),  // 33: coord.v1.WatchPoolTasksResponse
+	(*WatchAgentTasksRequest)(nil),  // 34: coord.v1.WatchAgentTasksRequest
+	(*WatchAgentTasksResponse)(nil), // 35: coord.v1.WatchAgentTasksResponse
+	(*Json)(nil),                    // 36: coord.v1.Json
+	(*Approval)(nil),                // 37: coord.v1.Approval
+	(*Caller)(nil),                  // 38: coord.v1.Caller
 }
 var file_coord_v1_tasks_proto_depIdxs = []int32{
-	33, // 0: coord.v1.Task.payload:type_name -> coord.v1.Json
-	33, // 1: coord.v1.Task.context:type_name -> coord.v1.Json
-	33, // 2: coord.v1.Task.result:type_name -> coord.v1.Json
-	34, // 3: coord.v1.Task.approvals:type_name -> coord.v1.Approval
+	36, // 0: coord.v1.Task.payload:type_name -> coord.v1.Json
+	36, // 1: coord.v1.Task.context:type_name -> coord.v1.Json
+	36, // 2: coord.v1.Task.result:type_name -> coord.v1.Json
+	37, // 3: coord.v1.Task.approvals:type_name -> coord.v1.Approval
 	2,  // 4: coord.v1.Task.work:type_name -> coord.v1.Work
 	3,  // 5: coord.v1.Task.check:type_name -> coord.v1.Check
 	4,  // 6: coord.v1.Task.landing:type_name -> coord.v1.Landing
 	1,  // 7: coord.v1.Task.parties:type_name -> coord.v1.TaskParties
-	35, // 8: coord.v1.SendTaskRequest.caller:type_name -> coord.v1.Caller
-	33, // 9: coord.v1.SendTaskRequest.payload:type_name -> coord.v1.Json
-	33, // 10: coord.v1.SendTaskRequest.context:type_name -> coord.v1.Json
+	38, // 8: coord.v1.SendTaskRequest.caller:type_name -> coord.v1.Caller
+	36, // 9: coord.v1.SendTaskRequest.payload:type_name -> coord.v1.Json
+	36, // 10: coord.v1.SendTaskRequest.context:type_name -> coord.v1.Json
 	0,  // 11: coord.v1.SendTaskResponse.task:type_name -> coord.v1.Task
-	35, // 12: coord.v1.NotifyRequest.caller:type_name -> coord.v1.Caller
-	33, // 13: coord.v1.NotifyRequest.context:type_name -> coord.v1.Json
+	38, // 12: coord.v1.NotifyRequest.caller:type_name -> coord.v1.Caller
+	36, // 13: coord.v1.NotifyRequest.context:type_name -> coord.v1.Json
 	0,  // 14: coord.v1.NotifyResponse.task:type_name -> coord.v1.Task
 	0,  // 15: coord.v1.GetTaskResponse.task:type_name -> coord.v1.Task
 	0,  // 16: coord.v1.ListTasksResponse.tasks:type_name -> coord.v1.Task
-	35, // 17: coord.v1.ClaimTaskRequest.caller:type_name -> coord.v1.Caller
+	38, // 17: coord.v1.ClaimTaskRequest.caller:type_name -> coord.v1.Caller
 	0,  // 18: coord.v1.ClaimTaskResponse.task:type_name -> coord.v1.Task
-	35, // 19: coord.v1.UpdateTaskRequest.caller:type_name -> coord.v1.Caller
-	33, // 20: coord.v1.UpdateTaskRequest.result:type_name -> coord.v1.Json
+	38, // 19: coord.v1.UpdateTaskRequest.caller:type_name -> coord.v1.Caller
+	36, // 20: coord.v1.UpdateTaskRequest.result:type_name -> coord.v1.Json
 	2,  // 21: coord.v1.UpdateTaskRequest.work:type_name -> coord.v1.Work
 	3,  // 22: coord.v1.UpdateTaskRequest.check:type_name -> coord.v1.Check
 	0,  // 23: coord.v1.UpdateTaskResponse.task:type_name -> coord.v1.Task
-	35, // 24: coord.v1.FreeTasksRequest.caller:type_name -> coord.v1.Caller
-	35, // 25: coord.v1.ReportWorkRequest.caller:type_name -> coord.v1.Caller
-	2,  // 26: coord.v1.ReportWorkRequest.work:type_name -> coord.v1.Work
-	3,  // 27: coord.v1.ReportWorkRequest.check:type_name -> coord.v1.Check
-	0,  // 28: coord.v1.ReportWorkResponse.task:type_name -> coord.v1.Task
-	4,  // 29: coord.v1.ReportLandingRequest.landing:type_name -> coord.v1.Landing
-	0,  // 30: coord.v1.ReportLandingResponse.task:type_name -> coord.v1.Task
-	0,  // 31: coord.v1.WatchAgentTasksResponse.held:type_name -> coord.v1.Task
-	0,  // 32: coord.v1.WatchAgentTasksResponse.ready:type_name -> coord.v1.Task
-	5,  // 33: coord.v1.TaskService.SendTask:input_type -> coord.v1.SendTaskRequest
-	7,  // 34: coord.v1.TaskService.Notify:input_type -> coord.v1.NotifyRequest
-	9,  // 35: coord.v1.TaskService.GetTask:input_type -> coord.v1.GetTaskRequest
-	11, // 36: coord.v1.TaskService.ListTasks:input_type -> coord.v1.ListTasksRequest
-	13, // 37: coord.v1.TaskService.ClaimTask:input_type -> coord.v1.ClaimTaskRequest
-	15, // 38: coord.v1.TaskService.AbandonClaim:input_type -> coord.v1.AbandonClaimRequest
-	17, // 39: coord.v1.TaskService.UpdateTask:input_type -> coord.v1.UpdateTaskRequest
-	19, // 40: coord.v1.TaskService.FreeTasks:input_type -> coord.v1.FreeTasksRequest
-	21, // 41: coord.v1.TaskService.ReportStall:input_type -> coord.v1.ReportStallRequest
-	23, // 42: coord.v1.TaskService.ReportWork:input_type -> coord.v1.ReportWorkRequest
-	25, // 43: coord.v1.TaskService.ReportLanding:input_type -> coord.v1.ReportLandingRequest
-	31, // 44: coord.v1.TaskService.WatchAgentTasks:input_type -> coord.v1.WatchAgentTasksRequest
-	29, // 45: coord.v1.TaskService.WatchPoolTasks:input_type -> coord.v1.WatchPoolTasksRequest
-	27, // 46: coord.v1.TaskService.AnnounceTasks:input_type -> coord.v1.AnnounceTasksRequest
-	6,  // 47: coord.v1.TaskService.SendTask:output_type -> coord.v1.SendTaskResponse
-	8,  // 48: coord.v1.TaskService.Notify:output_type -> coord.v1.NotifyResponse
-	10, // 49: coord.v1.TaskService.GetTask:output_type -> coord.v1.GetTaskResponse
-	12, // 50: coord.v1.TaskService.ListTasks:output_type -> coord.v1.ListTasksResponse
-	14, // 51: coord.v1.TaskService.ClaimTask:output_type -> coord.v1.ClaimTaskResponse
-	16, // 52: coord.v1.TaskService.AbandonClaim:output_type -> coord.v1.AbandonClaimResponse
-	18, // 53: coord.v1.TaskService.UpdateTask:output_type -> coord.v1.UpdateTaskResponse
-	20, // 54: coord.v1.TaskService.FreeTasks:output_type -> coord.v1.FreeTasksResponse
-	22, // 55: coord.v1.TaskService.ReportStall:output_type -> coord.v1.ReportStallResponse
-	24, // 56: coord.v1.TaskService.ReportWork:output_type -> coord.v1.ReportWorkResponse
-	26, // 57: coord.v1.TaskService.ReportLanding:output_type -> coord.v1.ReportLandingResponse
-	32, // 58: coord.v1.TaskService.WatchAgentTasks:output_type -> coord.v1.WatchAgentTasksResponse
-	30, // 59: coord.v1.TaskService.WatchPoolTasks:output_type -> coord.v1.WatchPoolTasksResponse
-	28, // 60: coord.v1.TaskService.AnnounceTasks:output_type -> coord.v1.AnnounceTasksResponse
-	47, // [47:61] is the sub-list for method output_type
-	33, // [33:47] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	38, // 24: coord.v1.SendBackTaskRequest.caller:type_name -> coord.v1.Caller
+	20, // 25: coord.v1.SendBackTaskRequest.comments:type_name -> coord.v1.LineComment
+	0,  // 26: coord.v1.SendBackTaskResponse.task:type_name -> coord.v1.Task
+	0,  // 27: coord.v1.SendBackTaskResponse.follow_up:type_name -> coord.v1.Task
+	38, // 28: coord.v1.FreeTasksRequest.caller:type_name -> coord.v1.Caller
+	38, // 29: coord.v1.ReportWorkRequest.caller:type_name -> coord.v1.Caller
+	2,  // 30: coord.v1.ReportWorkRequest.work:type_name -> coord.v1.Work
+	3,  // 31: coord.v1.ReportWorkRequest.check:type_name -> coord.v1.Check
+	0,  // 32: coord.v1.ReportWorkResponse.task:type_name -> coord.v1.Task
+	4,  // 33: coord.v1.ReportLandingRequest.landing:type_name -> coord.v1.Landing
+	0,  // 34: coord.v1.ReportLandingResponse.task:type_name -> coord.v1.Task
+	0,  // 35: coord.v1.WatchAgentTasksResponse.held:type_name -> coord.v1.Task
+	0,  // 36: coord.v1.WatchAgentTasksResponse.ready:type_name -> coord.v1.Task
+	5,  // 37: coord.v1.TaskService.SendTask:input_type -> coord.v1.SendTaskRequest
+	7,  // 38: coord.v1.TaskService.Notify:input_type -> coord.v1.NotifyRequest
+	9,  // 39: coord.v1.TaskService.GetTask:input_type -> coord.v1.GetTaskRequest
+	11, // 40: coord.v1.TaskService.ListTasks:input_type -> coord.v1.ListTasksRequest
+	13, // 41: coord.v1.TaskService.ClaimTask:input_type -> coord.v1.ClaimTaskRequest
+	15, // 42: coord.v1.TaskService.AbandonClaim:input_type -> coord.v1.AbandonClaimRequest
+	17, // 43: coord.v1.TaskService.UpdateTask:input_type -> coord.v1.UpdateTaskRequest
+	19, // 44: coord.v1.TaskService.SendBackTask:input_type -> coord.v1.SendBackTaskRequest
+	22, // 45: coord.v1.TaskService.FreeTasks:input_type -> coord.v1.FreeTasksRequest
+	24, // 46: coord.v1.TaskService.ReportStall:input_type -> coord.v1.ReportStallRequest
+	26, // 47: coord.v1.TaskService.ReportWork:input_type -> coord.v1.ReportWorkRequest
+	28, // 48: coord.v1.TaskService.ReportLanding:input_type -> coord.v1.ReportLandingRequest
+	34, // 49: coord.v1.TaskService.WatchAgentTasks:input_type -> coord.v1.WatchAgentTasksRequest
+	32, // 50: coord.v1.TaskService.WatchPoolTasks:input_type -> coord.v1.WatchPoolTasksRequest
+	30, // 51: coord.v1.TaskService.AnnounceTasks:input_type -> coord.v1.AnnounceTasksRequest
+	6,  // 52: coord.v1.TaskService.SendTask:output_type -> coord.v1.SendTaskResponse
+	8,  // 53: coord.v1.TaskService.Notify:output_type -> coord.v1.NotifyResponse
+	10, // 54: coord.v1.TaskService.GetTask:output_type -> coord.v1.GetTaskResponse
+	12, // 55: coord.v1.TaskService.ListTasks:output_type -> coord.v1.ListTasksResponse
+	14, // 56: coord.v1.TaskService.ClaimTask:output_type -> coord.v1.ClaimTaskResponse
+	16, // 57: coord.v1.TaskService.AbandonClaim:output_type -> coord.v1.AbandonClaimResponse
+	18, // 58: coord.v1.TaskService.UpdateTask:output_type -> coord.v1.UpdateTaskResponse
+	21, // 59: coord.v1.TaskService.SendBackTask:output_type -> coord.v1.SendBackTaskResponse
+	23, // 60: coord.v1.TaskService.FreeTasks:output_type -> coord.v1.FreeTasksResponse
+	25, // 61: coord.v1.TaskService.ReportStall:output_type -> coord.v1.ReportStallResponse
+	27, // 62: coord.v1.TaskService.ReportWork:output_type -> coord.v1.ReportWorkResponse
+	29, // 63: coord.v1.TaskService.ReportLanding:output_type -> coord.v1.ReportLandingResponse
+	35, // 64: coord.v1.TaskService.WatchAgentTasks:output_type -> coord.v1.WatchAgentTasksResponse
+	33, // 65: coord.v1.TaskService.WatchPoolTasks:output_type -> coord.v1.WatchPoolTasksResponse
+	31, // 66: coord.v1.TaskService.AnnounceTasks:output_type -> coord.v1.AnnounceTasksResponse
+	52, // [52:67] is the sub-list for method output_type
+	37, // [37:52] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_tasks_proto_init() }
@@ -2997,7 +3236,7 @@ func file_coord_v1_tasks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_tasks_proto_rawDesc), len(file_coord_v1_tasks_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   33,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -36,6 +36,7 @@ type DRPCTaskServiceClient interface {
 	ClaimTask(ctx context.Context, in *ClaimTaskRequest) (*ClaimTaskResponse, error)
 	AbandonClaim(ctx context.Context, in *AbandonClaimRequest) (*AbandonClaimResponse, error)
 	UpdateTask(ctx context.Context, in *UpdateTaskRequest) (*UpdateTaskResponse, error)
+	SendBackTask(ctx context.Context, in *SendBackTaskRequest) (*SendBackTaskResponse, error)
 	FreeTasks(ctx context.Context, in *FreeTasksRequest) (*FreeTasksResponse, error)
 	ReportStall(ctx context.Context, in *ReportStallRequest) (*ReportStallResponse, error)
 	ReportWork(ctx context.Context, in *ReportWorkRequest) (*ReportWorkResponse, error)
@@ -112,6 +113,15 @@ func (c *drpcTaskServiceClient) AbandonClaim(ctx context.Context, in *AbandonCla
 func (c *drpcTaskServiceClient) UpdateTask(ctx context.Context, in *UpdateTaskRequest) (*UpdateTaskResponse, error) {
 	out := new(UpdateTaskResponse)
 	err := c.cc.Invoke(ctx, "/coord.v1.TaskService/UpdateTask", drpcEncoding_File_coord_v1_tasks_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *drpcTaskServiceClient) SendBackTask(ctx context.Context, in *SendBackTaskRequest) (*SendBackTaskResponse, error) {
+	out := new(SendBackTaskResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.TaskService/SendBackTask", drpcEncoding_File_coord_v1_tasks_proto{}, in, out)
 	if err != nil {
 		return nil, err
 	}
@@ -251,6 +261,7 @@ type DRPCTaskServiceServer interface {
 	ClaimTask(context.Context, *ClaimTaskRequest) (*ClaimTaskResponse, error)
 	AbandonClaim(context.Context, *AbandonClaimRequest) (*AbandonClaimResponse, error)
 	UpdateTask(context.Context, *UpdateTaskRequest) (*UpdateTaskResponse, error)
+	SendBackTask(context.Context, *SendBackTaskRequest) (*SendBackTaskResponse, error)
 	FreeTasks(context.Context, *FreeTasksRequest) (*FreeTasksResponse, error)
 	ReportStall(context.Context, *ReportStallRequest) (*ReportStallResponse, error)
 	ReportWork(context.Context, *ReportWorkRequest) (*ReportWorkResponse, error)
@@ -290,6 +301,10 @@ func (s *DRPCTaskServiceUnimplementedServer) UpdateTask(context.Context, *Update
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCTaskServiceUnimplementedServer) SendBackTask(context.Context, *SendBackTaskRequest) (*SendBackTaskResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 func (s *DRPCTaskServiceUnimplementedServer) FreeTasks(context.Context, *FreeTasksRequest) (*FreeTasksResponse, error) {
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
@@ -320,7 +335,7 @@ func (s *DRPCTaskServiceUnimplementedServer) AnnounceTasks(context.Context, *Ann
 
 type DRPCTaskServiceDescription struct{}
 
-func (DRPCTaskServiceDescription) NumMethods() int { return 14 }
+func (DRPCTaskServiceDescription) NumMethods() int { return 15 }
 
 func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -388,6 +403,15 @@ func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 					)
 			}, DRPCTaskServiceServer.UpdateTask, true
 	case 7:
+		return "/coord.v1.TaskService/SendBackTask", drpcEncoding_File_coord_v1_tasks_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCTaskServiceServer).
+					SendBackTask(
+						ctx,
+						in1.(*SendBackTaskRequest),
+					)
+			}, DRPCTaskServiceServer.SendBackTask, true
+	case 8:
 		return "/coord.v1.TaskService/FreeTasks", drpcEncoding_File_coord_v1_tasks_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCTaskServiceServer).
@@ -396,7 +420,7 @@ func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 						in1.(*FreeTasksRequest),
 					)
 			}, DRPCTaskServiceServer.FreeTasks, true
-	case 8:
+	case 9:
 		return "/coord.v1.TaskService/ReportStall", drpcEncoding_File_coord_v1_tasks_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCTaskServiceServer).
@@ -405,7 +429,7 @@ func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 						in1.(*ReportStallRequest),
 					)
 			}, DRPCTaskServiceServer.ReportStall, true
-	case 9:
+	case 10:
 		return "/coord.v1.TaskService/ReportWork", drpcEncoding_File_coord_v1_tasks_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCTaskServiceServer).
@@ -414,7 +438,7 @@ func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 						in1.(*ReportWorkRequest),
 					)
 			}, DRPCTaskServiceServer.ReportWork, true
-	case 10:
+	case 11:
 		return "/coord.v1.TaskService/ReportLanding", drpcEncoding_File_coord_v1_tasks_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCTaskServiceServer).
@@ -423,7 +447,7 @@ func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 						in1.(*ReportLandingRequest),
 					)
 			}, DRPCTaskServiceServer.ReportLanding, true
-	case 11:
+	case 12:
 		return "/coord.v1.TaskService/WatchAgentTasks", drpcEncoding_File_coord_v1_tasks_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return nil, srv.(DRPCTaskServiceServer).
@@ -432,7 +456,7 @@ func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 						&drpcTaskService_WatchAgentTasksStream{in2.(drpc.Stream)},
 					)
 			}, DRPCTaskServiceServer.WatchAgentTasks, true
-	case 12:
+	case 13:
 		return "/coord.v1.TaskService/WatchPoolTasks", drpcEncoding_File_coord_v1_tasks_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return nil, srv.(DRPCTaskServiceServer).
@@ -441,7 +465,7 @@ func (DRPCTaskServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Rec
 						&drpcTaskService_WatchPoolTasksStream{in2.(drpc.Stream)},
 					)
 			}, DRPCTaskServiceServer.WatchPoolTasks, true
-	case 13:
+	case 14:
 		return "/coord.v1.TaskService/AnnounceTasks", drpcEncoding_File_coord_v1_tasks_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCTaskServiceServer).
@@ -593,6 +617,26 @@ func (x *drpcTaskService_UpdateTaskStream) GetStream() drpc.Stream {
 }
 
 func (x *drpcTaskService_UpdateTaskStream) SendAndClose(m *UpdateTaskResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_tasks_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCTaskService_SendBackTaskStream interface {
+	drpc.Stream
+	SendAndClose(*SendBackTaskResponse) error
+}
+
+type drpcTaskService_SendBackTaskStream struct {
+	drpc.Stream
+}
+
+func (x *drpcTaskService_SendBackTaskStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcTaskService_SendBackTaskStream) SendAndClose(m *SendBackTaskResponse) error {
 	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_tasks_proto{}); err != nil {
 		return err
 	}
