@@ -40,8 +40,12 @@ type Conn struct {
 	// statelessMeta goes with every request to a server that has no handshake. It is
 	// nil for any other.
 	statelessMeta map[string]any
-	capabilities  capabilities
-	toolsChanged  chan struct{}
+	info          Info
+
+	toolsChanged     chan struct{}
+	promptsChanged   chan struct{}
+	resourcesChanged chan struct{}
+	subscribers      subscribers
 
 	ctx     context.Context //nolint:containedctx // It ends with the connection, and its cause says why.
 	end     context.CancelCauseFunc
@@ -63,10 +67,12 @@ type pendingCall struct {
 
 func newConn(t transport, root string) *Conn {
 	c := &Conn{
-		transport:    t,
-		root:         root,
-		toolsChanged: make(chan struct{}, 1),
-		pending:      map[int64]*pendingCall{},
+		transport:        t,
+		root:             root,
+		toolsChanged:     make(chan struct{}, 1),
+		promptsChanged:   make(chan struct{}, 1),
+		resourcesChanged: make(chan struct{}, 1),
+		pending:          map[int64]*pendingCall{},
 	}
 	c.ctx, c.end = context.WithCancelCause(context.Background())
 	c.workers.Go(c.readLoop)
@@ -81,6 +87,12 @@ func (c *Conn) Err() error { return context.Cause(c.ctx) }
 
 // ToolsChanged receives when the server's tools may have changed.
 func (c *Conn) ToolsChanged() <-chan struct{} { return c.toolsChanged }
+
+// PromptsChanged receives when its list of prompts may have changed.
+func (c *Conn) PromptsChanged() <-chan struct{} { return c.promptsChanged }
+
+// ResourcesChanged receives when its list of resources, or of their templates, may have changed.
+func (c *Conn) ResourcesChanged() <-chan struct{} { return c.resourcesChanged }
 
 // Close ends the connection, and with it every process that the server started.
 func (c *Conn) Close() {
@@ -129,13 +141,11 @@ func (c *Conn) request(ctx context.Context, method string, params map[string]any
 	}
 }
 
-// handleWriteError ends the connection if the server could not be reached. From what
-// it returns it drops the SDK's own JSON-RPC codes, so that only what the server
-// really answered passes for its answer.
+// handleWriteError drops the SDK's own JSON-RPC codes from an error, so that only what
+// the server really answered passes for its answer.
 func (c *Conn) handleWriteError(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		c.end(failed.Err) // The outer error quotes the URL, which may hold a secret.
-		return failed.Err
+		return c.handleHTTPError(failed.Err, 1) // The outer error quotes the URL, which may hold a secret.
 	}
 	const codeRejectedBySDK = -32005
 	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Code != codeRejectedBySDK {

@@ -26,17 +26,29 @@ type Target struct {
 	Started func(pid int) error
 }
 
-// capabilities is the part of a server's capabilities that matters here.
-type capabilities struct {
-	// Tools is nil if the server has none.
-	Tools *struct{ ListChanged bool }
+// Info is a server's answer to initialize or server/discover, as far as it matters here.
+type Info struct {
+	ProtocolVersion string
+	Capabilities    Capabilities
+	Instructions    string
 }
 
-// serverInfo is a server's answer to initialize or server/discover.
-type serverInfo struct {
-	ProtocolVersion string
-	Capabilities    capabilities
+// Capabilities says what a server offers. What it lacks is nil.
+type Capabilities struct {
+	Tools       *Feature
+	Prompts     *Feature
+	Resources   *Feature
+	Completions *Feature
 }
+
+// A Feature is one of a server's [Capabilities].
+type Feature struct {
+	ListChanged bool
+	Subscribe   bool
+}
+
+// Info returns what the server said of itself in the handshake.
+func (c *Conn) Info() Info { return c.info }
 
 // Dial reaches the server and completes the handshake, which ctx bounds.
 func Dial(ctx context.Context, t Target) (*Conn, error) {
@@ -88,7 +100,7 @@ func (c *Conn) handshake(ctx context.Context) (revision string, _ error) {
 		return "", err
 	}
 
-	c.capabilities = info.Capabilities
+	c.info = info
 	if remote, ok := c.transport.(*remote); ok {
 		remote.revision.Store(&info.ProtocolVersion)
 	}
@@ -98,14 +110,14 @@ func (c *Conn) handshake(ctx context.Context) (revision string, _ error) {
 	return info.ProtocolVersion, nil
 }
 
-func (c *Conn) requestInfo(ctx context.Context, method string, params map[string]any) (serverInfo, error) {
+func (c *Conn) requestInfo(ctx context.Context, method string, params map[string]any) (Info, error) {
 	result, err := c.request(ctx, method, params, nil)
 	if err != nil {
-		return serverInfo{}, err
+		return Info{}, err
 	}
-	var info serverInfo
+	var info Info
 	if err := json.Unmarshal(result, &info); err != nil {
-		return serverInfo{}, fmt.Errorf("its answer to %s is not that of an MCP server", method)
+		return Info{}, fmt.Errorf("its answer to %s is not that of an MCP server", method)
 	}
 	return info, nil
 }

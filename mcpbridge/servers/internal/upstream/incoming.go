@@ -44,20 +44,46 @@ func (c *Conn) dispatch(msg jsonrpc.Message) {
 }
 
 func (c *Conn) handleNotification(msg *jsonrpc.Request) {
+	var params struct {
+		URI           string
+		ProgressToken int64
+		Notifications struct{ ResourceSubscriptions []string }
+		Meta          struct {
+			SubscriptionID int64 `json:"io.modelcontextprotocol/subscriptionId"`
+		} `json:"_meta"`
+	}
+	_ = json.Unmarshal(msg.Params, &params) // What is missing or malformed names no call and no resource.
+
 	switch msg.Method {
 	case "notifications/tools/list_changed":
 		trySend(c.toolsChanged, struct{}{})
+	case "notifications/prompts/list_changed":
+		trySend(c.promptsChanged, struct{}{})
+	case "notifications/resources/list_changed":
+		trySend(c.resourcesChanged, struct{}{})
+	case "notifications/resources/updated":
+		c.subscribers.announce(params.URI)
 	case "notifications/subscriptions/acknowledged":
-		trySend(c.toolsChanged, struct{}{}) // A change before the subscription was not announced.
+		c.reportProgress(params.Meta.SubscriptionID, msg.Params)
+		if len(params.Notifications.ResourceSubscriptions) == 0 {
+			c.doubtLists()
+		}
 	case "notifications/progress":
-		var params struct{ ProgressToken int64 }
-		if err := json.Unmarshal(msg.Params, &params); err != nil {
-			return
-		}
-		if call := c.findPending(params.ProgressToken); call != nil {
-			trySend(call.progress, msg.Params)
-		}
+		c.reportProgress(params.ProgressToken, msg.Params)
 	}
+}
+
+func (c *Conn) reportProgress(id int64, params json.RawMessage) {
+	if call := c.findPending(id); call != nil {
+		trySend(call.progress, params)
+	}
+}
+
+// doubtLists reports every list as changed, after a time in which no change could be announced.
+func (c *Conn) doubtLists() {
+	trySend(c.toolsChanged, struct{}{})
+	trySend(c.promptsChanged, struct{}{})
+	trySend(c.resourcesChanged, struct{}{})
 }
 
 // trySend drops v if ch has no room for it.

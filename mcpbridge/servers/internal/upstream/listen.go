@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -15,39 +16,41 @@ import (
 	"github.com/agentcoord/coord/internal/rpc/retry"
 )
 
+// maxListenPause is the longest pause before the stream is opened again.
+const maxListenPause = 15 * time.Second
+
 // listen holds open the stream on which a Streamable HTTP server speaks unasked.
 // The SDK's transport opens it only for the SDK's own client. Listen sends on ready
 // once the stream is open, or it is clear that there will be none.
 func (r *remote) listen(c *Conn, ready chan struct{}) {
 	defer trySend(ready, struct{}{})
 	delay := backoff.NewExponentialBackOff()
-	reopening := false
-	for {
+	delay.MaxInterval = maxListenPause
+	hadStream := false
+	for attempt := 1; c.Err() == nil; attempt++ {
 		resp, err := r.getEventStream(c.ctx)
-		if err != nil {
-			c.end(withoutURL(err))
+		switch {
+		case err != nil:
+			_ = c.handleHTTPError(withoutURL(err), 0) // No caller waits for this request.
+		case isEventStream(resp):
+			hadStream = true
+			trySend(ready, struct{}{})
+			if attempt > 1 {
+				c.doubtLists()
+			}
+			readEvents(resp.Body, c.dispatch)
+		case hadStream && r.SessionID() != "" && deniesSession(resp):
+			c.end(fmt.Errorf("%w (HTTP %d)", ErrSessionLost, resp.StatusCode))
+		case !hadStream && !isBusy(resp): // A server need not have such a stream.
+			_ = resp.Body.Close()
 			return
 		}
-		if !isEventStream(resp) {
+		if err == nil {
 			_ = resp.Body.Close()
-			// A server need not have such a stream, but one that had it has lost the session.
-			if reopening {
-				c.end(fmt.Errorf("the server ended the session with HTTP %s", resp.Status))
-			}
-			return
 		}
 
 		trySend(ready, struct{}{})
-		if reopening {
-			trySend(c.toolsChanged, struct{}{}) // A change may have been missed in between.
-		}
-		readEvents(resp.Body, c.dispatch)
-		_ = resp.Body.Close()
-
-		reopening = true
-		if err := retry.Sleep(c.ctx, delay.NextBackOff()); err != nil {
-			return
-		}
+		_ = retry.Sleep(c.ctx, delay.NextBackOff()) // It fails only when the connection ends.
 	}
 }
 

@@ -132,20 +132,7 @@ func (r *remote) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Header.Set("Mcp-Protocol-Version", *revision)
 	}
 
-	resp, err := r.http.RoundTrip(req)
-	if err != nil {
-		return nil, err
-	}
-	r.firstStatus.CompareAndSwap(0, int32(resp.StatusCode))
-
-	// A server that has lost the session says so with a JSON-RPC error, which the SDK
-	// would take for a failure of that one call.
-	inSession := req.Method == http.MethodPost && req.Header.Get("Mcp-Session-Id") != ""
-	if inSession && resp.StatusCode == http.StatusNotFound {
-		_ = resp.Body.Close()
-		return nil, errors.New("the server ended the session with HTTP 404")
-	}
-	return resp, nil
+	return r.send(req)
 }
 
 func (r *remote) Close() error {

@@ -33,21 +33,37 @@ func (c *Conn) discover(ctx context.Context, client any) error {
 		return err
 	}
 
-	c.capabilities = info.Capabilities
-	if tools := c.capabilities.Tools; tools != nil && tools.ListChanged {
-		c.workers.Go(c.subscribe)
+	c.info = info
+	if wanted := announcedChanges(info.Capabilities); len(wanted) > 0 {
+		c.workers.Go(func() { c.listenToLists(wanted) })
 	}
 	return nil
 }
 
+// announcedChanges returns the notifications of changed lists that a server can send.
+func announcedChanges(has Capabilities) map[string]bool {
+	features := map[string]*Feature{
+		"toolsListChanged":     has.Tools,
+		"promptsListChanged":   has.Prompts,
+		"resourcesListChanged": has.Resources,
+	}
+	announced := map[string]bool{}
+	for name, feature := range features {
+		if feature != nil && feature.ListChanged {
+			announced[name] = true
+		}
+	}
+	return announced
+}
+
 func (c *Conn) isStateless() bool { return c.statelessMeta != nil }
 
-// subscribe keeps a subscription to changes of the tools open, which a proxy or the
+// listenToLists keeps a subscription to changes of the lists open, which a proxy or the
 // server may end at any time.
-func (c *Conn) subscribe() {
+func (c *Conn) listenToLists(wanted map[string]bool) {
 	// It fails only when the connection ends.
 	_ = retry.Until(c.ctx, time.Minute, func() error {
-		params := map[string]any{"notifications": map[string]bool{"toolsListChanged": true}}
+		params := map[string]any{"notifications": wanted}
 		_, err := c.request(c.ctx, "subscriptions/listen", params, nil)
 		if isServerError(err) {
 			return nil // A server that refuses still serves the tools that it has.
@@ -56,11 +72,14 @@ func (c *Conn) subscribe() {
 	})
 }
 
-// callInRounds asks again for as long as the server answers with a state to go on
+// requestInRounds asks again for as long as the server answers with a state to go on
 // from. Such an answer is no result, and must not pass for one.
-func (c *Conn) callInRounds(ctx context.Context, params map[string]any, onProgress func(json.RawMessage)) (json.RawMessage, error) {
+func (c *Conn) requestInRounds(ctx context.Context, method string, params map[string]any, onProgress func(json.RawMessage)) (json.RawMessage, error) {
+	if !c.isStateless() {
+		return c.request(ctx, method, params, onProgress)
+	}
 	for range maxRounds {
-		result, err := c.request(ctx, "tools/call", params, onProgress)
+		result, err := c.request(ctx, method, params, onProgress)
 		var interim struct {
 			ResultType    string
 			InputRequests map[string]struct{ Method string }
