@@ -28,9 +28,9 @@ func (m *Manager) isHeld(s *server, t *coordv1.Tool) bool {
 // heldTools returns the changed tools of all the server's instances, since one
 // that runs under other variables may have others. The caller holds m.mu.
 func (m *Manager) heldTools(s *server) []*coordv1.Tool {
-	tools := slices.Clone(s.tools.All())
+	tools := vetted(s.tools, s.info.Instructions)
 	for _, in := range s.instances {
-		tools = append(tools, in.tools.All()...)
+		tools = append(tools, vetted(in.tools, in.info.Instructions)...)
 	}
 	tools = slices.DeleteFunc(tools, func(t *coordv1.Tool) bool { return !m.isHeld(s, t) })
 

@@ -5,20 +5,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"strings"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/agentcoord/coord/internal/text/names"
 	"github.com/agentcoord/coord/internal/text/shellwords"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
-
-// answerChunk is how much of an answer travels in one message.
-const answerChunk = 1 << 20
 
 type callStream = coordv1.DRPCServerService_CallServerToolStream
 
@@ -38,15 +32,14 @@ func (m *Manager) CallServerTool(req *coordv1.CallServerToolRequest, stream call
 	if err != nil {
 		return err
 	}
-	owner, err := m.ownerFor(ctx, s, req.GetCaller())
-	if err != nil {
-		return err
-	}
-	h, err := m.acquire(ctx, c, s, req.GetEnviron(), owner)
-	if err != nil {
-		return err
-	}
-	defer m.release(h)
+	return m.withInstance(ctx, c, s, req, func(h handle) error {
+		return m.callTool(req, stream, h, toolName, arguments)
+	})
+}
+
+// callTool makes a call on one instance, unless the tool is held back there.
+func (m *Manager) callTool(req *coordv1.CallServerToolRequest, stream callStream, h handle, toolName string, arguments []byte) error {
+	ctx := stream.Context()
 	tool, held, err := m.findTool(ctx, h, toolName)
 	if err != nil {
 		return err
@@ -54,7 +47,7 @@ func (m *Manager) CallServerTool(req *coordv1.CallServerToolRequest, stream call
 
 	entry := logEntry{
 		caller:    req.GetCaller(),
-		checkout:  c.root,
+		checkout:  h.instance.server.root,
 		server:    h.serverName,
 		tool:      tool,
 		arguments: arguments,
@@ -67,7 +60,34 @@ func (m *Manager) CallServerTool(req *coordv1.CallServerToolRequest, stream call
 			"and accept it with `coord servers trust %[3]s`",
 			toolName, h.serverName, shellwords.Join(h.serverName))
 	}
-	return m.forward(stream, h, entry, req.GetProgress())
+
+	// A command speaks to one server, and so in that server's own URIs.
+	sharesURIs := req.GetServer() == ""
+	if sharesURIs {
+		arguments = withOwnURIs(h.serverName, arguments)
+	}
+	return m.forward(ctx, h, exchange{
+		entry: entry,
+		ask: func(ctx context.Context) (json.RawMessage, error) {
+			return h.conn.Call(ctx, tool.GetName(), tool.GetDefinition().GetText(), arguments, progressRelay(req, stream))
+		},
+		send: func(part answerPart) error {
+			return stream.Send(&coordv1.CallServerToolResponse{Answer: part.text, Last: part.isLast, IsError: part.isError})
+		},
+		sharesURIs: sharesURIs,
+	})
+}
+
+// progressRelay returns a function that streams a call's progress, or nil if the caller wants none.
+func progressRelay(req *coordv1.CallServerToolRequest, stream callStream) func(json.RawMessage) {
+	if !req.GetProgress() {
+		return nil
+	}
+	return func(params json.RawMessage) {
+		text := strings.ToValidUTF8(string(params), "\uFFFD")
+		// If the caller has gone, the stream's context says so.
+		_ = stream.Send(&coordv1.CallServerToolResponse{Progress: &coordv1.Json{Text: text}})
+	}
 }
 
 // checkoutOfCall returns the caller's checkout. A command, which names the server,
@@ -134,54 +154,4 @@ func (m *Manager) findTool(ctx context.Context, h handle, name string) (tool *co
 		known = append(known, t.GetName())
 	}
 	return nil, false, errcode.NotFound.Errorf("server %q has no tool %q%s", h.serverName, name, names.DidYouMean(name, known))
-}
-
-// forward makes the call that entry describes, logs it, and streams its progress and
-// its answer to the caller.
-func (m *Manager) forward(stream callStream, h handle, entry logEntry, wantsProgress bool) error {
-	var onProgress func(json.RawMessage)
-	if wantsProgress {
-		onProgress = func(params json.RawMessage) {
-			text := strings.ToValidUTF8(string(params), "\uFFFD")
-			// If the caller has gone, the stream's context says so.
-			_ = stream.Send(&coordv1.CallServerToolResponse{Progress: &coordv1.Json{Text: text}})
-		}
-	}
-	ctx, cancel := m.withToolTimeout(stream.Context(), h.instance.server)
-	defer cancel()
-	tool := entry.tool
-	answer, err := h.conn.Call(ctx, tool.GetName(), tool.GetDefinition().GetText(), entry.arguments, onProgress)
-
-	serverErr, isServerErr := errors.AsType[*jsonrpc.Error](err)
-	switch {
-	case err == nil:
-		m.logCall(entry, "ok", answer)
-		return sendAnswer(stream, answer, false)
-	case isServerErr:
-		encoded, err := json.Marshal(serverErr)
-		if err != nil {
-			return err
-		}
-		m.logCall(entry, "error", encoded)
-		return sendAnswer(stream, encoded, true)
-	case stream.Context().Err() != nil:
-		m.logCall(entry, "cancelled", nil)
-		return stream.Context().Err()
-	default:
-		m.logCall(entry, "failed", nil)
-		return h.failure(err)
-	}
-}
-
-// sendAnswer sends a result or a JSON-RPC error in chunks, and always at least one.
-func sendAnswer(stream callStream, answer []byte, isError bool) error {
-	for {
-		n := min(len(answer), answerChunk)
-		last := n == len(answer)
-		err := stream.Send(&coordv1.CallServerToolResponse{Answer: answer[:n], Last: last, IsError: isError})
-		if err != nil || last {
-			return err
-		}
-		answer = answer[n:]
-	}
 }

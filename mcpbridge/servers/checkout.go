@@ -58,6 +58,23 @@ func (c *checkout) findServer(name string) (*server, error) {
 	return nil, errcode.NotFound.Errorf("no server %q%s", name, hint)
 }
 
+// envOf returns the variables with which a caller's servers run.
+func (c *checkout) envOf(environ []byte) proc.Env { return c.env.With(proc.UnpackEnv(environ)) }
+
+// sharingServers returns the servers whose instructions, prompts and resources agents may use.
+func (c *checkout) sharingServers() []*server {
+	return slices.DeleteFunc(slices.Clone(c.servers), func(s *server) bool { return s.checkSharing() != nil })
+}
+
+// findSharingServer returns the server of that name, if it is among the sharing ones.
+func (c *checkout) findSharingServer(name string) (*server, error) {
+	s, err := c.findServer(name)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.checkSharing()
+}
+
 // findSharedTool undoes [sharedName]. It returns the server, or nil, and the tool's own name.
 func (c *checkout) findSharedTool(shared string) (_ *server, tool string) {
 	serverName, tool, _ := strings.Cut(shared, "__")

@@ -2,6 +2,7 @@ package servers
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -54,6 +55,7 @@ func newServer(root string, config snapshot.Config, e mcpconfig.Entry) *server {
 		id:        fmt.Sprint(e.Digest(), e.Err),
 		entry:     e,
 		variables: e.Variables(),
+		lists:     map[string][]json.RawMessage{},
 		settings:  settings{name: e.Name, scope: config.Scope},
 	}
 }

@@ -63,9 +63,54 @@ type handle struct {
 	maskSecrets func(string) string
 }
 
+// handle returns a handle on the instance as it is now. The caller holds m.mu, and passes
+// the handle to release.
+func (in *instance) handle() handle {
+	in.openHandles++
+	return handle{instance: in, serverName: in.server.name, conn: in.conn, maskSecrets: in.maskSecrets}
+}
+
+// mask returns the text of an error of the connection, without secrets.
+func (h handle) mask(err error) string { return snapshot.Clip(h.maskSecrets(err.Error())) }
+
 // failure words an error of the connection for the caller.
 func (h handle) failure(err error) error {
-	return errcode.Refused.Errorf("server %q failed: %s", h.serverName, snapshot.Clip(h.maskSecrets(err.Error())))
+	if errors.Is(err, upstream.ErrSessionLost) {
+		return errcode.Refused.Errorf("server %q failed: %w", h.serverName, upstream.ErrSessionLost)
+	}
+	return errcode.Refused.Errorf("server %q failed: %s", h.serverName, h.mask(err))
+}
+
+// A request is one that may start a server.
+type request interface {
+	GetCaller() *coordv1.Caller
+	GetEnviron() []byte
+}
+
+// withInstance calls use with a handle on the caller's instance of a server.
+func (m *Manager) withInstance(ctx context.Context, c *checkout, s *server, req request, use func(handle) error) error {
+	owner, err := m.ownerFor(ctx, s, req.GetCaller())
+	if err != nil {
+		return err
+	}
+	return m.withHandle(ctx, c, s, req.GetEnviron(), owner, use)
+}
+
+// withHandle calls use with a handle on one owner's instance. If a remote server turns the
+// request away since it has lost the session, use is called once more, in a new session.
+func (m *Manager) withHandle(ctx context.Context, c *checkout, s *server, environ []byte, owner string, use func(handle) error) error {
+	try := func() error {
+		h, err := m.acquire(ctx, c, s, environ, owner)
+		if err != nil {
+			return err
+		}
+		defer m.release(h)
+		return use(h)
+	}
+	if err := try(); !errors.Is(err, upstream.ErrSessionLost) {
+		return err
+	}
+	return try()
 }
 
 // acquire returns a handle on the caller's instance once that is up, or why it is
@@ -106,9 +151,7 @@ func (m *Manager) newHandle(c *checkout, s *server, env proc.Env, owner string) 
 	if c.env == nil {
 		c.env = env
 	}
-	in := m.ensureInstance(s, c.env.With(env), owner)
-	in.openHandles++
-	return handle{instance: in, serverName: s.name}, nil
+	return m.ensureInstance(s, c.env.With(env), owner).handle(), nil
 }
 
 func (m *Manager) release(h handle) {

@@ -25,6 +25,7 @@ type instance struct {
 	// maskSecrets hides the values of the instance's variables and headers in a text.
 	maskSecrets func(string) string
 	tools       *snapshot.ToolSet
+	info        upstream.Info
 	// attemptErr is why the last attempt ended. It is nil during an attempt.
 	attemptErr error
 	// reportedErr is the failure that the server's row shows. It lasts until a success.
@@ -99,8 +100,14 @@ func (s *server) setPrimary(in *instance) {
 		in.reportedErr = s.primary.reportedErr // It stands until the new instance knows better.
 	}
 	s.primary = in
-	if in.tools != nil {
-		s.tools = in.tools
+	s.followPrimary()
+}
+
+// followPrimary makes what the primary instance offers the server's, once that has been up.
+func (s *server) followPrimary() {
+	if s.primary != nil && s.primary.tools != nil {
+		s.tools = s.primary.tools
+		s.info = s.primary.info
 	}
 }
 
@@ -154,9 +161,7 @@ func (m *Manager) updateInstance(in *instance, change func()) {
 	s := in.server
 	before := s.row()
 	change()
-	if in == s.primary && in.tools != nil {
-		s.tools = in.tools
-	}
+	s.followPrimary()
 	after := s.row()
 
 	if after.ContentHash != before.ContentHash || after.Status != before.Status || after.Error != before.Error {

@@ -55,6 +55,20 @@ func (p policy) withheldBy(tool string) string {
 	return ""
 }
 
+// allWithheldBy returns a setting for which a tool may not be used, if none may, or else "".
+func (p policy) allWithheldBy(set *snapshot.ToolSet) string {
+	if len(set.All()) == 0 {
+		return p.withheldBy("any") // Only a setting for the whole server can concern it.
+	}
+	setting := ""
+	for _, t := range set.All() {
+		if setting = p.withheldBy(t.GetName()); setting == "" {
+			break
+		}
+	}
+	return setting
+}
+
 // explain says which of a server's tools are withheld, in a sentence for each setting.
 func (p policy) explain(set *snapshot.ToolSet) []string {
 	toolsBySetting := map[string][]string{}

@@ -1,13 +1,16 @@
 package servers
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/editors/mcpconfig"
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/trust"
+	"github.com/agentcoord/coord/mcpbridge/servers/internal/upstream"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -36,6 +39,11 @@ type server struct {
 	// tools and its error are the server's, and stay so after it has stopped.
 	primary *instance
 	tools   *snapshot.ToolSet
+	// info is from the primary's handshake. Before that it has only the stored instructions.
+	info upstream.Info
+	// lists are the primary's last prompts, resources and templates, by the method that lists them.
+	lists   map[string][]json.RawMessage
+	changes listChanges
 	// owners maps each session and agent to the owner of its instance, if the server is per agent.
 	owners map[string]string
 }
@@ -78,6 +86,28 @@ func (s *server) isBlocked() bool { return s.blockedAs != "" }
 // blockedError says why a blocked server cannot be used.
 func (s *server) blockedError() error {
 	return errcode.Refused.Errorf("server %q is %s: %s", s.name, s.blockedAs, s.blockReason)
+}
+
+// checkSharing fails unless agents may use the server's instructions, prompts and resources.
+// Settings that withhold every tool of a server are meant to keep agents from all of it.
+func (s *server) checkSharing() error {
+	if s.isBlocked() {
+		return s.blockedError()
+	}
+	if setting := s.policy.allWithheldBy(s.tools); setting != "" {
+		return errcode.Refused.Errorf("server %q is withheld by %s", s.name, setting)
+	}
+	return nil
+}
+
+// runningInstance returns an owner's instance if that is up, or else the primary, or nil.
+func (s *server) runningInstance(env proc.Env, owner string) *instance {
+	for _, in := range []*instance{s.instances[s.instanceKey(env, owner)], s.primary} {
+		if in != nil && in.conn != nil {
+			return in
+		}
+	}
+	return nil
 }
 
 // status returns the status of the server's row, and its error or warning.

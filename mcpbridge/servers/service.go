@@ -88,15 +88,16 @@ func (m *Manager) ListServerTools(ctx context.Context, req *coordv1.ListServerTo
 		return nil, err
 	}
 
-	h, err := m.acquire(ctx, c, s, req.GetEnviron(), noOwner)
+	var tools *snapshot.ToolSet
+	err = m.withHandle(ctx, c, s, req.GetEnviron(), noOwner, func(h handle) (err error) {
+		// The server is asked anew, since not every one announces its changes.
+		if tools, err = m.refreshTools(ctx, h.instance, h.conn); err != nil {
+			return h.failure(err)
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, err
-	}
-	defer m.release(h)
-	// The server is asked anew, since not every one announces its changes.
-	tools, err := m.refreshTools(ctx, h.instance, h.conn)
-	if err != nil {
-		return nil, h.failure(err)
 	}
 
 	m.mu.Lock()
@@ -155,8 +156,8 @@ func (m *Manager) WatchSharedTools(req *coordv1.WatchSharedToolsRequest, stream 
 	}
 }
 
-// sharedTools lists the tools that agents may call, as far as they fit the budget.
-// The caller holds m.mu.
+// sharedTools lists the tools that agents may call, and then their servers, as far as they
+// fit the budget. The caller holds m.mu.
 func (m *Manager) sharedTools(c *checkout) *coordv1.WatchSharedToolsResponse {
 	resp := &coordv1.WatchSharedToolsResponse{}
 	room := sharedToolsBudget
@@ -171,6 +172,12 @@ func (m *Manager) sharedTools(c *checkout) *coordv1.WatchSharedToolsResponse {
 			}
 			resp.Tools = append(resp.Tools, t)
 			room -= size
+		}
+	}
+	for _, s := range c.sharingServers() {
+		shared := m.describeShared(s)
+		if room -= proto.Size(shared); room >= 0 {
+			resp.Servers = append(resp.Servers, shared)
 		}
 	}
 	return resp

@@ -39,7 +39,7 @@ func (m *Manager) supervise(ctx context.Context, in *instance) {
 			delay.Reset()
 		}
 		// One lost connection that a restart mends is no change of context, so it is not reported.
-		isolatedLoss := uptime > 0 && (attempt == 1 || wasHealthy)
+		isolatedLoss := uptime > 0 && (attempt == 1 || wasHealthy || errors.Is(err, upstream.ErrSessionLost))
 		m.updateInstance(in, func() {
 			in.endAttempt(err)
 			if !isolatedLoss {
@@ -85,21 +85,26 @@ func (m *Manager) runOnce(ctx context.Context, in *instance) (uptime time.Durati
 		in.conn = conn
 		in.maskSecrets = spec.Mask
 		in.tools = tools
+		in.info = conn.Info()
+		in.server.changes = listChanges{prompts: time.Now().UnixNano(), resources: time.Now().UnixNano()}
 		in.attemptErr = nil
 		in.reportedErr = nil
 	})
 
 	began := time.Now()
-	cause := m.watchTools(ctx, in, conn)
+	cause := m.watchLists(ctx, in, conn)
 	err = masked(cause)
+	if errors.Is(cause, upstream.ErrSessionLost) {
+		err = upstream.ErrSessionLost
+	}
 	// Closing the connection takes a while, and no call may use it meanwhile.
 	m.updateInstance(in, func() { in.endAttempt(err) })
 	return time.Since(began), err
 }
 
-// watchTools lists the tools again whenever the server says that they changed. It
-// returns why the connection or ctx ended.
-func (m *Manager) watchTools(ctx context.Context, in *instance, conn *upstream.Conn) error {
+// watchLists lists the tools again whenever the server says that they changed, and tells the
+// bridges when its other lists do. It returns why the connection or ctx ended.
+func (m *Manager) watchLists(ctx context.Context, in *instance, conn *upstream.Conn) error {
 	// A server that answers each listing with another change is asked ever more slowly.
 	delay := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: time.Minute}
 	lastListed := time.Now()
@@ -118,8 +123,17 @@ func (m *Manager) watchTools(ctx context.Context, in *instance, conn *upstream.C
 				delay.Reset()
 			}
 			listingDue = time.After(delay.NextBackOff())
+		case <-conn.PromptsChanged():
+			m.updateInstance(in, func() { in.server.changes.prompts = time.Now().UnixNano() })
+		case <-conn.ResourcesChanged():
+			m.updateInstance(in, func() { in.server.changes.resources = time.Now().UnixNano() })
 		case <-listingDue:
-			if _, err := m.refreshTools(ctx, in, conn); err != nil {
+			_, err := m.refreshTools(ctx, in, conn)
+			if upstream.IsHiccup(err) {
+				listingDue = time.After(time.Second + delay.NextBackOff())
+				continue
+			}
+			if err != nil {
 				return err
 			}
 			listingDue = nil
@@ -154,7 +168,7 @@ func (m *Manager) listTools(ctx context.Context, in *instance, conn *upstream.Co
 	m.mu.Lock()
 	isPrimary := in == in.server.primary
 	m.mu.Unlock()
-	if err := m.saveTools(ctx, in.server, tools, isPrimary); err != nil {
+	if err := m.saveTools(ctx, in.server, tools, conn.Info().Instructions, isPrimary); err != nil {
 		return nil, err
 	}
 	return tools, nil

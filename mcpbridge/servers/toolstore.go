@@ -15,11 +15,13 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// loadTools gives a server its stored tools. No other goroutine may have the server yet.
+// loadTools gives a server its stored tools and instructions. No other goroutine may have the server yet.
 func (m *Manager) loadTools(ctx context.Context, s *server) error {
 	return m.opts.Store.Read(ctx, func(q store.Querier) error {
-		row := q.Row(`SELECT tools FROM server_tools WHERE ws = $1 AND seal = $2 AND checkout = $3`, s.seal.ID, s.root)
-		text, err := store.Value[string](row)
+		row := q.Row(`SELECT tools, instructions FROM server_tools WHERE ws = $1 AND seal = $2 AND checkout = $3`,
+			s.seal.ID, s.root)
+		var text string
+		err := row.Scan(&text, &s.info.Instructions)
 		if errors.Is(err, store.ErrNoRows) {
 			return nil
 		}
@@ -45,9 +47,9 @@ func (m *Manager) loadTools(ctx context.Context, s *server) error {
 	})
 }
 
-// saveTools accepts the tools that are seen for the first time. It stores the set as
-// the server's if that came from its primary instance.
-func (m *Manager) saveTools(ctx context.Context, s *server, set *snapshot.ToolSet, isPrimary bool) error {
+// saveTools accepts the tools and instructions that are seen for the first time. It stores
+// them as the server's if they came from its primary instance.
+func (m *Manager) saveTools(ctx context.Context, s *server, set *snapshot.ToolSet, instructions string, isPrimary bool) error {
 	var accepted acceptedTools
 	err := m.opts.Store.Write(ctx, func(tx *store.Tx) (err error) {
 		accepted, err = selectAccepted(tx, s.seal.ID)
@@ -55,7 +57,7 @@ func (m *Manager) saveTools(ctx context.Context, s *server, set *snapshot.ToolSe
 			return err
 		}
 		isKnown := func(t *coordv1.Tool) bool { return accepted[t.GetName()] != nil }
-		unknown := slices.DeleteFunc(slices.Clone(set.All()), isKnown)
+		unknown := slices.DeleteFunc(vetted(set, instructions), isKnown)
 		if err := insertAccepted(tx, s.seal.ID, unknown, accepted); err != nil {
 			return err
 		}
@@ -63,7 +65,7 @@ func (m *Manager) saveTools(ctx context.Context, s *server, set *snapshot.ToolSe
 		if !isPrimary {
 			return nil
 		}
-		return upsertTools(tx, s, set)
+		return upsertTools(tx, s, set, instructions)
 	})
 	if err != nil {
 		return err
@@ -102,16 +104,16 @@ func (m *Manager) cacheAccepted(sealID string, stored acceptedTools) {
 	m.broadcast()
 }
 
-func upsertTools(tx *store.Tx, s *server, set *snapshot.ToolSet) error {
+func upsertTools(tx *store.Tx, s *server, set *snapshot.ToolSet, instructions string) error {
 	definitions := make([]string, len(set.All()))
 	for i, t := range set.All() {
 		definitions[i] = t.GetDefinition().GetText()
 	}
 	list := "[" + strings.Join(definitions, ",") + "]"
 	return tx.Exec(`
-		INSERT INTO server_tools (ws, seal, checkout, tools) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (ws, seal, checkout) DO UPDATE SET tools = excluded.tools`,
-		s.seal.ID, s.root, list)
+		INSERT INTO server_tools (ws, seal, checkout, tools, instructions) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (ws, seal, checkout) DO UPDATE SET tools = excluded.tools, instructions = excluded.instructions`,
+		s.seal.ID, s.root, list, instructions)
 }
 
 func selectAccepted(q store.Querier, sealID string) (acceptedTools, error) {

@@ -1,4 +1,4 @@
-// Package toolcall is the caller's end of a call to a shared server's tool. The bridge
+// Package toolcall is the caller's end of a request to a shared server. The bridge
 // and the command "coord servers call" both use it.
 package toolcall
 
@@ -27,25 +27,48 @@ func Do(ctx context.Context, conn drpc.Conn, req *coordv1.CallServerToolRequest,
 	}
 	defer stream.Close()
 
+	return receiveAnswer(func() (answerPart, error) {
+		event, err := stream.Recv()
+		if event.GetProgress() != nil && onProgress != nil {
+			onProgress(json.RawMessage(event.GetProgress().GetText()))
+		}
+		return event, err
+	})
+}
+
+// Read is [Do] for a prompt, a resource or a completion.
+func Read(ctx context.Context, conn drpc.Conn, req *coordv1.ReadSharedRequest) (json.RawMessage, error) {
+	stream, err := coordv1.NewDRPCServerServiceClient(conn).ReadShared(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	return receiveAnswer(func() (answerPart, error) { return stream.Recv() })
+}
+
+// An answerPart is one of the events in which a long answer comes.
+type answerPart interface {
+	GetAnswer() []byte
+	GetLast() bool
+	GetIsError() bool
+}
+
+func receiveAnswer(next func() (answerPart, error)) (json.RawMessage, error) {
 	var answer []byte
 	for {
-		event, err := stream.Recv()
+		part, err := next()
 		if errors.Is(err, io.EOF) {
 			return nil, errcode.Unavailable.Errorf("the call ended without an answer, and may or may not have had its effect")
 		}
 		if err != nil {
 			return nil, err
 		}
-		if event.GetProgress() != nil && onProgress != nil {
-			onProgress(json.RawMessage(event.GetProgress().GetText()))
-		}
 
-		// A long answer comes in several events.
-		answer = append(answer, event.GetAnswer()...)
-		if !event.GetLast() {
+		answer = append(answer, part.GetAnswer()...)
+		if !part.GetLast() {
 			continue
 		}
-		if event.GetIsError() {
+		if part.GetIsError() {
 			return nil, decodeError(answer)
 		}
 		return answer, nil

@@ -167,6 +167,10 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"ServerService/CallServerTool":   anyAgent("call a shared server's tools"),
 		"ServerService/ListServerCalls":  readOnly(),
 
+		"ServerService/ListShared":          whilePaused(),
+		"ServerService/ReadShared":          anyAgent("use a shared server's resources and prompts"),
+		"ServerService/WatchSharedResource": anyAgent("subscribe to a shared server's resource"),
+
 		"SourceService/ReadSnapshot": readOnly(),
 		"SourceService/ReadBlobs":    readOnly(),
 

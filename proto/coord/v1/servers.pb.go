@@ -171,7 +171,7 @@ type ToolChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Server is the server's name.
 	Server string `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
-	// Tool is the tool's own name.
+	// Tool is the tool's own name, or "(instructions)" for the server's instructions.
 	Tool string `protobuf:"bytes,2,opt,name=tool,proto3" json:"tool,omitempty"`
 	// Details say in words what changed.
 	Details []string `protobuf:"bytes,3,rep,name=details,proto3" json:"details,omitempty"`
@@ -339,7 +339,7 @@ type ServerCall struct {
 	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	// Server is the server's name.
 	Server string `protobuf:"bytes,3,opt,name=server,proto3" json:"server,omitempty"`
-	// Tool is the tool's own name.
+	// Tool is the tool's own name, or a method such as "resources/read".
 	Tool string `protobuf:"bytes,4,opt,name=tool,proto3" json:"tool,omitempty"`
 	// Outcome is "ok", "error" (the server's), "failed" (no answer), "cancelled"
 	// or "held".
@@ -1097,7 +1097,9 @@ type WatchSharedToolsResponse struct {
 	// Tools are sorted by server and name. None is held.
 	Tools []*ServerTool `protobuf:"bytes,1,rep,name=tools,proto3" json:"tools,omitempty"`
 	// Starting says that a server whose tools are not known yet is starting.
-	Starting      bool `protobuf:"varint,2,opt,name=starting,proto3" json:"starting,omitempty"`
+	Starting bool `protobuf:"varint,2,opt,name=starting,proto3" json:"starting,omitempty"`
+	// Internal: Servers are those that are shared, sorted by name.
+	Servers       []*SharedServer `protobuf:"bytes,3,rep,name=servers,proto3" json:"servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1146,6 +1148,434 @@ func (x *WatchSharedToolsResponse) GetStarting() bool {
 	return false
 }
 
+func (x *WatchSharedToolsResponse) GetServers() []*SharedServer {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
+// Internal: SharedServer is what a server offers beside its tools.
+type SharedServer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Name is the server's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Instructions are empty while they are held back.
+	Instructions string `protobuf:"bytes,2,opt,name=instructions,proto3" json:"instructions,omitempty"`
+	// Prompts_version changes with its list of prompts, and is 0 if it has none.
+	PromptsVersion int64 `protobuf:"varint,3,opt,name=prompts_version,json=promptsVersion,proto3" json:"prompts_version,omitempty"`
+	// Resources_version does so for its resources and their templates.
+	ResourcesVersion int64 `protobuf:"varint,4,opt,name=resources_version,json=resourcesVersion,proto3" json:"resources_version,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *SharedServer) Reset() {
+	*x = SharedServer{}
+	mi := &file_coord_v1_servers_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SharedServer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SharedServer) ProtoMessage() {}
+
+func (x *SharedServer) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_servers_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SharedServer.ProtoReflect.Descriptor instead.
+func (*SharedServer) Descriptor() ([]byte, []int) {
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SharedServer) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SharedServer) GetInstructions() string {
+	if x != nil {
+		return x.Instructions
+	}
+	return ""
+}
+
+func (x *SharedServer) GetPromptsVersion() int64 {
+	if x != nil {
+		return x.PromptsVersion
+	}
+	return 0
+}
+
+func (x *SharedServer) GetResourcesVersion() int64 {
+	if x != nil {
+		return x.ResourcesVersion
+	}
+	return 0
+}
+
+// Internal: ListSharedRequest picks a list.
+type ListSharedRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Caller is who asks.
+	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// Environ is the caller's environment.
+	Environ []byte `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
+	// Method is "prompts/list", "resources/list" or "resources/templates/list".
+	Method        string `protobuf:"bytes,3,opt,name=method,proto3" json:"method,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSharedRequest) Reset() {
+	*x = ListSharedRequest{}
+	mi := &file_coord_v1_servers_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSharedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSharedRequest) ProtoMessage() {}
+
+func (x *ListSharedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_servers_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSharedRequest.ProtoReflect.Descriptor instead.
+func (*ListSharedRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ListSharedRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *ListSharedRequest) GetEnviron() []byte {
+	if x != nil {
+		return x.Environ
+	}
+	return nil
+}
+
+func (x *ListSharedRequest) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+// Internal: ListSharedResponse is a whole list.
+type ListSharedResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Items are in the order of the servers' names.
+	Items         []*Json `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSharedResponse) Reset() {
+	*x = ListSharedResponse{}
+	mi := &file_coord_v1_servers_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSharedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSharedResponse) ProtoMessage() {}
+
+func (x *ListSharedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_servers_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSharedResponse.ProtoReflect.Descriptor instead.
+func (*ListSharedResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ListSharedResponse) GetItems() []*Json {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+// Internal: ReadSharedRequest is a request of MCP.
+type ReadSharedRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Caller is who asks.
+	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// Environ is the caller's environment.
+	Environ []byte `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
+	// Method is "prompts/get", "resources/read" or "completion/complete".
+	Method string `protobuf:"bytes,3,opt,name=method,proto3" json:"method,omitempty"`
+	// Params have the shared name or URI.
+	Params        *Json `protobuf:"bytes,4,opt,name=params,proto3" json:"params,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadSharedRequest) Reset() {
+	*x = ReadSharedRequest{}
+	mi := &file_coord_v1_servers_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadSharedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadSharedRequest) ProtoMessage() {}
+
+func (x *ReadSharedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_servers_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadSharedRequest.ProtoReflect.Descriptor instead.
+func (*ReadSharedRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ReadSharedRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *ReadSharedRequest) GetEnviron() []byte {
+	if x != nil {
+		return x.Environ
+	}
+	return nil
+}
+
+func (x *ReadSharedRequest) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *ReadSharedRequest) GetParams() *Json {
+	if x != nil {
+		return x.Params
+	}
+	return nil
+}
+
+// Internal: ReadSharedResponse is a part of the server's answer.
+type ReadSharedResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Answer is JSON, once all parts are joined.
+	Answer []byte `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
+	// Last marks the last part.
+	Last bool `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
+	// Is_error says that the answer is a JSON-RPC error object, not a result.
+	IsError       bool `protobuf:"varint,3,opt,name=is_error,json=isError,proto3" json:"is_error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadSharedResponse) Reset() {
+	*x = ReadSharedResponse{}
+	mi := &file_coord_v1_servers_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadSharedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadSharedResponse) ProtoMessage() {}
+
+func (x *ReadSharedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_servers_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadSharedResponse.ProtoReflect.Descriptor instead.
+func (*ReadSharedResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ReadSharedResponse) GetAnswer() []byte {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
+func (x *ReadSharedResponse) GetLast() bool {
+	if x != nil {
+		return x.Last
+	}
+	return false
+}
+
+func (x *ReadSharedResponse) GetIsError() bool {
+	if x != nil {
+		return x.IsError
+	}
+	return false
+}
+
+// Internal: WatchSharedResourceRequest names a resource.
+type WatchSharedResourceRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Caller is who subscribes.
+	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// Environ is the caller's environment.
+	Environ []byte `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
+	// Uri is the resource's shared URI.
+	Uri           string `protobuf:"bytes,3,opt,name=uri,proto3" json:"uri,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchSharedResourceRequest) Reset() {
+	*x = WatchSharedResourceRequest{}
+	mi := &file_coord_v1_servers_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchSharedResourceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchSharedResourceRequest) ProtoMessage() {}
+
+func (x *WatchSharedResourceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_servers_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchSharedResourceRequest.ProtoReflect.Descriptor instead.
+func (*WatchSharedResourceRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *WatchSharedResourceRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *WatchSharedResourceRequest) GetEnviron() []byte {
+	if x != nil {
+		return x.Environ
+	}
+	return nil
+}
+
+func (x *WatchSharedResourceRequest) GetUri() string {
+	if x != nil {
+		return x.Uri
+	}
+	return ""
+}
+
+// Internal: WatchSharedResourceResponse is empty.
+type WatchSharedResourceResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchSharedResourceResponse) Reset() {
+	*x = WatchSharedResourceResponse{}
+	mi := &file_coord_v1_servers_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchSharedResourceResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchSharedResourceResponse) ProtoMessage() {}
+
+func (x *WatchSharedResourceResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_servers_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchSharedResourceResponse.ProtoReflect.Descriptor instead.
+func (*WatchSharedResourceResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{22}
+}
+
 // CallServerToolRequest is one call.
 type CallServerToolRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1167,7 +1597,7 @@ type CallServerToolRequest struct {
 
 func (x *CallServerToolRequest) Reset() {
 	*x = CallServerToolRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[16]
+	mi := &file_coord_v1_servers_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1609,7 @@ func (x *CallServerToolRequest) String() string {
 func (*CallServerToolRequest) ProtoMessage() {}
 
 func (x *CallServerToolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[16]
+	mi := &file_coord_v1_servers_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1622,7 @@ func (x *CallServerToolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallServerToolRequest.ProtoReflect.Descriptor instead.
 func (*CallServerToolRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{16}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CallServerToolRequest) GetCaller() *Caller {
@@ -1254,7 +1684,7 @@ type CallServerToolResponse struct {
 
 func (x *CallServerToolResponse) Reset() {
 	*x = CallServerToolResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[17]
+	mi := &file_coord_v1_servers_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1696,7 @@ func (x *CallServerToolResponse) String() string {
 func (*CallServerToolResponse) ProtoMessage() {}
 
 func (x *CallServerToolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[17]
+	mi := &file_coord_v1_servers_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1709,7 @@ func (x *CallServerToolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallServerToolResponse.ProtoReflect.Descriptor instead.
 func (*CallServerToolResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{17}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CallServerToolResponse) GetProgress() *Json {
@@ -1325,7 +1755,7 @@ type ListServerCallsRequest struct {
 
 func (x *ListServerCallsRequest) Reset() {
 	*x = ListServerCallsRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[18]
+	mi := &file_coord_v1_servers_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1337,7 +1767,7 @@ func (x *ListServerCallsRequest) String() string {
 func (*ListServerCallsRequest) ProtoMessage() {}
 
 func (x *ListServerCallsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[18]
+	mi := &file_coord_v1_servers_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1350,7 +1780,7 @@ func (x *ListServerCallsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListServerCallsRequest.ProtoReflect.Descriptor instead.
 func (*ListServerCallsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{18}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListServerCallsRequest) GetServer() string {
@@ -1385,7 +1815,7 @@ type ListServerCallsResponse struct {
 
 func (x *ListServerCallsResponse) Reset() {
 	*x = ListServerCallsResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[19]
+	mi := &file_coord_v1_servers_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1827,7 @@ func (x *ListServerCallsResponse) String() string {
 func (*ListServerCallsResponse) ProtoMessage() {}
 
 func (x *ListServerCallsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[19]
+	mi := &file_coord_v1_servers_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1840,7 @@ func (x *ListServerCallsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListServerCallsResponse.ProtoReflect.Descriptor instead.
 func (*ListServerCallsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{19}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListServerCallsResponse) GetCalls() []*ServerCall {
@@ -1508,10 +1938,36 @@ const file_coord_v1_servers_proto_rawDesc = "" +
 	"\x18OfferEnvironmentResponse\"]\n" +
 	"\x17WatchSharedToolsRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
-	"\aenviron\x18\x02 \x01(\fR\aenviron\"b\n" +
+	"\aenviron\x18\x02 \x01(\fR\aenviron\"\x94\x01\n" +
 	"\x18WatchSharedToolsResponse\x12*\n" +
 	"\x05tools\x18\x01 \x03(\v2\x14.coord.v1.ServerToolR\x05tools\x12\x1a\n" +
-	"\bstarting\x18\x02 \x01(\bR\bstarting\"\xd1\x01\n" +
+	"\bstarting\x18\x02 \x01(\bR\bstarting\x120\n" +
+	"\aservers\x18\x03 \x03(\v2\x16.coord.v1.SharedServerR\aservers\"\x9c\x01\n" +
+	"\fSharedServer\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\"\n" +
+	"\finstructions\x18\x02 \x01(\tR\finstructions\x12'\n" +
+	"\x0fprompts_version\x18\x03 \x01(\x03R\x0epromptsVersion\x12+\n" +
+	"\x11resources_version\x18\x04 \x01(\x03R\x10resourcesVersion\"o\n" +
+	"\x11ListSharedRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
+	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x16\n" +
+	"\x06method\x18\x03 \x01(\tR\x06method\":\n" +
+	"\x12ListSharedResponse\x12$\n" +
+	"\x05items\x18\x01 \x03(\v2\x0e.coord.v1.JsonR\x05items\"\x97\x01\n" +
+	"\x11ReadSharedRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
+	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x16\n" +
+	"\x06method\x18\x03 \x01(\tR\x06method\x12&\n" +
+	"\x06params\x18\x04 \x01(\v2\x0e.coord.v1.JsonR\x06params\"[\n" +
+	"\x12ReadSharedResponse\x12\x16\n" +
+	"\x06answer\x18\x01 \x01(\fR\x06answer\x12\x12\n" +
+	"\x04last\x18\x02 \x01(\bR\x04last\x12\x19\n" +
+	"\bis_error\x18\x03 \x01(\bR\aisError\"r\n" +
+	"\x1aWatchSharedResourceRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
+	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x10\n" +
+	"\x03uri\x18\x03 \x01(\tR\x03uri\"\x1d\n" +
+	"\x1bWatchSharedResourceResponse\"\xd1\x01\n" +
 	"\x15CallServerToolRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x16\n" +
@@ -1529,7 +1985,7 @@ const file_coord_v1_servers_proto_rawDesc = "" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n" +
 	"\x05limit\x18\x03 \x01(\x05R\x05limit\"E\n" +
 	"\x17ListServerCallsResponse\x12*\n" +
-	"\x05calls\x18\x01 \x03(\v2\x14.coord.v1.ServerCallR\x05calls2\xbe\x05\n" +
+	"\x05calls\x18\x01 \x03(\v2\x14.coord.v1.ServerCallR\x05calls2\xb8\a\n" +
 	"\rServerService\x12J\n" +
 	"\vListServers\x12\x1c.coord.v1.ListServersRequest\x1a\x1d.coord.v1.ListServersResponse\x12M\n" +
 	"\fTrustServers\x12\x1d.coord.v1.TrustServersRequest\x1a\x1e.coord.v1.TrustServersResponse\x12S\n" +
@@ -1537,7 +1993,12 @@ const file_coord_v1_servers_proto_rawDesc = "" +
 	"\x0fListServerTools\x12 .coord.v1.ListServerToolsRequest\x1a!.coord.v1.ListServerToolsResponse\x12Y\n" +
 	"\x10OfferEnvironment\x12!.coord.v1.OfferEnvironmentRequest\x1a\".coord.v1.OfferEnvironmentResponse\x12[\n" +
 	"\x10WatchSharedTools\x12!.coord.v1.WatchSharedToolsRequest\x1a\".coord.v1.WatchSharedToolsResponse0\x01\x12U\n" +
-	"\x0eCallServerTool\x12\x1f.coord.v1.CallServerToolRequest\x1a .coord.v1.CallServerToolResponse0\x01\x12V\n" +
+	"\x0eCallServerTool\x12\x1f.coord.v1.CallServerToolRequest\x1a .coord.v1.CallServerToolResponse0\x01\x12G\n" +
+	"\n" +
+	"ListShared\x12\x1b.coord.v1.ListSharedRequest\x1a\x1c.coord.v1.ListSharedResponse\x12I\n" +
+	"\n" +
+	"ReadShared\x12\x1b.coord.v1.ReadSharedRequest\x1a\x1c.coord.v1.ReadSharedResponse0\x01\x12d\n" +
+	"\x13WatchSharedResource\x12$.coord.v1.WatchSharedResourceRequest\x1a%.coord.v1.WatchSharedResourceResponse0\x01\x12V\n" +
 	"\x0fListServerCalls\x12 .coord.v1.ListServerCallsRequest\x1a!.coord.v1.ListServerCallsResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
@@ -1552,71 +2013,90 @@ func file_coord_v1_servers_proto_rawDescGZIP() []byte {
 	return file_coord_v1_servers_proto_rawDescData
 }
 
-var file_coord_v1_servers_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_coord_v1_servers_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_coord_v1_servers_proto_goTypes = []any{
-	(*Server)(nil),                   // 0: coord.v1.Server
-	(*ToolChange)(nil),               // 1: coord.v1.ToolChange
-	(*ServerTool)(nil),               // 2: coord.v1.ServerTool
-	(*ServerCall)(nil),               // 3: coord.v1.ServerCall
-	(*ListServersRequest)(nil),       // 4: coord.v1.ListServersRequest
-	(*ListServersResponse)(nil),      // 5: coord.v1.ListServersResponse
-	(*TrustServersRequest)(nil),      // 6: coord.v1.TrustServersRequest
-	(*TrustServersResponse)(nil),     // 7: coord.v1.TrustServersResponse
-	(*UntrustServersRequest)(nil),    // 8: coord.v1.UntrustServersRequest
-	(*UntrustServersResponse)(nil),   // 9: coord.v1.UntrustServersResponse
-	(*ListServerToolsRequest)(nil),   // 10: coord.v1.ListServerToolsRequest
-	(*ListServerToolsResponse)(nil),  // 11: coord.v1.ListServerToolsResponse
-	(*OfferEnvironmentRequest)(nil),  // 12: coord.v1.OfferEnvironmentRequest
-	(*OfferEnvironmentResponse)(nil), // 13: coord.v1.OfferEnvironmentResponse
-	(*WatchSharedToolsRequest)(nil),  // 14: coord.v1.WatchSharedToolsRequest
-	(*WatchSharedToolsResponse)(nil), // 15: coord.v1.WatchSharedToolsResponse
-	(*CallServerToolRequest)(nil),    // 16: coord.v1.CallServerToolRequest
-	(*CallServerToolResponse)(nil),   // 17: coord.v1.CallServerToolResponse
-	(*ListServerCallsRequest)(nil),   // 18: coord.v1.ListServerCallsRequest
-	(*ListServerCallsResponse)(nil),  // 19: coord.v1.ListServerCallsResponse
-	(*Json)(nil),                     // 20: coord.v1.Json
-	(*Caller)(nil),                   // 21: coord.v1.Caller
+	(*Server)(nil),                      // 0: coord.v1.Server
+	(*ToolChange)(nil),                  // 1: coord.v1.ToolChange
+	(*ServerTool)(nil),                  // 2: coord.v1.ServerTool
+	(*ServerCall)(nil),                  // 3: coord.v1.ServerCall
+	(*ListServersRequest)(nil),          // 4: coord.v1.ListServersRequest
+	(*ListServersResponse)(nil),         // 5: coord.v1.ListServersResponse
+	(*TrustServersRequest)(nil),         // 6: coord.v1.TrustServersRequest
+	(*TrustServersResponse)(nil),        // 7: coord.v1.TrustServersResponse
+	(*UntrustServersRequest)(nil),       // 8: coord.v1.UntrustServersRequest
+	(*UntrustServersResponse)(nil),      // 9: coord.v1.UntrustServersResponse
+	(*ListServerToolsRequest)(nil),      // 10: coord.v1.ListServerToolsRequest
+	(*ListServerToolsResponse)(nil),     // 11: coord.v1.ListServerToolsResponse
+	(*OfferEnvironmentRequest)(nil),     // 12: coord.v1.OfferEnvironmentRequest
+	(*OfferEnvironmentResponse)(nil),    // 13: coord.v1.OfferEnvironmentResponse
+	(*WatchSharedToolsRequest)(nil),     // 14: coord.v1.WatchSharedToolsRequest
+	(*WatchSharedToolsResponse)(nil),    // 15: coord.v1.WatchSharedToolsResponse
+	(*SharedServer)(nil),                // 16: coord.v1.SharedServer
+	(*ListSharedRequest)(nil),           // 17: coord.v1.ListSharedRequest
+	(*ListSharedResponse)(nil),          // 18: coord.v1.ListSharedResponse
+	(*ReadSharedRequest)(nil),           // 19: coord.v1.ReadSharedRequest
+	(*ReadSharedResponse)(nil),          // 20: coord.v1.ReadSharedResponse
+	(*WatchSharedResourceRequest)(nil),  // 21: coord.v1.WatchSharedResourceRequest
+	(*WatchSharedResourceResponse)(nil), // 22: coord.v1.WatchSharedResourceResponse
+	(*CallServerToolRequest)(nil),       // 23: coord.v1.CallServerToolRequest
+	(*CallServerToolResponse)(nil),      // 24: coord.v1.CallServerToolResponse
+	(*ListServerCallsRequest)(nil),      // 25: coord.v1.ListServerCallsRequest
+	(*ListServerCallsResponse)(nil),     // 26: coord.v1.ListServerCallsResponse
+	(*Json)(nil),                        // 27: coord.v1.Json
+	(*Caller)(nil),                      // 28: coord.v1.Caller
 }
 var file_coord_v1_servers_proto_depIdxs = []int32{
 	1,  // 0: coord.v1.Server.held:type_name -> coord.v1.ToolChange
-	20, // 1: coord.v1.ServerTool.definition:type_name -> coord.v1.Json
-	21, // 2: coord.v1.ListServersRequest.caller:type_name -> coord.v1.Caller
+	27, // 1: coord.v1.ServerTool.definition:type_name -> coord.v1.Json
+	28, // 2: coord.v1.ListServersRequest.caller:type_name -> coord.v1.Caller
 	0,  // 3: coord.v1.ListServersResponse.servers:type_name -> coord.v1.Server
-	21, // 4: coord.v1.TrustServersRequest.caller:type_name -> coord.v1.Caller
+	28, // 4: coord.v1.TrustServersRequest.caller:type_name -> coord.v1.Caller
 	0,  // 5: coord.v1.TrustServersResponse.servers:type_name -> coord.v1.Server
 	1,  // 6: coord.v1.TrustServersResponse.accepted:type_name -> coord.v1.ToolChange
-	21, // 7: coord.v1.UntrustServersRequest.caller:type_name -> coord.v1.Caller
-	21, // 8: coord.v1.ListServerToolsRequest.caller:type_name -> coord.v1.Caller
+	28, // 7: coord.v1.UntrustServersRequest.caller:type_name -> coord.v1.Caller
+	28, // 8: coord.v1.ListServerToolsRequest.caller:type_name -> coord.v1.Caller
 	2,  // 9: coord.v1.ListServerToolsResponse.tools:type_name -> coord.v1.ServerTool
 	1,  // 10: coord.v1.ListServerToolsResponse.held:type_name -> coord.v1.ToolChange
-	21, // 11: coord.v1.OfferEnvironmentRequest.caller:type_name -> coord.v1.Caller
-	21, // 12: coord.v1.WatchSharedToolsRequest.caller:type_name -> coord.v1.Caller
+	28, // 11: coord.v1.OfferEnvironmentRequest.caller:type_name -> coord.v1.Caller
+	28, // 12: coord.v1.WatchSharedToolsRequest.caller:type_name -> coord.v1.Caller
 	2,  // 13: coord.v1.WatchSharedToolsResponse.tools:type_name -> coord.v1.ServerTool
-	21, // 14: coord.v1.CallServerToolRequest.caller:type_name -> coord.v1.Caller
-	20, // 15: coord.v1.CallServerToolRequest.arguments:type_name -> coord.v1.Json
-	20, // 16: coord.v1.CallServerToolResponse.progress:type_name -> coord.v1.Json
-	3,  // 17: coord.v1.ListServerCallsResponse.calls:type_name -> coord.v1.ServerCall
-	4,  // 18: coord.v1.ServerService.ListServers:input_type -> coord.v1.ListServersRequest
-	6,  // 19: coord.v1.ServerService.TrustServers:input_type -> coord.v1.TrustServersRequest
-	8,  // 20: coord.v1.ServerService.UntrustServers:input_type -> coord.v1.UntrustServersRequest
-	10, // 21: coord.v1.ServerService.ListServerTools:input_type -> coord.v1.ListServerToolsRequest
-	12, // 22: coord.v1.ServerService.OfferEnvironment:input_type -> coord.v1.OfferEnvironmentRequest
-	14, // 23: coord.v1.ServerService.WatchSharedTools:input_type -> coord.v1.WatchSharedToolsRequest
-	16, // 24: coord.v1.ServerService.CallServerTool:input_type -> coord.v1.CallServerToolRequest
-	18, // 25: coord.v1.ServerService.ListServerCalls:input_type -> coord.v1.ListServerCallsRequest
-	5,  // 26: coord.v1.ServerService.ListServers:output_type -> coord.v1.ListServersResponse
-	7,  // 27: coord.v1.ServerService.TrustServers:output_type -> coord.v1.TrustServersResponse
-	9,  // 28: coord.v1.ServerService.UntrustServers:output_type -> coord.v1.UntrustServersResponse
-	11, // 29: coord.v1.ServerService.ListServerTools:output_type -> coord.v1.ListServerToolsResponse
-	13, // 30: coord.v1.ServerService.OfferEnvironment:output_type -> coord.v1.OfferEnvironmentResponse
-	15, // 31: coord.v1.ServerService.WatchSharedTools:output_type -> coord.v1.WatchSharedToolsResponse
-	17, // 32: coord.v1.ServerService.CallServerTool:output_type -> coord.v1.CallServerToolResponse
-	19, // 33: coord.v1.ServerService.ListServerCalls:output_type -> coord.v1.ListServerCallsResponse
-	26, // [26:34] is the sub-list for method output_type
-	18, // [18:26] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	16, // 14: coord.v1.WatchSharedToolsResponse.servers:type_name -> coord.v1.SharedServer
+	28, // 15: coord.v1.ListSharedRequest.caller:type_name -> coord.v1.Caller
+	27, // 16: coord.v1.ListSharedResponse.items:type_name -> coord.v1.Json
+	28, // 17: coord.v1.ReadSharedRequest.caller:type_name -> coord.v1.Caller
+	27, // 18: coord.v1.ReadSharedRequest.params:type_name -> coord.v1.Json
+	28, // 19: coord.v1.WatchSharedResourceRequest.caller:type_name -> coord.v1.Caller
+	28, // 20: coord.v1.CallServerToolRequest.caller:type_name -> coord.v1.Caller
+	27, // 21: coord.v1.CallServerToolRequest.arguments:type_name -> coord.v1.Json
+	27, // 22: coord.v1.CallServerToolResponse.progress:type_name -> coord.v1.Json
+	3,  // 23: coord.v1.ListServerCallsResponse.calls:type_name -> coord.v1.ServerCall
+	4,  // 24: coord.v1.ServerService.ListServers:input_type -> coord.v1.ListServersRequest
+	6,  // 25: coord.v1.ServerService.TrustServers:input_type -> coord.v1.TrustServersRequest
+	8,  // 26: coord.v1.ServerService.UntrustServers:input_type -> coord.v1.UntrustServersRequest
+	10, // 27: coord.v1.ServerService.ListServerTools:input_type -> coord.v1.ListServerToolsRequest
+	12, // 28: coord.v1.ServerService.OfferEnvironment:input_type -> coord.v1.OfferEnvironmentRequest
+	14, // 29: coord.v1.ServerService.WatchSharedTools:input_type -> coord.v1.WatchSharedToolsRequest
+	23, // 30: coord.v1.ServerService.CallServerTool:input_type -> coord.v1.CallServerToolRequest
+	17, // 31: coord.v1.ServerService.ListShared:input_type -> coord.v1.ListSharedRequest
+	19, // 32: coord.v1.ServerService.ReadShared:input_type -> coord.v1.ReadSharedRequest
+	21, // 33: coord.v1.ServerService.WatchSharedResource:input_type -> coord.v1.WatchSharedResourceRequest
+	25, // 34: coord.v1.ServerService.ListServerCalls:input_type -> coord.v1.ListServerCallsRequest
+	5,  // 35: coord.v1.ServerService.ListServers:output_type -> coord.v1.ListServersResponse
+	7,  // 36: coord.v1.ServerService.TrustServers:output_type -> coord.v1.TrustServersResponse
+	9,  // 37: coord.v1.ServerService.UntrustServers:output_type -> coord.v1.UntrustServersResponse
+	11, // 38: coord.v1.ServerService.ListServerTools:output_type -> coord.v1.ListServerToolsResponse
+	13, // 39: coord.v1.ServerService.OfferEnvironment:output_type -> coord.v1.OfferEnvironmentResponse
+	15, // 40: coord.v1.ServerService.WatchSharedTools:output_type -> coord.v1.WatchSharedToolsResponse
+	24, // 41: coord.v1.ServerService.CallServerTool:output_type -> coord.v1.CallServerToolResponse
+	18, // 42: coord.v1.ServerService.ListShared:output_type -> coord.v1.ListSharedResponse
+	20, // 43: coord.v1.ServerService.ReadShared:output_type -> coord.v1.ReadSharedResponse
+	22, // 44: coord.v1.ServerService.WatchSharedResource:output_type -> coord.v1.WatchSharedResourceResponse
+	26, // 45: coord.v1.ServerService.ListServerCalls:output_type -> coord.v1.ListServerCallsResponse
+	35, // [35:46] is the sub-list for method output_type
+	24, // [24:35] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_servers_proto_init() }
@@ -1631,7 +2111,7 @@ func file_coord_v1_servers_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_servers_proto_rawDesc), len(file_coord_v1_servers_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

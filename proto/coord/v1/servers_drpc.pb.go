@@ -36,6 +36,9 @@ type DRPCServerServiceClient interface {
 	OfferEnvironment(ctx context.Context, in *OfferEnvironmentRequest) (*OfferEnvironmentResponse, error)
 	WatchSharedTools(ctx context.Context, in *WatchSharedToolsRequest) (DRPCServerService_WatchSharedToolsClient, error)
 	CallServerTool(ctx context.Context, in *CallServerToolRequest) (DRPCServerService_CallServerToolClient, error)
+	ListShared(ctx context.Context, in *ListSharedRequest) (*ListSharedResponse, error)
+	ReadShared(ctx context.Context, in *ReadSharedRequest) (DRPCServerService_ReadSharedClient, error)
+	WatchSharedResource(ctx context.Context, in *WatchSharedResourceRequest) (DRPCServerService_WatchSharedResourceClient, error)
 	ListServerCalls(ctx context.Context, in *ListServerCallsRequest) (*ListServerCallsResponse, error)
 }
 
@@ -174,6 +177,95 @@ func (x *drpcServerService_CallServerToolClient) RecvMsg(m *CallServerToolRespon
 	return x.MsgRecv(m, drpcEncoding_File_coord_v1_servers_proto{})
 }
 
+func (c *drpcServerServiceClient) ListShared(ctx context.Context, in *ListSharedRequest) (*ListSharedResponse, error) {
+	out := new(ListSharedResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.ServerService/ListShared", drpcEncoding_File_coord_v1_servers_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *drpcServerServiceClient) ReadShared(ctx context.Context, in *ReadSharedRequest) (DRPCServerService_ReadSharedClient, error) {
+	stream, err := c.cc.NewStream(ctx, "/coord.v1.ServerService/ReadShared", drpcEncoding_File_coord_v1_servers_proto{})
+	if err != nil {
+		return nil, err
+	}
+	x := &drpcServerService_ReadSharedClient{stream}
+	if err := x.MsgSend(in, drpcEncoding_File_coord_v1_servers_proto{}); err != nil {
+		return nil, err
+	}
+	if err := x.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+type DRPCServerService_ReadSharedClient interface {
+	drpc.Stream
+	Recv() (*ReadSharedResponse, error)
+}
+
+type drpcServerService_ReadSharedClient struct {
+	drpc.Stream
+}
+
+func (x *drpcServerService_ReadSharedClient) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcServerService_ReadSharedClient) Recv() (*ReadSharedResponse, error) {
+	m := new(ReadSharedResponse)
+	if err := x.MsgRecv(m, drpcEncoding_File_coord_v1_servers_proto{}); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (x *drpcServerService_ReadSharedClient) RecvMsg(m *ReadSharedResponse) error {
+	return x.MsgRecv(m, drpcEncoding_File_coord_v1_servers_proto{})
+}
+
+func (c *drpcServerServiceClient) WatchSharedResource(ctx context.Context, in *WatchSharedResourceRequest) (DRPCServerService_WatchSharedResourceClient, error) {
+	stream, err := c.cc.NewStream(ctx, "/coord.v1.ServerService/WatchSharedResource", drpcEncoding_File_coord_v1_servers_proto{})
+	if err != nil {
+		return nil, err
+	}
+	x := &drpcServerService_WatchSharedResourceClient{stream}
+	if err := x.MsgSend(in, drpcEncoding_File_coord_v1_servers_proto{}); err != nil {
+		return nil, err
+	}
+	if err := x.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+type DRPCServerService_WatchSharedResourceClient interface {
+	drpc.Stream
+	Recv() (*WatchSharedResourceResponse, error)
+}
+
+type drpcServerService_WatchSharedResourceClient struct {
+	drpc.Stream
+}
+
+func (x *drpcServerService_WatchSharedResourceClient) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcServerService_WatchSharedResourceClient) Recv() (*WatchSharedResourceResponse, error) {
+	m := new(WatchSharedResourceResponse)
+	if err := x.MsgRecv(m, drpcEncoding_File_coord_v1_servers_proto{}); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (x *drpcServerService_WatchSharedResourceClient) RecvMsg(m *WatchSharedResourceResponse) error {
+	return x.MsgRecv(m, drpcEncoding_File_coord_v1_servers_proto{})
+}
+
 func (c *drpcServerServiceClient) ListServerCalls(ctx context.Context, in *ListServerCallsRequest) (*ListServerCallsResponse, error) {
 	out := new(ListServerCallsResponse)
 	err := c.cc.Invoke(ctx, "/coord.v1.ServerService/ListServerCalls", drpcEncoding_File_coord_v1_servers_proto{}, in, out)
@@ -191,6 +283,9 @@ type DRPCServerServiceServer interface {
 	OfferEnvironment(context.Context, *OfferEnvironmentRequest) (*OfferEnvironmentResponse, error)
 	WatchSharedTools(*WatchSharedToolsRequest, DRPCServerService_WatchSharedToolsStream) error
 	CallServerTool(*CallServerToolRequest, DRPCServerService_CallServerToolStream) error
+	ListShared(context.Context, *ListSharedRequest) (*ListSharedResponse, error)
+	ReadShared(*ReadSharedRequest, DRPCServerService_ReadSharedStream) error
+	WatchSharedResource(*WatchSharedResourceRequest, DRPCServerService_WatchSharedResourceStream) error
 	ListServerCalls(context.Context, *ListServerCallsRequest) (*ListServerCallsResponse, error)
 }
 
@@ -224,13 +319,25 @@ func (s *DRPCServerServiceUnimplementedServer) CallServerTool(*CallServerToolReq
 	return drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCServerServiceUnimplementedServer) ListShared(context.Context, *ListSharedRequest) (*ListSharedResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
+func (s *DRPCServerServiceUnimplementedServer) ReadShared(*ReadSharedRequest, DRPCServerService_ReadSharedStream) error {
+	return drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
+func (s *DRPCServerServiceUnimplementedServer) WatchSharedResource(*WatchSharedResourceRequest, DRPCServerService_WatchSharedResourceStream) error {
+	return drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 func (s *DRPCServerServiceUnimplementedServer) ListServerCalls(context.Context, *ListServerCallsRequest) (*ListServerCallsResponse, error) {
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
 type DRPCServerServiceDescription struct{}
 
-func (DRPCServerServiceDescription) NumMethods() int { return 8 }
+func (DRPCServerServiceDescription) NumMethods() int { return 11 }
 
 func (DRPCServerServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -298,6 +405,33 @@ func (DRPCServerServiceDescription) Method(n int) (string, drpc.Encoding, drpc.R
 					)
 			}, DRPCServerServiceServer.CallServerTool, true
 	case 7:
+		return "/coord.v1.ServerService/ListShared", drpcEncoding_File_coord_v1_servers_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCServerServiceServer).
+					ListShared(
+						ctx,
+						in1.(*ListSharedRequest),
+					)
+			}, DRPCServerServiceServer.ListShared, true
+	case 8:
+		return "/coord.v1.ServerService/ReadShared", drpcEncoding_File_coord_v1_servers_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return nil, srv.(DRPCServerServiceServer).
+					ReadShared(
+						in1.(*ReadSharedRequest),
+						&drpcServerService_ReadSharedStream{in2.(drpc.Stream)},
+					)
+			}, DRPCServerServiceServer.ReadShared, true
+	case 9:
+		return "/coord.v1.ServerService/WatchSharedResource", drpcEncoding_File_coord_v1_servers_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return nil, srv.(DRPCServerServiceServer).
+					WatchSharedResource(
+						in1.(*WatchSharedResourceRequest),
+						&drpcServerService_WatchSharedResourceStream{in2.(drpc.Stream)},
+					)
+			}, DRPCServerServiceServer.WatchSharedResource, true
+	case 10:
 		return "/coord.v1.ServerService/ListServerCalls", drpcEncoding_File_coord_v1_servers_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCServerServiceServer).
@@ -446,6 +580,60 @@ func (x *drpcServerService_CallServerToolStream) GetStream() drpc.Stream {
 }
 
 func (x *drpcServerService_CallServerToolStream) Send(m *CallServerToolResponse) error {
+	return x.MsgSend(m, drpcEncoding_File_coord_v1_servers_proto{})
+}
+
+type DRPCServerService_ListSharedStream interface {
+	drpc.Stream
+	SendAndClose(*ListSharedResponse) error
+}
+
+type drpcServerService_ListSharedStream struct {
+	drpc.Stream
+}
+
+func (x *drpcServerService_ListSharedStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcServerService_ListSharedStream) SendAndClose(m *ListSharedResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_servers_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCServerService_ReadSharedStream interface {
+	drpc.Stream
+	Send(*ReadSharedResponse) error
+}
+
+type drpcServerService_ReadSharedStream struct {
+	drpc.Stream
+}
+
+func (x *drpcServerService_ReadSharedStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcServerService_ReadSharedStream) Send(m *ReadSharedResponse) error {
+	return x.MsgSend(m, drpcEncoding_File_coord_v1_servers_proto{})
+}
+
+type DRPCServerService_WatchSharedResourceStream interface {
+	drpc.Stream
+	Send(*WatchSharedResourceResponse) error
+}
+
+type drpcServerService_WatchSharedResourceStream struct {
+	drpc.Stream
+}
+
+func (x *drpcServerService_WatchSharedResourceStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcServerService_WatchSharedResourceStream) Send(m *WatchSharedResourceResponse) error {
 	return x.MsgSend(m, drpcEncoding_File_coord_v1_servers_proto{})
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -13,6 +14,9 @@ import (
 
 // handshakeRevision is the revision of MCP that is asked of a server with a handshake.
 const handshakeRevision = "2025-11-25"
+
+// maxInstructions is how many bytes of a server's instructions are kept.
+const maxInstructions = 32 << 10
 
 // Target is a server to start or dial.
 type Target struct {
@@ -91,7 +95,7 @@ func (c *Conn) handshake(ctx context.Context) (revision string, _ error) {
 		"clientInfo":      client,
 		"capabilities":    map[string]any{"roots": struct{}{}},
 	})
-	if isServerError(err) {
+	if IsServerError(err) {
 		if discoverErr := c.discover(ctx, client); discoverErr == nil {
 			return "", nil
 		}
@@ -119,11 +123,19 @@ func (c *Conn) requestInfo(ctx context.Context, method string, params map[string
 	if err := json.Unmarshal(result, &info); err != nil {
 		return Info{}, fmt.Errorf("its answer to %s is not that of an MCP server", method)
 	}
+	info.Instructions = clipInstructions(info.Instructions)
 	return info, nil
 }
 
-// isServerError reports whether err is an answer of the server, and no failure to get one.
-func isServerError(err error) bool {
+func clipInstructions(text string) string {
+	if len(text) > maxInstructions {
+		text = strings.ToValidUTF8(text[:maxInstructions], "") + "…"
+	}
+	return strings.TrimSpace(strings.ReplaceAll(text, "\x00", ""))
+}
+
+// IsServerError reports whether err is an answer of the server, and no failure to get one.
+func IsServerError(err error) bool {
 	_, ok := errors.AsType[*jsonrpc.Error](err)
 	return ok
 }

@@ -45,7 +45,7 @@ func (c *Conn) List(ctx context.Context, list List) ([]json.RawMessage, error) {
 
 		// An empty cursor is one like any other, but some servers end a list with it. Sent
 		// back to them, it brings an error or a page that they have given already.
-		if cursor != nil && *cursor == "" && (isServerError(err) || err == nil && bringsNothingNew(items, all)) {
+		if cursor != nil && *cursor == "" && (IsServerError(err) || err == nil && bringsNothingNew(items, all)) {
 			return all, nil
 		}
 		if err != nil {

@@ -65,7 +65,7 @@ func (c *Conn) listenToLists(wanted map[string]bool) {
 	_ = retry.Until(c.ctx, time.Minute, func() error {
 		params := map[string]any{"notifications": wanted}
 		_, err := c.request(c.ctx, "subscriptions/listen", params, nil)
-		if isServerError(err) {
+		if IsServerError(err) {
 			return nil // A server that refuses still serves the tools that it has.
 		}
 		return errors.New("the subscription ended")
