@@ -37,6 +37,7 @@ var claude = Editor{
 		Signature:        `"mcpServers"`,
 		Table:            "mcpServers",
 		MistakenTable:    "servers",
+		LoginRedirect:    "http://localhost/callback",
 		TableIsOptional:  true, // Plugins leave it out.
 		PerCheckoutFiles: FilePatterns{".claude.json"},
 		PerCheckoutKeys:  claudeDisabledKeys,

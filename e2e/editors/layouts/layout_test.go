@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/agentcoord/coord/e2e/editors"
 )
 
@@ -21,6 +23,8 @@ import (
 type Layout struct {
 	// Dir is the folder in which the editor starts: "repo" or one below it.
 	Dir string
+	// Home is the home folder: "home", or "." after [Layout.PutHomeAboveRepo].
+	Home string
 
 	t      *testing.T
 	world  *editors.World
@@ -50,6 +54,7 @@ var folders = []string{"repo", "repo/api", "repo/api/v1", "repo/web"}
 func newLayout(t *testing.T, w *editors.World, seed uint64) *Layout {
 	t.Helper()
 	l := &Layout{
+		Home:   "home",
 		t:      t,
 		world:  w,
 		root:   filepath.Dir(w.Repo),
@@ -101,7 +106,34 @@ func (l *Layout) Set(path string, value any, keys ...string) {
 	text, err := json.Marshal(value)
 	l.must(err)
 	l.note("set %s: %s = %s", path, strings.Join(keys, "."), text)
-	l.world.Set(filepath.Join("..", path), value, keys...)
+	if filepath.Ext(path) == ".toml" {
+		l.setInTOML(path, value, keys)
+		return
+	}
+	var plain any // The editor of settings takes only the types that a decoder gives.
+	l.must(json.Unmarshal(text, &plain))
+	l.world.Set(filepath.Join("..", path), plain, keys...)
+}
+
+// setInTOML writes the whole file anew, since coord's editor of settings writes no list of tables.
+func (l *Layout) setInTOML(path string, value any, keys []string) {
+	text, _ := os.ReadFile(l.Abs(path)) // The file need not exist yet.
+	document := object{}
+	l.must(toml.Unmarshal(text, &document))
+	table := document
+	for _, key := range keys[:len(keys)-1] {
+		inner, exists := table[key].(object)
+		if !exists {
+			inner = object{}
+			table[key] = inner
+		}
+		table = inner
+	}
+	table[keys[len(keys)-1]] = value
+
+	text, err := toml.Marshal(document)
+	l.must(err)
+	l.world.Write(l.Abs(path), string(text))
 }
 
 // Link makes path a relative link to target.
@@ -120,6 +152,17 @@ func (l *Layout) Move(from, to string) {
 	l.note("move %s to %s", from, to)
 	l.must(os.MkdirAll(filepath.Dir(l.Abs(to)), 0o700))
 	l.must(os.Rename(l.Abs(from), l.Abs(to)))
+}
+
+// PutHomeAboveRepo makes the world's root the home folder, which then holds the repository.
+func (l *Layout) PutHomeAboveRepo() {
+	entries, err := os.ReadDir(l.Abs(l.Home))
+	l.must(err)
+	for _, entry := range entries {
+		l.must(os.Rename(filepath.Join(l.Abs(l.Home), entry.Name()), l.Abs(entry.Name())))
+	}
+	l.Home = "."
+	l.Setenv("HOME", l.root)
 }
 
 // Setenv sets a variable for both the editor and coord.

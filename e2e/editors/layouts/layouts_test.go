@@ -78,7 +78,11 @@ func judge(l *Layout, ed Editor) {
 		if want != "absent" {
 			loaded++
 		}
-		if got := it.fate(claimed.markers); got != want {
+		switch got := it.fate(claimed.markers); {
+		case got == want:
+		case it.excuse != "":
+			l.t.Logf("EXCUSED %s: %s", it.label, it.excuse)
+		default:
 			rows := cmp.Or(strings.Join(claimed.rows[it.start], "; "), "no row")
 			l.t.Errorf("DISAGREE %s (%s): %s in %s, %s by coord: %s", it.label, it.start, want, ed.Name, got, rows)
 		}

@@ -16,6 +16,8 @@ type item struct {
 	label string
 	// start is its marker. Instructions have a second one, at their end.
 	start, end string
+	// excuse, if set, says why coord may be wrong about it.
+	excuse string
 }
 
 // serverProgram is the name under which the test binary is a server with one tool.
@@ -87,6 +89,13 @@ func (l *Layout) Server(config, name string) (command string, args []string) {
 	it := l.newItem("server "+name+" in "+config, false)
 	return serverProgram, []string{it.start}
 }
+
+// Marker returns that of a new item, for the caller to put in a setting.
+func (l *Layout) Marker(label string) string { return l.newItem(label, false).start }
+
+// Excuse says why coord may disagree with the editor about the last item. That is then logged,
+// and fails no test.
+func (l *Layout) Excuse(reason string) { l.items[len(l.items)-1].excuse = reason }
 
 // fate says in a word how much of an item is among the markers.
 func (it item) fate(markers []string) string {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -65,7 +66,11 @@ func startedDir(root string) string { return filepath.Join(root, "started") }
 // serve is the whole of a marked server. Editors may send their first request before a server
 // has answered, so it leaves a file to show that it was started.
 func serve(marker string) error {
-	root := filepath.Dir(os.Getenv("HOME"))
+	program, err := exec.LookPath(serverProgram)
+	if err != nil {
+		return err
+	}
+	root := filepath.Dir(filepath.Dir(program))
 	_ = os.WriteFile(filepath.Join(startedDir(root), marker), nil, 0o600) // The folder is made only for the editor.
 
 	server := mcp.NewServer(&mcp.Implementation{Name: serverProgram, Version: "1"}, nil)
