@@ -1,7 +1,6 @@
 // Talks to the server, and keeps the token.
 
-/** Silence for this long means that the stream is dead, as it beats every two seconds. */
-const patience = 15_000;
+import { keep, recall } from "./kept.js";
 
 export class Failure extends Error {
   /** @param {string} message @param {number} status 0 if no answer came */
@@ -9,67 +8,79 @@ export class Failure extends Error {
     super(message);
     this.status = status;
   }
+
+  /** Says that the server is away or busy, rather than that it refused. */
+  get isPassing() {
+    return [0, 429, 500, 502, 503, 504].includes(this.status);
+  }
 }
 
 /** The token lives in this tab alone. @param {string} token */
 export function keepToken(token) {
-  sessionStorage.setItem("token", token);
+  keep("token", token);
 }
 
 export function hasToken() {
-  return Boolean(sessionStorage.getItem("token"));
+  return Boolean(recall("token"));
 }
 
-/** @param {string} path @param {string} workspace @param {RequestInit} [init] */
-async function request(path, workspace, init) {
-  const token = (sessionStorage.getItem("token") ?? "").replace(/[^!-~]/g, "?"); // else fetch throws
-  const response = await fetch(`api/${path}?${new URLSearchParams({ workspace })}`, { ...init, headers: { Authorization: `Bearer ${token}` } }).catch(() => {
-    throw new Failure("the server does not answer", 0);
-  });
+let underWay = new AbortController();
+
+/** Fails each request that still waits for its answer. */
+export function giveUp() {
+  underWay.abort();
+  underWay = new AbortController();
+}
+
+/** @returns {never} */
+function noAnswer() {
+  throw new Failure("the server does not answer", 0);
+}
+
+/** @param {string} path @param {Record<string, string>} query @param {RequestInit} [init] */
+async function request(path, query, init) {
+  const token = String(recall("token") ?? "").replace(/[^!-~]/g, "?"); // Other characters make fetch throw.
+  const options = { signal: underWay.signal, ...init, headers: { Authorization: `Bearer ${token}` } };
+  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options).catch(noAnswer);
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
   throw new Failure(body.error ?? `the server answered ${response.status}`, response.status);
 }
 
-/** @returns {Promise<Visitor>} */
-export async function visitor() {
-  return (await request("visitor", "")).json();
-}
-
-/** @param {string} workspace @returns {Promise<string[]>} */
-export async function checkouts(workspace) {
-  return (await (await request("checkouts", workspace)).json()).checkouts;
+/** @param {string} workspace @returns {Get} */
+export function getter(workspace) {
+  return async (path, query) => {
+    const response = await request(path, { ...query, workspace });
+    return response.json().catch(noAnswer);
+  };
 }
 
 /** @param {string} workspace @returns {Call} */
 export function caller(workspace) {
-  return async (rpc, body) => (await request(`call/${rpc}`, workspace, { method: "POST", body: JSON.stringify(body ?? {}) })).json();
+  return async (rpc, body = {}) => {
+    const response = await request(`call/${rpc}`, { workspace }, { method: "POST", body: JSON.stringify(body) });
+    return response.json().catch(noAnswer);
+  };
 }
 
 /**
- * Calls beat whenever the bus may have changed, with the overview if that did.
- * It only ends by throwing.
- * @param {string} workspace @param {AbortController} stop @param {(overview?: Overview) => void} beat
+ * Calls beat whenever the bus may have changed, and at least every two seconds. It only ends by throwing.
+ * @param {string} workspace
+ * @param {AbortSignal} stop
+ * @param {(event: Beat) => void} beat
  */
 export async function follow(workspace, stop, beat) {
-  const watch = () => setTimeout(() => stop.abort(), patience);
-  let watchdog = watch();
-  try {
-    const { body } = await request("events", workspace, { signal: stop.signal });
-    const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-    for (let rest = ""; ; ) {
-      const chunk = await reader?.read().catch(() => undefined);
-      if (!chunk?.value) throw new Failure("the connection was lost", 0);
-      clearTimeout(watchdog);
-      watchdog = watch();
-      const lines = (rest + chunk.value).split("\n");
-      rest = lines.pop() ?? "";
-      for (const event of lines.map((line) => JSON.parse(line))) {
-        if (event.error) throw new Failure(event.error, 503);
-        beat(event.overview);
-      }
+  const { body } = await request("events", { workspace }, { signal: AbortSignal.any([stop, underWay.signal]) });
+  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (;;) {
+    const chunk = await reader?.read().catch(noAnswer);
+    if (!chunk?.value) throw new Failure("the connection was lost", 0);
+    const lines = (rest + chunk.value).split("\n");
+    rest = lines.pop() ?? "";
+    for (const event of lines.map((line) => JSON.parse(line))) {
+      if (event.error) throw new Failure(event.error, 503);
+      beat(event);
     }
-  } finally {
-    clearTimeout(watchdog);
   }
 }

@@ -1,15 +1,123 @@
-// Keeps the page connected, and draws the present view at each change.
+// Starts the page, and draws the frame and the present view at each change.
 
 import * as api from "./api.js";
+import { Connection } from "./connection.js";
 import { h, patch } from "./dom.js";
+import { signIn } from "./door.js";
+import { keepingFocus } from "./focus.js";
 import { sentence } from "./format.js";
+import { onKey } from "./keys.js";
 import { empty } from "./parts.js";
+import { followPointer, steadily } from "./pointer.js";
+import { onRedraw } from "./redraw.js";
 import { here, link, route } from "./route.js";
-import { currentView, shell, signIn, views, waiting } from "./shell.js";
+import { frame, title } from "./shell.js";
+import { currentView, load } from "./views.js";
 
-/** @type {State} */
-const state = { workspace: "", trouble: "", refused: "" };
-let stream = new AbortController();
+const connection = new Connection(drawAfterEvent);
+
+/** The view on the screen: its address, and why it could not be brought up to date, if it could not. */
+const shown = { address: "", place: "", failure: "" };
+
+/** @returns {Page | undefined} */
+function currentPage() {
+  const { visitor, overview, workspace } = connection;
+  if (!visitor || !overview) return undefined;
+  return { visitor, overview, workspace, params: route(), call: api.caller(workspace), get: api.getter(workspace) };
+}
+
+/** @param {string} selector @param {Child} content */
+function paint(selector, content) {
+  const parent = /** @type {Element} */ (document.querySelector(selector));
+  keepingFocus(() => steadily((stays) => patch(parent, content, stays)));
+}
+
+/** The frame needs no call, so it is drawn also while the view waits for a silent server. */
+function drawFrame() {
+  const page = currentPage();
+  const trouble = connection.trouble || shown.failure;
+  document.title = title(page, trouble);
+  document.body.classList.toggle("outdated", Boolean(page && trouble));
+  paint("#frame", !connection.refused && frame(connection, page, trouble));
+}
+
+async function drawView() {
+  const address = location.hash;
+  const place = `${connection.workspace} ${currentView().name}`;
+  const content = await compose(address);
+  if (address !== location.hash) return;
+  if (place !== shown.place) scrollTo(0, 0);
+  if (content) paint("main", h("div.view", { key: place }, content));
+  shown.address = address;
+  shown.place = place;
+}
+
+/** Returns nothing if the view on the screen should stay, as it does while the server is away. @param {string} address */
+async function compose(address) {
+  const page = currentPage();
+  if (connection.refused) return signIn(connection);
+  if (!page) return connection.trouble ? empty("Nothing to show yet", connection.trouble) : empty("Connecting…");
+
+  const view = currentView();
+  try {
+    const { draw } = await load(view);
+    const content = await draw(page);
+    setFailure("");
+    return content;
+  } catch (error) {
+    const stays = error instanceof api.Failure && error.isPassing && address === shown.address;
+    setFailure(stays ? sentence(error) : "");
+    if (stays) return undefined;
+    return empty("This could not be loaded", sentence(error), " ", h("a", { href: link(view.name) }, `Back to ${view.title}`));
+  }
+}
+
+/** @param {string} failure */
+function setFailure(failure) {
+  if (failure === shown.failure) return;
+  shown.failure = failure;
+  drawFrame();
+}
+
+/**
+ * Returns a function that runs work once at a time, and once more if it was called meanwhile.
+ * @param {() => Promise<unknown>} work
+ */
+function oneAtATime(work) {
+  let isRunning = false;
+  let isDue = false;
+  return async () => {
+    isDue = true;
+    if (isRunning) return;
+    isRunning = true;
+    try {
+      while (isDue) {
+        isDue = false;
+        await work();
+      }
+    } finally {
+      isRunning = false;
+    }
+  };
+}
+
+const drawViewNow = oneAtATime(drawView);
+
+const drawViewAndRest = oneAtATime(async () => {
+  await drawViewNow();
+  const { rest } = currentView();
+  if (rest) await new Promise((resolve) => setTimeout(resolve, rest));
+});
+
+function drawAfterEvent() {
+  drawFrame();
+  void drawViewAndRest();
+}
+
+function drawNow() {
+  drawFrame();
+  void drawViewNow();
+}
 
 /** Takes a token out of the address, so that it is neither bookmarked nor shared with a link. */
 function takeToken() {
@@ -20,112 +128,12 @@ function takeToken() {
   return true;
 }
 
-function chosenWorkspace() {
-  return route().get("workspace") ?? state.visitor?.workspaces[0] ?? "";
-}
-
-/** Follows the chosen workspace until a later call takes over or the token is refused. */
-async function connect() {
-  stream.abort();
-  for (let pause = 250; ; pause = Math.min(pause * 2, 5000)) {
-    const mine = (stream = new AbortController());
-    try {
-      state.visitor = await api.visitor();
-      if (mine !== stream) return;
-      if (state.workspace !== chosenWorkspace()) Object.assign(state, { workspace: chosenWorkspace(), overview: undefined });
-      state.refused = "";
-      if (!state.workspace) throw new Error('this token opens no workspace yet; run "coord hub link" in a repository');
-      await api.follow(state.workspace, mine, (overview) => {
-        Object.assign(state, { overview: overview ?? state.overview, trouble: "" });
-        pause = 250;
-        drawSoon();
-      });
-    } catch (error) {
-      if (mine !== stream) return;
-      const refused = error instanceof api.Failure && error.status === 401;
-      Object.assign(state, refused ? { refused: sentence(error), overview: undefined } : { trouble: sentence(error) });
-      void draw();
-      if (refused) return;
-    }
-    await new Promise((resolve) => setTimeout(resolve, pause));
-    if (mine !== stream) return;
-  }
-}
-
-let resting = false;
-let missed = false;
-
-/** Paces a view that takes many calls, so that a busy bus does not multiply them. */
-function drawSoon() {
-  missed = resting;
-  if (resting) return;
-  resting = true;
-  void draw();
-  setTimeout(() => {
-    resting = false;
-    if (missed) drawSoon();
-  }, currentView().rest ?? 0);
-}
-
-let drawing = false;
-let due = false;
-
-/** Draws once at a time, and once more if asked meanwhile. */
-async function draw() {
-  due = true;
-  if (drawing) return;
-  drawing = true;
-  try {
-    while (due) {
-      due = false;
-      const address = location.hash;
-      const screen = await compose();
-      const app = document.getElementById("app");
-      if (app && address === location.hash) patch(app, h("div", { id: "app" }, screen));
-    }
-  } finally {
-    drawing = false;
-  }
-}
-
-/** The address whose view is on the screen. */
-let shown = "";
-
-async function compose() {
-  const { visitor, overview, workspace } = state;
-  const open = overview ? waiting(overview) : 0;
-  document.title = `${open > 0 ? `(${open}) ` : ""}${overview ? `${workspace} · ` : ""}coord`;
-  if (state.refused) return signIn(state.refused, connect);
-  if (!visitor || !overview) return shell(state, undefined, state.trouble ? empty("Nothing to show yet", state.trouble) : empty("Connecting…"), connect);
-
-  const page = { visitor, overview, workspace, params: route(), call: api.caller(workspace) };
-  const view = currentView();
-  const address = location.hash;
-  try {
-    const content = await view.draw(page);
-    shown = address;
-    return shell(state, page, content, connect);
-  } catch (error) {
-    // While the server is away or busy the view stays as it is, with whatever was being written.
-    const away = error instanceof api.Failure && [0, 429, 500, 502, 503, 504].includes(error.status) && shown === address;
-    const last = away && document.querySelector("main > *")?.cloneNode(true);
-    const advice = [sentence(error), " ", h("a", { href: link(view.name) }, `Back to ${view.title}`)];
-    return shell({ ...state, trouble: state.trouble || (last ? sentence(error) : "") }, page, last || empty("This could not be loaded", advice), connect);
-  }
-}
-
 addEventListener("hashchange", () => {
-  if (takeToken() || (state.visitor && chosenWorkspace() !== state.workspace)) void connect();
-  else void draw();
+  if (takeToken() || connection.isAstray) void connection.start();
+  drawNow();
 });
-
-addEventListener("keydown", (event) => {
-  const typing = event.target instanceof HTMLElement && event.target.matches("input, textarea, select");
-  if (typing && event.key === "Escape") event.target.blur();
-  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const view = views[Number(event.key) - 1];
-  if (view) location.hash = link(view.name);
-});
-
+addEventListener("keydown", onKey);
+onRedraw(() => queueMicrotask(drawNow));
+followPointer();
 takeToken();
-void connect();
+void connection.start();

@@ -13,6 +13,11 @@ export function ago(ts) {
   return Date.now() - ts < 5000 ? "now" : `${span(Date.now() - ts)} ago`;
 }
 
+/** The time of day. @param {number} ts */
+export function clock(ts) {
+  return new Date(ts).toTimeString().slice(0, 8);
+}
+
 /** Groups digits without Intl, whose first use costs more than the rest of a screen. @param {number} n */
 export function number(n) {
   return String(n).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -46,5 +51,5 @@ export function clip(text, limit) {
 /** @param {unknown} error */
 export function sentence(error) {
   const text = error instanceof Error ? error.message : String(error);
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+  return `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.$/, "")}.`;
 }

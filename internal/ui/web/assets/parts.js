@@ -1,25 +1,29 @@
 // The pieces that several views are made of.
 
+import { Failure } from "./api.js";
 import { h } from "./dom.js";
-import { ago, sentence, words } from "./format.js";
+import { ago, clip, sentence, words } from "./format.js";
 
-/** @type {Record<string, string>} */
+/** The states that each tone stands for. */
 const tones = {
-  working: "good", in_progress: "good", approved: "good", added: "good", loaded: "good", current: "good", passed: "good",
-  approval: "accent", pending_approval: "accent", mail: "accent", ready: "accent",
-  check: "warn", needs_person: "warn", landing: "warn", sent_back: "warn", limited: "warn", budget: "warn", unclaimed: "warn",
-  waiting: "warn", stale: "warn", held: "warn", blocked: "warn", changed: "warn", truncated: "warn", untrusted: "warn", differs: "warn", high: "warn",
-  stalled: "bad", failed: "bad", stopped: "bad", paused: "bad", rejected: "bad", removed: "bad", invalid: "bad", unreadable: "bad", oversize: "bad", cut_off: "bad",
+  good: ["working", "in_progress", "approved", "added", "loaded", "current", "passed"],
+  accent: ["approval", "pending_approval", "mail", "ready"],
+  warn: [
+    "check", "needs_person", "landing", "sent_back", "limited", "budget", "unclaimed", "waiting", "stale", "held",
+    "blocked", "changed", "truncated", "untrusted", "differs", "high", "conflict",
+  ],
+  bad: ["stalled", "failed", "stopped", "paused", "rejected", "removed", "invalid", "unreadable", "oversize", "cut_off"],
 };
 
 /** @param {string} state */
 export function tone(state) {
-  return Object.hasOwn(tones, state) ? tones[state] : "plain";
+  return Object.entries(tones).find(([, states]) => states.includes(state))?.[0] ?? "plain";
 }
 
 /** A task that only awaits its turn is no cause for alarm. @param {Task} t */
 export function taskTone(t) {
-  if (t.status === "blocked" && !t.assigned_agent && t.failed_dependencies.length + t.approvals.length === 0) return "plain";
+  const isHeldUp = t.assigned_agent || t.failed_dependencies.length > 0 || t.approvals.length > 0;
+  if (t.status === "blocked" && !isHeldUp) return "plain";
   return tone(t.stalled ? "stalled" : t.status);
 }
 
@@ -42,7 +46,9 @@ export function when(ts) {
 
 /** @param {string} title @param {Child} aside @param {Child[]} body */
 export function panel(title, aside, ...body) {
-  return h("section.panel", { key: title, "aria-label": title }, h("header", null, h("h2", null, title), h("div.aside", null, aside)), body);
+  return h("section.panel", { key: title, "aria-label": title },
+    h("header", null, h("h2", null, title), h("div.aside", null, aside)),
+    body);
 }
 
 /** @param {string} title @param {Child[]} advice */
@@ -62,62 +68,50 @@ export function choice(href, chosen, ...label) {
 
 /** @param {[string, Child][]} rows those without a value are left out */
 export function facts(rows) {
-  return h("dl.facts", null, rows.filter(([, value]) => value).map(([name, value]) => [h("dt", null, name), h("dd", null, value)]));
+  const given = rows.filter(([, value]) => value);
+  return h("dl.facts", null, given.map(([name, value]) => [h("dt", { key: name }, name), h("dd", { key: name }, value)]));
 }
 
 /** @param {string} name @param {string[]} headings @param {Child} rows */
 export function table(name, headings, rows) {
-  return h(`table.${name}`, null, h("thead", null, h("tr", null, headings.map((text) => h("th", { scope: "col" }, text)))), h("tbody", null, rows));
+  return h(`table.${name}`, null,
+    h("thead", null, h("tr", null, headings.map((text) => h("th", { scope: "col" }, text)))),
+    h("tbody", null, rows));
 }
 
-let toastTimer = 0;
+/** Folds a long text behind its start. @param {string} text @param {number} [limit] in characters */
+export function expandable(text, limit = 300) {
+  const start = clip(text.split("\n", 6).join("\n"), limit);
+  if (start === text) return h("p.text", null, text);
+  return h("details.expandable", null,
+    h("summary", null, h("span.text", null, start), h("span.more", null, "Show all"), h("span.less", null, "Show less")),
+    h("p.text", null, text));
+}
 
-/** @param {string} text @param {boolean} failed */
-function toast(text, failed) {
-  const el = document.getElementById("toast");
-  el?.replaceChildren(h(`p.${failed ? "bad" : "plain"}`, null, text));
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => el?.replaceChildren(), failed ? 12_000 : 3000);
+/** Stands where the page would show something that it does not know. @param {string} why */
+export function unknown(why) {
+  return h("span.doubt", null, tag("unknown", "warn"), " ", why);
+}
+
+/** Marks what was true at some time, and may no longer be. @param {number} ts 0 if not known @param {string} why */
+export function old(ts, why) {
+  return h("span.doubt", null, tag(ts > 0 ? `as of ${ago(ts)}` : "old", "warn"), " ", why);
 }
 
 /**
- * Makes a handler that runs one action at a time and says how it went.
- * @param {(event: Event, el: HTMLElement) => Promise<string | void>} run returns what to say
- * @returns {(event: Event) => Promise<void>}
+ * Lets one part of a view fail, and the others be drawn.
+ * @template T
+ * @param {Promise<T>} promise
+ * @returns {Promise<T | Error>}
  */
-export function action(run) {
-  return async (event) => {
-    event.preventDefault();
-    const el = event.currentTarget;
-    if (!(el instanceof HTMLElement) || el.ariaBusy) return;
-    el.ariaBusy = "true";
-    try {
-      const said = await run(event, el);
-      if (said) toast(said, false);
-    } catch (error) {
-      toast(sentence(error), true);
-    } finally {
-      el.ariaBusy = null;
-    }
-  };
+export function orFailure(promise) {
+  return promise.catch((error) => {
+    if (error instanceof Failure && !error.isPassing) return error;
+    throw error; // The frame says that the server is away, and keeps the view as it is.
+  });
 }
 
-/** A button that changes something. @param {Page} page @param {string} label @param {() => Promise<string | void>} run @param {string} [name] for a screen reader */
-export function button(page, label, run, name) {
-  return h("button", { type: "button", "aria-label": name, disabled: Boolean(page.visitor.read_only), onclick: action(run) }, label);
-}
-
-/** Pauses or resumes one agent, or with no name all. @param {Page} page @param {string} name @param {boolean} paused */
-export function brake(page, name, paused) {
-  const verb = paused ? "Resume" : "Pause";
-  const run = async () => {
-    await page.call(`BrakeService.${verb}`, { name });
-    return `${verb}d ${name || "all agents"}.`;
-  };
-  return button(page, name ? verb : `${verb} all`, run, `${verb} ${name || "all"}`);
-}
-
-/** The one text field of a form. @param {HTMLElement} form */
-export function field(form) {
-  return /** @type {HTMLInputElement} */ (form.querySelector("input, textarea"));
+/** @param {Error} error */
+export function failed(error) {
+  return empty("This could not be loaded", sentence(error));
 }

@@ -1,86 +1,93 @@
-// The frame around every view, and the sign-in.
+// The frame around every view: the tabs, the state of the connection, and what holds for the whole workspace.
 
-import { hasToken, keepToken } from "./api.js";
+import { pauseAll, resumeAll } from "./brake.js";
 import { h } from "./dom.js";
-import { sentence } from "./format.js";
-import { brake, choice, field } from "./parts.js";
-import { link, route } from "./route.js";
-import { overview } from "./views/overview.js";
+import { focus } from "./focus.js";
+import { clock, sentence } from "./format.js";
+import { link } from "./route.js";
+import { currentView, views } from "./views.js";
 
-/** Only the first view is loaded before the first screen. @type {View[]} */
-export const views = [
-  { name: "", title: "Overview", draw: overview },
-  { name: "messages", title: "Messages", draw: async (page) => (await import("./views/messages.js")).messages(page) },
-  { name: "tasks", title: "Tasks", draw: async (page) => (await import("./views/tasks.js")).tasks(page) },
-  { name: "timeline", title: "Timeline", draw: async (page) => (await import("./views/timeline.js")).timeline(page), rest: 250 },
-  { name: "context", title: "Context", draw: async (page) => (await import("./views/context.js")).context(page), rest: 1000 },
-];
-
-export function currentView() {
-  return views.find(({ name }) => name === route().get("view")) ?? views[0];
+/** Counts what waits on the person. @param {Page | undefined} page */
+function waiting(page) {
+  if (!page) return 0;
+  const { approvals, concerns, unread } = page.overview;
+  return approvals.length + concerns.length + Math.min(unread, 1);
 }
 
-/** Counts what waits on the person. @param {Overview} o */
-export function waiting(o) {
-  return o.approvals.length + o.concerns.length + Math.min(o.unread, 1);
+/** @param {Page | undefined} page @param {string} trouble */
+export function title(page, trouble) {
+  if (!page) return "coord";
+  const mark = trouble ? "?" : waiting(page);
+  return `${mark ? `(${mark}) ` : ""}${page.workspace} · coord`;
 }
 
-/** @param {State} state @param {Page | undefined} page @param {Child} content @param {() => void} reconnect */
-export function shell(state, page, content, reconnect) {
-  const current = currentView();
-  const open = page ? waiting(page.overview) : 0;
-  const live = Boolean(page) && !state.trouble;
-  const pausedBy = page?.overview.paused_by;
-  const signOut = () => {
-    keepToken("");
-    reconnect();
-  };
+/** @param {Connection} connection @param {Page | undefined} page @param {string} trouble */
+export function frame(connection, page, trouble) {
   return [
-    h("header.top", null,
-      h("div.brand", null, h("img", { src: "icon.svg", alt: "", width: 22, height: 22 }), h("h1", null, "coord"), workspaces(state)),
-      h("nav.tabs", { "aria-label": "Views" }, views.map((view, i) => {
-        const tab = choice(link(view.name), view === current, view.title, i === 0 && open > 0 && h("span.badge", null, open));
-        tab.setAttribute("aria-keyshortcuts", String(i + 1));
-        tab.setAttribute("title", `Press ${i + 1}`);
-        return tab;
-      })),
+    h("button.skip", { type: "button", onclick: () => focus(document.querySelector("main")) }, "Skip to the view"),
+    h("div.top", null,
+      h("div.brand", null,
+        h("img", { src: "icon.svg", alt: "", width: 22, height: 22 }),
+        h("h1", null, "coord"),
+        workspaces(connection)),
+      h("nav.tabs", { "aria-label": "Views" }, views.map((view, i) => tab(view, i + 1, i === 0 ? waiting(page) : 0))),
       h("div.tools", null,
-        h(`span.state.${live ? "good" : "warn"}`, { role: "status" }, live ? "Live" : "Connecting"),
-        page && brake(page, "", Boolean(pausedBy)),
-        page?.visitor.hub && h("button.quiet", { type: "button", title: `Signed in as ${page.visitor.name}`, onclick: signOut }, "Sign out"))),
-    page && state.trouble && h("p.banner.warn", { key: "trouble", role: "alert" }, `${state.trouble} Trying again; what you see may be out of date.`),
-    pausedBy && h("p.banner.bad", { key: "paused" }, `All agents were paused by ${pausedBy}. They cannot send, claim or be woken.`),
-    page?.overview.alert_failure && h("p.banner.warn", { key: "alert" }, `Alerts do not reach you: ${page.overview.alert_failure}`),
-    page?.visitor.read_only && h("p.banner.plain", { key: "read-only" }, sentence(`this page is read-only: ${page.visitor.read_only}`)),
-    h("main", { key: `${state.workspace} ${current.name}` }, content),
+        liveness(page, trouble),
+        page && pauseAll(page),
+        connection.visitor?.hub && signOut(connection))),
+    page && banners(page, trouble, connection.heardAt),
   ];
 }
 
-/** @param {State} state */
-function workspaces({ visitor, workspace }) {
-  if (!visitor?.hub || visitor.workspaces.length === 0) return h("bdi.workspace", null, workspace);
-  /** @param {Event} event */
-  const onchange = (event) => {
-    location.hash = link(route().get("view") ?? "", { workspace: /** @type {HTMLSelectElement} */ (event.currentTarget).value });
-  };
-  return h("select", { key: workspace, "aria-label": "Workspace", onchange },
-    [...new Set([...visitor.workspaces, workspace])].map((name) => h("option", { value: name, selected: name === workspace }, name)));
+/** @param {View} view @param {number} digit its key @param {number} badge */
+function tab(view, digit, badge) {
+  return h("a.choice", {
+    key: view.name,
+    href: link(view.name),
+    title: `Press ${digit}`,
+    "aria-current": view === currentView() && "page",
+    "aria-keyshortcuts": digit,
+  }, view.title, digit === 1 && h("span.badge", { "aria-hidden": badge === 0 && "true" }, badge > 99 ? "99+" : badge));
 }
 
-/** @param {string} advice the server's, on how to get a token @param {() => void} connect */
-export function signIn(advice, connect) {
-  /** @param {Event} event */
-  const onsubmit = (event) => {
-    event.preventDefault();
-    keepToken(field(/** @type {HTMLElement} */ (event.currentTarget)).value.trim());
-    connect();
+/** @param {Page | undefined} page @param {string} trouble */
+function liveness(page, trouble) {
+  if (trouble) return h("span.state.bad", { role: "status" }, "Not live");
+  return h(`span.state.${page ? "good" : "warn"}`, { role: "status" }, page ? "Live" : "Connecting");
+}
+
+/** @param {Connection} connection */
+function signOut(connection) {
+  const attributes = { type: "button", title: `Signed in as ${connection.visitor?.name}` };
+  return h("button.quiet", { ...attributes, onclick: () => connection.signOut() }, "Sign out");
+}
+
+/** @param {Page} page @param {string} trouble @param {number} heardAt */
+function banners(page, trouble, heardAt) {
+  const { paused_by: pausedBy, alert_failure: alertFailure } = page.overview;
+  const readOnly = page.visitor.read_only;
+  return [
+    readOnly && h("p.banner.plain", { key: "read-only" }, sentence(`this page is read-only: ${readOnly}`)),
+    pausedBy && h("p.banner.bad", { key: "paused" },
+      `All agents were paused by ${pausedBy}. They cannot send, claim or be woken. `, resumeAll(page)),
+    alertFailure && h("p.banner.warn", { key: "alert" }, `Alerts do not reach you: ${alertFailure}`),
+    trouble && h("p.banner.warn", { key: "trouble", role: "alert" },
+      `${trouble} Trying again; what you see is from ${clock(heardAt)} or earlier.`),
+  ];
+}
+
+/** @param {Connection} connection */
+function workspaces({ visitor, workspace }) {
+  if (!visitor?.hub || visitor.workspaces.length === 0) return h("bdi.workspace", null, workspace);
+  /** @param {{currentTarget: HTMLSelectElement}} event */
+  const onchange = ({ currentTarget }) => {
+    location.hash = link(currentView().name, { workspace: currentTarget.value });
   };
-  return h("main.door", null,
-    h("form.panel", { onsubmit },
-      h("img", { src: "icon.svg", alt: "", width: 40, height: 40 }),
-      h("h1", null, "Sign in to coord"),
-      hasToken() && h("p.refusal.bad", { role: "alert" }, "That token was not accepted."),
-      h("p.dim", null, advice),
-      h("input", { type: "password", "aria-label": "Token", placeholder: "Token", autocomplete: "off", required: true, autofocus: true }),
-      h("button.primary", null, "Sign in")));
+  /** @param {HTMLSelectElement} live */
+  const ondrawn = (live) => {
+    if (live.value !== workspace) live.value = workspace;
+  };
+  const names = [...new Set([...visitor.workspaces, workspace])].toSorted();
+  return h("select", { "aria-label": "Workspace", onchange, ondrawn },
+    names.map((name) => h("option", { key: name, value: name }, name)));
 }

@@ -1,9 +1,9 @@
 // Rooms, an agent's mail and threads, where the person can write.
 
-import { h } from "../dom.js";
-import { clip, count, number } from "../format.js";
-import { action, choice, code, empty, field, when, who } from "../parts.js";
-import { here, link } from "../route.js";
+import { h } from "../../dom.js";
+import { clip, count, number } from "../../format.js";
+import { action, choice, code, empty, field, when, who } from "../../parts.js";
+import { here, link } from "../../route.js";
 import { destination } from "./overview.js";
 
 const pageSize = 60;
@@ -12,7 +12,7 @@ const longest = 6000;
 const uuid = /\b([\da-f]{8})-[\da-f-]{27}\b/g;
 
 /** @param {Page} page */
-export async function messages(page) {
+export async function draw(page) {
   const [room, agent, thread, words, before] = ["room", "agent", "thread", "words", "before"].map((name) => page.params.get(name) ?? "");
   const paging = { limit: pageSize, before_seq: before || "0" };
   const [{ rooms }, found] = await Promise.all([

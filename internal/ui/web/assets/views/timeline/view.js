@@ -1,9 +1,9 @@
 // What the agents did: the audit trail, and what their editors told their hooks.
 
-import { h } from "../dom.js";
-import { clip, count, short, span } from "../format.js";
-import { choice, code, empty, panel, when, who } from "../parts.js";
-import { here, link } from "../route.js";
+import { h } from "../../dom.js";
+import { clip, count, short, span } from "../../format.js";
+import { choice, code, empty, panel, when, who } from "../../parts.js";
+import { here, link } from "../../route.js";
 
 const fetched = 500;
 const listed = 100;
@@ -27,7 +27,7 @@ const phrases = {
 /** @typedef {{key: string, ts: number, agent: string, sort: string, did: string, what: Child, becomes?: string}} Entry */
 
 /** @param {Page} page */
-export async function timeline(page) {
+export async function draw(page) {
   const [agent, task] = ["agent", "task"].map((name) => page.params.get(name) ?? "");
   const [audit, activity] = await Promise.all([
     page.call("AuditService.ListEvents", { filter: { agent, task_id: task }, limit: fetched }),

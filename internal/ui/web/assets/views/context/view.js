@@ -1,10 +1,9 @@
 // What the editors are told: the resources, what they cost, and who is on which version.
 
-import * as api from "../api.js";
-import { h } from "../dom.js";
-import { clip, count, lastPart, number, short, words } from "../format.js";
-import { choice, code, empty, panel, table, tag, who } from "../parts.js";
-import { here, link } from "../route.js";
+import { h } from "../../dom.js";
+import { clip, count, lastPart, number, short, words } from "../../format.js";
+import { choice, code, empty, panel, table, tag, who } from "../../parts.js";
+import { here, link } from "../../route.js";
 import { history } from "./history.js";
 
 const editors = { claude: "Claude Code", codex: "Codex", gemini: "Gemini CLI", opencode: "opencode", cursor: "Cursor", vscode: "VS Code", goose: "goose" };
@@ -27,10 +26,10 @@ function remembering(page, now) {
 }
 
 /** @param {Page} page */
-export async function context(page) {
+export async function draw(page) {
   const hosts = new Set(page.overview.agents.map(({ agent }) => agent.host));
   const [checkouts, lists] = await Promise.all([
-    api.checkouts(page.workspace).then((all) => Promise.all(all.map(async (checkout) =>
+    page.get("checkouts").then((/** @type {{checkouts: string[]}} */ { checkouts: all }) => Promise.all(all.map(async (checkout) =>
       ({ ...(await page.call("ContextService.GetSnapshot", { checkout, hashes_only: true })).snapshot, checkout })))),
     Promise.all([...hosts].map((host) => page.call("BaselineService.ListBaselines", { host }))),
   ]);

@@ -1,9 +1,9 @@
 // A checkout's versions, and what differs between two snapshots.
 
-import { h } from "../dom.js";
-import { count, lastPart, number, words } from "../format.js";
-import { code, empty, panel, tag, when, who } from "../parts.js";
-import { link } from "../route.js";
+import { h } from "../../dom.js";
+import { count, lastPart, number, words } from "../../format.js";
+import { code, empty, panel, tag, when, who } from "../../parts.js";
+import { link } from "../../route.js";
 
 const longestPatch = 2000;
 

@@ -1,9 +1,9 @@
 // What waits on the person, and who is doing what.
 
-import { h } from "../dom.js";
-import { clip, count, lastPart, number, short, span, words } from "../format.js";
-import { action, brake, button, code, empty, field, panel, table, tag, tone, when, who } from "../parts.js";
-import { link } from "../route.js";
+import { h } from "../../dom.js";
+import { clip, count, lastPart, number, short, span, words } from "../../format.js";
+import { action, brake, button, code, empty, field, panel, table, tag, tone, when, who } from "../../parts.js";
+import { link } from "../../route.js";
 
 /** Unread mail is marked once it is this old. */
 const overdue = 10 * 60_000;
@@ -15,7 +15,7 @@ const mostCounted = 1000;
 const mostRows = 10;
 
 /** @param {Page} page */
-export async function overview(page) {
+export async function draw(page) {
   const { messages } = await page.call("MessageService.History", { limit: 30 });
   return h("div.split", null,
     h("div.stack", null, needs(page), agents(page)),

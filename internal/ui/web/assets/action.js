@@ -1,0 +1,130 @@
+// An action is the one way in which the page changes anything. It names a record and the state in which
+// that was drawn, which the server checks, and it has a key that makes a repeat harmless.
+
+import { Failure } from "./api.js";
+import { h } from "./dom.js";
+import { sentence } from "./format.js";
+import { forget, keep, recall } from "./kept.js";
+import { agrees, say } from "./notices.js";
+import { redraw } from "./redraw.js";
+
+/**
+ * Returns some fields of a record, as an action's "seen".
+ * @template {object} Record
+ * @param {Record} record
+ * @param {(keyof Record)[]} fields
+ */
+export function pick(record, ...fields) {
+  return Object.fromEntries(fields.map((field) => [field, record[field] ?? ""]));
+}
+
+/** Says why this visitor cannot make a call here, or nothing if they can. @param {Page} page @param {string} rpc */
+export function whyNot(page, rpc) {
+  return page.visitor.cannot?.[rpc] ?? page.visitor.read_only;
+}
+
+/**
+ * Makes a button that runs an action.
+ * @template {keyof Answers} Name
+ * @param {Page} page
+ * @param {Action<Name>} spec
+ */
+export function action(page, spec) {
+  return button(page, spec, "button");
+}
+
+/**
+ * Makes a form that ends in such a button. Enter in a line presses it, as does Ctrl-Enter in a longer text.
+ * @template {keyof Answers} Name
+ * @param {Page} page
+ * @param {Action<Name>} spec
+ * @param {Child[]} fields
+ */
+export function actionForm(page, spec, ...fields) {
+  /** @param {KeyboardEvent & {currentTarget: HTMLFormElement}} event */
+  const onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) submit(event.currentTarget);
+  };
+  return h("form.form", { "aria-label": spec.name ?? spec.label, onkeydown }, fields, button(page, spec, "submit"));
+}
+
+/** Presses the button of a form. @param {HTMLFormElement | null} form */
+export function submit(form) {
+  /** @type {HTMLButtonElement | null | undefined} */
+  const submitter = form?.querySelector("[type=submit]");
+  submitter?.click();
+}
+
+/**
+ * A record in another state gets another button, which has neither the focus nor, for a moment, the pointer.
+ * @param {Page} page @param {Action<any>} spec @param {string} type
+ */
+function button(page, spec, type) {
+  const refusal = whyNot(page, spec.rpc) || spec.unless;
+  /** @param {MouseEvent & {currentTarget: HTMLButtonElement}} event */
+  const onclick = (event) => {
+    event.preventDefault();
+    const el = event.currentTarget;
+    if (event.detail > 1 || el.ariaBusy) return;
+    if (refusal) say(sentence(refusal), "warn");
+    else if (type === "button" || el.form?.reportValidity()) void press(page, spec, el);
+  };
+  return h(`button.${spec.style ?? ""}`, {
+    type,
+    key: JSON.stringify([spec.label, spec.seen]),
+    title: refusal ? sentence(refusal) : undefined,
+    "aria-label": spec.name,
+    "aria-disabled": Boolean(refusal) && "true",
+    "data-action": true,
+    onclick,
+  }, spec.label);
+}
+
+/** @param {Page} page @param {Action<any>} spec @param {HTMLElement} el */
+async function press(page, spec, el) {
+  if (spec.question && !(await agrees(spec.question, spec.label))) return;
+  el.ariaBusy = "true";
+  try {
+    await run(page, spec);
+  } catch (error) {
+    const advice = isInDoubt(error) ? " It may have taken effect. Pressing again does it only once." : "";
+    say(sentence(error) + advice, "bad");
+  } finally {
+    el.ariaBusy = null;
+    redraw();
+  }
+}
+
+/** @param {Page} page @param {Action<any>} spec */
+async function run(page, { rpc, request, seen, draft, done }) {
+  const endDraft = draft?.sending();
+  const answer = await write(page, rpc, typeof request === "function" ? request() : request, seen);
+  endDraft?.();
+  const said = typeof done === "function" ? await done(answer) : done;
+  if (answer.warning) say(sentence(answer.warning), "warn");
+  else if (said) say(said);
+}
+
+/**
+ * Makes the call. Its key is kept until the outcome is known, so the same request is then a repeat.
+ * @param {Page} page @param {keyof Answers} rpc @param {object} request @param {object} [seen]
+ * @returns {Promise<any>}
+ */
+async function write(page, rpc, request, seen) {
+  const attempt = `attempt ${JSON.stringify([page.workspace, rpc, request, seen])}`;
+  const key = recall(attempt) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  keep(attempt, key);
+  try {
+    const answer = await page.call(rpc, { ...request, caller: { key, seen: JSON.stringify(seen) } });
+    forget(attempt);
+    return answer;
+  } catch (error) {
+    if (!isInDoubt(error)) forget(attempt);
+    throw error;
+  }
+}
+
+/** @param {unknown} error */
+function isInDoubt(error) {
+  return error instanceof Failure && error.isPassing;
+}

@@ -1,0 +1,44 @@
+// The list of views. Each is a folder under views/, which is loaded when it is first shown.
+
+import { h } from "./dom.js";
+import { route } from "./route.js";
+
+/** A view that takes many calls rests for so many milliseconds after an event. @type {View[]} */
+export const views = [
+  { name: "overview", title: "Overview" },
+
+  { name: "messages", title: "Messages" },
+
+  { name: "tasks", title: "Tasks", script: "./views/tasks.js", sheet: "views/tasks.css" },
+
+  { name: "timeline", title: "Timeline", rest: 250 },
+
+  { name: "context", title: "Context", rest: 1000 },
+];
+
+export function currentView() {
+  return views.find(({ name }) => name === route().get("view")) ?? views[0];
+}
+
+/** @param {View} view @returns {Promise<{draw(page: Page): Promise<Element>}>} */
+export async function load(view) {
+  const [module] = await Promise.all([
+    import(view.script ?? `./views/${view.name}/view.js`),
+    loadSheet(view.sheet ?? `views/${view.name}/view.css`),
+  ]);
+  return { draw: module.draw ?? module[view.name] };
+}
+
+/** @param {string} href */
+async function loadSheet(href) {
+  if (document.querySelector(`link[href="${href}"]`)) return;
+  const link = h("link", { rel: "stylesheet", href });
+  await new Promise((resolve, reject) => {
+    link.addEventListener("load", resolve);
+    link.addEventListener("error", () => {
+      link.remove();
+      reject(new Error("the server does not answer"));
+    });
+    document.head.append(link);
+  });
+}
