@@ -4,13 +4,52 @@
 type Child = Node | string | number | boolean | null | undefined | Child[];
 type Attributes = Record<string, string | number | boolean | undefined | ((event: any) => unknown)>;
 type Params = Record<string, string | number>;
+type Drawn = HTMLElement | SVGElement;
+type Connection = import("./assets/connection.js").Connection;
+type Draft<About = any> = import("./assets/draft.js").Draft<About>;
 
-interface Visitor { name: string; read_only: string; hub: boolean; workspaces: string[] }
-interface State { visitor?: Visitor; overview?: Overview; workspace: string; trouble: string; refused: string }
-interface Page { visitor: Visitor; overview: Overview; workspace: string; params: URLSearchParams; call: Call }
-interface View { name: string; title: string; rest?: number; draw(page: Page): Promise<Element> }
+interface Visitor {
+  name: string;
+  read_only: string;
+  hub: boolean;
+  workspaces: string[];
+  /** Why the visitor cannot make a call here, by the call's name. */
+  cannot: Record<string, string>;
+}
+
+/** One line of the stream of events. */
+interface Beat { overview?: Overview }
+
+/** What a view is drawn from. */
+interface Page { visitor: Visitor; overview: Overview; workspace: string; params: URLSearchParams; call: Call; get: Get }
+
+interface View { name: string; title: string; rest?: number; script?: string; sheet?: string }
+
+interface Action<Name extends keyof Answers> {
+  label: string;
+  /** The label for a screen reader, where several buttons have the same. */
+  name?: string;
+  rpc: Name;
+  request: object | (() => object);
+  /** Fields of the record as it was drawn. The server refuses the call if one has changed. */
+  seen?: object;
+  /** Why it is not offered. */
+  unless?: string | false;
+  /** What to ask first, if it cannot be undone. */
+  question?: string;
+  /** It ends when the call succeeds. */
+  draft?: Draft;
+  /** What to say after a success. */
+  done?: string | ((answer: Answers[Name]) => string | void | Promise<string | void>);
+  style?: "primary" | "danger" | "quiet" | "small";
+}
+
+/** Close is the address without the panel, or a function that removes it. */
+interface Opening { key: string; title: string; close: string | (() => void); aside?: Child }
+
 interface ContextScope { call: Call; params: URLSearchParams; now: Snapshot; checkouts: Snapshot[]; baselines: Baseline[]; missed?: Baseline }
 
+type Get = (route: string, query?: Record<string, string>) => Promise<any>;
 type Call = <Name extends keyof Answers>(rpc: Name, body?: object) => Promise<Answers[Name]>;
 
 interface Answers {
@@ -26,9 +65,11 @@ interface Answers {
   "ContextService.GetSnapshot": { snapshot: Snapshot; next_page: string };
   "ContextService.ListSnapshots": { snapshots: Snapshot[] };
   "MessageService.Confirm": object;
+  "MessageService.GetMessage": { message: Message };
   "MessageService.History": { messages: Message[]; more: boolean };
   "MessageService.ListRooms": { rooms: Room[] };
-  "MessageService.Read": { lease: string };
+  "MessageService.Read": { lease: string; messages: Message[] };
+  "MessageService.Release": object;
   "MessageService.Send": { warning: string };
   "SearchService.Search": { messages: Message[]; more: boolean };
   "TaskService.GetTask": { task: Task };
@@ -38,16 +79,17 @@ interface Answers {
 
 interface Overview {
   paused_by: string; approvals: Approval[]; concerns: Concern[]; mail: Message[]; unread: number;
-  agents: AgentWork[]; open_tasks: Record<string, number>; worktrees: { checkout: string; main: string; summary: string }[];
+  agents: AgentWork[]; open_tasks: Record<string, number>; worktrees: Drift[];
   conflicts: MergeConflict[]; unlanded: UnlandedWork[]; alert_failure: string;
 }
+interface Drift { checkout: string; main: string; summary: string }
 interface MergeConflict { between: string[]; paths: string[]; more_paths?: number }
 interface UnlandedWork { task_id: string; title: string; agent: string; state: string; reason: string; since: number }
 interface Concern { kind: string; agent: string; task_id: string; text: string; since: number; command: string }
 interface AgentWork { agent: Agent; tasks: Task[]; reserved: string[] }
 interface Agent {
   id: string; name: string; role: string; state: string; client: string; host: string; checkout: string;
-  unread: number; oldest_unread_at: number; seen_at: number; stale: boolean; changed: string; paused: boolean;
+  unread: number; oldest_unread_at: number; seen_at: number; stale: boolean; changed: string; paused: boolean; paused_by: string;
 }
 interface Approval {
   id: string; status: string; task_id: string; requester: string; approver_role: string; reason: string; comments: string;

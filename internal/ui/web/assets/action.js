@@ -20,21 +20,12 @@ export function pick(record, ...fields) {
 
 /** Says why this visitor cannot make a call here, or nothing if they can. @param {Page} page @param {string} rpc */
 export function whyNot(page, rpc) {
-  return page.visitor.cannot?.[rpc] ?? page.visitor.read_only;
+  return page.visitor.cannot[rpc] ?? "";
 }
 
 /**
- * Makes a button that runs an action.
- * @template {keyof Answers} Name
- * @param {Page} page
- * @param {Action<Name>} spec
- */
-export function action(page, spec) {
-  return button(page, spec, "button");
-}
-
-/**
- * Makes a form that ends in such a button. Enter in a line presses it, as does Ctrl-Enter in a longer text.
+ * Makes a form that ends in the button of an action.
+ * Enter in a line presses it, as does Ctrl-Enter in a longer text.
  * @template {keyof Answers} Name
  * @param {Page} page
  * @param {Action<Name>} spec
@@ -45,7 +36,7 @@ export function actionForm(page, spec, ...fields) {
   const onkeydown = (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) submit(event.currentTarget);
   };
-  return h("form.form", { "aria-label": spec.name ?? spec.label, onkeydown }, fields, button(page, spec, "submit"));
+  return h("form.form", { "aria-label": spec.name ?? spec.label, onkeydown }, fields, action(page, spec, "submit"));
 }
 
 /** Presses the button of a form. @param {HTMLFormElement | null} form */
@@ -56,10 +47,14 @@ export function submit(form) {
 }
 
 /**
- * A record in another state gets another button, which has neither the focus nor, for a moment, the pointer.
- * @param {Page} page @param {Action<any>} spec @param {string} type
+ * Makes a button that runs an action. A record in another state gets another button, which has neither
+ * the focus nor, for a moment, the pointer.
+ * @template {keyof Answers} Name
+ * @param {Page} page
+ * @param {Action<Name>} spec
+ * @param {"button" | "submit"} [type]
  */
-function button(page, spec, type) {
+export function action(page, spec, type = "button") {
   const refusal = whyNot(page, spec.rpc) || spec.unless;
   /** @param {MouseEvent & {currentTarget: HTMLButtonElement}} event */
   const onclick = (event) => {
@@ -115,7 +110,7 @@ async function write(page, rpc, request, seen) {
   const key = recall(attempt) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
   keep(attempt, key);
   try {
-    const answer = await page.call(rpc, { ...request, caller: { key, seen: JSON.stringify(seen) } });
+    const answer = await page.call(rpc, { ...request, caller: { key, seen } });
     forget(attempt);
     return answer;
   } catch (error) {

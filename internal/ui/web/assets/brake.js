@@ -47,7 +47,7 @@ export function resume(page, agent) {
     name: `Resume ${agent.name}`,
     rpc: "BrakeService.Resume",
     request: { name: agent.name },
-    seen: { paused_by: agent.paused_by ?? "" },
+    seen: { paused_by: agent.paused_by },
     unless: page.overview.paused_by && "all agents are paused; resume them all",
     done: `Resumed ${agent.name}.`,
     style: "small",

@@ -53,3 +53,9 @@ export function sentence(error) {
   const text = error instanceof Error ? error.message : String(error);
   return `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.$/, "")}.`;
 }
+
+/** Says where a message went. @param {Message} m */
+export function destination(m) {
+  if (m.kind === "status") return "status";
+  return m.to ? `→ ${m.to}` : `#${m.room}`;
+}

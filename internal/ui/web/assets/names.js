@@ -1,12 +1,18 @@
 // Shows an id with the words that a person knows it by.
 
+import { Failure } from "./api.js";
 import { h } from "./dom.js";
 import { clip, short } from "./format.js";
-import { tag, taskTone } from "./parts.js";
+import { expandable, tag, taskTone } from "./parts.js";
 import { link } from "./route.js";
 
-/** A task that was looked up is asked for again after this many milliseconds. */
+/** After this many milliseconds a task that was looked up is asked for again, unless only its title is needed. */
 const freshness = 5000;
+
+/** So many of them are remembered. */
+const mostRemembered = 1000;
+
+const uuid = /\b([\da-f]{8}-[\da-f-]{27})\b/g;
 
 /** @type {Map<string, {at: number, task: Promise<Task | undefined>}>} */
 const lookedUp = new Map();
@@ -31,29 +37,58 @@ export function taskName(id, task) {
  * @param {Page} page
  * @param {string[]} ids
  * @param {Task[]} [known] those that are at hand
+ * @param {number} [maxAge] in milliseconds
  * @returns {Promise<Map<string, Task>>}
  */
-export async function tasksByID(page, ids, known = []) {
-  for (const [key, { at }] of lookedUp) {
-    if (Date.now() - at > freshness) lookedUp.delete(key);
-  }
+export async function tasksByID(page, ids, known = [], maxAge = freshness) {
   const held = page.overview.agents.flatMap((work) => work.tasks);
   const found = new Map([...held, ...known].map((task) => [task.id, task]));
   const missing = [...new Set(ids)].filter((id) => id && !found.has(id));
-  const tasks = await Promise.all(missing.map((id) => lookUp(page, id)));
+  const tasks = await Promise.all(missing.map((id) => lookUp(page, id, maxAge)));
   for (const [i, task] of tasks.entries()) {
     if (task) found.set(missing[i], task);
   }
   return found;
 }
 
-/** @param {Page} page @param {string} id */
-function lookUp(page, id) {
+/** @param {Page} page @param {string} id @param {number} maxAge */
+function lookUp(page, id, maxAge) {
   const key = `${page.workspace} ${id}`;
-  const entry = lookedUp.get(key) ?? {
-    at: Date.now(),
-    task: page.call("TaskService.GetTask", { id }).then(({ task }) => task, () => undefined),
+  const known = lookedUp.get(key);
+  if (known && Date.now() - known.at < maxAge) return known.task;
+
+  /** @param {unknown} error */
+  const missing = (error) => {
+    if (error instanceof Failure && error.isPassing) lookedUp.delete(key);
+    return undefined;
   };
-  lookedUp.set(key, entry);
-  return entry.task;
+  const task = page.call("TaskService.GetTask", { id }).then((answer) => answer.task, missing);
+  if (lookedUp.size >= mostRemembered) lookedUp.clear();
+  lookedUp.set(key, { at: Date.now(), task });
+  return task;
+}
+
+/**
+ * Returns a function that draws the text of one of these messages. A notice gives agents
+ * whole ids, where a person needs a task's title.
+ * @param {Page} page
+ * @param {Message[]} messages
+ */
+export async function namesIn(page, messages) {
+  const ids = messages.filter((m) => m.system).flatMap((m) => m.text.match(uuid)?.slice(0, 3) ?? []);
+  const tasks = await tasksByID(page, ids, [], Infinity);
+  /** @param {string} id @param {string} text */
+  const inWords = (id, text) => {
+    const title = tasks.get(id)?.title;
+    return title && !text.includes(title) ? `“${title}” (${short(id)})` : short(id);
+  };
+  /** @param {Message} m @param {number} limit a longer text is folded */
+  return (m, limit) => {
+    if (!m.system) return expandable(m.text, limit);
+    const task = m.text.match(uuid)?.find((id) => tasks.has(id));
+    return [
+      expandable(m.text.replace(uuid, (id) => inWords(id, m.text)), limit),
+      task && h("a.next", { href: link("tasks", { task }) }, "Open task"),
+    ];
+  };
 }

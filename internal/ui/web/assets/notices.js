@@ -8,7 +8,7 @@ const lifetimes = { plain: 5000, warn: 15_000, bad: 15_000 };
 
 let timer = 0;
 
-/** @param {string} text @param {keyof lifetimes} [tone] */
+/** @param {string} text @param {keyof typeof lifetimes} [tone] */
 export function say(text, tone = "plain") {
   const toast = document.getElementById("toast");
   toast?.replaceChildren(h(`p.${tone}`, null, text));

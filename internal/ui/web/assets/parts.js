@@ -81,7 +81,7 @@ export function table(name, headings, rows) {
 
 /** Folds a long text behind its start. @param {string} text @param {number} [limit] in characters */
 export function expandable(text, limit = 300) {
-  const start = clip(text.split("\n", 6).join("\n"), limit);
+  const start = clip(text.split("\n", Math.ceil(limit / 50)).join("\n"), limit);
   if (start === text) return h("p.text", null, text);
   return h("details.expandable", null,
     h("summary", null, h("span.text", null, start), h("span.more", null, "Show all"), h("span.less", null, "Show less")),

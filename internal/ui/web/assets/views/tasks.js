@@ -2,7 +2,8 @@
 
 import { h } from "../dom.js";
 import { clip, short, words } from "../format.js";
-import { button, choice, code, empty, facts, panel, table, tag, taskTone, when, who } from "../parts.js";
+import { action, pick } from "../action.js";
+import { choice, code, empty, facts, panel, table, tag, taskTone, when, who } from "../parts.js";
 import { here, link } from "../route.js";
 import { graph } from "./graph.js";
 
@@ -75,10 +76,8 @@ function detail(page, t, byID) {
 /** @param {Page} page @param {Task} t */
 function moves(page, t) {
   /** @param {string} label @param {object} change @param {string} done */
-  const move = (label, change, done) => button(page, label, async () => {
-    await page.call("TaskService.UpdateTask", { id: t.id, ...change });
-    return done;
-  });
+  const move = (label, change, done) =>
+    action(page, { label, rpc: "TaskService.UpdateTask", request: { id: t.id, ...change }, seen: pick(t, "status", "assigned_agent"), done });
   if (t.status === "completed") return null;
   if (t.status === "failed" || t.status === "canceled") return move("Retry", { retry: true }, "The task is open again.");
   return [
