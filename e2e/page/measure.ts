@@ -6,7 +6,7 @@
 
 import { createInterface } from "node:readline";
 import type { Page } from "playwright-core";
-import { launch } from "./browser.ts";
+import { launch } from "./harness/browser.ts";
 
 /** Runs in the page. A task queued from a frame's callback runs once that frame is painted. */
 function watch({ agents, text }: { agents: number; text: string }): void {

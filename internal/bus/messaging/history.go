@@ -88,6 +88,10 @@ func newHistoryQuery(q store.Querier, filter *coordv1.HistoryFilter) (*historyQu
 		query.and(`stream = $%d`, RoomStream(room))
 	}
 
+	if filter.GetWithoutNotices() {
+		query.and(`system = $%d`, false)
+	}
+
 	if filter.GetThread() != "" {
 		m, err := messageByID(q, filter.GetThread())
 		if err != nil {

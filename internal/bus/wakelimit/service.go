@@ -184,6 +184,9 @@ func Describe(q store.Querier, a *identity.Agent, row *coordv1.Agent) error {
 		return err
 	}
 	row.Paused = pausedBy != "" && !a.Person
+	if row.GetPaused() {
+		row.PausedBy = pausedBy
+	}
 	if row.GetUnread() == 0 {
 		return nil
 	}

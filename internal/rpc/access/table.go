@@ -132,7 +132,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"MessageService/PostStatus": anyAgent("post").open(agentTokens),
 		"MessageService/Read":       whilePaused().open(agentTokens | page),
 		"MessageService/Confirm":    whilePaused().open(agentTokens | page),
-		"MessageService/Release":    whilePaused().open(agentTokens),
+		"MessageService/Release":    whilePaused().open(agentTokens | page),
 		"MessageService/GetMessage": readOnly().open(page),
 		"MessageService/History":    readOnly().open(page),
 		"MessageService/Tail":       readOnly(),

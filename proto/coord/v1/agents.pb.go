@@ -60,7 +60,9 @@ type Agent struct {
 	// Limit says why it is limited, and until when.
 	Limit *Failure `protobuf:"bytes,20,opt,name=limit,proto3" json:"limit,omitempty"`
 	// Trouble is what keeps an agent of a fleet from working, as its own machine sees it.
-	Trouble       *Trouble `protobuf:"bytes,21,opt,name=trouble,proto3" json:"trouble,omitempty"`
+	Trouble *Trouble `protobuf:"bytes,21,opt,name=trouble,proto3" json:"trouble,omitempty"`
+	// Internal: Paused_by is who paused it, alone or with all others.
+	PausedBy      string `protobuf:"bytes,22,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,6 +242,13 @@ func (x *Agent) GetTrouble() *Trouble {
 		return x.Trouble
 	}
 	return nil
+}
+
+func (x *Agent) GetPausedBy() string {
+	if x != nil {
+		return x.PausedBy
+	}
+	return ""
 }
 
 // Transport marks an agent to which something pushes mail.
@@ -1445,7 +1454,7 @@ var File_coord_v1_agents_proto protoreflect.FileDescriptor
 
 const file_coord_v1_agents_proto_rawDesc = "" +
 	"\n" +
-	"\x15coord/v1/agents.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x17coord/v1/failures.proto\x1a\x18coord/v1/incidents.proto\"\xde\x04\n" +
+	"\x15coord/v1/agents.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\x1a\x17coord/v1/failures.proto\x1a\x18coord/v1/incidents.proto\"\xfb\x04\n" +
 	"\x05Agent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x18\n" +
@@ -1470,7 +1479,8 @@ const file_coord_v1_agents_proto_rawDesc = "" +
 	"\x06paused\x18\x12 \x01(\bR\x06paused\x12\x12\n" +
 	"\x04held\x18\x13 \x01(\tR\x04held\x12'\n" +
 	"\x05limit\x18\x14 \x01(\v2\x11.coord.v1.FailureR\x05limit\x12+\n" +
-	"\atrouble\x18\x15 \x01(\v2\x11.coord.v1.TroubleR\atrouble\"\x90\x01\n" +
+	"\atrouble\x18\x15 \x01(\v2\x11.coord.v1.TroubleR\atrouble\x12\x1b\n" +
+	"\tpaused_by\x18\x16 \x01(\tR\bpausedBy\"\x90\x01\n" +
 	"\tTransport\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1f\n" +
 	"\vtmux_target\x18\x02 \x01(\tR\n" +

@@ -1112,9 +1112,11 @@ type HistoryFilter struct {
 	// Agent matches what it sent and what came to its inbox.
 	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	// Thread is the id of any message in the thread.
-	Thread        string `protobuf:"bytes,3,opt,name=thread,proto3" json:"thread,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Thread string `protobuf:"bytes,3,opt,name=thread,proto3" json:"thread,omitempty"`
+	// Internal: Without_notices leaves out what coord wrote.
+	WithoutNotices bool `protobuf:"varint,4,opt,name=without_notices,json=withoutNotices,proto3" json:"without_notices,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *HistoryFilter) Reset() {
@@ -1166,6 +1168,13 @@ func (x *HistoryFilter) GetThread() string {
 		return x.Thread
 	}
 	return ""
+}
+
+func (x *HistoryFilter) GetWithoutNotices() bool {
+	if x != nil {
+		return x.WithoutNotices
+	}
+	return false
 }
 
 type HistoryRequest struct {
@@ -1878,11 +1887,12 @@ const file_coord_v1_messaging_proto_rawDesc = "" +
 	"\tmax_bytes\x18\x03 \x01(\x05R\bmaxBytes\"p\n" +
 	"\x12GetMessageResponse\x12+\n" +
 	"\amessage\x18\x01 \x01(\v2\x11.coord.v1.MessageR\amessage\x12-\n" +
-	"\breceipts\x18\x02 \x03(\v2\x11.coord.v1.ReceiptR\breceipts\"Q\n" +
+	"\breceipts\x18\x02 \x03(\v2\x11.coord.v1.ReceiptR\breceipts\"z\n" +
 	"\rHistoryFilter\x12\x12\n" +
 	"\x04room\x18\x01 \x01(\tR\x04room\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n" +
-	"\x06thread\x18\x03 \x01(\tR\x06thread\"v\n" +
+	"\x06thread\x18\x03 \x01(\tR\x06thread\x12'\n" +
+	"\x0fwithout_notices\x18\x04 \x01(\bR\x0ewithoutNotices\"v\n" +
 	"\x0eHistoryRequest\x12/\n" +
 	"\x06filter\x18\x01 \x01(\v2\x17.coord.v1.HistoryFilterR\x06filter\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\x05R\x05limit\x12\x1d\n" +
