@@ -17,6 +17,11 @@ func (c *Client) Servers() coordv1.DRPCServerServiceClient {
 	return coordv1.NewDRPCServerServiceClient(c)
 }
 
+// Logins returns the service that logs the person in to remote MCP servers.
+func (c *Client) Logins() coordv1.DRPCLoginServiceClient {
+	return coordv1.NewDRPCLoginServiceClient(c)
+}
+
 // Agents returns the service for the roster: joining, leaving, and who is there.
 func (c *Client) Agents() coordv1.DRPCAgentServiceClient {
 	return coordv1.NewDRPCAgentServiceClient(c)

@@ -111,13 +111,17 @@ func (a *app) announcePage(ctx context.Context, url string, noOpen bool) error {
 	return nil
 }
 
-// openBrowser shows the page at address, and leaves the browser running when the command ends.
+// openBrowser shows the page at address.
 func openBrowser(ctx context.Context, address string) error {
 	url, err := web.OneTimeAddress(ctx, address)
 	if err != nil {
 		return err
 	}
+	return startBrowser(ctx, url)
+}
 
+// startBrowser opens a URL, and leaves the browser running when the command ends.
+func startBrowser(ctx context.Context, url string) error {
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), browserProgram(), url)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // In its own session, Ctrl-C does not reach it.
 	if err := cmd.Start(); err != nil {

@@ -311,8 +311,8 @@ type LogOutRequest struct {
 	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	// Environ is the caller's environment.
 	Environ []byte `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
-	// Servers are the servers' names. They need not be trusted.
-	Servers []string `protobuf:"bytes,3,rep,name=servers,proto3" json:"servers,omitempty"`
+	// Server is the server's name. It need not be trusted.
+	Server string `protobuf:"bytes,3,opt,name=server,proto3" json:"server,omitempty"`
 	// All stands for every login on this machine, configured or not.
 	All           bool `protobuf:"varint,4,opt,name=all,proto3" json:"all,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -363,11 +363,11 @@ func (x *LogOutRequest) GetEnviron() []byte {
 	return nil
 }
 
-func (x *LogOutRequest) GetServers() []string {
+func (x *LogOutRequest) GetServer() string {
 	if x != nil {
-		return x.Servers
+		return x.Server
 	}
-	return nil
+	return ""
 }
 
 func (x *LogOutRequest) GetAll() bool {
@@ -510,11 +510,11 @@ const file_coord_v1_login_proto_rawDesc = "" +
 	"\x06server\x18\x01 \x01(\v2\x10.coord.v1.ServerR\x06server\x12\x16\n" +
 	"\x06issuer\x18\x02 \x01(\tR\x06issuer\x12\x16\n" +
 	"\x06scopes\x18\x03 \x03(\tR\x06scopes\x12\x16\n" +
-	"\x06renews\x18\x04 \x01(\bR\x06renews\"\x7f\n" +
+	"\x06renews\x18\x04 \x01(\bR\x06renews\"}\n" +
 	"\rLogOutRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
-	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x18\n" +
-	"\aservers\x18\x03 \x03(\tR\aservers\x12\x10\n" +
+	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x16\n" +
+	"\x06server\x18\x03 \x01(\tR\x06server\x12\x10\n" +
 	"\x03all\x18\x04 \x01(\bR\x03all\"<\n" +
 	"\x0eLogOutResponse\x12*\n" +
 	"\alogouts\x18\x01 \x03(\v2\x10.coord.v1.LogoutR\alogouts\"P\n" +

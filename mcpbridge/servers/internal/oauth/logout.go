@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // A Logout describes a login that was deleted.
@@ -14,9 +15,16 @@ type Logout struct {
 	NotRevoked error
 }
 
-// LogOut ends a server's login. It returns nothing if there was none.
+// LogOut ends a server's login.
 func (s *Store) LogOut(ctx context.Context, server Server) ([]Logout, error) {
-	return logOut(ctx, server.Env, s.fileOf(server.URL))
+	ended, err := logOut(ctx, server.Env, s.fileOf(server.URL))
+	if err == nil && len(ended) == 0 {
+		return nil, errcode.NotFound.Errorf("you are not logged in to %q", server.Name)
+	}
+	for i := range ended {
+		ended[i].Server = server.Name // Another workspace may call it otherwise.
+	}
+	return ended, err
 }
 
 // LogOutAll ends every login, also those of servers that no config has any more.
@@ -24,6 +32,9 @@ func (s *Store) LogOutAll(ctx context.Context, env proc.Env) ([]Logout, error) {
 	files, err := s.files()
 	if err != nil {
 		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, errcode.NotFound.Errorf("you are not logged in to any server")
 	}
 	return logOut(ctx, env, files...)
 }

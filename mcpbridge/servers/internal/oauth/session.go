@@ -46,7 +46,8 @@ type Session struct {
 	// loginID is that of the login at the start, or at the last call of CatchUp.
 	loginID string
 	// sent holds the latest tokens that went to the server.
-	sent []string
+	sent     []string
+	answered bool
 	// refusal says why the last request was refused, and is nil if it was not.
 	refusal error
 }
@@ -82,12 +83,12 @@ func (s *Session) Send(req *http.Request, send SendFunc) (*http.Response, error)
 
 	c, isRefusal := challengeOf(resp)
 	if !isRefusal {
-		s.setRefusal(nil)
+		s.noteAnswer(nil)
 		return resp, nil
 	}
 	s.store.remember(s.file, c)
 	refusal := s.explain(c)
-	s.setRefusal(refusal)
+	s.noteAnswer(refusal)
 	if req.Method != http.MethodPost { // A server may refuse its stream of events, and still serve.
 		return resp, nil
 	}
@@ -162,10 +163,18 @@ func (s *Session) explain(c challenge) error {
 	return &RequestError{errors.New(advice)}
 }
 
-func (s *Session) setRefusal(err error) {
+func (s *Session) noteAnswer(refusal error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.refusal = err
+	s.answered = true
+	s.refusal = refusal
+}
+
+// HasAnswer reports whether the server has answered any request, however it did.
+func (s *Session) HasAnswer() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.answered
 }
 
 // Refusal says why the last request needed a login, or returns nil if it did not.

@@ -42,10 +42,6 @@ func NewStore(dir string) *Store {
 	return &Store{dir: dir, challenges: map[loginFile]challenge{}}
 }
 
-// Dir makes the store's folder if need be, and returns it. Something in it changes at
-// each login and logout.
-func (s *Store) Dir() (string, error) { return s.dir, os.MkdirAll(s.dir, 0o700) }
-
 // A login is what is stored for one server. The zero value is no login.
 type login struct {
 	// ID is new at each login, and stays when the token is renewed.
