@@ -89,10 +89,14 @@ func startServers(ctx context.Context, d *daemon) error {
 		Roster:   coordv1.NewDRPCAgentServiceClient(d.authority),
 		Contexts: d.contexts,
 		Started:  d.guard.AddProgram,
+		LoginDir: filepath.Join(d.ws.Home, "logins"),
 		Log:      d.log.Named("servers"),
 	})
 	d.contexts.AddProvider(manager.Rows)
 	d.startWorker(ctx, "servers", manager.Run)
+	if err := coordv1.DRPCRegisterLoginService(d.router, manager); err != nil {
+		return err
+	}
 	return coordv1.DRPCRegisterServerService(d.router, manager)
 }
 

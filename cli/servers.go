@@ -45,6 +45,8 @@ of this shell.`,
 	cmd.AddCommand(
 		a.serversTrustCommand(),
 		a.serversUntrustCommand(),
+		a.serversLoginCommand(),
+		a.serversLogoutCommand(),
 		a.serversToolsCommand(),
 		a.serversCallCommand(),
 		a.serversCallsCommand(),

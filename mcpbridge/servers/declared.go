@@ -68,6 +68,7 @@ func (s *server) addConfig(config snapshot.Config, e mcpconfig.Entry, enabled bo
 	s.configs = append(s.configs, config.ID)
 	s.sources = append(s.sources, config.Source)
 	s.entry.Filter = s.entry.Filter.And(e.Filter)
+	s.entry.OAuth = cmp.Or(s.entry.OAuth, e.OAuth)
 	s.policy.dialects = append(s.policy.dialects, config.Dialect)
 	s.policy.timeouts = s.policy.timeouts.Shortest(e.Timeouts)
 	for _, warning := range e.Warnings {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/mcpbridge/servers/internal/oauth"
 	"github.com/agentcoord/coord/mcpbridge/servers/internal/upstream"
 )
 
@@ -22,6 +23,8 @@ type instance struct {
 	env proc.Env
 	// conn is nil unless the instance is up.
 	conn *upstream.Conn
+	// login is that of the last attempt, and nil if the server has no use for one.
+	login *oauth.Session
 	// maskSecrets hides the values of the instance's variables and headers in a text.
 	maskSecrets func(string) string
 	tools       *snapshot.ToolSet

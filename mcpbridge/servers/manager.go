@@ -23,6 +23,7 @@ import (
 	"github.com/agentcoord/coord/internal/host/trust"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/text/shellwords"
+	"github.com/agentcoord/coord/mcpbridge/servers/internal/oauth"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -52,6 +53,8 @@ type Options struct {
 	Log      slog.Logger
 	// Started, if set, is given the id of each server's process before that gets a call.
 	Started func(pid int) error
+	// LoginDir holds the logins to remote servers, which all workspaces share.
+	LoginDir string
 	// Idle is how long an unused server keeps running. It defaults to 10 minutes.
 	Idle time.Duration
 }
@@ -61,6 +64,7 @@ type Manager struct {
 	opts Options
 	// logQueue holds the calls that have yet to be written to the call log.
 	logQueue chan logEntry
+	logins   logins
 
 	// lifetime ends when Run does.
 	lifetime    context.Context //nolint:containedctx // Instances outlive the requests that start them.
@@ -81,6 +85,7 @@ func New(opts Options) *Manager {
 	m := &Manager{
 		opts:      opts,
 		logQueue:  make(chan logEntry, logQueueSize),
+		logins:    logins{store: oauth.NewStore(opts.LoginDir)},
 		checkouts: map[string]*checkout{},
 		accepted:  map[string]acceptedTools{},
 		changed:   make(chan struct{}),

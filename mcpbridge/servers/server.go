@@ -136,6 +136,8 @@ func (s *server) state() string {
 		return "starting"
 	case s.countConnected() > 0:
 		return "running"
+	case s.needsLogin():
+		return "needs_login"
 	case s.primary != nil && s.primary.reportedErr != nil:
 		return "failed"
 	default:

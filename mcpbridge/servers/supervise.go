@@ -68,11 +68,13 @@ func (m *Manager) runOnce(ctx context.Context, in *instance) (uptime time.Durati
 	if err != nil {
 		return 0, fmt.Errorf("%w: %w", errMisconfigured, err)
 	}
-	masked := func(err error) error { return errors.New(snapshot.Clip(spec.Mask(err.Error()))) }
+	login := m.openLogin(in, spec.Spec)
+	mask := func(text string) string { return spec.Mask(login.Mask(text)) }
+	masked := func(err error) error { return errors.New(snapshot.Clip(mask(err.Error()))) }
 
 	starting, cancel := m.withStartupTimeout(ctx, in.server)
 	defer cancel()
-	conn, err := upstream.Dial(starting, upstream.Target{Spec: spec.Spec, Root: in.server.root, Started: m.opts.Started})
+	conn, err := upstream.Dial(starting, upstream.Target{Spec: spec.Spec, Root: in.server.root, Started: m.opts.Started, Login: login})
 	if err != nil {
 		return 0, masked(err)
 	}
@@ -83,7 +85,7 @@ func (m *Manager) runOnce(ctx context.Context, in *instance) (uptime time.Durati
 	}
 	m.updateInstance(in, func() {
 		in.conn = conn
-		in.maskSecrets = spec.Mask
+		in.maskSecrets = mask
 		in.tools = tools
 		in.info = conn.Info()
 		in.server.changes = listChanges{prompts: time.Now().UnixNano(), resources: time.Now().UnixNano()}

@@ -191,7 +191,9 @@ func (m *Manager) revoke(ctx context.Context, c *checkout, name string) (revoked
 	isVariant := findErr == nil && s.entry.Name != name
 	if isVariant {
 		subject.Name = s.entry.Name
-		subject.Entry = s.entry.Digest()
+		unfiltered := s.entry
+		unfiltered.Filter = mcpconfig.Filter{}
+		subject.Entry = unfiltered.TrustDigest()
 	}
 	revoked, err := m.opts.Trust.Revoke(ctx, subject)
 

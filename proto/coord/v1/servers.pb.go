@@ -28,7 +28,7 @@ type Server struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Status is that of its row in the snapshot.
 	Status string `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
-	// State is "running", "starting", "failed" or "stopped".
+	// State is "running", "starting", "needs_login", "failed" or "stopped".
 	State string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
 	// Error is the cause of a status other than ok, or else a warning.
 	Error string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`

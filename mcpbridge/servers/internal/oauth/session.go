@@ -25,12 +25,8 @@ type Server struct {
 	Env proc.Env
 }
 
-// A RequestError says why one request failed. The connection can go on serving others.
-type RequestError struct{ Err error }
-
-func (e *RequestError) Error() string { return e.Err.Error() }
-
-func (e *RequestError) Unwrap() error { return e.Err }
+// ErrLoginLost is in the error of a request whose connection had a login that has ended.
+var ErrLoginLost = errors.New("it no longer accepts the login")
 
 // A Session is one connection's use of its server's login, if there is one. It reads the
 // store for each request, and so follows what other processes do. A nil Session adds
@@ -70,15 +66,14 @@ type SendFunc func(*http.Request) (*http.Response, error)
 // Send sends a request, which it may change, with the login's token. If the server rejects
 // the token, and so has not run the request, it renews the token and sends that once more.
 //
-// A POST that needs a login, or a wider one, gives an error that tells the user what to
-// run. That is a [*RequestError], unless the connection has lost the login that it had.
+// A POST that needs a login, or a wider one, gives an error that tells the user what to run.
 func (s *Session) Send(req *http.Request, send SendFunc) (*http.Response, error) {
 	if s == nil {
 		return send(req)
 	}
 	resp, err := s.sendWithToken(req, send)
-	if err != nil {
-		return nil, err
+	if err != nil || req.Method == http.MethodDelete { // The answer to a farewell says nothing new.
+		return resp, err
 	}
 
 	c, isRefusal := challengeOf(resp)
@@ -102,7 +97,7 @@ func (s *Session) sendWithToken(req *http.Request, send SendFunc) (*http.Respons
 	}
 	token, err := s.file.currentToken(req.Context(), s.server.Env)
 	if err != nil {
-		return nil, &RequestError{err}
+		return nil, err
 	}
 	resp, err := send(s.authorize(req, token))
 	if err != nil || resp.StatusCode != http.StatusUnauthorized || token == "" {
@@ -118,7 +113,7 @@ func (s *Session) sendWithToken(req *http.Request, send SendFunc) (*http.Respons
 		req.Body, err = req.GetBody()
 	}
 	if err != nil {
-		return nil, &RequestError{err}
+		return nil, err
 	}
 	return send(s.authorize(req, renewed))
 }
@@ -152,15 +147,15 @@ func (s *Session) explain(c challenge) error {
 		if len(c.scopes) > 0 {
 			command = append(command, "--scope", strings.Join(c.scopes, " "))
 		}
-		return &RequestError{fmt.Errorf("its login does not allow this; a person can run `%s`", shellwords.Join(command...))}
+		return fmt.Errorf("its login does not allow this; a person can run `%s`", shellwords.Join(command...))
 	case hadLogin:
-		return fmt.Errorf("it no longer accepts the login; a person can run `%s`", shellwords.Join(command...))
+		return fmt.Errorf("%w; a person can run `%s`", ErrLoginLost, shellwords.Join(command...))
 	}
 	advice := "it needs a login; a person can run `" + shellwords.Join(command...) + "`"
 	if c.metadataURL == "" { // Nothing shows yet that the server speaks OAuth.
 		advice += ", or give its entry a header with a valid token"
 	}
-	return &RequestError{errors.New(advice)}
+	return errors.New(advice)
 }
 
 func (s *Session) noteAnswer(refusal error) {

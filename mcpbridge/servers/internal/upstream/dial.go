@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/agentcoord/coord/internal/editors/mcpconfig"
+	"github.com/agentcoord/coord/mcpbridge/servers/internal/oauth"
 )
 
 // handshakeRevision is the revision of MCP that is asked of a server with a handshake.
@@ -26,6 +27,8 @@ type Target struct {
 
 	// Root is the checkout, which the server may ask for.
 	Root string
+	// Login, if set, gives requests to a remote server their token.
+	Login *oauth.Session
 	// Started, if set, is given the id of the server's process before that is spoken to.
 	Started func(pid int) error
 }

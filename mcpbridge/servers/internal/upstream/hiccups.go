@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/rpc/retry"
+	"github.com/agentcoord/coord/mcpbridge/servers/internal/oauth"
 )
 
 const (
@@ -156,13 +157,14 @@ func deniesSession(resp *http.Response) bool {
 }
 
 // handleHTTPError returns what to tell the caller of a request that got no answer. It ends the
-// connection if the session is lost, or if the server is gone and no other request is open.
+// connection if the session or the login is lost, or if the server is gone and no other
+// request is open.
 func (c *Conn) handleHTTPError(err error, ownRequests int) error {
 	c.mu.Lock()
 	isIdle := len(c.pending) <= ownRequests
 	c.mu.Unlock()
 
-	if errors.Is(err, ErrSessionLost) || isUnreachable(err) && isIdle {
+	if errors.Is(err, ErrSessionLost) || errors.Is(err, oauth.ErrLoginLost) || isUnreachable(err) && isIdle {
 		c.end(err)
 		return err
 	}

@@ -42,10 +42,13 @@ func dialRemote(ctx context.Context, t Target) (*Conn, error) {
 		return c, nil
 	}
 
+	if refusal := t.Login.Refusal(); refusal != nil {
+		return nil, refusal
+	}
+
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return nil, fmt.Errorf("HTTP %d %s; coord does not sign in, so the entry needs a header with a valid token",
-			status, http.StatusText(status))
+		return nil, fmt.Errorf("HTTP %d %s; it does not accept the entry's headers or the login", status, http.StatusText(status))
 	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed:
 		if t.Transport == mcpconfig.HTTP {
 			t.Transport = mcpconfig.SSE
@@ -132,7 +135,7 @@ func (r *remote) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Header.Set("Mcp-Protocol-Version", *revision)
 	}
 
-	return r.send(req)
+	return r.target.Login.Send(req, r.send)
 }
 
 func (r *remote) Close() error {
