@@ -117,7 +117,7 @@ func (d *daemon) serveClient(ctx context.Context, conn net.Conn) {
 		return
 	}
 	handler := d.guard.Gate(pid, d.router)
-	rpc.ServeConn(ctx, d.log, conn, withTracing(d.log, handler))
+	rpc.ServeConn(proc.WithPeer(ctx, pid), d.log, conn, withTracing(d.log, handler))
 }
 
 // startWorker runs work in a goroutine that the daemon waits for when it shuts down. Work

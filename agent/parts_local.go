@@ -71,6 +71,7 @@ func startContext(ctx context.Context, d *daemon) error {
 	d.contexts = agentcontext.New(agentcontext.Options{
 		Checkouts: d.ws.Checkouts,
 		Home:      home,
+		StateDir:  d.ws.Dir(),
 		Store:     d.store,
 		Log:       d.log.Named("context"),
 	})

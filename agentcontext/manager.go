@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentcoord/coord/agentcontext/internal/scan"
 	"github.com/agentcoord/coord/internal/context/history"
+	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/host/dirwatch"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -41,9 +42,11 @@ type manager struct {
 	// fields below, and is a channel so that waiting for it can be canceled.
 	updateLock chan struct{}
 	lastScan   *scan.Result
-	provided   map[int][]snapshot.Row // the last good answer of each provider, by its index
-	watcher    *dirwatch.Watcher
-	closed     bool
+	// environmentKeys are those of the environments that lastScan knew.
+	environmentKeys []string
+	provided        map[int][]snapshot.Row // the last good answer of each provider, by its index
+	watcher         *dirwatch.Watcher
+	closed          bool
 }
 
 // version is a published snapshot, which nothing changes any more.
@@ -105,18 +108,21 @@ func (m *manager) update(ctx context.Context, w work) error {
 		if err != nil {
 			return err
 		}
+		environments := m.service.environments.all()
 		result, err := scan.Scan(ctx, scan.Request{
-			Checkout: m.root,
-			Home:     m.service.opts.Home,
-			Sources:  sources,
-			Previous: m.lastScan,
-			Quick:    w != fullScan,
+			Checkout:     m.root,
+			Home:         m.service.opts.Home,
+			Sources:      sources,
+			Environments: environments,
+			Previous:     m.lastScan,
+			Quick:        w != fullScan,
 		})
 		if err != nil {
 			return err
 		}
 		defer result.DropContent()
 		m.lastScan = result
+		m.environmentKeys = keysOf(environments)
 		m.updateWatches(ctx)
 	}
 
@@ -152,6 +158,8 @@ func (m *manager) buildSnapshot(ctx context.Context, incoming snapshot.Bundle) (
 	}
 
 	snap := snapshot.New(rows)
+	snap.Search = loadrules.Edition
+	snap.Environments = m.environmentKeys
 	snap.Checkout = strings.ToValidUTF8(m.root, "\ufffd")
 	snap.Error = snapshot.Clip(strings.Join(slices.Concat(m.lastScan.Warnings, providerWarnings), "; "))
 	return snap, func(hash string) ([]byte, bool) {

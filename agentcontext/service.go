@@ -22,6 +22,9 @@ type Options struct {
 	Checkouts func() []string
 	// Home is the user's home folder, or empty if there is none.
 	Home string
+	// StateDir is where the service remembers the editors' variables. If it is empty, they are
+	// forgotten when the service stops.
+	StateDir string
 	// Store keeps the added sources and the history.
 	Store *store.Workspace
 	Log   slog.Logger
@@ -38,7 +41,8 @@ type Service struct {
 	stopManagers context.CancelFunc
 	running      sync.WaitGroup // the managers' goroutines
 
-	commits scan.Commits
+	commits      scan.Commits
+	environments *environments
 
 	mu        sync.Mutex
 	providers []snapshot.Provider
@@ -55,12 +59,13 @@ func New(opts Options) *Service {
 		opts.Home = resolveLinks(opts.Home)
 	}
 	s := &Service{
-		opts:       opts,
-		history:    history.New(opts.Store),
-		newWatcher: dirwatch.New,
-		managers:   map[string]*manager{},
-		incoming:   map[string]snapshot.Bundle{},
-		onResync:   func(context.Context, string) {},
+		opts:         opts,
+		history:      history.New(opts.Store),
+		newWatcher:   dirwatch.New,
+		environments: loadEnvironments(opts.StateDir),
+		managers:     map[string]*manager{},
+		incoming:     map[string]snapshot.Bundle{},
+		onResync:     func(context.Context, string) {},
 	}
 	s.managersCtx, s.stopManagers = context.WithCancel(context.Background())
 	return s

@@ -9,8 +9,10 @@ import (
 	"github.com/agentcoord/coord/agentcontext/internal/scan"
 	"github.com/agentcoord/coord/internal/context/diff"
 	"github.com/agentcoord/coord/internal/context/history"
+	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/host/proc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -70,6 +72,9 @@ func (c checkoutState) launchDir(dir string) string {
 
 // GetSnapshot returns a page of one of a checkout's snapshots.
 func (s *Service) GetSnapshot(ctx context.Context, req *coordv1.GetSnapshotRequest) (*coordv1.GetSnapshotResponse, error) {
+	if _, err := s.useCallersVariables(ctx, req.Variables); err != nil {
+		return nil, err
+	}
 	c, err := s.stateOf(ctx, req.Checkout, req.Resync)
 	if err != nil {
 		return nil, err
@@ -92,6 +97,13 @@ func (s *Service) ListSnapshots(ctx context.Context, req *coordv1.ListSnapshotsR
 
 // DiffSnapshots compares two versions, by default the current one and the one before it.
 func (s *Service) DiffSnapshots(ctx context.Context, req *coordv1.DiffSnapshotsRequest) (*coordv1.DiffSnapshotsResponse, error) {
+	env, err := s.useCallersVariables(ctx, req.Variables)
+	if err != nil {
+		return nil, err
+	}
+	if req.AgentId != "" {
+		env, _ = s.environments.get(req.AgentId)
+	}
 	c, err := s.stateOf(ctx, req.Checkout, req.Resync)
 	if err != nil {
 		return nil, err
@@ -107,12 +119,23 @@ func (s *Service) DiffSnapshots(ctx context.Context, req *coordv1.DiffSnapshotsR
 			return nil, err
 		}
 	}
-	return s.history.Diff(ctx, from, to, diff.Options{Client: req.Client, LaunchDir: c.launchDir(req.LaunchDir)}, req.Brief)
+	if req.Client != "" {
+		from, err = s.history.Widen(ctx, c.historyKey, from, to)
+		if err != nil {
+			return nil, err
+		}
+	}
+	opts := diff.Options{Client: req.Client, LaunchDir: c.launchDir(req.LaunchDir), Environment: env, Settings: true}
+	return s.history.Diff(ctx, from, to, opts, req.Brief)
 }
 
 // GetClientView says what one editor loads of one of a checkout's snapshots.
 func (s *Service) GetClientView(ctx context.Context, req *coordv1.GetClientViewRequest) (*coordv1.GetClientViewResponse, error) {
 	ed, err := editors.ByName(req.Client)
+	if err != nil {
+		return nil, err
+	}
+	env, err := s.useCallersVariables(ctx, req.Variables)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +147,7 @@ func (s *Service) GetClientView(ctx context.Context, req *coordv1.GetClientViewR
 	if err != nil {
 		return nil, err
 	}
-	return history.View(snap, ed, c.launchDir(req.LaunchDir)), nil
+	return history.ViewOf(snap, loadrules.Start{Editor: ed, Dir: c.launchDir(req.LaunchDir), Environment: env}), nil
 }
 
 // WatchSnapshots sends the current version with its changes since the one that req
@@ -132,7 +155,10 @@ func (s *Service) GetClientView(ctx context.Context, req *coordv1.GetClientViewR
 func (s *Service) WatchSnapshots(req *coordv1.WatchSnapshotsRequest, stream coordv1.DRPCContextService_WatchSnapshotsStream) error {
 	ctx := stream.Context()
 	// A bridge opens this stream when its editor starts, which is the moment to
-	// find the new files in folders that are not watched.
+	// find the new files in folders that are not watched, and those that its variables lead to.
+	if _, err := s.useCallersVariables(ctx, editors.EnvironmentOf(proc.EnvOfEditor(ctx).Get)); err != nil {
+		return err
+	}
 	c, err := s.stateOf(ctx, req.Checkout, true)
 	if err != nil {
 		return err
@@ -144,7 +170,7 @@ func (s *Service) WatchSnapshots(req *coordv1.WatchSnapshotsRequest, stream coor
 	}
 
 	for {
-		changes := diff.Between(known.Resources, current.Resources, diff.Options{})
+		changes := diff.Between(known.Resources, current.Resources, diff.Options{Settings: true})
 		resp := &coordv1.WatchSnapshotsResponse{Snapshot: snapshot.WithoutResources(current.Snapshot), Changes: snapshot.FitInMessage(changes)}
 		resp.Omitted = int32(len(changes) - len(resp.Changes))
 		if err := stream.Send(resp); err != nil {

@@ -64,6 +64,7 @@ func (a *app) setSnapshotRun(cmd *cobra.Command, req *coordv1.GetSnapshotRequest
 	editor := addEditorFlag(cmd, "show what the editor `NAME` loads")
 	cmd.RunE = a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
 		req.Checkout = c.Checkout()
+		req.Variables = editorVariables()
 		if editor.Editor != nil {
 			return a.showClientView(ctx, c, editor.Editor, req)
 		}
@@ -81,7 +82,8 @@ func (a *app) setSnapshotRun(cmd *cobra.Command, req *coordv1.GetSnapshotRequest
 // fetchSnapshot returns the context of the client's checkout, after a fresh scan if
 // resync is set.
 func fetchSnapshot(ctx context.Context, c *agentsocket.Client, resync bool) (*coordv1.Snapshot, error) {
-	return snapshot.Fetch(ctx, c.Context(), &coordv1.GetSnapshotRequest{Checkout: c.Checkout(), Resync: resync})
+	req := &coordv1.GetSnapshotRequest{Checkout: c.Checkout(), Resync: resync, Variables: editorVariables()}
+	return snapshot.Fetch(ctx, c.Context(), req)
 }
 
 func (a *app) printSnapshot(snap *coordv1.Snapshot) {

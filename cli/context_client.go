@@ -23,6 +23,7 @@ func (a *app) showClientView(
 		LaunchDir: launchDir(),
 		Resync:    of.GetResync(),
 		Ref:       of.GetRef(),
+		Variables: of.GetVariables(),
 	})
 	if err != nil {
 		return err
@@ -49,6 +50,10 @@ func styledLoadState(state string) terminal.Styled {
 	}
 	return terminal.Yellow.Of(state)
 }
+
+// editorVariables returns the variables that would tell an editor where to look if it were started
+// from this shell.
+func editorVariables() []string { return editors.EnvironmentOf(os.Getenv) }
 
 // launchDir returns the folder in which an editor would start if it were started from this
 // shell.

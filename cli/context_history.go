@@ -66,6 +66,7 @@ A landed commit, by any of its names in git, stands for what its author had been
 			Client:    editor.String(),
 			LaunchDir: launchDir(),
 			Brief:     *brief,
+			Variables: editorVariables(),
 		})
 		if err != nil {
 			return err

@@ -31,6 +31,9 @@ type ContextRules struct {
 
 	// ImportDepth is how long a chain of @path imports it follows.
 	ImportDepth int
+	// FindImports returns the paths that it takes a text to import. Most editors have none, and
+	// take an @word outside code and comments.
+	FindImports func(text string) []string
 	// ReadsAboveCheckout says that it reads the places that have the trait [Above].
 	ReadsAboveCheckout bool
 	// LoadsNestedInstructions says that it loads the instructions in a folder below
@@ -38,6 +41,8 @@ type ContextRules struct {
 	LoadsNestedInstructions bool
 	// LoadsNestedSkills says the same of skills.
 	LoadsNestedSkills bool
+	// StaysBelowLaunchFolder narrows those two to the folders below its launch folder.
+	StaysBelowLaunchFolder bool
 	// LaunchFolderSkillsOnly says that it takes skills only from its launch folder
 	// and the home folder, and only the first of each name.
 	LaunchFolderSkillsOnly bool
@@ -85,7 +90,7 @@ type Place struct {
 	Traits Traits
 }
 
-// Traits is a set of the properties below.
+// Traits is a set of the properties below. Snapshots store their bits, so a new one goes last.
 type Traits uint16
 
 const (

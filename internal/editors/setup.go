@@ -27,6 +27,8 @@ type Settings interface {
 	List(dir string) []string
 	// Exists reports whether there is a file or folder.
 	Exists(path string) bool
+	// FoldersWith returns the folders of the checkout that hold a file of that name.
+	FoldersWith(name string) []string
 }
 
 // Setup is what an editor's settings change in its [ContextRules]. The zero value changes nothing.
@@ -39,6 +41,8 @@ type Setup struct {
 	// returns the rest of a sentence that starts with the editor's title, such as "skips it because
 	// of the setting excludes". That may reach a hub, so it quotes no path or value.
 	Skip func(Candidate) string
+	// SwitchedOn are the servers that it starts even where their entry says that they are disabled.
+	SwitchedOn []string
 	// InstructionBudget, if it is not 0, replaces that of the rules. A negative one keeps nothing.
 	InstructionBudget int64
 	// OtherFolders are absolute launch folders that have settings of their own, though they hold none
@@ -74,15 +78,22 @@ type Candidate struct {
 	Path string
 	// Target is Path with its links resolved.
 	Target string
-	// Place is the pattern or label of its place. It is empty for a file that is only imported.
+	// Place is the pattern or label of its place.
 	Place string
+	// Importer is set in place of Place if the question is about an import. It is the absolute path
+	// of the file that has the import.
+	Importer string
+	// FirstImporter is that of the file in a place from which the chain of imports starts.
+	FirstImporter string
 	// Folder is where that place starts, relative to the checkout. It is empty in the home folder
 	// and for a place with a Dir.
 	Folder string
 	// Name is that of a skill, subagent, command or server, with its place's Prefix.
 	Name string
-	// Header has the fields of its front matter that are text, numbers or booleans.
+	// Header has the fields of its front matter, by their keys in lower case. A list is joined by spaces.
 	Header map[string]string
+	// IsLenient says that the front matter is not strict YAML.
+	IsLenient bool
 	// Size is in bytes.
 	Size int64
 }

@@ -40,6 +40,8 @@ type trail struct {
 	looked dirwatch.Set
 	// folders has the relative paths of the folders that it could look into.
 	folders map[string]bool
+	// sought are the globs for the names that it has looked for in every folder.
+	sought []string
 }
 
 // firstMissing returns the start of a file's path, up to the first name that is none of the folders,
@@ -58,12 +60,12 @@ func (t trail) firstMissing(file string) (prefix string, wanted bool) {
 // matters reports whether a change to a file could alter the result of the scan.
 func (t trail) matters(file string) bool {
 	_, wanted := t.firstMissing(file)
-	return wanted || isInPlace(file) || path.Base(file) == attributesFile
+	return wanted || t.isInPlace(file) || path.Base(file) == attributesFile
 }
 
 // isInPlace reports whether a file lies in one of the places that a scan searches.
-func isInPlace(file string) bool {
-	hasPlaceName := indexOfComponent([]byte(file), placeNames().all) >= 0
+func (t trail) isInPlace(file string) bool {
+	hasPlaceName := indexOfComponent([]byte(file), placeNames().all) >= 0 || hasName(file, t.sought)
 	return hasPlaceName && !slices.ContainsFunc(strings.Split(file, "/"), isClutter)
 }
 
@@ -125,12 +127,13 @@ func scanEntries(ctx context.Context, repo git.Runner, entries []treeEntry) (*co
 		if err != nil {
 			return nil, err
 		}
-		result, err := Scan(ctx, Request{Checkout: e.root, paths: e.written})
+		result, err := Scan(ctx, Request{Checkout: e.root, OnlyCheckout: true, paths: e.written})
 		if err != nil {
 			return nil, err
 		}
 		isFirst := e.looked == nil
 		e.setLooked(result.Watch)
+		e.sought = result.sought
 		if !grew && !isFirst {
 			return &commitScan{bundle: bundleOf(result), trail: e.trail}, nil
 		}
@@ -177,7 +180,7 @@ func (e *export) grow(ctx context.Context) (grew bool, _ error) {
 	folders := map[string]bool{}
 	e.rest = slices.DeleteFunc(e.rest, func(entry treeEntry) bool {
 		prefix, wanted := e.firstMissing(entry.path)
-		if wanted && prefix == entry.path || isInPlace(entry.path) {
+		if wanted && prefix == entry.path || e.isInPlace(entry.path) {
 			files = append(files, entry)
 			return true
 		}

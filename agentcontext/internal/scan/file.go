@@ -46,7 +46,9 @@ type file struct {
 
 	header  frontmatter
 	imports []string
-	config  *mcpconfig.Config
+	// ownImports has the imports for each editor that finds them in its own way.
+	ownImports map[*editors.Editor][]string
+	config     *mcpconfig.Config
 }
 
 // fileKey identifies a [file], since one path can be read as several kinds.

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/agentcoord/coord/internal/context/snapshot"
 )
 
 // maxHeader bounds the work of the YAML parser.
@@ -25,6 +27,8 @@ type frontmatter struct {
 	Always bool
 	// YAMLError says where and why the header is not strict YAML.
 	YAMLError string
+	// Fields has the start of every field, by its key in lower case.
+	Fields map[string]string
 }
 
 // parseFrontmatter reads the header of text, which has LF line ends. A text without
@@ -41,6 +45,11 @@ func parseFrontmatter(text string) (frontmatter, error) {
 		fields = parseLenient(block)
 	}
 
+	h.Fields = make(map[string]string, len(fields))
+	for key, values := range fields {
+		h.Fields[key] = snapshot.Clip(strings.Join(values, " "))
+	}
+
 	nameWords := strings.Fields(strings.Join(fields["name"], " "))
 	h.Name = strings.Join(nameWords, " ")
 	h.Description = strings.TrimSpace(strings.Join(fields["description"], " "))
@@ -51,6 +60,12 @@ func parseFrontmatter(text string) (frontmatter, error) {
 		}
 	}
 	return h, nil
+}
+
+// CheckFrontmatter returns an error if the header of text is never closed or is too long.
+func CheckFrontmatter(text string) error {
+	_, err := cutFrontmatter(text)
+	return err
 }
 
 // cutFrontmatter returns the header with the lines above it left blank, so that the

@@ -8,7 +8,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
+
+var withoutFields = cmpopts.IgnoreFields(frontmatter{}, "Fields")
 
 type header = frontmatter
 
@@ -39,7 +42,7 @@ func TestParse(t *testing.T) {
 		if tc.want.YAMLError != "" && strings.HasPrefix(got.YAMLError, tc.want.YAMLError) {
 			got.YAMLError = tc.want.YAMLError
 		}
-		if diff := cmp.Diff(tc.want, got); diff != "" || err != nil {
+		if diff := cmp.Diff(tc.want, got, withoutFields); diff != "" || err != nil {
 			t.Errorf("%s: %v %s", name, err, diff)
 		}
 	}
@@ -71,7 +74,7 @@ func FuzzParse(f *testing.F) {
 		}
 		written := "---\nname: a\ndescription: " + strconv.QuoteToASCII(text) + "\n---\n" + text
 		h, err = parseFrontmatter(written)
-		if diff := cmp.Diff(header{Name: "a", Description: strings.TrimSpace(text)}, h); diff != "" || err != nil {
+		if diff := cmp.Diff(header{Name: "a", Description: strings.TrimSpace(text)}, h, withoutFields); diff != "" || err != nil {
 			t.Errorf("%q: %v %s", written, err, diff)
 		}
 	})

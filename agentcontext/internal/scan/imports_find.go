@@ -18,15 +18,15 @@ const (
 	escapedSpace = "\x00"
 )
 
-// findImports returns the distinct paths that follow an @ at the start of a word in
+// FindImports returns the distinct paths that follow an @ at the start of a word in
 // Markdown text, outside code and comments.
-func findImports(text string) []string {
+func FindImports(text string) []string {
 	if !strings.Contains(text, "@") {
 		return nil
 	}
 	var paths []string
 	seen := map[string]bool{}
-	prose := strings.ReplaceAll(proseOf(text), `\ `, escapedSpace)
+	prose := strings.ReplaceAll(Prose(text), `\ `, escapedSpace)
 	for word := range strings.FieldsSeq(prose) {
 		path := importPathOf(word)
 		if path != "" && len(path) <= maxImportPath && !seen[path] && len(paths) < maxImports {
@@ -50,8 +50,8 @@ func importPathOf(word string) string {
 	return strings.ReplaceAll(path, escapedSpace, " ")
 }
 
-// proseOf returns text without its fenced and indented code, code spans and comments.
-func proseOf(text string) string {
+// Prose returns text without its fenced and indented code, code spans and comments.
+func Prose(text string) string {
 	var out, paragraph strings.Builder
 	flush := func() {
 		out.WriteString(dropCodeSpans(paragraph.String()))

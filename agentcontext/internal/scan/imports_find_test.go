@@ -22,7 +22,7 @@ var importCases = map[string]string{
 
 func TestFind(t *testing.T) {
 	for text, want := range importCases {
-		if got := strings.Join(findImports(text), "|"); got != want {
+		if got := strings.Join(FindImports(text), "|"); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
@@ -33,10 +33,10 @@ func FuzzFind(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := findImports(text); len(got) > strings.Count(text, "@") {
+		if got := FindImports(text); len(got) > strings.Count(text, "@") {
 			t.Errorf("%q gives %q", text, got)
 		}
-		if got := findImports("~~~\n" + strings.ReplaceAll(text, "~", "")); len(got) > 0 {
+		if got := FindImports("~~~\n" + strings.ReplaceAll(text, "~", "")); len(got) > 0 {
 			t.Errorf("%q in a code block gives %q", text, got)
 		}
 	})

@@ -30,20 +30,25 @@ func (s *scanner) followImports(onlyPortable bool) {
 			continue
 		}
 		for _, path := range from.paths {
-			s.followImport(from, path)
+			for _, r := range s.followImport(from, path) {
+				if !slices.Contains(from.row.Imports, r.Id) {
+					from.row.Imports = append(from.row.Imports, r.Id)
+				}
+			}
 		}
 	}
 	s.pending = later
 }
 
-func (s *scanner) followImport(from importer, written string) {
+// followImport returns the rows of the files that one import names.
+func (s *scanner) followImport(from importer, written string) (rows []*coordv1.Resource) {
 	root, path := s.resolveImport(from, written)
 	if !IsInside(root, path) {
 		if from.row.Error == "" && isRegular(path) {
 			from.row.Error = snapshot.Clip("it imports " + written + ", which is outside " + s.describeRoot(root) +
 				" and is not read; `coord context add` can add it")
 		}
-		return
+		return nil
 	}
 
 	isRelative := !filepath.IsAbs(written) && !strings.HasPrefix(written, "~/")
@@ -58,14 +63,18 @@ func (s *scanner) followImport(from importer, written string) {
 			return
 		}
 		r := s.addRow(n, how)
-		if r != nil && r != from.row && !slices.Contains(from.row.Imports, r.Id) {
-			from.row.Imports = append(from.row.Imports, r.Id)
+		if r != nil && r != from.row {
+			rows = append(rows, r)
 		}
 	}
 
 	rel, _ := filepath.Rel(root, path)
 	isPattern := from.row.Kind == snapshot.MCPConfig && strings.Contains(rel, "*")
 	switch {
+	case root == anywhere:
+		if n, ok := s.nodeAt(path); ok {
+			addImport(n)
+		}
 	case !isPattern:
 		if n, ok := s.descend(rootNode(root), rel); ok {
 			addImport(n)
@@ -75,6 +84,7 @@ func (s *scanner) followImport(from importer, written string) {
 	default:
 		s.glob(rootNode(root), rel, addImport)
 	}
+	return rows
 }
 
 // resolveImport returns the absolute path of an import, and the root that it must not leave.

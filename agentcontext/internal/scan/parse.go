@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
+	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/editors/mcpconfig"
 	"github.com/agentcoord/coord/internal/text/confedit"
 )
@@ -46,15 +47,36 @@ func (f *file) parseMarkdown(text, kind string) {
 	case kind == snapshot.Instructions:
 		// Plain Markdown may start with a rule, and Cursor writes its globs
 		// without quotes, so a header that is not YAML is no fault here.
-		for _, path := range findImports(text) {
-			f.imports = append(f.imports, strings.Clone(path)) // A copy lets the text be freed.
-		}
+		f.parseImports(text)
 	case err != nil:
 		f.malformed = err.Error()
 	case f.header.YAMLError != "" && kind != snapshot.Command:
 		f.warnings = []string{"the front matter is not strict YAML (" + f.header.YAMLError + "), " +
 			"so strict editors will skip this file; put the value in quotes"}
 	}
+}
+
+func (f *file) parseImports(text string) {
+	if !strings.Contains(text, "@") {
+		return
+	}
+	f.imports = cloneAll(FindImports(text))
+	f.ownImports = map[*editors.Editor][]string{}
+	for _, e := range editors.All() {
+		if find := e.Context.FindImports; find != nil {
+			paths := find(text)
+			f.ownImports[e] = cloneAll(paths[:min(len(paths), maxImports)])
+		}
+	}
+}
+
+// cloneAll copies the parts of a text, which lets the whole be freed.
+func cloneAll(parts []string) []string {
+	var copies []string
+	for _, part := range parts {
+		copies = append(copies, strings.Clone(part))
+	}
+	return copies
 }
 
 // parseTOML reads a subagent or command that is written in TOML.
@@ -66,6 +88,7 @@ func (f *file) parseTOML(text string) {
 	}
 	f.header.Name = fields.Name
 	f.header.Description = fields.Description
+	f.header.Fields = map[string]string{"name": fields.Name, "description": fields.Description}
 
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()

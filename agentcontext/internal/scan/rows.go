@@ -37,12 +37,12 @@ func (s *scanner) addRow(n node, how discovery) *coordv1.Resource {
 		return nil
 	}
 
-	r := &coordv1.Resource{Id: id, Kind: kind, Source: source, Scope: snapshot.User, SourcePath: how.source}
+	r := &coordv1.Resource{Id: id, Kind: kind, Source: source, Scope: snapshot.User, SourcePath: how.source, Depth: how.depth}
 	if IsInside(s.Checkout, path) {
 		r.Scope = snapshot.Workspace
 		r.Portable = how.portable && !n.ignored
 	}
-	if how.source == "" { // No editor looks in an added source by itself.
+	if how.source == "" && how.place.Pattern != "" { // It is in a usual place.
 		r.Folder = validUTF8(how.folder)
 		if !differsInCaseOnly(n, how) {
 			r.Place = how.place.Pattern
@@ -52,17 +52,27 @@ func (s *scanner) addRow(n node, how discovery) *coordv1.Resource {
 	s.Rows = append(s.Rows, r)
 
 	f := s.read(n, kind)
+	s.origins[id] = origin{node: n, file: f}
 	fillRow(r, f, how.place)
 	switch {
 	case isSkillFolder && f.hash != "":
 		s.addSkillFiles(r, n, f)
 	case f.config != nil:
-		s.Configs = append(s.Configs, snapshot.Config{Config: f.config, ID: r.Id, Source: r.Source, Scope: r.Scope})
+		s.Configs = append(s.Configs, snapshot.Config{Config: f.config, ID: r.Id, Source: r.Source, Scope: configScope(r, how)})
 	}
 	if len(f.imports) > 0 && how.hops < loadrules.MaxHops {
 		s.pending = append(s.pending, importer{row: r, node: n, paths: f.imports, hops: how.hops})
 	}
 	return r
+}
+
+// configScope returns the scope for a config's servers. Those of the user need no trust, so that is
+// not for a config above the checkout, or for one to which any caller's variable can lead.
+func configScope(r *coordv1.Resource, how discovery) string {
+	if how.byVariable || strings.HasPrefix(how.folder, "..") {
+		return snapshot.Workspace
+	}
+	return r.Scope
 }
 
 // differsInCaseOnly reports whether a file such as docs/agents.md is one that no editor

@@ -8,7 +8,6 @@ import (
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/editors/rulefiles"
-	"github.com/agentcoord/coord/internal/host/workspace"
 )
 
 // readRules adds a config without entries for each file in which an editor keeps
@@ -29,7 +28,7 @@ func (s *scanner) readRules() {
 			}
 		}
 		for _, place := range places {
-			s.watchRuleFile(place)
+			s.watchFile(place)
 		}
 		for _, f := range rulefiles.Read(e, places) {
 			config := snapshot.RulesConfig(f)
@@ -42,24 +41,17 @@ func (s *scanner) readRules() {
 // localFilesOfMainCheckout returns where the main checkout has those of paths that are
 // the user's own. They are not committed, so a worktree has no copy of them.
 func (s *scanner) localFilesOfMainCheckout(paths []string) []string {
-	if s.search.gitDir == "" {
-		return nil
-	}
-	mainCheckout, name := filepath.Split(workspace.CommonDir(s.search.gitDir))
-	if name != ".git" { // A bare repository has no main checkout.
-		return nil
-	}
 	var places []string
 	for _, path := range paths {
 		if strings.Contains(path, ".local.") {
-			places = append(places, filepath.Join(mainCheckout, path))
+			places = append(places, filepath.Join(s.search.mainCheckout, path))
 		}
 	}
 	return places
 }
 
-// watchRuleFile watches a file and what it links to, or the first folder on its way that is missing.
-func (s *scanner) watchRuleFile(place string) {
+// watchFile watches a file and what it links to, or the first folder on its way that is missing.
+func (s *scanner) watchFile(place string) {
 	if target, err := filepath.EvalSymlinks(place); err == nil && target != place {
 		s.Watch.Add(filepath.Dir(target), filepath.Base(target))
 	}

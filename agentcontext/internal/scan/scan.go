@@ -5,6 +5,8 @@
 // A scan first searches the checkout for the folders worth looking in (search.go).
 // In each it matches the editors' places (walk.go), and makes a row of every file
 // that it finds (rows.go, file.go). Then it follows imports and added sources.
+// Last it asks each editor what its settings change (starts.go), which can find more
+// files (extra.go) and is noted on the rows that it concerns (effects.go).
 package scan
 
 import (
@@ -35,6 +37,16 @@ type Request struct {
 	Home string
 	// Sources are absolute, or relative to the checkout.
 	Sources []string
+	// Environments are those in which editors are known to start, beside the plain one.
+	Environments []editors.Environment
+	// GitEnv has the variables that say where the user's git config is, as NAME=VALUE.
+	GitEnv []string
+	// OnlyCheckout leaves out the home folder, the folders above the checkout, and all settings
+	// but the repository's. Git still has the user's ignore rules.
+	OnlyCheckout bool
+	// EachPath, if set, is called with each file that the search lists, perhaps more than once.
+	// The path is only valid during the call.
+	EachPath func(path []byte)
 	// Previous is an earlier result for the same folders. It saves reading the
 	// files that have not changed since.
 	Previous *Result
@@ -61,6 +73,9 @@ type Result struct {
 	listings map[string]listing // by the folder's real path
 	files    map[fileKey]*file
 	byHash   map[string]*file // the files whose content may be stored
+	settings map[settingsKey]*settingsFile
+	// sought are the globs for the names of files that the settings want from anywhere in the checkout.
+	sought []string
 }
 
 // Scan finds the context of a checkout. It fails only if ctx ends or the checkout is gone.
@@ -68,6 +83,17 @@ func Scan(ctx context.Context, req Request) (*Result, error) {
 	if info, err := os.Stat(req.Checkout); err != nil || !info.IsDir() {
 		return nil, errcode.NotFound.Errorf("the checkout %s is gone", req.Checkout)
 	}
+	result, err := scanOnce(ctx, req)
+	if err != nil || req.paths != nil || result.search.covers(result.sought) {
+		return result, err
+	}
+	// Only now is it known what the search has to look for.
+	req.Previous = result
+	req.Quick = false
+	return scanOnce(ctx, req)
+}
+
+func scanOnce(ctx context.Context, req Request) (*Result, error) {
 	s := &scanner{
 		Request: req,
 		Result: &Result{
@@ -75,18 +101,21 @@ func Scan(ctx context.Context, req Request) (*Result, error) {
 			listings: map[string]listing{},
 			files:    map[fileKey]*file{},
 			byHash:   map[string]*file{},
+			settings: map[settingsKey]*settingsFile{},
 		},
 		ctx:      ctx,
 		rowsByID: map[string]*coordv1.Resource{},
+		origins:  map[string]origin{},
+		matches:  map[matchKey][]match{},
 	}
 
 	switch {
 	case req.paths != nil:
-		s.search = &searchResult{nested: nestedFolders(req.paths)}
+		s.search = searchAmong(req.Checkout, req.paths)
 	case req.Quick && req.Previous != nil:
 		s.search = req.Previous.search
 	default:
-		s.search = searchCheckout(ctx, req.Checkout, req.Home)
+		s.search = searchCheckout(ctx, req)
 	}
 	s.warn(s.search.warning)
 	s.git = s.search.git
@@ -96,7 +125,9 @@ func Scan(ctx context.Context, req Request) (*Result, error) {
 
 	s.watchGit()
 	s.findRows()
-	s.readRules()
+	if !req.OnlyCheckout {
+		s.readRules()
+	}
 
 	// A large source has many folders that hold nothing, whose listings would fill the memory.
 	maps.DeleteFunc(s.listings, func(dir string, _ listing) bool { return !s.Watch.Has(dir) })
@@ -131,6 +162,8 @@ type scanner struct {
 	ctx         context.Context //nolint:containedctx // A scanner lives for one call.
 	git         *git.Listing    // nil if git cannot say what is ignored
 	rowsByID    map[string]*coordv1.Resource
+	origins     map[string]origin // by the id of a row
+	matches     map[matchKey][]match
 	pending     []importer // the rows whose imports are yet to be followed
 	cachedBytes int        // how much content is in memory
 	overflowed  bool       // there are more resources than a snapshot takes
@@ -143,6 +176,15 @@ type discovery struct {
 	source   string // the added source, if any
 	portable bool   // every copy of the checkout leads here
 	hops     int    // how many imports lie on the way
+	depth    int32  // how many folders lie between a place and a skill's own
+
+	byVariable bool // only an editor's environment leads here
+}
+
+// origin is the file behind a row.
+type origin struct {
+	node node
+	file *file
 }
 
 // findRows finds what comes with the checkout first, so that nothing else can take
@@ -150,8 +192,12 @@ type discovery struct {
 func (s *scanner) findRows() {
 	s.scanPlaces(rootNode(s.Checkout), anyPlace, discovery{folder: ".", portable: true})
 	s.scanNested(s.search.nested, true)
-	s.scanHome()
-	s.scanAbove()
+	if !s.OnlyCheckout {
+		s.scanHome()
+		s.scanAbove()
+	}
+	s.followImports(true)
+	s.findPortableExtras()
 	s.followImports(true)
 
 	s.scanNested(s.search.inSubmodules, false) // A clone need not have checked them out.
@@ -159,6 +205,7 @@ func (s *scanner) findRows() {
 		s.scanSource(source)
 	}
 	s.followImports(false)
+	s.applySettings()
 }
 
 // anyPlace asks [scanner.scanPlaces] for no particular trait.
@@ -171,8 +218,26 @@ func (s *scanner) scanPlaces(dir node, trait editors.Traits, how discovery) {
 			continue
 		}
 		how.place = place
-		s.glob(dir, place.Pattern, func(n node) { s.addRow(n, how) })
+		s.scanPlace(dir, place.Pattern, how)
 	}
+}
+
+// scanPlace adds the files below dir that match pattern, which is what is left of the place's own.
+// It returns their rows.
+func (s *scanner) scanPlace(dir node, pattern string, how discovery) (rows []*coordv1.Resource) {
+	add := func(n node) {
+		if r := s.addRow(n, how); r != nil {
+			rows = append(rows, r)
+		}
+	}
+	s.glob(dir, pattern, add)
+	if how.place.SkillDepth > 0 {
+		s.findGroupedSkills(dir, pattern, how.place.SkillDepth, func(n node, depth int) {
+			how.depth = int32(depth)
+			add(n)
+		})
+	}
+	return rows
 }
 
 func (s *scanner) scanNested(folders []string, portable bool) {
@@ -189,7 +254,7 @@ func (s *scanner) scanHome() {
 	}
 	for _, place := range loadrules.All() {
 		if pattern, inHome := place.InHome(); inHome {
-			s.glob(rootNode(s.Home), pattern, func(n node) { s.addRow(n, discovery{place: place}) })
+			s.scanPlace(s.homeNode(), pattern, discovery{place: place})
 		}
 	}
 }

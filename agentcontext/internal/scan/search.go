@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/host/git"
@@ -27,8 +29,12 @@ type searchResult struct {
 	nested       []string // the folders below the root that may hold a nested place
 	inSubmodules []string // the same in submodules
 	above        []string // the folders above the root that may hold a place: "..", "../.."
+	withSettings []string // the folders below the root that may hold an editor's settings
+	sought       []string // the globs for more names of files
+	named        []string // the files that have such a name, or more
 	git          *git.Listing
 	gitDir       string // the checkout's own, if git has answered
+	mainCheckout string // the repository's, or else the checkout itself
 	warning      string
 }
 
@@ -37,6 +43,8 @@ type topNames struct {
 	all    []string // of the places in a checkout
 	nested []string // of those with the trait [editors.Nested]
 	above  []string // of those with the trait [editors.Above]
+	// settings are the first components of the editors' settings files.
+	settings []string
 	// ignoreRules are the .gitignore lines that make git list the nested names even
 	// where it ignores them.
 	ignoreRules []string
@@ -55,6 +63,18 @@ var placeNames = sync.OnceValue(func() topNames {
 		}
 		if p.Has(editors.Above) && !slices.Contains(names.above, first) {
 			names.above = append(names.above, first)
+		}
+	}
+	for _, e := range editors.All() {
+		for _, file := range e.Context.SettingsFiles {
+			first, _, _ := strings.Cut(file, "/")
+			names.settings = append(names.settings, first)
+			if !slices.Contains(names.all, first) {
+				names.all = append(names.all, first)
+			}
+			if !slices.Contains(names.nested, first) {
+				names.ignoreRules = append(names.ignoreRules, "!"+first)
+			}
 		}
 	}
 	return names
@@ -79,38 +99,86 @@ func indexOfComponent(path []byte, names []string) int {
 }
 
 // searchCheckout asks git for the checkout's files, and walks the folders if it cannot.
-func searchCheckout(ctx context.Context, checkout, home string) *searchResult {
-	result := &searchResult{above: foldersAbove(checkout)}
-	if gitDir := workspace.GitDirOf(checkout); gitDir != "" {
-		result.searchWithGit(ctx, git.Repo{Root: checkout, Home: home}, gitDir)
+func searchCheckout(ctx context.Context, req Request) *searchResult {
+	result := &searchResult{above: foldersAbove(req.Checkout), mainCheckout: req.Checkout}
+	if req.Previous != nil {
+		result.sought = req.Previous.sought
+	}
+	eachPath := req.EachPath
+	if eachPath == nil {
+		eachPath = func([]byte) {}
+	}
+	if gitDir := workspace.GitDirOf(req.Checkout); gitDir != "" {
+		result.searchWithGit(ctx, git.Repo{Root: req.Checkout, Home: req.Home, ConfigEnv: req.GitEnv}, gitDir, eachPath)
 	}
 	if result.git == nil {
-		result.searchWithoutGit(ctx, checkout)
+		result.searchWithoutGit(ctx, req.Checkout, eachPath)
 	}
 	return result
 }
 
-func (r *searchResult) searchWithGit(ctx context.Context, repo git.Repo, gitDir string) {
+// searchAmong takes paths for all the files that matter.
+func searchAmong(checkout string, paths []string) *searchResult {
+	result := &searchResult{mainCheckout: checkout}
+	result.take(paths)
+	result.named = paths
+	return result
+}
+
+// take picks the folders and files of interest from the paths of the checkout.
+func (r *searchResult) take(paths []string) {
+	r.nested = foldersWith(paths, placeNames().nested)
+	r.withSettings = foldersWith(paths, placeNames().settings)
+	for _, p := range paths {
+		if hasName(p, r.sought) {
+			r.named = append(r.named, p)
+		}
+	}
+}
+
+// covers reports whether the search has looked for all these names.
+func (r *searchResult) covers(sought []string) bool {
+	return !slices.ContainsFunc(sought, func(name string) bool { return !slices.Contains(r.sought, name) })
+}
+
+// hasName reports whether a file's name matches one of some globs.
+func hasName(file string, globs []string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path.Base(file)) })
+}
+
+func (r *searchResult) searchWithGit(ctx context.Context, repo git.Repo, gitDir string, eachPath func([]byte)) {
 	names := placeNames()
-	mayBePlace := func(path []byte) bool { return indexOfComponent(path, names.all) >= 0 }
-	list, err := repo.List(ctx, mayBePlace, names.ignoreRules)
+	mayBePlace := func(path []byte) bool {
+		eachPath(path)
+		return indexOfComponent(path, names.all) >= 0 || len(r.sought) > 0 && hasName(string(path), r.sought)
+	}
+	rules := slices.Clone(names.ignoreRules)
+	for _, name := range r.sought {
+		if !hasWildcard(name) {
+			rules = append(rules, "!"+name)
+		}
+	}
+	list, err := repo.List(ctx, mayBePlace, rules)
 	if err != nil {
 		r.warning = fmt.Sprintf("ignore rules are not applied: %v", err)
 		return
 	}
 	r.git = list
 	r.gitDir = gitDir
-	r.nested = nestedFolders(list.Paths)
+	if common := workspace.CommonDir(gitDir); filepath.Base(common) == ".git" { // A bare repository has none.
+		r.mainCheckout = filepath.Dir(common)
+	}
+	r.take(list.Paths)
 
 	paths, err := list.InSubmodules(ctx)
 	if err != nil {
 		r.warning = fmt.Sprintf("submodules are not searched: %v", err)
 	}
-	r.inSubmodules = nestedFolders(paths)
+	r.inSubmodules = foldersWith(paths, names.nested)
 }
 
 // searchWithoutGit takes the shallowest folders first.
-func (r *searchResult) searchWithoutGit(ctx context.Context, checkout string) {
+func (r *searchResult) searchWithoutGit(ctx context.Context, checkout string, eachPath func([]byte)) {
 	var paths []string
 	queue := []string{"."}
 	for i := 0; i < len(queue) && ctx.Err() == nil; i++ {
@@ -123,22 +191,26 @@ func (r *searchResult) searchWithoutGit(ctx context.Context, checkout string) {
 		}
 		entries, _ := os.ReadDir(filepath.Join(checkout, queue[i])) // A closed folder shows nothing to editors either.
 		for _, e := range entries {
-			switch name := e.Name(); {
-			case indexOfComponent([]byte(name), placeNames().nested) >= 0:
+			name := e.Name()
+			if !e.IsDir() {
+				eachPath([]byte(path.Join(queue[i], name)))
+			}
+			if indexOfComponent([]byte(name), placeNames().all) >= 0 || hasName(name, r.sought) {
 				paths = append(paths, path.Join(queue[i], name))
-			case e.IsDir() && !isUsuallyIgnored(name):
+			}
+			if e.IsDir() && !isUsuallyIgnored(name) {
 				queue = append(queue, path.Join(queue[i], name))
 			}
 		}
 	}
-	r.nested = nestedFolders(paths)
+	r.take(paths)
 }
 
-// nestedFolders returns the folders below the root in which one of paths starts a nested place.
-func nestedFolders(paths []string) []string {
+// foldersWith returns the folders below the root in which one of paths has the first of some names.
+func foldersWith(paths, names []string) []string {
 	folders := map[string]bool{}
 	for _, p := range paths {
-		start := indexOfComponent([]byte(p), placeNames().nested)
+		start := indexOfComponent([]byte(p), names)
 		if start <= 0 {
 			continue
 		}

@@ -21,6 +21,26 @@ const (
 // isSkillEntry reports whether path is the file that makes its folder a skill.
 func isSkillEntry(path string) bool { return strings.EqualFold(filepath.Base(path), "SKILL.md") }
 
+// findGroupedSkills calls found with the SKILL.md of each skill that lies up to maxDepth folders
+// deeper below dir than a pattern such as "skills/*/SKILL.md" says.
+func (s *scanner) findGroupedSkills(dir node, pattern string, maxDepth int, found func(entry node, depth int)) {
+	folder, isPlain := strings.CutSuffix(pattern, "*/SKILL.md")
+	top, ok := s.descend(dir, filepath.Clean(folder))
+	if !isPlain || !ok || !top.isDir || top.problem != nil {
+		return
+	}
+	s.walkFolders(top, func(sub node) bool {
+		depth := strings.Count(sub.path[len(top.path):], "/") - 1
+		if depth <= 0 {
+			return true
+		}
+		if entry, ok := s.child(sub, "SKILL.md", false); ok && !entry.isDir {
+			found(entry, depth)
+		}
+		return depth < maxDepth
+	})
+}
+
 // addSkillFiles makes r cover the whole folder of its SKILL.md, but for what git
 // ignores in it.
 func (s *scanner) addSkillFiles(r *coordv1.Resource, entry node, entryFile *file) {

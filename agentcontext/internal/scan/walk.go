@@ -30,6 +30,44 @@ func unreadable(err error) *problem { return &problem{snapshot.Unreadable, error
 
 func rootNode(dir string) node { return node{path: dir, real: dir, root: dir, isDir: true} }
 
+// anywhere is the root of the user's own files, whose links and imports may lead to any place.
+const anywhere = "/"
+
+// homeNode returns the home folder. In a checkout, it is bound by that like any other folder.
+func (s *scanner) homeNode() node {
+	n := rootNode(s.Home)
+	if !IsInside(s.Checkout, s.Home) {
+		n.root = anywhere
+	}
+	return n
+}
+
+// nodeAt returns what is at an absolute path, which the caller vouches for. Only the way from
+// the checkout, the home folder or else the nearest folder that exists is watched.
+func (s *scanner) nodeAt(path string) (node, bool) {
+	var from node
+	switch {
+	case IsInside(s.Checkout, path):
+		from = rootNode(s.Checkout)
+	case IsInside(s.Home, path):
+		from = s.homeNode()
+	default:
+		dir, real := nearestFolder(filepath.Dir(path))
+		from = node{path: dir, real: real, root: anywhere, isDir: true}
+	}
+	rel, _ := filepath.Rel(from.path, path)
+	return s.descend(from, rel)
+}
+
+// nearestFolder returns the longest start of an absolute path that exists, also with its links resolved.
+func nearestFolder(path string) (dir, resolved string) {
+	for dir = path; ; dir = filepath.Dir(dir) {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil || dir == "/" {
+			return dir, resolved
+		}
+	}
+}
+
 // child returns what dir holds under a name or, failing that and if anyCase is
 // set, under the same name in another letter case. It watches for that name.
 func (s *scanner) child(dir node, name string, anyCase bool) (node, bool) {
@@ -91,6 +129,9 @@ func (s *scanner) followLink(n *node) {
 	}
 	info, err := os.Stat(target)
 	n.isDir = err == nil && info.IsDir()
+	if n.root == anywhere && IsInside(s.Checkout, target) {
+		n.root = s.Checkout // The links from here on are the repository's.
+	}
 	if !IsInside(n.root, target) || slices.Contains(strings.Split(target[len(n.root):], "/"), ".git") {
 		text := "a link that leads out of " + s.describeRoot(n.root) + " is not followed; put the file itself there"
 		n.problem = &problem{snapshot.Invalid, text}
@@ -108,6 +149,8 @@ func (s *scanner) describeRoot(root string) string {
 		return "the checkout"
 	case s.Home:
 		return "the home folder"
+	case anywhere:
+		return "your own files"
 	}
 	return root
 }
@@ -144,7 +187,7 @@ func (s *scanner) descend(from node, rel string) (node, bool) {
 // glob calls found with each file that matches a pattern below dir, and with
 // each link or folder on the way that hides what it holds.
 func (s *scanner) glob(dir node, pattern string, found func(node)) {
-	if err := s.list(dir).err; err != nil && dir.path != dir.root {
+	if err := s.list(dir).err; err != nil && dir.parent != nil {
 		dir.problem = unreadable(err)
 	}
 	if dir.problem != nil {

@@ -5,6 +5,7 @@ package diff
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -31,6 +32,11 @@ type Options struct {
 	Client string
 	// LaunchDir is the editor's launch folder, relative to the checkout.
 	LaunchDir string
+	// Environment has the editor's variables.
+	Environment editors.Environment
+	// Settings counts, where there is no Client, a resource that some editor's settings now treat
+	// differently. It is for two versions of one checkout.
+	Settings bool
 	// Blob returns the stored bytes that have a content hash. Without it there
 	// are no patches.
 	Blob func(hash string) ([]byte, bool)
@@ -40,9 +46,11 @@ type Options struct {
 // only on a target come last.
 func Between(from, to []*coordv1.Resource, opts Options) []*coordv1.ResourceChange {
 	ed, _ := editors.ByName(opts.Client) // It is nil for an editor that is not known.
+	start := loadrules.Start{Editor: ed, Dir: path.Clean(opts.LaunchDir), Environment: opts.Environment}
 	c := comparison{
-		from:      newSide(from, ed, opts.LaunchDir),
-		to:        newSide(to, ed, opts.LaunchDir),
+		from:      newSide(from, start),
+		to:        newSide(to, start),
+		settings:  opts.Settings,
 		editor:    ed,
 		forEditor: opts.Client != "",
 		patches:   &patcher{blob: opts.Blob, bytesLeft: patchBudget},
@@ -55,6 +63,7 @@ type comparison struct {
 	from, to  side
 	editor    *editors.Editor
 	forEditor bool
+	settings  bool
 	patches   *patcher
 }
 
@@ -65,6 +74,11 @@ func (c comparison) inCheckout() []*coordv1.ResourceChange {
 		before := c.from.visible[id]
 		after := c.to.visible[id]
 		if !differ(before, after, c.forEditor) {
+			if lines := c.treatmentDetails(before, after); len(lines) > 0 {
+				change := c.outline(before, after)
+				change.Details = lines
+				changes = append(changes, change)
+			}
 			continue
 		}
 		if !c.hasArrived(id) {
@@ -178,19 +192,6 @@ func isLocal(r *coordv1.Resource, rows []*coordv1.Resource) bool {
 	return !slices.ContainsFunc(rows, func(config *coordv1.Resource) bool {
 		return config.GetId() == r.GetConfigs()[0] && config.GetPortable()
 	})
-}
-
-// visibleByID returns by id the rows that an editor sees, or all of them if it is nil.
-func visibleByID(rows []*coordv1.Resource, ed *editors.Editor, launchDir string) map[string]*coordv1.Resource {
-	byID := snapshot.ByID(rows)
-	if ed != nil {
-		for _, load := range loadrules.View(rows, ed, launchDir) {
-			if !loadrules.IsVisible(load.State) {
-				delete(byID, load.Id)
-			}
-		}
-	}
-	return byID
 }
 
 // differ reports whether a row has changed. Either side may be nil. With forEditor,

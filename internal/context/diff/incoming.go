@@ -4,8 +4,8 @@ package diff
 // change to the resource itself: when its row appears, and not again when the worktree is synced.
 
 import (
+	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
-	"github.com/agentcoord/coord/internal/editors"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -15,23 +15,30 @@ type side struct {
 	ownByID map[string]*coordv1.Resource
 	// visible has those of the own rows that the editor sees.
 	visible map[string]*coordv1.Resource
+	// keptBytes says how much it sees of those that it cuts off.
+	keptBytes map[string]int64
+	// effectOn is nil if the editor is not known.
+	effectOn func(*coordv1.Resource) *coordv1.SettingsEffect
 	// incoming has the incoming rows about resources that the editor sees, or would see after a sync.
 	incoming map[string]*coordv1.Resource
 }
 
-func newSide(rows []*coordv1.Resource, ed *editors.Editor, launchDir string) side {
+func newSide(rows []*coordv1.Resource, start loadrules.Start) side {
 	own, incoming := snapshot.SplitIncoming(rows)
 	s := side{
 		own:      own,
 		ownByID:  snapshot.ByID(own),
-		visible:  visibleByID(own, ed, launchDir),
 		incoming: map[string]*coordv1.Resource{},
+	}
+	s.visible, s.keptBytes = visibleByID(own, start)
+	if start.Editor != nil {
+		s.effectOn = start.Effects()
 	}
 	if len(incoming) == 0 {
 		return s
 	}
 
-	visibleAfterSync := visibleByID(snapshot.ApplyIncoming(rows), ed, launchDir)
+	visibleAfterSync, _ := visibleByID(snapshot.ApplyIncoming(rows), start)
 	for _, r := range incoming {
 		id := snapshot.SubjectOf(r).GetId()
 		isVisible := s.visible[id] != nil || visibleAfterSync[id] != nil
@@ -42,6 +49,24 @@ func newSide(rows []*coordv1.Resource, ed *editors.Editor, launchDir string) sid
 		}
 	}
 	return s
+}
+
+// visibleByID returns by id the rows that an editor sees, or all of them if it is not known, and
+// how many bytes it sees of those that it cuts off.
+func visibleByID(rows []*coordv1.Resource, start loadrules.Start) (map[string]*coordv1.Resource, map[string]int64) {
+	byID := snapshot.ByID(rows)
+	if start.Editor == nil {
+		return byID, nil
+	}
+	keptBytes := map[string]int64{}
+	for _, load := range start.View(rows) {
+		if !loadrules.IsVisible(load.State) {
+			delete(byID, load.Id)
+		} else if load.KeptBytes > 0 {
+			keptBytes[load.Id] = load.KeptBytes
+		}
+	}
+	return byID, keptBytes
 }
 
 // hasArrived reports whether a resource that was incoming has since been synced.

@@ -48,9 +48,14 @@ func (h *History) Diff(
 
 // View returns what an editor loads of a snapshot when it starts in the folder launchDir.
 func View(snap *coordv1.Snapshot, editor *editors.Editor, launchDir string) *coordv1.GetClientViewResponse {
-	loads := loadrules.View(snap.Resources, editor, launchDir)
+	return ViewOf(snap, loadrules.Start{Editor: editor, Dir: launchDir})
+}
+
+// ViewOf is [View] for any start of an editor.
+func ViewOf(snap *coordv1.Snapshot, start loadrules.Start) *coordv1.GetClientViewResponse {
+	loads := start.View(snap.Resources)
 	resp := &coordv1.GetClientViewResponse{
-		Client:        editor.Name,
+		Client:        start.Editor.Name,
 		AggregateHash: snap.AggregateHash,
 		Resources:     snapshot.FitInMessage(loads),
 	}

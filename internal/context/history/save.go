@@ -22,7 +22,7 @@ type ContentFunc func(hash string) ([]byte, bool)
 
 // Save makes snap the checkout's latest version, and fills in its version, time and
 // summary. If the latest version has the same hashes, Save takes the three from that
-// and stores nothing.
+// and makes no version.
 //
 // It asks content for the blobs that are new to the checkout. One that content lacks
 // is known by its hash alone.
@@ -35,7 +35,7 @@ func (h *History) Save(ctx context.Context, checkout string, snap *coordv1.Snaps
 		snap.Version = previous.snap.Version
 		snap.CreatedAt = previous.snap.CreatedAt
 		snap.Summary = previous.snap.Summary
-		return nil
+		return h.noteReach(ctx, checkout, previous.snap, snap)
 	}
 	snap.Version = previous.snap.Version + 1
 	snap.Summary = summarize(previous.snap, snap)
@@ -113,7 +113,7 @@ func summarize(previous, next *coordv1.Snapshot) string {
 	if previous.Version == 0 {
 		return "first snapshot"
 	}
-	changes := diff.Between(previous.Resources, next.Resources, diff.Options{})
+	changes := diff.Between(previous.Resources, next.Resources, diff.Options{Settings: true})
 	if _, incoming := snapshot.SplitIncoming(previous.Resources); len(changes) == 0 && len(incoming) > 0 {
 		return "synced with " + incoming[0].GetIncoming().GetBranch()
 	}

@@ -17,24 +17,41 @@ import (
 // MaxHops is the longest chain of imports that a scan follows. No editor goes further.
 const MaxHops = 5
 
+// OwnConfig is the place of coord's own config.
+const OwnConfig = ".coord.toml"
+
 // Place is a pattern under which editors find one kind of resource.
 type Place struct {
 	editors.Place
 
 	// Kind is the kind of the resource. A skill is the folder of the match.
 	Kind string
-	// readers are the editors that look there.
-	readers []*editors.Editor
+	// SkillDepth is the greatest among the editors that look there.
+	SkillDepth int
+	// readers are those editors, each with the traits that the place has for it.
+	readers map[*editors.Editor]editors.Traits
 }
 
-func (p *Place) isReadBy(e *editors.Editor) bool { return slices.Contains(p.readers, e) }
+// As returns the place with the traits that it has for an editor, and whether that looks there.
+// Its own traits also have the reach of every such editor.
+func (p *Place) As(e *editors.Editor) (editors.Place, bool) {
+	traits, ok := p.readers[e]
+	return editors.Place{Pattern: p.Pattern, Traits: traits}, ok
+}
+
+func (p *Place) addReader(e *editors.Editor, traits editors.Traits) {
+	p.readers[e] = traits
+	if p.Kind == snapshot.Skill {
+		p.SkillDepth = max(p.SkillDepth, e.Context.SkillDepth)
+	}
+}
 
 // All returns every place, in the order in which a scan searches them. The caller
 // must not change the result.
 func All() []Place { return table().places }
 
-// findPlace returns the place with that pattern, or nil.
-func findPlace(pattern string) *Place { return table().byPattern[pattern] }
+// Find returns the place with that pattern, or nil.
+func Find(pattern string) *Place { return table().byPattern[pattern] }
 
 type placeTable struct {
 	places    []Place
@@ -46,11 +63,15 @@ var table = sync.OnceValue(func() placeTable {
 	var t placeTable
 	add := func(kind string, places []editors.Place, readers ...*editors.Editor) {
 		for _, p := range places {
-			t.places = append(t.places, Place{Place: p, Kind: kind, readers: slices.Clone(readers)})
+			place := Place{Place: p, Kind: kind, readers: map[*editors.Editor]editors.Traits{}}
+			for _, e := range readers {
+				place.addReader(e, p.Traits)
+			}
+			t.places = append(t.places, place)
 		}
 	}
 	// coord reads its own config on behalf of every editor.
-	add(snapshot.MCPConfig, []editors.Place{{Pattern: ".coord.toml"}}, editors.All()...)
+	add(snapshot.MCPConfig, []editors.Place{{Pattern: OwnConfig}}, editors.All()...)
 	add(snapshot.Skill, editors.SharedSkills)
 	for _, e := range editors.All() {
 		add(snapshot.Instructions, e.Context.Instructions, e)
@@ -68,12 +89,25 @@ var table = sync.OnceValue(func() placeTable {
 	for _, e := range editors.All() {
 		for _, pattern := range e.Context.AlsoReads {
 			if p := t.byPattern[pattern]; p != nil {
-				p.readers = append(p.readers, e)
+				p.addReader(e, p.Traits)
 			}
 		}
 	}
+	t.applyOwnTraits()
 	return t
 })
+
+// applyOwnTraits comes last, so that one editor's reach does not pass to the others.
+func (t placeTable) applyOwnTraits() {
+	for _, e := range editors.All() {
+		for _, own := range e.Context.OwnTraits {
+			if p := t.byPattern[own.Pattern]; p != nil {
+				p.addReader(e, own.Traits)
+				p.Traits |= own.Traits & (editors.Nested | editors.Above)
+			}
+		}
+	}
+}
 
 // kindOrder is the order in which the kinds are searched.
 var kindOrder = []string{snapshot.Instructions, snapshot.Skill, snapshot.Subagent, snapshot.Command, snapshot.MCPConfig}

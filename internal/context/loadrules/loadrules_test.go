@@ -22,11 +22,15 @@ func allPatterns() []string {
 
 // The order can decide a row of someone's coord.lock. A new place may stand anywhere.
 func TestReleasedPlacesKeepTheirOrder(t *testing.T) {
-	text, err := os.ReadFile("testdata/search_order.txt")
+	text, err := os.ReadFile("first_places.txt")
 	if err != nil {
 		t.Fatal(err)
 	}
-	released := strings.Split(strings.TrimSpace(string(text)), "\n")
+	var released []string
+	for line := range strings.Lines(string(text)) {
+		_, pattern, _ := strings.Cut(strings.TrimSpace(line), " ")
+		released = append(released, pattern)
+	}
 	got := slices.DeleteFunc(allPatterns(), func(pattern string) bool { return !slices.Contains(released, pattern) })
 	if diff := cmp.Diff(released, got); diff != "" {
 		t.Error(diff)

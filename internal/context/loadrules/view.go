@@ -2,7 +2,6 @@ package loadrules
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -12,121 +11,203 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// View says what an editor does with each row, the most visible first. launchDir
-// is the folder that the editor starts in, relative to the checkout.
+// View is [Start.View] for an editor that has no variables set.
 func View(rows []*coordv1.Resource, ed *editors.Editor, launchDir string) []*coordv1.ResourceLoad {
+	return Start{Editor: ed, Dir: launchDir}.View(rows)
+}
+
+// View says what the editor does with each row, the most visible first.
+func (s Start) View(rows []*coordv1.Resource) []*coordv1.ResourceLoad {
+	s.Dir = path.Clean(s.Dir)
 	v := &viewBuilder{
-		editor:    ed,
-		rules:     &ed.Context,
-		launchDir: path.Clean(launchDir),
-		rows:      map[string]*coordv1.Resource{},
-		loads:     map[string]*coordv1.ResourceLoad{},
-		visible:   map[string][]*coordv1.Resource{},
+		editor:    s.Editor,
+		rules:     &s.Editor.Context,
+		launchDir: s.Dir,
+		byID:      make(map[string]*item, len(rows)),
 	}
+	effectOn := s.Effects()
 	loads := make([]*coordv1.ResourceLoad, len(rows))
 	for i, r := range rows {
-		loads[i] = &coordv1.ResourceLoad{Id: r.Id, Kind: r.Kind, Source: r.Source}
-		v.rows[r.Id] = r
-		v.loads[r.Id] = loads[i]
+		it := v.newItem(r, effectOn(r))
+		loads[i] = it.load
+		v.items = append(v.items, it)
+		v.byID[r.Id] = it
 
-		state, reason := v.initialState(r)
-		v.setState(r, state, reason)
-		if IsVisible(state) {
-			v.visible[r.Place] = append(v.visible[r.Place], r)
-		}
+		state, reason := v.initialState(it)
+		v.setState(it, state, reason)
 	}
 
 	v.applyShadows()
-	v.applySkillNames()
-	v.applyBudget(rows)
-	v.applyImports(rows)
-	v.applyConfigs(rows)
+	v.applyNames()
+	v.applyBudget()
+	v.applyImports()
+	v.applyConfigs()
 
 	slices.SortStableFunc(loads, func(a, b *coordv1.ResourceLoad) int { return cmp.Compare(rank(a.State), rank(b.State)) })
 	return loads
 }
 
-// viewBuilder is the state of one call of [View].
+// viewBuilder is the state of one call of [Start.View].
 type viewBuilder struct {
 	editor    *editors.Editor
 	rules     *editors.ContextRules
 	launchDir string
 
-	rows    map[string]*coordv1.Resource     // by id
-	loads   map[string]*coordv1.ResourceLoad // by id
-	visible map[string][]*coordv1.Resource   // by place, the rows whose initial state is seen
+	items []*item
+	byID  map[string]*item
+}
+
+// An item is a row as one editor finds it.
+type item struct {
+	row    *coordv1.Resource
+	load   *coordv1.ResourceLoad
+	effect *coordv1.SettingsEffect // It may be nil.
+	// place has no pattern if the editor does not look there.
+	place  editors.Place
+	folder string
+}
+
+func (it *item) isVisible() bool { return IsVisible(it.load.State) }
+
+func (v *viewBuilder) newItem(r *coordv1.Resource, effect *coordv1.SettingsEffect) *item {
+	it := &item{
+		row:    r,
+		load:   &coordv1.ResourceLoad{Id: r.Id, Kind: r.Kind, Source: r.Source},
+		effect: effect,
+		folder: r.Folder,
+	}
+	if effect.GetPlace() != "" {
+		it.place = editors.Place{Pattern: effect.Place, Traits: editors.Traits(effect.Traits)}
+		it.folder = v.bestFolder(effect.Folders)
+	} else if usual := Find(r.Place); usual != nil {
+		if place, isRead := usual.As(v.editor); isRead {
+			it.place = place
+		}
+	}
+	return it
+}
+
+// bestFolder picks the nearest of some folders that holds the launch folder, or else the first.
+func (v *viewBuilder) bestFolder(folders []string) string {
+	best := ""
+	for i, folder := range folders {
+		if i == 0 || isWithin(v.launchDir, folder) {
+			best = folder
+		}
+	}
+	return best
 }
 
 // setState gives a row its state and its cost in tokens. The reason is the rest
 // of a sentence that starts with the editor's title.
-func (v *viewBuilder) setState(r *coordv1.Resource, state, reason string) {
-	load := v.loads[r.Id]
-	load.State = state
-	load.Reason = ""
+func (v *viewBuilder) setState(it *item, state, reason string) {
+	it.load.State = state
+	it.load.Reason = ""
+	it.load.KeptBytes = 0
 	if reason != "" {
-		load.Reason = v.editor.Title + " " + reason
+		it.load.Reason = v.editor.Title + " " + reason
 	}
 
 	switch {
 	case state == Loaded:
-		load.Tokens = r.Tokens
-	case state == OnDemand && v.isListedAtStart(r):
-		load.Tokens = snapshot.EstimateTokens(r.Name + r.Description)
+		it.load.Tokens = it.row.Tokens
+	case state == OnDemand && v.isListedAtStart(it):
+		it.load.Tokens = snapshot.EstimateTokens(it.row.Name + it.row.Description)
 	default:
-		load.Tokens = 0
+		it.load.Tokens = 0
 	}
 }
 
 // isListedAtStart reports whether the editor gives the model a row's name and
 // description before the row is used.
-func (v *viewBuilder) isListedAtStart(r *coordv1.Resource) bool {
-	hasDescription := r.Kind == snapshot.Skill || r.Kind == snapshot.Subagent
-	return hasDescription && r.Place != "" && isWithin(v.launchDir, r.Folder)
+func (v *viewBuilder) isListedAtStart(it *item) bool {
+	hasDescription := it.row.Kind == snapshot.Skill || it.row.Kind == snapshot.Subagent
+	return hasDescription && it.place.Pattern != "" && isWithin(v.launchDir, it.folder)
 }
 
 // initialState returns a row's state as if there were no other rows.
-func (v *viewBuilder) initialState(r *coordv1.Resource) (state, reason string) {
-	place := findPlace(r.Place)
+func (v *viewBuilder) initialState(it *item) (state, reason string) {
+	r := it.row
 	switch {
-	case r.Kind == snapshot.Note, place == nil && r.SourcePath != "":
+	case r.Kind == snapshot.Note, r.Place == "" && r.SourcePath != "" && it.place.Pattern == "":
 		return OnDemand, "gets it through coord"
-	case r.Kind == snapshot.Incoming:
-		return Ignored, "does not see it before the worktree is synced"
-	case r.Kind == snapshot.MCPServer:
-		return Ignored, "reads no config that lists it"
-	case place == nil && r.Folder != "":
-		return Ignored, "looks for this name in capitals, and the file system tells the two apart"
-	case place == nil:
-		return Ignored, "follows no import that leads to it"
-	case !place.isReadBy(v.editor):
-		return Ignored, "does not read " + r.Place
+	case it.place.Pattern == "" || it.place.Has(editors.Unread):
+		return Ignored, whyUnread(r)
+	case it.effect.GetSkipped() != "":
+		return Ignored, it.effect.Skipped
 	case r.ContentHash == "":
 		return Ignored, "may not get it: " + r.Error
+	case it.effect.GetPlace() == "" && int(r.Depth) > v.rules.SkillDepth:
+		return Ignored, "does not look so deep for skills"
+	}
+	if reason := v.whyOutOfReach(it); reason != "" {
+		return Ignored, reason
 	}
 
-	launchFolderOnly := place.Has(editors.LaunchFolderOnly) || r.Kind == snapshot.Skill && v.rules.LaunchFolderSkillsOnly
-	appliesAtLaunch := isWithin(v.launchDir, r.Folder)
+	isNarrowed := r.OnDemand && (it.effect.GetPlace() == "" || it.place.Has(editors.Rule))
 	switch {
-	case strings.HasPrefix(r.Folder, "..") && !v.rules.ReadsAboveCheckout:
-		return Ignored, "reads nothing above the checkout"
-	case launchFolderOnly && r.Folder != "" && r.Folder != v.launchDir:
-		return Ignored, "reads it only when started in " + describeFolder(r.Folder)
-	case !appliesAtLaunch && !v.loadsNested(r.Kind):
-		return Ignored, "reads it only when started in " + describeFolder(r.Folder) + " or below"
-	case !appliesAtLaunch:
-		return OnDemand, "loads it when it works in " + describeFolder(r.Folder)
-	case r.OnDemand && len(r.Globs) > 0:
+	case !isWithin(v.launchDir, it.folder):
+		return OnDemand, "loads it when it works in " + describeFolder(it.folder)
+	case isNarrowed && len(r.Globs) > 0:
 		return OnDemand, "loads it for " + strings.Join(r.Globs, ", ")
-	case r.OnDemand, r.Kind == snapshot.Skill, r.Kind == snapshot.Subagent, r.Kind == snapshot.Command:
+	case isNarrowed, it.place.Has(editors.WhenUsed), r.Kind != snapshot.Instructions && r.Kind != snapshot.MCPConfig:
 		return OnDemand, "loads it when it is used"
 	}
 	return Loaded, ""
 }
 
-// loadsNested reports whether the editor loads a kind from other folders than its
+// whyUnread explains a row that is in none of the editor's places.
+func whyUnread(r *coordv1.Resource) string {
+	switch {
+	case r.Kind == snapshot.Incoming:
+		return "does not see it before the worktree is synced"
+	case r.Kind == snapshot.MCPServer:
+		return "reads no config that lists it"
+	case r.Place != "":
+		return "does not read " + r.Place
+	case DiffersInCaseOnly(r):
+		return "looks for this name in capitals, and the file system tells the two apart"
+	case r.Kind != snapshot.Instructions || slices.ContainsFunc(r.Uses, namesPlace):
+		return "has no setting here that leads to it"
+	}
+	return "follows no import that leads to it"
+}
+
+func namesPlace(use *coordv1.ResourceUse) bool { return use.GetEffect().GetPlace() != "" }
+
+// DiffersInCaseOnly reports whether a row is a page such as docs/agents.md, which an editor would
+// take for instructions only on a file system that ignores letter case.
+func DiffersInCaseOnly(r *coordv1.Resource) bool { return r.GetPlace() == "" && r.GetFolder() != "" }
+
+// whyOutOfReach explains a row whose folder the editor does not read in this start, or returns "".
+func (v *viewBuilder) whyOutOfReach(it *item) string {
+	launchFolderOnly := it.place.Has(editors.LaunchFolderOnly) ||
+		it.row.Kind == snapshot.Skill && v.rules.LaunchFolderSkillsOnly
+	isAbove := it.folder == ".." || strings.HasPrefix(it.folder, "../")
+	switch {
+	case it.folder == "":
+	case isAbove && !v.rules.ReadsAboveCheckout:
+		return "reads nothing above the checkout"
+	case isAbove && !it.place.Has(editors.Above):
+		return "does not read " + it.place.Pattern + " above the checkout"
+	case !isAbove && it.folder != "." && !it.place.Has(editors.Nested):
+		return "reads " + it.place.Pattern + " only in the checkout's root"
+	case launchFolderOnly && it.folder != v.launchDir:
+		return "reads it only when started in " + describeFolder(it.folder)
+	case isWithin(v.launchDir, it.folder):
+	case it.place.Has(editors.Upward) || !v.loadsNested(it):
+		return "reads it only when started in " + describeFolder(it.folder) + " or below"
+	}
+	return ""
+}
+
+// loadsNested reports whether the editor loads a row from another folder than its
 // launch folder and those above, once it works there.
-func (v *viewBuilder) loadsNested(kind string) bool {
-	switch kind {
+func (v *viewBuilder) loadsNested(it *item) bool {
+	if v.rules.StaysBelowLaunchFolder && !isWithin(it.folder, v.launchDir) {
+		return false
+	}
+	switch it.row.Kind {
 	case snapshot.Instructions:
 		return v.rules.LoadsNestedInstructions
 	case snapshot.Skill:
@@ -147,135 +228,4 @@ func describeFolder(folder string) string {
 		return "the checkout's root"
 	}
 	return folder + "/"
-}
-
-// applyShadows hides the files that the editor skips in favour of others.
-func (v *viewBuilder) applyShadows() {
-	for _, shadow := range v.rules.Shadows {
-		winnerIn := map[string]*coordv1.Resource{} // by folder
-		var winnerEverywhere *coordv1.Resource
-		for _, r := range v.visible[shadow.Winner] {
-			winnerIn[r.Folder] = r
-			if !shadow.SameFolder && isWithin(v.launchDir, r.Folder) {
-				winnerEverywhere = r
-			}
-		}
-		for _, r := range v.visible[shadow.Loser] {
-			if winner := cmp.Or(winnerIn[r.Folder], winnerEverywhere); winner != nil {
-				v.setState(r, Shadowed, fmt.Sprintf("ignores %s here, because there is %s", path.Base(r.Source), winner.Source))
-			}
-		}
-	}
-}
-
-// applySkillNames keeps the first skill of each name, in the order of the places.
-func (v *viewBuilder) applySkillNames() {
-	if !v.rules.LaunchFolderSkillsOnly {
-		return
-	}
-	firstByName := map[string]*coordv1.Resource{}
-	for _, place := range All() {
-		if place.Kind != snapshot.Skill {
-			continue
-		}
-		for _, r := range v.visible[place.Pattern] {
-			if winner := firstByName[r.Name]; winner != nil {
-				v.setState(r, Shadowed, "takes the skill of that name from "+winner.Source)
-			} else {
-				firstByName[r.Name] = r
-			}
-		}
-	}
-}
-
-// applyBudget spends the editor's bytes from the root down to the launch folder.
-func (v *viewBuilder) applyBudget(rows []*coordv1.Resource) {
-	if v.rules.InstructionBudget == 0 {
-		return
-	}
-	rows = slices.DeleteFunc(slices.Clone(rows), func(r *coordv1.Resource) bool { return !v.countsTowardsBudget(r) })
-	depth := func(r *coordv1.Resource) int { return strings.Count(r.Source, "/") }
-	slices.SortStableFunc(rows, func(a, b *coordv1.Resource) int { return cmp.Compare(depth(a), depth(b)) })
-
-	stops := fmt.Sprintf("stops at %d KiB, so it ", v.rules.InstructionBudget>>10)
-	left := v.rules.InstructionBudget
-	lastFolder := "" // that of the last file which was loaded
-	for _, r := range rows {
-		switch {
-		case left <= 0 && isWithin(r.Folder, lastFolder):
-			v.setState(r, CutOff, stops+"never sees "+r.Source)
-		case v.loads[r.Id].State == Loaded:
-			if r.SizeBytes > left {
-				v.setState(r, Truncated, fmt.Sprintf("%smisses the last %d bytes of %s", stops, r.SizeBytes-left, r.Source))
-				v.loads[r.Id].Tokens = r.Tokens * left / r.SizeBytes
-			}
-			left -= r.SizeBytes
-			lastFolder = r.Folder
-		}
-	}
-}
-
-func (v *viewBuilder) countsTowardsBudget(r *coordv1.Resource) bool {
-	if r.Kind != snapshot.Instructions || r.Scope != snapshot.Workspace || v.loads[r.Id].State == Shadowed {
-		return false
-	}
-	place := findPlace(r.Place)
-	return place != nil && place.isReadBy(v.editor)
-}
-
-// applyImports makes an imported file as visible as its importer. A file that a
-// config names is loaded whether or not the editor follows imports.
-func (v *viewBuilder) applyImports(rows []*coordv1.Resource) {
-	v.followOneHop(rows, snapshot.MCPConfig)
-	for range v.rules.ImportDepth {
-		rows = v.followOneHop(rows, snapshot.Instructions)
-	}
-}
-
-// followOneHop follows the imports of the rows of one kind, and returns the rows
-// that have become more visible by that.
-func (v *viewBuilder) followOneHop(importers []*coordv1.Resource, kind string) []*coordv1.Resource {
-	// The states are taken first, or one call could go several hops.
-	states := make([]string, len(importers))
-	for i, r := range importers {
-		states[i] = v.loads[r.Id].State
-	}
-
-	var reached []*coordv1.Resource
-	for i, importer := range importers {
-		if importer.Kind != kind || !IsVisible(states[i]) {
-			continue
-		}
-		for _, id := range importer.Imports {
-			imported := v.rows[id]
-			if imported.GetContentHash() != "" && isMoreVisible(states[i], v.loads[id].State) {
-				v.setState(imported, states[i], "loads it through "+importer.Source)
-				reached = append(reached, imported)
-			}
-		}
-	}
-	return reached
-}
-
-// applyConfigs makes a server as visible as the most visible config that lists it.
-func (v *viewBuilder) applyConfigs(rows []*coordv1.Resource) {
-	for _, server := range rows {
-		if server.Kind != snapshot.MCPServer {
-			continue
-		}
-		for _, id := range server.Configs {
-			config := v.loads[id]
-			if config == nil || !isMoreVisible(config.State, v.loads[server.Id].State) {
-				continue
-			}
-			switch {
-			case server.Status == snapshot.Disabled || server.Status == snapshot.Invalid:
-				v.setState(server, Ignored, "does not start it, as it is "+server.Status)
-			case config.State == OnDemand:
-				v.setState(server, OnDemand, "gets it through coord")
-			default:
-				v.setState(server, Loaded, "")
-			}
-		}
-	}
 }

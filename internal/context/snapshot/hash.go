@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 
+	"google.golang.org/protobuf/proto"
+
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -35,12 +37,27 @@ func hashTools(tools []*coordv1.Tool) string {
 	return HashContent(input)
 }
 
-func hashRows(purpose string, rows []*coordv1.Resource) string {
-	input := hashPrefix(purpose)
+func hashWorkspace(rows []*coordv1.Resource) string {
+	return HashContent(appendRows(hashPrefix("workspace"), rows))
+}
+
+// hashAggregate also covers what the editors' settings make of the rows, which differs by machine.
+func hashAggregate(rows []*coordv1.Resource) string {
+	input := appendRows(hashPrefix("aggregate"), rows)
+	for _, r := range rows {
+		for _, use := range r.Uses {
+			encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(use) // A scan writes only valid text.
+			input = appendFields(input, "use", r.Id, string(encoded))
+		}
+	}
+	return HashContent(input)
+}
+
+func appendRows(input []byte, rows []*coordv1.Resource) []byte {
 	for _, r := range rows {
 		input = appendFields(input, r.Id, r.Status, r.ContentHash)
 	}
-	return HashContent(input)
+	return input
 }
 
 // hashPrefix starts the input of a hash, so that hashes for different purposes never collide.

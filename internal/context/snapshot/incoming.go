@@ -59,15 +59,19 @@ func ApplyIncoming(rows []*coordv1.Resource) []*coordv1.Resource {
 	for _, r := range incoming {
 		byID[SubjectOf(r).GetId()] = r.GetIncoming().GetAfter()
 	}
+	return Sorted(byID)
+}
 
-	applied := make([]*coordv1.Resource, 0, len(byID))
+// Sorted is the reverse of [ByID]. It leaves out what is nil.
+func Sorted(byID map[string]*coordv1.Resource) []*coordv1.Resource {
+	rows := make([]*coordv1.Resource, 0, len(byID))
 	for _, r := range byID {
 		if r != nil {
-			applied = append(applied, r)
+			rows = append(rows, r)
 		}
 	}
-	slices.SortFunc(applied, func(a, b *coordv1.Resource) int { return cmp.Compare(a.Id, b.Id) })
-	return applied
+	slices.SortFunc(rows, func(a, b *coordv1.Resource) int { return cmp.Compare(a.Id, b.Id) })
+	return rows
 }
 
 // ByID returns rows by their ids.
@@ -95,5 +99,7 @@ func WithoutIncoming(s *coordv1.Snapshot) *coordv1.Snapshot {
 	onDisk.Checkout = s.Checkout
 	onDisk.CreatedAt = s.CreatedAt
 	onDisk.Error = s.Error
+	onDisk.Search = s.Search
+	onDisk.Environments = s.Environments
 	return onDisk
 }

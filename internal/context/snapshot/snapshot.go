@@ -9,17 +9,18 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/agentcoord/coord/internal/editors"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
 // The kinds of resource.
 const (
-	Instructions = "instruction_file"
-	Skill        = "skill"
-	Subagent     = "subagent"
-	Command      = "command"
-	MCPConfig    = "mcp_config"
-	MCPServer    = "mcp_server"
+	Instructions = editors.KindInstructions
+	Skill        = editors.KindSkill
+	Subagent     = editors.KindSubagent
+	Command      = editors.KindCommand
+	MCPConfig    = editors.KindMCPConfig
+	MCPServer    = editors.KindMCPServer
 	Note         = "note"
 	Incoming     = "incoming" // It is a change on the target, which the checkout lacks.
 )
@@ -61,8 +62,8 @@ func New(rows []*coordv1.Resource) *coordv1.Snapshot {
 	slices.SortStableFunc(rows, func(a, b *coordv1.Resource) int { return cmp.Compare(a.Id, b.Id) })
 	rows = slices.CompactFunc(rows, func(a, b *coordv1.Resource) bool { return a.Id == b.Id })
 	return &coordv1.Snapshot{
-		AggregateHash: hashRows("aggregate", rows),
-		WorkspaceHash: hashRows("workspace", Portable(rows)),
+		AggregateHash: hashAggregate(rows),
+		WorkspaceHash: hashWorkspace(Portable(rows)),
 		Resources:     rows,
 	}
 }
@@ -82,6 +83,8 @@ func WithoutResources(s *coordv1.Snapshot) *coordv1.Snapshot {
 		CreatedAt:     s.CreatedAt,
 		Error:         s.Error,
 		Summary:       s.Summary,
+		Search:        s.Search,
+		Environments:  s.Environments,
 	}
 }
 

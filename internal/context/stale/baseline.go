@@ -22,6 +22,7 @@ func (s *Service) BeginConversation(ctx context.Context, agent *coordv1.Caller, 
 		if isStored(b) && onlyLostMemory {
 			return nil
 		}
+		s.readEnvironment(ctx, b)
 		s.rescan(ctx, agent.GetOrigin().GetCheckout())
 		b.LaunchDir = dir
 		return s.startBaseline(ctx, b, agent.GetOrigin(), "")
@@ -53,6 +54,7 @@ func (s *Service) CatchUp(ctx context.Context, req *coordv1.CatchUpRequest) (*co
 			return nil
 		}
 		moved = b
+		s.learnStart(ctx, b, agent.GetOrigin(), req.GetLaunchDir())
 		return s.resetBaseline(ctx, b, agent.GetOrigin(), req.GetHash())
 	})
 	if moved == nil || err != nil {

@@ -132,6 +132,7 @@ func (s *Service) diffSince(ctx context.Context, b *coordv1.Baseline, from strin
 		Client:    cmp.Or(b.GetClient(), "any"),
 		LaunchDir: b.GetLaunchDir(),
 		Brief:     true,
+		AgentId:   b.GetAgentId(),
 	})
 	if errcode.Of(err) == errcode.NotFound {
 		const tooMany = "more changes than the history holds"

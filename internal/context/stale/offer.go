@@ -41,6 +41,12 @@ func parseReceipt(text string) (receipt, error) {
 // OfferNotice offers what an agent has yet to be told, if anything. An agent with no baseline
 // is taken to have started from the hash startedFrom or, if that is empty, from the present.
 func (s *Service) OfferNotice(ctx context.Context, agent *coordv1.Caller, startedFrom string) (Offer, error) {
+	return s.offerNotice(ctx, &coordv1.TakeNoticesRequest{Caller: agent, StartedFrom: startedFrom})
+}
+
+func (s *Service) offerNotice(ctx context.Context, req *coordv1.TakeNoticesRequest) (Offer, error) {
+	agent := req.GetCaller()
+	startedFrom := req.GetStartedFrom()
 	ctx, cancel := context.WithTimeout(ctx, compareTimeout)
 	defer cancel()
 	checkout := agent.GetOrigin().GetCheckout()
@@ -64,6 +70,7 @@ func (s *Service) OfferNotice(ctx context.Context, agent *coordv1.Caller, starte
 		if s.isSubagentActive(b.GetAgentId()) {
 			return nil
 		}
+		s.learnStart(ctx, b, agent.GetOrigin(), req.GetLaunchDir())
 		if !isStored(b) {
 			if startedFrom == "" {
 				c.rescanOnce(ctx, checkout)
@@ -173,7 +180,7 @@ func (s *Service) Release(receiptText string) error {
 
 // TakeNotices implements [coordv1.DRPCStaleServiceServer].
 func (s *Service) TakeNotices(ctx context.Context, req *coordv1.TakeNoticesRequest) (*coordv1.TakeNoticesResponse, error) {
-	offer, err := s.OfferNotice(ctx, req.GetCaller(), req.GetStartedFrom())
+	offer, err := s.offerNotice(ctx, req)
 	if offer.Text == "" {
 		upToDateAt, _ := s.upToDate.get(req.GetCaller())
 		return &coordv1.TakeNoticesResponse{SettledHash: upToDateAt}, err

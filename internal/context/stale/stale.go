@@ -16,6 +16,7 @@ import (
 	"cdr.dev/slog/v3"
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/internal/editors"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -27,9 +28,19 @@ const (
 	rescanTimeout = compareTimeout / 2
 )
 
+// Contexts keeps the snapshots, and knows which variables each agent's editor has.
+type Contexts interface {
+	coordv1.DRPCContextServiceServer
+
+	// HasEnvironment reports whether SetEnvironment has been called for an agent, and keeps that from expiring.
+	HasEnvironment(ctx context.Context, agentID string) bool
+	// SetEnvironment makes later snapshots and comparisons follow the variables of an agent's editor.
+	SetEnvironment(ctx context.Context, agentID string, env editors.Environment)
+}
+
 // Options is what a [Service] needs from the daemon.
 type Options struct {
-	Contexts coordv1.DRPCContextServiceServer
+	Contexts Contexts
 	// Authority reaches the bus, whether that is in this daemon or on a hub.
 	Authority drpc.Conn
 	// Checkouts lists the roots of the workspace's checkouts, each main one before its worktrees.

@@ -40,7 +40,12 @@ type Snapshot struct {
 	// Error says what the scan had to leave out, if anything.
 	Error string `protobuf:"bytes,7,opt,name=error,proto3" json:"error,omitempty"`
 	// Summary says in one line how it differs from the version before.
-	Summary       string `protobuf:"bytes,8,opt,name=summary,proto3" json:"summary,omitempty"`
+	Summary string `protobuf:"bytes,8,opt,name=summary,proto3" json:"summary,omitempty"`
+	// Internal: Search is the edition of the rules by which it was found. That of
+	// the first release is 0.
+	Search int32 `protobuf:"varint,9,opt,name=search,proto3" json:"search,omitempty"`
+	// Internal: Environments are the keys of the editors' variables that were known to the search.
+	Environments  []string `protobuf:"bytes,10,rep,name=environments,proto3" json:"environments,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -131,6 +136,20 @@ func (x *Snapshot) GetSummary() string {
 	return ""
 }
 
+func (x *Snapshot) GetSearch() int32 {
+	if x != nil {
+		return x.Search
+	}
+	return 0
+}
+
+func (x *Snapshot) GetEnvironments() []string {
+	if x != nil {
+		return x.Environments
+	}
+	return nil
+}
+
 // Resource is one thing that an editor may be told.
 type Resource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -190,7 +209,12 @@ type Resource struct {
 	// U+FFFD in their place. Error names the line.
 	BytesReplaced bool `protobuf:"varint,30,opt,name=bytes_replaced,json=bytesReplaced,proto3" json:"bytes_replaced,omitempty"`
 	// Incoming is set for a resource of that kind.
-	Incoming      *Incoming `protobuf:"bytes,31,opt,name=incoming,proto3" json:"incoming,omitempty"`
+	Incoming *Incoming `protobuf:"bytes,31,opt,name=incoming,proto3" json:"incoming,omitempty"`
+	// Internal: Uses say where editors' settings make a difference to it. Of those
+	// that fit a start of an editor, the last holds.
+	Uses []*ResourceUse `protobuf:"bytes,32,rep,name=uses,proto3" json:"uses,omitempty"`
+	// Internal: Depth counts the folders between a skill's place and its own folder.
+	Depth         int32 `protobuf:"varint,33,opt,name=depth,proto3" json:"depth,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -393,6 +417,248 @@ func (x *Resource) GetIncoming() *Incoming {
 	return nil
 }
 
+func (x *Resource) GetUses() []*ResourceUse {
+	if x != nil {
+		return x.Uses
+	}
+	return nil
+}
+
+func (x *Resource) GetDepth() int32 {
+	if x != nil {
+		return x.Depth
+	}
+	return 0
+}
+
+// Internal: ResourceUse is what the settings make of a resource in some starts of one editor.
+type ResourceUse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Client is the editor.
+	Client string `protobuf:"bytes,1,opt,name=client,proto3" json:"client,omitempty"`
+	// Environment is the key of the editor's variables. Empty fits any.
+	Environment string `protobuf:"bytes,2,opt,name=environment,proto3" json:"environment,omitempty"`
+	// Launch_dir is relative to the checkout.
+	LaunchDir string `protobuf:"bytes,3,opt,name=launch_dir,json=launchDir,proto3" json:"launch_dir,omitempty"`
+	// Exact says that it does not hold for starts below that folder.
+	Exact bool `protobuf:"varint,4,opt,name=exact,proto3" json:"exact,omitempty"`
+	// Effect is absent where the editor's usual rules hold.
+	Effect        *SettingsEffect `protobuf:"bytes,5,opt,name=effect,proto3" json:"effect,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResourceUse) Reset() {
+	*x = ResourceUse{}
+	mi := &file_coord_v1_context_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResourceUse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResourceUse) ProtoMessage() {}
+
+func (x *ResourceUse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_context_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResourceUse.ProtoReflect.Descriptor instead.
+func (*ResourceUse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ResourceUse) GetClient() string {
+	if x != nil {
+		return x.Client
+	}
+	return ""
+}
+
+func (x *ResourceUse) GetEnvironment() string {
+	if x != nil {
+		return x.Environment
+	}
+	return ""
+}
+
+func (x *ResourceUse) GetLaunchDir() string {
+	if x != nil {
+		return x.LaunchDir
+	}
+	return ""
+}
+
+func (x *ResourceUse) GetExact() bool {
+	if x != nil {
+		return x.Exact
+	}
+	return false
+}
+
+func (x *ResourceUse) GetEffect() *SettingsEffect {
+	if x != nil {
+		return x.Effect
+	}
+	return nil
+}
+
+// Internal: SettingsEffect is how an editor departs from its usual rules for one resource.
+type SettingsEffect struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Place, if it is set, is the label of the place where the editor finds it.
+	// The next five fields belong to that place.
+	Place string `protobuf:"bytes,1,opt,name=place,proto3" json:"place,omitempty"`
+	// Folders are where the place starts, the outermost first. There are none outside the project.
+	Folders []string `protobuf:"bytes,2,rep,name=folders,proto3" json:"folders,omitempty"`
+	// Traits are the bits of editors.Traits.
+	Traits uint32 `protobuf:"varint,3,opt,name=traits,proto3" json:"traits,omitempty"`
+	// Prefix goes before its name, or the names of a config's servers.
+	Prefix string `protobuf:"bytes,4,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	// Hidden_by are the places that hide it in the same folder.
+	HiddenBy []string `protobuf:"bytes,5,rep,name=hidden_by,json=hiddenBy,proto3" json:"hidden_by,omitempty"`
+	// Kept_bytes is where the editor cuts it off, or 0.
+	KeptBytes int64 `protobuf:"varint,6,opt,name=kept_bytes,json=keptBytes,proto3" json:"kept_bytes,omitempty"`
+	// Skipped says why the editor does not load it from its place.
+	Skipped string `protobuf:"bytes,7,opt,name=skipped,proto3" json:"skipped,omitempty"`
+	// Budget, unless it is 0, is the editor's limit on a project's instructions.
+	Budget int64 `protobuf:"varint,8,opt,name=budget,proto3" json:"budget,omitempty"`
+	// Skipped_imports says, by id, why the editor does not follow one of its imports.
+	SkippedImports map[string]string `protobuf:"bytes,9,rep,name=skipped_imports,json=skippedImports,proto3" json:"skipped_imports,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// More_imports are the ids of the files that only this editor takes it to import.
+	MoreImports []string `protobuf:"bytes,10,rep,name=more_imports,json=moreImports,proto3" json:"more_imports,omitempty"`
+	// Skipped_servers says, by name, why the editor passes over one of a config's servers.
+	SkippedServers map[string]string `protobuf:"bytes,11,rep,name=skipped_servers,json=skippedServers,proto3" json:"skipped_servers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Disabled_servers are those that the config itself switches off.
+	DisabledServers []string `protobuf:"bytes,12,rep,name=disabled_servers,json=disabledServers,proto3" json:"disabled_servers,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *SettingsEffect) Reset() {
+	*x = SettingsEffect{}
+	mi := &file_coord_v1_context_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SettingsEffect) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SettingsEffect) ProtoMessage() {}
+
+func (x *SettingsEffect) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_context_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SettingsEffect.ProtoReflect.Descriptor instead.
+func (*SettingsEffect) Descriptor() ([]byte, []int) {
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SettingsEffect) GetPlace() string {
+	if x != nil {
+		return x.Place
+	}
+	return ""
+}
+
+func (x *SettingsEffect) GetFolders() []string {
+	if x != nil {
+		return x.Folders
+	}
+	return nil
+}
+
+func (x *SettingsEffect) GetTraits() uint32 {
+	if x != nil {
+		return x.Traits
+	}
+	return 0
+}
+
+func (x *SettingsEffect) GetPrefix() string {
+	if x != nil {
+		return x.Prefix
+	}
+	return ""
+}
+
+func (x *SettingsEffect) GetHiddenBy() []string {
+	if x != nil {
+		return x.HiddenBy
+	}
+	return nil
+}
+
+func (x *SettingsEffect) GetKeptBytes() int64 {
+	if x != nil {
+		return x.KeptBytes
+	}
+	return 0
+}
+
+func (x *SettingsEffect) GetSkipped() string {
+	if x != nil {
+		return x.Skipped
+	}
+	return ""
+}
+
+func (x *SettingsEffect) GetBudget() int64 {
+	if x != nil {
+		return x.Budget
+	}
+	return 0
+}
+
+func (x *SettingsEffect) GetSkippedImports() map[string]string {
+	if x != nil {
+		return x.SkippedImports
+	}
+	return nil
+}
+
+func (x *SettingsEffect) GetMoreImports() []string {
+	if x != nil {
+		return x.MoreImports
+	}
+	return nil
+}
+
+func (x *SettingsEffect) GetSkippedServers() map[string]string {
+	if x != nil {
+		return x.SkippedServers
+	}
+	return nil
+}
+
+func (x *SettingsEffect) GetDisabledServers() []string {
+	if x != nil {
+		return x.DisabledServers
+	}
+	return nil
+}
+
 // Incoming is a change to a resource on a fleet agent's target, which its worktree lacks.
 type Incoming struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -408,7 +674,7 @@ type Incoming struct {
 
 func (x *Incoming) Reset() {
 	*x = Incoming{}
-	mi := &file_coord_v1_context_proto_msgTypes[2]
+	mi := &file_coord_v1_context_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +686,7 @@ func (x *Incoming) String() string {
 func (*Incoming) ProtoMessage() {}
 
 func (x *Incoming) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[2]
+	mi := &file_coord_v1_context_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +699,7 @@ func (x *Incoming) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Incoming.ProtoReflect.Descriptor instead.
 func (*Incoming) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{2}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Incoming) GetBranch() string {
@@ -472,7 +738,7 @@ type Tool struct {
 
 func (x *Tool) Reset() {
 	*x = Tool{}
-	mi := &file_coord_v1_context_proto_msgTypes[3]
+	mi := &file_coord_v1_context_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -484,7 +750,7 @@ func (x *Tool) String() string {
 func (*Tool) ProtoMessage() {}
 
 func (x *Tool) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[3]
+	mi := &file_coord_v1_context_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -497,7 +763,7 @@ func (x *Tool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tool.ProtoReflect.Descriptor instead.
 func (*Tool) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{3}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Tool) GetName() string {
@@ -537,7 +803,7 @@ type SkillFile struct {
 
 func (x *SkillFile) Reset() {
 	*x = SkillFile{}
-	mi := &file_coord_v1_context_proto_msgTypes[4]
+	mi := &file_coord_v1_context_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -549,7 +815,7 @@ func (x *SkillFile) String() string {
 func (*SkillFile) ProtoMessage() {}
 
 func (x *SkillFile) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[4]
+	mi := &file_coord_v1_context_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -562,7 +828,7 @@ func (x *SkillFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillFile.ProtoReflect.Descriptor instead.
 func (*SkillFile) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{4}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SkillFile) GetPath() string {
@@ -617,7 +883,7 @@ type ResourceChange struct {
 
 func (x *ResourceChange) Reset() {
 	*x = ResourceChange{}
-	mi := &file_coord_v1_context_proto_msgTypes[5]
+	mi := &file_coord_v1_context_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -629,7 +895,7 @@ func (x *ResourceChange) String() string {
 func (*ResourceChange) ProtoMessage() {}
 
 func (x *ResourceChange) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[5]
+	mi := &file_coord_v1_context_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -642,7 +908,7 @@ func (x *ResourceChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResourceChange.ProtoReflect.Descriptor instead.
 func (*ResourceChange) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{5}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ResourceChange) GetId() string {
@@ -730,14 +996,16 @@ type ResourceLoad struct {
 	// Reason explains any state but loaded in a sentence.
 	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Tokens estimates what the resource adds to the first prompt.
-	Tokens        int64 `protobuf:"varint,6,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	Tokens int64 `protobuf:"varint,6,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	// Kept_bytes is how much of a truncated file the model gets.
+	KeptBytes     int64 `protobuf:"varint,7,opt,name=kept_bytes,json=keptBytes,proto3" json:"kept_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResourceLoad) Reset() {
 	*x = ResourceLoad{}
-	mi := &file_coord_v1_context_proto_msgTypes[6]
+	mi := &file_coord_v1_context_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +1017,7 @@ func (x *ResourceLoad) String() string {
 func (*ResourceLoad) ProtoMessage() {}
 
 func (x *ResourceLoad) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[6]
+	mi := &file_coord_v1_context_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +1030,7 @@ func (x *ResourceLoad) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResourceLoad.ProtoReflect.Descriptor instead.
 func (*ResourceLoad) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{6}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ResourceLoad) GetId() string {
@@ -807,6 +1075,13 @@ func (x *ResourceLoad) GetTokens() int64 {
 	return 0
 }
 
+func (x *ResourceLoad) GetKeptBytes() int64 {
+	if x != nil {
+		return x.KeptBytes
+	}
+	return 0
+}
+
 // ContextSource is a file or folder that is read beside the usual places.
 type ContextSource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -819,7 +1094,7 @@ type ContextSource struct {
 
 func (x *ContextSource) Reset() {
 	*x = ContextSource{}
-	mi := &file_coord_v1_context_proto_msgTypes[7]
+	mi := &file_coord_v1_context_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +1106,7 @@ func (x *ContextSource) String() string {
 func (*ContextSource) ProtoMessage() {}
 
 func (x *ContextSource) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[7]
+	mi := &file_coord_v1_context_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,7 +1119,7 @@ func (x *ContextSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContextSource.ProtoReflect.Descriptor instead.
 func (*ContextSource) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{7}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ContextSource) GetPath() string {
@@ -866,14 +1141,16 @@ type GetSnapshotRequest struct {
 	// Hashes_only leaves out the resources.
 	HashesOnly bool `protobuf:"varint,4,opt,name=hashes_only,json=hashesOnly,proto3" json:"hashes_only,omitempty"`
 	// Ref picks a snapshot from the history, and is repeated for each page. Empty is the current one.
-	Ref           string `protobuf:"bytes,5,opt,name=ref,proto3" json:"ref,omitempty"`
+	Ref string `protobuf:"bytes,5,opt,name=ref,proto3" json:"ref,omitempty"`
+	// Internal: Variables are those of the caller that tell editors where to look, as NAME=VALUE.
+	Variables     []string `protobuf:"bytes,6,rep,name=variables,proto3" json:"variables,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetSnapshotRequest) Reset() {
 	*x = GetSnapshotRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[8]
+	mi := &file_coord_v1_context_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -885,7 +1162,7 @@ func (x *GetSnapshotRequest) String() string {
 func (*GetSnapshotRequest) ProtoMessage() {}
 
 func (x *GetSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[8]
+	mi := &file_coord_v1_context_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -898,7 +1175,7 @@ func (x *GetSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*GetSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{8}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetSnapshotRequest) GetCheckout() string {
@@ -936,6 +1213,13 @@ func (x *GetSnapshotRequest) GetRef() string {
 	return ""
 }
 
+func (x *GetSnapshotRequest) GetVariables() []string {
+	if x != nil {
+		return x.Variables
+	}
+	return nil
+}
+
 // GetSnapshotResponse is a page of a snapshot.
 type GetSnapshotResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -949,7 +1233,7 @@ type GetSnapshotResponse struct {
 
 func (x *GetSnapshotResponse) Reset() {
 	*x = GetSnapshotResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[9]
+	mi := &file_coord_v1_context_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -961,7 +1245,7 @@ func (x *GetSnapshotResponse) String() string {
 func (*GetSnapshotResponse) ProtoMessage() {}
 
 func (x *GetSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[9]
+	mi := &file_coord_v1_context_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -974,7 +1258,7 @@ func (x *GetSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*GetSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{9}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetSnapshotResponse) GetSnapshot() *Snapshot {
@@ -1007,7 +1291,7 @@ type GetContentRequest struct {
 
 func (x *GetContentRequest) Reset() {
 	*x = GetContentRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[10]
+	mi := &file_coord_v1_context_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1303,7 @@ func (x *GetContentRequest) String() string {
 func (*GetContentRequest) ProtoMessage() {}
 
 func (x *GetContentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[10]
+	mi := &file_coord_v1_context_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1316,7 @@ func (x *GetContentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContentRequest.ProtoReflect.Descriptor instead.
 func (*GetContentRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{10}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetContentRequest) GetCheckout() string {
@@ -1072,7 +1356,7 @@ type GetContentResponse struct {
 
 func (x *GetContentResponse) Reset() {
 	*x = GetContentResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[11]
+	mi := &file_coord_v1_context_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1084,7 +1368,7 @@ func (x *GetContentResponse) String() string {
 func (*GetContentResponse) ProtoMessage() {}
 
 func (x *GetContentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[11]
+	mi := &file_coord_v1_context_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1097,7 +1381,7 @@ func (x *GetContentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContentResponse.ProtoReflect.Descriptor instead.
 func (*GetContentResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{11}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetContentResponse) GetResource() *Resource {
@@ -1132,7 +1416,7 @@ type GetBlobsRequest struct {
 
 func (x *GetBlobsRequest) Reset() {
 	*x = GetBlobsRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[12]
+	mi := &file_coord_v1_context_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1144,7 +1428,7 @@ func (x *GetBlobsRequest) String() string {
 func (*GetBlobsRequest) ProtoMessage() {}
 
 func (x *GetBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[12]
+	mi := &file_coord_v1_context_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1157,7 +1441,7 @@ func (x *GetBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobsRequest.ProtoReflect.Descriptor instead.
 func (*GetBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{12}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetBlobsRequest) GetHashes() []string {
@@ -1179,7 +1463,7 @@ type GetBlobsResponse struct {
 
 func (x *GetBlobsResponse) Reset() {
 	*x = GetBlobsResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[13]
+	mi := &file_coord_v1_context_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1191,7 +1475,7 @@ func (x *GetBlobsResponse) String() string {
 func (*GetBlobsResponse) ProtoMessage() {}
 
 func (x *GetBlobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[13]
+	mi := &file_coord_v1_context_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1204,7 +1488,7 @@ func (x *GetBlobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobsResponse.ProtoReflect.Descriptor instead.
 func (*GetBlobsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{13}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetBlobsResponse) GetBlobs() [][]byte {
@@ -1227,7 +1511,7 @@ type ListSnapshotsRequest struct {
 
 func (x *ListSnapshotsRequest) Reset() {
 	*x = ListSnapshotsRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[14]
+	mi := &file_coord_v1_context_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1239,7 +1523,7 @@ func (x *ListSnapshotsRequest) String() string {
 func (*ListSnapshotsRequest) ProtoMessage() {}
 
 func (x *ListSnapshotsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[14]
+	mi := &file_coord_v1_context_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1252,7 +1536,7 @@ func (x *ListSnapshotsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSnapshotsRequest.ProtoReflect.Descriptor instead.
 func (*ListSnapshotsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{14}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListSnapshotsRequest) GetCheckout() string {
@@ -1280,7 +1564,7 @@ type ListSnapshotsResponse struct {
 
 func (x *ListSnapshotsResponse) Reset() {
 	*x = ListSnapshotsResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[15]
+	mi := &file_coord_v1_context_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1576,7 @@ func (x *ListSnapshotsResponse) String() string {
 func (*ListSnapshotsResponse) ProtoMessage() {}
 
 func (x *ListSnapshotsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[15]
+	mi := &file_coord_v1_context_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1589,7 @@ func (x *ListSnapshotsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSnapshotsResponse.ProtoReflect.Descriptor instead.
 func (*ListSnapshotsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{15}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListSnapshotsResponse) GetSnapshots() []*Snapshot {
@@ -1334,14 +1618,18 @@ type DiffSnapshotsRequest struct {
 	// Brief leaves out the patches.
 	Brief bool `protobuf:"varint,6,opt,name=brief,proto3" json:"brief,omitempty"`
 	// Resync scans first.
-	Resync        bool `protobuf:"varint,7,opt,name=resync,proto3" json:"resync,omitempty"`
+	Resync bool `protobuf:"varint,7,opt,name=resync,proto3" json:"resync,omitempty"`
+	// Internal: Variables are those of the caller that tell editors where to look, as NAME=VALUE.
+	Variables []string `protobuf:"bytes,8,rep,name=variables,proto3" json:"variables,omitempty"`
+	// Internal: Agent_id, if it is set, takes the variables of that agent's editor in their place.
+	AgentId       string `protobuf:"bytes,9,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DiffSnapshotsRequest) Reset() {
 	*x = DiffSnapshotsRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[16]
+	mi := &file_coord_v1_context_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1641,7 @@ func (x *DiffSnapshotsRequest) String() string {
 func (*DiffSnapshotsRequest) ProtoMessage() {}
 
 func (x *DiffSnapshotsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[16]
+	mi := &file_coord_v1_context_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1654,7 @@ func (x *DiffSnapshotsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffSnapshotsRequest.ProtoReflect.Descriptor instead.
 func (*DiffSnapshotsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{16}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DiffSnapshotsRequest) GetCheckout() string {
@@ -1418,6 +1706,20 @@ func (x *DiffSnapshotsRequest) GetResync() bool {
 	return false
 }
 
+func (x *DiffSnapshotsRequest) GetVariables() []string {
+	if x != nil {
+		return x.Variables
+	}
+	return nil
+}
+
+func (x *DiffSnapshotsRequest) GetAgentId() string {
+	if x != nil {
+		return x.AgentId
+	}
+	return ""
+}
+
 // DiffSnapshotsResponse is the difference between two snapshots.
 type DiffSnapshotsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1437,7 +1739,7 @@ type DiffSnapshotsResponse struct {
 
 func (x *DiffSnapshotsResponse) Reset() {
 	*x = DiffSnapshotsResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[17]
+	mi := &file_coord_v1_context_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1449,7 +1751,7 @@ func (x *DiffSnapshotsResponse) String() string {
 func (*DiffSnapshotsResponse) ProtoMessage() {}
 
 func (x *DiffSnapshotsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[17]
+	mi := &file_coord_v1_context_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1462,7 +1764,7 @@ func (x *DiffSnapshotsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffSnapshotsResponse.ProtoReflect.Descriptor instead.
 func (*DiffSnapshotsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{17}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DiffSnapshotsResponse) GetFrom() *Snapshot {
@@ -1512,14 +1814,16 @@ type GetClientViewRequest struct {
 	// Resync scans first.
 	Resync bool `protobuf:"varint,4,opt,name=resync,proto3" json:"resync,omitempty"`
 	// Ref picks a snapshot from the history. Empty is the current one.
-	Ref           string `protobuf:"bytes,5,opt,name=ref,proto3" json:"ref,omitempty"`
+	Ref string `protobuf:"bytes,5,opt,name=ref,proto3" json:"ref,omitempty"`
+	// Internal: Variables are those of the caller that tell editors where to look, as NAME=VALUE.
+	Variables     []string `protobuf:"bytes,6,rep,name=variables,proto3" json:"variables,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetClientViewRequest) Reset() {
 	*x = GetClientViewRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[18]
+	mi := &file_coord_v1_context_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1531,7 +1835,7 @@ func (x *GetClientViewRequest) String() string {
 func (*GetClientViewRequest) ProtoMessage() {}
 
 func (x *GetClientViewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[18]
+	mi := &file_coord_v1_context_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1544,7 +1848,7 @@ func (x *GetClientViewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClientViewRequest.ProtoReflect.Descriptor instead.
 func (*GetClientViewRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{18}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetClientViewRequest) GetCheckout() string {
@@ -1582,6 +1886,13 @@ func (x *GetClientViewRequest) GetRef() string {
 	return ""
 }
 
+func (x *GetClientViewRequest) GetVariables() []string {
+	if x != nil {
+		return x.Variables
+	}
+	return nil
+}
+
 // GetClientViewResponse is a snapshot as one editor sees it.
 type GetClientViewResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1601,7 +1912,7 @@ type GetClientViewResponse struct {
 
 func (x *GetClientViewResponse) Reset() {
 	*x = GetClientViewResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[19]
+	mi := &file_coord_v1_context_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1613,7 +1924,7 @@ func (x *GetClientViewResponse) String() string {
 func (*GetClientViewResponse) ProtoMessage() {}
 
 func (x *GetClientViewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[19]
+	mi := &file_coord_v1_context_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1626,7 +1937,7 @@ func (x *GetClientViewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClientViewResponse.ProtoReflect.Descriptor instead.
 func (*GetClientViewResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{19}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetClientViewResponse) GetClient() string {
@@ -1678,7 +1989,7 @@ type WatchSnapshotsRequest struct {
 
 func (x *WatchSnapshotsRequest) Reset() {
 	*x = WatchSnapshotsRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[20]
+	mi := &file_coord_v1_context_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1690,7 +2001,7 @@ func (x *WatchSnapshotsRequest) String() string {
 func (*WatchSnapshotsRequest) ProtoMessage() {}
 
 func (x *WatchSnapshotsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[20]
+	mi := &file_coord_v1_context_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1703,7 +2014,7 @@ func (x *WatchSnapshotsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchSnapshotsRequest.ProtoReflect.Descriptor instead.
 func (*WatchSnapshotsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{20}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WatchSnapshotsRequest) GetCheckout() string {
@@ -1735,7 +2046,7 @@ type WatchSnapshotsResponse struct {
 
 func (x *WatchSnapshotsResponse) Reset() {
 	*x = WatchSnapshotsResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[21]
+	mi := &file_coord_v1_context_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1747,7 +2058,7 @@ func (x *WatchSnapshotsResponse) String() string {
 func (*WatchSnapshotsResponse) ProtoMessage() {}
 
 func (x *WatchSnapshotsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[21]
+	mi := &file_coord_v1_context_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1760,7 +2071,7 @@ func (x *WatchSnapshotsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchSnapshotsResponse.ProtoReflect.Descriptor instead.
 func (*WatchSnapshotsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{21}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *WatchSnapshotsResponse) GetSnapshot() *Snapshot {
@@ -1795,7 +2106,7 @@ type ListSourcesRequest struct {
 
 func (x *ListSourcesRequest) Reset() {
 	*x = ListSourcesRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[22]
+	mi := &file_coord_v1_context_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1807,7 +2118,7 @@ func (x *ListSourcesRequest) String() string {
 func (*ListSourcesRequest) ProtoMessage() {}
 
 func (x *ListSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[22]
+	mi := &file_coord_v1_context_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1820,7 +2131,7 @@ func (x *ListSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSourcesRequest.ProtoReflect.Descriptor instead.
 func (*ListSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{22}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListSourcesRequest) GetCheckout() string {
@@ -1841,7 +2152,7 @@ type ListSourcesResponse struct {
 
 func (x *ListSourcesResponse) Reset() {
 	*x = ListSourcesResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[23]
+	mi := &file_coord_v1_context_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1853,7 +2164,7 @@ func (x *ListSourcesResponse) String() string {
 func (*ListSourcesResponse) ProtoMessage() {}
 
 func (x *ListSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[23]
+	mi := &file_coord_v1_context_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1866,7 +2177,7 @@ func (x *ListSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSourcesResponse.ProtoReflect.Descriptor instead.
 func (*ListSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{23}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListSourcesResponse) GetSources() []*ContextSource {
@@ -1887,7 +2198,7 @@ type GetSourceRequest struct {
 
 func (x *GetSourceRequest) Reset() {
 	*x = GetSourceRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[24]
+	mi := &file_coord_v1_context_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1899,7 +2210,7 @@ func (x *GetSourceRequest) String() string {
 func (*GetSourceRequest) ProtoMessage() {}
 
 func (x *GetSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[24]
+	mi := &file_coord_v1_context_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1912,7 +2223,7 @@ func (x *GetSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSourceRequest.ProtoReflect.Descriptor instead.
 func (*GetSourceRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{24}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetSourceRequest) GetPath() string {
@@ -1933,7 +2244,7 @@ type GetSourceResponse struct {
 
 func (x *GetSourceResponse) Reset() {
 	*x = GetSourceResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[25]
+	mi := &file_coord_v1_context_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1945,7 +2256,7 @@ func (x *GetSourceResponse) String() string {
 func (*GetSourceResponse) ProtoMessage() {}
 
 func (x *GetSourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[25]
+	mi := &file_coord_v1_context_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1958,7 +2269,7 @@ func (x *GetSourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSourceResponse.ProtoReflect.Descriptor instead.
 func (*GetSourceResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{25}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetSourceResponse) GetSource() *ContextSource {
@@ -1979,7 +2290,7 @@ type AddSourceRequest struct {
 
 func (x *AddSourceRequest) Reset() {
 	*x = AddSourceRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[26]
+	mi := &file_coord_v1_context_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1991,7 +2302,7 @@ func (x *AddSourceRequest) String() string {
 func (*AddSourceRequest) ProtoMessage() {}
 
 func (x *AddSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[26]
+	mi := &file_coord_v1_context_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2004,7 +2315,7 @@ func (x *AddSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddSourceRequest.ProtoReflect.Descriptor instead.
 func (*AddSourceRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{26}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *AddSourceRequest) GetPath() string {
@@ -2025,7 +2336,7 @@ type AddSourceResponse struct {
 
 func (x *AddSourceResponse) Reset() {
 	*x = AddSourceResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[27]
+	mi := &file_coord_v1_context_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2037,7 +2348,7 @@ func (x *AddSourceResponse) String() string {
 func (*AddSourceResponse) ProtoMessage() {}
 
 func (x *AddSourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[27]
+	mi := &file_coord_v1_context_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2050,7 +2361,7 @@ func (x *AddSourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddSourceResponse.ProtoReflect.Descriptor instead.
 func (*AddSourceResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{27}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *AddSourceResponse) GetSource() *ContextSource {
@@ -2071,7 +2382,7 @@ type RemoveSourceRequest struct {
 
 func (x *RemoveSourceRequest) Reset() {
 	*x = RemoveSourceRequest{}
-	mi := &file_coord_v1_context_proto_msgTypes[28]
+	mi := &file_coord_v1_context_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2083,7 +2394,7 @@ func (x *RemoveSourceRequest) String() string {
 func (*RemoveSourceRequest) ProtoMessage() {}
 
 func (x *RemoveSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[28]
+	mi := &file_coord_v1_context_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2096,7 +2407,7 @@ func (x *RemoveSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSourceRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSourceRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{28}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RemoveSourceRequest) GetPath() string {
@@ -2117,7 +2428,7 @@ type RemoveSourceResponse struct {
 
 func (x *RemoveSourceResponse) Reset() {
 	*x = RemoveSourceResponse{}
-	mi := &file_coord_v1_context_proto_msgTypes[29]
+	mi := &file_coord_v1_context_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2129,7 +2440,7 @@ func (x *RemoveSourceResponse) String() string {
 func (*RemoveSourceResponse) ProtoMessage() {}
 
 func (x *RemoveSourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_context_proto_msgTypes[29]
+	mi := &file_coord_v1_context_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2142,7 +2453,7 @@ func (x *RemoveSourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSourceResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSourceResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_context_proto_rawDescGZIP(), []int{29}
+	return file_coord_v1_context_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RemoveSourceResponse) GetSource() *ContextSource {
@@ -2156,7 +2467,7 @@ var File_coord_v1_context_proto protoreflect.FileDescriptor
 
 const file_coord_v1_context_proto_rawDesc = "" +
 	"\n" +
-	"\x16coord/v1/context.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\x8f\x02\n" +
+	"\x16coord/v1/context.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\xcb\x02\n" +
 	"\bSnapshot\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12%\n" +
 	"\x0eaggregate_hash\x18\x02 \x01(\tR\raggregateHash\x12%\n" +
@@ -2166,7 +2477,10 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\x06 \x01(\x03R\tcreatedAt\x12\x14\n" +
 	"\x05error\x18\a \x01(\tR\x05error\x12\x18\n" +
-	"\asummary\x18\b \x01(\tR\asummary\"\xac\x05\n" +
+	"\asummary\x18\b \x01(\tR\asummary\x12\x16\n" +
+	"\x06search\x18\t \x01(\x05R\x06search\x12\"\n" +
+	"\fenvironments\x18\n" +
+	" \x03(\tR\fenvironments\"\xed\x05\n" +
 	"\bResource\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
@@ -2194,7 +2508,37 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\x06folder\x18\x15 \x01(\tR\x06folder\x12\x1b\n" +
 	"\ton_demand\x18\x16 \x01(\bR\bonDemand\x12%\n" +
 	"\x0ebytes_replaced\x18\x1e \x01(\bR\rbytesReplaced\x12.\n" +
-	"\bincoming\x18\x1f \x01(\v2\x12.coord.v1.IncomingR\bincoming\"x\n" +
+	"\bincoming\x18\x1f \x01(\v2\x12.coord.v1.IncomingR\bincoming\x12)\n" +
+	"\x04uses\x18  \x03(\v2\x15.coord.v1.ResourceUseR\x04uses\x12\x14\n" +
+	"\x05depth\x18! \x01(\x05R\x05depth\"\xae\x01\n" +
+	"\vResourceUse\x12\x16\n" +
+	"\x06client\x18\x01 \x01(\tR\x06client\x12 \n" +
+	"\venvironment\x18\x02 \x01(\tR\venvironment\x12\x1d\n" +
+	"\n" +
+	"launch_dir\x18\x03 \x01(\tR\tlaunchDir\x12\x14\n" +
+	"\x05exact\x18\x04 \x01(\bR\x05exact\x120\n" +
+	"\x06effect\x18\x05 \x01(\v2\x18.coord.v1.SettingsEffectR\x06effect\"\xe0\x04\n" +
+	"\x0eSettingsEffect\x12\x14\n" +
+	"\x05place\x18\x01 \x01(\tR\x05place\x12\x18\n" +
+	"\afolders\x18\x02 \x03(\tR\afolders\x12\x16\n" +
+	"\x06traits\x18\x03 \x01(\rR\x06traits\x12\x16\n" +
+	"\x06prefix\x18\x04 \x01(\tR\x06prefix\x12\x1b\n" +
+	"\thidden_by\x18\x05 \x03(\tR\bhiddenBy\x12\x1d\n" +
+	"\n" +
+	"kept_bytes\x18\x06 \x01(\x03R\tkeptBytes\x12\x18\n" +
+	"\askipped\x18\a \x01(\tR\askipped\x12\x16\n" +
+	"\x06budget\x18\b \x01(\x03R\x06budget\x12U\n" +
+	"\x0fskipped_imports\x18\t \x03(\v2,.coord.v1.SettingsEffect.SkippedImportsEntryR\x0eskippedImports\x12!\n" +
+	"\fmore_imports\x18\n" +
+	" \x03(\tR\vmoreImports\x12U\n" +
+	"\x0fskipped_servers\x18\v \x03(\v2,.coord.v1.SettingsEffect.SkippedServersEntryR\x0eskippedServers\x12)\n" +
+	"\x10disabled_servers\x18\f \x03(\tR\x0fdisabledServers\x1aA\n" +
+	"\x13SkippedImportsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aA\n" +
+	"\x13SkippedServersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"x\n" +
 	"\bIncoming\x12\x16\n" +
 	"\x06branch\x18\x01 \x01(\tR\x06branch\x12*\n" +
 	"\x06before\x18\x02 \x01(\v2\x12.coord.v1.ResourceR\x06before\x12(\n" +
@@ -2220,23 +2564,26 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\rneeds_restart\x18\b \x01(\bR\fneedsRestart\x12\x14\n" +
 	"\x05local\x18\t \x01(\bR\x05local\x12\x16\n" +
 	"\x06branch\x18\n" +
-	" \x01(\tR\x06branch\"\x90\x01\n" +
+	" \x01(\tR\x06branch\"\xaf\x01\n" +
 	"\fResourceLoad\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06source\x18\x03 \x01(\tR\x06source\x12\x14\n" +
 	"\x05state\x18\x04 \x01(\tR\x05state\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x16\n" +
-	"\x06tokens\x18\x06 \x01(\x03R\x06tokens\"#\n" +
+	"\x06tokens\x18\x06 \x01(\x03R\x06tokens\x12\x1d\n" +
+	"\n" +
+	"kept_bytes\x18\a \x01(\x03R\tkeptBytes\"#\n" +
 	"\rContextSource\x12\x12\n" +
-	"\x04path\x18\x01 \x01(\tR\x04path\"\x8f\x01\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\"\xad\x01\n" +
 	"\x12GetSnapshotRequest\x12\x1a\n" +
 	"\bcheckout\x18\x01 \x01(\tR\bcheckout\x12\x16\n" +
 	"\x06resync\x18\x02 \x01(\bR\x06resync\x12\x12\n" +
 	"\x04page\x18\x03 \x01(\tR\x04page\x12\x1f\n" +
 	"\vhashes_only\x18\x04 \x01(\bR\n" +
 	"hashesOnly\x12\x10\n" +
-	"\x03ref\x18\x05 \x01(\tR\x03ref\"b\n" +
+	"\x03ref\x18\x05 \x01(\tR\x03ref\x12\x1c\n" +
+	"\tvariables\x18\x06 \x03(\tR\tvariables\"b\n" +
 	"\x13GetSnapshotResponse\x12.\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x12.coord.v1.SnapshotR\bsnapshot\x12\x1b\n" +
 	"\tnext_page\x18\x02 \x01(\tR\bnextPage\"Q\n" +
@@ -2256,7 +2603,7 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\bcheckout\x18\x01 \x01(\tR\bcheckout\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\x05R\x05limit\"I\n" +
 	"\x15ListSnapshotsResponse\x120\n" +
-	"\tsnapshots\x18\x01 \x03(\v2\x12.coord.v1.SnapshotR\tsnapshots\"\xbb\x01\n" +
+	"\tsnapshots\x18\x01 \x03(\v2\x12.coord.v1.SnapshotR\tsnapshots\"\xf4\x01\n" +
 	"\x14DiffSnapshotsRequest\x12\x1a\n" +
 	"\bcheckout\x18\x01 \x01(\tR\bcheckout\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12\x0e\n" +
@@ -2265,20 +2612,23 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\n" +
 	"launch_dir\x18\x05 \x01(\tR\tlaunchDir\x12\x14\n" +
 	"\x05brief\x18\x06 \x01(\bR\x05brief\x12\x16\n" +
-	"\x06resync\x18\a \x01(\bR\x06resync\"\xcb\x01\n" +
+	"\x06resync\x18\a \x01(\bR\x06resync\x12\x1c\n" +
+	"\tvariables\x18\b \x03(\tR\tvariables\x12\x19\n" +
+	"\bagent_id\x18\t \x01(\tR\aagentId\"\xcb\x01\n" +
 	"\x15DiffSnapshotsResponse\x12&\n" +
 	"\x04from\x18\x01 \x01(\v2\x12.coord.v1.SnapshotR\x04from\x12\"\n" +
 	"\x02to\x18\x02 \x01(\v2\x12.coord.v1.SnapshotR\x02to\x122\n" +
 	"\achanges\x18\x03 \x03(\v2\x18.coord.v1.ResourceChangeR\achanges\x12\x18\n" +
 	"\asummary\x18\x04 \x01(\tR\asummary\x12\x18\n" +
-	"\aomitted\x18\x05 \x01(\x05R\aomitted\"\x93\x01\n" +
+	"\aomitted\x18\x05 \x01(\x05R\aomitted\"\xb1\x01\n" +
 	"\x14GetClientViewRequest\x12\x1a\n" +
 	"\bcheckout\x18\x01 \x01(\tR\bcheckout\x12\x16\n" +
 	"\x06client\x18\x02 \x01(\tR\x06client\x12\x1d\n" +
 	"\n" +
 	"launch_dir\x18\x03 \x01(\tR\tlaunchDir\x12\x16\n" +
 	"\x06resync\x18\x04 \x01(\bR\x06resync\x12\x10\n" +
-	"\x03ref\x18\x05 \x01(\tR\x03ref\"\xbe\x01\n" +
+	"\x03ref\x18\x05 \x01(\tR\x03ref\x12\x1c\n" +
+	"\tvariables\x18\x06 \x03(\tR\tvariables\"\xbe\x01\n" +
 	"\x15GetClientViewResponse\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12%\n" +
 	"\x0eaggregate_hash\x18\x02 \x01(\tR\raggregateHash\x12\x16\n" +
@@ -2334,88 +2684,96 @@ func file_coord_v1_context_proto_rawDescGZIP() []byte {
 	return file_coord_v1_context_proto_rawDescData
 }
 
-var file_coord_v1_context_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_coord_v1_context_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_coord_v1_context_proto_goTypes = []any{
 	(*Snapshot)(nil),               // 0: coord.v1.Snapshot
 	(*Resource)(nil),               // 1: coord.v1.Resource
-	(*Incoming)(nil),               // 2: coord.v1.Incoming
-	(*Tool)(nil),                   // 3: coord.v1.Tool
-	(*SkillFile)(nil),              // 4: coord.v1.SkillFile
-	(*ResourceChange)(nil),         // 5: coord.v1.ResourceChange
-	(*ResourceLoad)(nil),           // 6: coord.v1.ResourceLoad
-	(*ContextSource)(nil),          // 7: coord.v1.ContextSource
-	(*GetSnapshotRequest)(nil),     // 8: coord.v1.GetSnapshotRequest
-	(*GetSnapshotResponse)(nil),    // 9: coord.v1.GetSnapshotResponse
-	(*GetContentRequest)(nil),      // 10: coord.v1.GetContentRequest
-	(*GetContentResponse)(nil),     // 11: coord.v1.GetContentResponse
-	(*GetBlobsRequest)(nil),        // 12: coord.v1.GetBlobsRequest
-	(*GetBlobsResponse)(nil),       // 13: coord.v1.GetBlobsResponse
-	(*ListSnapshotsRequest)(nil),   // 14: coord.v1.ListSnapshotsRequest
-	(*ListSnapshotsResponse)(nil),  // 15: coord.v1.ListSnapshotsResponse
-	(*DiffSnapshotsRequest)(nil),   // 16: coord.v1.DiffSnapshotsRequest
-	(*DiffSnapshotsResponse)(nil),  // 17: coord.v1.DiffSnapshotsResponse
-	(*GetClientViewRequest)(nil),   // 18: coord.v1.GetClientViewRequest
-	(*GetClientViewResponse)(nil),  // 19: coord.v1.GetClientViewResponse
-	(*WatchSnapshotsRequest)(nil),  // 20: coord.v1.WatchSnapshotsRequest
-	(*WatchSnapshotsResponse)(nil), // 21: coord.v1.WatchSnapshotsResponse
-	(*ListSourcesRequest)(nil),     // 22: coord.v1.ListSourcesRequest
-	(*ListSourcesResponse)(nil),    // 23: coord.v1.ListSourcesResponse
-	(*GetSourceRequest)(nil),       // 24: coord.v1.GetSourceRequest
-	(*GetSourceResponse)(nil),      // 25: coord.v1.GetSourceResponse
-	(*AddSourceRequest)(nil),       // 26: coord.v1.AddSourceRequest
-	(*AddSourceResponse)(nil),      // 27: coord.v1.AddSourceResponse
-	(*RemoveSourceRequest)(nil),    // 28: coord.v1.RemoveSourceRequest
-	(*RemoveSourceResponse)(nil),   // 29: coord.v1.RemoveSourceResponse
-	(*Json)(nil),                   // 30: coord.v1.Json
+	(*ResourceUse)(nil),            // 2: coord.v1.ResourceUse
+	(*SettingsEffect)(nil),         // 3: coord.v1.SettingsEffect
+	(*Incoming)(nil),               // 4: coord.v1.Incoming
+	(*Tool)(nil),                   // 5: coord.v1.Tool
+	(*SkillFile)(nil),              // 6: coord.v1.SkillFile
+	(*ResourceChange)(nil),         // 7: coord.v1.ResourceChange
+	(*ResourceLoad)(nil),           // 8: coord.v1.ResourceLoad
+	(*ContextSource)(nil),          // 9: coord.v1.ContextSource
+	(*GetSnapshotRequest)(nil),     // 10: coord.v1.GetSnapshotRequest
+	(*GetSnapshotResponse)(nil),    // 11: coord.v1.GetSnapshotResponse
+	(*GetContentRequest)(nil),      // 12: coord.v1.GetContentRequest
+	(*GetContentResponse)(nil),     // 13: coord.v1.GetContentResponse
+	(*GetBlobsRequest)(nil),        // 14: coord.v1.GetBlobsRequest
+	(*GetBlobsResponse)(nil),       // 15: coord.v1.GetBlobsResponse
+	(*ListSnapshotsRequest)(nil),   // 16: coord.v1.ListSnapshotsRequest
+	(*ListSnapshotsResponse)(nil),  // 17: coord.v1.ListSnapshotsResponse
+	(*DiffSnapshotsRequest)(nil),   // 18: coord.v1.DiffSnapshotsRequest
+	(*DiffSnapshotsResponse)(nil),  // 19: coord.v1.DiffSnapshotsResponse
+	(*GetClientViewRequest)(nil),   // 20: coord.v1.GetClientViewRequest
+	(*GetClientViewResponse)(nil),  // 21: coord.v1.GetClientViewResponse
+	(*WatchSnapshotsRequest)(nil),  // 22: coord.v1.WatchSnapshotsRequest
+	(*WatchSnapshotsResponse)(nil), // 23: coord.v1.WatchSnapshotsResponse
+	(*ListSourcesRequest)(nil),     // 24: coord.v1.ListSourcesRequest
+	(*ListSourcesResponse)(nil),    // 25: coord.v1.ListSourcesResponse
+	(*GetSourceRequest)(nil),       // 26: coord.v1.GetSourceRequest
+	(*GetSourceResponse)(nil),      // 27: coord.v1.GetSourceResponse
+	(*AddSourceRequest)(nil),       // 28: coord.v1.AddSourceRequest
+	(*AddSourceResponse)(nil),      // 29: coord.v1.AddSourceResponse
+	(*RemoveSourceRequest)(nil),    // 30: coord.v1.RemoveSourceRequest
+	(*RemoveSourceResponse)(nil),   // 31: coord.v1.RemoveSourceResponse
+	nil,                            // 32: coord.v1.SettingsEffect.SkippedImportsEntry
+	nil,                            // 33: coord.v1.SettingsEffect.SkippedServersEntry
+	(*Json)(nil),                   // 34: coord.v1.Json
 }
 var file_coord_v1_context_proto_depIdxs = []int32{
 	1,  // 0: coord.v1.Snapshot.resources:type_name -> coord.v1.Resource
-	3,  // 1: coord.v1.Resource.tools:type_name -> coord.v1.Tool
-	4,  // 2: coord.v1.Resource.files:type_name -> coord.v1.SkillFile
-	2,  // 3: coord.v1.Resource.incoming:type_name -> coord.v1.Incoming
-	1,  // 4: coord.v1.Incoming.before:type_name -> coord.v1.Resource
-	1,  // 5: coord.v1.Incoming.after:type_name -> coord.v1.Resource
-	30, // 6: coord.v1.Tool.definition:type_name -> coord.v1.Json
-	0,  // 7: coord.v1.GetSnapshotResponse.snapshot:type_name -> coord.v1.Snapshot
-	1,  // 8: coord.v1.GetContentResponse.resource:type_name -> coord.v1.Resource
-	0,  // 9: coord.v1.ListSnapshotsResponse.snapshots:type_name -> coord.v1.Snapshot
-	0,  // 10: coord.v1.DiffSnapshotsResponse.from:type_name -> coord.v1.Snapshot
-	0,  // 11: coord.v1.DiffSnapshotsResponse.to:type_name -> coord.v1.Snapshot
-	5,  // 12: coord.v1.DiffSnapshotsResponse.changes:type_name -> coord.v1.ResourceChange
-	6,  // 13: coord.v1.GetClientViewResponse.resources:type_name -> coord.v1.ResourceLoad
-	0,  // 14: coord.v1.WatchSnapshotsResponse.snapshot:type_name -> coord.v1.Snapshot
-	5,  // 15: coord.v1.WatchSnapshotsResponse.changes:type_name -> coord.v1.ResourceChange
-	7,  // 16: coord.v1.ListSourcesResponse.sources:type_name -> coord.v1.ContextSource
-	7,  // 17: coord.v1.GetSourceResponse.source:type_name -> coord.v1.ContextSource
-	7,  // 18: coord.v1.AddSourceResponse.source:type_name -> coord.v1.ContextSource
-	7,  // 19: coord.v1.RemoveSourceResponse.source:type_name -> coord.v1.ContextSource
-	8,  // 20: coord.v1.ContextService.GetSnapshot:input_type -> coord.v1.GetSnapshotRequest
-	10, // 21: coord.v1.ContextService.GetContent:input_type -> coord.v1.GetContentRequest
-	12, // 22: coord.v1.ContextService.GetBlobs:input_type -> coord.v1.GetBlobsRequest
-	14, // 23: coord.v1.ContextService.ListSnapshots:input_type -> coord.v1.ListSnapshotsRequest
-	16, // 24: coord.v1.ContextService.DiffSnapshots:input_type -> coord.v1.DiffSnapshotsRequest
-	18, // 25: coord.v1.ContextService.GetClientView:input_type -> coord.v1.GetClientViewRequest
-	20, // 26: coord.v1.ContextService.WatchSnapshots:input_type -> coord.v1.WatchSnapshotsRequest
-	22, // 27: coord.v1.ContextService.ListSources:input_type -> coord.v1.ListSourcesRequest
-	24, // 28: coord.v1.ContextService.GetSource:input_type -> coord.v1.GetSourceRequest
-	26, // 29: coord.v1.ContextService.AddSource:input_type -> coord.v1.AddSourceRequest
-	28, // 30: coord.v1.ContextService.RemoveSource:input_type -> coord.v1.RemoveSourceRequest
-	9,  // 31: coord.v1.ContextService.GetSnapshot:output_type -> coord.v1.GetSnapshotResponse
-	11, // 32: coord.v1.ContextService.GetContent:output_type -> coord.v1.GetContentResponse
-	13, // 33: coord.v1.ContextService.GetBlobs:output_type -> coord.v1.GetBlobsResponse
-	15, // 34: coord.v1.ContextService.ListSnapshots:output_type -> coord.v1.ListSnapshotsResponse
-	17, // 35: coord.v1.ContextService.DiffSnapshots:output_type -> coord.v1.DiffSnapshotsResponse
-	19, // 36: coord.v1.ContextService.GetClientView:output_type -> coord.v1.GetClientViewResponse
-	21, // 37: coord.v1.ContextService.WatchSnapshots:output_type -> coord.v1.WatchSnapshotsResponse
-	23, // 38: coord.v1.ContextService.ListSources:output_type -> coord.v1.ListSourcesResponse
-	25, // 39: coord.v1.ContextService.GetSource:output_type -> coord.v1.GetSourceResponse
-	27, // 40: coord.v1.ContextService.AddSource:output_type -> coord.v1.AddSourceResponse
-	29, // 41: coord.v1.ContextService.RemoveSource:output_type -> coord.v1.RemoveSourceResponse
-	31, // [31:42] is the sub-list for method output_type
-	20, // [20:31] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	5,  // 1: coord.v1.Resource.tools:type_name -> coord.v1.Tool
+	6,  // 2: coord.v1.Resource.files:type_name -> coord.v1.SkillFile
+	4,  // 3: coord.v1.Resource.incoming:type_name -> coord.v1.Incoming
+	2,  // 4: coord.v1.Resource.uses:type_name -> coord.v1.ResourceUse
+	3,  // 5: coord.v1.ResourceUse.effect:type_name -> coord.v1.SettingsEffect
+	32, // 6: coord.v1.SettingsEffect.skipped_imports:type_name -> coord.v1.SettingsEffect.SkippedImportsEntry
+	33, // 7: coord.v1.SettingsEffect.skipped_servers:type_name -> coord.v1.SettingsEffect.SkippedServersEntry
+	1,  // 8: coord.v1.Incoming.before:type_name -> coord.v1.Resource
+	1,  // 9: coord.v1.Incoming.after:type_name -> coord.v1.Resource
+	34, // 10: coord.v1.Tool.definition:type_name -> coord.v1.Json
+	0,  // 11: coord.v1.GetSnapshotResponse.snapshot:type_name -> coord.v1.Snapshot
+	1,  // 12: coord.v1.GetContentResponse.resource:type_name -> coord.v1.Resource
+	0,  // 13: coord.v1.ListSnapshotsResponse.snapshots:type_name -> coord.v1.Snapshot
+	0,  // 14: coord.v1.DiffSnapshotsResponse.from:type_name -> coord.v1.Snapshot
+	0,  // 15: coord.v1.DiffSnapshotsResponse.to:type_name -> coord.v1.Snapshot
+	7,  // 16: coord.v1.DiffSnapshotsResponse.changes:type_name -> coord.v1.ResourceChange
+	8,  // 17: coord.v1.GetClientViewResponse.resources:type_name -> coord.v1.ResourceLoad
+	0,  // 18: coord.v1.WatchSnapshotsResponse.snapshot:type_name -> coord.v1.Snapshot
+	7,  // 19: coord.v1.WatchSnapshotsResponse.changes:type_name -> coord.v1.ResourceChange
+	9,  // 20: coord.v1.ListSourcesResponse.sources:type_name -> coord.v1.ContextSource
+	9,  // 21: coord.v1.GetSourceResponse.source:type_name -> coord.v1.ContextSource
+	9,  // 22: coord.v1.AddSourceResponse.source:type_name -> coord.v1.ContextSource
+	9,  // 23: coord.v1.RemoveSourceResponse.source:type_name -> coord.v1.ContextSource
+	10, // 24: coord.v1.ContextService.GetSnapshot:input_type -> coord.v1.GetSnapshotRequest
+	12, // 25: coord.v1.ContextService.GetContent:input_type -> coord.v1.GetContentRequest
+	14, // 26: coord.v1.ContextService.GetBlobs:input_type -> coord.v1.GetBlobsRequest
+	16, // 27: coord.v1.ContextService.ListSnapshots:input_type -> coord.v1.ListSnapshotsRequest
+	18, // 28: coord.v1.ContextService.DiffSnapshots:input_type -> coord.v1.DiffSnapshotsRequest
+	20, // 29: coord.v1.ContextService.GetClientView:input_type -> coord.v1.GetClientViewRequest
+	22, // 30: coord.v1.ContextService.WatchSnapshots:input_type -> coord.v1.WatchSnapshotsRequest
+	24, // 31: coord.v1.ContextService.ListSources:input_type -> coord.v1.ListSourcesRequest
+	26, // 32: coord.v1.ContextService.GetSource:input_type -> coord.v1.GetSourceRequest
+	28, // 33: coord.v1.ContextService.AddSource:input_type -> coord.v1.AddSourceRequest
+	30, // 34: coord.v1.ContextService.RemoveSource:input_type -> coord.v1.RemoveSourceRequest
+	11, // 35: coord.v1.ContextService.GetSnapshot:output_type -> coord.v1.GetSnapshotResponse
+	13, // 36: coord.v1.ContextService.GetContent:output_type -> coord.v1.GetContentResponse
+	15, // 37: coord.v1.ContextService.GetBlobs:output_type -> coord.v1.GetBlobsResponse
+	17, // 38: coord.v1.ContextService.ListSnapshots:output_type -> coord.v1.ListSnapshotsResponse
+	19, // 39: coord.v1.ContextService.DiffSnapshots:output_type -> coord.v1.DiffSnapshotsResponse
+	21, // 40: coord.v1.ContextService.GetClientView:output_type -> coord.v1.GetClientViewResponse
+	23, // 41: coord.v1.ContextService.WatchSnapshots:output_type -> coord.v1.WatchSnapshotsResponse
+	25, // 42: coord.v1.ContextService.ListSources:output_type -> coord.v1.ListSourcesResponse
+	27, // 43: coord.v1.ContextService.GetSource:output_type -> coord.v1.GetSourceResponse
+	29, // 44: coord.v1.ContextService.AddSource:output_type -> coord.v1.AddSourceResponse
+	31, // 45: coord.v1.ContextService.RemoveSource:output_type -> coord.v1.RemoveSourceResponse
+	35, // [35:46] is the sub-list for method output_type
+	24, // [24:35] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_context_proto_init() }
@@ -2430,7 +2788,7 @@ func file_coord_v1_context_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_context_proto_rawDesc), len(file_coord_v1_context_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   30,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -157,7 +157,10 @@ type TakeNoticesRequest struct {
 	// Started_from is the aggregate hash at the editor's start; empty is now.
 	StartedFrom string `protobuf:"bytes,2,opt,name=started_from,json=startedFrom,proto3" json:"started_from,omitempty"`
 	// Internal: Will_settle leaves the notices untold until SettleNotices confirms them.
-	WillSettle    bool `protobuf:"varint,3,opt,name=will_settle,json=willSettle,proto3" json:"will_settle,omitempty"`
+	WillSettle bool `protobuf:"varint,3,opt,name=will_settle,json=willSettle,proto3" json:"will_settle,omitempty"`
+	// Internal: Launch_dir is the absolute folder in which the editor started, for an
+	// agent whose hooks have not said so.
+	LaunchDir     string `protobuf:"bytes,4,opt,name=launch_dir,json=launchDir,proto3" json:"launch_dir,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +214,13 @@ func (x *TakeNoticesRequest) GetWillSettle() bool {
 		return x.WillSettle
 	}
 	return false
+}
+
+func (x *TakeNoticesRequest) GetLaunchDir() string {
+	if x != nil {
+		return x.LaunchDir
+	}
+	return ""
 }
 
 // TakeNoticesResponse is empty most of the time.
@@ -376,7 +386,9 @@ type CatchUpRequest struct {
 	// Caller is the agent, with its checkout in the origin.
 	Caller *Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	// Hash is the aggregate hash of what it saw.
-	Hash          string `protobuf:"bytes,2,opt,name=hash,proto3" json:"hash,omitempty"`
+	Hash string `protobuf:"bytes,2,opt,name=hash,proto3" json:"hash,omitempty"`
+	// Internal: Launch_dir is as in TakeNoticesRequest.
+	LaunchDir     string `protobuf:"bytes,3,opt,name=launch_dir,json=launchDir,proto3" json:"launch_dir,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -421,6 +433,13 @@ func (x *CatchUpRequest) GetCaller() *Caller {
 func (x *CatchUpRequest) GetHash() string {
 	if x != nil {
 		return x.Hash
+	}
+	return ""
+}
+
+func (x *CatchUpRequest) GetLaunchDir() string {
+	if x != nil {
+		return x.LaunchDir
 	}
 	return ""
 }
@@ -1013,12 +1032,14 @@ const file_coord_v1_stale_proto_rawDesc = "" +
 	"\x04hash\x18\b \x01(\tR\x04hash\x12\x1b\n" +
 	"\ttold_hash\x18\t \x01(\tR\btoldHash\x12\x18\n" +
 	"\achanged\x18\n" +
-	" \x01(\tR\achanged\"\x82\x01\n" +
+	" \x01(\tR\achanged\"\xa1\x01\n" +
 	"\x12TakeNoticesRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12!\n" +
 	"\fstarted_from\x18\x02 \x01(\tR\vstartedFrom\x12\x1f\n" +
 	"\vwill_settle\x18\x03 \x01(\bR\n" +
-	"willSettle\"l\n" +
+	"willSettle\x12\x1d\n" +
+	"\n" +
+	"launch_dir\x18\x04 \x01(\tR\tlaunchDir\"l\n" +
 	"\x13TakeNoticesResponse\x12\x18\n" +
 	"\anotices\x18\x01 \x03(\tR\anotices\x12!\n" +
 	"\fsettled_hash\x18\x02 \x01(\tR\vsettledHash\x12\x18\n" +
@@ -1026,10 +1047,12 @@ const file_coord_v1_stale_proto_rawDesc = "" +
 	"\x14SettleNoticesRequest\x12\x18\n" +
 	"\areceipt\x18\x01 \x01(\tR\areceipt\x12\x18\n" +
 	"\awritten\x18\x02 \x01(\bR\awritten\"\x17\n" +
-	"\x15SettleNoticesResponse\"N\n" +
+	"\x15SettleNoticesResponse\"m\n" +
 	"\x0eCatchUpRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x12\n" +
-	"\x04hash\x18\x02 \x01(\tR\x04hash\"a\n" +
+	"\x04hash\x18\x02 \x01(\tR\x04hash\x12\x1d\n" +
+	"\n" +
+	"launch_dir\x18\x03 \x01(\tR\tlaunchDir\"a\n" +
 	"\x0fCatchUpResponse\x12\x1a\n" +
 	"\bprevious\x18\x01 \x01(\tR\bprevious\x122\n" +
 	"\aholding\x18\x02 \x03(\v2\x18.coord.v1.ResourceChangeR\aholding\"\x15\n" +

@@ -1,0 +1,109 @@
+package loadrules
+
+// This file has the rules by which one resource takes the place of another.
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/agentcoord/coord/internal/editors"
+)
+
+// applyShadows hides the files that the editor skips in favour of others.
+func (v *viewBuilder) applyShadows() {
+	shadows := slices.Clone(v.rules.Shadows)
+	visible := map[string][]*item{} // by place
+	for _, it := range v.items {
+		if !it.isVisible() {
+			continue
+		}
+		visible[it.place.Pattern] = append(visible[it.place.Pattern], it)
+		for _, winner := range it.effect.GetHiddenBy() {
+			shadow := editors.Shadow{Winner: winner, Loser: it.place.Pattern, SameFolder: true}
+			if !slices.Contains(shadows, shadow) {
+				shadows = append(shadows, shadow)
+			}
+		}
+	}
+	for _, shadow := range shadows {
+		v.applyShadow(shadow, visible[shadow.Winner], visible[shadow.Loser])
+	}
+}
+
+func (v *viewBuilder) applyShadow(shadow editors.Shadow, winners, losers []*item) {
+	winnerIn := map[string]*item{} // by folder
+	var winnerEverywhere *item
+	for _, it := range winners {
+		winnerIn[it.folder] = it
+		if !shadow.SameFolder && isWithin(v.launchDir, it.folder) {
+			winnerEverywhere = it
+		}
+	}
+	for _, it := range losers {
+		if winner := cmp.Or(winnerIn[it.folder], winnerEverywhere); winner != nil && winner != it {
+			reason := fmt.Sprintf("ignores %s here, because there is %s", path.Base(it.row.Source), winner.row.Source)
+			v.setState(it, Shadowed, reason)
+		}
+	}
+}
+
+// applyNames keeps one skill, subagent or command of each name, where the editor does.
+func (v *viewBuilder) applyNames() {
+	rules := v.rules.NameRules
+	if v.rules.LaunchFolderSkillsOnly && len(rules) == 0 {
+		rules = []editors.NameRule{{Kind: editors.KindSkill}}
+	}
+	for _, rule := range rules {
+		winners := map[string]*item{}
+		for _, it := range v.byPrecedence(rule.Kind, rule) {
+			name := it.effect.GetPrefix() + it.row.Name
+			if winner := winners[name]; winner != nil {
+				v.setState(it, Shadowed, fmt.Sprintf("takes the %s of that name from %s", rule.Kind, winner.row.Source))
+			} else {
+				winners[name] = it
+			}
+		}
+	}
+}
+
+// byPrecedence returns the resources of a kind that the editor finds as it starts, the winner first.
+func (v *viewBuilder) byPrecedence(kind string, rule editors.NameRule) []*item {
+	rivals := slices.DeleteFunc(slices.Clone(v.items), func(it *item) bool {
+		return it.row.Kind != kind || it.place.Pattern == "" || !it.isVisible() || !isWithin(v.launchDir, it.folder)
+	})
+	slices.SortStableFunc(rivals, func(a, b *item) int {
+		byPlace := cmp.Compare(placeRank(rule, a), placeRank(rule, b))
+		byFolder := cmp.Compare(folderDepth(b.folder), folderDepth(a.folder))
+		if rule.OutermostWins {
+			byFolder = -byFolder
+		}
+		if rule.FolderFirst && a.folder != "" && b.folder != "" {
+			return cmp.Or(byFolder, byPlace)
+		}
+		return cmp.Or(byPlace, byFolder)
+	})
+	return rivals
+}
+
+func placeRank(rule editors.NameRule, it *item) int {
+	if i := slices.Index(rule.Order, it.place.Pattern); i >= 0 {
+		return i
+	}
+	return math.MaxInt
+}
+
+// folderDepth is 0 for the checkout's root, and negative above it.
+func folderDepth(folder string) int {
+	if folder == "." || folder == "" {
+		return 0
+	}
+	parts := strings.Split(folder, "/")
+	if parts[0] == ".." {
+		return -len(parts)
+	}
+	return len(parts)
+}
