@@ -47,7 +47,7 @@ scenario("a request that ends under the pointer leaves its place empty", async (
   await ask(w, "bob", "second");
   const page = await w.open();
   await aimAt(button(request(page, "first"), "Approve"));
-  await w.m.coord("approvals", "reject", await idOf(w, "first"));
+  await w.m.coord("reject", await idOf(w, "first"));
   await page.locator(".left").waitFor();
   await settled(page);
   await clickHere(page);
@@ -67,7 +67,7 @@ scenario("a button stays under the pointer while rows above it come and go", asy
   await ask(w, "cy", "second");
   await request(page, "second").waitFor();
   await assertStill(y);
-  for (const reason of ["first", "second"]) await w.m.coord("approvals", "reject", await idOf(w, reason));
+  for (const reason of ["first", "second"]) await w.m.coord("reject", await idOf(w, reason));
   await sees(page, "Nothing waits on you");
   await assertStill(y);
   await clickHere(page);
@@ -84,7 +84,7 @@ scenario("a button that slides under a finger takes no tap", async (w) => {
   // Animations stand still from here on, so the moment after the change lasts however slow the machine is.
   const devTools = await page.context().newCDPSession(page);
   await devTools.send("Animation.setPlaybackRate", { playbackRate: 0 });
-  await w.m.coord("approvals", "reject", await idOf(w, "first"));
+  await w.m.coord("reject", await idOf(w, "first"));
   await request(page, "first").waitFor({ state: "detached" });
   await page.touchscreen.tap(box.x + 10, box.y + 10);
   await devTools.send("Animation.setPlaybackRate", { playbackRate: 1 });
@@ -181,7 +181,7 @@ scenario("notices do not hide what was said, and an agent that is gone still sho
   const page = await w.open();
   const other = w.hub ? await w.machine() : w.m;
   await w.m.coord("--as", "bob", "send", "#general", "the last real word");
-  for (let n = 0; n < 31; n++) await w.m.coord("--as", "bob", "room", "topic", "general", `topic ${n}`);
+  for (let n = 0; n < 31; n++) await w.m.coord("--as", "bob", "rooms", "topic", "general", `topic ${n}`);
   const ann = await w.agent("ann", other);
   await press(page, "Pause ann");
   await sees(page, "Paused ann.");

@@ -1,15 +1,12 @@
 // A world is what one case runs in: a machine, perhaps a hub, and a browser.
 
-import assert from "node:assert/strict";
+import { userInfo } from "node:os";
 import type { TestContext } from "node:test";
 import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { Agent } from "../../mcp/agent.ts";
 import { Machine } from "../../mcp/machine.ts";
 import type { Hub } from "./hub.ts";
 import { Server } from "./server.ts";
-
-/** Firefox's driver cannot emulate these, as Playwright does unless it is told not to. */
-const noEmulation = { colorScheme: null, reducedMotion: null, forcedColors: null, contrast: null };
 
 let workspaces = 0;
 
@@ -67,7 +64,7 @@ export class World {
   }
 
   async visit(url: string, options: BrowserContextOptions = {}): Promise<Page> {
-    const page = await this.browser.newPage({ ignoreHTTPSErrors: true, ...noEmulation, ...options });
+    const page = await this.browser.newPage({ ignoreHTTPSErrors: true, ...options });
     this.m.defer(() => page.close());
     page.setDefaultTimeout(Number(process.env.PATIENCE_MS ?? 90_000));
     page.on("pageerror", (error) => this.faults.push(error.message));
@@ -87,7 +84,8 @@ export class World {
 
   /** Returns the person's name. */
   async person(): Promise<string> {
-    return (await this.json("whoami")).name ?? assert.fail("whoami gave no name");
+    await this.m.coord("read", "--peek"); // A person can get mail once they have used the bus.
+    return this.hub?.person ?? userInfo().username;
   }
 
   /**

@@ -35,8 +35,8 @@ export function tag(state, shade = tone(state)) {
 /** A name, in a colour that it keeps on every view. Red, amber and green are left to states. @param {string} name */
 export function who(name) {
   let hash = 0;
-  for (const char of name) hash = (hash * 31 + (char.codePointAt(0) ?? 0)) % 9973;
-  return h("bdi.who", { style: `--hue: ${175 + ((hash * 67) % 165)}` }, name);
+  for (const char of name) hash = (hash * 131 + (char.codePointAt(0) ?? 0)) % 9973;
+  return h("bdi.who", { style: `--hue: ${185 + ((hash * 67) % 165)}` }, name);
 }
 
 /** @param {number} ts */

@@ -11,7 +11,7 @@ import { sidebar } from "./sidebar.js";
 const pageSize = 60;
 
 /** A longer text is folded. */
-const longest = 2000;
+const longest = 1000;
 
 /** @param {Page} page */
 export async function draw(page) {
