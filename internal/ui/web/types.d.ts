@@ -104,9 +104,11 @@ interface Task {
   id: string; status: string; title: string; description: string; note: string; priority: string; source: string; target: string;
   assigned_agent?: string; payload?: unknown; result?: unknown; depends_on: string[]; failed_dependencies: string[]; approvals: Approval[];
   attempts: number; max_attempts: number; stalled: boolean; context_changed: boolean; created_at: number; updated_at: number; claimed_at: number;
-  work?: { branch: string; commit: string; files: string[]; more_files?: number }; check?: { state: string; reason: string; output: string };
-  landing?: { state: string; reason: string }; landed?: string; follow_up?: string; follows?: string;
+  work?: Work; check?: { state: string; reason: string; output: string };
+  landing?: Landing; landed?: string; follow_up?: string; follows?: string;
 }
+interface Work { branch: string; commit: string; files: string[]; more_files?: number }
+interface Landing { state: string; reason: string }
 interface AuditEvent { seq: number; ts: number; actor: string; action: string; subject: string; detail: string }
 interface Activity { id: number; ts: number; agent: string; kind: string; tool: string; text: string }
 interface Baseline { agent_id: string; name: string; host: string; checkout: string; client: string; launch_dir: string; hash: string; changed: string }
@@ -115,7 +117,7 @@ interface Snapshot {
 }
 interface Resource { id: string; kind: string; source: string; scope: string; status: string; error: string; description: string; tokens: number }
 interface ClientView { client: string; tokens: number; resources: { id: string; kind: string; state: string; reason: string; tokens: number }[] }
-interface Diff {
-  omitted: number;
-  changes: { id: string; kind: string; source: string; change: string; details: string[]; patch: string; author: string; needs_restart: boolean }[];
+interface Diff { omitted: number; changes: ResourceChange[] }
+interface ResourceChange {
+  id: string; kind: string; source: string; change: string; details: string[]; patch: string; author: string; needs_restart: boolean;
 }
