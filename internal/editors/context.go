@@ -34,6 +34,9 @@ type ContextRules struct {
 	// FindImports returns the paths that it takes a text to import. Most editors have none, and
 	// take an @word outside code and comments.
 	FindImports func(text string) []string
+	// ConfinesImports says that a project's imports, and its rules that are links, must stay inside the
+	// launch folder until the user allows more.
+	ConfinesImports bool
 	// ReadsAboveCheckout says that it reads the places that have the trait [Above].
 	ReadsAboveCheckout bool
 	// LoadsNestedInstructions says that it loads the instructions in a folder below
@@ -51,6 +54,11 @@ type ContextRules struct {
 	// NameRules say which it takes of several resources that have one name. Without a rule for
 	// their kind, it takes all.
 	NameRules []NameRule
+	// NameOf, if set, returns the name under which it knows a resource. Source is as in a snapshot, and
+	// name is that of the front matter, or else of the file.
+	NameOf func(kind, source, name string) string
+	// ListsCommands says that the model gets the names of commands at the start, as it does those of skills.
+	ListsCommands bool
 	// InstructionBudget is how many bytes of a project's instructions it keeps, or 0 for all.
 	InstructionBudget int64
 	// Shadows are the files that it skips in favour of others.
@@ -131,6 +139,8 @@ type Shadow struct {
 // NameRule says that an editor takes one resource of each name.
 type NameRule struct {
 	Kind string
+	// AlsoKind, if set, is another kind that shares its names with Kind.
+	AlsoKind string
 	// Order has the patterns or labels of places, the winner first. Those that it lacks come last.
 	// For servers, they are the places of the configs.
 	Order []string

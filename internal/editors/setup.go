@@ -41,6 +41,10 @@ type Setup struct {
 	// returns the rest of a sentence that starts with the editor's title, such as "skips it because
 	// of the setting excludes". That may reach a hub, so it quotes no path or value.
 	Skip func(Candidate) string
+	// Unlisted, if set, reports whether the model is not told of a skill, subagent or command at the start.
+	Unlisted func(Candidate) bool
+	// Unconfined says that the user has lifted [ContextRules.ConfinesImports].
+	Unconfined bool
 	// SwitchedOn are the servers that it starts even where their entry says that they are disabled.
 	SwitchedOn []string
 	// InstructionBudget, if it is not 0, replaces that of the rules. A negative one keeps nothing.

@@ -41,6 +41,9 @@ func (s *scanner) addRow(n node, how discovery) *coordv1.Resource {
 	if IsInside(s.Checkout, path) {
 		r.Scope = snapshot.Workspace
 		r.Portable = how.portable && !n.ignored
+		if kind == snapshot.Instructions && n.real != n.path && IsInside(s.Checkout, n.real) {
+			r.TargetFolder = validUTF8(s.relative(filepath.Dir(n.real)))
+		}
 	}
 	if how.source == "" && how.place.Pattern != "" { // It is in a usual place.
 		r.Folder = validUTF8(how.folder)

@@ -67,6 +67,9 @@ type Result struct {
 	Warnings []string
 	// Watch is where a change would alter the result of a quick scan.
 	Watch dirwatch.Set
+	// WouldSkip is set for OnlyCheckout. It says why a start would pass over a row that does not exist
+	// yet and has the content of one that does, or returns "".
+	WouldSkip func(start loadrules.Start, row, like *coordv1.Resource) string
 
 	// The rest is a cache for the next scan.
 	search   *searchResult
@@ -122,10 +125,13 @@ func scanOnce(ctx context.Context, req Request) (*Result, error) {
 	if s.git != nil {
 		defer s.git.StopChecker()
 	}
+	defer func() { s.git = nil }() // A later call of WouldSkip must not start a process that nothing ends.
 
 	s.watchGit()
 	s.findRows()
-	if !req.OnlyCheckout {
+	if req.OnlyCheckout {
+		s.WouldSkip = s.wouldSkip
+	} else {
 		s.readRules()
 	}
 

@@ -1,11 +1,17 @@
 package loadrules
 
 import (
+	"cmp"
+	"path"
 	"slices"
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/editors"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
+
+// outsideLaunchFolder is the reason that goes with [editors.ContextRules.ConfinesImports].
+const outsideLaunchFolder = "skips it until you allow imports from outside the launch folder"
 
 // applyImports makes an imported file as visible as its importer. A file that a
 // config names is loaded whether or not the editor follows imports.
@@ -39,8 +45,9 @@ func (v *viewBuilder) followOneHop(importers []*item, kind string) []*item {
 			if imported == nil || imported.row.ContentHash == "" || !isMoreVisible(states[i], imported.load.State) {
 				continue
 			}
-			switch why := importer.effect.GetSkippedImports()[id]; {
+			switch why := v.whyNotImported(importer, imported.row); {
 			case why == "":
+				imported.confined = importer.confined
 				v.setState(imported, states[i], "loads it through "+importer.row.Source)
 				reached = append(reached, imported)
 			case imported.load.State == Ignored:
@@ -49,4 +56,17 @@ func (v *viewBuilder) followOneHop(importers []*item, kind string) []*item {
 		}
 	}
 	return reached
+}
+
+// whyNotImported says why the editor does not follow an import, or returns "".
+func (v *viewBuilder) whyNotImported(importer *item, imported *coordv1.Resource) string {
+	if importer.confined && importer.row.Kind == snapshot.Instructions && !v.isInLaunchFolder(imported) {
+		return outsideLaunchFolder
+	}
+	return importer.effect.GetSkippedImports()[imported.Id]
+}
+
+// isInLaunchFolder reports whether a file really lies in the launch folder or below it.
+func (v *viewBuilder) isInLaunchFolder(r *coordv1.Resource) bool {
+	return r.Scope == snapshot.Workspace && isWithin(cmp.Or(r.TargetFolder, path.Dir(r.Source)), v.launchDir)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/agentcoord/coord/internal/editors"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
 // applyShadows hides the files that the editor skips in favour of others.
@@ -55,14 +56,14 @@ func (v *viewBuilder) applyShadow(shadow editors.Shadow, winners, losers []*item
 func (v *viewBuilder) applyNames() {
 	rules := v.rules.NameRules
 	if v.rules.LaunchFolderSkillsOnly && len(rules) == 0 {
-		rules = []editors.NameRule{{Kind: editors.KindSkill}}
+		rules = []editors.NameRule{{Kind: editors.KindSkill, Order: []string{editors.SharedSkills[0].Pattern}}}
 	}
 	for _, rule := range rules {
 		winners := map[string]*item{}
-		for _, it := range v.byPrecedence(rule.Kind, rule) {
-			name := it.effect.GetPrefix() + it.row.Name
+		for _, it := range v.byPrecedence(rule) {
+			name := it.effect.GetPrefix() + NameIn(v.editor, it.row)
 			if winner := winners[name]; winner != nil {
-				v.setState(it, Shadowed, fmt.Sprintf("takes the %s of that name from %s", rule.Kind, winner.row.Source))
+				v.setState(it, Shadowed, fmt.Sprintf("takes the %s of that name from %s", winner.row.Kind, winner.row.Source))
 			} else {
 				winners[name] = it
 			}
@@ -70,10 +71,20 @@ func (v *viewBuilder) applyNames() {
 	}
 }
 
-// byPrecedence returns the resources of a kind that the editor finds as it starts, the winner first.
-func (v *viewBuilder) byPrecedence(kind string, rule editors.NameRule) []*item {
+// NameIn returns the name under which an editor knows a skill, a subagent or a command.
+func NameIn(e *editors.Editor, r *coordv1.Resource) string {
+	if nameOf := e.Context.NameOf; nameOf != nil {
+		return nameOf(r.Kind, r.Source, r.Name)
+	}
+	return r.Name
+}
+
+// byPrecedence returns the resources of a rule's kinds that the editor finds as it starts, the winner first.
+func (v *viewBuilder) byPrecedence(rule editors.NameRule) []*item {
 	rivals := slices.DeleteFunc(slices.Clone(v.items), func(it *item) bool {
-		return it.row.Kind != kind || it.place.Pattern == "" || !it.isVisible() || !isWithin(v.launchDir, it.folder)
+		isOfKind := it.row.Kind == rule.Kind || it.row.Kind == rule.AlsoKind
+		isFound := it.place.Pattern != "" && it.isVisible() && !it.place.Has(editors.WhenUsed)
+		return !isOfKind || !isFound || !isWithin(v.launchDir, it.folder)
 	})
 	slices.SortStableFunc(rivals, func(a, b *item) int {
 		byPlace := cmp.Compare(placeRank(rule, a), placeRank(rule, b))
@@ -81,7 +92,7 @@ func (v *viewBuilder) byPrecedence(kind string, rule editors.NameRule) []*item {
 		if rule.OutermostWins {
 			byFolder = -byFolder
 		}
-		if rule.FolderFirst && a.folder != "" && b.folder != "" {
+		if rule.FolderFirst && a.folder != "" && b.folder != "" && a.row.Kind == b.row.Kind {
 			return cmp.Or(byFolder, byPlace)
 		}
 		return cmp.Or(byPlace, byFolder)

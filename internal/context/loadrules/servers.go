@@ -40,7 +40,8 @@ func (v *viewBuilder) configsByServerName(listed map[string][]*item) map[string]
 		if rule.Kind != snapshot.MCPServer {
 			continue
 		}
-		for _, config := range v.byPrecedence(snapshot.MCPConfig, rule) {
+		rule.Kind = snapshot.MCPConfig
+		for _, config := range v.byPrecedence(rule) {
 			for _, server := range listed[config.row.Id] {
 				name := declaredName(server.row)
 				key := config.effect.GetPrefix() + name

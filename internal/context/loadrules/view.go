@@ -65,6 +65,8 @@ type item struct {
 	// place has no pattern if the editor does not look there.
 	place  editors.Place
 	folder string
+	// confined says that its imports must stay inside the launch folder.
+	confined bool
 }
 
 func (it *item) isVisible() bool { return IsVisible(it.load.State) }
@@ -84,6 +86,7 @@ func (v *viewBuilder) newItem(r *coordv1.Resource, effect *coordv1.SettingsEffec
 			it.place = place
 		}
 	}
+	it.confined = v.rules.ConfinesImports && it.folder != "" && !effect.GetUnconfined()
 	return it
 }
 
@@ -121,8 +124,9 @@ func (v *viewBuilder) setState(it *item, state, reason string) {
 // isListedAtStart reports whether the editor gives the model a row's name and
 // description before the row is used.
 func (v *viewBuilder) isListedAtStart(it *item) bool {
-	hasDescription := it.row.Kind == snapshot.Skill || it.row.Kind == snapshot.Subagent
-	return hasDescription && it.place.Pattern != "" && isWithin(v.launchDir, it.folder)
+	hasDescription := it.row.Kind == snapshot.Skill || it.row.Kind == snapshot.Subagent ||
+		it.row.Kind == snapshot.Command && v.rules.ListsCommands
+	return hasDescription && !it.effect.GetUnlisted() && it.place.Pattern != "" && isWithin(v.launchDir, it.folder)
 }
 
 // initialState returns a row's state as if there were no other rows.
@@ -142,6 +146,9 @@ func (v *viewBuilder) initialState(it *item) (state, reason string) {
 	}
 	if reason := v.whyOutOfReach(it); reason != "" {
 		return Ignored, reason
+	}
+	if it.confined && it.place.Has(editors.Rule) && r.TargetFolder != "" && !v.isInLaunchFolder(r) {
+		return Ignored, outsideLaunchFolder
 	}
 
 	isNarrowed := r.OnDemand && (it.effect.GetPlace() == "" || it.place.Has(editors.Rule))

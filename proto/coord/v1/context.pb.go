@@ -214,7 +214,10 @@ type Resource struct {
 	// that fit a start of an editor, the last holds.
 	Uses []*ResourceUse `protobuf:"bytes,32,rep,name=uses,proto3" json:"uses,omitempty"`
 	// Internal: Depth counts the folders between a skill's place and its own folder.
-	Depth         int32 `protobuf:"varint,33,opt,name=depth,proto3" json:"depth,omitempty"`
+	Depth int32 `protobuf:"varint,33,opt,name=depth,proto3" json:"depth,omitempty"`
+	// Internal: Target_folder is set for instructions in the checkout to which a link leads. It is
+	// the folder that really holds them, relative to the checkout.
+	TargetFolder  string `protobuf:"bytes,34,opt,name=target_folder,json=targetFolder,proto3" json:"target_folder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -431,6 +434,13 @@ func (x *Resource) GetDepth() int32 {
 	return 0
 }
 
+func (x *Resource) GetTargetFolder() string {
+	if x != nil {
+		return x.TargetFolder
+	}
+	return ""
+}
+
 // Internal: ResourceUse is what the settings make of a resource in some starts of one editor.
 type ResourceUse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -541,8 +551,12 @@ type SettingsEffect struct {
 	SkippedServers map[string]string `protobuf:"bytes,11,rep,name=skipped_servers,json=skippedServers,proto3" json:"skipped_servers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Disabled_servers are those that the config itself switches off.
 	DisabledServers []string `protobuf:"bytes,12,rep,name=disabled_servers,json=disabledServers,proto3" json:"disabled_servers,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Unlisted says that the model does not get its name and description at the start.
+	Unlisted bool `protobuf:"varint,13,opt,name=unlisted,proto3" json:"unlisted,omitempty"`
+	// Unconfined says that its imports and links may lead out of the launch folder.
+	Unconfined    bool `protobuf:"varint,14,opt,name=unconfined,proto3" json:"unconfined,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SettingsEffect) Reset() {
@@ -657,6 +671,20 @@ func (x *SettingsEffect) GetDisabledServers() []string {
 		return x.DisabledServers
 	}
 	return nil
+}
+
+func (x *SettingsEffect) GetUnlisted() bool {
+	if x != nil {
+		return x.Unlisted
+	}
+	return false
+}
+
+func (x *SettingsEffect) GetUnconfined() bool {
+	if x != nil {
+		return x.Unconfined
+	}
+	return false
 }
 
 // Incoming is a change to a resource on a fleet agent's target, which its worktree lacks.
@@ -2480,7 +2508,7 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\asummary\x18\b \x01(\tR\asummary\x12\x16\n" +
 	"\x06search\x18\t \x01(\x05R\x06search\x12\"\n" +
 	"\fenvironments\x18\n" +
-	" \x03(\tR\fenvironments\"\xed\x05\n" +
+	" \x03(\tR\fenvironments\"\x92\x06\n" +
 	"\bResource\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
@@ -2510,14 +2538,15 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\x0ebytes_replaced\x18\x1e \x01(\bR\rbytesReplaced\x12.\n" +
 	"\bincoming\x18\x1f \x01(\v2\x12.coord.v1.IncomingR\bincoming\x12)\n" +
 	"\x04uses\x18  \x03(\v2\x15.coord.v1.ResourceUseR\x04uses\x12\x14\n" +
-	"\x05depth\x18! \x01(\x05R\x05depth\"\xae\x01\n" +
+	"\x05depth\x18! \x01(\x05R\x05depth\x12#\n" +
+	"\rtarget_folder\x18\" \x01(\tR\ftargetFolder\"\xae\x01\n" +
 	"\vResourceUse\x12\x16\n" +
 	"\x06client\x18\x01 \x01(\tR\x06client\x12 \n" +
 	"\venvironment\x18\x02 \x01(\tR\venvironment\x12\x1d\n" +
 	"\n" +
 	"launch_dir\x18\x03 \x01(\tR\tlaunchDir\x12\x14\n" +
 	"\x05exact\x18\x04 \x01(\bR\x05exact\x120\n" +
-	"\x06effect\x18\x05 \x01(\v2\x18.coord.v1.SettingsEffectR\x06effect\"\xe0\x04\n" +
+	"\x06effect\x18\x05 \x01(\v2\x18.coord.v1.SettingsEffectR\x06effect\"\x9c\x05\n" +
 	"\x0eSettingsEffect\x12\x14\n" +
 	"\x05place\x18\x01 \x01(\tR\x05place\x12\x18\n" +
 	"\afolders\x18\x02 \x03(\tR\afolders\x12\x16\n" +
@@ -2532,7 +2561,11 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\fmore_imports\x18\n" +
 	" \x03(\tR\vmoreImports\x12U\n" +
 	"\x0fskipped_servers\x18\v \x03(\v2,.coord.v1.SettingsEffect.SkippedServersEntryR\x0eskippedServers\x12)\n" +
-	"\x10disabled_servers\x18\f \x03(\tR\x0fdisabledServers\x1aA\n" +
+	"\x10disabled_servers\x18\f \x03(\tR\x0fdisabledServers\x12\x1a\n" +
+	"\bunlisted\x18\r \x01(\bR\bunlisted\x12\x1e\n" +
+	"\n" +
+	"unconfined\x18\x0e \x01(\bR\n" +
+	"unconfined\x1aA\n" +
 	"\x13SkippedImportsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aA\n" +
