@@ -1,5 +1,5 @@
 // Every client scenario of the official conformance suite, with coord as the
-// client of a shared server.
+// client of a shared server. SCENARIOS, a regular expression, picks some.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -10,8 +10,38 @@ import { Machine, installed } from "./machine.ts";
 
 const suites = ["@modelcontextprotocol/conformance", "conformance-next"];
 
-// The checks that fail, by scenario. docs/login.md has the reasons.
+const dpopChecks = ["dpop-auth-scheme", "fresh-proof", "token-request-proof"];
+
+// The scenarios that do not pass, each with the checks that fail. One with none skips
+// them all. docs/login.md has the reasons.
 const failing: Record<string, string[]> = {
+  "auth/cross-app-access-complete-flow": ["complete-flow-jwt-bearer", "complete-flow-token-exchange"],
+  "auth/enterprise-managed-authorization": ["complete-flow-jwt-bearer", "complete-flow-token-exchange"],
+  "auth/wif-jwt-bearer": ["wif-grant-type"],
+  "auth/dpop": dpopChecks.map((id) => `sep-1932-client-${id}`),
+  "auth/dpop-nonce": [...dpopChecks, "as-nonce", "rs-nonce"].map((id) => `sep-1932-client-${id}`),
+  "elicitation-sep1034-client-defaults": [
+    "general",
+    "boolean-default",
+    "enum-default",
+    "integer-default",
+    "number-default",
+    "string-default",
+  ].map((id) => `client-elicitation-sep1034-${id}`),
+  "request-metadata": [
+    "sep-2575-client-populates-meta",
+    "sep-2575-client-sends-client-info",
+    "sep-2575-http-client-sends-version-header",
+  ],
+  "sep-2322-client-request-state": [
+    "sep-2322-client-jsonrpc-id-different",
+    "sep-2322-client-no-state-omitted",
+    "sep-2322-client-request-state-echoed",
+  ],
+  "sep-2640-client-no-prefetch": [],
+  "sep-2640-client-verify-digest": [],
+  "sep-2640-client-verify-frontmatter": [],
+  "sep-2640-client-verify-size": [],
 };
 
 interface Scenario {
@@ -58,11 +88,11 @@ async function run(t: TestContext, { suite, name, revision }: Scenario): Promise
   const checks: Check[] = JSON.parse(readFileSync(file ?? assert.fail(complaint), "utf8"));
   const failed = checks.filter((check) => check.status === "FAILURE" || check.status === "WARNING");
   const report = [...failed.map((check) => `${check.id}: ${check.errorMessage}`), complaint].join("\n");
-  assert.deepEqual([...new Set(failed.map((check) => check.id))].toSorted(), failing[name] ?? [], report);
-  if (!(name in failing)) {
-    assert.equal(complaint, "");
-    assert.ok(checks.some((check) => check.status === "SUCCESS"), "the scenario checked nothing");
-  }
+  assert.deepEqual(new Set(failed.map((check) => check.id)), new Set(failing[name]), report);
+
+  // The suite also exits 0 for a scenario in which it saw nothing to check.
+  const passed = complaint === "" && checks.some((check) => check.status === "SUCCESS");
+  assert.equal(passed, !(name in failing), report);
 }
 
 const scenarios = suites.flatMap(scenariosOf);

@@ -79,6 +79,7 @@ function argumentsFor(tool: Tool, tools: Tool[]): unknown {
 
 async function callEveryTool(): Promise<void> {
   const tools: Tool[] = JSON.parse(await servers("tools", "suite")).tools;
+  if (scenario === "json-schema-ref-no-deref") return; // Its server can only list.
   const calls = given.toolCalls ?? tools.map((tool) => ({ name: tool.name, arguments: argumentsFor(tool, tools) }));
   for (const call of calls) {
     await servers("call", "suite", call.name, JSON.stringify(call.arguments)).catch((error) => {

@@ -9,9 +9,7 @@ import (
 // A refusal by the server is a *jsonrpc.Error. Ending ctx cancels the call. OnProgress,
 // if set, gets the params of each progress notification before Call returns.
 func (c *Conn) Call(ctx context.Context, name, definition string, arguments json.RawMessage, onProgress func(json.RawMessage)) (json.RawMessage, error) {
-	if c.isStateless() {
-		ctx = withParamHeaders(ctx, definition, arguments)
-	}
+	ctx = withParamHeaders(ctx, definition, arguments)
 	params := map[string]any{"name": name, "arguments": arguments}
 	return c.requestInRounds(withEffect(ctx), "tools/call", params, onProgress)
 }

@@ -1,26 +1,56 @@
 package upstream
 
-// This file repeats a call's arguments as HTTP headers. A stateless server refuses the
-// call unless it gets those that the tool's schema marks with x-mcp-header, and the SDK
-// sends them only for its own client.
+// This file repeats parts of a request as HTTP headers, by which a gateway can route it:
+// its method, the name of what it is for, and the arguments that a tool's schema marks
+// with x-mcp-header. The revision 2026-07-28 demands them, and they go to every server,
+// since one of that revision may also accept the older handshake.
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"golang.org/x/net/http/httpguts"
 )
 
-// paramHeadersKey is the context key under which [remote.RoundTrip] finds the headers.
-type paramHeadersKey struct{}
+// headerMark is the keyword by which a schema names the header for an argument.
+const headerMark = "x-mcp-header"
+
+// headersKey is the context key under which [remote.RoundTrip] finds the headers.
+type headersKey struct{}
+
+// Write sends a message, and a request with the headers that name it.
+func (r *remote) Write(ctx context.Context, msg jsonrpc.Message) error {
+	req, isRequest := msg.(*jsonrpc.Request)
+	if !isRequest {
+		return r.Connection.Write(ctx, msg)
+	}
+
+	header := http.Header{"Mcp-Method": {req.Method}}
+	switch req.Method {
+	case "tools/call", "prompts/get", "resources/read":
+		var params struct{ Name, URI string }
+		_ = json.Unmarshal(req.Params, &params) // They were encoded here.
+		header.Set("Mcp-Name", headerValue(cmp.Or(params.Name, params.URI)))
+	}
+	maps.Copy(header, headersOf(ctx))
+	return r.Connection.Write(context.WithValue(ctx, headersKey{}, header), msg)
+}
+
+func headersOf(ctx context.Context) http.Header {
+	header, _ := ctx.Value(headersKey{}).(http.Header)
+	return header
+}
 
 func withParamHeaders(ctx context.Context, definition string, arguments json.RawMessage) context.Context {
-	if !strings.Contains(definition, `"x-mcp-header"`) {
+	if !strings.Contains(definition, headerMark) {
 		return ctx
 	}
 
@@ -33,7 +63,7 @@ func withParamHeaders(ctx context.Context, definition string, arguments json.Raw
 
 	header := http.Header{}
 	addParamHeaders(header, tool["inputSchema"], values)
-	return context.WithValue(ctx, paramHeadersKey{}, header)
+	return context.WithValue(ctx, headersKey{}, header)
 }
 
 // addParamHeaders walks a value and its schema together.
@@ -46,10 +76,45 @@ func addParamHeaders(header http.Header, schema, value any) {
 			addParamHeaders(header, property, value[name])
 		}
 	case string, bool, json.Number:
-		if name, _ := keywords["x-mcp-header"].(string); httpguts.ValidHeaderFieldName(name) {
+		if name, _ := keywords[headerMark].(string); httpguts.ValidHeaderFieldName(name) {
 			header.Set("Mcp-Param-"+name, headerValue(fmt.Sprint(value)))
 		}
 	}
+}
+
+// hasInvalidMarks reports whether a tool marks arguments that cannot become headers. The
+// protocol has a client over HTTP leave such a tool out.
+func hasInvalidMarks(definition json.RawMessage) bool {
+	if !bytes.Contains(definition, []byte(headerMark)) {
+		return false
+	}
+	var tool map[string]any
+	_ = json.Unmarshal(definition, &tool) // What is no object marks nothing.
+	return !marksAreValid(tool["inputSchema"], map[string]bool{})
+}
+
+// marksAreValid walks a schema, and adds the names of its headers to taken in lower case.
+func marksAreValid(schema any, taken map[string]bool) bool {
+	keywords, _ := schema.(map[string]any)
+	if mark, isMarked := keywords[headerMark]; isMarked {
+		name, _ := mark.(string)
+		if !httpguts.ValidHeaderFieldName(name) || taken[strings.ToLower(name)] {
+			return false
+		}
+		taken[strings.ToLower(name)] = true
+		switch keywords["type"] {
+		case "object", "array", "number", "null":
+			return false
+		}
+	}
+
+	properties, _ := keywords["properties"].(map[string]any)
+	for _, property := range properties {
+		if !marksAreValid(property, taken) {
+			return false
+		}
+	}
+	return true
 }
 
 // headerValue wraps in Base64 the text that a header would not carry as it is.

@@ -31,7 +31,11 @@ func (c *Conn) Tools(ctx context.Context) ([]json.RawMessage, error) {
 	if c.info.Capabilities.Tools == nil {
 		return nil, nil
 	}
-	return c.List(ctx, List{Method: "tools/list", Key: "tools"})
+	tools, err := c.List(ctx, List{Method: "tools/list", Key: "tools"})
+	if _, overHTTP := c.transport.(*remote); overHTTP {
+		tools = slices.DeleteFunc(tools, hasInvalidMarks)
+	}
+	return tools, err
 }
 
 // List returns the items on every page of a list. With [ErrOverLimit], it returns those

@@ -129,8 +129,9 @@ func (r *remote) RoundTrip(req *http.Request) (*http.Response, error) {
 	for name, value := range r.target.Headers {
 		req.Header.Set(name, value)
 	}
-	paramHeaders, _ := req.Context().Value(paramHeadersKey{}).(http.Header)
-	maps.Copy(req.Header, paramHeaders)
+	if req.Method == http.MethodPost {
+		maps.Copy(req.Header, headersOf(req.Context()))
+	}
 	if revision := r.revision.Load(); revision != nil {
 		req.Header.Set("Mcp-Protocol-Version", *revision)
 	}
