@@ -43,6 +43,7 @@ func parts() []part {
 		startGuard,        // Tells agents from the person, and checks each call.
 		startTmuxPush,     // Types mail into tmux panes.
 		startContext,      // Keeps a snapshot of each checkout's context.
+		startLint,         // Says what is wrong with that context, and repairs it.
 		startServers,      // Runs the shared MCP servers, and adds their tools to the snapshots.
 		startNotes,        // Adds the agents' notes to the snapshots.
 		startEditCheck,    // Checks edits against reservations.

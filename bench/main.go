@@ -32,6 +32,7 @@ func groups() []group {
 	return []group{
 		{"daemon", benchDaemon},
 		{"context", benchContext},
+		{"lint", benchLint},
 		{"servers", benchServers},
 		{"bridge", benchBridge},
 		{"hook", benchHook},

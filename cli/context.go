@@ -43,6 +43,7 @@ commit, show what its author had been told.`,
 		a.contextCatchUpCommand(),
 		a.contextPinCommand(),
 		a.contextCheckCommand(),
+		a.contextLintCommand(),
 	)
 	return cmd
 }

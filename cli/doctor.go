@@ -18,8 +18,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Find what is wrong, and say how to fix it",
 		Long: `Check the store, the daemon, each editor's wiring, git's version, the settings
-for landing, the context, the trusted MCP servers, the hub, mail that nobody
-reads and the alert command. It exits with 1 if a check fails. Advice does not.`,
+for landing, the context and its lint, the trusted MCP servers, the hub, mail that
+nobody reads and the alert command. It exits with 1 if a check fails. Advice does not.`,
 		Example: "  coord doctor\n  coord doctor --fix",
 		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, _ []string) error {
 			return a.runDoctor(ctx, c, fix)
@@ -44,6 +44,7 @@ func (a *app) runDoctor(ctx context.Context, c *agentsocket.Client, fix bool) er
 		Client:    c,
 		Workspace: ws,
 		Setup:     setup,
+		Repo:      repoAt(ws.Checkout),
 		Environ:   os.Environ(),
 		Fix:       fix,
 	})

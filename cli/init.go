@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"maps"
 	"os"
 	"slices"
@@ -43,7 +44,7 @@ Comments, order and placeholders stay, and a second run changes nothing.`,
 			if cmd.Flags().Changed("tools") && len(f.tools) == 0 {
 				return usagef("--tools is empty; name sets such as core,fleet")
 			}
-			return a.runInit(f)
+			return a.runInit(cmd.Context(), f)
 		},
 	}
 	flags := cmd.Flags()
@@ -82,7 +83,7 @@ func (a *app) installOptions() (install.Options, error) {
 	return opts, err
 }
 
-func (a *app) runInit(f initFlags) error {
+func (a *app) runInit(ctx context.Context, f initFlags) error {
 	opts, err := a.installOptions()
 	if err != nil {
 		return err
@@ -115,6 +116,9 @@ func (a *app) runInit(f initFlags) error {
 	}
 
 	report := newInitReport(plan, f, opts)
+	if !f.undo {
+		report.Notes = append(report.Notes, lintNotes(ctx, opts.Checkout)...)
+	}
 	if err := a.print(report, func() { a.printInit(report, f) }); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/bus/backup"
 	"github.com/agentcoord/coord/internal/editors/install"
+	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/workspace"
 )
 
@@ -46,6 +47,8 @@ type Options struct {
 	Workspace *workspace.Workspace
 	Client    *agentsocket.Client
 	Setup     install.Options
+	// Repo is the checkout whose context is linted.
+	Repo git.Repo
 	// Environ is what trusted MCP servers are started with.
 	Environ []string
 	// Fix allows a damaged store to be rebuilt.
@@ -83,6 +86,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 		{"land", c.checkLand, true},
 		{"fleet", c.checkFleet, false},
 		{"context", c.checkContext, true},
+		{"lint", c.checkLint, false},
 		{"servers", c.checkServers, true},
 		{"hub", c.checkHub, true},
 		{"mail", c.checkMail, true},
