@@ -18,9 +18,9 @@ const maxPointerBytes = 500
 
 func (l *linter) checkInstructions() {
 	folders, rowsIn := l.foldersWith(snapshot.Instructions)
+	var views []*view
 	for _, folder := range folders {
 		guides := l.guidesAmong(rowsIn[folder])
-		var views []*view
 		for _, ed := range l.clients {
 			v := l.view(ed, folder, snapshot.Instructions)
 			views = append(views, v)
@@ -28,8 +28,8 @@ func (l *linter) checkInstructions() {
 			l.checkUnfollowedImports(v)
 			l.checkCutOff(v)
 		}
-		l.checkCost(views)
 	}
+	l.checkCost(views)
 }
 
 // isGuide reports whether a row has the general instructions of its folder, as AGENTS.md does and a rule does not.
@@ -66,10 +66,16 @@ func (l *linter) isLinkTo(r, target *row) bool {
 	return r.ContentHash == target.ContentHash && l.realPath(r.Source) == target.Source
 }
 
-// pointsTo reports whether a file does little but name a longer one.
+// pointsTo reports whether a file does little but import another, or name a longer one.
 func (l *linter) pointsTo(r, target *row) bool {
-	isShort := r.SizeBytes <= maxPointerBytes && r.SizeBytes < target.SizeBytes
-	return isShort && path.Base(r.Source) != path.Base(target.Source) && strings.Contains(l.textOf(r), path.Base(target.Source))
+	switch {
+	case r.SizeBytes > maxPointerBytes:
+		return false
+	case slices.Contains(r.Imports, target.Id) && !slices.Contains(target.Imports, r.Id):
+		return true
+	}
+	isNamed := strings.Contains(l.textOf(r), relativeTo(path.Dir(r.Source), target.Source))
+	return isNamed && r.SizeBytes < target.SizeBytes && !slices.Contains(target.Imports, r.Id)
 }
 
 // checkGuides reports the guides of a folder that are meant for an editor, and that it misses. Another
@@ -135,8 +141,8 @@ func (l *linter) reportUnseenGuide(v *view, guide *row, getsSome bool) {
 func (l *linter) checkUnfollowedImports(v *view) {
 	for _, importer := range v.seen {
 		p := placeOf(importer)
-		isMeant := p.isShared() || p.owner == v.editor || importer.Place == ""
-		if !isMeant || !importer.Portable {
+		isMeant := importer.Place == "" || importer.Folder == v.folder && (p.isShared() || p.owner == v.editor)
+		if !isMeant || !importer.Portable || len(importer.Imports) == 0 {
 			continue
 		}
 		var missed []string

@@ -43,16 +43,14 @@ func (l *linter) lineAtByte(r *row, offset int64) int {
 	return lineAt(start.Content, len(start.Content))
 }
 
-// checkCost reports the large files that editors load when they start in one folder. Each file
+// checkCost reports the large files that editors load when they start. Each file
 // gets one finding, however many editors load it under whatever names.
 func (l *linter) checkCost(views []*view) {
 	var costly []*row
 	loaders := map[string][]*editors.Editor{} // by the file's real path
 	for _, v := range views {
 		for _, r := range v.seen {
-			isNewHere := r.Folder == v.folder || !l.view(v.editor, ".", v.kind).sees(r) && r.Folder == ""
-			isAtRoot := v.folder == "."
-			if !r.Portable || v.loads[r.Id].Tokens <= l.settings.maxTokens || !isNewHere && !isAtRoot {
+			if !r.Portable || v.loads[r.Id].Tokens <= l.settings.maxTokens {
 				continue
 			}
 			file := l.realPath(r.Source)
