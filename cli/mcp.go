@@ -72,26 +72,13 @@ func (a *app) serveMCP(ctx context.Context, f mcpFlags) error {
 		sets |= mcpbridge.AgentCoord
 	}
 
-	clientOpts := a.clientOptions()
-	clientOpts.Name = "" // Each call names its own agent.
-	client, err := a.connect(clientOpts)
-	if err != nil {
-		return err
-	}
-	opts := mcpbridge.Options{
-		Version:  buildinfo.Version(),
-		Sets:     sets,
-		Checkout: client.Checkout(),
-		Getenv:   os.Getenv,
-		Environ:  os.Environ(),
-	}
-	conn, err := a.bridgeConn(client, &opts, f.mesh)
-	if err != nil {
-		return err
-	}
-
+	opts := mcpbridge.Options{Version: buildinfo.Version(), Sets: sets, Getenv: os.Getenv, Environ: os.Environ()}
 	f.httpAddress = cmp.Or(f.httpAddress, os.Getenv("AGENT_COORD_HTTP_PORT"))
 	if f.httpAddress != "" {
+		client, conn, err := a.connectBridge(&opts, f.mesh)
+		if err != nil {
+			return err
+		}
 		runtime.SetDefaultGOMAXPROCS() // Package early has limited the process to one thread.
 		return a.serveMCPOverHTTP(ctx, client, conn, opts, f)
 	}
@@ -100,7 +87,21 @@ func (a *app) serveMCP(ctx context.Context, f mcpFlags) error {
 		return usagef("--allow-host goes with --http")
 	}
 	opts.Bound = cmp.Or(a.as, os.Getenv("AGENT_COORD_BOUND_AGENT"))
-	return a.serveMCPOverStdio(ctx, client, conn, opts)
+	return a.serveMCPOverStdio(ctx, opts, f.mesh)
+}
+
+// connectBridge returns the workspace's client and the connection that a bridge is to use,
+// and sets the checkout in opts.
+func (a *app) connectBridge(opts *mcpbridge.Options, mesh meshFlags) (*agentsocket.Client, drpc.Conn, error) {
+	clientOpts := a.clientOptions()
+	clientOpts.Name = "" // Each call names its own agent.
+	client, err := a.connect(clientOpts)
+	if err != nil {
+		return nil, nil, err
+	}
+	opts.Checkout = client.Checkout()
+	conn, err := a.bridgeConn(client, opts, mesh)
+	return client, conn, err
 }
 
 // offeredSets returns the sets that the editor's entry names or, for a fleet agent, those of its
@@ -126,9 +127,7 @@ func isAgentCoordSetting(variable string) bool {
 }
 
 // serveMCPOverStdio serves one editor, until it closes stdin, sends a signal or dies.
-func (a *app) serveMCPOverStdio(
-	ctx context.Context, client *agentsocket.Client, conn drpc.Conn, opts mcpbridge.Options,
-) error {
+func (a *app) serveMCPOverStdio(ctx context.Context, opts mcpbridge.Options, mesh meshFlags) error {
 	// Claude sends two signals in quick succession, and neither they nor a closed
 	// stdout may end the process before delivered mail is confirmed.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -139,14 +138,26 @@ func (a *app) serveMCPOverStdio(
 	defer cancel()
 	go watchParent(ctx, os.Getppid(), cancel)
 
-	if opts.Sets&mcpbridge.AgentCoord != 0 {
-		// The editor's handshake goes ahead meanwhile. Only calls to the bus have to wait.
-		adopted := make(chan struct{})
-		go func() {
-			defer close(adopted)
-			a.adoptAgentCoord(ctx, client)
-		}()
-		conn = gatedConn{Conn: conn, open: adopted}
+	connect := func() (drpc.Conn, string, error) {
+		client, conn, err := a.connectBridge(&opts, mesh)
+		if err == nil && opts.Sets&mcpbridge.AgentCoord != 0 {
+			conn = a.adoptBeforeUse(ctx, client, conn)
+		}
+		return conn, opts.Checkout, err
+	}
+	if a.isStartedOutsideProject() {
+		a.dir = editorFolder()
+	}
+	if a.isStartedOutsideProject() {
+		opts.Move = func(dir string) (drpc.Conn, string, error) {
+			a.dir = dir
+			return connect()
+		}
+	}
+	opts.LaunchDir = a.bridgeLaunchDir()
+	conn, _, err := connect()
+	if err != nil {
+		return err
 	}
 
 	bridge := mcpbridge.New(conn, opts)

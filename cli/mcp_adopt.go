@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"sync"
 
 	"storj.io/drpc"
 
@@ -80,15 +81,30 @@ func (a *app) checkAdoption(ctx context.Context, ws *workspace.Workspace, bus st
 	return access.AdoptBus.Check(caller)
 }
 
-// gatedConn holds calls back until open is closed, when it is known which bus they are for.
+// adoptBeforeUse returns a connection whose first call starts [app.adoptAgentCoord], and whose
+// calls wait for that. The editor's handshake goes ahead meanwhile.
+func (a *app) adoptBeforeUse(ctx context.Context, client *agentsocket.Client, conn drpc.Conn) drpc.Conn {
+	start := sync.OnceValue(func() <-chan struct{} {
+		adopted := make(chan struct{})
+		go func() {
+			defer close(adopted)
+			a.adoptAgentCoord(ctx, client)
+		}()
+		return adopted
+	})
+	return gatedConn{Conn: conn, open: start}
+}
+
+// gatedConn holds calls back until it is known which bus they are for.
 type gatedConn struct {
 	drpc.Conn
-	open <-chan struct{}
+	// open returns the channel that is closed then.
+	open func() <-chan struct{}
 }
 
 func (g gatedConn) wait(ctx context.Context) error {
 	select {
-	case <-g.open:
+	case <-g.open():
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

@@ -40,6 +40,13 @@ type Options struct {
 	Sets Sets
 	// Checkout is the root of the checkout whose context is served.
 	Checkout string
+	// LaunchDir is the folder in which the editor of a stdio connection started. It decides
+	// which nested instructions that has loaded. Left empty, it is the checkout's root.
+	LaunchDir string
+	// Move, if set, says that a stdio connection's editor may work in another workspace. The
+	// bridge asks the editor for its roots before its first call to the daemon, and passes
+	// one to Move, which returns what takes the place of the connection and of Checkout.
+	Move func(dir string) (conn drpc.Conn, checkout string, err error)
 	// Bound is the only agent that a stdio connection may act as.
 	Bound string
 	// Getenv reads the environment that the editor passed on. A call from
@@ -77,10 +84,12 @@ type Bridge struct {
 	stdio *stdioTransport
 	auth  Authenticator
 
-	watcher      contextWatcher
-	conflictNews conflictWatcher
-	resources    resourceCache
-	shared       sharedTools
+	placement     placement
+	subscriptions subscriptions
+	watcher       contextWatcher
+	conflictNews  conflictWatcher
+	resources     resourceCache
+	shared        sharedTools
 
 	mu       sync.Mutex
 	sessions map[sessionKey]*session
@@ -105,18 +114,26 @@ func New(conn drpc.Conn, opts Options) *Bridge {
 	b.lifetime, b.endLifetime = context.WithCancel(context.Background())
 	b.waits, b.endWaits = context.WithCancel(b.lifetime)
 	b.server.AddReceivingMiddleware(b.dispatch)
+	b.placement.settled = make(chan struct{})
+	if opts.Move == nil {
+		b.stay()
+	}
 	return b
 }
 
 func newServer(opts Options) *mcp.Server {
+	sharesServers := opts.Sets.hasAny(Servers)
+	capabilities := &mcp.ServerCapabilities{
+		Tools:     &mcp.ToolCapabilities{ListChanged: sharesServers},
+		Resources: &mcp.ResourceCapabilities{ListChanged: true, Subscribe: true},
+		// Only shared servers have prompts, but the SDK always answers for them.
+		Prompts: &mcp.PromptCapabilities{ListChanged: sharesServers},
+	}
+	if sharesServers {
+		capabilities.Completions = &mcp.CompletionCapabilities{}
+	}
 	return mcp.NewServer(&mcp.Implementation{Name: serverName, Version: opts.Version}, &mcp.ServerOptions{
-		Instructions: instructions(opts.Sets, false),
-		Capabilities: &mcp.ServerCapabilities{
-			Tools:     &mcp.ToolCapabilities{ListChanged: opts.Sets.hasAny(Servers)},
-			Resources: &mcp.ResourceCapabilities{ListChanged: true, Subscribe: true},
-			// There are no prompts, but the SDK answers for them, so they have to be declared.
-			Prompts: &mcp.PromptCapabilities{},
-		},
+		Capabilities: capabilities,
 		// The SDK keeps the subscriptions, and there is nothing to add to that.
 		SubscribeHandler:   func(context.Context, *mcp.SubscribeRequest) error { return nil },
 		UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -90,16 +91,38 @@ func addIgnored(result fields, unknown []string) {
 	}
 }
 
+// A clientRequest is any request that the SDK's server has received.
+type clientRequest interface {
+	mcp.Request
+
+	GetID() jsonrpc.ID
+	ClientInfo() *mcp.Implementation
+}
+
 // findSession sets the call's session and its reply. Actor is the tool's argument
 // that names who acts.
-func (c *call) findSession(ctx context.Context, req *mcp.CallToolRequest, actor string) error {
-	thread, _ := req.Params.Meta["threadId"].(string)
+func (c *call) findSession(ctx context.Context, given mcp.Request, actor string) error {
+	req := given.(clientRequest) //nolint:forcetypeassert // The SDK's server has one generic type of request.
+	thread := threadOf(req)
 	if c.stdio == nil {
 		return c.findHTTPSession(ctx, req, actor, thread)
 	}
 	c.session = c.stdioSession(thread, req.ClientInfo)
 	c.reply = c.stdio.replyTo(req.GetID())
 	return nil
+}
+
+// threadOf returns Codex's id for the conversation that calls a tool or reads a resource, or "".
+func threadOf(req mcp.Request) string {
+	var meta mcp.Meta
+	switch req := req.(type) {
+	case *mcp.CallToolRequest:
+		meta = req.Params.Meta
+	case *mcp.ReadResourceRequest:
+		meta = req.Params.Meta
+	}
+	thread, _ := meta["threadId"].(string)
+	return thread
 }
 
 // caller returns a new Caller for one request.

@@ -43,6 +43,7 @@ type Grant struct {
 // besides those of loopback, as for a proxy.
 func (b *Bridge) Handler(tokens Authenticator, hosts []string) http.Handler {
 	b.auth = tokens
+	b.stay()
 	b.offerBuiltins(fullSchema)
 
 	// The SDK's check of the host is off, since httpapi.CheckOrigin does the same and

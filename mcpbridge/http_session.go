@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -30,10 +28,10 @@ type httpPresence struct {
 }
 
 // findHTTPSession is [call.findSession] for a call that came over HTTP.
-func (c *call) findHTTPSession(ctx context.Context, req *mcp.CallToolRequest, actor, thread string) error {
-	x := req.Extra.TokenInfo.Extra[exchangeKey].(*exchange) //nolint:forcetypeassert // serveWithToken put it there.
+func (c *call) findHTTPSession(ctx context.Context, req clientRequest, actor, thread string) error {
+	x := req.GetExtra().TokenInfo.Extra[exchangeKey].(*exchange) //nolint:forcetypeassert // serveWithToken put it there.
 
-	key := sessionKey{mcpSession: req.Session.ID(), thread: thread}
+	key := sessionKey{mcpSession: req.GetSession().ID(), thread: thread}
 	if key.mcpSession == "" {
 		key.subject = x.grant.Subject
 	}

@@ -20,6 +20,9 @@ import (
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
+// contextURIRoot begins the URI of every resource of the context.
+const contextURIRoot = "coord://context/"
+
 // A resourceCache is the context as it was last offered to clients.
 type resourceCache struct {
 	// requested says that a client has asked for resources. Until one does, they cost
@@ -86,7 +89,7 @@ func (b *Bridge) notifySubscribers(ctx context.Context, uri string) {
 // resourceURI is coord://context/KIND/SOURCE. The source is one segment, so that
 // no client takes an absolute path or a ".." in it for part of the URI's own.
 func resourceURI(r *coordv1.Resource) string {
-	return "coord://context/" + r.GetKind() + "/" + url.PathEscape(r.GetSource())
+	return contextURIRoot + r.GetKind() + "/" + url.PathEscape(r.GetSource())
 }
 
 func (b *Bridge) offerResource(uri string, r *coordv1.Resource) {

@@ -70,9 +70,11 @@ type rawResult struct {
 	mcp.ResultBase
 
 	text json.RawMessage
+	// isCacheable says that the stateless revision has such a result say how it may be cached.
+	isCacheable bool
 }
 
-// MarshalJSON adds the field that the stateless revision of MCP requires and an
+// MarshalJSON adds the fields that the stateless revision of MCP requires and an
 // older server leaves out.
 func (r *rawResult) MarshalJSON() ([]byte, error) {
 	// The SDK fills in Meta only for a client that speaks that revision.
@@ -86,5 +88,9 @@ func (r *rawResult) MarshalJSON() ([]byte, error) {
 		return r.text, nil
 	}
 	members["resultType"] = json.RawMessage(`"complete"`)
+	if r.isCacheable {
+		members["ttlMs"] = json.RawMessage("0")
+		members["cacheScope"] = json.RawMessage(`"private"`)
+	}
 	return json.Marshal(members)
 }

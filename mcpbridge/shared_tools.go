@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -29,6 +30,11 @@ type sharedTools struct {
 	ready <-chan struct{}
 	// definitions holds each tool's JSON by its name. Only the watching goroutine uses it.
 	definitions map[string]string
+
+	// latest is the daemon's last message, which also has what the servers offer beside tools.
+	latest atomic.Pointer[coordv1.WatchSharedToolsResponse]
+	// listed says that a client has listed prompts or resources, and so should hear of changes.
+	listed atomic.Bool
 }
 
 // isSharedTool reports whether a call is meant for a shared server.
@@ -84,6 +90,7 @@ func (b *Bridge) receiveSharedTools(ctx context.Context, markReady func()) error
 			return err
 		}
 		b.offerSharedTools(resp.GetTools())
+		b.noteSharedServers(ctx, resp)
 		if !resp.GetStarting() {
 			markReady()
 		}

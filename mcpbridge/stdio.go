@@ -54,28 +54,26 @@ func (b *Bridge) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	return nil
 }
 
-// finishHandshake fits the instructions in result to the editor's agent. It also starts the
-// editor's session, so that it is online before that agent's first call.
-func (b *Bridge) finishHandshake(ss *mcp.ServerSession, result mcp.Result) {
+// greetEditor starts the editor's session, so that it is online before its agent's first
+// call. It reports whether that agent has a name already.
+func (b *Bridge) greetEditor(params *mcp.InitializeParams) (hasName bool) {
 	var client *mcp.Implementation
-	if params := ss.InitializeParams(); params != nil {
+	if params != nil {
 		client = params.ClientInfo
 	}
-
-	hasName := b.boundName(b.editorEnv(editorName(client), "")) != ""
-	switch result := result.(type) {
-	case *mcp.InitializeResult:
-		result.Instructions = instructions(b.opts.Sets, hasName)
-	case *mcp.DiscoverResult:
-		result.Instructions = instructions(b.opts.Sets, hasName)
+	if !mayNameOtherFolder(params) {
+		b.stay()
 	}
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.startWorker(func(ctx context.Context) {
 		_ = retry.Sleep(ctx, attachDelay) // If the bridge has closed, the session opens no stream.
-		b.stdioSession("", func() *mcp.Implementation { return client })
+		if b.placement.wait(ctx) == nil {
+			b.stdioSession("", func() *mcp.Implementation { return client })
+		}
 	})
+	return b.boundName(b.editorEnv(editorName(client), "")) != ""
 }
 
 // stdioSession returns the session of a Codex thread, or for "" that of the whole

@@ -16,21 +16,23 @@ func (t *stdioTransport) rejectOversize(o *outline) {
 		"the request is over the limit of 8 MiB, and a text in it can be 1 MiB; put it in a file and send the path")
 }
 
-// rejectMalformed says what is wrong with a line that could not be decoded.
-func (t *stdioTransport) rejectMalformed(line []byte) {
+// rejectMalformed says what is wrong with a message that could not be decoded. B is its batch, or nil.
+func (t *stdioTransport) rejectMalformed(line []byte, b *batch) {
 	o := outlineOf(line)
+	req := envelopeOf(o)
+	req.batch = b
 	switch {
 	case o.maxDepth > maxDepth:
-		t.reject(envelopeOf(o), jsonrpc.CodeInvalidRequest,
+		t.reject(req, jsonrpc.CodeInvalidRequest,
 			fmt.Sprintf("the request nests deeper than the limit of %d levels; flatten it", maxDepth))
 	case !json.Valid(line):
 		t.reject(envelope{}, jsonrpc.CodeParseError,
 			"the line is not JSON; send one JSON-RPC message a line")
-	case line[0] == '[':
+	case line[0] == '[' && b == nil:
 		t.reject(envelope{}, jsonrpc.CodeInvalidRequest,
-			"batches are not supported; send one JSON-RPC message a line")
+			"batches are not supported after MCP "+batchRevision+"; send one JSON-RPC message a line")
 	default:
-		t.reject(envelope{ID: envelopeOf(o).ID}, jsonrpc.CodeInvalidRequest,
+		t.reject(envelope{ID: req.ID, batch: b}, jsonrpc.CodeInvalidRequest,
 			`the line is not a JSON-RPC message; it needs "jsonrpc":"2.0" and a "method"`)
 	}
 }
@@ -40,6 +42,9 @@ func (t *stdioTransport) rejectMalformed(line []byte) {
 type envelope struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
+
+	// batch is nil for a request that had a line to itself.
+	batch *batch
 }
 
 func envelopeOf(o *outline) envelope {
@@ -69,5 +74,9 @@ func (t *stdioTransport) reject(req envelope, code int64, reason string) {
 
 	t.writeMu.Lock()
 	defer t.writeMu.Unlock()
+	if req.batch != nil {
+		req.batch.responses = append(req.batch.responses, batchResponse{text: response.appendJSON(nil)})
+		return
+	}
 	_ = t.writeLine(response.appendJSON(nil)) // A failure ends the connection.
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"sync"
@@ -30,6 +29,11 @@ type stdioTransport struct {
 	in *bufio.Reader
 	// eof is closed when input has ended.
 	eof chan struct{}
+	// Only the reading goroutine uses these three. Queue holds the messages of the last
+	// line that the SDK has yet to get, and readErr is the error that came with that line.
+	queue        []jsonrpc.Message
+	readErr      error
+	takesBatches bool
 
 	writeMu sync.Mutex
 	out     io.Writer
@@ -38,7 +42,7 @@ type stdioTransport struct {
 	unanswered inFlight
 
 	mu      sync.Mutex
-	replies map[any]*reply // by request id
+	replies map[any]openCall // by request id
 }
 
 // A streamError is a failure of input or output, other than the editor's leaving.
@@ -52,7 +56,7 @@ func newStdioTransport(ctx context.Context, in io.Reader, out io.Writer) *stdioT
 		in:      bufio.NewReaderSize(in, 16<<10),
 		eof:     make(chan struct{}),
 		out:     out,
-		replies: map[any]*reply{},
+		replies: map[any]openCall{},
 	}
 }
 
@@ -71,26 +75,29 @@ func (t *stdioTransport) Close() error {
 // Read implements [mcp.Connection]. It returns the next message that the SDK
 // should see, and itself answers the lines that the SDK should not.
 func (t *stdioTransport) Read(context.Context) (jsonrpc.Message, error) {
-	for {
+	for len(t.queue) == 0 && t.readErr == nil {
 		line, oversize, err := readLine(t.in)
+		t.readErr = err
 		if oversize != nil {
 			t.rejectOversize(oversize)
-		} else if msg := t.decode(line); msg != nil {
-			return msg, nil
+		} else {
+			t.queue = t.decode(line)
 		}
-		if err == nil {
-			continue
-		}
-
-		if !errors.Is(err, io.EOF) {
-			t.hangUp(&streamError{err})
-		}
-		// The SDK cancels every open call when it sees the end of input. So it is
-		// told only once ServeStdio has let those calls finish.
-		close(t.eof)
-		<-t.ctx.Done()
-		return nil, io.EOF
 	}
+	if len(t.queue) > 0 {
+		msg := t.queue[0]
+		t.queue = t.queue[1:]
+		return msg, nil
+	}
+
+	if !errors.Is(t.readErr, io.EOF) {
+		t.hangUp(&streamError{t.readErr})
+	}
+	// The SDK cancels every open call when it sees the end of input. So it is
+	// told only once ServeStdio has let those calls finish.
+	close(t.eof)
+	<-t.ctx.Done()
+	return nil, io.EOF
 }
 
 // readLine returns the next line, which is valid until the next read. Of a line
@@ -117,16 +124,27 @@ func readLine(in *bufio.Reader) (line []byte, oversize *outline, err error) {
 	}
 }
 
-// decode returns the message in a line, or nil if that is blank or was rejected.
-func (t *stdioTransport) decode(line []byte) jsonrpc.Message {
+// decode returns the messages in a line, less those that were rejected.
+func (t *stdioTransport) decode(line []byte) []jsonrpc.Message {
 	const byteOrderMark = "\uFEFF"
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark)))
 	if len(line) == 0 {
 		return nil
 	}
-	msg, err := jsonrpc.DecodeMessage(line)
+	if line[0] == '[' && t.takesBatches {
+		return t.decodeBatch(line)
+	}
+	if msg := t.decodeMessage(line, nil); msg != nil {
+		return []jsonrpc.Message{msg}
+	}
+	return nil
+}
+
+// decodeMessage returns nil for a message that it has rejected. B is its batch, or nil.
+func (t *stdioTransport) decodeMessage(text []byte, b *batch) jsonrpc.Message {
+	msg, err := jsonrpc.DecodeMessage(text)
 	if err != nil {
-		t.rejectMalformed(line)
+		t.rejectMalformed(text, b)
 		return nil
 	}
 
@@ -137,79 +155,13 @@ func (t *stdioTransport) decode(line []byte) jsonrpc.Message {
 		t.cancelReply(req.Params)
 	case req.Method == "subscriptions/listen":
 		// It is answered only when it ends, so the end of input must not wait for it.
-	case req.IsCall() && !t.openReply(req.ID):
-		t.reject(envelope{}, jsonrpc.CodeInvalidRequest, "a request with this id is still open; give each its own id")
+	case req.IsCall() && !t.openReply(req.ID, b):
+		t.reject(envelope{batch: b}, jsonrpc.CodeInvalidRequest, "a request with this id is still open; give each its own id")
 		return nil
+	case req.Method == "initialize":
+		t.noteRevision(req.Params)
 	}
 	return msg
-}
-
-// openReply starts to track the reply to a call. It returns false if id is in use.
-func (t *stdioTransport) openReply(id jsonrpc.ID) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.replies[id.Raw()] != nil {
-		return false
-	}
-	t.replies[id.Raw()] = newReply(t.ctx)
-	t.unanswered.add()
-	return true
-}
-
-// cancelReply gives up the reply that the params of a cancellation name.
-func (t *stdioTransport) cancelReply(params json.RawMessage) {
-	var cancelled mcp.CancelledParams
-	_ = json.Unmarshal(params, &cancelled) // Without an id it cancels nothing.
-	id, err := jsonrpc.MakeID(cancelled.RequestID)
-	if err != nil {
-		return
-	}
-
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if r := t.replies[id.Raw()]; r != nil {
-		r.cancel()
-	}
-}
-
-// replyTo returns the reply to an open call.
-func (t *stdioTransport) replyTo(id jsonrpc.ID) *reply {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if r := t.replies[id.Raw()]; r != nil {
-		return r
-	}
-
-	// The connection has ended since the call came in.
-	r := newReply(t.ctx)
-	r.finish(false)
-	return r
-}
-
-// takeReply stops tracking the reply that msg is, and returns it or nil. From
-// here on a cancellation is too late, and the id is free again.
-func (t *stdioTransport) takeReply(msg jsonrpc.Message) *reply {
-	resp, isResponse := msg.(*jsonrpc.Response)
-	if !isResponse {
-		return nil
-	}
-
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	r := t.replies[resp.ID.Raw()]
-	delete(t.replies, resp.ID.Raw())
-	return r
-}
-
-// abandonReplies ends the connection, and finishes its open replies as unwritten.
-func (t *stdioTransport) abandonReplies() {
-	t.hangUp(nil)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for id, r := range t.replies {
-		delete(t.replies, id)
-		r.finish(false)
-	}
 }
 
 // Write implements [mcp.Connection]. It sends msg, unless that answers a call that
@@ -222,21 +174,20 @@ func (t *stdioTransport) Write(_ context.Context, msg jsonrpc.Message) error {
 	t.writeMu.Lock()
 	defer t.writeMu.Unlock()
 
-	r := t.takeReply(msg)
-	if r == nil {
-		if err := t.ctx.Err(); err != nil {
-			return err
-		}
+	call, isAnswer := t.takeCall(msg)
+	switch {
+	case !isAnswer && t.ctx.Err() != nil:
+		return t.ctx.Err()
+	case !isAnswer:
 		return t.writeLine(line)
-	}
-
-	defer t.unanswered.done()
-	if r.ctx.Err() != nil {
-		r.finish(false)
+	case call.batch != nil:
+		call.batch.responses = append(call.batch.responses, batchResponse{text: line, reply: call.reply})
+		return t.advance(call.batch)
+	case t.dropIfUnwanted(call.reply):
 		return nil
 	}
 	err = t.writeLine(line)
-	r.finish(err == nil)
+	t.finishReply(call.reply, err == nil)
 	return err
 }
 

@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// FolderVariable tells a bridge that was started in the home folder which folder its editor has open.
+const FolderVariable = "COORD_EDITOR_FOLDER"
+
 // EntryShape is how an editor spells an MCP server that it starts.
 type EntryShape struct {
 	// Type is the value of "type", if the editor wants one.
@@ -19,6 +22,12 @@ type EntryShape struct {
 	Forward string
 	// HidesSecrets says that a server gets no variable that is named like a secret, unless Env has it.
 	HidesSecrets bool
+	// StartsInHome says that a server of the user's settings can be started in the home folder.
+	// The bridge then asks the editor for its roots.
+	StartsInHome bool
+	// Folder, if set, is a placeholder for the open folder that the editor always fills in. An
+	// entry in the user's settings passes it to the bridge in [FolderVariable].
+	Folder string
 }
 
 // ConfigFormat describes the files in which an editor lists MCP servers, for
@@ -129,6 +138,8 @@ const (
 	EnvBraces
 	// WorkspaceVariables are ${env:NAME}, ${workspaceFolder}, ${input:ID} and their kin.
 	WorkspaceVariables
+	// FileBraces is {file:PATH}, which stands for the text of that file.
+	FileBraces
 )
 
 // Has reports whether the set holds a form.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/editors/mcpconfig"
 	"github.com/agentcoord/coord/internal/editors/toolrules"
 	"github.com/agentcoord/coord/internal/text/confedit"
@@ -40,11 +41,24 @@ func (s *Step) wireEntry() error {
 	if err := t.forwardSetupVariables(entry); err != nil {
 		return err
 	}
+	if err := t.passFolder(entry); err != nil {
+		return err
+	}
 	// An entry that coord did not write is the user's, so an undo gives it back.
 	if found && !t.file.inJournal && t.file.after() != oldText {
 		t.recordReplaced(name, oldEntry, name)
 	}
 	return nil
+}
+
+// passFolder has an entry of the user's settings tell the bridge which folder is open, if the
+// editor can do that. Such an entry may be started in the home folder.
+func (t serverTable) passFolder(entry string) error {
+	shape := t.Editor.Entry
+	if shape.Folder == "" || t.file.checkout != "" || t.passesVariable(entry, editors.FolderVariable) {
+		return nil
+	}
+	return t.file.set(t.keysOf(entry, shape.Env, editors.FolderVariable), shape.Folder)
 }
 
 // unwireEntry removes coord's entry, unless the undo has just given the user's own back.

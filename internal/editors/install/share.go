@@ -90,7 +90,7 @@ func (p *Plan) openShared(opts *Options) error {
 // addShared gives .coord.toml one entry that can stand for that of each holder. It
 // returns that entry, and its digest unless it was there before.
 func (p *Plan) addShared(name string, holders []serverTable) (_ mcpconfig.Entry, digest string, _ error) {
-	shared, wasThere := findEntry(p.Shared.Path, p.Shared.after(), name)
+	shared, wasThere := findEntry(p.Shared.Path, p.Shared.after(), p.Shared.checkout, name)
 	if !wasThere && len(holders) == 0 {
 		return shared, "", errcode.NotFound.Errorf("no editor's settings have a server %q; `coord servers` lists them", name)
 	}

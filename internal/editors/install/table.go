@@ -116,7 +116,7 @@ func (t serverTable) parseEntry(name string) (mcpconfig.Entry, error) {
 	if err := alone.Set([]string{t.Editor.Config.Table, name}, t.entry(name)); err != nil {
 		return mcpconfig.Entry{}, err
 	}
-	entry, ok := findEntry(t.file.Path, alone.Text(), name)
+	entry, ok := findEntry(t.file.Path, alone.Text(), t.opts.Checkout, name)
 	if !ok {
 		return entry, errors.New("it is not an MCP server")
 	}
@@ -124,8 +124,8 @@ func (t serverTable) parseEntry(name string) (mcpconfig.Entry, error) {
 }
 
 // findEntry parses the text of a config, and returns its entry of that name.
-func findEntry(path, text, name string) (mcpconfig.Entry, bool) {
-	config, err := mcpconfig.Parse(path, text, "")
+func findEntry(path, text, checkout, name string) (mcpconfig.Entry, bool) {
+	config, err := mcpconfig.Parse(path, text, checkout)
 	if err != nil {
 		return mcpconfig.Entry{}, false
 	}

@@ -64,7 +64,7 @@ func Parse(path, text, checkout string) (*Config, error) {
 	if len(owner.Config.InstructionKeys) > 0 {
 		cfg.Instructions = namedInstructions(doc.root)
 	}
-	if err := cfg.readEntries(owner, doc, sectionsOf(owner, path, doc.root, checkout)); err != nil {
+	if err := cfg.readEntries(owner, folderOf(path, checkout), doc, sectionsOf(owner, path, doc.root, checkout)); err != nil {
 		return nil, err
 	}
 	return cfg, nil
@@ -80,7 +80,7 @@ func ParseRules(e *editors.Editor, path, text string) (toolrules.Rules, error) {
 }
 
 // readEntries sets Entries and Digest from the tables in sections.
-func (cfg *Config) readEntries(owner *editors.Editor, doc *document, sections []section) error {
+func (cfg *Config) readEntries(owner *editors.Editor, dir string, doc *document, sections []section) error {
 	raw := map[string]any{}
 	entries := map[string]Entry{}
 	for _, section := range sections {
@@ -102,7 +102,7 @@ func (cfg *Config) readEntries(owner *editors.Editor, doc *document, sections []
 			if len(raw) > maxEntries {
 				return fmt.Errorf("the file is over the limit of %d servers; remove some", maxEntries)
 			}
-			entries[name] = readEntry(owner, name, value, lines[name])
+			entries[name] = readEntry(owner, dir, name, value, lines[name])
 		}
 	}
 	cfg.Entries = slices.SortedFunc(maps.Values(entries), func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })

@@ -15,6 +15,7 @@ import (
 // and reads on.
 type entryReader struct {
 	owner  *editors.Editor // whose file the entry is in
+	dir    string          // the folder of that file
 	fields map[string]any
 
 	used         map[string]bool // the keys that have been read
@@ -27,9 +28,9 @@ type entryReader struct {
 // urlKeys are the spellings of a remote server's address.
 var urlKeys = []string{"httpUrl", "url", "uri", "serverUrl"}
 
-func readEntry(owner *editors.Editor, name string, value any, line int) Entry {
+func readEntry(owner *editors.Editor, dir, name string, value any, line int) Entry {
 	fields, isTable := value.(map[string]any)
-	r := &entryReader{owner: owner, fields: fields, used: map[string]bool{}}
+	r := &entryReader{owner: owner, dir: dir, fields: fields, used: map[string]bool{}}
 	if !isTable {
 		r.fail(`the entry must be a table of settings with a "command" or a "url"`)
 	}
@@ -228,11 +229,12 @@ func (r *entryReader) readTable(keys ...string) map[string]string {
 func (r *entryReader) toString(key string, value any) string {
 	switch value := value.(type) {
 	case string:
-		text, hasForeign := translatePlaceholders(r.owner, value)
+		text, hasForeign := translatePlaceholders(r.owner, r.dir, value)
 		if hasForeign {
 			r.warn(fmt.Sprintf("%q holds a placeholder that %s does not expand; it is passed on as written", key, r.owner.Name))
 		}
-		if private := r.owner.Config.PrivatePlaceholder; private != "" && strings.Contains(text, private) {
+		withoutFiles := strings.ReplaceAll(text, "${"+filePrefix, "")
+		if private := r.owner.Config.PrivatePlaceholder; private != "" && strings.Contains(withoutFiles, private) {
 			r.unexpanded = key
 		}
 		return text

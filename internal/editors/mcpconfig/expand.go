@@ -44,6 +44,7 @@ type expander struct {
 	env      map[string]string
 
 	variables []string // the names that it has looked up in env
+	files     []string // the paths whose text it has looked up there
 	secrets   []string
 	err       error // the first one
 }
@@ -114,7 +115,11 @@ func (x *expander) lookup(name string) (value string, isSet bool) {
 		return value, isSet
 	}
 	value, isSet = x.env[name]
-	x.variables = append(x.variables, name)
+	if path, isFile := strings.CutPrefix(name, filePrefix); isFile {
+		x.files = append(x.files, path)
+	} else {
+		x.variables = append(x.variables, name)
+	}
 	x.secrets = append(x.secrets, value)
 	return value, isSet
 }

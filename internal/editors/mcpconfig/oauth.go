@@ -139,7 +139,7 @@ func (r *entryReader) readOAuthTable() (o OAuth) {
 	}
 	r.used[key] = true
 
-	table := &entryReader{owner: r.owner, fields: fields, used: map[string]bool{}}
+	table := &entryReader{owner: r.owner, dir: r.dir, fields: fields, used: map[string]bool{}}
 	for _, setting := range o.settings() {
 		*setting.value = table.readWords(setting.keys...)
 	}

@@ -12,9 +12,9 @@ const varName = `[A-Za-z_][A-Za-z0-9_]*`
 
 var (
 	// anyPlaceholder matches what some editor would expand.
-	anyPlaceholder = lazyRegexp(`\$\{[^}]*\}|\{env:` + varName + `\}|\$` + varName + `|\$\{`)
+	anyPlaceholder = lazyRegexp(`\$\{[^}]*\}|\{file:(?:\{env:HOME\})?[^{}]+\}|\{env:` + varName + `\}|\$` + varName + `|\$\{`)
 	// coordPlaceholder matches coord's syntax, in which $${ is a plain ${.
-	coordPlaceholder = lazyRegexp(`\$\$\{|\$\{(` + varName + `|input:[^}]*?)(:-[^}]*)?\}`)
+	coordPlaceholder = lazyRegexp(`\$\$\{|\$\{(` + varName + `|(?:input|file):[^}]*?)(:-[^}]*)?\}`)
 	// shellBraces matches the whole of an [editors.ShellBraces].
 	shellBraces = lazyRegexp(`^\$\{` + varName + `(:-[^}]*)?\}$`)
 	// workspaceVariable matches the whole of an [editors.WorkspaceVariables]. One of
@@ -30,12 +30,13 @@ func lazyRegexp(expr string) func() *regexp.Regexp {
 
 // translatePlaceholders rewrites the placeholders that an editor expands as coord's,
 // and escapes the rest. hasForeign says that there is one which the editor leaves alone.
-func translatePlaceholders(owner *editors.Editor, text string) (translated string, hasForeign bool) {
+// Dir is the folder of the config, as [folderOf] gives it.
+func translatePlaceholders(owner *editors.Editor, dir, text string) (translated string, hasForeign bool) {
 	if owner == &coordOwner {
 		return text, false
 	}
 	translated = anyPlaceholder().ReplaceAllStringFunc(text, func(placeholder string) string {
-		if own, ok := translatePlaceholder(owner.Config.Placeholders, placeholder); ok {
+		if own, ok := translatePlaceholder(owner.Config.Placeholders, dir, placeholder); ok {
 			return own
 		}
 		if strings.HasSuffix(placeholder, "}") {
@@ -47,7 +48,7 @@ func translatePlaceholders(owner *editors.Editor, text string) (translated strin
 }
 
 // translatePlaceholder returns coord's spelling of a placeholder that has one of the forms.
-func translatePlaceholder(forms editors.Placeholders, placeholder string) (string, bool) {
+func translatePlaceholder(forms editors.Placeholders, dir, placeholder string) (string, bool) {
 	if forms.Has(editors.WorkspaceVariables) {
 		if groups := workspaceVariable().FindStringSubmatch(placeholder); groups != nil {
 			return "${" + groups[1] + groups[2] + "}", true
@@ -56,6 +57,9 @@ func translatePlaceholder(forms editors.Placeholders, placeholder string) (strin
 	switch {
 	case strings.HasPrefix(placeholder, "${"):
 		return placeholder, forms.Has(editors.ShellBraces) && shellBraces().MatchString(placeholder)
+	case strings.HasPrefix(placeholder, "{file:"):
+		path := strings.TrimSuffix(strings.TrimPrefix(placeholder, "{file:"), "}")
+		return filePlaceholder(dir, path), forms.Has(editors.FileBraces)
 	case strings.HasPrefix(placeholder, "{env:"):
 		return "${" + strings.TrimPrefix(placeholder, "{env:"), forms.Has(editors.EnvBraces)
 	default:

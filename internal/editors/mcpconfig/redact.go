@@ -70,6 +70,9 @@ func (s Spec) redact() (text string, secrets []string) {
 	if len(s.Headers) > 0 {
 		words = append(words, "(headers: "+strings.Join(slices.Sorted(maps.Keys(s.Headers)), ", ")+")")
 	}
+	for _, path := range s.Files() { // Whoever trusts the entry has to see what it is given.
+		words = append(words, "(given the text of "+quoteIfNeeded(path)+")")
+	}
 	if s.Cwd != "" {
 		words = append(words, "(in "+quoteIfNeeded(s.Cwd)+")")
 	}
