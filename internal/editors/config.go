@@ -49,6 +49,9 @@ type ConfigFormat struct {
 
 	// Table is the top-level key that holds the servers by name.
 	Table string
+	// InnerTable is a key in Table that may hold servers too. With it, Table may also have
+	// settings for all servers.
+	InnerTable string
 	// MistakenTable is a key that people write in its place. Its servers are read
 	// too, with a warning.
 	MistakenTable string
@@ -156,4 +159,6 @@ type TimeoutSetting struct {
 	Minimum time.Duration
 	// BoundsStartup says that the timeout also applies to the server's start.
 	BoundsStartup bool
+	// ResetByProgress says that each report of progress starts the timeout anew.
+	ResetByProgress bool
 }

@@ -20,7 +20,7 @@ var cursor = Editor{
 		User:    []UserPath{{Base: ".cursor", Rest: "mcp.json"}},
 		Project: []string{".cursor/mcp.json"},
 	},
-	Entry: EntryShape{Command: "command", Args: "args", Env: "env"},
+	Entry: EntryShape{Command: "command", Args: "args", Env: "env", StartsInHome: true, Folder: "${workspaceFolder}"},
 	Config: ConfigFormat{
 		Files:              FilePatterns{".cursor/mcp.json"},
 		Table:              "mcpServers",

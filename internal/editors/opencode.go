@@ -33,12 +33,13 @@ var opencode = Editor{
 	Config: ConfigFormat{
 		Files:              FilePatterns{"opencode.json", "opencode.jsonc", "opencode/*"},
 		Table:              "mcp",
+		InnerTable:         "servers",
 		MistakenTable:      "mcpServers",
 		RuleKeys:           []string{"tools", "permission", "agent"},
 		InstructionKeys:    [][]string{{"instructions"}},
-		Placeholders:       EnvBraces,
+		Placeholders:       EnvBraces | FileBraces,
 		PrivatePlaceholder: "{file:",
-		Timeout:            TimeoutSetting{Key: "timeout", Unit: time.Millisecond, Default: time.Minute, BoundsStartup: true},
+		Timeout:            TimeoutSetting{Key: "timeout", Unit: time.Millisecond, Default: time.Minute, BoundsStartup: true, ResetByProgress: true},
 		LoginRedirect:      "http://127.0.0.1:19876/mcp/oauth/callback",
 	},
 	RuleFormat: toolrules.Format{

@@ -14,7 +14,7 @@ var vscode = Editor{
 		},
 		Project: []string{".vscode/mcp.json"},
 	},
-	Entry: EntryShape{Type: "stdio", Command: "command", Args: "args", Env: "env"},
+	Entry: EntryShape{Type: "stdio", Command: "command", Args: "args", Env: "env", StartsInHome: true},
 	Config: ConfigFormat{
 		Files:              FilePatterns{".vscode/mcp.json", "user/mcp.json"},
 		Table:              "servers",

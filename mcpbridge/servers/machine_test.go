@@ -167,6 +167,8 @@ func start(t *testing.T, cmd *exec.Cmd) *bufio.Scanner {
 type editor struct {
 	t  *testing.T
 	in io.Writer
+	// greeting is the bridge's answer to the handshake.
+	greeting string
 
 	mu    sync.Mutex
 	lines []string
@@ -192,7 +194,7 @@ func (m machine) attach(cmd *exec.Cmd) *editor {
 			e.mu.Unlock()
 		}
 	}()
-	e.request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`)
+	e.greeting = e.request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`)
 	e.write(`"method":"notifications/initialized"`)
 	return e
 }

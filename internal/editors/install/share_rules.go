@@ -39,7 +39,7 @@ func (t serverTable) checkUnshare(m movedEntry) error {
 	if err := file.read(t.journal, readWhole); err != nil {
 		return err
 	}
-	shared, present := findEntry(file.Path, file.before, name)
+	shared, present := findEntry(file.Path, file.before, file.checkout, name)
 	if !present {
 		return nil
 	}

@@ -29,7 +29,7 @@ func TestSharingNeverWidens(t *testing.T) {
 			"repo/.mcp.json":          plainEntry,
 			"repo/.codex/config.toml": "[mcp_servers.db]\ncommand='run'\ndisabled_tools=['wipe']\n",
 		},
-		`"environment" holds a placeholder`: {"repo/opencode.json": `{"mcp":{"db":{"command":["run"],"environment":{"MODE":"{file:mode}"}}}}`},
+		`"environment" holds a placeholder`: {"repo/opencode.json": `{"mcp":{"db":{"command":["run"],"environment":{"MODE":"{file:{env:DIR}/mode}"}}}}`},
 		"in its timeouts": {
 			"repo/.coord.toml":        "[servers.db]\ncommand='run'\n",
 			"repo/.codex/config.toml": "[mcp_servers.db]\ncommand='run'\ntool_timeout_sec=5\n",

@@ -166,7 +166,7 @@ func (p *Plan) unshare(opts *Options) error {
 		if err := p.openShared(opts); err != nil {
 			return err
 		}
-		entry, found := findEntry(m.SharedIn, p.Shared.after(), m.name())
+		entry, found := findEntry(m.SharedIn, p.Shared.after(), p.Shared.checkout, m.name())
 		if !found || entry.TrustDigest() != m.Digest {
 			continue
 		}

@@ -95,7 +95,7 @@ func (cfg *Config) readEntries(owner *editors.Editor, dir string, doc *document,
 		lines := doc.lines(section.keys)
 		isTopLevel := section.keys == nil // Other settings stand there too.
 		for name, value := range table {
-			if isTopLevel && !looksLikeServer(value) || isBuiltin(owner, value) {
+			if isTopLevel && !looksLikeServer(value) || isBuiltin(owner, value) || isCommonSetting(&owner.Config, name, value) {
 				continue
 			}
 			raw[name] = value

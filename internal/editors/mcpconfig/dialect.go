@@ -2,6 +2,7 @@ package mcpconfig
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agentcoord/coord/internal/editors"
@@ -71,7 +72,27 @@ func sectionsOf(owner *editors.Editor, path string, root map[string]any, checkou
 	case format.MistakenTable != "":
 		warning := fmt.Sprintf("servers are listed under %q, but %s reads only %q",
 			format.MistakenTable, owner.Name, format.Table)
-		return []section{{keys: []string{format.MistakenTable}, warning: warning}, usual}
+		mistaken := section{keys: []string{format.MistakenTable}, warning: warning}
+		return slices.Concat([]section{mistaken}, innerSections(format, root), []section{usual})
 	}
 	return []section{usual}
+}
+
+// innerSections returns the table of servers inside the usual one, if the file has that.
+func innerSections(format *editors.ConfigFormat, root map[string]any) []section {
+	outer, _ := root[format.Table].(map[string]any)
+	if format.InnerTable == "" || !isCommonSetting(format, format.InnerTable, outer[format.InnerTable]) {
+		return nil
+	}
+	return []section{{keys: []string{format.Table, format.InnerTable}}}
+}
+
+// isCommonSetting reports whether a member of the table of servers concerns them all, and is
+// not a server that happens to have its name.
+func isCommonSetting(format *editors.ConfigFormat, name string, value any) bool {
+	fields, isTable := value.(map[string]any)
+	_, hasType := fields["type"].(string)
+	_, hasSwitch := fields["enabled"].(bool)
+	isReserved := format.InnerTable != "" && (name == format.InnerTable || name == format.Timeout.Key)
+	return isReserved && isTable && !hasType && !hasSwitch
 }

@@ -48,6 +48,9 @@ func (e Entry) Fields() (map[string]any, error) {
 	if e.Timeouts.Tool > 0 {
 		fields["tool_timeout_sec"] = e.Timeouts.Tool.Seconds()
 	}
+	if e.Timeouts.ResetByProgress {
+		fields["progress_resets_timeout"] = true
+	}
 	return fields, nil
 }
 

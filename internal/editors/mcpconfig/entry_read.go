@@ -132,12 +132,33 @@ func (r *entryReader) readTransport(hasCommand bool) Transport {
 
 func (r *entryReader) readEnv() map[string]string {
 	env := r.readTable("env", "environment", "envs")
-	for _, name := range r.readList("env_vars", "env_keys") {
+	for _, name := range r.readVariableNames() {
 		if _, set := env[name]; !set {
 			env[name] = optionalPlaceholder(name)
 		}
 	}
 	return env
+}
+
+// readVariableNames reads the list of variables to pass on. An item is a name, or a table
+// with the name and the machine that has the variable.
+func (r *entryReader) readVariableNames() []string {
+	key, value := r.take("env_vars", "env_keys")
+	items, ok := value.([]any)
+	if !ok && value != nil {
+		r.fail(fmt.Sprintf("%q must be a list", key))
+	}
+	var names []string
+	for _, item := range items {
+		if table, isTable := item.(map[string]any); isTable {
+			if source := table["source"]; source != nil && source != "local" {
+				r.fail(fmt.Sprintf("%q takes a variable from another machine, so coord leaves the server to its editor", key))
+			}
+			item = table["name"]
+		}
+		names = append(names, r.toString(key, item))
+	}
+	return names
 }
 
 func (r *entryReader) readHeaders() map[string]string {

@@ -93,7 +93,8 @@ func TestTimeoutsAreInTheEditorsUnit(t *testing.T) {
 		{codex, "startup_timeout_ms = 2000", mcpconfig.Timeouts{Startup: 2 * s}},
 		{claude, `"timeout":600000`, mcpconfig.Timeouts{Tool: 600 * s}},
 		{gemini, `"timeout":30000`, mcpconfig.Timeouts{Startup: 30 * s, Tool: 30 * s}},
-		{opencode, `"timeout":5000`, mcpconfig.Timeouts{Startup: 5 * s, Tool: 5 * s}},
+		{opencode, `"timeout":5000`, mcpconfig.Timeouts{Startup: 5 * s, Tool: 5 * s, ResetByProgress: true}},
+		{opencode, `"timeout":{"catalog":2000,"execution":9000}`, mcpconfig.Timeouts{Startup: 2 * s, Tool: 9 * s, ResetByProgress: true}},
 		{goose, `timeout: 300`, mcpconfig.Timeouts{Startup: 300 * s, Tool: 300 * s}},
 		{codex, "tool_timeout_sec = 1e30", mcpconfig.Timeouts{Tool: 365 * 24 * time.Hour}},
 	} {

@@ -17,12 +17,19 @@ type Timeouts struct {
 	Startup time.Duration
 	// Tool is for one call.
 	Tool time.Duration
+	// ResetByProgress says that each report of progress starts Tool anew.
+	ResetByProgress bool
 }
 
 // Shortest returns, for each wait, the shorter of the timeouts that are set.
 func (t Timeouts) Shortest(u Timeouts) Timeouts {
-	return Timeouts{Startup: shorterTimeout(t.Startup, u.Startup), Tool: shorterTimeout(t.Tool, u.Tool)}
+	shortest := Timeouts{Startup: shorterTimeout(t.Startup, u.Startup), Tool: shorterTimeout(t.Tool, u.Tool)}
+	shortest.ResetByProgress = shortest.Tool > 0 && !t.isFixed() && !u.isFixed()
+	return shortest
 }
+
+// isFixed reports whether a call has a timeout that its progress does not extend.
+func (t Timeouts) isFixed() bool { return t.Tool > 0 && !t.ResetByProgress }
 
 func shorterTimeout(a, b time.Duration) time.Duration {
 	if a == 0 || b == 0 {
@@ -34,9 +41,13 @@ func shorterTimeout(a, b time.Duration) time.Duration {
 func (r *entryReader) readTimeouts() Timeouts {
 	var t Timeouts
 	setting := r.owner.Config.Timeout
+	if phases, isTable := r.fields[setting.Key].(map[string]any); isTable && setting.BoundsStartup {
+		return r.readPhases(phases)
+	}
 	if setting.Key != "" {
 		t.Tool = r.readDuration(setting.Key, setting.Unit, setting.Minimum)
 	}
+	t.ResetByProgress = r.readBool("progress_resets_timeout", setting.ResetByProgress) && t.Tool > 0
 
 	usual := r.readDuration("startup_timeout_sec", time.Second, 0)
 	alternative := r.readDuration("startup_timeout_ms", time.Millisecond, 0)
@@ -44,6 +55,19 @@ func (r *entryReader) readTimeouts() Timeouts {
 	if t.Startup == 0 && setting.BoundsStartup {
 		t.Startup = t.Tool
 	}
+	return t
+}
+
+// readPhases reads a timeout that is a table, with a time for the start, the listing and a call.
+func (r *entryReader) readPhases(fields map[string]any) Timeouts {
+	setting := r.owner.Config.Timeout
+	phases := &entryReader{fields: fields, used: map[string]bool{}}
+	t := Timeouts{
+		Startup: max(phases.readDuration("startup", setting.Unit, 0), phases.readDuration("catalog", setting.Unit, 0)),
+		Tool:    phases.readDuration("execution", setting.Unit, 0),
+	}
+	t.ResetByProgress = setting.ResetByProgress && t.Tool > 0
+	r.used[setting.Key] = len(phases.used) == len(fields)
 	return t
 }
 

@@ -9,7 +9,7 @@ import (
 
 // coordKeys are the settings that .coord.toml documents.
 const coordKeys = "type, command, args, env, env_file, cwd, url, headers, oauth, per_agent, disabled, " +
-	"enabled_tools, disabled_tools, startup_timeout_sec, tool_timeout_sec"
+	"enabled_tools, disabled_tools, startup_timeout_sec, tool_timeout_sec, progress_resets_timeout"
 
 // unhonouredKeys returns the settings that nothing has read and that may have an effect.
 // A setting that an editor adds tomorrow is thereby among them.

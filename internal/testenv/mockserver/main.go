@@ -23,15 +23,17 @@ const hangTime = 10 * time.Minute
 
 // options are the command's flags, which [parseFlags] describes.
 type options struct {
-	httpTransport   string
-	journalFile     string
-	descriptionFile string
-	failWhileFile   string
-	childCommand    string
-	stateless       bool
-	ignoreShutdown  bool
-	announceChanges bool
-	neverAnswer     bool
+	httpTransport    string
+	journalFile      string
+	descriptionFile  string
+	failWhileFile    string
+	childCommand     string
+	content          string
+	instructionsFile string
+	stateless        bool
+	ignoreShutdown   bool
+	announceChanges  bool
+	neverAnswer      bool
 }
 
 func parseFlags() options {
@@ -42,6 +44,8 @@ func parseFlags() options {
 	flag.StringVar(&o.failWhileFile, "fail-while", "", "complain about $TOKEN and exit while this `file` exists")
 	flag.StringVar(&o.childCommand, "parent-of", "",
 		"stand in for an editor: only run this `command`, on the same input and output")
+	flag.StringVar(&o.content, "content", "", "also offer prompts and resources, which have this `word` in them")
+	flag.StringVar(&o.instructionsFile, "instructions", "", "with -content, take the instructions from this `file`")
 	flag.BoolVar(&o.stateless, "stateless", false, "refuse the initialize handshake")
 	flag.BoolVar(&o.ignoreShutdown, "stubborn", false, "ignore SIGTERM and the end of input")
 	flag.BoolVar(&o.announceChanges, "nervous", false, "announce a change after every listing")

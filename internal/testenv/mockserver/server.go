@@ -18,8 +18,15 @@ const pageSize = 3
 
 // newServer returns a server with all the tools, which records each method it receives.
 func newServer(o options) *mcp.Server {
-	server := mcp.NewServer(&mcp.Implementation{Name: "mock", Version: "1"}, &mcp.ServerOptions{PageSize: pageSize})
+	serverOpts := &mcp.ServerOptions{PageSize: pageSize}
+	if o.content != "" {
+		contentOptions(o, serverOpts)
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: "mock", Version: "1"}, serverOpts)
 	t := addTools(server, o)
+	if o.content != "" {
+		t.addContent()
+	}
 
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
