@@ -145,8 +145,10 @@ func (a *app) serveMCPOverStdio(ctx context.Context, opts mcpbridge.Options, mes
 		}
 		return conn, opts.Checkout, err
 	}
+	opts.LaunchDir, _ = os.Getwd() // Without it, the editor counts as started at the checkout's root.
 	if a.isStartedOutsideProject() {
 		a.dir = editorFolder()
+		opts.LaunchDir = a.dir
 	}
 	if a.isStartedOutsideProject() {
 		opts.Move = func(dir string) (drpc.Conn, string, error) {
@@ -154,7 +156,6 @@ func (a *app) serveMCPOverStdio(ctx context.Context, opts mcpbridge.Options, mes
 			return connect()
 		}
 	}
-	opts.LaunchDir = a.bridgeLaunchDir()
 	conn, _, err := connect()
 	if err != nil {
 		return err

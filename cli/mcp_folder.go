@@ -3,7 +3,6 @@ package cli
 // This file finds the folder in which a bridge's editor works.
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 
@@ -32,11 +31,5 @@ func editorFolder() string {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() || !filepath.IsAbs(dir) {
 		return ""
 	}
-	return dir
-}
-
-// bridgeLaunchDir returns the folder in which the bridge's editor started, or "" if that is unknown.
-func (a *app) bridgeLaunchDir() string {
-	dir, _ := filepath.Abs(cmp.Or(a.dir, "."))
 	return dir
 }

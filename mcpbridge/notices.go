@@ -62,6 +62,7 @@ func (c *call) takeStaleNotices(ctx context.Context) []string {
 		Caller:      c.caller(),
 		StartedFrom: s.knownHash(),
 		WillSettle:  true,
+		LaunchDir:   c.opts.LaunchDir,
 	})
 	s.setQuiet(resp.GetSettledHash(), baselineMoves)
 	if resp.GetSettledHash() != "" {
@@ -108,7 +109,7 @@ func (c *call) catchUp(ctx context.Context, hash string) (from string, holding [
 
 func (c *call) moveBaseline(ctx context.Context, hash string) (*coordv1.CatchUpResponse, error) {
 	defer c.session.countBaselineMove()
-	return c.stale.CatchUp(ctx, &coordv1.CatchUpRequest{Caller: c.caller(), Hash: hash})
+	return c.stale.CatchUp(ctx, &coordv1.CatchUpRequest{Caller: c.caller(), Hash: hash, LaunchDir: c.opts.LaunchDir})
 }
 
 // knownHash is that of the context which the session last looked at, or began with.

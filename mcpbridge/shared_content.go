@@ -32,7 +32,7 @@ func (b *Bridge) sharedInstructions(ctx context.Context) string {
 }
 
 // noteSharedServers keeps what the servers offer, and tells clients which lists have changed.
-func (b *Bridge) noteSharedServers(ctx context.Context, now *coordv1.WatchSharedToolsResponse) {
+func (b *Bridge) noteSharedServers(now *coordv1.WatchSharedToolsResponse) {
 	before := b.shared.latest.Swap(now)
 	if !b.shared.listed.Load() {
 		return
@@ -40,17 +40,14 @@ func (b *Bridge) noteSharedServers(ctx context.Context, now *coordv1.WatchShared
 	differIn := func(version func(*coordv1.SharedServer) int64) bool {
 		return !maps.Equal(versionsByName(before.GetServers(), version), versionsByName(now.GetServers(), version))
 	}
-	promptsChanged := differIn((*coordv1.SharedServer).GetPromptsVersion)
-	resourcesChanged := differIn((*coordv1.SharedServer).GetResourcesVersion)
 
-	// A notification fails only for a client that is gone.
-	for ss := range b.server.Sessions() {
-		if promptsChanged {
-			_ = ss.NotifyPromptListChanged(ctx, &mcp.PromptListChangedParams{})
-		}
-		if resourcesChanged {
-			_ = ss.NotifyResourceListChanged(ctx, &mcp.ResourceListChangedParams{})
-		}
+	// The SDK announces only a change of its own lists. The bridge has no prompts and no
+	// templates of its own, so it keeps one of each there, which addSharedItems drops.
+	if differIn((*coordv1.SharedServer).GetPromptsVersion) {
+		b.server.AddPrompt(&mcp.Prompt{Name: "changed"}, nil)
+	}
+	if differIn((*coordv1.SharedServer).GetResourcesVersion) {
+		b.server.AddResourceTemplate(&mcp.ResourceTemplate{URITemplate: "changed:"}, nil)
 	}
 }
 
@@ -84,11 +81,11 @@ func (b *Bridge) addSharedItems(ctx context.Context, method string, req mcp.Requ
 
 	switch page := result.(type) {
 	case *mcp.ListPromptsResult:
-		page.Prompts = appendDecoded(page.Prompts, resp.GetItems(), func(p *mcp.Prompt) string { return p.Name })
+		page.Prompts = appendDecoded(page.Prompts[:0], resp.GetItems(), func(p *mcp.Prompt) string { return p.Name })
 	case *mcp.ListResourcesResult:
 		page.Resources = appendDecoded(page.Resources, resp.GetItems(), func(r *mcp.Resource) string { return r.URI })
 	case *mcp.ListResourceTemplatesResult:
-		page.ResourceTemplates = appendDecoded(page.ResourceTemplates, resp.GetItems(),
+		page.ResourceTemplates = appendDecoded(page.ResourceTemplates[:0], resp.GetItems(),
 			func(t *mcp.ResourceTemplate) string { return t.URITemplate })
 	}
 	return err

@@ -90,7 +90,7 @@ func (b *Bridge) receiveSharedTools(ctx context.Context, markReady func()) error
 			return err
 		}
 		b.offerSharedTools(resp.GetTools())
-		b.noteSharedServers(ctx, resp)
+		b.noteSharedServers(resp)
 		if !resp.GetStarting() {
 			markReady()
 		}

@@ -68,9 +68,10 @@ func (m *Manager) callTool(req *coordv1.CallServerToolRequest, stream callStream
 	}
 	return m.forward(ctx, h, exchange{
 		entry: entry,
-		ask: func(ctx context.Context) (json.RawMessage, error) {
-			return h.conn.Call(ctx, tool.GetName(), tool.GetDefinition().GetText(), arguments, progressRelay(req, stream))
+		ask: func(ctx context.Context, onProgress func(json.RawMessage)) (json.RawMessage, error) {
+			return h.conn.Call(ctx, tool.GetName(), tool.GetDefinition().GetText(), arguments, onProgress)
 		},
+		onProgress: progressRelay(req, stream),
 		send: func(part answerPart) error {
 			return stream.Send(&coordv1.CallServerToolResponse{Answer: part.text, Last: part.isLast, IsError: part.isError})
 		},

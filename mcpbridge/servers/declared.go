@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/editors/mcpconfig"
@@ -103,10 +105,17 @@ func whereDisabled(configs []snapshot.Config, at int, e mcpconfig.Entry) string 
 		if setting := config.Rules.DisabledBy(e.Name); setting != "" {
 			return "its editor's settings, by " + setting
 		}
-		overrides := i < at && config.Scope == snapshot.Workspace
+		overrides := i < at && config.Scope == snapshot.Workspace && isAtRoot(config.Source)
 		if overrides && slices.ContainsFunc(config.Entries, disablesIt) {
 			return config.Source
 		}
 	}
 	return ""
+}
+
+// isAtRoot reports whether a config is in the checkout's root, or in an editor's folder there.
+// Any other counts only for an editor that starts beside it.
+func isAtRoot(source string) bool {
+	dir := path.Dir(source)
+	return strings.HasPrefix(dir, ".") && dir != ".." && !strings.Contains(dir, "/")
 }

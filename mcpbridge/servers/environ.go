@@ -16,7 +16,7 @@ import (
 // errMisconfigured marks a fault of the entry or of the environment, which waiting does not mend.
 var errMisconfigured = errors.New("cannot start")
 
-// maxEnvFile is the size of the largest file of variables.
+// maxEnvFile is the size of the largest file of variables, or of one value.
 const maxEnvFile = 1 << 20
 
 // instanceKey is equal for callers who may share a process of the server: they have
@@ -65,7 +65,11 @@ func (m *Manager) resolveSpec(ctx context.Context, in *instance) (mcpconfig.Expa
 // expandSpec returns the spec with its absolute folder and its whole environment. That
 // is the inherited variables, then those of its file, and then its own.
 func expandSpec(written mcpconfig.Spec, root string, callerEnv proc.Env) (mcpconfig.Expanded, error) {
-	spec, err := written.Expand(root, callerEnv)
+	values, err := withFiles(callerEnv, root, written.Files())
+	if err != nil {
+		return mcpconfig.Expanded{}, err
+	}
+	spec, err := written.Expand(root, values)
 	if err != nil {
 		return spec, err
 	}
@@ -89,6 +93,27 @@ func expandSpec(written mcpconfig.Spec, root string, callerEnv proc.Env) (mcpcon
 	maps.Copy(env, spec.Env)
 	spec.Env = env
 	return spec, nil
+}
+
+// withFiles returns env with the text of each file that an entry takes in, as its expansion needs them.
+func withFiles(env proc.Env, root string, paths []string) (proc.Env, error) {
+	texts := proc.Env{}
+	for _, path := range paths {
+		text, err := textfile.Read(resolveFile(root, env["HOME"], path), maxEnvFile)
+		if err != nil {
+			return nil, fmt.Errorf("reading a file that its entry names: %w", err)
+		}
+		texts[mcpconfig.FileVariable(path)] = strings.TrimSpace(text)
+	}
+	return env.With(texts), nil
+}
+
+// resolveFile returns the absolute path of a file that an entry takes in.
+func resolveFile(root, home, path string) string {
+	if rest, isInHome := strings.CutPrefix(path, "~/"); isInHome {
+		return filepath.Join(home, rest)
+	}
+	return absolute(root, path)
 }
 
 // absolute returns path as seen from dir.

@@ -18,8 +18,10 @@ const answerChunk = 1 << 20
 // An exchange is one request to a server, and the way back for its answer.
 type exchange struct {
 	entry logEntry
-	ask   func(context.Context) (json.RawMessage, error)
-	send  func(answerPart) error
+	ask   func(ctx context.Context, onProgress func(json.RawMessage)) (json.RawMessage, error)
+	// onProgress is nil if the caller wants none.
+	onProgress func(json.RawMessage)
+	send       func(answerPart) error
 	// sharesURIs says that the caller knows the server's resources by their shared URIs.
 	sharesURIs bool
 }
@@ -33,9 +35,18 @@ type answerPart struct {
 
 // forward makes a request within the server's timeout, logs it, and sends the answer.
 func (m *Manager) forward(ctx context.Context, h handle, x exchange) error {
-	limited, cancel := m.withToolTimeout(ctx, h.instance.server)
+	limited, extend, cancel := m.withToolTimeout(ctx, h.instance.server)
 	defer cancel()
-	answer, err := x.ask(limited)
+	onProgress := x.onProgress
+	if extend != nil {
+		onProgress = func(params json.RawMessage) {
+			extend()
+			if x.onProgress != nil {
+				x.onProgress(params)
+			}
+		}
+	}
+	answer, err := x.ask(limited, onProgress)
 
 	serverErr, isServerErr := errors.AsType[*jsonrpc.Error](err)
 	switch {

@@ -128,7 +128,11 @@ func loginSettings(t loginTarget, req *coordv1.LogInRequest) (mcpconfig.OAuth, e
 		written.ClientSecret = ""
 	}
 
-	settings, err := written.Expand(t.server.root, t.env)
+	values, err := withFiles(t.env, t.server.root, written.Files())
+	if err != nil {
+		return mcpconfig.OAuth{}, err
+	}
+	settings, err := written.Expand(t.server.root, values)
 	settings.ClientID = cmp.Or(req.GetClientId(), settings.ClientID)
 	settings.ClientSecret = cmp.Or(req.GetClientSecret(), settings.ClientSecret)
 	settings.RedirectURI = cmp.Or(req.GetRedirectUri(), settings.RedirectURI)

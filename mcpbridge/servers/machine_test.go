@@ -182,6 +182,15 @@ func (m machine) editor(agent string) *editor {
 
 func (m machine) attach(cmd *exec.Cmd) *editor {
 	m.t.Helper()
+	e := m.startEditor(cmd)
+	e.greeting = e.request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`)
+	e.write(`"method":"notifications/initialized"`)
+	return e
+}
+
+// startEditor does no handshake.
+func (m machine) startEditor(cmd *exec.Cmd) *editor {
+	m.t.Helper()
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		m.t.Fatal(err)
@@ -194,8 +203,6 @@ func (m machine) attach(cmd *exec.Cmd) *editor {
 			e.mu.Unlock()
 		}
 	}()
-	e.greeting = e.request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`)
-	e.write(`"method":"notifications/initialized"`)
 	return e
 }
 

@@ -90,12 +90,23 @@ func (m *Manager) withStartupTimeout(ctx context.Context, s *server) (context.Co
 	return withTimeout(ctx, cmp.Or(m.timeouts(s).Startup, defaultStartupTimeout))
 }
 
-// withToolTimeout bounds a call, if the server's entry does.
-func (m *Manager) withToolTimeout(ctx context.Context, s *server) (context.Context, context.CancelFunc) {
-	if limit := m.timeouts(s).Tool; limit > 0 {
-		return withTimeout(ctx, limit)
+// withToolTimeout bounds a call, if the server's entry does. If progress extends that
+// timeout, it also returns the function to call on each report, and otherwise nil.
+func (m *Manager) withToolTimeout(ctx context.Context, s *server) (_ context.Context, extend func(), cancel func()) {
+	timeouts := m.timeouts(s)
+	ctx, end := context.WithCancelCause(ctx)
+	if timeouts.Tool == 0 {
+		return ctx, nil, func() { end(nil) }
 	}
-	return context.WithCancel(ctx)
+
+	timer := time.AfterFunc(timeouts.Tool, func() { end(timeoutError(timeouts.Tool)) })
+	if timeouts.ResetByProgress {
+		extend = func() { timer.Reset(timeouts.Tool) }
+	}
+	return ctx, extend, func() {
+		timer.Stop()
+		end(nil)
+	}
 }
 
 func (m *Manager) timeouts(s *server) mcpconfig.Timeouts {
@@ -105,5 +116,9 @@ func (m *Manager) timeouts(s *server) mcpconfig.Timeouts {
 }
 
 func withTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not answer within its timeout of %s", limit))
+	return context.WithTimeoutCause(ctx, limit, timeoutError(limit))
+}
+
+func timeoutError(limit time.Duration) error {
+	return fmt.Errorf("it did not answer within its timeout of %s", limit)
 }

@@ -76,7 +76,9 @@ func (m *Manager) ReadShared(req *coordv1.ReadSharedRequest, stream coordv1.DRPC
 				arguments: []byte(req.GetParams().GetText()),
 				began:     time.Now(),
 			},
-			ask:        func(ctx context.Context) (json.RawMessage, error) { return h.conn.Read(ctx, req.GetMethod(), r.params) },
+			ask: func(ctx context.Context, _ func(json.RawMessage)) (json.RawMessage, error) {
+				return h.conn.Read(ctx, req.GetMethod(), r.params)
+			},
 			send:       send,
 			sharesURIs: r.sharesURIs,
 		})

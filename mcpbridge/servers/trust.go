@@ -32,6 +32,11 @@ func trustSubject(root string, e mcpconfig.Entry) trust.Subject {
 			argv = append(argv, spec.Env[name])
 		}
 	}
+	// A file whose text stands in the command line or the URL decides what runs, as a script does.
+	runs := mcpconfig.Spec{Command: e.Command, Args: e.Args, Cwd: e.Cwd, URL: e.URL}
+	for _, path := range runs.Files() {
+		argv = append(argv, resolveFile(root, home, path))
+	}
 	return trust.Subject{
 		Kind:     trustKind,
 		Name:     e.Name,
