@@ -156,7 +156,8 @@ func (s *Service) WatchSnapshots(req *coordv1.WatchSnapshotsRequest, stream coor
 	ctx := stream.Context()
 	// A bridge opens this stream when its editor starts, which is the moment to
 	// find the new files in folders that are not watched, and those that its variables lead to.
-	if _, err := s.useCallersVariables(ctx, editors.EnvironmentOf(proc.EnvOfEditor(ctx).Get)); err != nil {
+	_, env := proc.EditorOfPeer(ctx)
+	if _, err := s.useCallersVariables(ctx, editors.EnvironmentOf(env.Get)); err != nil {
 		return err
 	}
 	c, err := s.stateOf(ctx, req.Checkout, true)

@@ -52,24 +52,27 @@ for CI: it starts no daemon, runs no server and writes nothing.`,
 			}
 			a.warn(diff.To.Error)
 
-			matches := len(diff.Changes) == 0
 			result := map[string]any{
-				"ok":             matches,
+				"ok":             diff.Passes,
 				"workspace_hash": diff.To.WorkspaceHash,
 				"pinned_hash":    diff.From.WorkspaceHash,
 				"changes":        messagesJSON(diff.Changes),
 			}
 			err = a.print(result, func() {
-				if matches {
+				if len(diff.Changes) == 0 {
 					hash := snapshot.ShortHash(diff.To.WorkspaceHash)
 					a.out.Printf("The context matches %s (workspace hash %s).\n", lockfile.Name, hash)
 					return
 				}
 				a.printChanges(diff.Changes, 0)
+				if diff.Passes {
+					a.out.Printf("\nNone of this counts against %s. Run \"coord context pin\" to record it.\n", lockfile.Name)
+					return
+				}
 				a.out.Printf("\nThe context differs from %s. If that is intended, run \"coord context pin\".\n",
 					lockfile.Name)
 			})
-			if err == nil && !matches {
+			if err == nil && !diff.Passes {
 				return exitFailed
 			}
 			return err

@@ -2,6 +2,7 @@ package lockfile_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -63,4 +64,70 @@ func TestCheckSaysWhatIsWrongWithTheLock(t *testing.T) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
+}
+
+// expectCheck checks a repository, and compares the outcome and the summary of the changes.
+func expectCheck(t *testing.T, repo git.Repo, passes bool, summary string) lockfile.Verdict {
+	t.Helper()
+	verdict, err := lockfile.Check(t.Context(), repo)
+	if err != nil || verdict.Passes != passes || verdict.Summary != summary {
+		t.Fatalf("got %v, %v, passes %v; want %q, passes %v", verdict, err, verdict.Passes, summary, passes)
+	}
+	return verdict
+}
+
+func pin(t *testing.T, repo git.Repo) {
+	t.Helper()
+	if _, err := lockfile.Pin(t.Context(), repo); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAPageThatNoEditorLoadsIsReportedAndPasses(t *testing.T) {
+	env := testenv.NewRepo(t)
+	repo := git.Repo{Root: env.Dir, Home: env.Home}
+	env.Write("CLAUDE.md", "@docs/en/agents.md")
+	env.Write("docs/en/agents.md", "old")
+	page := env.Write("docs/ja/agents.md", "old")
+	if _, err := os.Stat(env.Dir + "/claude.md"); err == nil {
+		t.Skip("editors do load such a page on this file system")
+	}
+	pin(t, repo)
+
+	env.Write(page, "new")
+	expectCheck(t, repo, true, "docs/ja/agents.md changed")
+	if err := os.Remove(page); err != nil {
+		t.Fatal(err)
+	}
+	expectCheck(t, repo, true, "docs/ja/agents.md removed")
+
+	pin(t, repo)
+	imported := env.Write("docs/en/agents.md", "new")
+	expectCheck(t, repo, false, "docs/en/agents.md changed")
+	if err := os.Remove(imported); err != nil {
+		t.Fatal(err)
+	}
+	expectCheck(t, repo, false, "docs/en/agents.md removed")
+}
+
+func TestALockOfTheFirstReleaseNeedNotHaveWhatThatDidNotLookFor(t *testing.T) {
+	env := testenv.NewRepo(t)
+	repo := git.Repo{Root: env.Dir, Home: env.Home}
+	env.Write("AGENTS.md", "")
+	pin(t, repo)
+	text, err := os.ReadFile(env.Dir + "/" + lockfile.Name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	env.Write(".agents/skills/team/db/SKILL.md", "---\nname: db\ndescription: Query.\n---\n")
+	expectCheck(t, repo, false, ".agents/skills/team/db added")
+
+	env.Write(lockfile.Name, strings.Replace(string(text), `"search": 1,`, "", 1))
+	verdict := expectCheck(t, repo, true, ".agents/skills/team/db added")
+	if !strings.Contains(verdict.String(), "did not look there") {
+		t.Errorf("it does not say why: %v", verdict)
+	}
+
+	env.Write("api/AGENTS.md", "")
+	expectCheck(t, repo, false, "api/AGENTS.md added, .agents/skills/team/db added")
 }

@@ -8,14 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/agentcoord/coord/agentcontext/internal/scan"
-	"github.com/agentcoord/coord/internal/context/diff"
+	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/text/textfile"
@@ -30,15 +29,15 @@ const (
 	// formatVersion is the newest version of the file that this coord reads, and the one it writes.
 	formatVersion = 1
 	maxLockSize   = 64 << 20
-	// maxGitLookups bounds the files whose pinned text is sought, at four git processes each.
-	maxGitLookups = 50
 	// repinHint ends the errors about a lock that cannot be used.
 	repinHint = "run `coord context pin` to write it again"
 )
 
 // lockJSON is the content of the file.
 type lockJSON struct {
-	Version       int            `json:"version"`
+	Version int `json:"version"`
+	// Search is the [loadrules.Edition] that found the resources.
+	Search        int32          `json:"search"`
 	WorkspaceHash string         `json:"workspace_hash"`
 	Resources     []resourceJSON `json:"resources"`
 }
@@ -68,7 +67,7 @@ func Pin(ctx context.Context, repo git.Repo) (*coordv1.Snapshot, error) {
 }
 
 func render(snap *coordv1.Snapshot) ([]byte, error) {
-	l := lockJSON{Version: formatVersion, WorkspaceHash: snap.WorkspaceHash, Resources: []resourceJSON{}}
+	l := lockJSON{Version: formatVersion, Search: loadrules.Edition, WorkspaceHash: snap.WorkspaceHash, Resources: []resourceJSON{}}
 	for _, r := range snap.Resources {
 		pinned := resourceJSON{ID: r.Id, Status: r.Status, ContentHash: r.ContentHash, Files: map[string]string{}}
 		for _, f := range r.Files {
@@ -80,53 +79,6 @@ func render(snap *coordv1.Snapshot) ([]byte, error) {
 	return append(text, '\n'), err
 }
 
-// Check compares the checkout with its lock. The lock holds no text, so there
-// is a patch for a file only if git still has the pinned state of it.
-func Check(ctx context.Context, repo git.Repo) (*coordv1.DiffSnapshotsResponse, error) {
-	pinned, err := read(filepath.Join(repo.Root, Name))
-	if err != nil {
-		return nil, err
-	}
-	current, result, err := scanRepo(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
-	finder := &contentFinder{repo: repo, scanned: result, pinnedPaths: pathsByHash(pinned.Resources)}
-	blob := func(hash string) ([]byte, bool) { return finder.find(ctx, hash) }
-	changes := diff.Between(pinned.Resources, current.Resources, diff.Options{Blob: blob})
-	return &coordv1.DiffSnapshotsResponse{
-		From:    &coordv1.Snapshot{WorkspaceHash: pinned.WorkspaceHash},
-		To:      &coordv1.Snapshot{WorkspaceHash: current.WorkspaceHash, Error: current.Error},
-		Changes: changes,
-		Summary: diff.Summary(changes),
-	}, nil
-}
-
-// contentFinder finds the content that has a hash, in the checkout or in git's history.
-type contentFinder struct {
-	repo        git.Repo
-	scanned     *scan.Result
-	pinnedPaths map[string]string // by hash
-	gitLookups  int
-}
-
-func (f *contentFinder) find(ctx context.Context, hash string) ([]byte, bool) {
-	if content, ok := f.scanned.Content(hash); ok {
-		return content, true
-	}
-	path := f.pinnedPaths[hash]
-	if path == "" || f.gitLookups >= maxGitLookups {
-		return nil, false
-	}
-	f.gitLookups++
-	for _, content := range f.repo.Committed(ctx, path, Name) {
-		if snapshot.HashContent(content) == hash {
-			return content, scan.IsStorable(path, content)
-		}
-	}
-	return nil, false
-}
-
 // scanRepo returns a snapshot of the rows that a lock pins, and the scan that found them.
 func scanRepo(ctx context.Context, repo git.Repo) (*coordv1.Snapshot, *scan.Result, error) {
 	result, err := scan.Scan(ctx, scan.Request{Checkout: repo.Root, Home: repo.Home})
@@ -136,18 +88,6 @@ func scanRepo(ctx context.Context, repo git.Repo) (*coordv1.Snapshot, *scan.Resu
 	snap := snapshot.New(snapshot.Portable(result.Rows))
 	snap.Error = strings.Join(result.Warnings, "; ")
 	return snap, result, nil
-}
-
-// pathsByHash maps the content hash of each file in rows to its path in the checkout.
-func pathsByHash(rows []*coordv1.Resource) map[string]string {
-	paths := map[string]string{}
-	for _, r := range rows {
-		paths[r.ContentHash] = r.Source
-		for _, f := range r.Files {
-			paths[f.ContentHash] = path.Join(r.Source, f.Path)
-		}
-	}
-	return paths
 }
 
 func read(file string) (*coordv1.Snapshot, error) {
@@ -189,5 +129,6 @@ func parse(text string) (*coordv1.Snapshot, error) {
 		return nil, errcode.Invalid.Errorf(
 			"the workspace_hash in %s is not that of its resources, as after a merge; %s", Name, repinHint)
 	}
+	snap.Search = l.Search
 	return snap, nil
 }

@@ -1,15 +1,23 @@
 package scan
 
 import (
+	"fmt"
+	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
+// maxReferenceFiles bounds the files and folders that are looked at in a folder of plain files.
+const maxReferenceFiles = 1000
+
 // scanSource adds a file, or whatever a folder holds at any depth: skills, and
-// anything that editors would read if that were a project's root.
+// anything that editors would read if that were a project's root. A folder with none of
+// that gives its plain files.
 func (s *scanner) scanSource(source string) {
 	root := s.Checkout
 	rel := source
@@ -29,6 +37,9 @@ func (s *scanner) scanSource(source string) {
 	how := discovery{source: filepath.Join(root, rel)}
 	if top.isDir && top.problem == nil {
 		s.scanSourceFolder(top, how)
+		if !s.hasRowsBelow(top) {
+			s.scanReferenceFiles(top, how)
+		}
 		return
 	}
 	how.place = loadrules.Place{Kind: s.guessKind(top)}
@@ -39,8 +50,7 @@ func (s *scanner) scanSourceFolder(top node, how discovery) {
 	var notWorthWatching []string
 	s.walkFolders(top, func(dir node) bool {
 		isTop := dir.path == top.path
-		isHidden := !isTop && strings.HasPrefix(filepath.Base(dir.path), ".")
-		if isHidden || dir.problem != nil {
+		if isHiddenBelow(top, dir) || dir.problem != nil {
 			return false
 		}
 
@@ -62,6 +72,49 @@ func (s *scanner) scanSourceFolder(top node, how discovery) {
 	for _, dir := range notWorthWatching {
 		delete(s.Watch, dir)
 	}
+}
+
+// hasRowsBelow reports whether a folder holds something that editors look for.
+func (s *scanner) hasRowsBelow(dir node) bool {
+	return slices.ContainsFunc(s.Rows, func(r *coordv1.Resource) bool {
+		isOnlyImported := r.Kind == snapshot.Instructions && r.Place == "" && r.SourcePath != dir.path
+		return !isOnlyImported && IsInside(dir.path, s.origins[r.Id].node.path)
+	})
+}
+
+// scanReferenceFiles adds the text files below a folder, but for those that are hidden, that git
+// ignores, or that may hold secrets.
+func (s *scanner) scanReferenceFiles(top node, how discovery) {
+	how.place = loadrules.Place{Kind: snapshot.Instructions}
+	isPlain := func(e fs.DirEntry) bool { return !e.IsDir() && !strings.HasPrefix(e.Name(), ".") }
+	looked := 0
+	s.walkFolders(top, func(dir node) bool {
+		if isHiddenBelow(top, dir) || dir.problem != nil || looked > maxReferenceFiles {
+			return false
+		}
+		looked++
+		for _, n := range s.children(dir, isPlain) {
+			looked++
+			isIgnored := n.ignored && !top.ignored
+			if looked <= maxReferenceFiles && !n.isDir && !isIgnored && s.isReference(n) {
+				s.addRow(n, how)
+			}
+		}
+		return true
+	})
+	if looked > maxReferenceFiles {
+		s.warn(fmt.Sprintf("the source %s has more than %d files and folders; add a narrower one",
+			s.relative(top.path), maxReferenceFiles))
+	}
+}
+
+func (s *scanner) isReference(n node) bool {
+	current, err := stampOf(n.real)
+	return err == nil && current.size <= snapshot.MaxContent && s.read(n, snapshot.Instructions).isStorable()
+}
+
+func isHiddenBelow(top, dir node) bool {
+	return dir.path != top.path && strings.HasPrefix(filepath.Base(dir.path), ".")
 }
 
 // guessKind returns the kind of a single file that was added as a source.

@@ -22,7 +22,7 @@ func (s *Service) BeginConversation(ctx context.Context, agent *coordv1.Caller, 
 		if isStored(b) && onlyLostMemory {
 			return nil
 		}
-		s.readEnvironment(ctx, b)
+		s.readEnvironment(ctx, b, agent.GetOrigin())
 		s.rescan(ctx, agent.GetOrigin().GetCheckout())
 		b.LaunchDir = dir
 		return s.startBaseline(ctx, b, agent.GetOrigin(), "")

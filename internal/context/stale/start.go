@@ -4,6 +4,7 @@ package stale
 
 import (
 	"context"
+	"slices"
 
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/host/proc"
@@ -18,12 +19,16 @@ func (s *Service) learnStart(ctx context.Context, b *coordv1.Baseline, origin *c
 	}
 	// A command does not name the editor, and a person may run it in the agent's name.
 	if origin.GetClient() != "" && !s.opts.Contexts.HasEnvironment(ctx, b.GetAgentId()) {
-		s.readEnvironment(ctx, b)
+		s.readEnvironment(ctx, b, origin)
 	}
 }
 
 // readEnvironment takes the variables of the editor whose hook or bridge makes this call.
-func (s *Service) readEnvironment(ctx context.Context, b *coordv1.Baseline) {
-	env := editors.EnvironmentOf(proc.EnvOfEditor(ctx).Get)
-	s.opts.Contexts.SetEnvironment(ctx, b.GetAgentId(), env)
+func (s *Service) readEnvironment(ctx context.Context, b *coordv1.Baseline, origin *coordv1.Origin) {
+	editor, env := proc.EditorOfPeer(ctx)
+	isEditor := func(p *coordv1.Process) bool { return p.GetPid() == editor.GetPid() }
+	// An event that was missed can be reported during the call of another editor.
+	if editor != nil && slices.ContainsFunc(origin.GetLineage(), isEditor) {
+		s.opts.Contexts.SetEnvironment(ctx, b.GetAgentId(), editors.EnvironmentOf(env.Get))
+	}
 }

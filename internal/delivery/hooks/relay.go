@@ -11,6 +11,7 @@ import (
 	"github.com/agentcoord/coord/internal/delivery/hookclient"
 	"github.com/agentcoord/coord/internal/delivery/hookrelay"
 	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/rpc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -39,7 +40,7 @@ func (s *Service) ServeRelay(ctx context.Context, conn net.Conn) {
 	if req == nil {
 		return
 	}
-	err := s.answerRelayed(rpc.WithHangup(connCtx), peer, call, req)
+	err := s.answerRelayed(rpc.WithHangup(proc.WithPeer(connCtx, call.PID)), peer, call, req)
 	if ctx.Err() == nil {
 		peer.Done(err)
 	}

@@ -66,7 +66,7 @@ func (r Repo) startIgnoreChecker(ctx context.Context) (_ *ignoreChecker, err err
 		}
 	}()
 
-	runner := r.runner().WithEnv("GIT_FLUSH=1")
+	runner := r.runner(ctx).WithEnv("GIT_FLUSH=1")
 	cmd := runner.command(ctx, "check-ignore", "--no-index", "--stdin", "-z", "--verbose", "--non-matching")
 	stdin, err := cmd.StdinPipe()
 	if err != nil {

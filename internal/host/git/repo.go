@@ -35,7 +35,7 @@ func ConfigEnv(environ []string) []string {
 	return pairs
 }
 
-func (r Repo) runner() Runner {
+func (r Repo) runner(ctx context.Context) Runner {
 	env := []string{
 		"HOME=" + r.Home,
 		"PATH=/usr/bin:/bin",
@@ -44,6 +44,7 @@ func (r Repo) runner() Runner {
 		"GIT_NO_LAZY_FETCH=1",
 		"GIT_ALLOW_PROTOCOL=none",
 		"GIT_FLUSH=0",
+		"SUDO_UID=" + os.Getenv("SUDO_UID"), // As root, git takes that user's checkouts for its own.
 	}
 	runner := Runner{
 		program:  "git",
@@ -52,7 +53,8 @@ func (r Repo) runner() Runner {
 		options:  []string{"--work-tree=."},
 		confined: true,
 	}
-	return runner.WithConfig("core.fsmonitor=", "core.hooksPath="+os.DevNull, "protocol.allow=never")
+	return runner.WithConfig(r.safeDirectories(ctx)...).
+		WithConfig("core.fsmonitor=", "core.hooksPath="+os.DevNull, "protocol.allow=never")
 }
 
 // forEachItem runs a subcommand, and calls visit with each NUL-ended item as git prints
@@ -62,7 +64,7 @@ func (r Repo) forEachItem(ctx context.Context, visit func(item []byte), args ...
 	defer stop()
 
 	var stderr strings.Builder
-	cmd := r.runner().command(ctx, args...)
+	cmd := r.runner(ctx).command(ctx, args...)
 	cmd.Stderr = &stderr
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
@@ -94,7 +96,7 @@ func (r Repo) forEachItem(ctx context.Context, visit func(item []byte), args ...
 
 // IgnoresCase reports whether git treats names that differ only in case as one file.
 func (r Repo) IgnoresCase(ctx context.Context) bool {
-	value, _ := r.runner().Run(ctx, "config", "--type=bool", "core.ignoreCase") // It fails if that is unset.
+	value, _ := r.runner(ctx).Run(ctx, "config", "--type=bool", "core.ignoreCase") // It fails if that is unset.
 	return value == "true"
 }
 
@@ -103,7 +105,7 @@ func (r Repo) IgnoresCase(ctx context.Context) bool {
 func (r Repo) Committed(ctx context.Context, path, companion string) [][]byte {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	runner := r.runner()
+	runner := r.runner(ctx)
 
 	revisions := []string{":0", "HEAD"}
 	if commit, _ := runner.Run(ctx, "rev-list", "-1", "HEAD", "--", companion); commit != "" {

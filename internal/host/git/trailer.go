@@ -10,7 +10,7 @@ import (
 func (r Repo) Trailer(ctx context.Context, revision, key string) (commit, value string) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	runner := r.runner()
+	runner := r.runner(ctx)
 
 	// These are two steps, since a revision such as ":/text" would take a suffix for more text.
 	object, err := runner.Run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)

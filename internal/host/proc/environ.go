@@ -5,7 +5,6 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/agentcoord/coord/internal/text/shellwords"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -16,28 +15,20 @@ func WithPeer(ctx context.Context, pid int) context.Context {
 	return context.WithValue(ctx, peerKey{}, pid)
 }
 
-// EnvOfEditor returns the variables with which the program behind a call was started. The caller is its
-// hook or its bridge, to which some editors pass few of them. The result is empty unless ctx is from
-// [WithPeer].
-func EnvOfEditor(ctx context.Context) Env {
-	pid, ok := ctx.Value(peerKey{}).(int)
-	if !ok {
-		return nil
+// EditorOfPeer returns the program whose hook or bridge makes a call, and the variables with which it
+// was started. Some editors pass few of them on. Both are nil unless ctx is from [WithPeer].
+func EditorOfPeer(ctx context.Context) (*coordv1.Process, Env) {
+	pid, _ := ctx.Value(peerKey{}).(int)
+	if pid == 0 {
+		return nil, nil
 	}
+	editor := EditorOf(&coordv1.Origin{Lineage: AncestorsToStarter(pid)})
 	env := startingEnv(pid)
-	for _, p := range AncestorsToStarter(pid) {
-		if !shellwords.IsWrapper(p.GetName()) {
-			inherit(env, p)
-		}
-	}
-	return env
-}
-
-// inherit adds the variables of an editor to those of its child, unless the two have different homes.
-func inherit(env Env, editor *coordv1.Process) {
+	// A program with another home folder has made up its child's environment on purpose.
 	if own := startingEnv(int(editor.GetPid())); own["HOME"] == env["HOME"] {
 		maps.Copy(env, own)
 	}
+	return editor, env
 }
 
 // startingEnv is empty for a process that has gone or is another user's.
