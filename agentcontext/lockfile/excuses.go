@@ -3,7 +3,6 @@ package lockfile
 // This file says which differences from a lock are reported, and do not fail a check.
 
 import (
-	"bytes"
 	"os"
 	"path"
 	"path/filepath"
@@ -75,7 +74,7 @@ func (e excuses) find(change *coordv1.ResourceChange) string {
 	return ""
 }
 
-// wasPage reports whether a file that has gone was one such as docs/agents.md, which nothing names.
+// wasPage reports whether a file that has gone was one such as docs/agents.md, which nothing imports.
 func (e excuses) wasPage(source string) bool {
 	dir, name := path.Split(source)
 	isLikePlace := slices.ContainsFunc(loadrules.All(), func(p loadrules.Place) bool {
@@ -83,11 +82,12 @@ func (e excuses) wasPage(source string) bool {
 	})
 	_, err := os.Lstat(filepath.Join(e.root, strings.ToUpper(Name)))
 	ignoresCase := err == nil
-	isNamed := slices.ContainsFunc(e.scanned.Rows, func(r *coordv1.Resource) bool {
+	isImported := slices.ContainsFunc(e.scanned.Rows, func(r *coordv1.Resource) bool {
 		text, _ := e.scanned.Content(r.ContentHash)
-		return !e.pages[r.Id] && bytes.Contains(text, []byte(name))
+		isPage := func(written string) bool { return path.Join(path.Dir(r.Source), written) == source }
+		return !e.pages[r.Id] && slices.ContainsFunc(scan.FindImports(string(text)), isPage)
 	})
-	return dir != "" && isLikePlace && !ignoresCase && !isNamed
+	return dir != "" && isLikePlace && !ignoresCase && !isImported
 }
 
 // isUnchanged reports whether a pinned file is still in the checkout as it was, and is no row at all.

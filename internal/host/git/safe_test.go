@@ -28,7 +28,7 @@ func TestSafeDirectoriesComeFromWhereverTheUserKeepsThem(t *testing.T) {
 
 func TestAnotherUsersCheckoutIsListedOnlyIfItIsSafe(t *testing.T) {
 	repo := Repo{Root: t.TempDir(), Home: t.TempDir()}
-	if _, err := repo.runner(t.Context()).Run(t.Context(), "-C", repo.Root, "init"); err != nil {
+	if _, err := Inherit(repo.Root).Run(t.Context(), "init"); err != nil {
 		t.Fatal(err)
 	}
 	if err := os.Chown(repo.Root, os.Getuid()+1, -1); err != nil {
