@@ -2,7 +2,7 @@
 // Markdown table. The measures come in groups, and each group starts in the file
 // of its name.
 //
-//	go run ./bench [-only regexp] [-quick] [-bin PATH] [-peer CMD] [-beads PATH]
+//	go run ./bench [-only regexp] [-quick] [-soak 20m] [-bin PATH] [-peer CMD] [-beads PATH]
 package main
 
 import (
@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // group is a set of measures that share their set-up.
@@ -57,6 +58,8 @@ type bench struct {
 	peer  []string // peer is the command line of another MCP server to compare with, if any.
 	beads string   // beads is the path of the bd binary to compare tasks with, if any.
 	quick bool
+	// soak is how long the page stays open under traffic, or 0 to leave that measure out.
+	soak time.Duration
 
 	cleanups []func()
 }
@@ -68,6 +71,7 @@ func main() {
 	flag.StringVar(&b.bin, "bin", "", "measure this coord `binary` instead of building one")
 	flag.StringVar(&b.beads, "beads", "", "also measure this `bd` binary beside tasks, of a release that stores in SQLite")
 	flag.BoolVar(&b.quick, "quick", false, "take few samples, to see that the measures work")
+	flag.DurationVar(&b.soak, "soak", 0, "also leave the page open under traffic for this `long`, such as 20m, and measure its growth")
 	role := flag.String("play", "", "play this `role` in the floor; the bench passes it to itself")
 	flag.Parse()
 	b.peer = strings.Fields(*peer)

@@ -3,116 +3,146 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/agentcoord/coord/internal/testenv"
+	"github.com/agentcoord/coord/agentsocket"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
+
+const pageAgents = 30
+
+// A watchedBus is a large workspace whose page is open.
+type watchedBus struct {
+	tab    tab
+	agents []*editor
+	tasks  coordv1.DRPCTaskServiceClient
+}
 
 // benchPage measures the page of "coord ui" in Chromium, up to the frame that shows the result.
 func benchPage(ctx context.Context, b *bench) error {
-	const agentCount = 30
-	stored := b.scale(100_000)
-	s, err := b.newCoordSubject(ctx)
+	messages := b.scale(100_000)
+	tasks := b.scale(10_000)
+	w, err := newWatchedBus(ctx, b, messages, tasks)
 	if err != nil {
 		return err
 	}
-	if err := s.seedHistory(ctx, stored); err != nil {
+
+	loads, err := collect(b.scale(10), func(int) (time.Duration, error) { return w.tab.timeLoad(pageAgents) })
+	if err != nil {
 		return err
+	}
+	size := fmt.Sprintf("%s messages, %d agents and %s tasks",
+		humanize.Comma(int64(messages)), pageAgents, humanize.Comma(int64(tasks)))
+	reportAtMost("the page's first screen, with "+size, loads.median(), 300, "ms")
+
+	posts, err := collect(b.scale(300), w.timePost)
+	if err != nil {
+		return err
+	}
+	reportPainted("a post", posts)
+
+	claims, err := collect(b.scale(300), func(i int) (time.Duration, error) { return w.timeClaim(ctx, i) })
+	if err != nil {
+		return err
+	}
+	reportPainted("a claim", claims)
+
+	if b.soak == 0 {
+		return nil
+	}
+	return w.measureGrowth(ctx, b.soak)
+}
+
+func reportPainted(event string, times samples) {
+	reportValue(event+" painted on the page, from the call", times.median(), "ms")
+	reportAtMost(event+" painted on the page, 99th percentile", times.percentile(99), 100, "ms")
+}
+
+// collect returns the times that n calls of measure give.
+func collect(n int, measure func(i int) (time.Duration, error)) (_ samples, err error) {
+	times := make(samples, n)
+	for i := range times {
+		times[i], err = measure(i)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return times, nil
+}
+
+// newWatchedBus leaves all tasks pending, which gives the overview the most to look through.
+func newWatchedBus(ctx context.Context, b *bench, messages, tasks int) (*watchedBus, error) {
+	s, err := b.newCoordSubject(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.seedHistory(ctx, messages); err != nil {
+		return nil, err
+	}
+	if err := s.Coord(ctx, "join", "worker", "--role", "dev"); err != nil {
+		return nil, err
+	}
+	worker, err := s.client(agentsocket.Options{Name: "worker"})
+	if err != nil {
+		return nil, err
+	}
+	b.addCleanup(func() { _ = worker.Close() })
+	if err := seedTasks(ctx, worker, tasks); err != nil {
+		return nil, err
 	}
 
 	// The page is opened first. Once this process has bridges it counts as their
 	// editor, and would get a read-only page.
 	tab, err := openPage(ctx, b, s.machine)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	agents, stop, err := s.startAgents(ctx, agentCount)
-	defer stop()
-	if err != nil {
-		return err
-	}
-
-	loads := make(samples, b.scale(10))
-	for i := range loads {
-		loads[i], err = tab.request("load " + strconv.Itoa(agentCount))
-		if err != nil {
-			return err
-		}
-	}
-	posts := make(samples, b.scale(100))
-	for i := range posts {
-		posts[i], err = tab.timePost(agents[i%agentCount], fmt.Sprintf("post %d.", i))
-		if err != nil {
-			return err
-		}
-	}
-
-	size := fmt.Sprintf("%s messages and %d agents", humanize.Comma(int64(stored)), agentCount)
-	reportAtMost("the page's first screen, with "+size, loads.median(), 500, "ms")
-	reportAtMost("a post shown on the page, from the tool call", posts.median(), 100, "ms")
-	reportValue("a post shown on the page, 99th percentile", posts.percentile(99), "ms")
-	return nil
+	agents, stop, err := s.startAgents(ctx, pageAgents)
+	b.addCleanup(stop)
+	return &watchedBus{tab: tab, agents: agents, tasks: worker.Tasks()}, err
 }
 
-// A tab is a browser tab that shows the page. The script e2e/page/measure.ts drives
-// it, and answers each line of input with a number of milliseconds.
-type tab struct{ *testenv.Pipe }
-
-// openPage starts "coord ui" and a browser on it. Both end with the running group.
-func openPage(ctx context.Context, b *bench, m *machine) (tab, error) {
-	ui, err := testenv.StartPipe(m.Command(ctx, m.Bin, "ui", "--no-open"))
-	if err != nil {
-		return tab{}, err
-	}
-	b.addCleanup(func() {
-		_ = ui.Cmd.Process.Kill()
-		_ = ui.Cmd.Wait()
-	})
-	url, err := ui.Out.ReadString('\n')
-	if err != nil {
-		return tab{}, fmt.Errorf("coord ui: %w", err)
-	}
-
-	node := exec.CommandContext(ctx, "node", "e2e/page/measure.ts", strings.TrimSpace(url))
-	node.Stderr = os.Stderr
-	browser, err := testenv.StartPipe(node)
-	if err != nil {
-		return tab{}, err
-	}
-	b.addCleanup(func() {
-		_ = browser.In.Close()
-		_ = node.Wait()
-	})
-	return tab{browser}, nil
-}
-
-// request sends the script one line, and returns its answer.
-func (t tab) request(line string) (time.Duration, error) {
-	_, _ = fmt.Fprintln(t.In, line) // If this fails, so does the read.
-	answer, err := t.Out.ReadString('\n')
-	if err != nil {
-		return 0, fmt.Errorf("the browser has gone (%w); \"make bench\" installs what it needs", err)
-	}
-	return time.ParseDuration(strings.TrimSpace(answer) + "ms")
-}
-
-// timePost returns the time from the start of a send until the page shows the text.
-func (t tab) timePost(sender *editor, text string) (time.Duration, error) {
-	if _, err := t.request("expect " + text); err != nil {
-		return 0, err
-	}
-	sent := time.Now()
+func (w *watchedBus) post(i int, text string) error {
+	sender := w.agents[i%len(w.agents)]
 	sender.Call("send_message", `"from":%q,"text":%q`, sender.name, text)
-	if _, err := sender.Expect(ackMarker); err != nil {
+	_, err := sender.Expect(ackMarker)
+	return err
+}
+
+func (w *watchedBus) timePost(i int) (time.Duration, error) {
+	text := fmt.Sprintf("post %d.", i)
+	return w.tab.timeEvent(text, func() error { return w.post(i, text) })
+}
+
+// timeClaim takes a new task through its life, and times its claim, which shows in its holder's row.
+func (w *watchedBus) timeClaim(ctx context.Context, i int) (time.Duration, error) {
+	title := fmt.Sprintf("claim %d.", i)
+	id, err := w.sendTask(ctx, title)
+	if err != nil {
 		return 0, err
 	}
-	sinceEpoch, err := t.request("seen")
-	shown := time.Unix(0, 0).Add(sinceEpoch)
-	return shown.Sub(sent), err
+	took, err := w.tab.timeEvent(title, func() error { return w.claim(ctx, id) })
+	if err != nil {
+		return 0, err
+	}
+	return took, w.complete(ctx, id)
+}
+
+func (w *watchedBus) sendTask(ctx context.Context, title string) (id string, _ error) {
+	req := newTask(0)
+	req.Description = title
+	resp, err := w.tasks.SendTask(ctx, req)
+	return resp.GetTask().GetId(), err
+}
+
+func (w *watchedBus) claim(ctx context.Context, id string) error {
+	_, err := w.tasks.ClaimTask(ctx, &coordv1.ClaimTaskRequest{Id: id})
+	return err
+}
+
+func (w *watchedBus) complete(ctx context.Context, id string) error {
+	_, err := w.tasks.UpdateTask(ctx, &coordv1.UpdateTaskRequest{Id: id, Status: "completed", ContextHash: "bench"})
+	return err
 }

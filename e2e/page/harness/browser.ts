@@ -17,6 +17,6 @@ export function launch(name: BrowserName = "chromium"): Promise<Browser> {
   if (name === "chromium") {
     return chromium.launch({ executablePath: find("CHROMIUM", "chromium"), args: ["--disable-gpu", "--disable-quic"] });
   }
-  // This channel drives an ordinary Firefox, over WebDriver BiDi.
+  // This channel drives an ordinary Firefox, over WebDriver BiDi. Playwright 1.66 sends a command that Firefox lacks up to 157.
   return firefox.launch({ channel: "moz-firefox", executablePath: find("FIREFOX", "firefox", "firefox-esr") });
 }

@@ -10,20 +10,22 @@ const themes = ["light", "dark"] as const;
 
 /** Checks the page as it is now. If SHOTS names a folder, it saves a picture of each look there. */
 export async function checkView(page: Page, name: string): Promise<void> {
-  // The rules do not depend on the browser, and Firefox's driver cannot change the theme.
+  // Firefox's driver cannot change the theme, so there only the layout is checked.
   const isChromium = page.context().browser()?.browserType().name() === "chromium";
   if (isChromium) await page.evaluate(axe.source);
   for (const screen of screens) {
     await page.setViewportSize(screen);
-    for (const theme of isChromium ? themes : ["firefox" as const]) {
-      const look = `${name}-${screen.width}-${theme}`;
-      if (theme !== "firefox") await page.emulateMedia({ colorScheme: theme });
-      if (process.env.SHOTS) await page.screenshot({ path: join(process.env.SHOTS, `${look}.png`), fullPage: true, caret: "initial" });
-      assert.equal(await page.evaluate(overflow), 0, `${look} is wider than the screen`);
-      if (isChromium) assert.deepEqual(await page.evaluate(seriousViolations), [], look);
-    }
+    for (const theme of isChromium ? themes : []) await checkLook(page, theme, `${name}-${screen.width}-${theme}`);
+    assert.equal(await page.evaluate(overflow), 0, `${name} is wider than ${screen.width} px`);
     assert.deepEqual(await page.evaluate(outOfKeyboardsReach), [], `${name} at ${screen.width} px`);
   }
+}
+
+async function checkLook(page: Page, theme: "light" | "dark", look: string): Promise<void> {
+  await page.emulateMedia({ colorScheme: theme });
+  const folder = process.env.SHOTS;
+  if (folder) await page.screenshot({ path: join(folder, `${look}.png`), fullPage: true, caret: "initial" });
+  assert.deepEqual(await page.evaluate(seriousViolations), [], look);
 }
 
 // The functions below run in the page.

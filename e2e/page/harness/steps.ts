@@ -56,7 +56,7 @@ export async function assertInViewAndFocused(target: Locator): Promise<void> {
   await target.and(target.page().locator(":focus-within")).waitFor();
   const isInView = await target.evaluate((el) => {
     const { top } = el.getBoundingClientRect();
-    return top >= (document.getElementById("frame")?.offsetHeight ?? 0) && top < innerHeight;
+    return top >= document.querySelector(".top")!.getBoundingClientRect().bottom - 1 && top < innerHeight;
   });
   assert.ok(isInView, "its top is not on the screen");
 }

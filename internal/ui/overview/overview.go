@@ -39,7 +39,7 @@ type Source struct {
 func (s Source) Get(ctx context.Context) (*coordv1.Overview, error) {
 	// A hub has no files to scan. If a scan fails, the last marks stand.
 	marks, _ := coordv1.NewDRPCStaleServiceClient(s.Conn).RefreshStale(ctx, &coordv1.RefreshStaleRequest{})
-	o, err := s.fromBus(ctx, marks)
+	o, err := s.fromBus(ctx, marks, s.listTasks)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (s Source) conflicts(ctx context.Context) []*coordv1.MergeConflict {
 }
 
 // fromBus returns the part that needs only the store, and is quick. Marks can be nil.
-func (s Source) fromBus(ctx context.Context, marks *coordv1.RefreshStaleResponse) (*coordv1.Overview, error) {
+func (s Source) fromBus(ctx context.Context, marks *coordv1.RefreshStaleResponse, tasks taskLister) (*coordv1.Overview, error) {
 	roster, err := coordv1.NewDRPCAgentServiceClient(s.Conn).ListAgents(ctx, &coordv1.ListAgentsRequest{})
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (s Source) fromBus(ctx context.Context, marks *coordv1.RefreshStaleResponse
 	}
 	o.Conflicts = s.conflicts(ctx)
 	parts := []func(context.Context, *coordv1.Overview) error{
-		s.addTasks, s.addUnlanded, s.addReservations, s.addApprovals, s.addMail,
+		tasks.addTo, s.addUnlanded, s.addReservations, s.addApprovals, s.addMail,
 	}
 	for _, add := range parts {
 		if err := add(ctx, o); err != nil {
@@ -117,51 +117,6 @@ func workOf(o *coordv1.Overview, name string) *coordv1.AgentWork {
 		}
 	}
 	return nil
-}
-
-// addTasks adds the open tasks, and the concerns that depend on them.
-func (s Source) addTasks(ctx context.Context, o *coordv1.Overview) error {
-	var unclaimable []*coordv1.Task
-	for _, status := range []string{inProgress, "pending_approval", blocked, pending} {
-		err := s.eachTask(ctx, status, func(task *coordv1.Task) {
-			o.OpenTasks[status] = min(o.GetOpenTasks()[status]+1, MaxTasks)
-			o.Concerns = append(o.Concerns, taskConcerns(task)...)
-			if w := workOf(o, task.GetAssignedAgent()); w != nil {
-				w.Tasks = append(w.Tasks, task)
-			}
-			if task.GetUnclaimable() != "" {
-				unclaimable = append(unclaimable, task)
-			}
-		})
-		if err != nil {
-			return err
-		}
-	}
-
-	addAgentConcerns(o, unclaimable)
-	// A follow-up is shown with the work that it carries.
-	isFollowUp := func(task *coordv1.Task) bool { return task.GetFollows() != "" }
-	o.Concerns = append(o.Concerns, unclaimedConcerns(slices.DeleteFunc(unclaimable, isFollowUp))...)
-	return nil
-}
-
-// eachTask visits every task in a status, since the oldest are the likeliest to be stuck.
-// A queue can be far longer, so of the pending ones it visits only the latest [MaxTasks].
-func (s Source) eachTask(ctx context.Context, status string, visit func(*coordv1.Task)) error {
-	req := &coordv1.ListTasksRequest{Status: status, Limit: MaxTasks, Obstacles: status == blocked || status == pending}
-	for {
-		resp, err := coordv1.NewDRPCTaskServiceClient(s.Conn).ListTasks(ctx, req)
-		if err != nil {
-			return err
-		}
-		for _, task := range resp.GetTasks() {
-			visit(task)
-		}
-		req.Page = resp.GetNextPage()
-		if req.GetPage() == "" || status == pending {
-			return nil
-		}
-	}
 }
 
 func (s Source) addReservations(ctx context.Context, o *coordv1.Overview) error {

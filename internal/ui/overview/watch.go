@@ -25,9 +25,10 @@ const (
 // seconds, until ctx ends or something fails.
 func (s Source) Watch(ctx context.Context, show func(*coordv1.Overview) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	w := &watcher{Source: s, changed: make(chan struct{}, 1)}
+	w := &watcher{Source: s, changed: newSignal(), backlog: newBacklog(s)}
 	group.Go(func() error { return w.watchBus(ctx) })
 	group.Go(func() error { return w.pollDrift(ctx) })
+	group.Go(func() error { return w.backlog.follow(ctx, w.changed) })
 	group.Go(func() error { return w.refreshLoop(ctx, show) })
 	return group.Wait()
 }
@@ -35,20 +36,18 @@ func (s Source) Watch(ctx context.Context, show func(*coordv1.Overview) error) e
 type watcher struct {
 	Source
 
-	changed   chan struct{}
+	changed   signal
+	backlog   *backlog
 	worktrees atomic.Pointer[[]*coordv1.Drift]
 }
 
 func (w *watcher) refreshLoop(ctx context.Context, show func(*coordv1.Overview) error) error {
 	for {
-		select {
-		case <-w.changed:
-		case <-time.After(refreshEvery):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := w.changed.await(ctx); err != nil {
+			return err
 		}
 		began := time.Now()
-		o, err := w.fromBus(ctx, nil)
+		o, err := w.fromBus(ctx, nil, w.backlog.list)
 		if err != nil {
 			return err
 		}
@@ -74,7 +73,8 @@ func (w *watcher) watchBus(ctx context.Context) error {
 		if _, err := stream.Recv(); err != nil {
 			return err
 		}
-		w.notify()
+		w.changed.raise()
+		w.backlog.changed.raise()
 	}
 }
 
@@ -84,7 +84,7 @@ func (w *watcher) pollDrift(ctx context.Context) error {
 		worktrees := w.drift(ctx)
 		isFirst := w.worktrees.Swap(&worktrees) == nil
 		if isFirst && len(worktrees) > 0 {
-			w.notify()
+			w.changed.raise()
 		}
 		if err := retry.Sleep(ctx, driftEvery); err != nil {
 			return err
@@ -92,9 +92,24 @@ func (w *watcher) pollDrift(ctx context.Context) error {
 	}
 }
 
-func (w *watcher) notify() {
+// A signal says that something has changed since it was last awaited.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
 	select {
-	case w.changed <- struct{}{}:
+	case s <- struct{}{}:
 	default:
 	}
+}
+
+// await returns once the signal is raised, or after [refreshEvery]. It fails if ctx ends.
+func (s signal) await(ctx context.Context) error {
+	select {
+	case <-s:
+	case <-time.After(refreshEvery):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }

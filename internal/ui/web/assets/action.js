@@ -1,10 +1,9 @@
 // An action is the one way in which the page changes anything. It names a record and the state in which
-// that was drawn, which the server checks, and it has a key that makes a repeat harmless.
+// that was drawn, and the server refuses it if that has changed.
 
 import { Failure } from "./api.js";
 import { h } from "./dom.js";
-import { sentence } from "./format.js";
-import { forget, keep, recall } from "./kept.js";
+import { randomID, sentence } from "./format.js";
 import { agrees, say } from "./notices.js";
 import { redraw } from "./redraw.js";
 
@@ -82,7 +81,8 @@ async function press(page, spec, el) {
   try {
     await run(page, spec);
   } catch (error) {
-    const advice = isInDoubt(error) ? " It may have taken effect. Pressing again does it only once." : "";
+    const isInDoubt = error instanceof Failure && error.isPassing;
+    const advice = isInDoubt ? " It may have taken effect. Pressing again does it only once." : "";
     say(sentence(error) + advice, "bad");
   } finally {
     el.ariaBusy = null;
@@ -91,35 +91,15 @@ async function press(page, spec, el) {
 }
 
 /** @param {Page} page @param {Action<any>} spec */
-async function run(page, { rpc, request, seen, draft, done }) {
+async function run(page, { rpc, label, request, seen, draft, done }) {
+  const fields = typeof request === "function" ? request() : request;
+  // A draft that is sent again unchanged has the same key, and is stored once. For any other repeat, seen no longer holds.
+  const key = draft ? `${draft.id} ${label}` : randomID();
   const endDraft = draft?.sending();
-  const answer = await write(page, rpc, typeof request === "function" ? request() : request, seen);
+  const answer = await page.call(rpc, { ...fields, caller: { key, seen } });
   endDraft?.();
+
   const said = typeof done === "function" ? await done(answer) : done;
   if (answer.warning) say(sentence(answer.warning), "warn");
   else if (said) say(said);
-}
-
-/**
- * Makes the call. Its key is kept until the outcome is known, so the same request is then a repeat.
- * @param {Page} page @param {keyof Answers} rpc @param {object} request @param {object} [seen]
- * @returns {Promise<any>}
- */
-async function write(page, rpc, request, seen) {
-  const attempt = `attempt ${JSON.stringify([page.workspace, rpc, request, seen])}`;
-  const key = recall(attempt) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-  keep(attempt, key);
-  try {
-    const answer = await page.call(rpc, { ...request, caller: { key, seen } });
-    forget(attempt);
-    return answer;
-  } catch (error) {
-    if (!isInDoubt(error)) forget(attempt);
-    throw error;
-  }
-}
-
-/** @param {unknown} error */
-function isInDoubt(error) {
-  return error instanceof Failure && error.isPassing;
 }

@@ -26,10 +26,10 @@ function currentPage() {
   return { visitor, overview, workspace, params: route(), call: api.caller(workspace), get: api.getter(workspace) };
 }
 
-/** @param {string} selector @param {Child} content */
-function paint(selector, content) {
+/** @param {string} selector @param {Child} content @param {boolean} [isNewAddress] */
+function paint(selector, content, isNewAddress = false) {
   const parent = /** @type {Element} */ (document.querySelector(selector));
-  keepingFocus(() => steadily((stays) => patch(parent, content, stays)));
+  keepingFocus(() => steadily((stays) => patch(parent, content, stays), isNewAddress));
 }
 
 /** The frame needs no call, so it is drawn also while the view waits for a silent server. */
@@ -44,10 +44,12 @@ function drawFrame() {
 async function drawView() {
   const address = location.hash;
   const place = `${connection.workspace} ${currentView().name}`;
+  const drawer = drawViewNow;
   const content = await compose(address);
-  if (address !== location.hash) return;
+  if (drawer !== drawViewNow || address !== location.hash) return;
   if (place !== shown.place) scrollTo(0, 0);
-  if (content) paint("main", h("div.view", { key: place }, content));
+  document.body.classList.remove("loading");
+  if (content) paint("main", h("div.view", { key: place }, content), address !== shown.address);
   shown.address = address;
   shown.place = place;
 }
@@ -101,17 +103,17 @@ function oneAtATime(work) {
   };
 }
 
-const drawViewNow = oneAtATime(drawView);
+/** Each address gets its own, so that a slow view does not hold up the next. */
+let drawViewNow = oneAtATime(drawView);
 
 const drawViewAndRest = oneAtATime(async () => {
   await drawViewNow();
-  const { rest } = currentView();
-  if (rest) await new Promise((resolve) => setTimeout(resolve, rest));
+  await new Promise((resolve) => setTimeout(resolve, currentView().rest));
 });
 
 function drawAfterEvent() {
   drawFrame();
-  void drawViewAndRest();
+  void (currentView().rest ? drawViewAndRest() : drawViewNow());
 }
 
 function drawNow() {
@@ -130,6 +132,8 @@ function takeToken() {
 
 addEventListener("hashchange", () => {
   if (takeToken() || connection.isAstray) void connection.start();
+  document.body.classList.add("loading");
+  drawViewNow = oneAtATime(drawView);
   drawNow();
 });
 addEventListener("keydown", onKey);

@@ -2,6 +2,7 @@
 // at the first key, and outlast events, other views, a reload and a failed send.
 
 import { h } from "./dom.js";
+import { randomID } from "./format.js";
 import { forget, keep, namesAfter, recall } from "./kept.js";
 import { redraw } from "./redraw.js";
 
@@ -16,9 +17,14 @@ export class Draft {
     this.#offered = about;
   }
 
-  /** @returns {{about: About, fields: Record<string, string>}} */
+  /** @returns {{id: string, about: About, fields: Record<string, string>}} */
   get #stored() {
-    return recall(this.#name) ?? { about: this.#offered, fields: {} };
+    return recall(this.#name) ?? { id: randomID(), about: this.#offered, fields: {} };
+  }
+
+  /** Its id changes with each change of a field. */
+  get id() {
+    return this.#stored.id;
   }
 
   get begun() {
@@ -34,11 +40,15 @@ export class Draft {
     return this.#stored.fields[field] ?? initial;
   }
 
-  /** A draft ends when all its fields are empty. @param {string} field @param {string} value */
-  set(field, value) {
+  /**
+   * A draft ends when all its fields are as they began.
+   * @param {string} field @param {string} value @param {string} [initial]
+   */
+  set(field, value, initial = "") {
     const wasBegun = this.begun;
     const fields = { ...this.#stored.fields, [field]: value };
-    if (Object.values(fields).some(Boolean)) keep(this.#name, { about: this.about, fields });
+    if (value === initial) delete fields[field];
+    if (Object.keys(fields).length > 0) keep(this.#name, { id: randomID(), about: this.about, fields });
     else forget(this.#name);
     if (this.begun !== wasBegun) redraw();
   }
@@ -68,7 +78,7 @@ export class Draft {
   field(spec, field, { initial = "", ...attributes } = {}, ...options) {
     /** @param {{currentTarget: HTMLInputElement}} event */
     const oninput = ({ currentTarget }) => {
-      this.set(field, valueOf(currentTarget));
+      this.set(field, valueOf(currentTarget), String(initial));
       if (currentTarget.matches("select, [type=checkbox]")) redraw();
     };
     /** @param {HTMLInputElement} live */

@@ -59,3 +59,8 @@ export function destination(m) {
   if (m.kind === "status") return "status";
   return m.to ? `→ ${m.to}` : `#${m.room}`;
 }
+
+/** It avoids crypto.randomUUID, which a page over plain HTTP does not have. */
+export function randomID() {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}

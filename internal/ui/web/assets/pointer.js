@@ -40,10 +40,11 @@ function underPointer() {
 /**
  * Runs a change of the page.
  * @param {(stays: (leaving: Node) => boolean) => void} change asks stays about each node that it would remove
+ * @param {boolean} isAskedFor says that the person has gone elsewhere, so nothing is held in place
  */
-export function steadily(change) {
+export function steadily(change, isAskedFor) {
   const pointed = underPointer();
-  const anchors = anchorsAt(pointed);
+  const anchors = isAskedFor ? [] : anchorsAt(pointed);
   const before = places([...anchors, ...actions()]);
   change((leaving) => keepInPlace(leaving, anchors));
 

@@ -5,6 +5,7 @@ import { h } from "../../dom.js";
 import { draft, drafts } from "../../draft.js";
 import { focus } from "../../focus.js";
 import { sentence } from "../../format.js";
+import { here } from "../../route.js";
 
 /** The name under which coord sends the notices that no agent has caused. */
 const coordItself = "coord";
@@ -48,6 +49,7 @@ export function composer(page, offered) {
     rpc: "MessageService.Send",
     request: () => ({ to, room, reply_to: replyTo, text: text.get("text") }),
     draft: text,
+    done: () => (page.params.has("before") ? location.assign(here({ before: "" })) : ""),
     style: "primary",
   }, "submit");
   return h("form.composer", { key: name, ondrawn: Boolean(replyTo) && focusOnce },
@@ -64,7 +66,8 @@ const focused = new WeakSet();
 function focusOnce(form) {
   if (focused.has(form)) return;
   focused.add(form);
-  queueMicrotask(() => focus(form.querySelector("textarea")));
+  document.querySelector(".message.chosen")?.scrollIntoView({ block: "nearest" });
+  queueMicrotask(() => focus(form.querySelector("textarea"))); // The draw that is under way would move it back.
 }
 
 /** @param {KeyboardEvent & {currentTarget: HTMLTextAreaElement}} event */

@@ -57,7 +57,7 @@ function find(page, { words, ...filter }) {
 async function conversation(page, place, found) {
   const list = found.messages.toSorted((a, b) => a.seq - b.seq);
   const [withNames, target] = await Promise.all([namesIn(page, list), targetOf(page, place, list)]);
-  const log = h("div.scroll", { tabindex: 0, role: "log", "aria-label": "Messages" },
+  const log = h("div.scroll", { key: page.params.get("before") ?? "newest", tabindex: 0, role: "log", "aria-label": "Messages" },
     h("div", null,
       found.more && h("a.older", { href: here({ before: list[0].seq }) }, "Older messages"),
       list.length === 0 && nothing(place),

@@ -43,7 +43,7 @@ function row(page, { agent, tasks, reserved }) {
       h("small", { title: `${agent.host}:${agent.checkout}` }, about)),
     h("td", null,
       h(`span.state.${tone(stateOf(agent))}`, null, stateOf(agent)),
-      isGone && h("small", null, agent.paused && "gone, seen ", when(agent.seen_at))),
+      isGone && h("small", null, agent.paused && "gone ", when(agent.seen_at))),
     h("td.wide", null, heldTasks(tasks), troubles(page.overview, agent)),
     h("td.wide", { title: reserved.slice(0, 40).join("\n") },
       reserved.slice(0, mostNamed).map((glob) => h("code.line", null, glob)),
@@ -74,8 +74,8 @@ function troubles({ concerns, conflicts }, agent) {
   const clashes = conflicts.filter((c) => c.between.includes(agent.name));
   const rivals = clashes.flatMap((c) => c.between).filter((name) => name !== agent.name);
   return [
-    limits.map((c) => line(c.text, c.text)),
-    rivals.length > 0 && line(`conflicts with ${rivals.join(", ")}`, clashes.flatMap((c) => c.paths).join("\n")),
+    limits.map((c) => line(clip(c.text, 80), c.text)),
+    rivals.length > 0 && line(clip(`conflicts with ${rivals.join(", ")}`, 80), clashes.flatMap((c) => c.paths).join("\n")),
     agent.stale && line("stale context", agent.changed),
   ];
 }
