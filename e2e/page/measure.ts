@@ -8,9 +8,13 @@
 //   nodes        the nodes that are alive then, also those outside the document
 
 import { createInterface } from "node:readline";
+import { setTimeout as pause } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import { launch } from "./harness/browser.ts";
 import { go } from "./harness/steps.ts";
+
+/** A browser that has just closed one profile and made another is busy with that for a while. */
+const restTime = 1000;
 
 /** Runs in the page. A task queued from a frame's callback runs once that frame is painted. */
 function watch({ agents, text }: { agents: number; text: string }): void {
@@ -42,6 +46,7 @@ const commands: Record<string, (argument: string) => Promise<number>> = {
     await page.close();
     page = await browser.newPage();
     await page.addInitScript(watch, { agents: Number(agents), text: "" });
+    await pause(restTime);
     await page.goto(process.argv[2]);
     return page.evaluate("painted.then((p) => p.sinceLoad)");
   },

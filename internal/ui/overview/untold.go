@@ -75,7 +75,11 @@ func (s Source) Untold(ctx context.Context) ([]*coordv1.Concern, error) {
 	var unclaimable []*coordv1.Task
 	isHolder := map[string]bool{}
 	for _, status := range []string{inProgress, blocked, pending} {
-		err := s.eachTask(ctx, status, func(task *coordv1.Task) {
+		tasks, err := s.listTasks(ctx, status)
+		if err != nil {
+			return nil, err
+		}
+		for _, task := range tasks {
 			isHolder[task.GetAssignedAgent()] = true
 			if task.GetUnclaimable() != "" {
 				unclaimable = append(unclaimable, task)
@@ -84,9 +88,6 @@ func (s Source) Untold(ctx context.Context) ([]*coordv1.Concern, error) {
 			if why := blockedReason(task); why != "" && status == blocked && !task.GetParties().GetSenderIsPerson() {
 				concerns = append(concerns, taskConcern(task, blocked, why))
 			}
-		})
-		if err != nil {
-			return nil, err
 		}
 	}
 	concerns = append(concerns, unclaimedConcerns(unclaimable)...)

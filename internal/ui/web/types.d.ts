@@ -18,10 +18,19 @@ interface Visitor {
 }
 
 /** One line of the stream of events. */
-interface Beat { overview?: Overview }
+interface Beat { overview?: Overview; latest?: { messages: Message[] } }
 
 /** What a view is drawn from. */
-interface Page { visitor: Visitor; overview: Overview; workspace: string; params: URLSearchParams; call: Call; get: Get }
+interface Page {
+  visitor: Visitor;
+  workspace: string;
+  overview: Overview;
+  /** The last messages that are no notices, oldest first. */
+  latest: Message[];
+  params: URLSearchParams;
+  call: Call;
+  get: Get;
+}
 
 interface View { name: string; title: string; rest?: number; script?: string; sheet?: string }
 

@@ -21,9 +21,9 @@ const shown = { address: "", place: "", failure: "" };
 
 /** @returns {Page | undefined} */
 function currentPage() {
-  const { visitor, overview, workspace } = connection;
+  const { visitor, overview, latest, workspace } = connection;
   if (!visitor || !overview) return undefined;
-  return { visitor, overview, workspace, params: route(), call: api.caller(workspace), get: api.getter(workspace) };
+  return { visitor, overview, latest, workspace, params: route(), call: api.caller(workspace), get: api.getter(workspace) };
 }
 
 /** @param {string} selector @param {Child} content @param {boolean} [isNewAddress] */

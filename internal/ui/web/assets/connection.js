@@ -18,6 +18,8 @@ export class Connection {
   visitor;
   /** @type {Overview | undefined} */
   overview;
+  /** @type {Message[]} */
+  latest = [];
   workspace = "";
   /** Trouble says why what is shown may be out of date. */
   trouble = "";
@@ -83,6 +85,7 @@ export class Connection {
   /** @param {Beat} beat */
   #hear(beat) {
     this.overview = beat.overview ?? this.overview;
+    this.latest = beat.latest?.messages ?? this.latest;
     this.trouble = "";
     this.heardAt = Date.now();
     this.#pause = shortestPause;

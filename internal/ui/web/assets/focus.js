@@ -36,7 +36,7 @@ function enter(panel, opener) {
   openers.set(panel, opener ?? null);
   const isTall = panel.getBoundingClientRect().height > innerHeight / 2;
   panel.scrollIntoView({ block: isTall ? "start" : "nearest" });
-  focus(panel.querySelector("[autofocus]") ?? panel);
+  focus(panel.querySelector("[data-autofocus]") ?? panel);
 }
 
 /** @param {Element} opener */

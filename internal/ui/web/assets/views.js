@@ -1,7 +1,8 @@
-// The list of views. Each is a folder under views/, which is loaded when it is first shown.
+// The list of views. Each is a folder under views/, and all but the first are loaded when they are shown.
 
 import { h } from "./dom.js";
 import { route } from "./route.js";
+import * as overview from "./views/overview/view.js";
 
 /** A view that takes many calls rests for so many milliseconds after an event. @type {View[]} */
 export const views = [
@@ -22,10 +23,13 @@ export function currentView() {
 
 /** @param {View} view @returns {Promise<{draw(page: Page): Promise<Element>}>} */
 export async function load(view) {
+  if (view === views[0]) return overview;
   const [module] = await Promise.all([
     import(view.script ?? `./views/${view.name}/view.js`),
     loadSheet(view.sheet ?? `views/${view.name}/view.css`),
-  ]);
+  ]).catch(() => {
+    throw new Error("its script did not arrive; reload the page once the server answers");
+  });
   return { draw: module.draw ?? module[view.name] };
 }
 

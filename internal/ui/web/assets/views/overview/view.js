@@ -18,18 +18,14 @@ const openStatuses = { in_progress: "in progress", pending: "ready", blocked: "b
 /** @param {Page} page */
 export async function draw(page) {
   const { overview } = page;
-  const [waiting, history] = await Promise.all([
-    needs(page),
-    page.call("MessageService.History", { filter: { without_notices: true }, limit: mostRows }),
-  ]);
   return h("div.split", null,
-    h("div.stack", null, waiting, agents(page)),
+    h("div.stack", null, await needs(page), agents(page)),
     h("div.stack", null,
       taskCounts(overview.open_tasks),
       conflicts(overview.conflicts),
       unlanded(overview.unlanded),
       worktrees(overview.worktrees),
-      latest(history.messages.toReversed())));
+      latest(page.latest.toReversed())));
 }
 
 /** @param {Record<string, number>} counts */
