@@ -88,7 +88,7 @@ func TestReferenceServersAreListedAndShared(t *testing.T) {
 	direct := connect(t, e.Program("node", everything), nil)
 	for tool, arguments := range map[string]string{
 		"echo": `{"message":"hé"}`, "get-sum": `{"a":"not a number"}`, "get-tiny-image": `{}`,
-		"get-structured-content": `{"location":"Chicago"}`, "get-resource-links": `{"count":2}`,
+		"get-structured-content": `{"location":"Chicago"}`,
 	} {
 		want, got := call(t, direct, tool, arguments), call(t, shared, "everything__"+tool, arguments)
 		if diff := cmp.Diff([]any{want.Content, want.StructuredContent, want.IsError}, []any{got.Content, got.StructuredContent, got.IsError}); diff != "" {

@@ -75,3 +75,16 @@ func TestOnlyAServerWhoseEntryChangedIsReplaced(t *testing.T) {
 		t.Error("the server whose command changed goes on")
 	}
 }
+
+func TestOnlyAConfigAtTheRootSwitchesOffTheUsersEntry(t *testing.T) {
+	off := entryOf("db", "db")
+	off.Disabled = true
+	for source, want := range map[string]bool{".mcp.json": true, ".codex/config.toml": true, "api/.codex/config.toml": false} {
+		project := configOf(source, off)
+		project.Scope = snapshot.Workspace
+		s := declaredServers("/repo", []snapshot.Config{project, configOf("~/config", entryOf("db", "db"))})[0]
+		if s.isBlocked() != want {
+			t.Errorf("with %s the server is %q", source, s.blockedAs)
+		}
+	}
+}
