@@ -3,6 +3,7 @@ package mcpbridge
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -49,4 +50,14 @@ func TestBatchesInTheRevisionThatHasThem(t *testing.T) {
 	later := connectAt(t, "2025-06-18")
 	later.write("[" + ping + "]")
 	mustContain(t, later.next().Error.Message, "batches are not supported")
+}
+
+func TestABatchOverHTTP(t *testing.T) {
+	s := serve(t, deadConn{})
+	h := headers{"Authorization": "Bearer ann"}
+	_, answer, _ := s.do(http.MethodPost, "/", strings.Replace(initialize, "2025-11-25", batchRevision, 1), h)
+	h["Mcp-Session-Id"] = answer.Get("Mcp-Session-Id")
+
+	_, _, text := s.do(http.MethodPost, "/", `[{"jsonrpc":"2.0","id":"a","method":"ping"},{"jsonrpc":"2.0","id":"b","method":"tools/list"}]`, h)
+	mustContain(t, text, `"id":"a","result"`, `"id":"b","result"`)
 }
