@@ -32,7 +32,7 @@ var codex = Editor{
 		Signature:     "[mcp_servers",
 		Table:         "mcp_servers",
 		MistakenTable: "mcpServers",
-		Timeout:       TimeoutSetting{Key: "tool_timeout_sec", Unit: time.Second, Default: time.Minute},
+		Timeout:       TimeoutSetting{Key: "tool_timeout_sec", Unit: time.Second, Default: 5 * time.Minute},
 	},
 	Rules: codexHookFile,
 	RuleFormat: toolrules.Format{

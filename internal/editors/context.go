@@ -57,6 +57,8 @@ type ContextRules struct {
 	// NameOf, if set, returns the name under which it knows a resource. Source is as in a snapshot, and
 	// name is that of the front matter, or else of the file.
 	NameOf func(kind, source, name string) string
+	// GlobsKey, if set, is the only key of the front matter by which it narrows a [Rule].
+	GlobsKey string
 	// ListsCommands says that the model gets the names of commands at the start, as it does those of skills.
 	ListsCommands bool
 	// InstructionBudget is how many bytes of a project's instructions it keeps, or 0 for all.

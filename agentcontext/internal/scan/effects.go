@@ -131,6 +131,9 @@ func (j judgement) judge(r *coordv1.Resource, c editors.Candidate) bool {
 	if j.setup.Unconfined && c.Folder != "" && (len(r.Imports) > 0 || r.TargetFolder != "") {
 		j.effectOn(r).Unconfined = true
 	}
+	if key := j.editor.Context.GlobsKey; key != "" && r.OnDemand && c.Header[key] == "" {
+		j.effectOn(r).Always = true
+	}
 	budget := j.setup.InstructionBudget
 	if r.Kind == snapshot.Instructions && c.Folder != "" && budget != 0 && budget != j.editor.Context.InstructionBudget {
 		j.effectOn(r).Budget = budget

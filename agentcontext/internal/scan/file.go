@@ -96,7 +96,7 @@ func (s *scanner) load(f *file, n node, kind string) {
 	case !isUserConfig || f.stamp.size <= snapshot.MaxContent:
 		data = f.readWhole(snapshot.MaxContent)
 	case editors.SyntaxOf(n.path) == editors.JSON:
-		data = f.readExcerpt(s.Checkout)
+		data = f.readExcerpt(s.search.mainCheckout)
 	default:
 		data = f.readLargeConfig()
 	}
@@ -114,8 +114,10 @@ func (s *scanner) load(f *file, n node, kind string) {
 	f.secret = isConfig || holdsSecrets(n.path) || holdsSecrets(n.real) || listsServers(n.real, text)
 
 	switch {
+	case isUserConfig: // What it has for the main checkout holds in every worktree.
+		f.parseConfig(n.path, text, s.search.mainCheckout, true)
 	case isConfig:
-		f.parseConfig(n.path, text, s.Checkout, isUserConfig)
+		f.parseConfig(n.path, text, s.Checkout, false)
 	case kind != hashOnly && !f.secret:
 		f.parse(n.path, text, kind)
 	}

@@ -95,7 +95,7 @@ func TestFindsWhatEditorsRead(t *testing.T) {
 		"command:.gemini/commands/git/ci.toml",
 		".cursor/rules/a/ts.mdc local", "~/.claude/CLAUDE.md local", "~/notes.md local",
 		":odd[1]/GEMINI.md", "AGENTS.md", "TEAM.md", "api/Claude.MD", "docs/kept.md", "web/CLAUDE.local.md local",
-		"mcp_config:.gemini/settings.json", "mcp_config:.mcp.json local",
+		"mcp_config:.gemini/settings.json", "mcp_config:.mcp.json local", "mcp_config:plugin/.mcp.json local",
 		"skill:.claude/skills/ship", "skill:api/.agents/skills/db", "subagent:.github/agents/qa.agent.md",
 	)
 	ship, rule := rows[".claude/skills/ship"], rows[".cursor/rules/a/ts.mdc"]
@@ -214,7 +214,7 @@ func TestSources(t *testing.T) {
 		"one/SKILL.md", "", "~/style.txt", "", "servers.json", `{"mcpServers":{}}`,
 	)
 	rows := tr.expect(tr.scan("skills", "one", "absent/yet", "servers.json", filepath.Join(tr.Home, "style.txt")),
-		"~/style.txt local", "mcp_config:servers.json local", "mcp_config:skills/p/.mcp.json local", "skill:one local", "skill:skills/web/vitals local")
+		"~/style.txt local", "mcp_config:servers.json local", "mcp_config:skills/p/.mcp.json", "skill:one local", "skill:skills/web/vitals local")
 	if got := rows["skills/web/vitals"].SourcePath; got != filepath.Join(tr.Dir, "skills") {
 		t.Errorf("source path %q", got)
 	}

@@ -55,7 +55,7 @@ func askCoord(l *Layout, editor string) claims {
 // atStart returns those of a row's markers that its state puts in the first request.
 func (row load) atStart(markers []string) []string {
 	// A row that is loaded on demand costs tokens only if its description is listed.
-	isListed := row.Kind == "command" || row.Tokens != "" && row.Tokens != "0"
+	isListed := row.Tokens != "" && row.Tokens != "0"
 	switch {
 	case row.State == "loaded", row.State == "on_demand" && isListed:
 		return markers

@@ -69,7 +69,11 @@ func (c *claudeLayout) addMemorySettings() {
 	c.maybeSet(15, false, "autoMemoryEnabled")
 	if c.Chance(15) {
 		c.Instructions(path.Join(c.Home, "notes/MEMORY.md"))
-		c.Set(c.pickSettings(), "~/notes", "autoMemoryDirectory")
+		settings := c.pickSettings()
+		c.Set(settings, "~/notes", "autoMemoryDirectory")
+		if isInRepo(settings) {
+			c.Excuse(leavesCheckout)
+		}
 	}
 	switch {
 	case c.Chance(6):

@@ -50,6 +50,11 @@ func generateClaude(l *Layout) {
 	}
 	c.addMemory()
 	c.addSettings()
+	if l.Chance(15) {
+		l.StartInWorktree(Pick(l, "tree", "repo/.claude/worktrees/tree"))
+		c.addProjectInstructions(l.Dir, hasOwnFiles)
+		c.addExtensions(l.Dir+"/.claude", 45)
+	}
 }
 
 // chooseHome decides where the user's files are, and has the repository trusted.

@@ -48,6 +48,11 @@ func generateCodex(l *Layout) {
 	}
 	c.addInstructionSettings()
 	c.addSwitches()
+	if l.Chance(10) {
+		l.StartInWorktree(Pick(l, "tree", "repo/.trees/tree"))
+		c.addProjectInstructions(l.Dir)
+		c.addProjectFiles(l.Dir)
+	}
 }
 
 func (c *codexLayout) userConfig() string { return c.config + "/config.toml" }

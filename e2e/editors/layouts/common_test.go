@@ -11,7 +11,7 @@ import (
 
 // The reasons why coord does not list something that an editor loads.
 const (
-	leavesCheckout = "coord follows no link or import of a repository out of its checkout"
+	leavesCheckout = "coord follows no link, import or setting of a repository out of its checkout"
 	insideSettings = "it is a value in a settings file, whose text coord never stores"
 )
 
@@ -78,12 +78,15 @@ var oddSkills = []string{
 // A user's is at times outside the home folder, as with Nix.
 func storeFor(l *Layout, link string) string {
 	if isInRepo(link) {
-		return "repo/shared"
+		return l.checkout + "/shared"
 	}
 	return Pick(l, path.Join(l.Home, "dotfiles"), "store")
 }
 
-func isInRepo(file string) bool { return strings.HasPrefix(file, "repo/") }
+// isInRepo reports whether a file is in the repository or in its worktree.
+func isInRepo(file string) bool {
+	return strings.HasPrefix(file, "repo/") || strings.HasPrefix(file, "tree/")
+}
 
 // addInstructions makes instructions at a path, or at times a link to them.
 func addInstructions(l *Layout, file string, lines ...string) {

@@ -26,12 +26,13 @@ type Layout struct {
 	// Home is the home folder: "home", or "." after [Layout.PutHomeAboveRepo].
 	Home string
 
-	t      *testing.T
-	world  *editors.World
-	root   string
-	random *rand.Rand
-	steps  []string // what was done, in words
-	items  []item
+	t        *testing.T
+	world    *editors.World
+	root     string
+	checkout string // "repo", or a worktree
+	random   *rand.Rand
+	steps    []string // what was done, in words
+	items    []item
 }
 
 // An Editor says how to make layouts for one editor.
@@ -54,11 +55,12 @@ var folders = []string{"repo", "repo/api", "repo/api/v1", "repo/web"}
 func newLayout(t *testing.T, w *editors.World, seed uint64) *Layout {
 	t.Helper()
 	l := &Layout{
-		Home:   "home",
-		t:      t,
-		world:  w,
-		root:   filepath.Dir(w.Repo),
-		random: rand.New(rand.NewPCG(seed, seed)), //nolint:gosec // A seed must give the same layout again.
+		Home:     "home",
+		t:        t,
+		checkout: "repo",
+		world:    w,
+		root:     filepath.Dir(w.Repo),
+		random:   rand.New(rand.NewPCG(seed, seed)), //nolint:gosec // A seed must give the same layout again.
 	}
 	for _, dir := range folders {
 		l.must(os.MkdirAll(l.Abs(dir), 0o700))
@@ -163,6 +165,16 @@ func (l *Layout) PutHomeAboveRepo() {
 	}
 	l.Home = "."
 	l.Setenv("HOME", l.root)
+}
+
+// StartInWorktree makes an empty worktree of the repository at dir, and has the editor start there.
+func (l *Layout) StartInWorktree(dir string) {
+	l.note("start in a new worktree, %s", dir)
+	l.world.Exec("git", "worktree", "add", "--quiet", l.Abs(dir))
+	l.Dir = dir
+	l.checkout = dir
+	l.world.Repo = l.Abs(dir)
+	l.world.Dir = l.Abs(dir)
 }
 
 // Setenv sets a variable for both the editor and coord.

@@ -151,7 +151,7 @@ func (v *viewBuilder) initialState(it *item) (state, reason string) {
 		return Ignored, outsideLaunchFolder
 	}
 
-	isNarrowed := r.OnDemand && (it.effect.GetPlace() == "" || it.place.Has(editors.Rule))
+	isNarrowed := r.OnDemand && !it.effect.GetAlways() && (it.effect.GetPlace() == "" || it.place.Has(editors.Rule))
 	switch {
 	case !isWithin(v.launchDir, it.folder):
 		return OnDemand, "loads it when it works in " + describeFolder(it.folder)

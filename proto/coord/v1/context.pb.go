@@ -554,7 +554,9 @@ type SettingsEffect struct {
 	// Unlisted says that the model does not get its name and description at the start.
 	Unlisted bool `protobuf:"varint,13,opt,name=unlisted,proto3" json:"unlisted,omitempty"`
 	// Unconfined says that its imports and links may lead out of the launch folder.
-	Unconfined    bool `protobuf:"varint,14,opt,name=unconfined,proto3" json:"unconfined,omitempty"`
+	Unconfined bool `protobuf:"varint,14,opt,name=unconfined,proto3" json:"unconfined,omitempty"`
+	// Always says that the editor does not know the key by which a rule is narrowed.
+	Always        bool `protobuf:"varint,20,opt,name=always,proto3" json:"always,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -683,6 +685,13 @@ func (x *SettingsEffect) GetUnlisted() bool {
 func (x *SettingsEffect) GetUnconfined() bool {
 	if x != nil {
 		return x.Unconfined
+	}
+	return false
+}
+
+func (x *SettingsEffect) GetAlways() bool {
+	if x != nil {
+		return x.Always
 	}
 	return false
 }
@@ -2546,7 +2555,7 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\n" +
 	"launch_dir\x18\x03 \x01(\tR\tlaunchDir\x12\x14\n" +
 	"\x05exact\x18\x04 \x01(\bR\x05exact\x120\n" +
-	"\x06effect\x18\x05 \x01(\v2\x18.coord.v1.SettingsEffectR\x06effect\"\x9c\x05\n" +
+	"\x06effect\x18\x05 \x01(\v2\x18.coord.v1.SettingsEffectR\x06effect\"\xb4\x05\n" +
 	"\x0eSettingsEffect\x12\x14\n" +
 	"\x05place\x18\x01 \x01(\tR\x05place\x12\x18\n" +
 	"\afolders\x18\x02 \x03(\tR\afolders\x12\x16\n" +
@@ -2565,7 +2574,8 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\bunlisted\x18\r \x01(\bR\bunlisted\x12\x1e\n" +
 	"\n" +
 	"unconfined\x18\x0e \x01(\bR\n" +
-	"unconfined\x1aA\n" +
+	"unconfined\x12\x16\n" +
+	"\x06always\x18\x14 \x01(\bR\x06always\x1aA\n" +
 	"\x13SkippedImportsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aA\n" +
