@@ -20,7 +20,10 @@ const (
 	minPasswordLength = 8
 	// fullKeyLength is the length from which a key is too long to have been typed as an example.
 	fullKeyLength = 36
-	pemStart      = "-----BEGIN "
+	// minChanges is how often a generated key goes from one kind of character to another.
+	minChanges = 4
+
+	pemStart = "-----BEGIN "
 )
 
 func (l *linter) checkCredentials(doc document) {
@@ -54,7 +57,7 @@ func (l *linter) checkCredentials(doc document) {
 
 func hasCredential(line string, inSettings bool) bool {
 	hasLogin := strings.Contains(line, "@") && strings.Contains(line, "://")
-	if !hasLogin && !hasLongWord(line) && !(inSettings && mayNameSecret(line)) { // This only saves time.
+	if !hasLogin && !hasKeyLikeWord(line) && !(inSettings && mayNameSecret(line)) { // This only saves time.
 		return false
 	}
 	return slices.ContainsFunc(scrub.Find(line), func(span scrub.Span) bool {
@@ -76,25 +79,33 @@ func mayNameSecret(text string) bool {
 	return containsAny(strings.ToLower(text), "pass", "secret", "token", "key", "auth")
 }
 
-// hasLongWord reports whether a line has a run of letters and digits, with both, that could be part of a key.
-func hasLongWord(line string) bool {
-	length, digits := 0, 0
-	for i := range len(line) {
-		switch c := line[i]; {
-		case '0' <= c && c <= '9':
-			length++
-			digits++
-		case 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || c == '_' || c == '-' || c == '+':
-			length++
-		default:
-			length = 0
-			digits = 0
+// hasKeyLikeWord reports whether a line has a word that could be a key, or a part of one.
+func hasKeyLikeWord(line string) bool {
+	const minUnbroken = 24
+	// Each long word covers one of these places, so most bytes need no look.
+	for probe := minKeyLength - 1; probe < len(line); probe += minKeyLength {
+		start, end := probe, probe
+		for end < len(line) && isKeyByte(line[end]) {
+			end++
 		}
-		if length >= minKeyLength && digits > 0 || length >= fullKeyLength {
+		for start > 0 && end > probe && isKeyByte(line[start-1]) {
+			start--
+		}
+		probe = end
+		word := line[start:end]
+		if len(word) < minKeyLength {
+			continue
+		}
+		lastPart := word[strings.LastIndexAny(word, "_-")+1:]
+		if len(lastPart) >= minUnbroken || strings.ContainsAny(word, "0123456789") && changesOfKind(word) >= minChanges {
 			return true
 		}
 	}
 	return false
+}
+
+func isKeyByte(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_' || c == '-' || c == '+'
 }
 
 // privateKeysIn returns where the private keys start that have a body.
@@ -160,7 +171,6 @@ func isRealPassword(value string) bool {
 
 // isRealKey reports whether a value looks as if a machine had made it up.
 func isRealKey(value string) bool {
-	const minChanges = 4
 	isCode := strings.ContainsAny(value, "()[] ")
 	hasIssuer := len(scrub.Find(value)) > 0 // Its form alone gives it away.
 	isLongEnough := len(value) >= minKeyLength && !isCode

@@ -31,9 +31,6 @@ const (
 )
 
 func (l *linter) checkHidden(doc document) {
-	if isPlainASCII(doc.text) {
-		return
-	}
 	number := 0
 	for line := range strings.Lines(doc.text) {
 		number++
@@ -51,13 +48,14 @@ func (l *linter) checkHidden(doc document) {
 	}
 }
 
-func isPlainASCII(text string) bool {
-	for i := range len(text) {
-		if c := text[i]; c > '~' || c < ' ' && c != '\n' && c != '\t' {
-			return false
+// hasInvisible is quick on ASCII, which is nearly all that it gets.
+func hasInvisible(text string) bool {
+	for _, r := range text {
+		if (r < ' ' || r > '~') && isInvisible(r) {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 func describeHidden(hidden []rune) string {
@@ -73,7 +71,7 @@ func describeHidden(hidden []rune) string {
 
 // hiddenIn returns the invisible characters of a line that have no honest work there.
 func hiddenIn(text string) []rune {
-	if !strings.ContainsFunc(text, isInvisible) {
+	if !hasInvisible(text) {
 		return nil
 	}
 	line := []rune(text)

@@ -32,9 +32,16 @@ func (l *linter) checkReferences(doc document) {
 
 func (l *linter) checkImports(doc document) {
 	dir := path.Dir(doc.file)
-	for _, written := range scan.FindImports(doc.text) {
+	isBroken := func(written string) bool {
 		target := path.Join(dir, written)
-		if !l.looksLikeImport(dir, written) || !l.isMissing(target) || l.isResolved(doc.row, target) {
+		return l.looksLikeImport(dir, written) && l.isMissing(target) && !l.isResolved(doc.row, target)
+	}
+	// Telling prose from code takes longer than a first look at all words with an @.
+	if !slices.ContainsFunc(scan.FindImports(wordsWithAt(doc.text)), isBroken) {
+		return
+	}
+	for _, written := range scan.FindImports(doc.text) {
+		if !isBroken(written) {
 			continue
 		}
 		f := finding{
@@ -43,7 +50,7 @@ func (l *linter) checkImports(doc document) {
 			line:          lineOf(doc.text, "@"+written),
 			message:       "the import " + quote("@"+written) + " names no file",
 			fix:           "correct the path, or put it in backticks if it is no import",
-			unlessIgnored: l.realPath(target),
+			unlessIgnored: l.realPath(path.Join(dir, written)),
 		}
 		if fromRoot := l.findAbove(dir, written); fromRoot != "" {
 			if !l.isImportedRelatively(doc.row) {
@@ -53,6 +60,18 @@ func (l *linter) checkImports(doc document) {
 		}
 		l.log.add(f)
 	}
+}
+
+// wordsWithAt returns what follows each @ of a text in its line, as lines that hold no code or comment.
+func wordsWithAt(text string) string {
+	var words strings.Builder
+	for _, rest := range strings.Split(text, "@")[1:] {
+		if end := strings.IndexAny(rest, "\n`<"); end >= 0 {
+			rest = rest[:end]
+		}
+		words.WriteString("@" + rest + "\n")
+	}
+	return words.String()
 }
 
 // looksLikeImport tells a path from a person's handle, a package such as @types/node or a decorator.
@@ -85,12 +104,19 @@ func (l *linter) isImportedRelatively(r *row) bool {
 
 // checkLinks is lenient, as a model is: it takes a path from the file, its real place or any folder above.
 func (l *linter) checkLinks(doc document) {
-	for _, written := range linkTargets(doc.text) {
+	dir := path.Dir(l.realPath(doc.file))
+	isBroken := func(written string) bool {
 		file, isFile := fileOfLink(written)
-		target := path.Join(path.Dir(l.realPath(doc.file)), file)
-		if !isFile || !l.isMissing(target) || l.findAbove(path.Dir(doc.file), file) != "" {
+		return isFile && l.isMissing(path.Join(dir, file)) && l.findAbove(path.Dir(doc.file), file) == ""
+	}
+	if !slices.ContainsFunc(linkTargets(doc.text), isBroken) { // This only saves time.
+		return
+	}
+	for _, written := range linkTargets(scan.Prose(doc.text)) {
+		if !isBroken(written) {
 			continue
 		}
+		file, _ := fileOfLink(written)
 		l.log.add(finding{
 			rule:          brokenLink,
 			severity:      Warning,
@@ -98,18 +124,15 @@ func (l *linter) checkLinks(doc document) {
 			line:          lineOf(doc.text, "]("+written),
 			message:       "the link to " + quote(file) + " names no file",
 			fix:           "correct the path, or remove the link",
-			unlessIgnored: l.realPath(target),
+			unlessIgnored: l.realPath(path.Join(dir, file)),
 		})
 	}
 }
 
-// linkTargets returns the distinct destinations of a text's inline links, outside code and comments.
+// linkTargets returns the distinct destinations of a text's inline links.
 func linkTargets(text string) []string {
-	if !strings.Contains(text, "](") {
-		return nil
-	}
 	var targets []string
-	_, rest, found := strings.Cut(scan.Prose(text), "](")
+	_, rest, found := strings.Cut(text, "](")
 	for found && len(targets) < maxLinks {
 		end := strings.IndexAny(rest, "()] \n")
 		isWhole := end > 0 && (rest[end] == ')' || strings.HasPrefix(rest[end:], ` "`))

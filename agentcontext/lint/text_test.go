@@ -67,6 +67,16 @@ func TestCredentialsInProse(t *testing.T) {
 	}
 }
 
+func TestAKeyIsFoundAtAnyPlaceInALine(t *testing.T) {
+	for length := range 40 {
+		for _, filler := range []string{" ", "ab ", "abcdefghijklmno "} {
+			if line := strings.Repeat(filler, length) + random[:minKeyLength]; !hasKeyLikeWord(line) {
+				t.Errorf("missed the key in %q", line)
+			}
+		}
+	}
+}
+
 func TestCredentialsAndHiddenCharactersInFiles(t *testing.T) {
 	server := func(entry string) files {
 		return files{".mcp.json": `{"mcpServers": {"s": {"command": "node",` + "\n" + entry + "}}}", "installed/node": "#!"}

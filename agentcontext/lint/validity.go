@@ -109,7 +109,6 @@ func (l *linter) faultyLinkTo(r *row) finding {
 }
 
 func (l *linter) faultOfSkill(r *row, f finding) finding {
-	text := l.textOf(r)
 	switch length := utf8.RuneCountInString(r.Description); {
 	case r.Description == "":
 		if !l.isRefused(r) {
@@ -125,7 +124,7 @@ func (l *linter) faultOfSkill(r *row, f finding) finding {
 		f.fix = "put the value in quotes"
 	case length > maxDescription:
 		f.severity = Warning
-		f.line = lineOf(text, "description")
+		f.line = lineOf(l.textOf(r), "description")
 		f.message = fmt.Sprintf("has a description of more than %d characters, which editors cut or refuse", maxDescription)
 		f.fix = "shorten the description"
 	}

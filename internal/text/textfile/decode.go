@@ -83,6 +83,9 @@ func NewReader(r io.Reader) io.Reader {
 
 // toUTF8 decodes raw, and puts U+FFFD in the place of what is invalid.
 func toUTF8(raw []byte) string {
+	if utf8.Valid(raw) { // This only saves time.
+		return strings.TrimPrefix(string(raw), byteOrderMark)
+	}
 	// BOMOverride passes on unchecked what follows the mark of UTF-8.
 	decoder := transform.Chain(unicode.BOMOverride(transform.Nop), unicode.UTF8.NewDecoder())
 	decoded, _, _ := transform.Bytes(decoder, raw) // These decoders replace, and never fail.
@@ -92,7 +95,7 @@ func toUTF8(raw []byte) string {
 // findReplaced returns an [ErrInvalid] if the decoder has put a U+FFFD into characters.
 // Raw may hold that character itself, and then encoding them again gives raw back.
 func findReplaced(raw []byte, characters string) error {
-	if !strings.ContainsRune(characters, utf8.RuneError) {
+	if !strings.Contains(characters, string(utf8.RuneError)) {
 		return nil
 	}
 	again := encodeLike(raw, characters)
