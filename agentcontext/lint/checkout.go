@@ -27,7 +27,7 @@ type checkout struct {
 	files []byte
 
 	byID map[string]*row
-	// byFolder has the rows that lie in a place. Those to which only a setting leads are under "".
+	// byFolder has the rows that lie in a place.
 	byFolder map[string][]*row
 	// judged are the rows that come with the repository and that an editor could load.
 	judged []*row
@@ -66,27 +66,39 @@ func openCheckout(ctx context.Context, repo git.Repo) (*checkout, error) {
 func (c *checkout) indexRows() {
 	imported := map[string]bool{}
 	for _, r := range c.scanned.Rows {
-		if !isInPlace(r) {
-			continue
+		if folder := folderOf(r); folder != "" {
+			c.byFolder[folder] = append(c.byFolder[folder], r)
+			c.addImports(imported, r)
 		}
-		folder := r.Folder
-		if r.Place == "" {
-			folder = ""
-		}
-		c.byFolder[folder] = append(c.byFolder[folder], r)
-		c.addImports(imported, r)
 	}
 	// The rest are pages such as docs/agents.md, and what they import.
 	for _, r := range c.scanned.Rows {
-		if r.Portable && (isInPlace(r) || imported[r.Id]) && !c.settings.excludes(r.Source) {
+		if r.Portable && (folderOf(r) != "" || imported[r.Id]) && !c.settings.excludes(r.Source) {
 			c.judged = append(c.judged, r)
 		}
 	}
 }
 
-// isInPlace reports whether a row lies in one of the usual places, or in one that a setting names.
-func isInPlace(r *row) bool {
-	return r.Place != "" || slices.ContainsFunc(r.Uses, func(use *coordv1.ResourceUse) bool { return use.GetEffect().GetPlace() != "" })
+// folderOf returns where the place of a row starts, be that a usual one or one that a setting
+// names. Of several, it is the outermost. It is "" for a row in no place.
+func folderOf(r *row) string {
+	if r.Place != "" {
+		return r.Folder
+	}
+	outermost := ""
+	for _, use := range r.Uses {
+		if use.GetEffect().GetPlace() == "" {
+			continue
+		}
+		folders := use.Effect.Folders
+		if len(folders) == 0 || !filepath.IsLocal(folders[0]) || folders[0] == "." {
+			return "."
+		}
+		if outermost == "" || len(folders[0]) < len(outermost) {
+			outermost = folders[0]
+		}
+	}
+	return outermost
 }
 
 // addImports adds the ids of all that a row imports, however indirectly, to a set.
@@ -201,7 +213,7 @@ func (c *checkout) isMissing(file string) bool {
 // isSample reports whether a row lies among a project's tests or templates. Such a file
 // is written for another repository, or is wrong on purpose.
 func isSample(r *row) bool {
-	return slices.ContainsFunc(strings.Split(r.Folder, "/"), func(name string) bool {
+	return slices.ContainsFunc(strings.Split(folderOf(r), "/"), func(name string) bool {
 		switch strings.ToLower(strings.Trim(name, "_")) {
 		case "testdata", "fixture", "fixtures", "test-fixtures", "template", "templates":
 			return true

@@ -81,7 +81,7 @@ func (l *linter) pointsTo(r, target *row) bool {
 // checkGuides reports the guides of a folder that are meant for an editor, and that it misses. Another
 // editor's own file is meant for it only if it gets nothing else there.
 func (l *linter) checkGuides(v *view, guides []*row) {
-	getsSome := slices.ContainsFunc(v.seen, func(r *row) bool { return r.Folder == v.folder || v.folder == "." })
+	getsSome := slices.ContainsFunc(v.seen, func(r *row) bool { return folderOf(r) == v.folder || v.folder == "." })
 	for _, guide := range guides {
 		load := v.loads[guide.Id]
 		if v.sees(guide) || load.State == loadrules.CutOff {
@@ -109,7 +109,7 @@ func (l *linter) getsAnyway(v *view, r *row) bool {
 		if seen.ContentHash == r.ContentHash || strings.Contains(l.textOf(seen), strings.TrimSpace(l.textOf(r))) {
 			return true
 		}
-		return seen.Folder == r.Folder && compareTexts(l.textOf(r), l.textOf(seen)) != unrelated
+		return folderOf(seen) == folderOf(r) && compareTexts(l.textOf(r), l.textOf(seen)) != unrelated
 	})
 }
 
@@ -141,7 +141,7 @@ func (l *linter) reportUnseenGuide(v *view, guide *row, getsSome bool) {
 func (l *linter) checkUnfollowedImports(v *view) {
 	for _, importer := range v.seen {
 		p := placeOf(importer)
-		isMeant := importer.Place == "" || importer.Folder == v.folder && (p.isShared() || p.owner == v.editor)
+		isMeant := folderOf(importer) == "" || importer.Folder == v.folder && (p.isShared() || p.owner == v.editor)
 		if !isMeant || !importer.Portable || len(importer.Imports) == 0 {
 			continue
 		}

@@ -153,6 +153,8 @@ func TestInstructionsThatAnEditorMisses(t *testing.T) {
 		{"truncated", "", files{"AGENTS.md": long + "One more.\n"}, []string{"AGENTS.md:513 error cut-off codex"}},
 		{"pushed out", "codex", files{"AGENTS.md": long, "api/AGENTS.md": guide}, []string{"api/AGENTS.md:1 error cut-off codex"}},
 		{"a raised limit", "", files{"AGENTS.md": long + guide, ".codex/config.toml": "project_doc_max_bytes = 65536"}, nil},
+		{"a file that a setting names", "", files{"TEAM.md": long + guide, ".codex/config.toml": "project_doc_fallback_filenames = ['TEAM.md']"},
+			[]string{"TEAM.md:513 error cut-off codex"}},
 		{"costly", "gemini", files{"CLAUDE.md": long + long, "GEMINI.md": "-> CLAUDE.md"}, []string{"CLAUDE.md:0 warning token-cost"}},
 		{"a costly import", "", files{"CLAUDE.md": "@big.md", "big.md": long + long}, []string{"big.md:0 warning token-cost claude"}},
 		{"large, but loaded on demand", "", files{".claude/skills/s/SKILL.md": skill("s") + long + long}, nil},

@@ -160,7 +160,7 @@ func (l *linter) addGuide(v *view, p place, guide *row) *repair {
 func (l *linter) wouldHide(v *view, added *row) bool {
 	rows := slices.Clone(v.rows)
 	for folder, inFolder := range l.byFolder {
-		if folder != "" && folder != v.folder && (v.folder == "." || strings.HasPrefix(folder, v.folder+"/")) {
+		if folder != v.folder && (v.folder == "." || strings.HasPrefix(folder, v.folder+"/")) {
 			rows = append(rows, inFolder...)
 		}
 	}

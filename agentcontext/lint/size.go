@@ -18,7 +18,7 @@ func (l *linter) checkCutOff(v *view) {
 	for _, r := range v.rows {
 		load := v.loads[r.Id]
 		isCut := load.State == loadrules.Truncated || load.State == loadrules.CutOff
-		if !isCut || !r.Portable || r.Folder != v.folder {
+		if !isCut || !r.Portable || folderOf(r) != v.folder {
 			continue
 		}
 		f := finding{

@@ -63,7 +63,6 @@ func (c *checkout) rowsOnTheWay(folder, kind string) []*row {
 			}
 		}
 	}
-	addFolder("")
 	addFolder(".")
 	for ; folder != "."; folder = path.Dir(folder) {
 		addFolder(folder)
@@ -105,8 +104,8 @@ func (v *view) with(r *row) *view {
 func (c *checkout) foldersWith(kind string) (folders []string, rowsIn map[string][]*row) {
 	rowsIn = map[string][]*row{}
 	for _, r := range c.judged {
-		if r.Kind == kind && r.Place != "" && r.Folder != "" && r.ContentHash != "" && !isSample(r) {
-			rowsIn[r.Folder] = append(rowsIn[r.Folder], r)
+		if folder := folderOf(r); r.Kind == kind && folder != "" && r.ContentHash != "" && !isSample(r) {
+			rowsIn[folder] = append(rowsIn[folder], r)
 		}
 	}
 	return slices.Sorted(maps.Keys(rowsIn)), rowsIn

@@ -27,7 +27,7 @@ func (c *checker) checkEditors(context.Context) {
 		case w.Err != nil:
 			c.add(Failed, "mend that file, then "+run, "%s: %v", title, w.Err)
 		case w.Outdated:
-			c.add(Failed, run, "%s lacks hooks, or its settings name another coord or state folder", title)
+			c.add(Failed, run, "%s lacks hooks or a setting, or its settings name another coord or state folder", title)
 		case !w.Wired:
 			c.add(Advice, run, "%s is not wired", title)
 		default:
