@@ -17,6 +17,7 @@ import (
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/text/terminal"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 func (a *app) serversLoginCommand() *cobra.Command {
@@ -72,6 +73,9 @@ func (a *app) logIn(ctx context.Context, c *agentsocket.Client, req *coordv1.Log
 	defer stream.Close()
 	for {
 		step, err := stream.Recv()
+		if errcode.Of(err) == errcode.Unavailable {
+			return nil, fmt.Errorf("%w; try again", err)
+		}
 		if err != nil || step.GetLogin() != nil {
 			return step.GetLogin(), err
 		}

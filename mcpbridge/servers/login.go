@@ -61,10 +61,7 @@ func (m *Manager) findLoginTarget(c *checkout, name string, environ []byte) (log
 
 // LogIn implements [coordv1.DRPCLoginServiceServer].
 func (m *Manager) LogIn(req *coordv1.LogInRequest, stream coordv1.DRPCLoginService_LogInStream) error {
-	ctx, cancel := context.WithCancel(stream.Context())
-	defer cancel()
-	defer context.AfterFunc(m.lifetime, cancel)() // A daemon that stops does not wait for a browser.
-
+	ctx := stream.Context()
 	c, err := m.openCheckout(ctx, req.GetCaller(), req.GetEnviron(), true)
 	if err != nil {
 		return err
@@ -80,9 +77,6 @@ func (m *Manager) LogIn(req *coordv1.LogInRequest, stream coordv1.DRPCLoginServi
 	result, err := m.logIn(ctx, t, req, func(p oauth.Prompt) error {
 		return stream.Send(&coordv1.LogInResponse{Prompt: &coordv1.LoginPrompt{Url: p.URL, RedirectUri: p.Redirect}})
 	})
-	if err != nil && m.lifetime.Err() != nil {
-		return errcode.Refused.Errorf("the daemon stopped during the login; try again")
-	}
 	if err != nil {
 		return errcode.Refused.Errorf("cannot log in to %q: %s", req.GetServer(), snapshot.Clip(t.spec.Mask(err.Error())))
 	}

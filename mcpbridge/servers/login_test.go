@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -117,6 +119,52 @@ func TestAWiderLoginKeepsTheSessionAndAnEndedOneIsReported(t *testing.T) {
 	server.EndLogins()
 	m.fails("`coord servers login db`", "servers", "call", "db", "read")
 	mustContain(t, m.Run("servers"), "needs_login")
+}
+
+func TestALoginOverSSE(t *testing.T) {
+	m, server := guardedMachine(t)
+	server.UseSSE()
+	mustContain(t, m.logIn(m.localBrowser), "2 tools")
+	server.Expire()
+	m.call("db", "read", "{}")
+
+	m.Run("servers", "logout", "db")
+	m.trust(fmt.Sprintf("[servers.db]\ntype = 'sse'\nurl = %q\n", server.URL))
+	mustContain(t, m.Run("servers"), "needs_login")
+	mustContain(t, m.logIn(m.localBrowser), "2 tools")
+}
+
+func TestALoginEndsWithItsCommandOrItsDaemon(t *testing.T) {
+	m, _ := guardedMachine(t)
+	m.Run("pause")
+	begin := func() (*exec.Cmd, *strings.Builder, *url.URL) {
+		var complaint strings.Builder
+		cmd := m.Command("servers", "login", "db", "--no-open")
+		cmd.Stderr = &complaint
+		lines := start(t, cmd)
+		for lines.Scan() && !strings.Contains(lines.Text(), "http") {
+			t.Log(lines.Text())
+		}
+		back, err := url.Parse(m.open(strings.TrimSpace(lines.Text())))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return cmd, &complaint, back
+	}
+
+	cmd, _, back := begin()
+	_ = cmd.Process.Kill()
+	m.eventually("the end of the wait for the browser", func() bool {
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", back.Host)
+		return err != nil || conn.Close() != nil
+	})
+
+	cmd, complaint, _ := begin()
+	m.Run("daemon", "stop")
+	if err := cmd.Wait(); err == nil {
+		t.Error("the login succeeded")
+	}
+	mustContain(t, complaint.String(), "try again")
 }
 
 func TestABrowserElsewhereAndAClientOfOnesOwn(t *testing.T) {

@@ -86,8 +86,8 @@ func grantTypes(issuer *issuerMetadata) []string {
 func (a *attempt) givenClient(issuer *issuerMetadata) (client, error) {
 	given := client{ID: a.Settings.ClientID, Secret: a.Settings.ClientSecret, PrivateKey: a.Settings.PrivateKey, Given: true}
 	if a.previous.Client.ID == given.ID && !a.keepsIssuer(issuer) {
-		return client{}, fmt.Errorf("its issuer was %q and is now %q; if the client %q belongs there too, log out first",
-			a.previous.Issuer, issuer.Issuer, given.ID)
+		return client{}, fmt.Errorf("its tokens came from %q and would now come from %q; "+
+			"if the client %q belongs there too, log out first", a.previous.TokenURL, issuer.TokenEndpoint, given.ID)
 	}
 	if issuer.TokenEndpointAuthMethodsSupported != nil {
 		given.Proof = chooseProof(issuer, secretInHeader, secretInForm)

@@ -16,7 +16,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 )
 
-const resourceMetadataPath = "/.well-known/oauth-protected-resource"
+const (
+	resourceMetadataPath = "/.well-known/oauth-protected-resource"
+	issuerMetadataPath   = "/.well-known/oauth-authorization-server"
+)
 
 type (
 	resourceMetadata = oauthex.ProtectedResourceMetadata
@@ -98,8 +101,7 @@ func (a *attempt) readIssuer(ctx context.Context, name string) (*issuerMetadata,
 		return assumePKCE(issuer), nil
 	}
 
-	origin := originOf(a.address)
-	issuer, err := auth.GetAuthServerMetadata(ctx, cmp.Or(name, origin), a.web)
+	issuer, err := a.discoverIssuer(ctx, name)
 	switch {
 	case a.Settings.TokenURL != "" && issuer != nil && issuer.TokenEndpoint == a.Settings.TokenURL:
 		return assumePKCE(issuer), nil
@@ -107,17 +109,36 @@ func (a *attempt) readIssuer(ctx context.Context, name string) (*issuerMetadata,
 		return assumePKCE(&issuerMetadata{Issuer: a.Settings.Issuer}), nil
 	case err != nil:
 		return nil, fmt.Errorf("reading its issuer's metadata: %w; oauth.metadata_url in its entry can name that", err)
-	case issuer != nil:
-		return issuer, nil
-	case name != "":
+	case issuer == nil:
 		return nil, fmt.Errorf("its issuer %q has no metadata; set oauth.authorization_url and oauth.token_url in its entry", name)
 	}
-	return assumePKCE(&issuerMetadata{ // These are the defaults of the revision 2025-03-26.
-		Issuer:                origin,
-		AuthorizationEndpoint: origin + "/authorize",
-		TokenEndpoint:         origin + "/token",
-		RegistrationEndpoint:  origin + "/register",
-	}), nil
+	return issuer, nil
+}
+
+// discoverIssuer looks in the well-known places, and returns nil if those have nothing. With
+// no name it follows the revision 2025-03-26, in which the server's own host is the issuer.
+func (a *attempt) discoverIssuer(ctx context.Context, name string) (*issuerMetadata, error) {
+	if name != "" {
+		return auth.GetAuthServerMetadata(ctx, name, a.web)
+	}
+
+	origin := originOf(a.address)
+	issuer := &issuerMetadata{}
+	err := getJSON(ctx, a.web, origin+issuerMetadataPath, issuer)
+	switch {
+	case errors.Is(err, errNoDocument), err == nil && issuer.TokenEndpoint == "":
+		return assumePKCE(&issuerMetadata{
+			Issuer:                origin,
+			AuthorizationEndpoint: origin + "/authorize",
+			TokenEndpoint:         origin + "/token",
+			RegistrationEndpoint:  origin + "/register",
+		}), nil
+	case err != nil:
+		return nil, err
+	case !strings.HasPrefix(issuer.Issuer+"/", origin+"/"):
+		return nil, fmt.Errorf("%s has the metadata of another issuer, %.200q", origin, issuer.Issuer)
+	}
+	return issuer, nil
 }
 
 // assumePKCE is for an issuer that the user has named, or that has no way to say.

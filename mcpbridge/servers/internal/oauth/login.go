@@ -140,9 +140,10 @@ func (a *attempt) run(ctx context.Context) (login, error) {
 // issuerName stands in the endpoint for an issuer that the entry gives by endpoints alone.
 func issuerName(issuer *issuerMetadata) string { return cmp.Or(issuer.Issuer, issuer.TokenEndpoint) }
 
-// keepsIssuer reports whether the last login was at the same issuer.
+// keepsIssuer reports whether the last login was at the same issuer. The name alone
+// proves nothing, since an entry can give any.
 func (a *attempt) keepsIssuer(issuer *issuerMetadata) bool {
-	return a.previous.Issuer == issuerName(issuer)
+	return a.previous.Issuer == issuerName(issuer) && a.previous.TokenURL == issuer.TokenEndpoint
 }
 
 // chooseScopes takes the entry's scopes, which are the user's limit. If it has none, it

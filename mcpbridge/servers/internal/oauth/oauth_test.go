@@ -2,6 +2,9 @@ package oauth
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,11 +15,12 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+
 	"github.com/agentcoord/coord/internal/editors/mcpconfig"
 	"github.com/agentcoord/coord/mcpbridge/servers/internal/oauth/oauthtest"
 )
-
-const issuerMetadataPath = "/.well-known/oauth-authorization-server"
 
 // A fixture is a store, and a server that it can log in to.
 type fixture struct {
@@ -202,6 +206,32 @@ func TestANewLoginRevokesTheOldAndAFailedOneKeepsIt(t *testing.T) {
 	}
 }
 
+func TestAClientOfItsOwnRenewsWithItsKey(t *testing.T) {
+	f := newFixture(t)
+	public, private, _ := ed25519.GenerateKey(nil)
+	encoded, _ := x509.MarshalPKCS8PrivateKey(private)
+	f.Override("/token", func(w http.ResponseWriter, req *http.Request) {
+		var claims jwt.Claims
+		assertion, err := jwt.ParseSigned(req.FormValue("client_assertion"), []jose.SignatureAlgorithm{jose.EdDSA})
+		if err != nil || assertion.Claims(public, &claims) != nil || !claims.Audience.Contains(f.Issuer) {
+			t.Errorf("the proof is wrong: %v, %+v", err, claims)
+		}
+		oauthtest.Reply(w, http.StatusOK, map[string]any{"access_token": claims.ID})
+	})
+
+	settings := mcpconfig.OAuth{Grant: mcpconfig.ClientCredentials, ClientID: "job", PrivateKey: "no key"}
+	_, err := f.tryLogIn(settings, nil)
+	wantError(t, err, "PKCS #8")
+	settings.PrivateKey = string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}))
+	f.logIn(settings)
+
+	file := f.store.fileOf(f.URL)
+	first, _ := file.currentToken(t.Context(), nil)
+	if second, err := file.renew(t.Context(), nil, first); err != nil || second == first || second == "" {
+		t.Errorf("after %q came %q, %v", first, second, err)
+	}
+}
+
 func TestTheEntrysScopesAreALimit(t *testing.T) {
 	f := newFixture(t)
 	f.logIn(mcpconfig.OAuth{Scope: "read write"})
@@ -218,10 +248,12 @@ func TestAGivenClientIsKeptForItsIssuer(t *testing.T) {
 		t.Errorf("the issuer has the logins %q", logins)
 	}
 
-	f.answerWith("/metadata", http.StatusOK, map[string]any{
-		"resource": f.URL, "authorization_servers": []string{oauthtest.Start(t).Issuer},
-	})
-	_, err := f.tryLogIn(mcpconfig.OAuth{}, f.allow)
+	other := oauthtest.Start(t).Issuer
+	_, err := f.tryLogIn(mcpconfig.OAuth{Issuer: f.Issuer, AuthorizationURL: other, TokenURL: other}, f.allow)
+	wantError(t, err, "log out first")
+
+	f.answerWith("/metadata", http.StatusOK, map[string]any{"resource": f.URL, "authorization_servers": []string{other}})
+	_, err = f.tryLogIn(mcpconfig.OAuth{}, f.allow)
 	wantError(t, err, "log out first")
 }
 
@@ -239,6 +271,10 @@ func TestWhatCannotBeTrustedIsRefusedBeforeABrowserOpens(t *testing.T) {
 	for want, spoil := range map[string]func(fixture){
 		"not its own address": func(f fixture) {
 			f.answerWith("/metadata", http.StatusOK, map[string]any{"resource": f.Issuer})
+		},
+		"the metadata of another issuer": func(f fixture) {
+			f.Override("/metadata", http.NotFound)
+			f.changeMetadata("issuer", f.Issuer) // The server now has this document too.
 		},
 		"does not match issuer": func(f fixture) { f.changeMetadata("issuer", f.URL) },
 		"supports PKCE":         func(f fixture) { f.changeMetadata("code_challenge_methods_supported", []string{"plain"}) },

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/oauth2"
 )
 
@@ -64,7 +65,7 @@ func Start(tb testing.TB) *Server {
 	resource.HandleFunc("/metadata", func(w http.ResponseWriter, _ *http.Request) {
 		Reply(w, http.StatusOK, map[string]any{"resource": s.URL, "authorization_servers": []string{s.Issuer}})
 	})
-	resource.Handle("/mcp", s.guard(newTools()))
+	resource.Handle("/mcp", s.guard(mcp.NewStreamableHTTPHandler(newTools, nil)))
 	s.URL = s.serve(tb, resource) + "/mcp"
 	return s
 }

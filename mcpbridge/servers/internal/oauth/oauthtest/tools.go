@@ -12,8 +12,13 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
+// UseSSE has the server speak the older transport.
+func (s *Server) UseSSE() {
+	s.Override("/mcp", s.guard(mcp.NewSSEHandler(newTools, nil)).ServeHTTP)
+}
+
 // newTools returns an MCP server whose tools answer with the id of the session.
-func newTools() http.Handler {
+func newTools(*http.Request) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "guarded"}, nil)
 	for _, name := range []string{"read", "write"} {
 		server.AddTool(&mcp.Tool{Name: name, InputSchema: map[string]any{"type": "object"}},
@@ -21,7 +26,7 @@ func newTools() http.Handler {
 				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: req.Session.ID()}}}, nil
 			})
 	}
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+	return server
 }
 
 // guard lets through the requests whose token has the scope that they need.
