@@ -68,7 +68,7 @@ func (a *attempt) chooseClient(ctx context.Context, issuer *issuerMetadata, scop
 		TokenEndpointAuthMethod: chooseProof(issuer, noProof, secretInHeader, secretInForm),
 	}, a.web)
 	if err != nil {
-		return client{}, fmt.Errorf("registering a client: %.300s; %s", err, adviceOnClient)
+		return client{}, fmt.Errorf("registering a client: %.300s; %s", err.Error(), adviceOnClient)
 	}
 	return client{ID: registered.ClientID, Secret: registered.ClientSecret, Proof: registered.TokenEndpointAuthMethod}, nil
 }

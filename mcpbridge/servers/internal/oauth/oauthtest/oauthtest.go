@@ -71,6 +71,7 @@ func Start(tb testing.TB) *Server {
 }
 
 func (s *Server) serve(tb testing.TB, usual http.Handler) string {
+	tb.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		s.mu.Lock()
 		override := s.overrides[req.URL.Path]
@@ -92,7 +93,9 @@ func (s *Server) serve(tb testing.TB, usual http.Handler) string {
 func Reply(w http.ResponseWriter, status int, body map[string]any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // The client's test notices.
+	if err := json.NewEncoder(w).Encode(body); err != nil {
+		panic(http.ErrAbortHandler)
+	}
 }
 
 // Override has a path of either server answered by handler. Nil undoes that.
