@@ -39,7 +39,7 @@ func Check(ctx context.Context, repo git.Repo) (Verdict, error) {
 	changes := diff.Between(pinned.Resources, current.Resources, diff.Options{Blob: blob})
 
 	return Verdict{
-		Passes: newExcuses(repo.Root, pinned, result).coverAll(changes),
+		Passes: newExplainer(repo.Root, pinned, result).explainAll(changes),
 		DiffSnapshotsResponse: &coordv1.DiffSnapshotsResponse{
 			From:    &coordv1.Snapshot{WorkspaceHash: pinned.WorkspaceHash},
 			To:      &coordv1.Snapshot{WorkspaceHash: current.WorkspaceHash, Error: current.Error},

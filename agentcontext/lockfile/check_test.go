@@ -67,13 +67,12 @@ func TestCheckSaysWhatIsWrongWithTheLock(t *testing.T) {
 }
 
 // expectCheck checks a repository, and compares the outcome and the summary of the changes.
-func expectCheck(t *testing.T, repo git.Repo, passes bool, summary string) lockfile.Verdict {
+func expectCheck(t *testing.T, repo git.Repo, passes bool, summary string) {
 	t.Helper()
 	verdict, err := lockfile.Check(t.Context(), repo)
 	if err != nil || verdict.Passes != passes || verdict.Summary != summary {
 		t.Fatalf("got %v, %v, passes %v; want %q, passes %v", verdict, err, verdict.Passes, summary, passes)
 	}
-	return verdict
 }
 
 func pin(t *testing.T, repo git.Repo) {
@@ -108,26 +107,4 @@ func TestAPageThatNoEditorLoadsIsReportedAndPasses(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectCheck(t, repo, false, "docs/en/agents.md removed")
-}
-
-func TestALockOfTheFirstReleaseNeedNotHaveWhatThatDidNotLookFor(t *testing.T) {
-	env := testenv.NewRepo(t)
-	repo := git.Repo{Root: env.Dir, Home: env.Home}
-	env.Write("AGENTS.md", "")
-	pin(t, repo)
-	text, err := os.ReadFile(env.Dir + "/" + lockfile.Name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	env.Write(".agents/skills/team/db/SKILL.md", "---\nname: db\ndescription: Query.\n---\n")
-	expectCheck(t, repo, false, ".agents/skills/team/db added")
-
-	env.Write(lockfile.Name, strings.Replace(string(text), `"search": 1,`, "", 1))
-	verdict := expectCheck(t, repo, true, ".agents/skills/team/db added")
-	if !strings.Contains(verdict.String(), "did not look there") {
-		t.Errorf("it does not say why: %v", verdict)
-	}
-
-	env.Write("api/AGENTS.md", "")
-	expectCheck(t, repo, false, "api/AGENTS.md added, .agents/skills/team/db added")
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/agentcoord/coord/agentcontext/internal/scan"
-	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/text/textfile"
@@ -35,9 +34,7 @@ const (
 
 // lockJSON is the content of the file.
 type lockJSON struct {
-	Version int `json:"version"`
-	// Search is the [loadrules.Edition] that found the resources.
-	Search        int32          `json:"search"`
+	Version       int            `json:"version"`
 	WorkspaceHash string         `json:"workspace_hash"`
 	Resources     []resourceJSON `json:"resources"`
 }
@@ -67,7 +64,7 @@ func Pin(ctx context.Context, repo git.Repo) (*coordv1.Snapshot, error) {
 }
 
 func render(snap *coordv1.Snapshot) ([]byte, error) {
-	l := lockJSON{Version: formatVersion, Search: loadrules.Edition, WorkspaceHash: snap.WorkspaceHash, Resources: []resourceJSON{}}
+	l := lockJSON{Version: formatVersion, WorkspaceHash: snap.WorkspaceHash, Resources: []resourceJSON{}}
 	for _, r := range snap.Resources {
 		pinned := resourceJSON{ID: r.Id, Status: r.Status, ContentHash: r.ContentHash, Files: map[string]string{}}
 		for _, f := range r.Files {
@@ -129,6 +126,5 @@ func parse(text string) (*coordv1.Snapshot, error) {
 		return nil, errcode.Invalid.Errorf(
 			"the workspace_hash in %s is not that of its resources, as after a merge; %s", Name, repinHint)
 	}
-	snap.Search = l.Search
 	return snap, nil
 }

@@ -11,7 +11,7 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// Edition counts the releases in which a search has come to find more. Snapshots and locks record it.
+// Edition counts the releases in which a search has come to find more. Snapshots record it.
 const Edition = 1
 
 // firstPlaces has the places of the first release in their order, each after how far it reached:
