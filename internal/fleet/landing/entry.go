@@ -145,6 +145,7 @@ func (e *entry) item() *coordv1.LandItem {
 		Landed:     e.status.landed,
 		FollowUp:   e.status.followUp,
 		ApprovalId: e.ApprovalID,
+		InQueue:    !e.ended(),
 	}
 }
 

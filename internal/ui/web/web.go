@@ -61,7 +61,7 @@ func New(admit Admit) http.Handler {
 	mux.Handle("GET /api/checkouts", admit.handler(serveCheckouts))
 	mux.Handle("GET /api/events", admit.handler(serveEvents))
 	mux.Handle("POST /api/call/{rpc}", admit.handler(serveCall))
-	mux.Handle("POST /api/diff", admit.handler(serveDiff))
+	mux.Handle("GET /api/diff", admit.handler(serveDiff))
 	guarded := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()

@@ -44,7 +44,9 @@ type LandItem struct {
 	// Follow_up is the id of the task that carries it, if it was sent back.
 	FollowUp string `protobuf:"bytes,9,opt,name=follow_up,json=followUp,proto3" json:"follow_up,omitempty"`
 	// Approval_id is the request that it waits for.
-	ApprovalId    string `protobuf:"bytes,10,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
+	ApprovalId string `protobuf:"bytes,10,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
+	// In_queue says that this machine's queue has it, so that it lands once nothing is in its way.
+	InQueue       bool `protobuf:"varint,11,opt,name=in_queue,json=inQueue,proto3" json:"in_queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -147,6 +149,13 @@ func (x *LandItem) GetApprovalId() string {
 		return x.ApprovalId
 	}
 	return ""
+}
+
+func (x *LandItem) GetInQueue() bool {
+	if x != nil {
+		return x.InQueue
+	}
+	return false
 }
 
 type LandRequest struct {
@@ -496,7 +505,7 @@ var File_coord_v1_land_proto protoreflect.FileDescriptor
 
 const file_coord_v1_land_proto_rawDesc = "" +
 	"\n" +
-	"\x13coord/v1/land.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\xff\x01\n" +
+	"\x13coord/v1/land.proto\x12\bcoord.v1\x1a\x15coord/v1/common.proto\"\x9a\x02\n" +
 	"\bLandItem\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x14\n" +
@@ -509,7 +518,8 @@ const file_coord_v1_land_proto_rawDesc = "" +
 	"\tfollow_up\x18\t \x01(\tR\bfollowUp\x12\x1f\n" +
 	"\vapproval_id\x18\n" +
 	" \x01(\tR\n" +
-	"approvalId\"\x91\x01\n" +
+	"approvalId\x12\x19\n" +
+	"\bin_queue\x18\v \x01(\bR\ainQueue\"\x91\x01\n" +
 	"\vLandRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x14\n" +

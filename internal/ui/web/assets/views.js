@@ -10,7 +10,7 @@ export const views = [
 
   { name: "messages", title: "Messages" },
 
-  { name: "tasks", title: "Tasks", script: "./views/tasks.js", sheet: "views/tasks.css" },
+  { name: "tasks", title: "Tasks" },
 
   { name: "timeline", title: "Timeline", rest: 250 },
 

@@ -1,0 +1,71 @@
+// Fetches what takes git or the disk, such as a diff, without holding up the rest of the view.
+
+import { h } from "../../dom.js";
+import { sentence } from "../../format.js";
+import { empty } from "../../parts.js";
+import { redraw } from "../../redraw.js";
+
+/** So many answers are kept. The one that was drawn longest ago goes first. */
+const mostKept = 100;
+
+/** @type {Map<string, Fetched<any> & {version?: string}>} */
+const answers = new Map();
+
+/**
+ * Returns the latest answer of a name, and fetches a new one when the version has changed.
+ * The view is drawn again when that comes.
+ * @template T
+ * @param {Page} page
+ * @param {string} name
+ * @param {() => Promise<T>} fetchAnswer
+ * @param {string} [version]
+ * @returns {Fetched<T>}
+ */
+export function fetched(page, name, fetchAnswer, version = "") {
+  const key = `${page.workspace} ${name}`;
+  const entry = answers.get(key) ?? newEntry();
+  answers.delete(key);
+  answers.set(key, entry);
+  if (answers.size > mostKept) answers.delete([...answers.keys()][0]);
+
+  if (entry.version !== version && !entry.isLoading) {
+    entry.version = version;
+    void fill(entry, fetchAnswer);
+  }
+  return entry;
+}
+
+function newEntry() {
+  /** @type {Fetched<any> & {version?: string}} */
+  const entry = {
+    at: 0,
+    isLoading: false,
+    again() {
+      entry.version = undefined;
+      redraw();
+    },
+  };
+  return entry;
+}
+
+/** @template T @param {Fetched<T>} entry @param {() => Promise<T>} fetchAnswer */
+async function fill(entry, fetchAnswer) {
+  entry.isLoading = true;
+  try {
+    entry.value = await fetchAnswer();
+    entry.error = undefined;
+    entry.at = Date.now();
+  } catch (error) {
+    entry.value = undefined;
+    entry.error = error instanceof Error ? error : new Error(String(error));
+  }
+  entry.isLoading = false;
+  redraw();
+}
+
+/** Stands for an answer that has no value. @param {Fetched<unknown>} entry */
+export function placeholder({ error, isLoading, again }) {
+  if (!error || isLoading) return empty("Loading…");
+  const retry = h("button.link", { type: "button", onclick: again }, "Try again");
+  return empty("This could not be loaded", sentence(error), " ", retry);
+}

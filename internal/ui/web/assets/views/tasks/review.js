@@ -1,0 +1,65 @@
+// The review of a task's work: a note and comments on lines, which are drafts until it is sent back.
+
+import { actionForm } from "../../action.js";
+import { h } from "../../dom.js";
+import { draft } from "../../draft.js";
+import { count, sentence } from "../../format.js";
+import { commentsOn, placeInWords } from "./comments.js";
+import { isLanding, whyPast, workSeen } from "./land.js";
+import { changesCode, part } from "./task.js";
+
+const rpc = "TaskService.SendBackTask";
+
+/** @param {OpenTask} open */
+export function isReviewable(open) {
+  const { page, task } = open;
+  return task.status === "completed" && changesCode(task) && !whyPast(open) && !page.visitor.cannot[rpc];
+}
+
+/** A review that was begun stays on the page, also when it can no longer be sent. @param {OpenTask} open */
+export function review(open) {
+  const { page, task } = open;
+  const note = draft(page, `review ${task.id}`);
+  const comments = commentsOn(page, task);
+  if (!isReviewable(open) && !note.begun && comments.length === 0) return undefined;
+
+  const refusal = whyPast(open) || (isLanding(task) && "the work is in the queue; take it out before you send it back");
+  const placeholder = "What is to change?";
+  return part("Your review", comments.length > 0 && count(comments.length, "comment"),
+    actionForm(page, { ...sendBack(page, task, note), unless: refusal },
+      note.field("textarea", "text", { "aria-label": "Note on the whole work", placeholder }),
+      comments.length > 0 && h("ul.review-comments", null, comments.map(summary)),
+      refusal && h("small", null, sentence(refusal))));
+}
+
+/** @param {Draft<LinePlace>} comment */
+function summary(comment) {
+  const place = placeInWords(comment.about);
+  const remove = { type: "button", "aria-label": `Remove the comment on ${place}`, onclick: () => comment.clear() };
+  return h("li", { key: place },
+    h("div.head", null, h("code.line", { title: place }, place), h("button.link", remove, "Remove")),
+    h("p.text.clamp", null, comment.get("text")));
+}
+
+/** @param {Page} page @param {Task} task @param {Draft} note @returns {Action<typeof rpc>} */
+function sendBack(page, task, note) {
+  /** Each ends one comment as it was at the press. @type {(() => void)[]} */
+  let endings = [];
+  const request = () => {
+    const comments = commentsOn(page, task);
+    endings = comments.map((comment) => comment.sending());
+    const written = comments.map((comment) => ({ ...comment.about, text: comment.get("text").trim() }));
+    return { id: task.id, note: note.get("text"), comments: written.filter(({ text }) => text) };
+  };
+  return {
+    label: "Send back",
+    rpc,
+    request,
+    seen: workSeen(task),
+    draft: note,
+    done: ({ follow_up }) => {
+      for (const end of endings) end();
+      return `Sent the work back to ${follow_up.target || "anyone"}.`;
+    },
+  };
+}
