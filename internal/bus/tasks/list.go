@@ -103,6 +103,12 @@ func (t *task) listView(q store.Querier, req *coordv1.ListTasksRequest, failures
 		return nil, nil
 	}
 
+	if req.GetDependencies() {
+		var err error
+		if t.DependsOn, err = dependencyIDs(q, t.Id); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case req.GetFull():
 		return t.fullView(q, failures)

@@ -66,7 +66,7 @@ type Result struct {
 	Outcome Outcome
 	// Reason says in a sentence why it did not pass, and what to do.
 	Reason string
-	// Output is the end of what it printed, at most 8 KiB, without credentials. It is empty if it passed.
+	// Output is the end of what it printed, at most 8 KiB, without credentials.
 	Output string
 	// Untrusted says that nothing ran for lack of trust. See [trust.Store.OnChange].
 	Untrusted bool

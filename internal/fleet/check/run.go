@@ -54,7 +54,7 @@ func (c *checkRun) run(ctx context.Context, commit, without string) Result {
 	with := c.runOn(ctx, commit)
 	switch with.kind {
 	case passed:
-		return Result{Outcome: Passed}
+		return Result{Outcome: Passed, Output: with.output}
 	case notStarted:
 		return needsPerson("", "%s could not start: %v", with.command, with.cause)
 	case timedOut:

@@ -24,7 +24,7 @@ func (h *holder) decide(ctx context.Context, r *checkRun, rec *record, task *coo
 		return err
 	}
 
-	passed := &coordv1.Check{State: checkPassed, Failures: task.GetCheck().GetFailures()}
+	passed := &coordv1.Check{State: checkPassed, Output: result.Output, Failures: task.GetCheck().GetFailures()}
 	if rec.Completion.Awaited && r.waiters.Load() == 0 {
 		tell := &coordv1.ReportWorkRequest{Caller: onBehalfOf(h.id), Id: r.taskID, Check: passed, TellHolder: true}
 		if _, err := h.tasks.ReportWork(ctx, tell); err != nil {

@@ -1220,7 +1220,9 @@ type ListTasksRequest struct {
 	// Internal: Obstacles fills in failed_dependencies, approvals and unclaimable, and no long text.
 	Obstacles bool `protobuf:"varint,10,opt,name=obstacles,proto3" json:"obstacles,omitempty"`
 	// Unlanded lists only the completed tasks whose work changes something and has not landed.
-	Unlanded      bool `protobuf:"varint,11,opt,name=unlanded,proto3" json:"unlanded,omitempty"`
+	Unlanded bool `protobuf:"varint,11,opt,name=unlanded,proto3" json:"unlanded,omitempty"`
+	// Internal: Dependencies fills in depends_on, also in a list that is not full.
+	Dependencies  bool `protobuf:"varint,12,opt,name=dependencies,proto3" json:"dependencies,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1328,6 +1330,13 @@ func (x *ListTasksRequest) GetObstacles() bool {
 func (x *ListTasksRequest) GetUnlanded() bool {
 	if x != nil {
 		return x.Unlanded
+	}
+	return false
+}
+
+func (x *ListTasksRequest) GetDependencies() bool {
+	if x != nil {
+		return x.Dependencies
 	}
 	return false
 }
@@ -2962,7 +2971,7 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\await_ms\x18\x02 \x01(\x03R\x06waitMs\"R\n" +
 	"\x0fGetTaskResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.coord.v1.TaskR\x04task\x12\x1b\n" +
-	"\ttimed_out\x18\x02 \x01(\bR\btimedOut\"\xa9\x02\n" +
+	"\ttimed_out\x18\x02 \x01(\bR\btimedOut\"\xcd\x02\n" +
 	"\x10ListTasksRequest\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x16\n" +
@@ -2975,7 +2984,8 @@ const file_coord_v1_tasks_proto_rawDesc = "" +
 	"\rnotifications\x18\t \x01(\bR\rnotifications\x12\x1c\n" +
 	"\tobstacles\x18\n" +
 	" \x01(\bR\tobstacles\x12\x1a\n" +
-	"\bunlanded\x18\v \x01(\bR\bunlanded\"V\n" +
+	"\bunlanded\x18\v \x01(\bR\bunlanded\x12\"\n" +
+	"\fdependencies\x18\f \x01(\bR\fdependencies\"V\n" +
 	"\x11ListTasksResponse\x12$\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x0e.coord.v1.TaskR\x05tasks\x12\x1b\n" +
 	"\tnext_page\x18\x02 \x01(\tR\bnextPage\"\xbc\x01\n" +

@@ -58,7 +58,7 @@ function editor(comment, name) {
   };
   return opened({ key: name, title: `Comment on ${name}`, close: closeEditor },
     h("div.pad", null,
-      comment.field("textarea", "text", { "aria-label": "Comment", autofocus: true, onkeydown }),
+      comment.field("textarea", "text", { "aria-label": "Comment", "data-autofocus": true, onkeydown }),
       h("div.decide", null,
         h("button", { type: "button", onclick: closeEditor }, "Done"),
         h("small", null, "It is sent with your review."))));

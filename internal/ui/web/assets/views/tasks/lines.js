@@ -82,7 +82,7 @@ function drawRow(open, file, row, takesComments) {
   if ("heading" in row) return h("div.diff-heading", null, "⋯ ", visible(row.heading));
 
   const place = placeOf(file, row);
-  const numbers = [h("span", null, row.old), h("span", null, row.new)];
+  const numbers = [row.old, row.new].map((number) => h("span", { "data-number": number }));
   const gutter = takesComments ? commentButton(open.task, file, row, numbers) : h("span.diff-numbers", null, numbers);
   const tag = row.old && row.new ? "code" : (row.new ? "ins" : "del");
   return [

@@ -41,7 +41,7 @@ function row(t, tasks, isChosen) {
     h("td", null, tag(t.stalled ? "stalled" : t.status, taskTone(t))),
     h("th", { scope: "row" },
       h("a.line", { href: taskAddress(t.id), dir: "auto" }, t.title),
-      h("small", null, t.priority === "high" && h("span.warn", null, "high priority "), remark(t, tasks))),
+      h("small", null, t.priority === "high" && h("span.warn", null, "high priority"), " ", remark(t, tasks))),
     h("td", null, work && tag(work.words, work.tone)),
     h("td", null, t.assigned_agent ? who(t.assigned_agent) : h("bdi.dim", null, `for ${t.target || "anyone"}`)),
     h("td.minor", null, who(t.source)),

@@ -123,7 +123,7 @@ export function reassignPanel({ page, task }) {
     h("div.pad.task-form", null,
       actionForm(page, reassign,
         h("div.pair", null,
-          h("label", null, "Give it to", form.field("select", "target", { required: true, autofocus: true }, options)),
+          h("label", null, "Give it to", form.field("select", "target", { required: true, "data-autofocus": true }, options)),
           h("label", null, "Why (optional)", form.field("input", "note"))),
         holder && h("p.dim", null, `${holder} is told to stop. The next holder goes on with what it has written.`))));
 }

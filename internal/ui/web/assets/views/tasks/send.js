@@ -72,7 +72,7 @@ export async function sendPanel(page, known) {
   return opened({ key: "send", title: "New task", close: here({ send: "" }), aside: discard },
     h("div.pad.task-form", null,
       actionForm(page, send,
-        h("label", null, "What is to be done", task.field("textarea", "text", { required: true, autofocus: true })),
+        h("label", null, "What is to be done", task.field("textarea", "text", { required: true, "data-autofocus": true })),
         h("div.pair", null, targetField(page, task), priorityField(task)),
         dependencies(task, [...open.tasks, ...unlanded], tasks))));
 }
@@ -94,7 +94,7 @@ function dependencies(task, offered, tasks) {
   const ids = awaitedIDs(task);
   /** @param {string} id */
   const chosen = (id) => {
-    const name = `Do not wait for ${tasks.get(id)?.title ?? id}`;
+    const name = `Remove the wait for ${tasks.get(id)?.title ?? id}`;
     const remove = { type: "button", "aria-label": name, onclick: () => setAwaited(task, id, false) };
     return h("p", { key: id }, "After ", taskName(id, tasks.get(id)), " ", h("button.link", remove, "Remove"));
   };

@@ -16,8 +16,13 @@ const mostLookups = 40;
 /** @param {Page} page */
 export async function draw(page) {
   const status = page.params.get("status") ?? "";
-  const from = page.params.get("page") ?? "";
-  const listed = await page.call("TaskService.ListTasks", { status, page: from, limit: pageSize, full: true });
+  const listed = await page.call("TaskService.ListTasks", {
+    status,
+    page: page.params.get("page") ?? "",
+    limit: pageSize,
+    obstacles: true,
+    dependencies: true,
+  });
   const tasks = await tasksByID(page, awaitedElsewhere(listed.tasks), listed.tasks);
   const queue = landingQueue(page);
 
