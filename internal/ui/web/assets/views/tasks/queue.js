@@ -44,7 +44,12 @@ function row(item, tasks) {
     item.reason && h("small.text", null, item.reason));
 }
 
-/** Returns the last task of a chain, whose work is what lands. @param {string} id @param {Map<string, Task>} tasks */
+/**
+ * Returns the last task of a chain, whose work is what lands.
+ * @param {string} id
+ * @param {Map<string, Task>} tasks
+ * @returns {string}
+ */
 function latestOf(id, tasks) {
   const next = tasks.get(tasks.get(id)?.follow_up ?? "");
   return next && !["failed", "canceled"].includes(next.status) ? latestOf(next.id, tasks) : id;

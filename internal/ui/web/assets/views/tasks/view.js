@@ -45,5 +45,5 @@ function awaitedElsewhere(listed) {
   const here = new Set(listed.map((t) => t.id));
   const waiting = listed.filter((t) => t.status === "blocked");
   const ids = waiting.flatMap((t) => [...t.failed_dependencies, ...t.depends_on]);
-  return [...new Set(ids).difference(here)].slice(0, mostLookups);
+  return [...new Set(ids)].filter((id) => !here.has(id)).slice(0, mostLookups);
 }
