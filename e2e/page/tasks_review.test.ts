@@ -216,6 +216,8 @@ scenario("a hub sends work back, and says why it neither shows nor lands it", as
   await sees(page, "ready", ".landings");
   await sees(page, /machine/, ".task-refusal");
   assert.equal(await button(page, "Land").getAttribute("aria-disabled"), "true");
+  await page.locator(".told-file summary").click();
+  await sees(page, "Keep pages short.");
   await checkView(page, "tasks-hub");
 
   await page.getByLabel("Note on the whole work").fill("Add a test.");

@@ -123,6 +123,7 @@ func (c *checkRun) runCommands(ctx context.Context) commitResult {
 	check, result := c.runCommand(ctx, "the check", c.land.Check)
 	if result.kind == passed {
 		check.End()
+		result.output = check.Output(maxOutputBytes)
 	}
 	return result
 }

@@ -3,7 +3,7 @@
 import { whyNot } from "../../action.js";
 import { h } from "../../dom.js";
 import { count, number, sentence, short } from "../../format.js";
-import { code, empty, old, unknown } from "../../parts.js";
+import { code, old, unknown } from "../../parts.js";
 import { redraw } from "../../redraw.js";
 import { fetched, placeholder } from "./fetched.js";
 import { lines, visible } from "./lines.js";
@@ -33,7 +33,7 @@ export function change(open) {
   const again = h("button.link", { type: "button", onclick: answer.again }, "Look again");
   return part("Change", totals(diff),
     isOpen(task) && h("p", null, old(answer.at, "The work may have gone on."), " ", again),
-    diff.files.length === 0 && empty("No file has changed"),
+    diff.files.length === 0 && h("p.dim", null, diff.commit ? "No file has changed." : "This machine knows of no change."),
     diff.files.length > 0 && isReviewable(open) && h("small", null, "Press a line's number to comment on it."),
     diff.files.slice(0, unfolded.files).map((changed) => file(open, diff, changed)),
     rest(diff));

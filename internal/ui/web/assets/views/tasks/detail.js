@@ -11,7 +11,7 @@ import { landingMoves } from "./land.js";
 import { moves, reassignPanel } from "./moves.js";
 import { review } from "./review.js";
 import { sendAfterLink } from "./send.js";
-import { changesCode, output, part, taskAddress } from "./task.js";
+import { changesCode, isOpen, output, part, taskAddress } from "./task.js";
 import { told } from "./told.js";
 
 /** How many characters of a payload or a result are shown. */
@@ -62,7 +62,7 @@ function state({ task: t }) {
     ["Not taken", t.unclaimable && h("span.warn.text", null, t.unclaimable)],
     ["Note", t.note && expandable(t.note)],
     ["Sent", ["by ", who(t.source), " to ", h("bdi", null, t.target || "anyone"), priority, " ", when(t.created_at)]],
-    ["With", t.assigned_agent && [who(t.assigned_agent), attempt]],
+    [isOpen(t) ? "With" : "Was with", t.assigned_agent && [who(t.assigned_agent), attempt]],
     ["Approvals", t.approvals.length > 0 && t.approvals.map(approval)],
     ["Context", t.context_changed && h("span.warn", null, "changed between sending and finishing")],
     ["Landing", t.landing && [tag(t.landing.state), " ", h("span.text", null, t.landing.reason)]],

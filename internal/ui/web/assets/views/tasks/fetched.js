@@ -35,6 +35,11 @@ export function fetched(page, name, fetchAnswer, version = "") {
   return entry;
 }
 
+/** Returns a version that changes every ten seconds, for an answer that can change with no event. */
+export function period() {
+  return String(Math.floor(Date.now() / 10_000));
+}
+
 function newEntry() {
   /** @type {Fetched<any> & {version?: string}} */
   const entry = {

@@ -125,5 +125,5 @@ export function reassignPanel({ page, task }) {
         h("div.pair", null,
           h("label", null, "Give it to", form.field("select", "target", { required: true, "data-autofocus": true }, options)),
           h("label", null, "Why (optional)", form.field("input", "note"))),
-        holder && h("p.dim", null, `${holder} is told to stop. The next holder goes on with what it has written.`))));
+        holder && h("p.dim", null, `${holder} is told to stop. That uses up no attempt.`))));
 }

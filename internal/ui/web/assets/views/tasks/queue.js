@@ -2,13 +2,10 @@
 
 import { whyNot } from "../../action.js";
 import { h } from "../../dom.js";
-import { count, sentence } from "../../format.js";
+import { sentence } from "../../format.js";
 import { old, panel, tag, who } from "../../parts.js";
-import { fetched } from "./fetched.js";
+import { fetched, period } from "./fetched.js";
 import { taskAddress } from "./task.js";
-
-/** A branch with no task moves through the queue with no event, so it is read this often too, in milliseconds. */
-const pollTime = 10_000;
 
 /**
  * Only a machine has a queue. Elsewhere, and if it cannot be read, the tasks' own states stand in.
@@ -18,7 +15,8 @@ const pollTime = 10_000;
 export function landingQueue(page) {
   const { unlanded, approvals } = page.overview;
   if (whyNot(page, "LandService.ListLandings")) return { items: unlanded };
-  const version = JSON.stringify([unlanded, approvals.length, Math.floor(Date.now() / pollTime)]);
+  // A branch that has no task moves through the queue with no event.
+  const version = JSON.stringify([unlanded, approvals.length, period()]);
   const { value, error } = fetched(page, "queue", () => page.call("LandService.ListLandings"), version);
   return { items: value?.landings ?? unlanded, error };
 }
@@ -26,7 +24,7 @@ export function landingQueue(page) {
 /** @param {ReturnType<typeof landingQueue>} queue @param {Map<string, Task>} tasks */
 export function queuePanel({ items, error }, tasks) {
   if (items.length === 0) return undefined;
-  const aside = error ? old(0, `The queue's order is not known. ${sentence(error)}`) : count(items.length, "piece");
+  const aside = error && old(0, `The queue's order is not known. ${sentence(error)}`);
   return panel("Work to land", aside, h("ol.rows.landings", null, items.map((item) => row(item, tasks))));
 }
 

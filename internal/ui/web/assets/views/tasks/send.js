@@ -68,8 +68,7 @@ export async function sendPanel(page, known) {
       return `Sent the task to ${sent.target || "anyone"}.`;
     },
   };
-  const discard = task.begun && h("button.link", { type: "button", onclick: () => task.clear() }, "Discard");
-  return opened({ key: "send", title: "New task", close: here({ send: "" }), aside: discard },
+  return opened({ key: "send", title: "New task", close: here({ send: "" }) },
     h("div.pad.task-form", null,
       actionForm(page, send,
         h("label", null, "What is to be done", task.field("textarea", "text", { required: true, "data-autofocus": true })),

@@ -6,7 +6,7 @@ import { count, sentence } from "../../format.js";
 import { named } from "../../names.js";
 import { tag, unknown } from "../../parts.js";
 import { redraw } from "../../redraw.js";
-import { fetched, placeholder } from "./fetched.js";
+import { fetched, period, placeholder } from "./fetched.js";
 import { output, part } from "./task.js";
 
 const title = "What its author had been told";
@@ -21,66 +21,68 @@ let asked = { hash: "", ids: new Set() };
 export function told({ page, task }) {
   const hash = task.work?.context_hash;
   const codeNote = task.code_note && h("p.text", null, task.code_note);
-  if (!hash) return codeNote ? part(title, null, codeNote) : task.work && part(title, null, unknown("It was not recorded."));
+  if (!task.work) return codeNote && part(title, null, codeNote);
+  if (!hash) return part(title, null, codeNote, unknown("Its context was not recorded."));
   const refusal = whyNot(page, "ContextService.GetSnapshot");
   if (refusal) return part(title, null, codeNote, unknown(sentence(refusal)));
   if (asked.hash !== hash) asked = { hash, ids: new Set() };
 
-  const answer = fetched(page, `told ${task.id} ${hash}`, () => readContext(page, hash));
-  if (answer.error) return part(title, named("context", hash), codeNote, unknown(sentence(answer.error)));
-  if (!answer.value) return part(title, named("context", hash), codeNote, placeholder(answer));
-  return part(title, named("context", hash), codeNote, resources(page, hash, answer.value), changesSince(page, hash));
+  const version = { ref: hash, checkout: page.visitor.hub ? `${task.work?.host}:${task.work?.repository}` : "" };
+  const answer = fetched(page, `told ${task.id} ${hash}`, () => readContext(page, version));
+  const body = answer.value ? [resources(page, version, answer.value), changesSince(page, version)] : placeholder(answer);
+  return part(title, null, codeNote, body, h("small", null, named("Context", hash)));
 }
 
-/** @param {Page} page @param {string} ref */
-async function readContext(page, ref) {
+/** @param {Page} page @param {ContextVersion} version */
+async function readContext(page, version) {
   /** @type {Resource[]} */
   const all = [];
   let next = "";
   do {
-    const answer = await page.call("ContextService.GetSnapshot", { ref, page: next });
+    const answer = await page.call("ContextService.GetSnapshot", { ...version, page: next });
     all.push(...answer.snapshot.resources);
     next = answer.next_page;
   } while (next);
   return all;
 }
 
-/** @param {Page} page @param {string} hash @param {Resource[]} all */
-function resources(page, hash, all) {
+/** @param {Page} page @param {ContextVersion} version @param {Resource[]} all */
+function resources(page, version, all) {
   const texts = all.filter(({ kind }) => kind === "instruction_file" || kind === "note").slice(0, mostListed);
   const others = all.length - texts.length;
   return [
     texts.length === 0 && h("p.dim", null, "There was no instruction file."),
-    texts.map((resource) => text(page, hash, resource)),
+    texts.map((resource) => text(page, version, resource)),
     others > 0 && h("small", null, `And ${count(others, "other resource")}, such as skills and servers.`),
   ];
 }
 
-/** @param {Page} page @param {string} ref @param {Resource} resource */
-function text(page, ref, { id, source }) {
+/** @param {Page} page @param {ContextVersion} version @param {Resource} resource */
+function text(page, version, { id, source }) {
   const onclick = () => {
     asked.ids.add(id);
     redraw();
   };
   const content = () => {
-    const answer = fetched(page, `text ${ref} ${id}`, () => page.call("ContextService.GetContent", { ref, id }));
+    const read = () => page.call("ContextService.GetContent", { ...version, id });
+    const answer = fetched(page, `text ${version.ref} ${id}`, read);
     if (!answer.value) return placeholder(answer);
     return answer.value.withheld ? unknown(sentence(answer.value.withheld)) : output(source, answer.value.text);
   };
   return h("details.told-file", { key: id }, h("summary", { onclick }, h("code", null, source)), asked.ids.has(id) && content());
 }
 
-/** Lists what differs in the main checkout now, of the files that come with a checkout. @param {Page} page @param {string} from */
-function changesSince(page, from) {
-  if (page.visitor.hub) return undefined; // A hub has no main checkout.
-  const compare = () => page.call("ContextService.DiffSnapshots", { from, brief: true });
-  const version = String(Math.floor(Date.now() / 10_000));
-  const { value, error } = fetched(page, `since ${from}`, compare, version);
+/**
+ * Lists what differs in the main checkout now, of the files that come with a checkout.
+ * @param {Page} page
+ * @param {ContextVersion} version
+ */
+function changesSince(page, { ref, checkout }) {
+  const compare = () => page.call("ContextService.DiffSnapshots", { checkout, from: ref, brief: true });
+  const { value, error } = fetched(page, `since ${ref}`, compare, period());
   if (error) return unknown(`Whether that has changed since is not known. ${sentence(error)}`);
 
   const changes = value?.changes.filter((change) => !change.local).slice(0, mostListed) ?? [];
-  return changes.length > 0 && [
-    h("p.warn", null, "The main checkout now differs:"),
-    h("ul.file-names", null, changes.map(({ id, change, source }) => h("li", { key: id }, tag(change), " ", h("code", null, source)))),
-  ];
+  const rows = changes.map(({ id, change, source }) => h("li", { key: id }, tag(change), " ", h("code", null, source)));
+  return rows.length > 0 && [h("p.warn", null, "The main checkout now differs:"), h("ul.file-names", null, rows)];
 }

@@ -13,7 +13,7 @@ interface Task {
   code_note?: string;
 }
 
-interface Work { target: string; host: string; builds_on: string[]; context_hash: string }
+interface Work { target: string; host: string; repository: string; builds_on: string[]; context_hash: string }
 interface Landing { onto: string }
 interface ResourceChange { local: boolean }
 
@@ -29,6 +29,9 @@ interface LandItem {
 
 /** What the parts of an open task are drawn from. Tasks has those that it names. */
 interface OpenTask { page: Page; task: Task; tasks: Map<string, Task>; queue: LandItem[] }
+
+/** Names a snapshot of the context. A hub needs the checkout too. */
+interface ContextVersion { ref: string; checkout: string }
 
 interface WorkDiff { base: string; commit: string; files: DiffFile[]; more_files: number }
 
