@@ -54,12 +54,21 @@ func declaredServers(root string, configs []snapshot.Config) []*server {
 func newServer(root string, config snapshot.Config, e mcpconfig.Entry) *server {
 	return &server{
 		root:      root,
-		id:        fmt.Sprint(e.Digest(), e.Err),
+		id:        entryID(e),
 		entry:     e,
 		variables: e.Variables(),
 		lists:     map[string][]json.RawMessage{},
 		settings:  settings{name: e.Name, scope: config.Scope},
 	}
+}
+
+// entryID is equal for entries that are one server. Each editor's entry for coord's own
+// bridge has its own settings, which do not matter here, since that never runs.
+func entryID(e mcpconfig.Entry) string {
+	if e.Err == nil && e.IsCoord() {
+		return "bridge"
+	}
+	return fmt.Sprint(e.Digest(), e.Err)
 }
 
 // addConfig merges in one more config that has the server's entry.

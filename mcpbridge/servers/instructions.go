@@ -4,7 +4,6 @@ package servers
 // model unasked, so a change of either is held back until the user accepts it.
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
@@ -25,7 +24,7 @@ func vetted(tools *snapshot.ToolSet, instructions string) []*coordv1.Tool {
 }
 
 func instructionsAsTool(instructions string) *coordv1.Tool {
-	definition, _ := json.Marshal(map[string]string{"description": instructions}) // Text always encodes.
+	definition := encode(map[string]string{"description": instructions})
 	return &coordv1.Tool{Name: instructionsName, Definition: &coordv1.Json{Text: string(definition)}}
 }
 

@@ -66,8 +66,8 @@ func editItems(change edit) edit {
 	}
 }
 
-// encode is for values that were made of decoded JSON, and so cannot fail to encode.
+// encode is for values that were made of text or decoded JSON, and so cannot fail to encode.
 func encode(value any) json.RawMessage {
-	text, _ := json.Marshal(value)
+	text, _ := json.Marshal(value) //nolint:errchkjson // See above.
 	return text
 }
