@@ -54,6 +54,8 @@ type LocalBackend interface {
 	// Stop ends an agent's command and Sync brings the target into its worktree. Both say what happened.
 	Stop(ctx context.Context, name string) (*coordv1.StopFleetAgentResponse, error)
 	Sync(ctx context.Context, name string) (*coordv1.SyncFleetAgentResponse, error)
+	// Output returns the last lines in an agent's pane or, if it does not run, those from before it exited.
+	Output(ctx context.Context, name string) (string, error)
 	// HandOver has the command of a role take over an agent and its work.
 	HandOver(ctx context.Context, name, role string) (*coordv1.HandOverResponse, error)
 	// DeleteIfLanded is Delete for an agent with no task and no unlanded work. Any other stays as it is.

@@ -51,6 +51,16 @@ func (s *Service) SyncFleetAgent(ctx context.Context, req *coordv1.SyncFleetAgen
 	return b.Sync(ctx, req.GetName())
 }
 
+// ReadFleetOutput implements [coordv1.DRPCFleetServiceServer].
+func (s *Service) ReadFleetOutput(ctx context.Context, req *coordv1.ReadFleetOutputRequest) (*coordv1.ReadFleetOutputResponse, error) {
+	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "reading a pane")
+	if err != nil {
+		return nil, err
+	}
+	output, err := b.Output(ctx, req.GetName())
+	return &coordv1.ReadFleetOutputResponse{Output: output}, err
+}
+
 func (s *Service) deleteIfLanded(ctx context.Context, req *coordv1.DeleteFleetAgentRequest) (*coordv1.DeleteFleetAgentResponse, error) {
 	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "deleting only what has landed")
 	if err != nil {

@@ -16,9 +16,9 @@ import (
 
 // usedSince is a subquery for what was used from the time $2 on. $3 is the start of the next hour.
 const usedSince = `(
-	SELECT account, task_id, editor, model, ` + countColumns + `, uncosted
+	SELECT began_at, account, task_id, editor, model, ` + countColumns + `, uncosted
 		FROM usage_hours WHERE ws = $1 AND began_at >= $3
-	UNION ALL SELECT account, task_id, editor, model, ` + countColumns + `, ` + isUncosted + `
+	UNION ALL SELECT at, account, task_id, editor, model, ` + countColumns + `, ` + isUncosted + `
 		FROM usage_responses WHERE ws = $1 AND at >= $2 AND at < $3)`
 
 // sinceArgs returns the arguments of [usedSince].

@@ -11,7 +11,10 @@ import (
 // Day is how far back the daily budget counts.
 const Day = 24 * time.Hour
 
-const selectTokens = `SELECT CAST(COALESCE(SUM(input + output + cache_read + cache_write), 0) AS BIGINT) FROM `
+const (
+	tokenSum     = `CAST(COALESCE(SUM(input + output + cache_read + cache_write), 0) AS BIGINT)`
+	selectTokens = `SELECT ` + tokenSum + ` FROM `
+)
 
 // ListOverruns implements [coordv1.DRPCUsageServiceServer].
 func (s *Service) ListOverruns(ctx context.Context, req *coordv1.ListOverrunsRequest) (*coordv1.ListOverrunsResponse, error) {

@@ -51,6 +51,23 @@ func (b *backend) Get(ctx context.Context, name string) (*coordv1.FleetAgent, er
 	return view, nil
 }
 
+// Output implements [fleet.LocalBackend].
+func (b *backend) Output(ctx context.Context, name string) (string, error) {
+	a, err := b.findOrLocate(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	process := supervisor.ReadState(a.supervisorDir)
+	if !process.Live() {
+		return process.Output, nil
+	}
+	env, err := supervisor.Environment(ctx, a.supervisorDir)
+	if err != nil {
+		return "", err
+	}
+	return supervisor.LastOutput(ctx, a.record().Pane, nil, env)
+}
+
 // describeWithRoster is [agent.describe] with what the bus knows, if it answers.
 func (a *agent) describeWithRoster(ctx context.Context) *coordv1.FleetAgent {
 	entry, _ := a.rosterEntry(ctx)

@@ -25,7 +25,7 @@ type Meter interface {
 	CatchUpWith(ctx context.Context, agentID string) (warnings []string)
 }
 
-// Service stands in for the bus's GetUsage, and checks budgets.
+// Service stands in for the bus's sums, and checks budgets.
 type Service struct {
 	coordv1.DRPCUsageServiceUnimplementedServer
 
@@ -47,7 +47,9 @@ func New(ws *workspace.Workspace, authority drpc.Conn, meter Meter) *Service {
 }
 
 // Methods returns the RPCs of UsageService that the service takes in place of the bus.
-func Methods() []string { return []string{"/coord.v1.UsageService/GetUsage"} }
+func Methods() []string {
+	return []string{"/coord.v1.UsageService/GetUsage", "/coord.v1.UsageService/GetUsageSeries"}
+}
 
 // GetUsage implements [coordv1.DRPCUsageServiceServer]. A mistake in the prices does not keep
 // anyone from the counts.
@@ -67,6 +69,20 @@ func (s *Service) GetUsage(ctx context.Context, req *coordv1.GetUsageRequest) (*
 		return nil, err
 	}
 	resp.Warnings = slices.Concat(warnings, resp.GetWarnings())
+	return resp, nil
+}
+
+// GetUsageSeries implements [coordv1.DRPCUsageServiceServer].
+func (s *Service) GetUsageSeries(ctx context.Context, req *coordv1.GetUsageSeriesRequest) (*coordv1.GetUsageSeriesResponse, error) {
+	resp, err := s.usage.GetUsageSeries(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	budgets, err := settings.ReadBudgets(ctx, s.checkoutOf(req.GetCaller()))
+	resp.Budgets = &coordv1.UsageBudgets{Daily: budgets.Daily, Task: budgets.Task}
+	if err != nil {
+		resp.Budgets.Error = err.Error()
+	}
 	return resp, nil
 }
 

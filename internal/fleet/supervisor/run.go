@@ -17,7 +17,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/tmux"
 	"github.com/agentcoord/coord/internal/rpc/retry"
@@ -257,20 +256,12 @@ func saveTerminalModes() (restore func()) {
 	}
 }
 
-// lastOutput returns the last lines of text in the pane, with secrets masked.
+// lastOutput is [LastOutput] for the supervisor's own pane.
 func (s *supervisor) lastOutput(ctx context.Context) string {
 	pane := tmux.Locate(os.Getenv, "")
 	pane.Program = s.launch.Tmux
-	output, _ := tmux.At(pane).RecentOutput(ctx, pane.GetTarget(), scrollbackRows) // On failure, there is none.
-
-	var lines []string
-	for line := range strings.Lines(fleet.Mask(output, s.launch.Argv, s.launch.Env)) {
-		line = strings.TrimRight(line, " \n")
-		if line != "" {
-			lines = append(lines, line)
-		}
-	}
-	return strings.Join(lines[max(0, len(lines)-outputLines):], "\n")
+	output, _ := LastOutput(ctx, pane, s.launch.Argv, s.launch.Env) // On failure, there is none.
+	return output
 }
 
 // setPhase changes the phase, and writes the state file.

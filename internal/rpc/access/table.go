@@ -77,6 +77,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"FleetService/CreateFleetAgent":  anyAgent("create agents").open(page),
 		"FleetService/ListFleetAgents":   whilePaused().open(page),
 		"FleetService/GetFleetAgent":     whilePaused().open(page),
+		"FleetService/ReadFleetOutput":   personOnly("read an agent's pane").open(page),
 		"FleetService/StartFleetTask":    anyAgent("send tasks"),
 		"FleetService/CancelFleetTask":   anyAgent("interrupt agents"),
 		"FleetService/RestartFleetAgent": anyAgent("restart agents").open(pageIfSeen),
@@ -84,7 +85,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"FleetService/SyncFleetAgent":    anyAgent("sync worktrees"),
 		"FleetService/DeleteFleetAgent":  anyAgent("delete agents").open(pageIfSeen),
 		"FleetService/ListFleetHistory":  whilePaused(),
-		"FleetService/ListFleetLog":      whilePaused(),
+		"FleetService/ListFleetLog":      whilePaused().open(page),
 		"FleetService/ListFleetProjects": whilePaused(),
 		"FleetService/ListFleetRoles":    whilePaused().open(page),
 		"FleetService/TrustFleetRoles":   personOnly("grant trust").unless(revokesTrust),
@@ -202,9 +203,10 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"TurnService/HoldWake":   whilePaused(),
 		"TurnService/EndLimit":   personOnly("end a limit").unless(byDaemon),
 
-		"UsageService/GetUsage":     readOnly().open(page),
-		"UsageService/ListOverruns": readOnly().open(page),
-		"UsageService/ReportUsage":  personOnly("record usage"),
+		"UsageService/GetUsage":       readOnly().open(page),
+		"UsageService/GetUsageSeries": readOnly(),
+		"UsageService/ListOverruns":   readOnly(),
+		"UsageService/ReportUsage":    personOnly("record usage"),
 
 		"WorkService/DiffWork": whilePaused().open(page),
 	}

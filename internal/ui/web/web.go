@@ -22,8 +22,8 @@ import (
 var assets embed.FS
 
 // contentSecurityPolicy lets the page load only its own files. Trusted Types make the browser
-// refuse any text that a script would turn into markup.
-const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+// refuse any text that a script would turn into markup. A chart is an image, which runs and loads nothing.
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // Admit lets a token into a workspace, which left empty is its usual one, until
@@ -60,6 +60,8 @@ func New(admit Admit) http.Handler {
 	mux.Handle("GET /api/visitor", admit.handler(serveVisitor))
 	mux.Handle("GET /api/checkouts", admit.handler(serveCheckouts))
 	mux.Handle("GET /api/events", admit.handler(serveEvents))
+	mux.Handle("GET /api/digest", admit.handler(serveDigest))
+	mux.Handle("GET /api/chart", admit.handler(serveChart))
 	mux.Handle("POST /api/call/{rpc}", admit.handler(serveCall))
 	mux.Handle("GET /api/diff", admit.handler(serveDiff))
 	guarded := http.NewCrossOriginProtection().Handler(mux)

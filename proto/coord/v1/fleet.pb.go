@@ -610,6 +610,112 @@ func (x *GetFleetAgentResponse) GetAgent() *FleetAgent {
 	return nil
 }
 
+// Internal: ReadFleetOutputRequest names an agent.
+type ReadFleetOutputRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Environ       []byte                 `protobuf:"bytes,2,opt,name=environ,proto3" json:"environ,omitempty"`
+	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadFleetOutputRequest) Reset() {
+	*x = ReadFleetOutputRequest{}
+	mi := &file_coord_v1_fleet_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadFleetOutputRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadFleetOutputRequest) ProtoMessage() {}
+
+func (x *ReadFleetOutputRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_fleet_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadFleetOutputRequest.ProtoReflect.Descriptor instead.
+func (*ReadFleetOutputRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ReadFleetOutputRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *ReadFleetOutputRequest) GetEnviron() []byte {
+	if x != nil {
+		return x.Environ
+	}
+	return nil
+}
+
+func (x *ReadFleetOutputRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// Internal: ReadFleetOutputResponse has secrets masked.
+type ReadFleetOutputResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Output        string                 `protobuf:"bytes,1,opt,name=output,proto3" json:"output,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadFleetOutputResponse) Reset() {
+	*x = ReadFleetOutputResponse{}
+	mi := &file_coord_v1_fleet_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadFleetOutputResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadFleetOutputResponse) ProtoMessage() {}
+
+func (x *ReadFleetOutputResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_fleet_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadFleetOutputResponse.ProtoReflect.Descriptor instead.
+func (*ReadFleetOutputResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ReadFleetOutputResponse) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
 type StartFleetTaskRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Caller  *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -625,7 +731,7 @@ type StartFleetTaskRequest struct {
 
 func (x *StartFleetTaskRequest) Reset() {
 	*x = StartFleetTaskRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[7]
+	mi := &file_coord_v1_fleet_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +743,7 @@ func (x *StartFleetTaskRequest) String() string {
 func (*StartFleetTaskRequest) ProtoMessage() {}
 
 func (x *StartFleetTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[7]
+	mi := &file_coord_v1_fleet_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +756,7 @@ func (x *StartFleetTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartFleetTaskRequest.ProtoReflect.Descriptor instead.
 func (*StartFleetTaskRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{7}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StartFleetTaskRequest) GetCaller() *Caller {
@@ -701,7 +807,7 @@ type StartFleetTaskResponse struct {
 
 func (x *StartFleetTaskResponse) Reset() {
 	*x = StartFleetTaskResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[8]
+	mi := &file_coord_v1_fleet_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +819,7 @@ func (x *StartFleetTaskResponse) String() string {
 func (*StartFleetTaskResponse) ProtoMessage() {}
 
 func (x *StartFleetTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[8]
+	mi := &file_coord_v1_fleet_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +832,7 @@ func (x *StartFleetTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartFleetTaskResponse.ProtoReflect.Descriptor instead.
 func (*StartFleetTaskResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{8}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StartFleetTaskResponse) GetAgent() *FleetAgent {
@@ -761,7 +867,7 @@ type CancelFleetTaskRequest struct {
 
 func (x *CancelFleetTaskRequest) Reset() {
 	*x = CancelFleetTaskRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[9]
+	mi := &file_coord_v1_fleet_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +879,7 @@ func (x *CancelFleetTaskRequest) String() string {
 func (*CancelFleetTaskRequest) ProtoMessage() {}
 
 func (x *CancelFleetTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[9]
+	mi := &file_coord_v1_fleet_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +892,7 @@ func (x *CancelFleetTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelFleetTaskRequest.ProtoReflect.Descriptor instead.
 func (*CancelFleetTaskRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{9}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CancelFleetTaskRequest) GetCaller() *Caller {
@@ -822,7 +928,7 @@ type CancelFleetTaskResponse struct {
 
 func (x *CancelFleetTaskResponse) Reset() {
 	*x = CancelFleetTaskResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[10]
+	mi := &file_coord_v1_fleet_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +940,7 @@ func (x *CancelFleetTaskResponse) String() string {
 func (*CancelFleetTaskResponse) ProtoMessage() {}
 
 func (x *CancelFleetTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[10]
+	mi := &file_coord_v1_fleet_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +953,7 @@ func (x *CancelFleetTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelFleetTaskResponse.ProtoReflect.Descriptor instead.
 func (*CancelFleetTaskResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{10}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CancelFleetTaskResponse) GetAgent() *FleetAgent {
@@ -881,7 +987,7 @@ type RestartFleetAgentRequest struct {
 
 func (x *RestartFleetAgentRequest) Reset() {
 	*x = RestartFleetAgentRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[11]
+	mi := &file_coord_v1_fleet_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +999,7 @@ func (x *RestartFleetAgentRequest) String() string {
 func (*RestartFleetAgentRequest) ProtoMessage() {}
 
 func (x *RestartFleetAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[11]
+	mi := &file_coord_v1_fleet_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +1012,7 @@ func (x *RestartFleetAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartFleetAgentRequest.ProtoReflect.Descriptor instead.
 func (*RestartFleetAgentRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{11}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RestartFleetAgentRequest) GetCaller() *Caller {
@@ -962,7 +1068,7 @@ type RestartFleetAgentResponse struct {
 
 func (x *RestartFleetAgentResponse) Reset() {
 	*x = RestartFleetAgentResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[12]
+	mi := &file_coord_v1_fleet_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1080,7 @@ func (x *RestartFleetAgentResponse) String() string {
 func (*RestartFleetAgentResponse) ProtoMessage() {}
 
 func (x *RestartFleetAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[12]
+	mi := &file_coord_v1_fleet_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1093,7 @@ func (x *RestartFleetAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartFleetAgentResponse.ProtoReflect.Descriptor instead.
 func (*RestartFleetAgentResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{12}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RestartFleetAgentResponse) GetAgent() *FleetAgent {
@@ -1015,7 +1121,7 @@ type StopFleetAgentRequest struct {
 
 func (x *StopFleetAgentRequest) Reset() {
 	*x = StopFleetAgentRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[13]
+	mi := &file_coord_v1_fleet_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1133,7 @@ func (x *StopFleetAgentRequest) String() string {
 func (*StopFleetAgentRequest) ProtoMessage() {}
 
 func (x *StopFleetAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[13]
+	mi := &file_coord_v1_fleet_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1146,7 @@ func (x *StopFleetAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopFleetAgentRequest.ProtoReflect.Descriptor instead.
 func (*StopFleetAgentRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{13}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StopFleetAgentRequest) GetCaller() *Caller {
@@ -1075,7 +1181,7 @@ type StopFleetAgentResponse struct {
 
 func (x *StopFleetAgentResponse) Reset() {
 	*x = StopFleetAgentResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[14]
+	mi := &file_coord_v1_fleet_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1193,7 @@ func (x *StopFleetAgentResponse) String() string {
 func (*StopFleetAgentResponse) ProtoMessage() {}
 
 func (x *StopFleetAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[14]
+	mi := &file_coord_v1_fleet_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1206,7 @@ func (x *StopFleetAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopFleetAgentResponse.ProtoReflect.Descriptor instead.
 func (*StopFleetAgentResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{14}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StopFleetAgentResponse) GetAgent() *FleetAgent {
@@ -1128,7 +1234,7 @@ type SyncFleetAgentRequest struct {
 
 func (x *SyncFleetAgentRequest) Reset() {
 	*x = SyncFleetAgentRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[15]
+	mi := &file_coord_v1_fleet_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1140,7 +1246,7 @@ func (x *SyncFleetAgentRequest) String() string {
 func (*SyncFleetAgentRequest) ProtoMessage() {}
 
 func (x *SyncFleetAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[15]
+	mi := &file_coord_v1_fleet_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1153,7 +1259,7 @@ func (x *SyncFleetAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncFleetAgentRequest.ProtoReflect.Descriptor instead.
 func (*SyncFleetAgentRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{15}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SyncFleetAgentRequest) GetCaller() *Caller {
@@ -1188,7 +1294,7 @@ type SyncFleetAgentResponse struct {
 
 func (x *SyncFleetAgentResponse) Reset() {
 	*x = SyncFleetAgentResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[16]
+	mi := &file_coord_v1_fleet_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1306,7 @@ func (x *SyncFleetAgentResponse) String() string {
 func (*SyncFleetAgentResponse) ProtoMessage() {}
 
 func (x *SyncFleetAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[16]
+	mi := &file_coord_v1_fleet_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1213,7 +1319,7 @@ func (x *SyncFleetAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncFleetAgentResponse.ProtoReflect.Descriptor instead.
 func (*SyncFleetAgentResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{16}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SyncFleetAgentResponse) GetAgent() *FleetAgent {
@@ -1244,7 +1350,7 @@ type DeleteFleetAgentRequest struct {
 
 func (x *DeleteFleetAgentRequest) Reset() {
 	*x = DeleteFleetAgentRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[17]
+	mi := &file_coord_v1_fleet_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1362,7 @@ func (x *DeleteFleetAgentRequest) String() string {
 func (*DeleteFleetAgentRequest) ProtoMessage() {}
 
 func (x *DeleteFleetAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[17]
+	mi := &file_coord_v1_fleet_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1375,7 @@ func (x *DeleteFleetAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFleetAgentRequest.ProtoReflect.Descriptor instead.
 func (*DeleteFleetAgentRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{17}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DeleteFleetAgentRequest) GetCaller() *Caller {
@@ -1315,7 +1421,7 @@ type DeleteFleetAgentResponse struct {
 
 func (x *DeleteFleetAgentResponse) Reset() {
 	*x = DeleteFleetAgentResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[18]
+	mi := &file_coord_v1_fleet_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1327,7 +1433,7 @@ func (x *DeleteFleetAgentResponse) String() string {
 func (*DeleteFleetAgentResponse) ProtoMessage() {}
 
 func (x *DeleteFleetAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[18]
+	mi := &file_coord_v1_fleet_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1340,7 +1446,7 @@ func (x *DeleteFleetAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFleetAgentResponse.ProtoReflect.Descriptor instead.
 func (*DeleteFleetAgentResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{18}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DeleteFleetAgentResponse) GetAgent() *FleetAgent {
@@ -1380,7 +1486,7 @@ type FleetTask struct {
 
 func (x *FleetTask) Reset() {
 	*x = FleetTask{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[19]
+	mi := &file_coord_v1_fleet_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1392,7 +1498,7 @@ func (x *FleetTask) String() string {
 func (*FleetTask) ProtoMessage() {}
 
 func (x *FleetTask) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[19]
+	mi := &file_coord_v1_fleet_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1405,7 +1511,7 @@ func (x *FleetTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetTask.ProtoReflect.Descriptor instead.
 func (*FleetTask) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{19}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *FleetTask) GetId() string {
@@ -1465,7 +1571,7 @@ type ListFleetHistoryRequest struct {
 
 func (x *ListFleetHistoryRequest) Reset() {
 	*x = ListFleetHistoryRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[20]
+	mi := &file_coord_v1_fleet_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1477,7 +1583,7 @@ func (x *ListFleetHistoryRequest) String() string {
 func (*ListFleetHistoryRequest) ProtoMessage() {}
 
 func (x *ListFleetHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[20]
+	mi := &file_coord_v1_fleet_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1490,7 +1596,7 @@ func (x *ListFleetHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetHistoryRequest.ProtoReflect.Descriptor instead.
 func (*ListFleetHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{20}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListFleetHistoryRequest) GetCaller() *Caller {
@@ -1541,7 +1647,7 @@ type ListFleetHistoryResponse struct {
 
 func (x *ListFleetHistoryResponse) Reset() {
 	*x = ListFleetHistoryResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[21]
+	mi := &file_coord_v1_fleet_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1553,7 +1659,7 @@ func (x *ListFleetHistoryResponse) String() string {
 func (*ListFleetHistoryResponse) ProtoMessage() {}
 
 func (x *ListFleetHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[21]
+	mi := &file_coord_v1_fleet_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1566,7 +1672,7 @@ func (x *ListFleetHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetHistoryResponse.ProtoReflect.Descriptor instead.
 func (*ListFleetHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{21}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListFleetHistoryResponse) GetTasks() []*FleetTask {
@@ -1618,7 +1724,7 @@ type FleetLogEntry struct {
 
 func (x *FleetLogEntry) Reset() {
 	*x = FleetLogEntry{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[22]
+	mi := &file_coord_v1_fleet_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1630,7 +1736,7 @@ func (x *FleetLogEntry) String() string {
 func (*FleetLogEntry) ProtoMessage() {}
 
 func (x *FleetLogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[22]
+	mi := &file_coord_v1_fleet_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1643,7 +1749,7 @@ func (x *FleetLogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetLogEntry.ProtoReflect.Descriptor instead.
 func (*FleetLogEntry) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{22}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *FleetLogEntry) GetId() int64 {
@@ -1689,7 +1795,7 @@ type ListFleetLogRequest struct {
 
 func (x *ListFleetLogRequest) Reset() {
 	*x = ListFleetLogRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[23]
+	mi := &file_coord_v1_fleet_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1701,7 +1807,7 @@ func (x *ListFleetLogRequest) String() string {
 func (*ListFleetLogRequest) ProtoMessage() {}
 
 func (x *ListFleetLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[23]
+	mi := &file_coord_v1_fleet_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1714,7 +1820,7 @@ func (x *ListFleetLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetLogRequest.ProtoReflect.Descriptor instead.
 func (*ListFleetLogRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{23}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListFleetLogRequest) GetCaller() *Caller {
@@ -1765,7 +1871,7 @@ type ListFleetLogResponse struct {
 
 func (x *ListFleetLogResponse) Reset() {
 	*x = ListFleetLogResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[24]
+	mi := &file_coord_v1_fleet_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1777,7 +1883,7 @@ func (x *ListFleetLogResponse) String() string {
 func (*ListFleetLogResponse) ProtoMessage() {}
 
 func (x *ListFleetLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[24]
+	mi := &file_coord_v1_fleet_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1790,7 +1896,7 @@ func (x *ListFleetLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetLogResponse.ProtoReflect.Descriptor instead.
 func (*ListFleetLogResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{24}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListFleetLogResponse) GetLogs() []*FleetLogEntry {
@@ -1841,7 +1947,7 @@ type FleetProject struct {
 
 func (x *FleetProject) Reset() {
 	*x = FleetProject{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[25]
+	mi := &file_coord_v1_fleet_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1853,7 +1959,7 @@ func (x *FleetProject) String() string {
 func (*FleetProject) ProtoMessage() {}
 
 func (x *FleetProject) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[25]
+	mi := &file_coord_v1_fleet_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1866,7 +1972,7 @@ func (x *FleetProject) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetProject.ProtoReflect.Descriptor instead.
 func (*FleetProject) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{25}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *FleetProject) GetName() string {
@@ -1900,7 +2006,7 @@ type ListFleetProjectsRequest struct {
 
 func (x *ListFleetProjectsRequest) Reset() {
 	*x = ListFleetProjectsRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[26]
+	mi := &file_coord_v1_fleet_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1912,7 +2018,7 @@ func (x *ListFleetProjectsRequest) String() string {
 func (*ListFleetProjectsRequest) ProtoMessage() {}
 
 func (x *ListFleetProjectsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[26]
+	mi := &file_coord_v1_fleet_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1925,7 +2031,7 @@ func (x *ListFleetProjectsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetProjectsRequest.ProtoReflect.Descriptor instead.
 func (*ListFleetProjectsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{26}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListFleetProjectsRequest) GetCaller() *Caller {
@@ -1951,7 +2057,7 @@ type ListFleetProjectsResponse struct {
 
 func (x *ListFleetProjectsResponse) Reset() {
 	*x = ListFleetProjectsResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[27]
+	mi := &file_coord_v1_fleet_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1963,7 +2069,7 @@ func (x *ListFleetProjectsResponse) String() string {
 func (*ListFleetProjectsResponse) ProtoMessage() {}
 
 func (x *ListFleetProjectsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[27]
+	mi := &file_coord_v1_fleet_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1976,7 +2082,7 @@ func (x *ListFleetProjectsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetProjectsResponse.ProtoReflect.Descriptor instead.
 func (*ListFleetProjectsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{27}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListFleetProjectsResponse) GetProjects() []*FleetProject {
@@ -2008,7 +2114,7 @@ type FleetRole struct {
 
 func (x *FleetRole) Reset() {
 	*x = FleetRole{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[28]
+	mi := &file_coord_v1_fleet_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2020,7 +2126,7 @@ func (x *FleetRole) String() string {
 func (*FleetRole) ProtoMessage() {}
 
 func (x *FleetRole) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[28]
+	mi := &file_coord_v1_fleet_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2033,7 +2139,7 @@ func (x *FleetRole) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FleetRole.ProtoReflect.Descriptor instead.
 func (*FleetRole) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{28}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *FleetRole) GetName() string {
@@ -2104,7 +2210,7 @@ type ListFleetRolesRequest struct {
 
 func (x *ListFleetRolesRequest) Reset() {
 	*x = ListFleetRolesRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[29]
+	mi := &file_coord_v1_fleet_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2116,7 +2222,7 @@ func (x *ListFleetRolesRequest) String() string {
 func (*ListFleetRolesRequest) ProtoMessage() {}
 
 func (x *ListFleetRolesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[29]
+	mi := &file_coord_v1_fleet_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2129,7 +2235,7 @@ func (x *ListFleetRolesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetRolesRequest.ProtoReflect.Descriptor instead.
 func (*ListFleetRolesRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{29}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListFleetRolesRequest) GetCaller() *Caller {
@@ -2164,7 +2270,7 @@ type ListFleetRolesResponse struct {
 
 func (x *ListFleetRolesResponse) Reset() {
 	*x = ListFleetRolesResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[30]
+	mi := &file_coord_v1_fleet_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2176,7 +2282,7 @@ func (x *ListFleetRolesResponse) String() string {
 func (*ListFleetRolesResponse) ProtoMessage() {}
 
 func (x *ListFleetRolesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[30]
+	mi := &file_coord_v1_fleet_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2189,7 +2295,7 @@ func (x *ListFleetRolesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFleetRolesResponse.ProtoReflect.Descriptor instead.
 func (*ListFleetRolesResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{30}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListFleetRolesResponse) GetRoles() []*FleetRole {
@@ -2220,7 +2326,7 @@ type TrustFleetRolesRequest struct {
 
 func (x *TrustFleetRolesRequest) Reset() {
 	*x = TrustFleetRolesRequest{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[31]
+	mi := &file_coord_v1_fleet_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2232,7 +2338,7 @@ func (x *TrustFleetRolesRequest) String() string {
 func (*TrustFleetRolesRequest) ProtoMessage() {}
 
 func (x *TrustFleetRolesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[31]
+	mi := &file_coord_v1_fleet_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2245,7 +2351,7 @@ func (x *TrustFleetRolesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustFleetRolesRequest.ProtoReflect.Descriptor instead.
 func (*TrustFleetRolesRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{31}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *TrustFleetRolesRequest) GetCaller() *Caller {
@@ -2288,7 +2394,7 @@ type TrustFleetRolesResponse struct {
 
 func (x *TrustFleetRolesResponse) Reset() {
 	*x = TrustFleetRolesResponse{}
-	mi := &file_coord_v1_fleet_proto_msgTypes[32]
+	mi := &file_coord_v1_fleet_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2300,7 +2406,7 @@ func (x *TrustFleetRolesResponse) String() string {
 func (*TrustFleetRolesResponse) ProtoMessage() {}
 
 func (x *TrustFleetRolesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_fleet_proto_msgTypes[32]
+	mi := &file_coord_v1_fleet_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2313,7 +2419,7 @@ func (x *TrustFleetRolesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustFleetRolesResponse.ProtoReflect.Descriptor instead.
 func (*TrustFleetRolesResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{32}
+	return file_coord_v1_fleet_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *TrustFleetRolesResponse) GetRoles() []*FleetRole {
@@ -2390,7 +2496,13 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\"C\n" +
 	"\x15GetFleetAgentResponse\x12*\n" +
-	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\"\xb0\x01\n" +
+	"\x05agent\x18\x01 \x01(\v2\x14.coord.v1.FleetAgentR\x05agent\"p\n" +
+	"\x16ReadFleetOutputRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
+	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"1\n" +
+	"\x17ReadFleetOutputResponse\x12\x16\n" +
+	"\x06output\x18\x01 \x01(\tR\x06output\"\xb0\x01\n" +
 	"\x15StartFleetTaskRequest\x12(\n" +
 	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x18\n" +
 	"\aenviron\x18\x02 \x01(\fR\aenviron\x12\x12\n" +
@@ -2515,11 +2627,13 @@ const file_coord_v1_fleet_proto_rawDesc = "" +
 	"\x06revoke\x18\x04 \x01(\bR\x06revoke\"p\n" +
 	"\x17TrustFleetRolesResponse\x12)\n" +
 	"\x05roles\x18\x01 \x03(\v2\x13.coord.v1.FleetRoleR\x05roles\x12*\n" +
-	"\x04land\x18\x02 \x01(\v2\x16.coord.v1.LandSettingsR\x04land2\xd8\t\n" +
+	"\x04land\x18\x02 \x01(\v2\x16.coord.v1.LandSettingsR\x04land2\xb0\n" +
+	"\n" +
 	"\fFleetService\x12Y\n" +
 	"\x10CreateFleetAgent\x12!.coord.v1.CreateFleetAgentRequest\x1a\".coord.v1.CreateFleetAgentResponse\x12V\n" +
 	"\x0fListFleetAgents\x12 .coord.v1.ListFleetAgentsRequest\x1a!.coord.v1.ListFleetAgentsResponse\x12P\n" +
-	"\rGetFleetAgent\x12\x1e.coord.v1.GetFleetAgentRequest\x1a\x1f.coord.v1.GetFleetAgentResponse\x12S\n" +
+	"\rGetFleetAgent\x12\x1e.coord.v1.GetFleetAgentRequest\x1a\x1f.coord.v1.GetFleetAgentResponse\x12V\n" +
+	"\x0fReadFleetOutput\x12 .coord.v1.ReadFleetOutputRequest\x1a!.coord.v1.ReadFleetOutputResponse\x12S\n" +
 	"\x0eStartFleetTask\x12\x1f.coord.v1.StartFleetTaskRequest\x1a .coord.v1.StartFleetTaskResponse\x12V\n" +
 	"\x0fCancelFleetTask\x12 .coord.v1.CancelFleetTaskRequest\x1a!.coord.v1.CancelFleetTaskResponse\x12\\\n" +
 	"\x11RestartFleetAgent\x12\".coord.v1.RestartFleetAgentRequest\x1a#.coord.v1.RestartFleetAgentResponse\x12S\n" +
@@ -2544,7 +2658,7 @@ func file_coord_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_coord_v1_fleet_proto_rawDescData
 }
 
-var file_coord_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_coord_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_coord_v1_fleet_proto_goTypes = []any{
 	(*FleetAgent)(nil),                // 0: coord.v1.FleetAgent
 	(*CreateFleetAgentRequest)(nil),   // 1: coord.v1.CreateFleetAgentRequest
@@ -2553,103 +2667,108 @@ var file_coord_v1_fleet_proto_goTypes = []any{
 	(*ListFleetAgentsResponse)(nil),   // 4: coord.v1.ListFleetAgentsResponse
 	(*GetFleetAgentRequest)(nil),      // 5: coord.v1.GetFleetAgentRequest
 	(*GetFleetAgentResponse)(nil),     // 6: coord.v1.GetFleetAgentResponse
-	(*StartFleetTaskRequest)(nil),     // 7: coord.v1.StartFleetTaskRequest
-	(*StartFleetTaskResponse)(nil),    // 8: coord.v1.StartFleetTaskResponse
-	(*CancelFleetTaskRequest)(nil),    // 9: coord.v1.CancelFleetTaskRequest
-	(*CancelFleetTaskResponse)(nil),   // 10: coord.v1.CancelFleetTaskResponse
-	(*RestartFleetAgentRequest)(nil),  // 11: coord.v1.RestartFleetAgentRequest
-	(*RestartFleetAgentResponse)(nil), // 12: coord.v1.RestartFleetAgentResponse
-	(*StopFleetAgentRequest)(nil),     // 13: coord.v1.StopFleetAgentRequest
-	(*StopFleetAgentResponse)(nil),    // 14: coord.v1.StopFleetAgentResponse
-	(*SyncFleetAgentRequest)(nil),     // 15: coord.v1.SyncFleetAgentRequest
-	(*SyncFleetAgentResponse)(nil),    // 16: coord.v1.SyncFleetAgentResponse
-	(*DeleteFleetAgentRequest)(nil),   // 17: coord.v1.DeleteFleetAgentRequest
-	(*DeleteFleetAgentResponse)(nil),  // 18: coord.v1.DeleteFleetAgentResponse
-	(*FleetTask)(nil),                 // 19: coord.v1.FleetTask
-	(*ListFleetHistoryRequest)(nil),   // 20: coord.v1.ListFleetHistoryRequest
-	(*ListFleetHistoryResponse)(nil),  // 21: coord.v1.ListFleetHistoryResponse
-	(*FleetLogEntry)(nil),             // 22: coord.v1.FleetLogEntry
-	(*ListFleetLogRequest)(nil),       // 23: coord.v1.ListFleetLogRequest
-	(*ListFleetLogResponse)(nil),      // 24: coord.v1.ListFleetLogResponse
-	(*FleetProject)(nil),              // 25: coord.v1.FleetProject
-	(*ListFleetProjectsRequest)(nil),  // 26: coord.v1.ListFleetProjectsRequest
-	(*ListFleetProjectsResponse)(nil), // 27: coord.v1.ListFleetProjectsResponse
-	(*FleetRole)(nil),                 // 28: coord.v1.FleetRole
-	(*ListFleetRolesRequest)(nil),     // 29: coord.v1.ListFleetRolesRequest
-	(*ListFleetRolesResponse)(nil),    // 30: coord.v1.ListFleetRolesResponse
-	(*TrustFleetRolesRequest)(nil),    // 31: coord.v1.TrustFleetRolesRequest
-	(*TrustFleetRolesResponse)(nil),   // 32: coord.v1.TrustFleetRolesResponse
-	nil,                               // 33: coord.v1.FleetAgent.MetadataEntry
-	(*Pane)(nil),                      // 34: coord.v1.Pane
-	(*Caller)(nil),                    // 35: coord.v1.Caller
-	(*LandSettings)(nil),              // 36: coord.v1.LandSettings
+	(*ReadFleetOutputRequest)(nil),    // 7: coord.v1.ReadFleetOutputRequest
+	(*ReadFleetOutputResponse)(nil),   // 8: coord.v1.ReadFleetOutputResponse
+	(*StartFleetTaskRequest)(nil),     // 9: coord.v1.StartFleetTaskRequest
+	(*StartFleetTaskResponse)(nil),    // 10: coord.v1.StartFleetTaskResponse
+	(*CancelFleetTaskRequest)(nil),    // 11: coord.v1.CancelFleetTaskRequest
+	(*CancelFleetTaskResponse)(nil),   // 12: coord.v1.CancelFleetTaskResponse
+	(*RestartFleetAgentRequest)(nil),  // 13: coord.v1.RestartFleetAgentRequest
+	(*RestartFleetAgentResponse)(nil), // 14: coord.v1.RestartFleetAgentResponse
+	(*StopFleetAgentRequest)(nil),     // 15: coord.v1.StopFleetAgentRequest
+	(*StopFleetAgentResponse)(nil),    // 16: coord.v1.StopFleetAgentResponse
+	(*SyncFleetAgentRequest)(nil),     // 17: coord.v1.SyncFleetAgentRequest
+	(*SyncFleetAgentResponse)(nil),    // 18: coord.v1.SyncFleetAgentResponse
+	(*DeleteFleetAgentRequest)(nil),   // 19: coord.v1.DeleteFleetAgentRequest
+	(*DeleteFleetAgentResponse)(nil),  // 20: coord.v1.DeleteFleetAgentResponse
+	(*FleetTask)(nil),                 // 21: coord.v1.FleetTask
+	(*ListFleetHistoryRequest)(nil),   // 22: coord.v1.ListFleetHistoryRequest
+	(*ListFleetHistoryResponse)(nil),  // 23: coord.v1.ListFleetHistoryResponse
+	(*FleetLogEntry)(nil),             // 24: coord.v1.FleetLogEntry
+	(*ListFleetLogRequest)(nil),       // 25: coord.v1.ListFleetLogRequest
+	(*ListFleetLogResponse)(nil),      // 26: coord.v1.ListFleetLogResponse
+	(*FleetProject)(nil),              // 27: coord.v1.FleetProject
+	(*ListFleetProjectsRequest)(nil),  // 28: coord.v1.ListFleetProjectsRequest
+	(*ListFleetProjectsResponse)(nil), // 29: coord.v1.ListFleetProjectsResponse
+	(*FleetRole)(nil),                 // 30: coord.v1.FleetRole
+	(*ListFleetRolesRequest)(nil),     // 31: coord.v1.ListFleetRolesRequest
+	(*ListFleetRolesResponse)(nil),    // 32: coord.v1.ListFleetRolesResponse
+	(*TrustFleetRolesRequest)(nil),    // 33: coord.v1.TrustFleetRolesRequest
+	(*TrustFleetRolesResponse)(nil),   // 34: coord.v1.TrustFleetRolesResponse
+	nil,                               // 35: coord.v1.FleetAgent.MetadataEntry
+	(*Pane)(nil),                      // 36: coord.v1.Pane
+	(*Caller)(nil),                    // 37: coord.v1.Caller
+	(*LandSettings)(nil),              // 38: coord.v1.LandSettings
 }
 var file_coord_v1_fleet_proto_depIdxs = []int32{
-	34, // 0: coord.v1.FleetAgent.pane:type_name -> coord.v1.Pane
-	33, // 1: coord.v1.FleetAgent.metadata:type_name -> coord.v1.FleetAgent.MetadataEntry
-	35, // 2: coord.v1.CreateFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	36, // 0: coord.v1.FleetAgent.pane:type_name -> coord.v1.Pane
+	35, // 1: coord.v1.FleetAgent.metadata:type_name -> coord.v1.FleetAgent.MetadataEntry
+	37, // 2: coord.v1.CreateFleetAgentRequest.caller:type_name -> coord.v1.Caller
 	0,  // 3: coord.v1.CreateFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
-	35, // 4: coord.v1.ListFleetAgentsRequest.caller:type_name -> coord.v1.Caller
+	37, // 4: coord.v1.ListFleetAgentsRequest.caller:type_name -> coord.v1.Caller
 	0,  // 5: coord.v1.ListFleetAgentsResponse.agents:type_name -> coord.v1.FleetAgent
-	35, // 6: coord.v1.GetFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	37, // 6: coord.v1.GetFleetAgentRequest.caller:type_name -> coord.v1.Caller
 	0,  // 7: coord.v1.GetFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
-	35, // 8: coord.v1.StartFleetTaskRequest.caller:type_name -> coord.v1.Caller
-	0,  // 9: coord.v1.StartFleetTaskResponse.agent:type_name -> coord.v1.FleetAgent
-	35, // 10: coord.v1.CancelFleetTaskRequest.caller:type_name -> coord.v1.Caller
-	0,  // 11: coord.v1.CancelFleetTaskResponse.agent:type_name -> coord.v1.FleetAgent
-	35, // 12: coord.v1.RestartFleetAgentRequest.caller:type_name -> coord.v1.Caller
-	0,  // 13: coord.v1.RestartFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
-	35, // 14: coord.v1.StopFleetAgentRequest.caller:type_name -> coord.v1.Caller
-	0,  // 15: coord.v1.StopFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
-	35, // 16: coord.v1.SyncFleetAgentRequest.caller:type_name -> coord.v1.Caller
-	0,  // 17: coord.v1.SyncFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
-	35, // 18: coord.v1.DeleteFleetAgentRequest.caller:type_name -> coord.v1.Caller
-	0,  // 19: coord.v1.DeleteFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
-	35, // 20: coord.v1.ListFleetHistoryRequest.caller:type_name -> coord.v1.Caller
-	19, // 21: coord.v1.ListFleetHistoryResponse.tasks:type_name -> coord.v1.FleetTask
-	35, // 22: coord.v1.ListFleetLogRequest.caller:type_name -> coord.v1.Caller
-	22, // 23: coord.v1.ListFleetLogResponse.logs:type_name -> coord.v1.FleetLogEntry
-	35, // 24: coord.v1.ListFleetProjectsRequest.caller:type_name -> coord.v1.Caller
-	25, // 25: coord.v1.ListFleetProjectsResponse.projects:type_name -> coord.v1.FleetProject
-	35, // 26: coord.v1.ListFleetRolesRequest.caller:type_name -> coord.v1.Caller
-	28, // 27: coord.v1.ListFleetRolesResponse.roles:type_name -> coord.v1.FleetRole
-	36, // 28: coord.v1.ListFleetRolesResponse.land:type_name -> coord.v1.LandSettings
-	35, // 29: coord.v1.TrustFleetRolesRequest.caller:type_name -> coord.v1.Caller
-	28, // 30: coord.v1.TrustFleetRolesResponse.roles:type_name -> coord.v1.FleetRole
-	36, // 31: coord.v1.TrustFleetRolesResponse.land:type_name -> coord.v1.LandSettings
-	1,  // 32: coord.v1.FleetService.CreateFleetAgent:input_type -> coord.v1.CreateFleetAgentRequest
-	3,  // 33: coord.v1.FleetService.ListFleetAgents:input_type -> coord.v1.ListFleetAgentsRequest
-	5,  // 34: coord.v1.FleetService.GetFleetAgent:input_type -> coord.v1.GetFleetAgentRequest
-	7,  // 35: coord.v1.FleetService.StartFleetTask:input_type -> coord.v1.StartFleetTaskRequest
-	9,  // 36: coord.v1.FleetService.CancelFleetTask:input_type -> coord.v1.CancelFleetTaskRequest
-	11, // 37: coord.v1.FleetService.RestartFleetAgent:input_type -> coord.v1.RestartFleetAgentRequest
-	13, // 38: coord.v1.FleetService.StopFleetAgent:input_type -> coord.v1.StopFleetAgentRequest
-	15, // 39: coord.v1.FleetService.SyncFleetAgent:input_type -> coord.v1.SyncFleetAgentRequest
-	17, // 40: coord.v1.FleetService.DeleteFleetAgent:input_type -> coord.v1.DeleteFleetAgentRequest
-	20, // 41: coord.v1.FleetService.ListFleetHistory:input_type -> coord.v1.ListFleetHistoryRequest
-	23, // 42: coord.v1.FleetService.ListFleetLog:input_type -> coord.v1.ListFleetLogRequest
-	26, // 43: coord.v1.FleetService.ListFleetProjects:input_type -> coord.v1.ListFleetProjectsRequest
-	29, // 44: coord.v1.FleetService.ListFleetRoles:input_type -> coord.v1.ListFleetRolesRequest
-	31, // 45: coord.v1.FleetService.TrustFleetRoles:input_type -> coord.v1.TrustFleetRolesRequest
-	2,  // 46: coord.v1.FleetService.CreateFleetAgent:output_type -> coord.v1.CreateFleetAgentResponse
-	4,  // 47: coord.v1.FleetService.ListFleetAgents:output_type -> coord.v1.ListFleetAgentsResponse
-	6,  // 48: coord.v1.FleetService.GetFleetAgent:output_type -> coord.v1.GetFleetAgentResponse
-	8,  // 49: coord.v1.FleetService.StartFleetTask:output_type -> coord.v1.StartFleetTaskResponse
-	10, // 50: coord.v1.FleetService.CancelFleetTask:output_type -> coord.v1.CancelFleetTaskResponse
-	12, // 51: coord.v1.FleetService.RestartFleetAgent:output_type -> coord.v1.RestartFleetAgentResponse
-	14, // 52: coord.v1.FleetService.StopFleetAgent:output_type -> coord.v1.StopFleetAgentResponse
-	16, // 53: coord.v1.FleetService.SyncFleetAgent:output_type -> coord.v1.SyncFleetAgentResponse
-	18, // 54: coord.v1.FleetService.DeleteFleetAgent:output_type -> coord.v1.DeleteFleetAgentResponse
-	21, // 55: coord.v1.FleetService.ListFleetHistory:output_type -> coord.v1.ListFleetHistoryResponse
-	24, // 56: coord.v1.FleetService.ListFleetLog:output_type -> coord.v1.ListFleetLogResponse
-	27, // 57: coord.v1.FleetService.ListFleetProjects:output_type -> coord.v1.ListFleetProjectsResponse
-	30, // 58: coord.v1.FleetService.ListFleetRoles:output_type -> coord.v1.ListFleetRolesResponse
-	32, // 59: coord.v1.FleetService.TrustFleetRoles:output_type -> coord.v1.TrustFleetRolesResponse
-	46, // [46:60] is the sub-list for method output_type
-	32, // [32:46] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	37, // 8: coord.v1.ReadFleetOutputRequest.caller:type_name -> coord.v1.Caller
+	37, // 9: coord.v1.StartFleetTaskRequest.caller:type_name -> coord.v1.Caller
+	0,  // 10: coord.v1.StartFleetTaskResponse.agent:type_name -> coord.v1.FleetAgent
+	37, // 11: coord.v1.CancelFleetTaskRequest.caller:type_name -> coord.v1.Caller
+	0,  // 12: coord.v1.CancelFleetTaskResponse.agent:type_name -> coord.v1.FleetAgent
+	37, // 13: coord.v1.RestartFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	0,  // 14: coord.v1.RestartFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
+	37, // 15: coord.v1.StopFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	0,  // 16: coord.v1.StopFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
+	37, // 17: coord.v1.SyncFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	0,  // 18: coord.v1.SyncFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
+	37, // 19: coord.v1.DeleteFleetAgentRequest.caller:type_name -> coord.v1.Caller
+	0,  // 20: coord.v1.DeleteFleetAgentResponse.agent:type_name -> coord.v1.FleetAgent
+	37, // 21: coord.v1.ListFleetHistoryRequest.caller:type_name -> coord.v1.Caller
+	21, // 22: coord.v1.ListFleetHistoryResponse.tasks:type_name -> coord.v1.FleetTask
+	37, // 23: coord.v1.ListFleetLogRequest.caller:type_name -> coord.v1.Caller
+	24, // 24: coord.v1.ListFleetLogResponse.logs:type_name -> coord.v1.FleetLogEntry
+	37, // 25: coord.v1.ListFleetProjectsRequest.caller:type_name -> coord.v1.Caller
+	27, // 26: coord.v1.ListFleetProjectsResponse.projects:type_name -> coord.v1.FleetProject
+	37, // 27: coord.v1.ListFleetRolesRequest.caller:type_name -> coord.v1.Caller
+	30, // 28: coord.v1.ListFleetRolesResponse.roles:type_name -> coord.v1.FleetRole
+	38, // 29: coord.v1.ListFleetRolesResponse.land:type_name -> coord.v1.LandSettings
+	37, // 30: coord.v1.TrustFleetRolesRequest.caller:type_name -> coord.v1.Caller
+	30, // 31: coord.v1.TrustFleetRolesResponse.roles:type_name -> coord.v1.FleetRole
+	38, // 32: coord.v1.TrustFleetRolesResponse.land:type_name -> coord.v1.LandSettings
+	1,  // 33: coord.v1.FleetService.CreateFleetAgent:input_type -> coord.v1.CreateFleetAgentRequest
+	3,  // 34: coord.v1.FleetService.ListFleetAgents:input_type -> coord.v1.ListFleetAgentsRequest
+	5,  // 35: coord.v1.FleetService.GetFleetAgent:input_type -> coord.v1.GetFleetAgentRequest
+	7,  // 36: coord.v1.FleetService.ReadFleetOutput:input_type -> coord.v1.ReadFleetOutputRequest
+	9,  // 37: coord.v1.FleetService.StartFleetTask:input_type -> coord.v1.StartFleetTaskRequest
+	11, // 38: coord.v1.FleetService.CancelFleetTask:input_type -> coord.v1.CancelFleetTaskRequest
+	13, // 39: coord.v1.FleetService.RestartFleetAgent:input_type -> coord.v1.RestartFleetAgentRequest
+	15, // 40: coord.v1.FleetService.StopFleetAgent:input_type -> coord.v1.StopFleetAgentRequest
+	17, // 41: coord.v1.FleetService.SyncFleetAgent:input_type -> coord.v1.SyncFleetAgentRequest
+	19, // 42: coord.v1.FleetService.DeleteFleetAgent:input_type -> coord.v1.DeleteFleetAgentRequest
+	22, // 43: coord.v1.FleetService.ListFleetHistory:input_type -> coord.v1.ListFleetHistoryRequest
+	25, // 44: coord.v1.FleetService.ListFleetLog:input_type -> coord.v1.ListFleetLogRequest
+	28, // 45: coord.v1.FleetService.ListFleetProjects:input_type -> coord.v1.ListFleetProjectsRequest
+	31, // 46: coord.v1.FleetService.ListFleetRoles:input_type -> coord.v1.ListFleetRolesRequest
+	33, // 47: coord.v1.FleetService.TrustFleetRoles:input_type -> coord.v1.TrustFleetRolesRequest
+	2,  // 48: coord.v1.FleetService.CreateFleetAgent:output_type -> coord.v1.CreateFleetAgentResponse
+	4,  // 49: coord.v1.FleetService.ListFleetAgents:output_type -> coord.v1.ListFleetAgentsResponse
+	6,  // 50: coord.v1.FleetService.GetFleetAgent:output_type -> coord.v1.GetFleetAgentResponse
+	8,  // 51: coord.v1.FleetService.ReadFleetOutput:output_type -> coord.v1.ReadFleetOutputResponse
+	10, // 52: coord.v1.FleetService.StartFleetTask:output_type -> coord.v1.StartFleetTaskResponse
+	12, // 53: coord.v1.FleetService.CancelFleetTask:output_type -> coord.v1.CancelFleetTaskResponse
+	14, // 54: coord.v1.FleetService.RestartFleetAgent:output_type -> coord.v1.RestartFleetAgentResponse
+	16, // 55: coord.v1.FleetService.StopFleetAgent:output_type -> coord.v1.StopFleetAgentResponse
+	18, // 56: coord.v1.FleetService.SyncFleetAgent:output_type -> coord.v1.SyncFleetAgentResponse
+	20, // 57: coord.v1.FleetService.DeleteFleetAgent:output_type -> coord.v1.DeleteFleetAgentResponse
+	23, // 58: coord.v1.FleetService.ListFleetHistory:output_type -> coord.v1.ListFleetHistoryResponse
+	26, // 59: coord.v1.FleetService.ListFleetLog:output_type -> coord.v1.ListFleetLogResponse
+	29, // 60: coord.v1.FleetService.ListFleetProjects:output_type -> coord.v1.ListFleetProjectsResponse
+	32, // 61: coord.v1.FleetService.ListFleetRoles:output_type -> coord.v1.ListFleetRolesResponse
+	34, // 62: coord.v1.FleetService.TrustFleetRoles:output_type -> coord.v1.TrustFleetRolesResponse
+	48, // [48:63] is the sub-list for method output_type
+	33, // [33:48] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_fleet_proto_init() }
@@ -2666,7 +2785,7 @@ func file_coord_v1_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_fleet_proto_rawDesc), len(file_coord_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   34,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

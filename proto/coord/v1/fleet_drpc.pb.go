@@ -32,6 +32,7 @@ type DRPCFleetServiceClient interface {
 	CreateFleetAgent(ctx context.Context, in *CreateFleetAgentRequest) (*CreateFleetAgentResponse, error)
 	ListFleetAgents(ctx context.Context, in *ListFleetAgentsRequest) (*ListFleetAgentsResponse, error)
 	GetFleetAgent(ctx context.Context, in *GetFleetAgentRequest) (*GetFleetAgentResponse, error)
+	ReadFleetOutput(ctx context.Context, in *ReadFleetOutputRequest) (*ReadFleetOutputResponse, error)
 	StartFleetTask(ctx context.Context, in *StartFleetTaskRequest) (*StartFleetTaskResponse, error)
 	CancelFleetTask(ctx context.Context, in *CancelFleetTaskRequest) (*CancelFleetTaskResponse, error)
 	RestartFleetAgent(ctx context.Context, in *RestartFleetAgentRequest) (*RestartFleetAgentResponse, error)
@@ -76,6 +77,15 @@ func (c *drpcFleetServiceClient) ListFleetAgents(ctx context.Context, in *ListFl
 func (c *drpcFleetServiceClient) GetFleetAgent(ctx context.Context, in *GetFleetAgentRequest) (*GetFleetAgentResponse, error) {
 	out := new(GetFleetAgentResponse)
 	err := c.cc.Invoke(ctx, "/coord.v1.FleetService/GetFleetAgent", drpcEncoding_File_coord_v1_fleet_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *drpcFleetServiceClient) ReadFleetOutput(ctx context.Context, in *ReadFleetOutputRequest) (*ReadFleetOutputResponse, error) {
+	out := new(ReadFleetOutputResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.FleetService/ReadFleetOutput", drpcEncoding_File_coord_v1_fleet_proto{}, in, out)
 	if err != nil {
 		return nil, err
 	}
@@ -185,6 +195,7 @@ type DRPCFleetServiceServer interface {
 	CreateFleetAgent(context.Context, *CreateFleetAgentRequest) (*CreateFleetAgentResponse, error)
 	ListFleetAgents(context.Context, *ListFleetAgentsRequest) (*ListFleetAgentsResponse, error)
 	GetFleetAgent(context.Context, *GetFleetAgentRequest) (*GetFleetAgentResponse, error)
+	ReadFleetOutput(context.Context, *ReadFleetOutputRequest) (*ReadFleetOutputResponse, error)
 	StartFleetTask(context.Context, *StartFleetTaskRequest) (*StartFleetTaskResponse, error)
 	CancelFleetTask(context.Context, *CancelFleetTaskRequest) (*CancelFleetTaskResponse, error)
 	RestartFleetAgent(context.Context, *RestartFleetAgentRequest) (*RestartFleetAgentResponse, error)
@@ -209,6 +220,10 @@ func (s *DRPCFleetServiceUnimplementedServer) ListFleetAgents(context.Context, *
 }
 
 func (s *DRPCFleetServiceUnimplementedServer) GetFleetAgent(context.Context, *GetFleetAgentRequest) (*GetFleetAgentResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
+func (s *DRPCFleetServiceUnimplementedServer) ReadFleetOutput(context.Context, *ReadFleetOutputRequest) (*ReadFleetOutputResponse, error) {
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
@@ -258,7 +273,7 @@ func (s *DRPCFleetServiceUnimplementedServer) TrustFleetRoles(context.Context, *
 
 type DRPCFleetServiceDescription struct{}
 
-func (DRPCFleetServiceDescription) NumMethods() int { return 14 }
+func (DRPCFleetServiceDescription) NumMethods() int { return 15 }
 
 func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -290,6 +305,15 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 					)
 			}, DRPCFleetServiceServer.GetFleetAgent, true
 	case 3:
+		return "/coord.v1.FleetService/ReadFleetOutput", drpcEncoding_File_coord_v1_fleet_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCFleetServiceServer).
+					ReadFleetOutput(
+						ctx,
+						in1.(*ReadFleetOutputRequest),
+					)
+			}, DRPCFleetServiceServer.ReadFleetOutput, true
+	case 4:
 		return "/coord.v1.FleetService/StartFleetTask", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -298,7 +322,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*StartFleetTaskRequest),
 					)
 			}, DRPCFleetServiceServer.StartFleetTask, true
-	case 4:
+	case 5:
 		return "/coord.v1.FleetService/CancelFleetTask", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -307,7 +331,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*CancelFleetTaskRequest),
 					)
 			}, DRPCFleetServiceServer.CancelFleetTask, true
-	case 5:
+	case 6:
 		return "/coord.v1.FleetService/RestartFleetAgent", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -316,7 +340,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*RestartFleetAgentRequest),
 					)
 			}, DRPCFleetServiceServer.RestartFleetAgent, true
-	case 6:
+	case 7:
 		return "/coord.v1.FleetService/StopFleetAgent", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -325,7 +349,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*StopFleetAgentRequest),
 					)
 			}, DRPCFleetServiceServer.StopFleetAgent, true
-	case 7:
+	case 8:
 		return "/coord.v1.FleetService/SyncFleetAgent", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -334,7 +358,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*SyncFleetAgentRequest),
 					)
 			}, DRPCFleetServiceServer.SyncFleetAgent, true
-	case 8:
+	case 9:
 		return "/coord.v1.FleetService/DeleteFleetAgent", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -343,7 +367,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*DeleteFleetAgentRequest),
 					)
 			}, DRPCFleetServiceServer.DeleteFleetAgent, true
-	case 9:
+	case 10:
 		return "/coord.v1.FleetService/ListFleetHistory", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -352,7 +376,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*ListFleetHistoryRequest),
 					)
 			}, DRPCFleetServiceServer.ListFleetHistory, true
-	case 10:
+	case 11:
 		return "/coord.v1.FleetService/ListFleetLog", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -361,7 +385,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*ListFleetLogRequest),
 					)
 			}, DRPCFleetServiceServer.ListFleetLog, true
-	case 11:
+	case 12:
 		return "/coord.v1.FleetService/ListFleetProjects", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -370,7 +394,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*ListFleetProjectsRequest),
 					)
 			}, DRPCFleetServiceServer.ListFleetProjects, true
-	case 12:
+	case 13:
 		return "/coord.v1.FleetService/ListFleetRoles", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -379,7 +403,7 @@ func (DRPCFleetServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*ListFleetRolesRequest),
 					)
 			}, DRPCFleetServiceServer.ListFleetRoles, true
-	case 13:
+	case 14:
 		return "/coord.v1.FleetService/TrustFleetRoles", drpcEncoding_File_coord_v1_fleet_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCFleetServiceServer).
@@ -451,6 +475,26 @@ func (x *drpcFleetService_GetFleetAgentStream) GetStream() drpc.Stream {
 }
 
 func (x *drpcFleetService_GetFleetAgentStream) SendAndClose(m *GetFleetAgentResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_fleet_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCFleetService_ReadFleetOutputStream interface {
+	drpc.Stream
+	SendAndClose(*ReadFleetOutputResponse) error
+}
+
+type drpcFleetService_ReadFleetOutputStream struct {
+	drpc.Stream
+}
+
+func (x *drpcFleetService_ReadFleetOutputStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcFleetService_ReadFleetOutputStream) SendAndClose(m *ReadFleetOutputResponse) error {
 	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_fleet_proto{}); err != nil {
 		return err
 	}

@@ -312,6 +312,264 @@ func (x *UsageRow) GetCostUsd() float64 {
 	return 0
 }
 
+// Internal: GetUsageSeriesRequest is as GetUsageRequest.
+type GetUsageSeriesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	By            string                 `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
+	Since         int64                  `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetUsageSeriesRequest) Reset() {
+	*x = GetUsageSeriesRequest{}
+	mi := &file_coord_v1_usage_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetUsageSeriesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetUsageSeriesRequest) ProtoMessage() {}
+
+func (x *GetUsageSeriesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_usage_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetUsageSeriesRequest.ProtoReflect.Descriptor instead.
+func (*GetUsageSeriesRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GetUsageSeriesRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *GetUsageSeriesRequest) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+func (x *GetUsageSeriesRequest) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+// Internal: GetUsageSeriesResponse counts tokens of all four kinds.
+type GetUsageSeriesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Start is when the first step begins. The last one has the present.
+	Start  int64 `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
+	StepMs int64 `protobuf:"varint,2,opt,name=step_ms,json=stepMs,proto3" json:"step_ms,omitempty"`
+	// Series start with the one that has the most tokens.
+	Series []*UsageSeries `protobuf:"bytes,3,rep,name=series,proto3" json:"series,omitempty"`
+	// Last_day is what counts against the daily budget.
+	LastDay int64 `protobuf:"varint,4,opt,name=last_day,json=lastDay,proto3" json:"last_day,omitempty"`
+	// Budgets is absent where they are not known, as on a hub.
+	Budgets       *UsageBudgets `protobuf:"bytes,5,opt,name=budgets,proto3" json:"budgets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetUsageSeriesResponse) Reset() {
+	*x = GetUsageSeriesResponse{}
+	mi := &file_coord_v1_usage_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetUsageSeriesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetUsageSeriesResponse) ProtoMessage() {}
+
+func (x *GetUsageSeriesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_usage_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetUsageSeriesResponse.ProtoReflect.Descriptor instead.
+func (*GetUsageSeriesResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *GetUsageSeriesResponse) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *GetUsageSeriesResponse) GetStepMs() int64 {
+	if x != nil {
+		return x.StepMs
+	}
+	return 0
+}
+
+func (x *GetUsageSeriesResponse) GetSeries() []*UsageSeries {
+	if x != nil {
+		return x.Series
+	}
+	return nil
+}
+
+func (x *GetUsageSeriesResponse) GetLastDay() int64 {
+	if x != nil {
+		return x.LastDay
+	}
+	return 0
+}
+
+func (x *GetUsageSeriesResponse) GetBudgets() *UsageBudgets {
+	if x != nil {
+		return x.Budgets
+	}
+	return nil
+}
+
+// Internal: UsageSeries has a number for each step.
+type UsageSeries struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Key is as in UsageRow.
+	Key           string  `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Tokens        []int64 `protobuf:"varint,2,rep,packed,name=tokens,proto3" json:"tokens,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UsageSeries) Reset() {
+	*x = UsageSeries{}
+	mi := &file_coord_v1_usage_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UsageSeries) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UsageSeries) ProtoMessage() {}
+
+func (x *UsageSeries) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_usage_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UsageSeries.ProtoReflect.Descriptor instead.
+func (*UsageSeries) Descriptor() ([]byte, []int) {
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *UsageSeries) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *UsageSeries) GetTokens() []int64 {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
+// Internal: UsageBudgets are in tokens. One that is 0 does not apply.
+type UsageBudgets struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Daily int64                  `protobuf:"varint,1,opt,name=daily,proto3" json:"daily,omitempty"`
+	Task  int64                  `protobuf:"varint,2,opt,name=task,proto3" json:"task,omitempty"`
+	// Error says why they cannot be read.
+	Error         string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UsageBudgets) Reset() {
+	*x = UsageBudgets{}
+	mi := &file_coord_v1_usage_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UsageBudgets) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UsageBudgets) ProtoMessage() {}
+
+func (x *UsageBudgets) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_usage_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UsageBudgets.ProtoReflect.Descriptor instead.
+func (*UsageBudgets) Descriptor() ([]byte, []int) {
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *UsageBudgets) GetDaily() int64 {
+	if x != nil {
+		return x.Daily
+	}
+	return 0
+}
+
+func (x *UsageBudgets) GetTask() int64 {
+	if x != nil {
+		return x.Task
+	}
+	return 0
+}
+
+func (x *UsageBudgets) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 // Internal: ReportUsageRequest is a batch from one daemon. It has no caller, since it acts for no agent.
 type ReportUsageRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -330,7 +588,7 @@ type ReportUsageRequest struct {
 
 func (x *ReportUsageRequest) Reset() {
 	*x = ReportUsageRequest{}
-	mi := &file_coord_v1_usage_proto_msgTypes[4]
+	mi := &file_coord_v1_usage_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -342,7 +600,7 @@ func (x *ReportUsageRequest) String() string {
 func (*ReportUsageRequest) ProtoMessage() {}
 
 func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[4]
+	mi := &file_coord_v1_usage_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -355,7 +613,7 @@ func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportUsageRequest.ProtoReflect.Descriptor instead.
 func (*ReportUsageRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{4}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ReportUsageRequest) GetRecords() []*UsageRecord {
@@ -411,7 +669,7 @@ type ReportUsageResponse struct {
 
 func (x *ReportUsageResponse) Reset() {
 	*x = ReportUsageResponse{}
-	mi := &file_coord_v1_usage_proto_msgTypes[5]
+	mi := &file_coord_v1_usage_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -423,7 +681,7 @@ func (x *ReportUsageResponse) String() string {
 func (*ReportUsageResponse) ProtoMessage() {}
 
 func (x *ReportUsageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[5]
+	mi := &file_coord_v1_usage_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -436,7 +694,7 @@ func (x *ReportUsageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportUsageResponse.ProtoReflect.Descriptor instead.
 func (*ReportUsageResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{5}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ReportUsageResponse) GetSerial() int64 {
@@ -472,7 +730,7 @@ type UsageRecord struct {
 
 func (x *UsageRecord) Reset() {
 	*x = UsageRecord{}
-	mi := &file_coord_v1_usage_proto_msgTypes[6]
+	mi := &file_coord_v1_usage_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -484,7 +742,7 @@ func (x *UsageRecord) String() string {
 func (*UsageRecord) ProtoMessage() {}
 
 func (x *UsageRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[6]
+	mi := &file_coord_v1_usage_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -497,7 +755,7 @@ func (x *UsageRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsageRecord.ProtoReflect.Descriptor instead.
 func (*UsageRecord) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{6}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UsageRecord) GetId() string {
@@ -599,7 +857,7 @@ type UsageGap struct {
 
 func (x *UsageGap) Reset() {
 	*x = UsageGap{}
-	mi := &file_coord_v1_usage_proto_msgTypes[7]
+	mi := &file_coord_v1_usage_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -611,7 +869,7 @@ func (x *UsageGap) String() string {
 func (*UsageGap) ProtoMessage() {}
 
 func (x *UsageGap) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[7]
+	mi := &file_coord_v1_usage_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -624,7 +882,7 @@ func (x *UsageGap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsageGap.ProtoReflect.Descriptor instead.
 func (*UsageGap) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{7}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UsageGap) GetId() string {
@@ -669,7 +927,7 @@ type ListOverrunsRequest struct {
 
 func (x *ListOverrunsRequest) Reset() {
 	*x = ListOverrunsRequest{}
-	mi := &file_coord_v1_usage_proto_msgTypes[8]
+	mi := &file_coord_v1_usage_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -681,7 +939,7 @@ func (x *ListOverrunsRequest) String() string {
 func (*ListOverrunsRequest) ProtoMessage() {}
 
 func (x *ListOverrunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[8]
+	mi := &file_coord_v1_usage_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -694,7 +952,7 @@ func (x *ListOverrunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverrunsRequest.ProtoReflect.Descriptor instead.
 func (*ListOverrunsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{8}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListOverrunsRequest) GetCaller() *Caller {
@@ -735,7 +993,7 @@ type ListOverrunsResponse struct {
 
 func (x *ListOverrunsResponse) Reset() {
 	*x = ListOverrunsResponse{}
-	mi := &file_coord_v1_usage_proto_msgTypes[9]
+	mi := &file_coord_v1_usage_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -747,7 +1005,7 @@ func (x *ListOverrunsResponse) String() string {
 func (*ListOverrunsResponse) ProtoMessage() {}
 
 func (x *ListOverrunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[9]
+	mi := &file_coord_v1_usage_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -760,7 +1018,7 @@ func (x *ListOverrunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverrunsResponse.ProtoReflect.Descriptor instead.
 func (*ListOverrunsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{9}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListOverrunsResponse) GetOverruns() []*Overrun {
@@ -783,7 +1041,7 @@ type Overrun struct {
 
 func (x *Overrun) Reset() {
 	*x = Overrun{}
-	mi := &file_coord_v1_usage_proto_msgTypes[10]
+	mi := &file_coord_v1_usage_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +1053,7 @@ func (x *Overrun) String() string {
 func (*Overrun) ProtoMessage() {}
 
 func (x *Overrun) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_usage_proto_msgTypes[10]
+	mi := &file_coord_v1_usage_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +1066,7 @@ func (x *Overrun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Overrun.ProtoReflect.Descriptor instead.
 func (*Overrun) Descriptor() ([]byte, []int) {
-	return file_coord_v1_usage_proto_rawDescGZIP(), []int{10}
+	return file_coord_v1_usage_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Overrun) GetTaskId() string {
@@ -867,7 +1125,24 @@ const file_coord_v1_usage_proto_rawDesc = "" +
 	"\vcache_write\x18\x05 \x01(\x03R\n" +
 	"cacheWrite\x12\x1e\n" +
 	"\bcost_usd\x18\x06 \x01(\x01H\x00R\acostUsd\x88\x01\x01B\v\n" +
-	"\t_cost_usd\"\xc7\x02\n" +
+	"\t_cost_usd\"g\n" +
+	"\x15GetUsageSeriesRequest\x12(\n" +
+	"\x06caller\x18\x01 \x01(\v2\x10.coord.v1.CallerR\x06caller\x12\x0e\n" +
+	"\x02by\x18\x02 \x01(\tR\x02by\x12\x14\n" +
+	"\x05since\x18\x03 \x01(\x03R\x05since\"\xc3\x01\n" +
+	"\x16GetUsageSeriesResponse\x12\x14\n" +
+	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x17\n" +
+	"\astep_ms\x18\x02 \x01(\x03R\x06stepMs\x12-\n" +
+	"\x06series\x18\x03 \x03(\v2\x15.coord.v1.UsageSeriesR\x06series\x12\x19\n" +
+	"\blast_day\x18\x04 \x01(\x03R\alastDay\x120\n" +
+	"\abudgets\x18\x05 \x01(\v2\x16.coord.v1.UsageBudgetsR\abudgets\"7\n" +
+	"\vUsageSeries\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
+	"\x06tokens\x18\x02 \x03(\x03R\x06tokens\"N\n" +
+	"\fUsageBudgets\x12\x14\n" +
+	"\x05daily\x18\x01 \x01(\x03R\x05daily\x12\x12\n" +
+	"\x04task\x18\x02 \x01(\x03R\x04task\x12\x14\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\"\xc7\x02\n" +
 	"\x12ReportUsageRequest\x12/\n" +
 	"\arecords\x18\x01 \x03(\v2\x15.coord.v1.UsageRecordR\arecords\x12&\n" +
 	"\x04gaps\x18\x02 \x03(\v2\x12.coord.v1.UsageGapR\x04gaps\x12\x16\n" +
@@ -913,9 +1188,10 @@ const file_coord_v1_usage_proto_rawDesc = "" +
 	"\aOverrun\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x12\n" +
 	"\x04used\x18\x02 \x01(\x03R\x04used\x12\x16\n" +
-	"\x06budget\x18\x03 \x01(\x03R\x06budget2\xec\x01\n" +
+	"\x06budget\x18\x03 \x01(\x03R\x06budget2\xc1\x02\n" +
 	"\fUsageService\x12A\n" +
-	"\bGetUsage\x12\x19.coord.v1.GetUsageRequest\x1a\x1a.coord.v1.GetUsageResponse\x12J\n" +
+	"\bGetUsage\x12\x19.coord.v1.GetUsageRequest\x1a\x1a.coord.v1.GetUsageResponse\x12S\n" +
+	"\x0eGetUsageSeries\x12\x1f.coord.v1.GetUsageSeriesRequest\x1a .coord.v1.GetUsageSeriesResponse\x12J\n" +
 	"\vReportUsage\x12\x1c.coord.v1.ReportUsageRequest\x1a\x1d.coord.v1.ReportUsageResponse\x12M\n" +
 	"\fListOverruns\x12\x1d.coord.v1.ListOverrunsRequest\x1a\x1e.coord.v1.ListOverrunsResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
@@ -931,42 +1207,51 @@ func file_coord_v1_usage_proto_rawDescGZIP() []byte {
 	return file_coord_v1_usage_proto_rawDescData
 }
 
-var file_coord_v1_usage_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_coord_v1_usage_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_coord_v1_usage_proto_goTypes = []any{
-	(*GetUsageRequest)(nil),      // 0: coord.v1.GetUsageRequest
-	(*ModelPrice)(nil),           // 1: coord.v1.ModelPrice
-	(*GetUsageResponse)(nil),     // 2: coord.v1.GetUsageResponse
-	(*UsageRow)(nil),             // 3: coord.v1.UsageRow
-	(*ReportUsageRequest)(nil),   // 4: coord.v1.ReportUsageRequest
-	(*ReportUsageResponse)(nil),  // 5: coord.v1.ReportUsageResponse
-	(*UsageRecord)(nil),          // 6: coord.v1.UsageRecord
-	(*UsageGap)(nil),             // 7: coord.v1.UsageGap
-	(*ListOverrunsRequest)(nil),  // 8: coord.v1.ListOverrunsRequest
-	(*ListOverrunsResponse)(nil), // 9: coord.v1.ListOverrunsResponse
-	(*Overrun)(nil),              // 10: coord.v1.Overrun
-	nil,                          // 11: coord.v1.ReportUsageRequest.AgentNamesEntry
-	(*Caller)(nil),               // 12: coord.v1.Caller
+	(*GetUsageRequest)(nil),        // 0: coord.v1.GetUsageRequest
+	(*ModelPrice)(nil),             // 1: coord.v1.ModelPrice
+	(*GetUsageResponse)(nil),       // 2: coord.v1.GetUsageResponse
+	(*UsageRow)(nil),               // 3: coord.v1.UsageRow
+	(*GetUsageSeriesRequest)(nil),  // 4: coord.v1.GetUsageSeriesRequest
+	(*GetUsageSeriesResponse)(nil), // 5: coord.v1.GetUsageSeriesResponse
+	(*UsageSeries)(nil),            // 6: coord.v1.UsageSeries
+	(*UsageBudgets)(nil),           // 7: coord.v1.UsageBudgets
+	(*ReportUsageRequest)(nil),     // 8: coord.v1.ReportUsageRequest
+	(*ReportUsageResponse)(nil),    // 9: coord.v1.ReportUsageResponse
+	(*UsageRecord)(nil),            // 10: coord.v1.UsageRecord
+	(*UsageGap)(nil),               // 11: coord.v1.UsageGap
+	(*ListOverrunsRequest)(nil),    // 12: coord.v1.ListOverrunsRequest
+	(*ListOverrunsResponse)(nil),   // 13: coord.v1.ListOverrunsResponse
+	(*Overrun)(nil),                // 14: coord.v1.Overrun
+	nil,                            // 15: coord.v1.ReportUsageRequest.AgentNamesEntry
+	(*Caller)(nil),                 // 16: coord.v1.Caller
 }
 var file_coord_v1_usage_proto_depIdxs = []int32{
-	12, // 0: coord.v1.GetUsageRequest.caller:type_name -> coord.v1.Caller
+	16, // 0: coord.v1.GetUsageRequest.caller:type_name -> coord.v1.Caller
 	1,  // 1: coord.v1.GetUsageRequest.prices:type_name -> coord.v1.ModelPrice
 	3,  // 2: coord.v1.GetUsageResponse.rows:type_name -> coord.v1.UsageRow
-	6,  // 3: coord.v1.ReportUsageRequest.records:type_name -> coord.v1.UsageRecord
-	7,  // 4: coord.v1.ReportUsageRequest.gaps:type_name -> coord.v1.UsageGap
-	11, // 5: coord.v1.ReportUsageRequest.agent_names:type_name -> coord.v1.ReportUsageRequest.AgentNamesEntry
-	12, // 6: coord.v1.ListOverrunsRequest.caller:type_name -> coord.v1.Caller
-	10, // 7: coord.v1.ListOverrunsResponse.overruns:type_name -> coord.v1.Overrun
-	0,  // 8: coord.v1.UsageService.GetUsage:input_type -> coord.v1.GetUsageRequest
-	4,  // 9: coord.v1.UsageService.ReportUsage:input_type -> coord.v1.ReportUsageRequest
-	8,  // 10: coord.v1.UsageService.ListOverruns:input_type -> coord.v1.ListOverrunsRequest
-	2,  // 11: coord.v1.UsageService.GetUsage:output_type -> coord.v1.GetUsageResponse
-	5,  // 12: coord.v1.UsageService.ReportUsage:output_type -> coord.v1.ReportUsageResponse
-	9,  // 13: coord.v1.UsageService.ListOverruns:output_type -> coord.v1.ListOverrunsResponse
-	11, // [11:14] is the sub-list for method output_type
-	8,  // [8:11] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	16, // 3: coord.v1.GetUsageSeriesRequest.caller:type_name -> coord.v1.Caller
+	6,  // 4: coord.v1.GetUsageSeriesResponse.series:type_name -> coord.v1.UsageSeries
+	7,  // 5: coord.v1.GetUsageSeriesResponse.budgets:type_name -> coord.v1.UsageBudgets
+	10, // 6: coord.v1.ReportUsageRequest.records:type_name -> coord.v1.UsageRecord
+	11, // 7: coord.v1.ReportUsageRequest.gaps:type_name -> coord.v1.UsageGap
+	15, // 8: coord.v1.ReportUsageRequest.agent_names:type_name -> coord.v1.ReportUsageRequest.AgentNamesEntry
+	16, // 9: coord.v1.ListOverrunsRequest.caller:type_name -> coord.v1.Caller
+	14, // 10: coord.v1.ListOverrunsResponse.overruns:type_name -> coord.v1.Overrun
+	0,  // 11: coord.v1.UsageService.GetUsage:input_type -> coord.v1.GetUsageRequest
+	4,  // 12: coord.v1.UsageService.GetUsageSeries:input_type -> coord.v1.GetUsageSeriesRequest
+	8,  // 13: coord.v1.UsageService.ReportUsage:input_type -> coord.v1.ReportUsageRequest
+	12, // 14: coord.v1.UsageService.ListOverruns:input_type -> coord.v1.ListOverrunsRequest
+	2,  // 15: coord.v1.UsageService.GetUsage:output_type -> coord.v1.GetUsageResponse
+	5,  // 16: coord.v1.UsageService.GetUsageSeries:output_type -> coord.v1.GetUsageSeriesResponse
+	9,  // 17: coord.v1.UsageService.ReportUsage:output_type -> coord.v1.ReportUsageResponse
+	13, // 18: coord.v1.UsageService.ListOverruns:output_type -> coord.v1.ListOverrunsResponse
+	15, // [15:19] is the sub-list for method output_type
+	11, // [11:15] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_usage_proto_init() }
@@ -977,14 +1262,14 @@ func file_coord_v1_usage_proto_init() {
 	file_coord_v1_common_proto_init()
 	file_coord_v1_usage_proto_msgTypes[1].OneofWrappers = []any{}
 	file_coord_v1_usage_proto_msgTypes[3].OneofWrappers = []any{}
-	file_coord_v1_usage_proto_msgTypes[6].OneofWrappers = []any{}
+	file_coord_v1_usage_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_usage_proto_rawDesc), len(file_coord_v1_usage_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

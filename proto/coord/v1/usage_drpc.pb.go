@@ -30,6 +30,7 @@ type DRPCUsageServiceClient interface {
 	DRPCConn() drpc.Conn
 
 	GetUsage(ctx context.Context, in *GetUsageRequest) (*GetUsageResponse, error)
+	GetUsageSeries(ctx context.Context, in *GetUsageSeriesRequest) (*GetUsageSeriesResponse, error)
 	ReportUsage(ctx context.Context, in *ReportUsageRequest) (*ReportUsageResponse, error)
 	ListOverruns(ctx context.Context, in *ListOverrunsRequest) (*ListOverrunsResponse, error)
 }
@@ -47,6 +48,15 @@ func (c *drpcUsageServiceClient) DRPCConn() drpc.Conn { return c.cc }
 func (c *drpcUsageServiceClient) GetUsage(ctx context.Context, in *GetUsageRequest) (*GetUsageResponse, error) {
 	out := new(GetUsageResponse)
 	err := c.cc.Invoke(ctx, "/coord.v1.UsageService/GetUsage", drpcEncoding_File_coord_v1_usage_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *drpcUsageServiceClient) GetUsageSeries(ctx context.Context, in *GetUsageSeriesRequest) (*GetUsageSeriesResponse, error) {
+	out := new(GetUsageSeriesResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.UsageService/GetUsageSeries", drpcEncoding_File_coord_v1_usage_proto{}, in, out)
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +83,7 @@ func (c *drpcUsageServiceClient) ListOverruns(ctx context.Context, in *ListOverr
 
 type DRPCUsageServiceServer interface {
 	GetUsage(context.Context, *GetUsageRequest) (*GetUsageResponse, error)
+	GetUsageSeries(context.Context, *GetUsageSeriesRequest) (*GetUsageSeriesResponse, error)
 	ReportUsage(context.Context, *ReportUsageRequest) (*ReportUsageResponse, error)
 	ListOverruns(context.Context, *ListOverrunsRequest) (*ListOverrunsResponse, error)
 }
@@ -80,6 +91,10 @@ type DRPCUsageServiceServer interface {
 type DRPCUsageServiceUnimplementedServer struct{}
 
 func (s *DRPCUsageServiceUnimplementedServer) GetUsage(context.Context, *GetUsageRequest) (*GetUsageResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
+func (s *DRPCUsageServiceUnimplementedServer) GetUsageSeries(context.Context, *GetUsageSeriesRequest) (*GetUsageSeriesResponse, error) {
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
@@ -93,7 +108,7 @@ func (s *DRPCUsageServiceUnimplementedServer) ListOverruns(context.Context, *Lis
 
 type DRPCUsageServiceDescription struct{}
 
-func (DRPCUsageServiceDescription) NumMethods() int { return 3 }
+func (DRPCUsageServiceDescription) NumMethods() int { return 4 }
 
 func (DRPCUsageServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -107,6 +122,15 @@ func (DRPCUsageServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 					)
 			}, DRPCUsageServiceServer.GetUsage, true
 	case 1:
+		return "/coord.v1.UsageService/GetUsageSeries", drpcEncoding_File_coord_v1_usage_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCUsageServiceServer).
+					GetUsageSeries(
+						ctx,
+						in1.(*GetUsageSeriesRequest),
+					)
+			}, DRPCUsageServiceServer.GetUsageSeries, true
+	case 2:
 		return "/coord.v1.UsageService/ReportUsage", drpcEncoding_File_coord_v1_usage_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCUsageServiceServer).
@@ -115,7 +139,7 @@ func (DRPCUsageServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Re
 						in1.(*ReportUsageRequest),
 					)
 			}, DRPCUsageServiceServer.ReportUsage, true
-	case 2:
+	case 3:
 		return "/coord.v1.UsageService/ListOverruns", drpcEncoding_File_coord_v1_usage_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCUsageServiceServer).
@@ -147,6 +171,26 @@ func (x *drpcUsageService_GetUsageStream) GetStream() drpc.Stream {
 }
 
 func (x *drpcUsageService_GetUsageStream) SendAndClose(m *GetUsageResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_usage_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
+}
+
+type DRPCUsageService_GetUsageSeriesStream interface {
+	drpc.Stream
+	SendAndClose(*GetUsageSeriesResponse) error
+}
+
+type drpcUsageService_GetUsageSeriesStream struct {
+	drpc.Stream
+}
+
+func (x *drpcUsageService_GetUsageSeriesStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcUsageService_GetUsageSeriesStream) SendAndClose(m *GetUsageSeriesResponse) error {
 	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_usage_proto{}); err != nil {
 		return err
 	}
