@@ -1,6 +1,7 @@
 package usage_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -38,8 +39,8 @@ func TestASeriesHasEachResponseInItsStep(t *testing.T) {
 					want[r.GetAgentId()][(r.GetAt()-resp.GetStart())/resp.GetStepMs()] += r.GetInput()
 				}
 			}
-			bustest.Equal(t, resp.GetSeries()[0].GetTokens(), want[ann])
-			bustest.Equal(t, resp.GetSeries()[1].GetTokens(), want[bob])
+			bustest.Equal(t, fmt.Sprint(resp.GetSeries()[0].GetTokens()), fmt.Sprint(want[ann]))
+			bustest.Equal(t, fmt.Sprint(resp.GetSeries()[1].GetTokens()), fmt.Sprint(want[bob]))
 		}
 
 		byModel := bustest.Must(f.GetUsageSeries(t.Context(), &coordv1.GetUsageSeriesRequest{By: "model"}))

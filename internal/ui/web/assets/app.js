@@ -1,5 +1,6 @@
 // Starts the page, and draws the frame and the present view at each change.
 
+import { followPresence } from "./absence.js";
 import * as api from "./api.js";
 import { Connection } from "./connection.js";
 import { h, patch } from "./dom.js";
@@ -139,5 +140,6 @@ addEventListener("hashchange", () => {
 addEventListener("keydown", onKey);
 onRedraw(() => queueMicrotask(drawNow));
 followPointer();
+followPresence();
 takeToken();
 void connection.start();

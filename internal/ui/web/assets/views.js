@@ -12,6 +12,10 @@ export const views = [
 
   { name: "tasks", title: "Tasks" },
 
+  { name: "fleet", title: "Fleet", rest: 500 },
+
+  { name: "since", title: "Since you left", rest: 5000 },
+
   { name: "timeline", title: "Timeline", rest: 250 },
 
   { name: "context", title: "Context", rest: 1000 },

@@ -67,7 +67,7 @@ function heldTasks(tasks) {
 }
 
 /** Names the limits, conflicts and stale context of an agent. @param {Overview} overview @param {Agent} agent */
-function troubles({ concerns, conflicts }, agent) {
+export function troubles({ concerns, conflicts }, agent) {
   /** @param {string} text @param {string} detail */
   const line = (text, detail) => h("small.warn", { title: clip(detail, 1000) }, text);
   const limits = concerns.filter((c) => c.agent === agent.name && ["limited", "budget"].includes(c.kind));
