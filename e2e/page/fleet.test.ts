@@ -80,7 +80,7 @@ scenario("conflicts and limits show on the fleet's agents", async (w) => {
   await follow(page.locator(".members"), "ada");
   await assertInViewAndFocused(page.locator(".opened"));
   await sees(page, "shop.go", ".opened");
-  await sees(page, /Add cursor paging/, ".opened li");
+  await sees(page, "prompt", ".opened li");
   await checkView(page, "fleet-crowded");
 }, { only: "daemon" });
 

@@ -32,7 +32,7 @@ function form(page, roles) {
       return outcome(answer);
     },
   },
-  h("label", null, "Name", wish.field("input", "name", { required: true, autofocus: true, autocomplete: "off" })),
+  h("label", null, "Name", wish.field("input", "name", { required: true, "data-autofocus": true, autocomplete: "off" })),
   h("label", null, "Role", wish.field("select", "role", { initial: usual }, roles.map(roleOption))),
   chosen && aboutRole(chosen),
   h("label", null, "First task (optional)", wish.field("textarea", "spec", { rows: 4 })));
