@@ -1,6 +1,7 @@
 // The Overview, and with it the rules that every action keeps.
 
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { checkView } from "./harness/check.ts";
 import { scenario } from "./harness/scenario.ts";
@@ -219,4 +220,31 @@ scenario("a crowded Overview names each task, folds long text, and passes the ch
   await sees(page, "The end.");
   await follow(page, titles[0]);
   await page.waitForURL(/view=tasks/);
+});
+
+scenario("a limit shows on its agent, and Resume tries again", async (w) => {
+  const page = await w.open();
+  const other = w.hub ? await w.machine() : w.m;
+  const input = JSON.stringify({ hook_event_name: "StopFailure", session_id: "s", cwd: other.dir, error: "rate_limit" });
+  await other.run("sh", "-c", 'printf %s "$0" | COORD_HOOK_TIMEOUT=1m coord hook claude --as ann; true', input);
+  await sees(page, /usage limit/i, "tr.agent");
+  await press(page, "Resume ann");
+  await sees(page, "Resumed ann.");
+});
+
+scenario("a conflict shows on both agents, and a hub says that it cannot know", async (w) => {
+  const { m } = w;
+  const git = (...args: string[]) => m.run("git", "-c", "user.name=pat", "-c", "user.email=pat@example.com", ...args);
+  await git("commit", "--allow-empty", "-m", "Start");
+  for (const name of ["ann", "bob"]) {
+    const worktree = join(m.top, name);
+    await git("worktree", "add", worktree);
+    m.write(join(worktree, "cart.go"), `package ${name}\n`);
+    await m.run("sh", "-c", 'cd "$0" && coord join "$1"', worktree, name);
+  }
+  const page = await w.open();
+  await m.coord("conflicts").catch(() => {}); // It looks for them, and its status says that it has found one.
+  if (w.hub) return sees(page, "Conflicts between worktrees show only");
+  await sees(page, "conflicts with bob", "tr.agent");
+  await sees(page, "conflicts with ann", "tr.agent");
 });
