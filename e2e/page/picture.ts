@@ -49,7 +49,7 @@ async function startTeam(w: World): Promise<Record<string, string>> {
 
 scenario("the manual's picture", async (w) => {
   const { m } = w;
-  await m.coord("alerts", "set", "true");
+  await m.coord("alerts", "off");
   m.write("AGENTS.md", "Prices are floats.\n");
   await m.run("git", "add", ".");
   await m.run("git", "-c", "user.name=pat", "-c", "user.email=pat@example.com", "commit", "-m", "Start");

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentcoord/coord/internal/bus/identity"
+	"github.com/agentcoord/coord/internal/rpc/seen"
 	"github.com/agentcoord/coord/internal/store"
 	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -98,6 +99,10 @@ func (r *readCall) run(tx *store.Tx, me *identity.Actor) (*coordv1.ReadResponse,
 		return resp, nil
 	}
 
+	// A caller that has shown the mail already names the last message of it.
+	if seen.Check(r.GetCaller(), "the mail", selected[len(selected)-1].message) != nil {
+		return nil, errcode.Conflict.Errorf("your mail has changed since you saw it, so nothing was marked")
+	}
 	if err := r.leaseMessages(tx, spans, selected); err != nil {
 		return nil, err
 	}

@@ -133,7 +133,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"MessageService/PostStatus": anyAgent("post").open(agentTokens),
 		"MessageService/Read":       whilePaused().open(agentTokens | page),
 		"MessageService/Confirm":    whilePaused().open(agentTokens | page),
-		"MessageService/Release":    whilePaused().open(agentTokens | page),
+		"MessageService/Release":    whilePaused().open(agentTokens),
 		"MessageService/GetMessage": readOnly().open(page),
 		"MessageService/History":    readOnly().open(page),
 		"MessageService/Tail":       readOnly(),

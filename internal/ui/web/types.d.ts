@@ -78,7 +78,6 @@ interface Answers {
   "MessageService.History": { messages: Message[]; more: boolean };
   "MessageService.ListRooms": { rooms: Room[] };
   "MessageService.Read": { lease: string; messages: Message[] };
-  "MessageService.Release": object;
   "MessageService.Send": { warning: string };
   "SearchService.Search": { messages: Message[]; more: boolean };
   "TaskService.GetTask": { task: Task };

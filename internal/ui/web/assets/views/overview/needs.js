@@ -97,23 +97,18 @@ async function mail(page) {
     markRead(page, shown))];
 }
 
-/** A read hands out the oldest mail under a lease, which is confirmed only if all of it was shown. @param {Page} page @param {Message[]} shown */
+/** @param {Page} page @param {Message[]} shown the oldest of the unread */
 function markRead(page, shown) {
-  const ids = shown.map((m) => m.id);
   return action(page, {
     label: "Mark read",
     rpc: "MessageService.Read",
-    request: { source: "inbox", limit: ids.length },
-    seen: { ids },
+    request: { source: "inbox", limit: shown.length },
+    seen: { id: shown.at(-1)?.id },
     style: "small",
     async done({ lease, messages }) {
       if (!lease) return "That mail was read already.";
-      if (messages.every((m) => ids.includes(m.id))) {
-        await page.call("MessageService.Confirm", { lease });
-        return `Marked ${count(messages.length, "message")} read.`;
-      }
-      await page.call("MessageService.Release", { lease, unseen: true });
-      throw new Error("your mail has changed since you saw it, so nothing was marked");
+      await page.call("MessageService.Confirm", { lease });
+      return `Marked ${count(messages.length, "message")} read.`;
     },
   });
 }
