@@ -156,6 +156,17 @@ scenario("what a task waits for is named, also if that has failed or is not list
   await sees(page, /Write the schema \w{8} failed/, ".task-detail");
 });
 
+scenario("an agent's token reads tasks, and is told why it changes none", async (w) => {
+  const id = await send(w, "anyone", "Add paging");
+  const page = await w.open(`view=tasks&task=${id}`, { token: await w.hub?.token("watcher") });
+  await sees(page, /read-only/, ".tasks-bar");
+
+  await button(page, "Cancel task").press("Enter");
+
+  await sees(page, /read-only/, "#toast");
+  assert.deepEqual(await actionsOn(w, id), ["task.send"]);
+}, { only: "hub", chromiumOnly: true });
+
 scenario("a task that does not exist leaves the list in place", async (w) => {
   await send(w, "anyone", "Add paging");
   const page = await w.open("view=tasks&task=00000000");

@@ -89,6 +89,13 @@ func TestEachSideOfAHunkIsHighlightedByItself(t *testing.T) {
 `)
 }
 
+func TestMinifiedCodeStaysPlain(t *testing.T) {
+	c := begin(t, nil)
+	minified := strings.Repeat("f(1);", 100)
+	c.commit(files{"a.js": minified + "\nf(2);\n"})
+	bustest.Equal(t, listing(c.load()[0]), "0 1 "+minified+"|\n0 2 f(number[2]);|\n")
+}
+
 func TestLinesKeepTheirText(t *testing.T) {
 	c := begin(t, files{"notes": "-- a/b\n"})
 	c.commit(files{"notes": "\ufeff++ b/c\r\ndiff --git a/x b/x\nlone\rreturn\ncaf\xe9\n\nend"})

@@ -5,8 +5,10 @@ import (
 	"strings"
 
 	"github.com/alecthomas/chroma/v3"
-	"github.com/alecthomas/chroma/v3/lexers"
 )
+
+// maxTokens is the most that a line has. Minified code has far more, and each is an element of the page.
+const maxTokens = 60
 
 // A Token is a piece of a line that has one colour.
 type Token struct {
@@ -14,9 +16,6 @@ type Token struct {
 	Kind string `json:"kind,omitempty"`
 	Text string `json:"text"`
 }
-
-// lexerFor returns nil for a file whose language is unknown.
-func lexerFor(path string) chroma.Lexer { return lexers.Match(path) }
 
 // highlight splits consecutive lines into tokens. A line stays plain unless its tokens add up to
 // exactly its text, so no lexer can change what a reviewer reads.
@@ -29,7 +28,7 @@ func highlight(ctx context.Context, lexer chroma.Lexer, lines []*Line) {
 		source.WriteString(line.text + "\n")
 	}
 	for i, tokens := range tokenize(ctx, lexer, source.String()) {
-		if i < len(lines) && textOf(tokens) == lines[i].text {
+		if i < len(lines) && len(tokens) <= maxTokens && textOf(tokens) == lines[i].text {
 			lines[i].Tokens = tokens
 		}
 	}

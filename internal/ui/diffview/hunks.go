@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/alecthomas/chroma/v3/lexers"
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 )
 
@@ -33,7 +34,7 @@ type Line struct {
 
 // hunksOf returns the hunks of a file. They are highlighted until ctx ends.
 func hunksOf(ctx context.Context, path string, parts []*gitdiff.File) []Hunk {
-	lexer := lexerFor(path)
+	lexer := lexers.Match(path) // It is nil for an unknown language.
 	var hunks []Hunk
 	for _, part := range parts {
 		for _, fragment := range part.TextFragments {

@@ -30,10 +30,11 @@ export function change(open) {
   const diff = answer.value;
   if (!diff) return part("Change", null, placeholder(answer), answer.error && fileNames(task));
 
+  const nothing = diff.commit ? "No file has changed." : "This machine knows of no change.";
   const again = h("button.link", { type: "button", onclick: answer.again }, "Look again");
   return part("Change", totals(diff),
     isOpen(task) && h("p", null, old(answer.at, "The work may have gone on."), " ", again),
-    diff.files.length === 0 && h("p.dim", null, diff.commit ? "No file has changed." : "This machine knows of no change."),
+    diff.files.length === 0 && h("p.dim", null, nothing),
     diff.files.length > 0 && isReviewable(open) && h("small", null, "Press a line's number to comment on it."),
     diff.files.slice(0, unfolded.files).map((changed) => file(open, diff, changed)),
     rest(diff));
@@ -83,7 +84,8 @@ function rest(diff) {
     redraw();
   };
   if (hidden > 0) return h("button", { type: "button", onclick }, `List more of the ${count(hidden, "other file")}`);
-  return diff.more_files > 0 && h("p.dim", null, `${number(diff.more_files)} more are left out. See them with `, gitDiff(diff));
+  if (diff.more_files === 0) return undefined;
+  return h("p.dim", null, `${number(diff.more_files)} more are left out. See them with `, gitDiff(diff));
 }
 
 /** @param {OpenTask} open @param {WorkDiff} diff @param {DiffFile} changed */
@@ -125,14 +127,16 @@ function unfoldButton({ path, added, removed }) {
     unfolded.paths.add(path);
     redraw();
   };
-  return h("p.folded", null, h("button.link", { type: "button", onclick }, `Show ${count(added + removed, "changed line")}`));
+  const label = `Show ${count(added + removed, "changed line")}`;
+  return h("p.folded", null, h("button.link", { type: "button", onclick }, label));
 }
 
 /** @param {OpenTask} open @param {WorkDiff} diff @param {DiffFile} changed */
 function fetchedBody(open, diff, { path, old_path = "" }) {
   const { page, task } = open;
+  const read = () => page.get("diff", { task: task.id, path, old_path });
   /** @type {Fetched<WorkDiff>} */
-  const answer = fetched(page, `file ${task.id} ${diff.commit} ${path}`, () => page.get("diff", { task: task.id, path, old_path }));
+  const answer = fetched(page, `file ${task.id} ${diff.commit} ${path}`, read);
   if (!answer.value) return placeholder(answer);
   const whole = answer.value.files.find((other) => other.path === path);
   return whole ? body(open, answer.value, whole) : h("p.folded", null, "This file no longer differs.");

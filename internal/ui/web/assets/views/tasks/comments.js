@@ -32,16 +32,25 @@ export function editComment(task, place) {
   redraw();
 }
 
-function closeEditor() {
+/** @param {Task} task @param {LinePlace} place */
+export function isEditing(task, place) {
+  return editing?.taskID === task.id && placeInWords(editing.place) === placeInWords(place);
+}
+
+export function closeEditor() {
   editing = undefined;
   redraw();
 }
 
-/** Returns what goes below a line: its comment's editor, its comment or nothing. @param {OpenTask} open @param {LinePlace} place */
+/**
+ * Returns what goes below a line: its comment's editor, its comment or nothing.
+ * @param {OpenTask} open
+ * @param {LinePlace} place
+ */
 export function commentAt({ page, task }, place) {
   const name = placeInWords(place);
   const comment = draft(page, `comment ${task.id} ${name}`, place);
-  if (editing?.taskID === task.id && placeInWords(editing.place) === name) return editor(comment, name);
+  if (isEditing(task, place)) return editor(comment, name);
   if (!comment.begun) return undefined;
 
   const edit = { type: "button", "aria-label": `Edit the comment on ${name}`, onclick: () => editComment(task, place) };

@@ -104,7 +104,7 @@ function values(t) {
 /** @param {OpenTask} open */
 function code(open) {
   const { task } = open;
-  const isBeingWritten = task.status !== "completed" && task.assigned_agent;
+  const isBeingWritten = isOpen(task) && task.assigned_agent;
   if (!changesCode(task) && !isBeingWritten && !task.check) return undefined;
   return h("div.task-code", null,
     h("div.task-beside", null, review(open), check(task), told(open)),

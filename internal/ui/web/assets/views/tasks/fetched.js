@@ -5,10 +5,12 @@ import { sentence } from "../../format.js";
 import { empty } from "../../parts.js";
 import { redraw } from "../../redraw.js";
 
-/** So many answers are kept. The one that was drawn longest ago goes first. */
-const mostKept = 100;
+/** An answer that has not been drawn for so many milliseconds is forgotten. */
+const keepingTime = 60_000;
 
-/** @type {Map<string, Fetched<any> & {version?: string}>} */
+/** @typedef {Fetched<any> & {version?: string, drawnAt: number}} Entry */
+
+/** @type {Map<string, Entry>} */
 const answers = new Map();
 
 /**
@@ -24,9 +26,8 @@ const answers = new Map();
 export function fetched(page, name, fetchAnswer, version = "") {
   const key = `${page.workspace} ${name}`;
   const entry = answers.get(key) ?? newEntry();
-  answers.delete(key);
+  entry.drawnAt = Date.now();
   answers.set(key, entry);
-  if (answers.size > mostKept) answers.delete([...answers.keys()][0]);
 
   if (entry.version !== version && !entry.isLoading) {
     entry.version = version;
@@ -35,15 +36,23 @@ export function fetched(page, name, fetchAnswer, version = "") {
   return entry;
 }
 
+/** Call this after a drawing, which has asked for all the answers that are on the screen. */
+export function forgetUndrawn() {
+  for (const [key, { drawnAt }] of answers) {
+    if (Date.now() - drawnAt > keepingTime) answers.delete(key);
+  }
+}
+
 /** Returns a version that changes every ten seconds, for an answer that can change with no event. */
 export function period() {
   return String(Math.floor(Date.now() / 10_000));
 }
 
 function newEntry() {
-  /** @type {Fetched<any> & {version?: string}} */
+  /** @type {Entry} */
   const entry = {
     at: 0,
+    drawnAt: 0,
     isLoading: false,
     again() {
       entry.version = undefined;

@@ -25,7 +25,9 @@ export function graph(listed, tasks, chosen) {
   const all = [...cells.values()];
   const width = Math.max(...all.map((cell) => corner(cell).x)) + box.width;
   const height = Math.max(...all.map((cell) => corner(cell).y)) + box.height;
-  const edges = [...cells].flatMap(([t, cell]) => parentsOf(t).map((parent) => edge(parent, cells.get(parent) ?? cell, cell)));
+  const edges = [...cells].flatMap(([t, cell]) => {
+    return parentsOf(t).map((parent) => edge(parent, cells.get(parent) ?? cell, cell));
+  });
   const nodes = [...cells].map(([t, cell]) => node(t, cell, parentsOf(t), t.id === chosen));
   return panel("Dependencies", "A task starts once those to its left have completed",
     h("div.graph", null,
@@ -82,7 +84,10 @@ function node(t, cell, parents, isChosen) {
   return h("a.node", attributes, h("bdi.line", null, t.title), h(`small.line.state.${taskTone(t)}`, null, state));
 }
 
-/** A line that passes other columns runs in the gap below its row. @param {Task} parent @param {Cell} from @param {Cell} to */
+/**
+ * A line that passes other columns runs in the gap below its row.
+ * @param {Task} parent @param {Cell} from @param {Cell} to
+ */
 function edge(parent, from, to) {
   const start = { x: corner(from).x + box.width, y: corner(from).y + box.height / 2 };
   const end = { x: corner(to).x, y: corner(to).y + box.height / 2 };

@@ -39,6 +39,7 @@ export function landingMoves(open) {
 /** @param {OpenTask} open @returns {Action<"LandService.Land">} */
 function land(open) {
   const { task } = open;
+  const target = task.landing?.onto || task.work?.target || "its target";
   const isUnderWay = ["queued", "checking"].includes(task.landing?.state ?? "");
   return {
     label: "Land",
@@ -47,7 +48,7 @@ function land(open) {
     request: { names: [task.id] },
     seen: workSeen(task),
     unless: whyPast(open) || (isUnderWay && "the work is in the queue already"),
-    question: `Land “${task.title}” on ${task.landing?.onto || task.work?.target || "its target"}?${alongWith(open)}`,
+    question: `Land “${task.title}” on ${target}?${alongWith(open)}`,
     done: ({ landings }) => outcome(landings.at(-1)),
   };
 }

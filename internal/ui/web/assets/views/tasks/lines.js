@@ -84,11 +84,14 @@ function drawRow(open, file, row, takesComments) {
   const place = placeOf(file, row);
   const numbers = [row.old, row.new].map((number) => h("span", { "data-number": number }));
   const gutter = takesComments ? commentButton(open.task, file, row, numbers) : h("span.diff-numbers", null, numbers);
-  const tag = row.old && row.new ? "code" : (row.new ? "ins" : "del");
-  return [
-    h("div.diff-line", { key: `${row.old} ${row.new}` }, gutter, h(tag, null, row.tokens?.map(token), remarks(row))),
-    commentAt(open, place),
-  ];
+  const text = h(elementFor(row), null, row.tokens?.map(token), remarks(row));
+  return [h("div.diff-line", { key: `${row.old} ${row.new}` }, gutter, text), commentAt(open, place)];
+}
+
+/** @param {DiffLine} line */
+function elementFor(line) {
+  if (!line.old) return "ins";
+  return line.new ? "code" : "del";
 }
 
 /** @param {DiffFile} file @param {DiffLine} line @returns {LinePlace} */
@@ -97,7 +100,10 @@ function placeOf({ path }, line) {
   return { path, line: line.new ?? line.old ?? 0, removed: !line.new, code };
 }
 
-/** Tab stops at a file's first line alone. @param {Task} task @param {DiffFile} file @param {DiffLine} line @param {Child} numbers */
+/**
+ * Tab stops at a file's first line alone.
+ * @param {Task} task @param {DiffFile} file @param {DiffLine} line @param {Child} numbers
+ */
 function commentButton(task, file, line, numbers) {
   const place = placeOf(file, line);
   const attributes = {

@@ -119,11 +119,12 @@ export function reassignPanel({ page, task }) {
     h("option", { key: "anyone", value: "anyone" }, "anyone"),
     targetOptions(page, form.get("target")),
   ];
+  const target = form.field("select", "target", { required: true, "data-autofocus": true }, options);
   return opened({ key: "reassign", title: "Reassign the task", close },
     h("div.pad.task-form", null,
       actionForm(page, reassign,
         h("div.pair", null,
-          h("label", null, "Give it to", form.field("select", "target", { required: true, "data-autofocus": true }, options)),
+          h("label", null, "Give it to", target),
           h("label", null, "Why (optional)", form.field("input", "note"))),
         holder && h("p.dim", null, `${holder} is told to stop. That uses up no attempt.`))));
 }

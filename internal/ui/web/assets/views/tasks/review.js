@@ -4,7 +4,7 @@ import { actionForm } from "../../action.js";
 import { h } from "../../dom.js";
 import { draft } from "../../draft.js";
 import { count, sentence } from "../../format.js";
-import { commentsOn, placeInWords } from "./comments.js";
+import { closeEditor, commentsOn, isEditing, placeInWords } from "./comments.js";
 import { isLanding, whyPast, workSeen } from "./land.js";
 import { changesCode, part } from "./task.js";
 
@@ -28,26 +28,26 @@ export function review(open) {
   return part("Your review", comments.length > 0 && count(comments.length, "comment"),
     actionForm(page, { ...sendBack(page, task, note), unless: refusal },
       note.field("textarea", "text", { "aria-label": "Note on the whole work", placeholder }),
-      comments.length > 0 && h("ul.review-comments", null, comments.map(summary)),
+      comments.length > 0 && h("ul.review-comments", null, comments.map((comment) => summary(task, comment))),
       refusal && h("small", null, sentence(refusal))));
 }
 
-/** @param {Draft<LinePlace>} comment */
-function summary(comment) {
+/** @param {Task} task @param {Draft<LinePlace>} comment */
+function summary(task, comment) {
   const place = placeInWords(comment.about);
   const remove = { type: "button", "aria-label": `Remove the comment on ${place}`, onclick: () => comment.clear() };
   return h("li", { key: place },
     h("div.head", null, h("code.line", { title: place }, place), h("button.link", remove, "Remove")),
-    h("p.text.clamp", null, comment.get("text")));
+    isEditing(task, comment.about) ? h("p.dim", null, "Being written…") : h("p.text.clamp", null, comment.get("text")));
 }
 
 /** @param {Page} page @param {Task} task @param {Draft} note @returns {Action<typeof rpc>} */
 function sendBack(page, task, note) {
-  /** Each ends one comment as it was at the press. @type {(() => void)[]} */
+  /** Each ends the note or one comment, as it was at the press. @type {(() => void)[]} */
   let endings = [];
   const request = () => {
     const comments = commentsOn(page, task);
-    endings = comments.map((comment) => comment.sending());
+    endings = [note, ...comments].map((text) => text.sending());
     const written = comments.map((comment) => ({ ...comment.about, text: comment.get("text").trim() }));
     return { id: task.id, note: note.get("text"), comments: written.filter(({ text }) => text) };
   };
@@ -56,9 +56,9 @@ function sendBack(page, task, note) {
     rpc,
     request,
     seen: workSeen(task),
-    draft: note,
     done: ({ follow_up }) => {
       for (const end of endings) end();
+      closeEditor();
       return `Sent the work back to ${follow_up.target || "anyone"}.`;
     },
   };

@@ -41,7 +41,8 @@ export function sendButton(page) {
 /** Opens the form for a task that waits for t. @param {Page} page @param {Task} t */
 export function sendAfterLink(page, t) {
   const onclick = () => setAwaited(newTask(page), t.id, true);
-  return !whyNot(page, rpc) && h("a.next", { key: "after", href: here({ send: 1 }), onclick }, "New task after this one");
+  if (whyNot(page, rpc)) return undefined;
+  return h("a.next", { key: "after", href: here({ send: 1 }), onclick }, "New task after this one");
 }
 
 /** @param {Page} page @param {Map<string, Task>} known */
@@ -68,10 +69,11 @@ export async function sendPanel(page, known) {
       return `Sent the task to ${sent.target || "anyone"}.`;
     },
   };
+  const text = task.field("textarea", "text", { required: true, "data-autofocus": true });
   return opened({ key: "send", title: "New task", close: here({ send: "" }) },
     h("div.pad.task-form", null,
       actionForm(page, send,
-        h("label", null, "What is to be done", task.field("textarea", "text", { required: true, "data-autofocus": true })),
+        h("label", null, "What is to be done", text),
         h("div.pair", null, targetField(page, task), priorityField(task)),
         dependencies(task, [...open.tasks, ...unlanded], tasks))));
 }

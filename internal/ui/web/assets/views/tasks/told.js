@@ -29,8 +29,8 @@ export function told({ page, task }) {
 
   const version = { ref: hash, checkout: page.visitor.hub ? `${task.work?.host}:${task.work?.repository}` : "" };
   const answer = fetched(page, `told ${task.id} ${hash}`, () => readContext(page, version));
-  const body = answer.value ? [resources(page, version, answer.value), changesSince(page, version)] : placeholder(answer);
-  return part(title, null, codeNote, body, h("small", null, named("Context", hash)));
+  const known = answer.value && [resources(page, version, answer.value), changesSince(page, version)];
+  return part(title, null, codeNote, known ?? placeholder(answer), h("small", null, named("Context", hash)));
 }
 
 /** @param {Page} page @param {ContextVersion} version */
@@ -53,7 +53,7 @@ function resources(page, version, all) {
   return [
     texts.length === 0 && h("p.dim", null, "There was no instruction file."),
     texts.map((resource) => text(page, version, resource)),
-    others > 0 && h("small", null, `And ${count(others, "other resource")}, such as skills and servers.`),
+    others > 0 && h("small", null, `${count(others, "other resource")} not listed (skills, servers and the like)`),
   ];
 }
 
@@ -69,7 +69,9 @@ function text(page, version, { id, source }) {
     if (!answer.value) return placeholder(answer);
     return answer.value.withheld ? unknown(sentence(answer.value.withheld)) : output(source, answer.value.text);
   };
-  return h("details.told-file", { key: id }, h("summary", { onclick }, h("code", null, source)), asked.ids.has(id) && content());
+  return h("details.told-file", { key: id },
+    h("summary", { onclick }, h("code", null, source)),
+    asked.ids.has(id) && content());
 }
 
 /**
