@@ -64,9 +64,9 @@ type ConfigFormat struct {
 	// RuleKeys are the top-level keys that the editor's RuleFormat reads. Of a very
 	// large JSON file, coord keeps only the keys that this struct names.
 	RuleKeys []string
-	// InstructionKeys lead to the settings that name more instruction files.
-	InstructionKeys [][]string
 
+	// HasSwitches says that an entry with nothing but "enabled" switches a server of another config.
+	HasSwitches bool
 	// BuiltinTypes are the values of "type" for entries that are part of the editor.
 	BuiltinTypes []string
 	// Placeholders are the forms of variables that the editor expands in an entry.

@@ -46,9 +46,6 @@ type ContextRules struct {
 	LoadsNestedSkills bool
 	// StaysBelowLaunchFolder narrows those two to the folders below its launch folder.
 	StaysBelowLaunchFolder bool
-	// LaunchFolderSkillsOnly says that it takes skills only from its launch folder
-	// and the home folder, and only the first of each name.
-	LaunchFolderSkillsOnly bool
 	// SkillDepth is how many folders may lie between a place for skills and a skill's own folder.
 	SkillDepth int
 	// NameRules say which it takes of several resources that have one name. Without a rule for
@@ -122,6 +119,9 @@ const (
 	NoImports
 	// Unread places look like an editor's, and it reads nothing there. Their files are rows all the same.
 	Unread
+	// Incidental places have a name that other files have too. They match only in their own letter
+	// case, and a file there is no sign that the editor is in use.
+	Incidental
 )
 
 // Has reports whether p has a trait.
@@ -136,6 +136,8 @@ type Shadow struct {
 	Winner, Loser string
 	// SameFolder narrows the rule from all that the editor loads to one folder.
 	SameFolder bool
+	// AtLaunch narrows it so for a loser below the launch folder, and for no other.
+	AtLaunch bool
 }
 
 // NameRule says that an editor takes one resource of each name.

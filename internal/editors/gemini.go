@@ -30,18 +30,17 @@ var gemini = Editor{
 	Servers: geminiSettings,
 	Entry:   EntryShape{Command: "command", Args: "args", Env: "env", HidesSecrets: true},
 	Config: ConfigFormat{
-		Files: FilePatterns{".gemini/settings.json"},
+		Files: FilePatterns{".gemini/settings.json", "gemini-cli/*", geminiManifest},
 		Strict: StrictJSON{
 			Files:          FilePatterns{"*"},
 			AllowsComments: true,
 			Warning:        "Gemini CLI refuses this file: it takes no trailing commas",
 		},
-		Table:           "mcpServers",
-		RuleKeys:        []string{"hooks", "mcp", "tools", "excludeTools"},
-		InstructionKeys: [][]string{{"context", "fileName"}, {"contextFileName"}},
-		Placeholders:    ShellBraces | BareDollar,
-		Timeout:         TimeoutSetting{Key: "timeout", Unit: time.Millisecond, Default: 10 * time.Minute, BoundsStartup: true},
-		LoginRedirect:   "http://localhost/oauth/callback",
+		Table:         "mcpServers",
+		RuleKeys:      []string{"hooks", "mcp", "tools", "excludeTools"},
+		Placeholders:  ShellBraces | BareDollar,
+		Timeout:       TimeoutSetting{Key: "timeout", Unit: time.Millisecond, Default: 10 * time.Minute, BoundsStartup: true},
+		LoginRedirect: "http://localhost/oauth/callback",
 	},
 	Rules: Location{
 		User: []UserPath{

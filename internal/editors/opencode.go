@@ -36,7 +36,7 @@ var opencode = Editor{
 		InnerTable:         "servers",
 		MistakenTable:      "mcpServers",
 		RuleKeys:           []string{"tools", "permission", "agent"},
-		InstructionKeys:    [][]string{{"instructions"}},
+		HasSwitches:        true,
 		Placeholders:       EnvBraces | FileBraces,
 		PrivatePlaceholder: "{file:",
 		Timeout:            TimeoutSetting{Key: "timeout", Unit: time.Millisecond, Default: time.Minute, BoundsStartup: true, ResetByProgress: true},

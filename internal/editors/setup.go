@@ -17,10 +17,14 @@ type Settings interface {
 	Getenv(name string) string
 	// Abs returns the absolute form of a path.
 	Abs(path string) string
+	// Target is Abs with the links resolved, if the path exists.
+	Target(path string) string
 
 	// Read returns the value at a path of keys in a file of JSON, TOML or YAML. It is unset if the
 	// file is missing or malformed. Give keys for a file that can be large.
 	Read(path string, keys ...string) Value
+	// KeysInOrder returns the keys of a table in a file of JSON, as they were written.
+	KeysInOrder(path string, keys ...string) []string
 	// Text returns the content of a small file, or "".
 	Text(path string) string
 	// List returns the sorted names in a folder.
@@ -45,6 +49,8 @@ type Setup struct {
 	Unlisted func(Candidate) bool
 	// Unconfined says that the user has lifted [ContextRules.ConfinesImports].
 	Unconfined bool
+	// DeepImports says that the user has lifted the limit of [ContextRules.ImportDepth].
+	DeepImports bool
 	// SwitchedOn are the servers that it starts even where their entry says that they are disabled.
 	SwitchedOn []string
 	// InstructionBudget, if it is not 0, replaces that of the rules. A negative one keeps nothing.

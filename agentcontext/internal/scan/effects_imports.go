@@ -15,13 +15,22 @@ func (j judgement) judgeImports(importers []*coordv1.Resource) {
 	for _, r := range importers {
 		firstOf[r] = r
 	}
-	for range j.editor.Context.ImportDepth {
+	for hop := 1; len(importers) > 0; hop++ {
+		isPastLimit := hop > j.editor.Context.ImportDepth
+		if isPastLimit && !j.setup.DeepImports {
+			return
+		}
 		var reached []*coordv1.Resource
 		for _, r := range importers {
 			for _, imported := range j.judgeImportsOf(r, firstOf[r]) {
-				if firstOf[imported] == nil {
-					firstOf[imported] = firstOf[r]
-					reached = append(reached, imported)
+				if firstOf[imported] != nil {
+					continue
+				}
+				firstOf[imported] = firstOf[r]
+				reached = append(reached, imported)
+				if isPastLimit { // A view stops at the limit, so for it the chain gets a short cut.
+					effect := j.effectOn(firstOf[r])
+					effect.MoreImports = append(effect.MoreImports, imported.Id)
 				}
 			}
 		}

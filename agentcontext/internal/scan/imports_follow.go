@@ -68,21 +68,16 @@ func (s *scanner) followImport(from importer, written string) (rows []*coordv1.R
 		}
 	}
 
-	rel, _ := filepath.Rel(root, path)
-	isPattern := from.row.Kind == snapshot.MCPConfig && strings.Contains(rel, "*")
-	switch {
-	case root == anywhere:
-		if n, ok := s.nodeAt(path); ok {
-			addImport(n)
-		}
-	case !isPattern:
-		if n, ok := s.descend(rootNode(root), rel); ok {
-			addImport(n)
-		}
-	case strings.HasPrefix(rel, "**") || strings.HasSuffix(rel, "**"):
-		// Following this would mean watching a whole tree.
-	default:
-		s.glob(rootNode(root), rel, addImport)
+	var n node
+	var ok bool
+	if root == anywhere {
+		n, ok = s.nodeAt(path)
+	} else {
+		rel, _ := filepath.Rel(root, path)
+		n, ok = s.descend(rootNode(root), rel)
+	}
+	if ok {
+		addImport(n)
 	}
 	return rows
 }
@@ -91,10 +86,6 @@ func (s *scanner) followImport(from importer, written string) (rows []*coordv1.R
 func (s *scanner) resolveImport(from importer, written string) (root, path string) {
 	root = from.node.root
 	base := filepath.Dir(from.node.path)
-	if from.row.Kind == snapshot.MCPConfig { // Settings name files in the project, wherever they are kept.
-		root = s.Checkout
-		base = s.Checkout
-	}
 
 	if rest, inHome := strings.CutPrefix(written, "~/"); inHome {
 		return root, filepath.Join(s.Home, rest)

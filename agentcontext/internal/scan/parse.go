@@ -107,7 +107,6 @@ func (f *file) parseConfig(path, text, checkout string, isUserConfig bool) {
 	}
 	f.config = cfg
 	f.warnings = cfg.Warnings
-	f.imports = cfg.Instructions
 	if isUserConfig && cfg.KeepsState { // Its bytes change all the time, so only its servers count.
 		f.hash = cfg.Digest
 		f.size = 0

@@ -16,9 +16,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
@@ -232,6 +235,9 @@ func (s *scanner) scanPlaces(dir node, trait editors.Traits, how discovery) {
 // It returns their rows.
 func (s *scanner) scanPlace(dir node, pattern string, how discovery) (rows []*coordv1.Resource) {
 	add := func(n node) {
+		if how.place.Has(editors.Incidental) && !doublestar.MatchUnvalidated(path.Base(pattern), filepath.Base(n.path)) {
+			return
+		}
 		if r := s.addRow(n, how); r != nil {
 			rows = append(rows, r)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/editors/mcpconfig"
 	"github.com/agentcoord/coord/internal/text/glob"
 )
 
@@ -81,6 +82,13 @@ func (s settings) Abs(path string) string {
 	return filepath.Join(s.LaunchDir(), path)
 }
 
+func (s settings) Target(path string) string {
+	if n, ok := s.find(path); ok {
+		return n.real
+	}
+	return s.Abs(path)
+}
+
 func (s settings) home() string {
 	if s.scanner.Home == "" || s.sight == repositoryFiles {
 		return nowhere
@@ -93,6 +101,13 @@ func (s settings) Read(path string, keys ...string) editors.Value {
 		return s.scanner.readSettings(n, keys).value
 	}
 	return editors.Value{}
+}
+
+func (s settings) KeysInOrder(path string, keys ...string) []string {
+	if sorted := s.Read(path).Get(keys...).Keys(); len(sorted) < 2 {
+		return sorted
+	}
+	return mcpconfig.KeysInOrder(s.Text(path), keys)
 }
 
 func (s settings) Text(path string) string {
@@ -116,6 +131,10 @@ func (s settings) List(dir string) []string {
 }
 
 func (s settings) Exists(path string) bool {
+	if filepath.Base(path) == ".git" { // A scan never enters it, but editors find a project's root by it.
+		dir, ok := s.find(filepath.Dir(path))
+		return ok && exists(filepath.Join(dir.real, ".git"))
+	}
 	_, ok := s.find(path)
 	return ok
 }

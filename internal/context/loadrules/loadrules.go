@@ -144,7 +144,7 @@ func instructionRank(p Place) int {
 		return 0
 	case p.Has(editors.Rule):
 		return 2
-	case !p.Has(editors.Nested):
+	case !p.Has(editors.Nested), p.Has(editors.LaunchFolderOnly | editors.Incidental):
 		return 1
 	}
 	return 0

@@ -17,12 +17,16 @@ import (
 // applyShadows hides the files that the editor skips in favour of others.
 func (v *viewBuilder) applyShadows() {
 	shadows := slices.Clone(v.rules.Shadows)
-	visible := map[string][]*item{} // by place
+	visible := map[string][]*item{}   // by place
+	alsoNamed := map[string][]*item{} // by their usual place, the files to which a setting leads too
 	for _, it := range v.items {
 		if !it.isVisible() {
 			continue
 		}
 		visible[it.place.Pattern] = append(visible[it.place.Pattern], it)
+		if it.row.Place != "" && it.row.Place != it.place.Pattern {
+			alsoNamed[it.row.Place] = append(alsoNamed[it.row.Place], &item{row: it.row, folder: it.row.Folder})
+		}
 		for _, winner := range it.effect.GetHiddenBy() {
 			shadow := editors.Shadow{Winner: winner, Loser: it.place.Pattern, SameFolder: true}
 			if !slices.Contains(shadows, shadow) {
@@ -31,7 +35,7 @@ func (v *viewBuilder) applyShadows() {
 		}
 	}
 	for _, shadow := range shadows {
-		v.applyShadow(shadow, visible[shadow.Winner], visible[shadow.Loser])
+		v.applyShadow(shadow, slices.Concat(alsoNamed[shadow.Winner], visible[shadow.Winner]), visible[shadow.Loser])
 	}
 }
 
@@ -45,7 +49,11 @@ func (v *viewBuilder) applyShadow(shadow editors.Shadow, winners, losers []*item
 		}
 	}
 	for _, it := range losers {
-		if winner := cmp.Or(winnerIn[it.folder], winnerEverywhere); winner != nil && winner != it {
+		winner := winnerIn[it.folder]
+		if winner == nil && (!shadow.AtLaunch || isWithin(v.launchDir, it.folder)) {
+			winner = winnerEverywhere
+		}
+		if winner != nil && winner.row != it.row {
 			reason := fmt.Sprintf("ignores %s here, because there is %s", path.Base(it.row.Source), winner.row.Source)
 			v.setState(it, Shadowed, reason)
 		}
@@ -54,11 +62,7 @@ func (v *viewBuilder) applyShadow(shadow editors.Shadow, winners, losers []*item
 
 // applyNames keeps one skill, subagent or command of each name, where the editor does.
 func (v *viewBuilder) applyNames() {
-	rules := v.rules.NameRules
-	if v.rules.LaunchFolderSkillsOnly && len(rules) == 0 {
-		rules = []editors.NameRule{{Kind: editors.KindSkill, Order: []string{editors.SharedSkills[0].Pattern}}}
-	}
-	for _, rule := range rules {
+	for _, rule := range v.rules.NameRules {
 		winners := map[string]*item{}
 		for _, it := range v.byPrecedence(rule) {
 			name := it.effect.GetPrefix() + NameIn(v.editor, it.row)

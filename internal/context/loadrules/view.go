@@ -188,8 +188,6 @@ func DiffersInCaseOnly(r *coordv1.Resource) bool { return r.GetPlace() == "" && 
 
 // whyOutOfReach explains a row whose folder the editor does not read in this start, or returns "".
 func (v *viewBuilder) whyOutOfReach(it *item) string {
-	launchFolderOnly := it.place.Has(editors.LaunchFolderOnly) ||
-		it.row.Kind == snapshot.Skill && v.rules.LaunchFolderSkillsOnly
 	isAbove := it.folder == ".." || strings.HasPrefix(it.folder, "../")
 	switch {
 	case it.folder == "":
@@ -199,7 +197,7 @@ func (v *viewBuilder) whyOutOfReach(it *item) string {
 		return "does not read " + it.place.Pattern + " above the checkout"
 	case !isAbove && it.folder != "." && !it.place.Has(editors.Nested):
 		return "reads " + it.place.Pattern + " only in the checkout's root"
-	case launchFolderOnly && it.folder != v.launchDir:
+	case it.place.Has(editors.LaunchFolderOnly) && it.folder != v.launchDir:
 		return "reads it only when started in " + describeFolder(it.folder)
 	case isWithin(v.launchDir, it.folder):
 	case it.place.Has(editors.Upward) || !v.loadsNested(it):

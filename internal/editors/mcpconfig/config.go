@@ -31,8 +31,6 @@ type Config struct {
 	Rules toolrules.Rules
 	// Entries are sorted by name. A broken entry is among them, with its Err.
 	Entries []Entry
-	// Instructions are the files that the config adds to those its editor reads anyway.
-	Instructions []string
 	// Warnings concern the whole file, such as a comment that its editor rejects.
 	Warnings []string
 	// Digest is a hash of the server entries alone.
@@ -60,9 +58,6 @@ func Parse(path, text, checkout string) (*Config, error) {
 		Rules:      rules,
 		Warnings:   doc.warnings,
 		KeepsState: owner.Config.StateFiles.Match(path),
-	}
-	if len(owner.Config.InstructionKeys) > 0 {
-		cfg.Instructions = namedInstructions(doc.root)
 	}
 	if err := cfg.readEntries(owner, folderOf(path, checkout), doc, sectionsOf(owner, path, doc.root, checkout)); err != nil {
 		return nil, err
@@ -95,7 +90,8 @@ func (cfg *Config) readEntries(owner *editors.Editor, dir string, doc *document,
 		lines := doc.lines(section.keys)
 		isTopLevel := section.keys == nil // Other settings stand there too.
 		for name, value := range table {
-			if isTopLevel && !looksLikeServer(value) || isBuiltin(owner, value) || isCommonSetting(&owner.Config, name, value) {
+			isOtherSetting := isTopLevel && !looksLikeServer(value) || isCommonSetting(&owner.Config, name, value)
+			if isOtherSetting || isBuiltin(owner, value) || isSwitch(owner, value) {
 				continue
 			}
 			raw[name] = value
@@ -121,30 +117,10 @@ func isBuiltin(owner *editors.Editor, value any) bool {
 	return slices.Contains(owner.Config.BuiltinTypes, strings.ToLower(kind))
 }
 
-// namedInstructions returns the files that a config's settings name as instructions.
-// Like the settings of an entry, they are read in every editor's spelling.
-func namedInstructions(root map[string]any) []string {
-	var paths []string
-	for _, e := range editors.All() {
-		for _, keys := range e.Config.InstructionKeys {
-			paths = append(paths, toolrules.Strings(lookupFold(root, keys))...)
-		}
-	}
-	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
-}
-
-// lookupFold returns the value at a path of keys in any letter case, or nil.
-func lookupFold(value any, keys []string) any {
-	for _, want := range keys {
-		table, _ := value.(map[string]any)
-		value = nil
-		for _, key := range slices.Sorted(maps.Keys(table)) {
-			if strings.EqualFold(key, want) {
-				value = table[key]
-			}
-		}
-	}
-	return value
+// isSwitch reports whether an entry only switches the server of another config on or off.
+func isSwitch(owner *editors.Editor, value any) bool {
+	fields, _ := value.(map[string]any)
+	return owner.Config.HasSwitches && len(fields) == 1 && fields["enabled"] != nil
 }
 
 // digest hashes decoded config data, whatever its key order was.

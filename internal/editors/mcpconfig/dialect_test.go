@@ -34,12 +34,9 @@ func TestAFileThatNoEditorClaimsGoesByItsExtension(t *testing.T) {
 	}
 }
 
-func TestInstructionsThatAConfigNames(t *testing.T) {
-	const text = `{"instructions":["c.md",7,""],"context":{"filename":"a.md"},"contextFileName":["b.md"]}`
-	for path, want := range map[string]string{gemini: "a.md b.md c.md", opencode: "a.md b.md c.md", claude: ""} {
-		if got := strings.Join(parse(t, path, text).Instructions, " "); got != want {
-			t.Errorf("%s: got %q, want %q", path, got, want)
-		}
+func TestAnEntryThatOnlySwitchesAServerIsNone(t *testing.T) {
+	if entries := parse(t, opencode, `{"mcp":{"db":{"enabled":false}}}`).Entries; len(entries) > 0 {
+		t.Errorf("got %v", entries)
 	}
 }
 

@@ -35,8 +35,5 @@ func usedPaths(format *editors.ConfigFormat, checkout string) [][]string {
 	for _, key := range format.RuleKeys {
 		paths = append(paths, []string{key})
 	}
-	for _, keys := range format.InstructionKeys {
-		paths = append(paths, keys[:1])
-	}
 	return paths
 }

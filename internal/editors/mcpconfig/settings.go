@@ -11,3 +11,12 @@ func DecodeSettings(path, text string) editors.Value {
 	}
 	return editors.ValueOf(doc.root)
 }
+
+// KeysInOrder returns the keys of the table at a path of keys in a text of JSON, as they were written.
+func KeysInOrder(text string, keys []string) []string {
+	doc, err := decodeJSON(&editors.StrictJSON{}, "", text)
+	if err != nil {
+		return nil
+	}
+	return doc.keysInOrder(keys)
+}
