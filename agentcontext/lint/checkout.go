@@ -73,10 +73,23 @@ func (c *checkout) indexRows() {
 	}
 	// The rest are pages such as docs/agents.md, and what they import.
 	for _, r := range c.scanned.Rows {
-		if r.Portable && (folderOf(r) != "" || imported[r.Id]) && !c.settings.excludes(r.Source) {
+		isContext := folderOf(r) != "" || imported[r.Id]
+		if r.Portable && isContext && !c.isPartOfSkill(r) && !c.settings.excludes(r.Source) {
 			c.judged = append(c.judged, r)
 		}
 	}
+}
+
+// isPartOfSkill reports whether a skill lies inside another, whose example or template it is.
+func (c *checkout) isPartOfSkill(r *row) bool {
+	dir := r.Source
+	for range r.Depth {
+		dir = path.Dir(dir)
+		if c.byID[snapshot.ID(snapshot.Skill, dir)] != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // folderOf returns where the place of a row starts, be that a usual one or one that a setting

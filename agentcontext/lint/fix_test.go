@@ -123,7 +123,7 @@ func TestFixKeepsTheTextOfAnyLayout(t *testing.T) {
 			}
 			for range r.IntN(4) {
 				name := pick("a", "b", "c")
-				contents[pick("", "", "api/")+pick(".agents", ".claude", ".gemini", ".codex")+"/skills/"+name+"/SKILL.md"] = skill(name)
+				contents[pick("", "", "api/")+pick(".agents", ".claude", ".gemini", ".codex")+pick("/skills/", "/skills/", "/skills/ops/")+name+"/SKILL.md"] = skill(name)
 			}
 
 			changed := fix(t, pick("claude codex gemini opencode cursor vscode goose", "claude", "codex gemini", ""), contents)

@@ -167,6 +167,12 @@ func TestSkills(t *testing.T) {
 		{"unseen", "claude", files{".agents/skills/a/SKILL.md": skill("a"), ".agents/skills/b/SKILL.md": skill("b")},
 			[]string{".agents/skills:0 warning unseen-skills claude"}},
 		{"linked at set-up", "claude", files{".agents/skills/a/SKILL.md": skill("a"), ".gitignore": ".claude/skills/\n"}, nil},
+		{"grouped", "claude", files{".agents/skills/ops/a/SKILL.md": skill("a")},
+			[]string{".agents/skills/ops:0 warning unseen-skills claude"}},
+		{"an example in a skill", "codex", files{
+			".agents/skills/a/SKILL.md":         skill("a"),
+			".agents/skills/a/example/SKILL.md": guide,
+		}, nil},
 		{"two of one name", "gemini", files{
 			".agents/skills/s/SKILL.md": skill("s"),
 			".gemini/skills/s/SKILL.md": "---\nname: s\ndescription: Another.\n---\n" + guide,

@@ -95,8 +95,9 @@ func (l *linter) repairGuide(v *view, guide *row) *repair {
 		}
 	}
 	candidates := placesFor(v.editor, snapshot.Instructions)
-	if v.editor.Context.ImportDepth > 0 { // An import in its own file also works where git makes no links.
-		candidates = append(candidates[1:], candidates[0])
+	// An import in the editor's usual file is better than the shared one as a link, which git cannot make everywhere.
+	if v.editor.Context.ImportDepth > 0 && len(candidates) > 1 {
+		slices.Reverse(candidates[:2])
 	}
 	for _, p := range candidates {
 		if r := l.addGuide(v, p, guide); r != nil {

@@ -129,7 +129,7 @@ func (l *linter) reportUnseenSkills(ctx context.Context, v *view, dir string, un
 		f.message = fmt.Sprintf("%s never sees the %s %s in %s", v.editor.Title, noun, listBriefly(names), dir)
 	}
 
-	if links := l.repairSkills(v, unseen, len(unseen) == total); links != nil {
+	if links := l.repairSkills(v, unseen, len(unseen) == total && unseen[0].Depth == 0); links != nil {
 		if l.isGenerated(ctx, links.dir) {
 			return
 		}

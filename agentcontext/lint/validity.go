@@ -20,16 +20,23 @@ import (
 // maxDescription is the limit of the Agent Skills format, in characters.
 const maxDescription = 1024
 
+// checkValidity gives each file one finding, which is the worst of all the links to it.
 func (l *linter) checkValidity() {
+	worst := map[string]finding{} // by source
 	for _, r := range l.judged {
 		f := l.faultOf(r)
 		if f.message == "" || isSample(r) {
 			continue
 		}
-		if r.ContentHash != "" { // All links to the file then give the same finding.
+		if r.ContentHash != "" {
 			f.source = l.realPath(f.source)
 		}
 		f.message = f.source + " " + f.message
+		if known, ok := worst[f.source]; !ok || known.severity == Warning {
+			worst[f.source] = f
+		}
+	}
+	for _, f := range worst {
 		l.log.add(f)
 	}
 }
