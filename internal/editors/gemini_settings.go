@@ -63,7 +63,7 @@ func (g *geminiStart) add(place ExtraPlace) { g.setup.Places = append(g.setup.Pl
 func (g *geminiStart) skip(c Candidate) string {
 	switch c.Kind {
 	case KindInstructions:
-		return g.skipInstructions(c)
+		return cmp.Or(skipOtherCase(g, c), g.skipInstructions(c))
 	case KindSkill:
 		return g.skipSkill(c)
 	case KindSubagent:

@@ -84,6 +84,8 @@ func configureGoose(s Settings) Setup {
 		switch {
 		case hasUsualName && !slices.Contains(names, filepath.Base(c.Place)):
 			return bySetting(gooseNamesSetting)
+		case hasUsualName:
+			return skipOtherCase(s, c)
 		case c.Kind == KindSkill, c.Kind == KindSubagent:
 			return skipWithout(c, "name")
 		}

@@ -14,6 +14,8 @@ func (o *opencodeStart) skip(c Candidate) string {
 		return "skips it, because " + variable + " is set"
 	}
 	switch c.Kind {
+	case KindInstructions:
+		return skipOtherCase(o, c)
 	case KindSkill:
 		return o.skipSkill(c)
 	case KindSubagent:
