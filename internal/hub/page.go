@@ -31,7 +31,7 @@ func (h *Hub) admitToPage(ctx context.Context, token, workspaceName string) (*we
 		Unserved:   a.whyUnserved,
 		Conn:       a.conn(),
 		Workspaces: a.workspaceNames,
-		Checkouts:  a.checkoutNames,
+		Checkouts:  a.checkouts,
 	}
 	if a.principal.Kind != auth.Person {
 		visitor.ReadOnly = `this token speaks for no person; "coord hub token create NAME --person" makes one that does`
@@ -68,23 +68,19 @@ func (a *admission) workspaceNames(ctx context.Context) ([]string, error) {
 	return append(linked, others...), nil
 }
 
-// checkoutNames lists the workspace's checkouts of which the hub has a snapshot.
-func (a *admission) checkoutNames(ctx context.Context) ([]string, error) {
+// checkouts lists the workspace's checkouts of which the hub has a snapshot.
+func (a *admission) checkouts(ctx context.Context) ([]web.Checkout, error) {
 	client := coordv1.NewDRPCHubServiceClient(a.conn())
 	resp, err := client.ListWorkspaces(ctx, &coordv1.ListWorkspacesRequest{Name: a.workspace.name})
 	if err != nil {
 		return nil, err
 	}
 
-	var names []string
+	var linked []*coordv1.LinkedCheckout
 	for _, ws := range resp.GetWorkspaces() {
-		for _, checkout := range ws.GetCheckouts() {
-			if checkout.GetVersion() > 0 {
-				names = append(names, checkout.GetHost()+":"+checkout.GetPath())
-			}
-		}
+		linked = append(linked, ws.GetCheckouts()...)
 	}
-	return names, nil
+	return web.LinkedCheckouts(linked), nil
 }
 
 // redirectToPage gives a relative location, so that it also works behind a proxy

@@ -3,6 +3,7 @@ package activity
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,12 +19,12 @@ const (
 )
 
 // fromMatching ends a query for the entries of an agent with the name $2 or the id $3,
-// whose kind is among the words of $4, and that are no older than $5. An empty $2 or $4
-// matches all.
+// whose kind is among the words of $4, that are no older than $5, and whose id is under $6.
+// An empty $2 or $4 matches all.
 const fromMatching = `FROM local_activity WHERE ws = $1
 	AND ($2 = '' OR agent = $2 OR agent_id = $3)
 	AND ($4 = '' OR $4 LIKE '%' || kind || '%')
-	AND ts >= $5 `
+	AND ts >= $5 AND id < $6 `
 
 // ListActivity implements [coordv1.DRPCActivityServiceServer]. It lists the newest entries
 // first, and includes all that were added before the call.
@@ -38,7 +39,8 @@ func (l *Log) ListActivity(ctx context.Context, req *coordv1.ListActivityRequest
 	}
 
 	agentID := l.lookUpAgentID(ctx, req.GetAgent())
-	args := []any{req.GetAgent(), agentID, strings.Join(req.GetKinds(), " "), req.GetSince()}
+	beforeID := cmp.Or(req.GetBeforeId(), math.MaxInt64)
+	args := []any{req.GetAgent(), agentID, strings.Join(req.GetKinds(), " "), req.GetSince(), beforeID}
 	resp := &coordv1.ListActivityResponse{}
 	err := l.ws.Read(ctx, func(q store.Querier) (err error) {
 		resp.Total, err = store.Value[int64](q.Row(`SELECT COUNT(*) `+fromMatching, args...))
@@ -46,7 +48,7 @@ func (l *Log) ListActivity(ctx context.Context, req *coordv1.ListActivityRequest
 			return err
 		}
 		pageArgs := slices.Concat(args, []any{limit, req.GetOffset()})
-		rows := q.Query(`SELECT `+columns+` `+fromMatching+`ORDER BY id DESC LIMIT $6 OFFSET $7`, pageArgs...)
+		rows := q.Query(`SELECT `+columns+` `+fromMatching+`ORDER BY id DESC LIMIT $7 OFFSET $8`, pageArgs...)
 		resp.Entries, err = store.Collect(rows, scanEntry)
 		return err
 	})

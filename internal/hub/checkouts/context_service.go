@@ -3,6 +3,8 @@ package checkouts
 import (
 	"cmp"
 	"context"
+	"path"
+	"strings"
 
 	"storj.io/drpc"
 
@@ -13,9 +15,6 @@ import (
 	"github.com/agentcoord/coord/internal/rpc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
-
-// launchAtRoot is the folder that a hub takes every editor to start in: the checkout's root.
-const launchAtRoot = "."
 
 // Register serves those calls of the ContextService that only read a snapshot. Where a
 // request to a daemon gives a checkout's root, a request to a hub names a linked checkout.
@@ -44,6 +43,18 @@ func (s *contextService) load(ctx context.Context, checkout, ref string) (*coord
 		return nil, err
 	}
 	return s.registry.loadSnapshot(ctx, c, ref)
+}
+
+// launchDir returns an absolute folder relative to the named checkout. One outside it stands for its root.
+func (s *contextService) launchDir(ctx context.Context, checkout, dir string) (string, error) {
+	c, err := s.registry.findCheckout(ctx, checkout)
+	if err != nil {
+		return "", err
+	}
+	if below, ok := strings.CutPrefix(dir, c.GetPath()+"/"); ok {
+		return path.Clean(below), nil
+	}
+	return ".", nil
 }
 
 func (s *contextService) GetSnapshot(
@@ -83,7 +94,11 @@ func (s *contextService) DiffSnapshots(
 	if err != nil {
 		return nil, err
 	}
-	opts := diff.Options{Client: req.GetClient(), LaunchDir: launchAtRoot}
+	launchDir, err := s.launchDir(ctx, req.GetCheckout(), req.GetLaunchDir())
+	if err != nil {
+		return nil, err
+	}
+	opts := diff.Options{Client: req.GetClient(), LaunchDir: launchDir}
 	return s.registry.history.Diff(ctx, from, to, opts, req.GetBrief())
 }
 
@@ -98,5 +113,9 @@ func (s *contextService) GetClientView(
 	if err != nil {
 		return nil, err
 	}
-	return history.View(snap, editor, launchAtRoot), nil
+	launchDir, err := s.launchDir(ctx, req.GetCheckout(), req.GetLaunchDir())
+	if err != nil {
+		return nil, err
+	}
+	return history.View(snap, editor, launchDir), nil
 }

@@ -167,6 +167,7 @@ var table = sync.OnceValue(func() map[string]Rule {
 		"ServerService/WatchSharedTools": whilePaused(),
 		"ServerService/CallServerTool":   anyAgent("call a shared server's tools"),
 		"ServerService/ListServerCalls":  readOnly(),
+		"ServerService/ListHeldTools":    readOnly().open(page),
 
 		"ServerService/ListShared":          whilePaused(),
 		"ServerService/ReadShared":          anyAgent("use a shared server's resources and prompts"),

@@ -37,6 +37,7 @@ func (v *request) decode(req proto.Message) (*coordv1.Caller, error) {
 
 	setIfDeclared(req, "caller", protoreflect.ValueOfMessage(caller.ProtoReflect()))
 	setIfDeclared(req, "environ", protoreflect.ValueOfBytes(v.Environ))
+	setListIfDeclared(req, "variables", v.Variables)
 	return caller, nil
 }
 
@@ -70,5 +71,17 @@ func setIfDeclared(req proto.Message, name protoreflect.Name, value protoreflect
 	m := req.ProtoReflect()
 	if field := m.Descriptor().Fields().ByName(name); field != nil {
 		m.Set(field, value)
+	}
+}
+
+func setListIfDeclared(req proto.Message, name protoreflect.Name, values []string) {
+	m := req.ProtoReflect()
+	field := m.Descriptor().Fields().ByName(name)
+	if field == nil {
+		return
+	}
+	m.Clear(field)
+	for _, value := range values {
+		m.Mutable(field).List().Append(protoreflect.ValueOfString(value))
 	}
 }

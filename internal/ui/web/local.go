@@ -7,6 +7,7 @@ import (
 
 	"storj.io/drpc"
 
+	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/rpc/httpapi"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -25,9 +26,10 @@ func Local(ctx context.Context, conn drpc.Conn, name, token string, checkouts fu
 	visitor := &Visitor{
 		Name:       who.GetName(),
 		Environ:    proc.PackEnv(os.Environ()),
+		Variables:  editors.EnvironmentOf(os.Getenv),
 		Conn:       conn,
 		Workspaces: func(context.Context) ([]string, error) { return []string{name}, nil },
-		Checkouts:  func(context.Context) ([]string, error) { return checkouts(), nil },
+		Checkouts:  func(ctx context.Context) ([]Checkout, error) { return localCheckouts(ctx, conn, checkouts()) },
 	}
 	if !who.GetPerson() {
 		visitor.ReadOnly = `it was started by an agent or as one; to decide and write, run "coord ui" in a terminal of your own`

@@ -41,14 +41,16 @@ type Visitor struct {
 	Home string `json:"-"`
 	// Environ is the packed environment of the visitor's terminal, for the calls that run git or an agent.
 	Environ []byte `json:"-"`
+	// Variables are those of them that tell editors where to look for context.
+	Variables []string `json:"-"`
 	// Unserved says why the server does not answer an RPC, or is "". It is nil if it answers all.
 	Unserved func(rpc string) string `json:"-"`
 	// Conn reaches the workspace as the visitor.
 	Conn drpc.Conn `json:"-"`
 	// Workspaces lists the names of those that the visitor can enter.
 	Workspaces func(context.Context) ([]string, error) `json:"-"`
-	// Checkouts lists what Conn's ContextService takes as a checkout.
-	Checkouts func(context.Context) ([]string, error) `json:"-"`
+	// Checkouts lists those that Conn's ContextService knows.
+	Checkouts func(context.Context) ([]Checkout, error) `json:"-"`
 }
 
 // New returns the page. Its links are relative, so it works under any prefix
@@ -108,12 +110,4 @@ func serveVisitor(v *request) error {
 		Workspaces []string          `json:"workspaces"`
 		Cannot     map[string]string `json:"cannot"`
 	}{v.Visitor, append([]string{}, workspaces...), v.refusals()})
-}
-
-func serveCheckouts(v *request) error {
-	checkouts, err := v.Checkouts(v.r.Context())
-	if err != nil {
-		return err
-	}
-	return json.NewEncoder(v.w).Encode(map[string][]string{"checkouts": append([]string{}, checkouts...)})
 }

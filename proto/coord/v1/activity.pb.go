@@ -143,7 +143,9 @@ type ListActivityRequest struct {
 	// Offset skips that many of the newest.
 	Offset int64 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
 	// Since leaves out what happened before that time.
-	Since         int64 `protobuf:"varint,5,opt,name=since,proto3" json:"since,omitempty"`
+	Since int64 `protobuf:"varint,5,opt,name=since,proto3" json:"since,omitempty"`
+	// Internal: Before_id pages backwards from an entry.
+	BeforeId      int64 `protobuf:"varint,6,opt,name=before_id,json=beforeId,proto3" json:"before_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -209,6 +211,13 @@ func (x *ListActivityRequest) GetOffset() int64 {
 func (x *ListActivityRequest) GetSince() int64 {
 	if x != nil {
 		return x.Since
+	}
+	return 0
+}
+
+func (x *ListActivityRequest) GetBeforeId() int64 {
+	if x != nil {
+		return x.BeforeId
 	}
 	return 0
 }
@@ -281,13 +290,14 @@ const file_coord_v1_activity_proto_rawDesc = "" +
 	"\x04kind\x18\x05 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04tool\x18\x06 \x01(\tR\x04tool\x12\x12\n" +
 	"\x04text\x18\a \x01(\tR\x04text\x12\x1a\n" +
-	"\bsubagent\x18\b \x01(\bR\bsubagent\"\x85\x01\n" +
+	"\bsubagent\x18\b \x01(\bR\bsubagent\"\xa2\x01\n" +
 	"\x13ListActivityRequest\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x14\n" +
 	"\x05kinds\x18\x02 \x03(\tR\x05kinds\x12\x14\n" +
 	"\x05limit\x18\x03 \x01(\x05R\x05limit\x12\x16\n" +
 	"\x06offset\x18\x04 \x01(\x03R\x06offset\x12\x14\n" +
-	"\x05since\x18\x05 \x01(\x03R\x05since\"Z\n" +
+	"\x05since\x18\x05 \x01(\x03R\x05since\x12\x1b\n" +
+	"\tbefore_id\x18\x06 \x01(\x03R\bbeforeId\"Z\n" +
 	"\x14ListActivityResponse\x12,\n" +
 	"\aentries\x18\x01 \x03(\v2\x12.coord.v1.ActivityR\aentries\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x03R\x05total2`\n" +

@@ -239,6 +239,96 @@ func (x *ToolChange) GetPatch() string {
 	return ""
 }
 
+// Internal: ListHeldToolsRequest names a checkout by its root.
+type ListHeldToolsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Checkout      string                 `protobuf:"bytes,1,opt,name=checkout,proto3" json:"checkout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListHeldToolsRequest) Reset() {
+	*x = ListHeldToolsRequest{}
+	mi := &file_coord_v1_servers_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListHeldToolsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListHeldToolsRequest) ProtoMessage() {}
+
+func (x *ListHeldToolsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_servers_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListHeldToolsRequest.ProtoReflect.Descriptor instead.
+func (*ListHeldToolsRequest) Descriptor() ([]byte, []int) {
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ListHeldToolsRequest) GetCheckout() string {
+	if x != nil {
+		return x.Checkout
+	}
+	return ""
+}
+
+// Internal: ListHeldToolsResponse is sorted by server.
+type ListHeldToolsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tools         []*ToolChange          `protobuf:"bytes,1,rep,name=tools,proto3" json:"tools,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListHeldToolsResponse) Reset() {
+	*x = ListHeldToolsResponse{}
+	mi := &file_coord_v1_servers_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListHeldToolsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListHeldToolsResponse) ProtoMessage() {}
+
+func (x *ListHeldToolsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_coord_v1_servers_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListHeldToolsResponse.ProtoReflect.Descriptor instead.
+func (*ListHeldToolsResponse) Descriptor() ([]byte, []int) {
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ListHeldToolsResponse) GetTools() []*ToolChange {
+	if x != nil {
+		return x.Tools
+	}
+	return nil
+}
+
 // ServerTool is one tool of a server.
 type ServerTool struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -260,7 +350,7 @@ type ServerTool struct {
 
 func (x *ServerTool) Reset() {
 	*x = ServerTool{}
-	mi := &file_coord_v1_servers_proto_msgTypes[2]
+	mi := &file_coord_v1_servers_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -272,7 +362,7 @@ func (x *ServerTool) String() string {
 func (*ServerTool) ProtoMessage() {}
 
 func (x *ServerTool) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[2]
+	mi := &file_coord_v1_servers_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -285,7 +375,7 @@ func (x *ServerTool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServerTool.ProtoReflect.Descriptor instead.
 func (*ServerTool) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{2}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ServerTool) GetName() string {
@@ -360,7 +450,7 @@ type ServerCall struct {
 
 func (x *ServerCall) Reset() {
 	*x = ServerCall{}
-	mi := &file_coord_v1_servers_proto_msgTypes[3]
+	mi := &file_coord_v1_servers_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -372,7 +462,7 @@ func (x *ServerCall) String() string {
 func (*ServerCall) ProtoMessage() {}
 
 func (x *ServerCall) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[3]
+	mi := &file_coord_v1_servers_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -385,7 +475,7 @@ func (x *ServerCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServerCall.ProtoReflect.Descriptor instead.
 func (*ServerCall) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{3}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ServerCall) GetAt() int64 {
@@ -473,7 +563,7 @@ type ListServersRequest struct {
 
 func (x *ListServersRequest) Reset() {
 	*x = ListServersRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[4]
+	mi := &file_coord_v1_servers_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -485,7 +575,7 @@ func (x *ListServersRequest) String() string {
 func (*ListServersRequest) ProtoMessage() {}
 
 func (x *ListServersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[4]
+	mi := &file_coord_v1_servers_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -498,7 +588,7 @@ func (x *ListServersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListServersRequest.ProtoReflect.Descriptor instead.
 func (*ListServersRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{4}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListServersRequest) GetCaller() *Caller {
@@ -536,7 +626,7 @@ type ListServersResponse struct {
 
 func (x *ListServersResponse) Reset() {
 	*x = ListServersResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[5]
+	mi := &file_coord_v1_servers_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -548,7 +638,7 @@ func (x *ListServersResponse) String() string {
 func (*ListServersResponse) ProtoMessage() {}
 
 func (x *ListServersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[5]
+	mi := &file_coord_v1_servers_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -561,7 +651,7 @@ func (x *ListServersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListServersResponse.ProtoReflect.Descriptor instead.
 func (*ListServersResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{5}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListServersResponse) GetServers() []*Server {
@@ -597,7 +687,7 @@ type TrustServersRequest struct {
 
 func (x *TrustServersRequest) Reset() {
 	*x = TrustServersRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[6]
+	mi := &file_coord_v1_servers_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -609,7 +699,7 @@ func (x *TrustServersRequest) String() string {
 func (*TrustServersRequest) ProtoMessage() {}
 
 func (x *TrustServersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[6]
+	mi := &file_coord_v1_servers_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -622,7 +712,7 @@ func (x *TrustServersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustServersRequest.ProtoReflect.Descriptor instead.
 func (*TrustServersRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{6}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TrustServersRequest) GetCaller() *Caller {
@@ -673,7 +763,7 @@ type TrustServersResponse struct {
 
 func (x *TrustServersResponse) Reset() {
 	*x = TrustServersResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[7]
+	mi := &file_coord_v1_servers_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -685,7 +775,7 @@ func (x *TrustServersResponse) String() string {
 func (*TrustServersResponse) ProtoMessage() {}
 
 func (x *TrustServersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[7]
+	mi := &file_coord_v1_servers_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -698,7 +788,7 @@ func (x *TrustServersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustServersResponse.ProtoReflect.Descriptor instead.
 func (*TrustServersResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{7}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TrustServersResponse) GetServers() []*Server {
@@ -730,7 +820,7 @@ type UntrustServersRequest struct {
 
 func (x *UntrustServersRequest) Reset() {
 	*x = UntrustServersRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[8]
+	mi := &file_coord_v1_servers_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -742,7 +832,7 @@ func (x *UntrustServersRequest) String() string {
 func (*UntrustServersRequest) ProtoMessage() {}
 
 func (x *UntrustServersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[8]
+	mi := &file_coord_v1_servers_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -755,7 +845,7 @@ func (x *UntrustServersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UntrustServersRequest.ProtoReflect.Descriptor instead.
 func (*UntrustServersRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{8}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UntrustServersRequest) GetCaller() *Caller {
@@ -790,7 +880,7 @@ type UntrustServersResponse struct {
 
 func (x *UntrustServersResponse) Reset() {
 	*x = UntrustServersResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[9]
+	mi := &file_coord_v1_servers_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -802,7 +892,7 @@ func (x *UntrustServersResponse) String() string {
 func (*UntrustServersResponse) ProtoMessage() {}
 
 func (x *UntrustServersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[9]
+	mi := &file_coord_v1_servers_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,7 +905,7 @@ func (x *UntrustServersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UntrustServersResponse.ProtoReflect.Descriptor instead.
 func (*UntrustServersResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{9}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UntrustServersResponse) GetUntrusted() []string {
@@ -840,7 +930,7 @@ type ListServerToolsRequest struct {
 
 func (x *ListServerToolsRequest) Reset() {
 	*x = ListServerToolsRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[10]
+	mi := &file_coord_v1_servers_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -852,7 +942,7 @@ func (x *ListServerToolsRequest) String() string {
 func (*ListServerToolsRequest) ProtoMessage() {}
 
 func (x *ListServerToolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[10]
+	mi := &file_coord_v1_servers_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -865,7 +955,7 @@ func (x *ListServerToolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListServerToolsRequest.ProtoReflect.Descriptor instead.
 func (*ListServerToolsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{10}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListServerToolsRequest) GetCaller() *Caller {
@@ -902,7 +992,7 @@ type ListServerToolsResponse struct {
 
 func (x *ListServerToolsResponse) Reset() {
 	*x = ListServerToolsResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[11]
+	mi := &file_coord_v1_servers_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -914,7 +1004,7 @@ func (x *ListServerToolsResponse) String() string {
 func (*ListServerToolsResponse) ProtoMessage() {}
 
 func (x *ListServerToolsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[11]
+	mi := &file_coord_v1_servers_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -927,7 +1017,7 @@ func (x *ListServerToolsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListServerToolsResponse.ProtoReflect.Descriptor instead.
 func (*ListServerToolsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{11}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListServerToolsResponse) GetTools() []*ServerTool {
@@ -957,7 +1047,7 @@ type OfferEnvironmentRequest struct {
 
 func (x *OfferEnvironmentRequest) Reset() {
 	*x = OfferEnvironmentRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[12]
+	mi := &file_coord_v1_servers_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1059,7 @@ func (x *OfferEnvironmentRequest) String() string {
 func (*OfferEnvironmentRequest) ProtoMessage() {}
 
 func (x *OfferEnvironmentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[12]
+	mi := &file_coord_v1_servers_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +1072,7 @@ func (x *OfferEnvironmentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfferEnvironmentRequest.ProtoReflect.Descriptor instead.
 func (*OfferEnvironmentRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{12}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *OfferEnvironmentRequest) GetCaller() *Caller {
@@ -1008,7 +1098,7 @@ type OfferEnvironmentResponse struct {
 
 func (x *OfferEnvironmentResponse) Reset() {
 	*x = OfferEnvironmentResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[13]
+	mi := &file_coord_v1_servers_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1020,7 +1110,7 @@ func (x *OfferEnvironmentResponse) String() string {
 func (*OfferEnvironmentResponse) ProtoMessage() {}
 
 func (x *OfferEnvironmentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[13]
+	mi := &file_coord_v1_servers_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1033,7 +1123,7 @@ func (x *OfferEnvironmentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfferEnvironmentResponse.ProtoReflect.Descriptor instead.
 func (*OfferEnvironmentResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{13}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{15}
 }
 
 // WatchSharedToolsRequest opens the stream.
@@ -1049,7 +1139,7 @@ type WatchSharedToolsRequest struct {
 
 func (x *WatchSharedToolsRequest) Reset() {
 	*x = WatchSharedToolsRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[14]
+	mi := &file_coord_v1_servers_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1061,7 +1151,7 @@ func (x *WatchSharedToolsRequest) String() string {
 func (*WatchSharedToolsRequest) ProtoMessage() {}
 
 func (x *WatchSharedToolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[14]
+	mi := &file_coord_v1_servers_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1074,7 +1164,7 @@ func (x *WatchSharedToolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchSharedToolsRequest.ProtoReflect.Descriptor instead.
 func (*WatchSharedToolsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{14}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *WatchSharedToolsRequest) GetCaller() *Caller {
@@ -1106,7 +1196,7 @@ type WatchSharedToolsResponse struct {
 
 func (x *WatchSharedToolsResponse) Reset() {
 	*x = WatchSharedToolsResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[15]
+	mi := &file_coord_v1_servers_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1118,7 +1208,7 @@ func (x *WatchSharedToolsResponse) String() string {
 func (*WatchSharedToolsResponse) ProtoMessage() {}
 
 func (x *WatchSharedToolsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[15]
+	mi := &file_coord_v1_servers_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1131,7 +1221,7 @@ func (x *WatchSharedToolsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchSharedToolsResponse.ProtoReflect.Descriptor instead.
 func (*WatchSharedToolsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{15}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *WatchSharedToolsResponse) GetTools() []*ServerTool {
@@ -1172,7 +1262,7 @@ type SharedServer struct {
 
 func (x *SharedServer) Reset() {
 	*x = SharedServer{}
-	mi := &file_coord_v1_servers_proto_msgTypes[16]
+	mi := &file_coord_v1_servers_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1184,7 +1274,7 @@ func (x *SharedServer) String() string {
 func (*SharedServer) ProtoMessage() {}
 
 func (x *SharedServer) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[16]
+	mi := &file_coord_v1_servers_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1197,7 +1287,7 @@ func (x *SharedServer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SharedServer.ProtoReflect.Descriptor instead.
 func (*SharedServer) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{16}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SharedServer) GetName() string {
@@ -1243,7 +1333,7 @@ type ListSharedRequest struct {
 
 func (x *ListSharedRequest) Reset() {
 	*x = ListSharedRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[17]
+	mi := &file_coord_v1_servers_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1255,7 +1345,7 @@ func (x *ListSharedRequest) String() string {
 func (*ListSharedRequest) ProtoMessage() {}
 
 func (x *ListSharedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[17]
+	mi := &file_coord_v1_servers_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1268,7 +1358,7 @@ func (x *ListSharedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSharedRequest.ProtoReflect.Descriptor instead.
 func (*ListSharedRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{17}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListSharedRequest) GetCaller() *Caller {
@@ -1303,7 +1393,7 @@ type ListSharedResponse struct {
 
 func (x *ListSharedResponse) Reset() {
 	*x = ListSharedResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[18]
+	mi := &file_coord_v1_servers_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1315,7 +1405,7 @@ func (x *ListSharedResponse) String() string {
 func (*ListSharedResponse) ProtoMessage() {}
 
 func (x *ListSharedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[18]
+	mi := &file_coord_v1_servers_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1328,7 +1418,7 @@ func (x *ListSharedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSharedResponse.ProtoReflect.Descriptor instead.
 func (*ListSharedResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{18}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListSharedResponse) GetItems() []*Json {
@@ -1355,7 +1445,7 @@ type ReadSharedRequest struct {
 
 func (x *ReadSharedRequest) Reset() {
 	*x = ReadSharedRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[19]
+	mi := &file_coord_v1_servers_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1367,7 +1457,7 @@ func (x *ReadSharedRequest) String() string {
 func (*ReadSharedRequest) ProtoMessage() {}
 
 func (x *ReadSharedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[19]
+	mi := &file_coord_v1_servers_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1380,7 +1470,7 @@ func (x *ReadSharedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadSharedRequest.ProtoReflect.Descriptor instead.
 func (*ReadSharedRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{19}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ReadSharedRequest) GetCaller() *Caller {
@@ -1426,7 +1516,7 @@ type ReadSharedResponse struct {
 
 func (x *ReadSharedResponse) Reset() {
 	*x = ReadSharedResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[20]
+	mi := &file_coord_v1_servers_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1438,7 +1528,7 @@ func (x *ReadSharedResponse) String() string {
 func (*ReadSharedResponse) ProtoMessage() {}
 
 func (x *ReadSharedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[20]
+	mi := &file_coord_v1_servers_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1451,7 +1541,7 @@ func (x *ReadSharedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadSharedResponse.ProtoReflect.Descriptor instead.
 func (*ReadSharedResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{20}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ReadSharedResponse) GetAnswer() []byte {
@@ -1490,7 +1580,7 @@ type WatchSharedResourceRequest struct {
 
 func (x *WatchSharedResourceRequest) Reset() {
 	*x = WatchSharedResourceRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[21]
+	mi := &file_coord_v1_servers_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1502,7 +1592,7 @@ func (x *WatchSharedResourceRequest) String() string {
 func (*WatchSharedResourceRequest) ProtoMessage() {}
 
 func (x *WatchSharedResourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[21]
+	mi := &file_coord_v1_servers_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1515,7 +1605,7 @@ func (x *WatchSharedResourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchSharedResourceRequest.ProtoReflect.Descriptor instead.
 func (*WatchSharedResourceRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{21}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *WatchSharedResourceRequest) GetCaller() *Caller {
@@ -1548,7 +1638,7 @@ type WatchSharedResourceResponse struct {
 
 func (x *WatchSharedResourceResponse) Reset() {
 	*x = WatchSharedResourceResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[22]
+	mi := &file_coord_v1_servers_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1560,7 +1650,7 @@ func (x *WatchSharedResourceResponse) String() string {
 func (*WatchSharedResourceResponse) ProtoMessage() {}
 
 func (x *WatchSharedResourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[22]
+	mi := &file_coord_v1_servers_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1573,7 +1663,7 @@ func (x *WatchSharedResourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchSharedResourceResponse.ProtoReflect.Descriptor instead.
 func (*WatchSharedResourceResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{22}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{24}
 }
 
 // CallServerToolRequest is one call.
@@ -1597,7 +1687,7 @@ type CallServerToolRequest struct {
 
 func (x *CallServerToolRequest) Reset() {
 	*x = CallServerToolRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[23]
+	mi := &file_coord_v1_servers_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1609,7 +1699,7 @@ func (x *CallServerToolRequest) String() string {
 func (*CallServerToolRequest) ProtoMessage() {}
 
 func (x *CallServerToolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[23]
+	mi := &file_coord_v1_servers_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1622,7 +1712,7 @@ func (x *CallServerToolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallServerToolRequest.ProtoReflect.Descriptor instead.
 func (*CallServerToolRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{23}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CallServerToolRequest) GetCaller() *Caller {
@@ -1684,7 +1774,7 @@ type CallServerToolResponse struct {
 
 func (x *CallServerToolResponse) Reset() {
 	*x = CallServerToolResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[24]
+	mi := &file_coord_v1_servers_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1696,7 +1786,7 @@ func (x *CallServerToolResponse) String() string {
 func (*CallServerToolResponse) ProtoMessage() {}
 
 func (x *CallServerToolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[24]
+	mi := &file_coord_v1_servers_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1709,7 +1799,7 @@ func (x *CallServerToolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallServerToolResponse.ProtoReflect.Descriptor instead.
 func (*CallServerToolResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{24}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CallServerToolResponse) GetProgress() *Json {
@@ -1755,7 +1845,7 @@ type ListServerCallsRequest struct {
 
 func (x *ListServerCallsRequest) Reset() {
 	*x = ListServerCallsRequest{}
-	mi := &file_coord_v1_servers_proto_msgTypes[25]
+	mi := &file_coord_v1_servers_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1767,7 +1857,7 @@ func (x *ListServerCallsRequest) String() string {
 func (*ListServerCallsRequest) ProtoMessage() {}
 
 func (x *ListServerCallsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[25]
+	mi := &file_coord_v1_servers_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1780,7 +1870,7 @@ func (x *ListServerCallsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListServerCallsRequest.ProtoReflect.Descriptor instead.
 func (*ListServerCallsRequest) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{25}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListServerCallsRequest) GetServer() string {
@@ -1815,7 +1905,7 @@ type ListServerCallsResponse struct {
 
 func (x *ListServerCallsResponse) Reset() {
 	*x = ListServerCallsResponse{}
-	mi := &file_coord_v1_servers_proto_msgTypes[26]
+	mi := &file_coord_v1_servers_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1827,7 +1917,7 @@ func (x *ListServerCallsResponse) String() string {
 func (*ListServerCallsResponse) ProtoMessage() {}
 
 func (x *ListServerCallsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_coord_v1_servers_proto_msgTypes[26]
+	mi := &file_coord_v1_servers_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1840,7 +1930,7 @@ func (x *ListServerCallsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListServerCallsResponse.ProtoReflect.Descriptor instead.
 func (*ListServerCallsResponse) Descriptor() ([]byte, []int) {
-	return file_coord_v1_servers_proto_rawDescGZIP(), []int{26}
+	return file_coord_v1_servers_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListServerCallsResponse) GetCalls() []*ServerCall {
@@ -1874,7 +1964,11 @@ const file_coord_v1_servers_proto_rawDesc = "" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12\x12\n" +
 	"\x04tool\x18\x02 \x01(\tR\x04tool\x12\x18\n" +
 	"\adetails\x18\x03 \x03(\tR\adetails\x12\x14\n" +
-	"\x05patch\x18\x04 \x01(\tR\x05patch\"\xbf\x01\n" +
+	"\x05patch\x18\x04 \x01(\tR\x05patch\"2\n" +
+	"\x14ListHeldToolsRequest\x12\x1a\n" +
+	"\bcheckout\x18\x01 \x01(\tR\bcheckout\"C\n" +
+	"\x15ListHeldToolsResponse\x12*\n" +
+	"\x05tools\x18\x01 \x03(\v2\x14.coord.v1.ToolChangeR\x05tools\"\xbf\x01\n" +
 	"\n" +
 	"ServerTool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
@@ -1985,7 +2079,7 @@ const file_coord_v1_servers_proto_rawDesc = "" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n" +
 	"\x05limit\x18\x03 \x01(\x05R\x05limit\"E\n" +
 	"\x17ListServerCallsResponse\x12*\n" +
-	"\x05calls\x18\x01 \x03(\v2\x14.coord.v1.ServerCallR\x05calls2\xb8\a\n" +
+	"\x05calls\x18\x01 \x03(\v2\x14.coord.v1.ServerCallR\x05calls2\x8a\b\n" +
 	"\rServerService\x12J\n" +
 	"\vListServers\x12\x1c.coord.v1.ListServersRequest\x1a\x1d.coord.v1.ListServersResponse\x12M\n" +
 	"\fTrustServers\x12\x1d.coord.v1.TrustServersRequest\x1a\x1e.coord.v1.TrustServersResponse\x12S\n" +
@@ -1998,7 +2092,8 @@ const file_coord_v1_servers_proto_rawDesc = "" +
 	"ListShared\x12\x1b.coord.v1.ListSharedRequest\x1a\x1c.coord.v1.ListSharedResponse\x12I\n" +
 	"\n" +
 	"ReadShared\x12\x1b.coord.v1.ReadSharedRequest\x1a\x1c.coord.v1.ReadSharedResponse0\x01\x12d\n" +
-	"\x13WatchSharedResource\x12$.coord.v1.WatchSharedResourceRequest\x1a%.coord.v1.WatchSharedResourceResponse0\x01\x12V\n" +
+	"\x13WatchSharedResource\x12$.coord.v1.WatchSharedResourceRequest\x1a%.coord.v1.WatchSharedResourceResponse0\x01\x12P\n" +
+	"\rListHeldTools\x12\x1e.coord.v1.ListHeldToolsRequest\x1a\x1f.coord.v1.ListHeldToolsResponse\x12V\n" +
 	"\x0fListServerCalls\x12 .coord.v1.ListServerCallsRequest\x1a!.coord.v1.ListServerCallsResponseB4Z2github.com/agentcoord/coord/proto/coord/v1;coordv1b\x06proto3"
 
 var (
@@ -2013,90 +2108,95 @@ func file_coord_v1_servers_proto_rawDescGZIP() []byte {
 	return file_coord_v1_servers_proto_rawDescData
 }
 
-var file_coord_v1_servers_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_coord_v1_servers_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_coord_v1_servers_proto_goTypes = []any{
 	(*Server)(nil),                      // 0: coord.v1.Server
 	(*ToolChange)(nil),                  // 1: coord.v1.ToolChange
-	(*ServerTool)(nil),                  // 2: coord.v1.ServerTool
-	(*ServerCall)(nil),                  // 3: coord.v1.ServerCall
-	(*ListServersRequest)(nil),          // 4: coord.v1.ListServersRequest
-	(*ListServersResponse)(nil),         // 5: coord.v1.ListServersResponse
-	(*TrustServersRequest)(nil),         // 6: coord.v1.TrustServersRequest
-	(*TrustServersResponse)(nil),        // 7: coord.v1.TrustServersResponse
-	(*UntrustServersRequest)(nil),       // 8: coord.v1.UntrustServersRequest
-	(*UntrustServersResponse)(nil),      // 9: coord.v1.UntrustServersResponse
-	(*ListServerToolsRequest)(nil),      // 10: coord.v1.ListServerToolsRequest
-	(*ListServerToolsResponse)(nil),     // 11: coord.v1.ListServerToolsResponse
-	(*OfferEnvironmentRequest)(nil),     // 12: coord.v1.OfferEnvironmentRequest
-	(*OfferEnvironmentResponse)(nil),    // 13: coord.v1.OfferEnvironmentResponse
-	(*WatchSharedToolsRequest)(nil),     // 14: coord.v1.WatchSharedToolsRequest
-	(*WatchSharedToolsResponse)(nil),    // 15: coord.v1.WatchSharedToolsResponse
-	(*SharedServer)(nil),                // 16: coord.v1.SharedServer
-	(*ListSharedRequest)(nil),           // 17: coord.v1.ListSharedRequest
-	(*ListSharedResponse)(nil),          // 18: coord.v1.ListSharedResponse
-	(*ReadSharedRequest)(nil),           // 19: coord.v1.ReadSharedRequest
-	(*ReadSharedResponse)(nil),          // 20: coord.v1.ReadSharedResponse
-	(*WatchSharedResourceRequest)(nil),  // 21: coord.v1.WatchSharedResourceRequest
-	(*WatchSharedResourceResponse)(nil), // 22: coord.v1.WatchSharedResourceResponse
-	(*CallServerToolRequest)(nil),       // 23: coord.v1.CallServerToolRequest
-	(*CallServerToolResponse)(nil),      // 24: coord.v1.CallServerToolResponse
-	(*ListServerCallsRequest)(nil),      // 25: coord.v1.ListServerCallsRequest
-	(*ListServerCallsResponse)(nil),     // 26: coord.v1.ListServerCallsResponse
-	(*Json)(nil),                        // 27: coord.v1.Json
-	(*Caller)(nil),                      // 28: coord.v1.Caller
+	(*ListHeldToolsRequest)(nil),        // 2: coord.v1.ListHeldToolsRequest
+	(*ListHeldToolsResponse)(nil),       // 3: coord.v1.ListHeldToolsResponse
+	(*ServerTool)(nil),                  // 4: coord.v1.ServerTool
+	(*ServerCall)(nil),                  // 5: coord.v1.ServerCall
+	(*ListServersRequest)(nil),          // 6: coord.v1.ListServersRequest
+	(*ListServersResponse)(nil),         // 7: coord.v1.ListServersResponse
+	(*TrustServersRequest)(nil),         // 8: coord.v1.TrustServersRequest
+	(*TrustServersResponse)(nil),        // 9: coord.v1.TrustServersResponse
+	(*UntrustServersRequest)(nil),       // 10: coord.v1.UntrustServersRequest
+	(*UntrustServersResponse)(nil),      // 11: coord.v1.UntrustServersResponse
+	(*ListServerToolsRequest)(nil),      // 12: coord.v1.ListServerToolsRequest
+	(*ListServerToolsResponse)(nil),     // 13: coord.v1.ListServerToolsResponse
+	(*OfferEnvironmentRequest)(nil),     // 14: coord.v1.OfferEnvironmentRequest
+	(*OfferEnvironmentResponse)(nil),    // 15: coord.v1.OfferEnvironmentResponse
+	(*WatchSharedToolsRequest)(nil),     // 16: coord.v1.WatchSharedToolsRequest
+	(*WatchSharedToolsResponse)(nil),    // 17: coord.v1.WatchSharedToolsResponse
+	(*SharedServer)(nil),                // 18: coord.v1.SharedServer
+	(*ListSharedRequest)(nil),           // 19: coord.v1.ListSharedRequest
+	(*ListSharedResponse)(nil),          // 20: coord.v1.ListSharedResponse
+	(*ReadSharedRequest)(nil),           // 21: coord.v1.ReadSharedRequest
+	(*ReadSharedResponse)(nil),          // 22: coord.v1.ReadSharedResponse
+	(*WatchSharedResourceRequest)(nil),  // 23: coord.v1.WatchSharedResourceRequest
+	(*WatchSharedResourceResponse)(nil), // 24: coord.v1.WatchSharedResourceResponse
+	(*CallServerToolRequest)(nil),       // 25: coord.v1.CallServerToolRequest
+	(*CallServerToolResponse)(nil),      // 26: coord.v1.CallServerToolResponse
+	(*ListServerCallsRequest)(nil),      // 27: coord.v1.ListServerCallsRequest
+	(*ListServerCallsResponse)(nil),     // 28: coord.v1.ListServerCallsResponse
+	(*Json)(nil),                        // 29: coord.v1.Json
+	(*Caller)(nil),                      // 30: coord.v1.Caller
 }
 var file_coord_v1_servers_proto_depIdxs = []int32{
 	1,  // 0: coord.v1.Server.held:type_name -> coord.v1.ToolChange
-	27, // 1: coord.v1.ServerTool.definition:type_name -> coord.v1.Json
-	28, // 2: coord.v1.ListServersRequest.caller:type_name -> coord.v1.Caller
-	0,  // 3: coord.v1.ListServersResponse.servers:type_name -> coord.v1.Server
-	28, // 4: coord.v1.TrustServersRequest.caller:type_name -> coord.v1.Caller
-	0,  // 5: coord.v1.TrustServersResponse.servers:type_name -> coord.v1.Server
-	1,  // 6: coord.v1.TrustServersResponse.accepted:type_name -> coord.v1.ToolChange
-	28, // 7: coord.v1.UntrustServersRequest.caller:type_name -> coord.v1.Caller
-	28, // 8: coord.v1.ListServerToolsRequest.caller:type_name -> coord.v1.Caller
-	2,  // 9: coord.v1.ListServerToolsResponse.tools:type_name -> coord.v1.ServerTool
-	1,  // 10: coord.v1.ListServerToolsResponse.held:type_name -> coord.v1.ToolChange
-	28, // 11: coord.v1.OfferEnvironmentRequest.caller:type_name -> coord.v1.Caller
-	28, // 12: coord.v1.WatchSharedToolsRequest.caller:type_name -> coord.v1.Caller
-	2,  // 13: coord.v1.WatchSharedToolsResponse.tools:type_name -> coord.v1.ServerTool
-	16, // 14: coord.v1.WatchSharedToolsResponse.servers:type_name -> coord.v1.SharedServer
-	28, // 15: coord.v1.ListSharedRequest.caller:type_name -> coord.v1.Caller
-	27, // 16: coord.v1.ListSharedResponse.items:type_name -> coord.v1.Json
-	28, // 17: coord.v1.ReadSharedRequest.caller:type_name -> coord.v1.Caller
-	27, // 18: coord.v1.ReadSharedRequest.params:type_name -> coord.v1.Json
-	28, // 19: coord.v1.WatchSharedResourceRequest.caller:type_name -> coord.v1.Caller
-	28, // 20: coord.v1.CallServerToolRequest.caller:type_name -> coord.v1.Caller
-	27, // 21: coord.v1.CallServerToolRequest.arguments:type_name -> coord.v1.Json
-	27, // 22: coord.v1.CallServerToolResponse.progress:type_name -> coord.v1.Json
-	3,  // 23: coord.v1.ListServerCallsResponse.calls:type_name -> coord.v1.ServerCall
-	4,  // 24: coord.v1.ServerService.ListServers:input_type -> coord.v1.ListServersRequest
-	6,  // 25: coord.v1.ServerService.TrustServers:input_type -> coord.v1.TrustServersRequest
-	8,  // 26: coord.v1.ServerService.UntrustServers:input_type -> coord.v1.UntrustServersRequest
-	10, // 27: coord.v1.ServerService.ListServerTools:input_type -> coord.v1.ListServerToolsRequest
-	12, // 28: coord.v1.ServerService.OfferEnvironment:input_type -> coord.v1.OfferEnvironmentRequest
-	14, // 29: coord.v1.ServerService.WatchSharedTools:input_type -> coord.v1.WatchSharedToolsRequest
-	23, // 30: coord.v1.ServerService.CallServerTool:input_type -> coord.v1.CallServerToolRequest
-	17, // 31: coord.v1.ServerService.ListShared:input_type -> coord.v1.ListSharedRequest
-	19, // 32: coord.v1.ServerService.ReadShared:input_type -> coord.v1.ReadSharedRequest
-	21, // 33: coord.v1.ServerService.WatchSharedResource:input_type -> coord.v1.WatchSharedResourceRequest
-	25, // 34: coord.v1.ServerService.ListServerCalls:input_type -> coord.v1.ListServerCallsRequest
-	5,  // 35: coord.v1.ServerService.ListServers:output_type -> coord.v1.ListServersResponse
-	7,  // 36: coord.v1.ServerService.TrustServers:output_type -> coord.v1.TrustServersResponse
-	9,  // 37: coord.v1.ServerService.UntrustServers:output_type -> coord.v1.UntrustServersResponse
-	11, // 38: coord.v1.ServerService.ListServerTools:output_type -> coord.v1.ListServerToolsResponse
-	13, // 39: coord.v1.ServerService.OfferEnvironment:output_type -> coord.v1.OfferEnvironmentResponse
-	15, // 40: coord.v1.ServerService.WatchSharedTools:output_type -> coord.v1.WatchSharedToolsResponse
-	24, // 41: coord.v1.ServerService.CallServerTool:output_type -> coord.v1.CallServerToolResponse
-	18, // 42: coord.v1.ServerService.ListShared:output_type -> coord.v1.ListSharedResponse
-	20, // 43: coord.v1.ServerService.ReadShared:output_type -> coord.v1.ReadSharedResponse
-	22, // 44: coord.v1.ServerService.WatchSharedResource:output_type -> coord.v1.WatchSharedResourceResponse
-	26, // 45: coord.v1.ServerService.ListServerCalls:output_type -> coord.v1.ListServerCallsResponse
-	35, // [35:46] is the sub-list for method output_type
-	24, // [24:35] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	1,  // 1: coord.v1.ListHeldToolsResponse.tools:type_name -> coord.v1.ToolChange
+	29, // 2: coord.v1.ServerTool.definition:type_name -> coord.v1.Json
+	30, // 3: coord.v1.ListServersRequest.caller:type_name -> coord.v1.Caller
+	0,  // 4: coord.v1.ListServersResponse.servers:type_name -> coord.v1.Server
+	30, // 5: coord.v1.TrustServersRequest.caller:type_name -> coord.v1.Caller
+	0,  // 6: coord.v1.TrustServersResponse.servers:type_name -> coord.v1.Server
+	1,  // 7: coord.v1.TrustServersResponse.accepted:type_name -> coord.v1.ToolChange
+	30, // 8: coord.v1.UntrustServersRequest.caller:type_name -> coord.v1.Caller
+	30, // 9: coord.v1.ListServerToolsRequest.caller:type_name -> coord.v1.Caller
+	4,  // 10: coord.v1.ListServerToolsResponse.tools:type_name -> coord.v1.ServerTool
+	1,  // 11: coord.v1.ListServerToolsResponse.held:type_name -> coord.v1.ToolChange
+	30, // 12: coord.v1.OfferEnvironmentRequest.caller:type_name -> coord.v1.Caller
+	30, // 13: coord.v1.WatchSharedToolsRequest.caller:type_name -> coord.v1.Caller
+	4,  // 14: coord.v1.WatchSharedToolsResponse.tools:type_name -> coord.v1.ServerTool
+	18, // 15: coord.v1.WatchSharedToolsResponse.servers:type_name -> coord.v1.SharedServer
+	30, // 16: coord.v1.ListSharedRequest.caller:type_name -> coord.v1.Caller
+	29, // 17: coord.v1.ListSharedResponse.items:type_name -> coord.v1.Json
+	30, // 18: coord.v1.ReadSharedRequest.caller:type_name -> coord.v1.Caller
+	29, // 19: coord.v1.ReadSharedRequest.params:type_name -> coord.v1.Json
+	30, // 20: coord.v1.WatchSharedResourceRequest.caller:type_name -> coord.v1.Caller
+	30, // 21: coord.v1.CallServerToolRequest.caller:type_name -> coord.v1.Caller
+	29, // 22: coord.v1.CallServerToolRequest.arguments:type_name -> coord.v1.Json
+	29, // 23: coord.v1.CallServerToolResponse.progress:type_name -> coord.v1.Json
+	5,  // 24: coord.v1.ListServerCallsResponse.calls:type_name -> coord.v1.ServerCall
+	6,  // 25: coord.v1.ServerService.ListServers:input_type -> coord.v1.ListServersRequest
+	8,  // 26: coord.v1.ServerService.TrustServers:input_type -> coord.v1.TrustServersRequest
+	10, // 27: coord.v1.ServerService.UntrustServers:input_type -> coord.v1.UntrustServersRequest
+	12, // 28: coord.v1.ServerService.ListServerTools:input_type -> coord.v1.ListServerToolsRequest
+	14, // 29: coord.v1.ServerService.OfferEnvironment:input_type -> coord.v1.OfferEnvironmentRequest
+	16, // 30: coord.v1.ServerService.WatchSharedTools:input_type -> coord.v1.WatchSharedToolsRequest
+	25, // 31: coord.v1.ServerService.CallServerTool:input_type -> coord.v1.CallServerToolRequest
+	19, // 32: coord.v1.ServerService.ListShared:input_type -> coord.v1.ListSharedRequest
+	21, // 33: coord.v1.ServerService.ReadShared:input_type -> coord.v1.ReadSharedRequest
+	23, // 34: coord.v1.ServerService.WatchSharedResource:input_type -> coord.v1.WatchSharedResourceRequest
+	2,  // 35: coord.v1.ServerService.ListHeldTools:input_type -> coord.v1.ListHeldToolsRequest
+	27, // 36: coord.v1.ServerService.ListServerCalls:input_type -> coord.v1.ListServerCallsRequest
+	7,  // 37: coord.v1.ServerService.ListServers:output_type -> coord.v1.ListServersResponse
+	9,  // 38: coord.v1.ServerService.TrustServers:output_type -> coord.v1.TrustServersResponse
+	11, // 39: coord.v1.ServerService.UntrustServers:output_type -> coord.v1.UntrustServersResponse
+	13, // 40: coord.v1.ServerService.ListServerTools:output_type -> coord.v1.ListServerToolsResponse
+	15, // 41: coord.v1.ServerService.OfferEnvironment:output_type -> coord.v1.OfferEnvironmentResponse
+	17, // 42: coord.v1.ServerService.WatchSharedTools:output_type -> coord.v1.WatchSharedToolsResponse
+	26, // 43: coord.v1.ServerService.CallServerTool:output_type -> coord.v1.CallServerToolResponse
+	20, // 44: coord.v1.ServerService.ListShared:output_type -> coord.v1.ListSharedResponse
+	22, // 45: coord.v1.ServerService.ReadShared:output_type -> coord.v1.ReadSharedResponse
+	24, // 46: coord.v1.ServerService.WatchSharedResource:output_type -> coord.v1.WatchSharedResourceResponse
+	3,  // 47: coord.v1.ServerService.ListHeldTools:output_type -> coord.v1.ListHeldToolsResponse
+	28, // 48: coord.v1.ServerService.ListServerCalls:output_type -> coord.v1.ListServerCallsResponse
+	37, // [37:49] is the sub-list for method output_type
+	25, // [25:37] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_coord_v1_servers_proto_init() }
@@ -2111,7 +2211,7 @@ func file_coord_v1_servers_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coord_v1_servers_proto_rawDesc), len(file_coord_v1_servers_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -39,6 +39,7 @@ type DRPCServerServiceClient interface {
 	ListShared(ctx context.Context, in *ListSharedRequest) (*ListSharedResponse, error)
 	ReadShared(ctx context.Context, in *ReadSharedRequest) (DRPCServerService_ReadSharedClient, error)
 	WatchSharedResource(ctx context.Context, in *WatchSharedResourceRequest) (DRPCServerService_WatchSharedResourceClient, error)
+	ListHeldTools(ctx context.Context, in *ListHeldToolsRequest) (*ListHeldToolsResponse, error)
 	ListServerCalls(ctx context.Context, in *ListServerCallsRequest) (*ListServerCallsResponse, error)
 }
 
@@ -266,6 +267,15 @@ func (x *drpcServerService_WatchSharedResourceClient) RecvMsg(m *WatchSharedReso
 	return x.MsgRecv(m, drpcEncoding_File_coord_v1_servers_proto{})
 }
 
+func (c *drpcServerServiceClient) ListHeldTools(ctx context.Context, in *ListHeldToolsRequest) (*ListHeldToolsResponse, error) {
+	out := new(ListHeldToolsResponse)
+	err := c.cc.Invoke(ctx, "/coord.v1.ServerService/ListHeldTools", drpcEncoding_File_coord_v1_servers_proto{}, in, out)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *drpcServerServiceClient) ListServerCalls(ctx context.Context, in *ListServerCallsRequest) (*ListServerCallsResponse, error) {
 	out := new(ListServerCallsResponse)
 	err := c.cc.Invoke(ctx, "/coord.v1.ServerService/ListServerCalls", drpcEncoding_File_coord_v1_servers_proto{}, in, out)
@@ -286,6 +296,7 @@ type DRPCServerServiceServer interface {
 	ListShared(context.Context, *ListSharedRequest) (*ListSharedResponse, error)
 	ReadShared(*ReadSharedRequest, DRPCServerService_ReadSharedStream) error
 	WatchSharedResource(*WatchSharedResourceRequest, DRPCServerService_WatchSharedResourceStream) error
+	ListHeldTools(context.Context, *ListHeldToolsRequest) (*ListHeldToolsResponse, error)
 	ListServerCalls(context.Context, *ListServerCallsRequest) (*ListServerCallsResponse, error)
 }
 
@@ -331,13 +342,17 @@ func (s *DRPCServerServiceUnimplementedServer) WatchSharedResource(*WatchSharedR
 	return drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
+func (s *DRPCServerServiceUnimplementedServer) ListHeldTools(context.Context, *ListHeldToolsRequest) (*ListHeldToolsResponse, error) {
+	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
+}
+
 func (s *DRPCServerServiceUnimplementedServer) ListServerCalls(context.Context, *ListServerCallsRequest) (*ListServerCallsResponse, error) {
 	return nil, drpcerr.WithCode(errors.New("Unimplemented"), drpcerr.Unimplemented)
 }
 
 type DRPCServerServiceDescription struct{}
 
-func (DRPCServerServiceDescription) NumMethods() int { return 11 }
+func (DRPCServerServiceDescription) NumMethods() int { return 12 }
 
 func (DRPCServerServiceDescription) Method(n int) (string, drpc.Encoding, drpc.Receiver, interface{}, bool) {
 	switch n {
@@ -432,6 +447,15 @@ func (DRPCServerServiceDescription) Method(n int) (string, drpc.Encoding, drpc.R
 					)
 			}, DRPCServerServiceServer.WatchSharedResource, true
 	case 10:
+		return "/coord.v1.ServerService/ListHeldTools", drpcEncoding_File_coord_v1_servers_proto{},
+			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
+				return srv.(DRPCServerServiceServer).
+					ListHeldTools(
+						ctx,
+						in1.(*ListHeldToolsRequest),
+					)
+			}, DRPCServerServiceServer.ListHeldTools, true
+	case 11:
 		return "/coord.v1.ServerService/ListServerCalls", drpcEncoding_File_coord_v1_servers_proto{},
 			func(srv interface{}, ctx context.Context, in1, in2 interface{}) (drpc.Message, error) {
 				return srv.(DRPCServerServiceServer).
@@ -635,6 +659,26 @@ func (x *drpcServerService_WatchSharedResourceStream) GetStream() drpc.Stream {
 
 func (x *drpcServerService_WatchSharedResourceStream) Send(m *WatchSharedResourceResponse) error {
 	return x.MsgSend(m, drpcEncoding_File_coord_v1_servers_proto{})
+}
+
+type DRPCServerService_ListHeldToolsStream interface {
+	drpc.Stream
+	SendAndClose(*ListHeldToolsResponse) error
+}
+
+type drpcServerService_ListHeldToolsStream struct {
+	drpc.Stream
+}
+
+func (x *drpcServerService_ListHeldToolsStream) GetStream() drpc.Stream {
+	return x.Stream
+}
+
+func (x *drpcServerService_ListHeldToolsStream) SendAndClose(m *ListHeldToolsResponse) error {
+	if err := x.MsgSend(m, drpcEncoding_File_coord_v1_servers_proto{}); err != nil {
+		return err
+	}
+	return x.CloseSend()
 }
 
 type DRPCServerService_ListServerCallsStream interface {
