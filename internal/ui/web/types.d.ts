@@ -56,7 +56,6 @@ interface Action<Name extends keyof Answers> {
 /** Close is the address without the panel, or a function that removes it. */
 interface Opening { key: string; title: string; close: string | (() => void); aside?: Child }
 
-interface ContextScope { call: Call; params: URLSearchParams; now: Snapshot; checkouts: Snapshot[]; baselines: Baseline[]; missed?: Baseline }
 
 type Get = (route: string, query?: Record<string, string>) => Promise<any>;
 type Call = <Name extends keyof Answers>(rpc: Name, body?: object) => Promise<Answers[Name]>;
