@@ -27,7 +27,7 @@ export function findings(scope) {
   return [
     panel("Findings", judged && `For ${judged}`,
       errorsFirst.length === 0 ? empty("Nothing is wrong with this checkout's context") : h("ul.rows", null,
-        errorsFirst.slice(0, mostFindings).map((one) => finding(scope, one)),
+        errorsFirst.slice(0, mostFindings).map(finding),
         more > 0 && h("li.dim", { key: "more" }, `and ${number(more)} more; see `, code("coord context lint")))),
     report.repairs.length > 0 && repairs(scope, report, answer.again),
   ];
@@ -39,14 +39,14 @@ async function load(page, checkout) {
   return { ...(await page.call("LintService.LintContext", { checkout })), repairs: [], plan: "" };
 }
 
-/** @param {ContextScope} scope @param {Finding} f */
-function finding(scope, f) {
+/** @param {Finding} f */
+function finding(f) {
   return h("li.finding", { key: [f.rule, f.client, f.source, f.line].join(" ") },
     h("p.head", null,
       tag(f.severity, f.severity === "error" ? "bad" : "warn"),
       h("code.line", { title: f.source }, f.source, f.line > 0 && `:${f.line}`),
       h("span.when", null, f.rule)),
-    h("p.text", null, f.client && h("b", null, `${titleOf(scope, f.client)}: `), f.message),
+    h("p.text", null, f.message),
     h("p.dim.text", null, f.fixable && [tag("repair below", "accent"), " "], f.fix));
 }
 

@@ -1,7 +1,6 @@
 // What the editors are told: which loads what, what is wrong with it, and who is on which version.
 
 import { h } from "../../dom.js";
-import { count } from "../../format.js";
 import { choice, code, empty, old, panel, tag, who } from "../../parts.js";
 import { link } from "../../route.js";
 import { comparison } from "./comparison.js";
@@ -65,7 +64,7 @@ function offline(c) {
 function whoIsWhere(scope, tab) {
   const { checkouts, page } = scope;
   const explanation = page.visitor.hub ? "Each is compared with one whose files most others have too." : "";
-  return panel("Who is on which version", count(checkouts.length, "checkout"),
+  return panel("Who is on which version", null,
     h("ul.rows", null, checkouts.map((c) => checkoutRow(scope, c, tab))),
     checkouts.length > 1 && explanation && h("p.explanation", null, explanation));
 }

@@ -89,7 +89,6 @@ function outline(e) {
 
 /** @param {Page} page @param {AuditEvent} e @param {Map<string, Task>} tasks @returns {Child} */
 function subject(page, e, tasks) {
-  const detail = e.detail && [" ", h("bdi.dim", null, e.detail)];
   const [noun] = e.action.split(".");
   if (e.action === "agent.rename") return [h("bdi", null, e.subject), h("span.dim", null, " in place of "), h("bdi.dim", null, e.actor)];
   if (e.action === "message.send") return h("a", { href: link("messages", { thread: e.subject }) }, e.detail);
@@ -97,13 +96,19 @@ function subject(page, e, tasks) {
   if (noun === "note") return h("bdi", null, e.subject);
   if (noun === "task") {
     const title = tasks.get(e.subject)?.title ?? "unknown task";
-    return [named(title, e.subject, link("tasks", { task: e.subject })), e.detail !== title && detail];
+    return [named(title, e.subject, link("tasks", { task: e.subject })), detail(e, title)];
   }
   if (noun === "approval") {
     const reason = reasonOf(page, e.subject);
-    return [named(reason, e.subject), e.detail !== reason && detail];
+    return [named(reason, e.subject), detail(e, reason)];
   }
-  return [e.subject !== e.actor && h("bdi", null, e.subject === "*" ? "everyone" : e.subject), detail];
+  return [e.subject !== e.actor && h("bdi", null, e.subject === "*" ? "everyone" : e.subject), detail(e, "")];
+}
+
+/** @param {AuditEvent} e @param {string} shown words that stand beside it already */
+function detail(e, shown) {
+  const rest = e.detail === shown ? "" : e.detail.replace(shown && `: ${shown}`, "");
+  return rest && [" ", h("bdi.dim", null, rest)];
 }
 
 /** @param {Page} page @param {string} id */
