@@ -32,7 +32,7 @@ interface Page {
   get: Get;
 }
 
-interface View { name: string; title: string; rest?: number; script?: string; sheet?: string }
+interface View { name: string; title: string; rest?: number }
 
 interface Action<Name extends keyof Answers> {
   label: string;
@@ -97,6 +97,7 @@ interface AgentWork { agent: Agent; tasks: Task[]; reserved: string[] }
 interface Agent {
   id: string; name: string; role: string; state: string; client: string; host: string; checkout: string;
   unread: number; oldest_unread_at: number; seen_at: number; stale: boolean; changed: string; paused: boolean; paused_by: string;
+  trouble?: { fleet_name: string };
 }
 interface Approval {
   id: string; status: string; task_id: string; requester: string; approver_role: string; reason: string; comments: string;

@@ -47,19 +47,7 @@ function tab(view, digit, badge) {
     title: `Press ${digit}`,
     "aria-current": view === currentView() && "page",
     "aria-keyshortcuts": digit,
-    ondrawn: view === currentView() && reveal,
   }, view.title, badge > 0 && h("span.badge", null, badge > 99 ? "99+" : badge));
-}
-
-/** @type {HTMLElement | undefined} */
-let revealed;
-
-/** On a phone the tabs scroll, and the one that is chosen comes into their middle. @param {HTMLElement} chosen */
-function reveal(chosen) {
-  const tabs = chosen.parentElement;
-  if (!tabs || chosen === revealed) return;
-  revealed = chosen;
-  tabs.scrollLeft = chosen.offsetLeft - (tabs.clientWidth - chosen.offsetWidth) / 2;
 }
 
 /** @param {Page | undefined} page @param {string} trouble */

@@ -7,17 +7,11 @@ import * as overview from "./views/overview/view.js";
 /** A view that takes many calls rests for so many milliseconds after an event. @type {View[]} */
 export const views = [
   { name: "overview", title: "Overview" },
-
   { name: "messages", title: "Messages" },
-
   { name: "tasks", title: "Tasks" },
-
   { name: "fleet", title: "Fleet", rest: 500 },
-
   { name: "since", title: "Since you left", rest: 5000 },
-
   { name: "timeline", title: "Timeline", rest: 250 },
-
   { name: "context", title: "Context", rest: 1000 },
 ];
 
@@ -29,12 +23,12 @@ export function currentView() {
 export async function load(view) {
   if (view === views[0]) return overview;
   const [module] = await Promise.all([
-    import(view.script ?? `./views/${view.name}/view.js`),
-    loadSheet(view.sheet ?? `views/${view.name}/view.css`),
+    import(`./views/${view.name}/view.js`),
+    loadSheet(`views/${view.name}/view.css`),
   ]).catch(() => {
     throw new Error("its script did not arrive; reload the page once the server answers");
   });
-  return { draw: module.draw ?? module[view.name] };
+  return module;
 }
 
 /** @param {string} href */

@@ -1,6 +1,6 @@
 // What waits on the person: requests to decide, concerns, and mail.
 
-import { action, pick } from "../../action.js";
+import { action, pick, whyNot } from "../../action.js";
 import { resume } from "../../brake.js";
 import { h } from "../../dom.js";
 import { draft } from "../../draft.js";
@@ -77,6 +77,9 @@ function remedy(page, c) {
   if (c.task_id) return go(link("tasks", { task: c.task_id }), "Open task");
   if (c.kind === "stale") return go(link("context", { tab: "history", agent: c.agent }), "See what it missed");
   if (agent && `${c.text} ${c.command}`.includes("coord resume")) return resume(page, agent);
+  if (c.command.startsWith("coord fleet") && !whyNot(page, "FleetService.GetFleetAgent")) {
+    return go(link("fleet", { agent: agent?.trouble?.fleet_name || c.agent }), "Open in Fleet");
+  }
   if (c.command) return code(c.command);
   return go(link("timeline", { agent: c.agent }), "See activity");
 }
