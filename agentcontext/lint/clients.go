@@ -20,16 +20,20 @@ type place struct {
 	owner *editors.Editor
 }
 
-// places has the usual places by their patterns.
+// places has the usual places by their patterns, less those whose names ordinary documents have too.
 var places = sync.OnceValue(func() map[string]place {
 	byPattern := map[string]place{}
 	for _, p := range loadrules.All() {
-		byPattern[p.Pattern] = place{Place: p}
+		if !p.Has(editors.Incidental) {
+			byPattern[p.Pattern] = place{Place: p}
+		}
 	}
 	for _, ed := range editors.All() {
 		rules := &ed.Context
 		for _, p := range slices.Concat(rules.Instructions, rules.Skills, rules.Subagents, rules.Commands, rules.MCPConfigs) {
-			byPattern[p.Pattern] = place{Place: byPattern[p.Pattern].Place, owner: ed}
+			if known, ok := byPattern[p.Pattern]; ok {
+				byPattern[p.Pattern] = place{Place: known.Place, owner: ed}
+			}
 		}
 	}
 	return byPattern

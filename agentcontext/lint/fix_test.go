@@ -86,6 +86,9 @@ func TestFix(t *testing.T) {
 		{"a folder of skills", "claude", files{".agents/skills/a/SKILL.md": skill("a")}, files{".claude/skills": "-> ../.agents/skills"}},
 		{"one link for two editors", "codex gemini", files{".claude/skills/a/SKILL.md": skill("a")},
 			files{".agents/skills": "-> ../.claude/skills"}},
+		{"no more than the skills that were found", "codex",
+			files{".claude/skills/a/SKILL.md": skill("a"), ".claude/skills/old/b/SKILL.md": skill("b")},
+			files{".agents/skills/a": "-> ../../.claude/skills/a"}},
 		{"skills both ways", "codex", files{".agents/skills/a/SKILL.md": skill("a"), ".claude/skills/b/SKILL.md": skill("b")},
 			files{".claude/skills/a": "-> ../../.agents/skills/a", ".agents/skills/b": "-> ../../.claude/skills/b"}},
 
@@ -94,9 +97,9 @@ func TestFix(t *testing.T) {
 		{"a link that git wrote as a file stays", "", files{"AGENTS.md": guide, "CLAUDE.md": "AGENTS.md"}, files{}},
 		{"a folder in the way stays", "claude", files{".agents/skills/a/SKILL.md": skill("a"), ".claude/skills/a/x": ""}, files{}},
 		{"copies are left to their author", "", files{"AGENTS.md": guide + "Never push.\n", "CLAUDE.md": guide}, files{}},
-		{"no file that a setting has renamed", "", files{
-			"AGENTS.md":             guide,
-			".gemini/settings.json": `{"context": {"fileName": "NOTES.md"}}`,
+		{"no file that a setting would exclude", "", files{
+			"api/GEMINI.md":         guide,
+			".claude/settings.json": `{"claudeMdExcludes": ["**/api/**"]}`,
 		}, files{}},
 		{"nothing for a rule that is off", "gemini", files{"AGENTS.md": guide, ".coord.toml": "lint.disable = ['unseen-instructions']"}, files{}},
 	} {

@@ -119,6 +119,7 @@ func TestASoundRepositoryGetsNoFinding(t *testing.T) {
 		}},
 		{name: "samples and pages", files: files{
 			"CLAUDE.md":                           guide,
+			"api/CONTEXT.md":                      otherGuide,
 			"docs/agents.md":                      "@missing.md\u202e",
 			"testdata/a/AGENTS.md":                "@missing.md",
 			"templates/app/.gemini/settings.json": "{",

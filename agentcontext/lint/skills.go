@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -129,7 +130,7 @@ func (l *linter) reportUnseenSkills(ctx context.Context, v *view, dir string, un
 		f.message = fmt.Sprintf("%s never sees the %s %s in %s", v.editor.Title, noun, listBriefly(names), dir)
 	}
 
-	if links := l.repairSkills(v, unseen, len(unseen) == total && unseen[0].Depth == 0); links != nil {
+	if links := l.repairSkills(v, unseen, unseen[0].Depth == 0 && len(unseen) == l.countFolders(dir)); links != nil {
 		if l.isGenerated(ctx, links.dir) {
 			return
 		}
@@ -138,6 +139,12 @@ func (l *linter) reportUnseenSkills(ctx context.Context, v *view, dir string, un
 		l.repairs.skillLinks = append(l.repairs.skillLinks, links)
 	}
 	l.log.add(f)
+}
+
+// countFolders counts the folders and links in dir. Those that are no rows could hold skills for another editor.
+func (l *linter) countFolders(dir string) int {
+	entries, _ := os.ReadDir(l.abs(dir)) // After an error, each skill gets a link of its own.
+	return countFunc(entries, func(e os.DirEntry) bool { return !e.Type().IsRegular() })
 }
 
 // isGenerated reports whether git ignores a folder of skills by its own name. That shows that a step of
