@@ -86,9 +86,13 @@ func TestFix(t *testing.T) {
 		{"a folder of skills", "claude", files{".agents/skills/a/SKILL.md": skill("a")}, files{".claude/skills": "-> ../.agents/skills"}},
 		{"one link for two editors", "codex gemini", files{".claude/skills/a/SKILL.md": skill("a")},
 			files{".agents/skills": "-> ../.claude/skills"}},
-		{"no more than the skills that were found", "codex",
+		{"grouped skills", "codex",
 			files{".claude/skills/a/SKILL.md": skill("a"), ".claude/skills/old/b/SKILL.md": skill("b")},
-			files{".agents/skills/a": "-> ../../.claude/skills/a"}},
+			files{
+				".agents/skills/a": "-> ../../.claude/skills/a",
+				".agents/skills/b": "-> ../../.claude/skills/old/b",
+				".claude/skills/b": "-> old/b",
+			}},
 		{"skills both ways", "codex", files{".agents/skills/a/SKILL.md": skill("a"), ".claude/skills/b/SKILL.md": skill("b")},
 			files{".claude/skills/a": "-> ../../.agents/skills/a", ".agents/skills/b": "-> ../../.claude/skills/b"}},
 
@@ -98,8 +102,8 @@ func TestFix(t *testing.T) {
 		{"a folder in the way stays", "claude", files{".agents/skills/a/SKILL.md": skill("a"), ".claude/skills/a/x": ""}, files{}},
 		{"copies are left to their author", "", files{"AGENTS.md": guide + "Never push.\n", "CLAUDE.md": guide}, files{}},
 		{"no file that a setting would exclude", "", files{
-			"api/GEMINI.md":         guide,
-			".claude/settings.json": `{"claudeMdExcludes": ["**/api/**"]}`,
+			"GEMINI.md":             guide,
+			".claude/settings.json": `{"claudeMdExcludes": ["**/*.md"]}`,
 		}, files{}},
 		{"nothing for a rule that is off", "gemini", files{"AGENTS.md": guide, ".coord.toml": "lint.disable = ['unseen-instructions']"}, files{}},
 	} {
