@@ -7,15 +7,15 @@ import (
 
 // The labels of the places that Claude Code's settings lead to.
 const (
-	claudeManaged         = "an administrator's files"
-	claudeManagedCommands = "an administrator's commands"
-	claudeMainCheckout    = "the main checkout"
-	claudeMainCommands    = "the main checkout's commands"
-	claudePlugin          = "a plugin"
-	claudeMemory          = "its memory"
-	claudeStyle           = "output styles"
-	claudeAgentsFile      = "AGENTS.md beside CLAUDE.md"
+	claudeManaged      = "an administrator's files"
+	claudeMainCheckout = "the main checkout"
+	claudePlugin       = "a plugin"
+	claudeMemory       = "its memory"
+	claudeStyle        = "output styles"
 )
+
+// claudeRules is the place of its rules, in a project, the home folder and an administrator's folder.
+const claudeRules = ".claude/rules/**/*.md"
 
 // claudeManagedServers is the file in which an administrator lists the only servers that may run.
 const claudeManagedServers = "managed-mcp.json"
@@ -25,7 +25,7 @@ var claudeContext = ContextRules{
 		{".claude/CLAUDE.md", Nested | Above},
 		{"CLAUDE.md", Nested | Above},
 		{"CLAUDE.local.md", Nested | Above},
-		{".claude/rules/**/*.md", Nested | Above | Rule},
+		{claudeRules, Nested | Above | Rule},
 		{".claude/AGENTS.md", Nested | Above},
 		{"~/.claude/CLAUDE.md", 0},
 		{"~/.claude/rules/**/*.md", Rule},
@@ -75,8 +75,10 @@ var claudeContext = ContextRules{
 	},
 	NameRules: []NameRule{
 		{Kind: KindSkill, AlsoKind: KindCommand, Order: []string{
-			claudeManaged, "~/.claude/skills/*/SKILL.md", ".claude/skills/*/SKILL.md", claudeMainCheckout,
-			claudeManagedCommands, "~/.claude/commands/**/*.md", ".claude/commands/**/*.md", claudeMainCommands,
+			claudeManaged,
+			"~/.claude/skills/*/SKILL.md", "~/.claude/commands/**/*.md",
+			".claude/skills/*/SKILL.md", ".claude/commands/**/*.md",
+			claudeMainCheckout,
 		}},
 		{Kind: KindSubagent, Order: []string{claudeManaged, ".claude/agents/**/*.md", claudeMainCheckout, "~/.claude/agents/**/*.md"}},
 		{Kind: KindMCPServer, Order: []string{claudeManaged, ".mcp.json", "~/.claude.json"}},

@@ -23,12 +23,11 @@ type claudeStart struct {
 func configureClaude(s Settings) Setup {
 	c := newClaudeStart(s)
 	return Setup{
-		Places: slices.Concat(
-			c.agentsFilePlaces(), claudeManagedPlaces(), c.memoryPlaces(), c.stylePlaces(), c.worktreePlaces(), c.pluginPlaces(),
-		),
+		Places:     slices.Concat(claudeManagedPlaces(), c.memoryPlaces(), c.stylePlaces(), c.worktreePlaces(), c.pluginPlaces()),
+		NoShadows:  c.instructionFiles() == "claude-md-and-agents-md",
 		Skip:       c.skip,
 		Unlisted:   c.isUnlisted,
-		Unconfined: c.remembered("hasClaudeMdExternalIncludesApproved").IsTrue(),
+		Unconfined: c.allowsImports(),
 	}
 }
 
@@ -55,6 +54,11 @@ func (c *claudeStart) remembered(key string) Value {
 	return c.Read("~/.claude.json", "projects", c.MainCheckout(), key)
 }
 
+// allowsImports reports whether the user has agreed to imports from outside the launch folder.
+func (c *claudeStart) allowsImports() bool {
+	return c.remembered("hasClaudeMdExternalIncludesApproved").IsTrue()
+}
+
 // claudeManagedDir is where an administrator puts files for all users.
 func claudeManagedDir() string {
 	if runtime.GOOS == "darwin" {
@@ -78,10 +82,10 @@ func claudeManagedPlaces() []ExtraPlace {
 	dir := claudeManagedDir()
 	return []ExtraPlace{
 		{Kind: KindInstructions, Dir: dir, Pattern: "CLAUDE.md", Label: claudeManaged},
-		{Kind: KindInstructions, Dir: dir, Pattern: ".claude/rules/**/*.md", Label: claudeManaged, Traits: Rule},
+		{Kind: KindInstructions, Dir: dir, Pattern: claudeRules, Label: claudeManaged, Traits: Rule},
 		{Kind: KindSkill, Dir: dir, Pattern: ".claude/skills/*/SKILL.md", Label: claudeManaged},
 		{Kind: KindSubagent, Dir: dir, Pattern: ".claude/agents/**/*.md", Label: claudeManaged},
-		{Kind: KindCommand, Dir: dir, Pattern: ".claude/commands/**/*.md", Label: claudeManagedCommands},
+		{Kind: KindCommand, Dir: dir, Pattern: ".claude/commands/**/*.md", Label: claudeManaged},
 		{Kind: KindMCPConfig, Dir: dir, Pattern: claudeManagedServers, Label: claudeManaged},
 	}
 }
@@ -107,17 +111,6 @@ func (c *claudeStart) instructionFiles() string {
 	return cmp.Or(option("cc-plugin-agents-md@builtin"), option("agents-md@builtin"))
 }
 
-// agentsFilePlaces takes AGENTS.md out of the shadow of CLAUDE.md, if the user wants both.
-func (c *claudeStart) agentsFilePlaces() []ExtraPlace {
-	if c.instructionFiles() != "claude-md-and-agents-md" {
-		return nil
-	}
-	return []ExtraPlace{
-		{Kind: KindInstructions, Pattern: "AGENTS.md", Traits: Nested | Above, Label: claudeAgentsFile},
-		{Kind: KindInstructions, Pattern: ".claude/AGENTS.md", Traits: Nested | Above, Label: claudeAgentsFile},
-	}
-}
-
 // stylePlaces returns those of output styles, once one is chosen.
 func (c *claudeStart) stylePlaces() []ExtraPlace {
 	if c.layers.Last("outputStyle").Text() == "" {
@@ -138,7 +131,11 @@ func (c *claudeStart) worktreePlaces() []ExtraPlace {
 	places := []ExtraPlace{
 		{Kind: KindSkill, Dir: ".claude/skills", Pattern: "*/SKILL.md", Label: claudeMainCheckout},
 		{Kind: KindSubagent, Dir: ".claude/agents", Pattern: "**/*.md", Label: claudeMainCheckout},
-		{Kind: KindCommand, Dir: ".claude/commands", Pattern: "**/*.md", Label: claudeMainCommands},
+		{Kind: KindCommand, Dir: ".claude/commands", Pattern: "**/*.md", Label: claudeMainCheckout},
+	}
+	if c.layers.Last("outputStyle").IsSet() {
+		styles := ExtraPlace{Kind: KindInstructions, Dir: ".claude/output-styles", Pattern: "**/*.md", Traits: NoImports, Label: claudeStyle}
+		places = append(places, styles)
 	}
 	places = slices.DeleteFunc(places, func(p ExtraPlace) bool { return c.Exists(path.Join(c.Checkout(), p.Dir)) })
 	for i := range places {

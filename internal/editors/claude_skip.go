@@ -40,8 +40,10 @@ func (c *claudeStart) skipInstructions(r Candidate) string {
 		return ""
 	case c.instructionFiles() == "managed-only", c.instructionFiles() == "claude-md" && isAgentsFile:
 		return bySetting("instructionFiles")
-	case c.isExcluded(r.Path), strings.Contains(r.Place, "/rules/") && c.isExcluded(r.Target):
+	case c.isExcluded(r.Path), strings.HasSuffix(r.Place, claudeRules) && c.isExcluded(r.Target):
 		return bySetting("claudeMdExcludes")
+	case c.isLinkedRuleAbove(r) && !c.allowsImports():
+		return "skips a linked rule until you allow imports from outside the launch folder"
 	case c.isMainCheckoutsCopy(r):
 		return "reads the worktree's files in place of the main checkout's"
 	}
@@ -62,6 +64,12 @@ func (c *claudeStart) isExcluded(file string) bool {
 	})
 }
 
+// isLinkedRuleAbove reports whether a rule above the checkout is behind a link. For those
+// inside it, there is [ContextRules.ConfinesImports].
+func (c *claudeStart) isLinkedRuleAbove(r Candidate) bool {
+	return strings.HasPrefix(r.Folder, "..") && r.Place == claudeRules && r.Target != r.Path
+}
+
 // isMainCheckoutsCopy reports whether a file above a worktree is one that the worktree gets from git.
 func (c *claudeStart) isMainCheckoutsCopy(r Candidate) bool {
 	isAbove := strings.HasPrefix(r.Folder, "..")
@@ -72,7 +80,8 @@ func (c *claudeStart) isMainCheckoutsCopy(r Candidate) bool {
 func (c *claudeStart) skipIfLocked(r Candidate, sort string) string {
 	const key = "strictPluginOnlyCustomization"
 	isLocked := c.managed.Last(key).IsTrue() || slices.Contains(c.managed.Joined(key), sort)
-	if isLocked && !slices.Contains([]string{claudePlugin, claudeManaged, claudeManagedCommands}, r.Place) {
+	isExempt := r.Place == claudePlugin || r.Place == claudeManaged && r.Kind != KindCommand
+	if isLocked && !isExempt {
 		return bySetting(key)
 	}
 	return ""

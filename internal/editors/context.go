@@ -143,7 +143,7 @@ type Shadow struct {
 // NameRule says that an editor takes one resource of each name.
 type NameRule struct {
 	Kind string
-	// AlsoKind, if set, is another kind that shares its names with Kind.
+	// AlsoKind, if set, is another kind that shares its names with Kind, and loses to it.
 	AlsoKind string
 	// Order has the patterns or labels of places, the winner first. Those that it lacks come last.
 	// For servers, they are the places of the configs.

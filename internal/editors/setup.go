@@ -47,6 +47,8 @@ type Setup struct {
 	Skip func(Candidate) string
 	// Unlisted, if set, reports whether the model is not told of a skill, subagent or command at the start.
 	Unlisted func(Candidate) bool
+	// NoShadows says that the user has lifted [ContextRules.Shadows].
+	NoShadows bool
 	// Unconfined says that the user has lifted [ContextRules.ConfinesImports].
 	Unconfined bool
 	// DeepImports says that the user has lifted the limit of [ContextRules.ImportDepth].

@@ -131,6 +131,10 @@ func (j judgement) judge(r *coordv1.Resource, c editors.Candidate) bool {
 	if j.setup.Unconfined && c.Folder != "" && (len(r.Imports) > 0 || r.TargetFolder != "") {
 		j.effectOn(r).Unconfined = true
 	}
+	isLoser := func(shadow editors.Shadow) bool { return shadow.Loser == c.Place }
+	if j.setup.NoShadows && slices.ContainsFunc(j.editor.Context.Shadows, isLoser) {
+		j.effectOn(r).Unshadowed = true
+	}
 	if key := j.editor.Context.GlobsKey; key != "" && r.OnDemand && c.Header[key] == "" {
 		j.effectOn(r).Always = true
 	}

@@ -87,16 +87,23 @@ func NameIn(e *editors.Editor, r *coordv1.Resource) string {
 func (v *viewBuilder) byPrecedence(rule editors.NameRule) []*item {
 	rivals := slices.DeleteFunc(slices.Clone(v.items), func(it *item) bool {
 		isOfKind := it.row.Kind == rule.Kind || it.row.Kind == rule.AlsoKind
-		isFound := it.place.Pattern != "" && it.isVisible() && !it.place.Has(editors.WhenUsed)
+		isFound := it.place.Pattern != "" && it.isVisible() && !it.place.Has(editors.WhenUsed) && !it.effect.GetUnlisted()
 		return !isOfKind || !isFound || !isWithin(v.launchDir, it.folder)
 	})
 	slices.SortStableFunc(rivals, func(a, b *item) int {
+		switch {
+		case a.row.Kind == b.row.Kind:
+		case a.row.Kind == rule.Kind:
+			return -1
+		default:
+			return 1
+		}
 		byPlace := cmp.Compare(placeRank(rule, a), placeRank(rule, b))
 		byFolder := cmp.Compare(folderDepth(b.folder), folderDepth(a.folder))
 		if rule.OutermostWins {
 			byFolder = -byFolder
 		}
-		if rule.FolderFirst && a.folder != "" && b.folder != "" && a.row.Kind == b.row.Kind {
+		if rule.FolderFirst && a.folder != "" && b.folder != "" {
 			return cmp.Or(byFolder, byPlace)
 		}
 		return cmp.Or(byPlace, byFolder)
