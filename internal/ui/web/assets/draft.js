@@ -120,7 +120,11 @@ export function draft(page, name, about) {
   return new Draft(shelf(page) + name, /** @type {About} */ (about));
 }
 
-/** Returns the drafts that are begun, and whose name starts so. @param {Page} page @param {string} start @returns {Draft<any>[]} */
+/**
+ * Returns the drafts that are begun, and whose name starts so.
+ * @param {Page} page @param {string} start
+ * @returns {Draft<any>[]}
+ */
 export function drafts(page, start) {
   return namesAfter(shelf(page) + start).toSorted().map((rest) => draft(page, start + rest));
 }

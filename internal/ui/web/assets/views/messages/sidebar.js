@@ -9,11 +9,13 @@ import { describe, unsent } from "./composer.js";
 /** @param {Page} page @param {Room[]} rooms @param {Place} place */
 export function sidebar(page, rooms, place) {
   /** @param {Room} room */
-  const toRoom = ({ name, message_count: count }) =>
-    choice(link("messages", { room: name }), name === place.room, h("bdi.line", null, `#${name}`), h("small", null, number(count)));
+  const toRoom = ({ name, message_count: count }) => choice(link("messages", { room: name }), name === place.room,
+    h("bdi.line", null, `#${name}`),
+    h("small", null, number(count)));
   /** @param {AgentWork} work */
-  const toAgent = ({ agent: { name, unread } }) =>
-    choice(link("messages", { agent: name }), name === place.agent, who(name), unread > 0 && h("small", null, `${number(unread)} unread`));
+  const toAgent = ({ agent: { name, unread } }) => choice(link("messages", { agent: name }), name === place.agent,
+    who(name),
+    unread > 0 && h("small", null, `${number(unread)} unread`));
   return h("nav.side", { "aria-label": "Conversations" },
     search(place.words),
     choice(link("messages"), !Object.values(place).some(Boolean), "Everything"),

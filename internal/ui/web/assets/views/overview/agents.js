@@ -23,9 +23,10 @@ export function agents(page) {
   }
   const states = [...Map.groupBy(all, ({ agent }) => stateOf(agent))].map(([state, some]) => `${some.length} ${state}`);
   const seesConflicts = !whyNot(page, "ConflictService.ListConflicts");
+  const blindSpot = "Conflicts between worktrees show only on the person's own page of their machine.";
   return panel("Agents", states.join(" · "),
     table("agents", ["Agent", "State", "Task", "Reserved", "Unread", "Brake"], all.map((work) => row(page, work))),
-    !seesConflicts && h("p.footnote", null, unknown("Conflicts between worktrees show only on the person's own page of their machine.")));
+    !seesConflicts && h("p.footnote", null, unknown(blindSpot)));
 }
 
 /** @param {Agent} agent */

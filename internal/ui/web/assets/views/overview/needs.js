@@ -96,7 +96,9 @@ async function mail(page) {
     h("a.next", { href: link("messages", { thread: m.id }) }, m.next_offset > 0 ? "Read on" : "Reply"));
   return [h("li.need", { key: "mail" },
     tag("mail"),
-    h("div.body", null, shown.map(letter), unread > shown.length && h("p.dim", null, `and ${number(unread - shown.length)} more`)),
+    h("div.body", null,
+      shown.map(letter),
+      unread > shown.length && h("p.dim", null, `and ${number(unread - shown.length)} more`)),
     markRead(page, shown))];
 }
 
