@@ -51,7 +51,7 @@ func (j judgement) scanMoved(place loadrules.Place) []*coordv1.Resource {
 	}
 	place.Pattern = "" // For any other start, its files are in no place.
 	place.SkillDepth = min(place.SkillDepth, j.editor.Context.SkillDepth)
-	return j.scanPlace(dir, pattern, discovery{place: place, byVariable: true})
+	return j.scanPlace(dir, pattern, discovery{place: place})
 }
 
 // putInPlace notes that the editor finds a row in an extra place. The first such place holds, though a

@@ -54,9 +54,8 @@ func (s *scanner) findExtra(from settings, place editors.ExtraPlace) []find {
 	}
 
 	how := discovery{
-		place:      loadrules.Place{Kind: place.Kind, Place: editors.Place{Traits: place.Traits}},
-		portable:   from.sight == repositoryFiles,
-		byVariable: len(from.start.Environment) > 0,
+		place:    loadrules.Place{Kind: place.Kind, Place: editors.Place{Traits: place.Traits}},
+		portable: from.sight == repositoryFiles,
 	}
 	var finds []find
 	for _, m := range matches {

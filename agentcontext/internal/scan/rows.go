@@ -61,21 +61,12 @@ func (s *scanner) addRow(n node, how discovery) *coordv1.Resource {
 	case isSkillFolder && f.hash != "":
 		s.addSkillFiles(r, n, f)
 	case f.config != nil:
-		s.Configs = append(s.Configs, snapshot.Config{Config: f.config, ID: r.Id, Source: r.Source, Scope: configScope(r, how)})
+		s.Configs = append(s.Configs, snapshot.Config{Config: f.config, ID: r.Id, Source: r.Source, Scope: r.Scope})
 	}
 	if len(f.imports) > 0 && how.hops < loadrules.MaxHops {
 		s.pending = append(s.pending, importer{row: r, node: n, paths: f.imports, hops: how.hops})
 	}
 	return r
-}
-
-// configScope returns the scope for a config's servers. Those of the user need no trust, so that is
-// not for a config above the checkout, or for one to which any caller's variable can lead.
-func configScope(r *coordv1.Resource, how discovery) string {
-	if how.byVariable || strings.HasPrefix(how.folder, "..") {
-		return snapshot.Workspace
-	}
-	return r.Scope
 }
 
 // differsInCaseOnly reports whether a file such as docs/agents.md is one that no editor

@@ -186,8 +186,6 @@ type discovery struct {
 	portable bool   // every copy of the checkout leads here
 	hops     int    // how many imports lie on the way
 	depth    int32  // how many folders lie between a place and a skill's own
-
-	byVariable bool // only an editor's environment leads here
 }
 
 // origin is the file behind a row.

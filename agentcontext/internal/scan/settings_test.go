@@ -146,9 +146,6 @@ func TestAMovedHomeCountsOnlyForItsEnvironment(t *testing.T) {
 	tr.expectSeen(result, loadrules.Start{Editor: e, Dir: "."}, "~/.config/goose/AGENTS.md loaded")
 	tr.expectSeen(result, loadrules.Start{Editor: e, Dir: "api", Environment: env},
 		moved+"/AGENTS.md loaded", moved+"/more.md loaded", moved+"/config.yaml loaded")
-	if scope := result.Configs[0].Scope; scope != snapshot.Workspace {
-		t.Errorf("the servers that a variable leads to have the scope %s, and so need no trust", scope)
-	}
 }
 
 func TestACommitHasTheFilesThatItsSettingsName(t *testing.T) {

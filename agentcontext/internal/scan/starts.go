@@ -25,7 +25,7 @@ const (
 // workspace hash whatever the user's settings make of them.
 func (s *scanner) findPortableExtras() {
 	for _, e := range editors.All() {
-		for _, folder := range s.foldersWithSettings(e) {
+		for _, folder := range s.foldersWithSettings(e, repositoryFiles) {
 			from := settings{scanner: s, start: loadrules.Start{Editor: e, Dir: folder}, sight: repositoryFiles}
 			for _, place := range from.setup().Places {
 				s.findExtra(from, place)
@@ -38,7 +38,7 @@ func (s *scanner) findPortableExtras() {
 // rows how it departs from its usual rules.
 func (s *scanner) applySettings() {
 	for _, e := range editors.All() {
-		folders := s.foldersWithSettings(e)
+		folders := s.foldersWithSettings(e, allFiles)
 		for _, env := range s.environmentsOf(e) {
 			root := s.settingsOf(loadrules.Start{Editor: e, Dir: ".", Environment: env})
 			folders = s.withOtherFolders(folders, root.setup().OtherFolders)
@@ -62,14 +62,11 @@ func (s *scanner) environmentsOf(e *editors.Editor) []editors.Environment {
 
 // foldersWithSettings returns the root and the folders that hold one of an editor's settings files.
 // Each comes before those below it.
-func (s *scanner) foldersWithSettings(e *editors.Editor) []string {
+func (s *scanner) foldersWithSettings(e *editors.Editor, sight sight) []string {
 	folders := []string{"."}
 	for _, folder := range s.search.withSettings {
-		hasFile := func(file string) bool {
-			_, ok := s.settingsAt(filepath.Join(s.Checkout, folder, file))
-			return ok
-		}
-		if slices.ContainsFunc(e.Context.SettingsFiles, hasFile) {
+		from := settings{scanner: s, start: loadrules.Start{Editor: e, Dir: folder}, sight: sight}
+		if slices.ContainsFunc(e.Context.SettingsFiles, from.Exists) {
 			folders = append(folders, folder)
 		}
 	}
