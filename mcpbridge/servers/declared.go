@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/editors/mcpconfig"
 )
 
 // declaredServers makes one server of each distinct entry in the configs, sorted by
-// name. Entries that share a name and differ are told apart as NAME@CONFIG.
+// name. Entries that share a name and differ are told apart as NAME@CONFIG. One from a
+// config that is aside renames no other, since the name is part of those of its shared tools.
 func declaredServers(root string, configs []snapshot.Config) []*server {
 	var all []*server
 	byName := map[string][]*server{}
+	usual := map[string][]*server{} // those of byName that have a config which is not aside
 	filters := map[string][]sourcedFilter{}
 	for at, config := range configs {
 		for _, e := range config.Entries {
@@ -29,6 +29,9 @@ func declaredServers(root string, configs []snapshot.Config) []*server {
 			} else {
 				byName[e.Name] = append(byName[e.Name], s)
 				all = append(all, s)
+				if !config.Aside {
+					usual[e.Name] = append(usual[e.Name], s)
+				}
 			}
 			s.addConfig(config, e, enabled)
 			if !e.Filter.IsZero() {
@@ -38,7 +41,7 @@ func declaredServers(root string, configs []snapshot.Config) []*server {
 	}
 
 	for _, s := range all {
-		if len(byName[s.entry.Name]) > 1 {
+		if len(byName[s.entry.Name]) > 1 && !slices.Equal(usual[s.entry.Name], []*server{s}) {
 			s.name += "@" + s.sources[0]
 		}
 		s.name = snapshot.Clip(s.name)
@@ -108,23 +111,16 @@ func whereDisabled(configs []snapshot.Config, at int, e mcpconfig.Entry) string 
 	}
 	disablesIt := func(other mcpconfig.Entry) bool { return other.Name == e.Name && other.Disabled }
 	for i, config := range configs {
-		if config.Dialect != configs[at].Dialect {
+		if config.Dialect != configs[at].Dialect || config.Aside && i != at {
 			continue
 		}
 		if setting := config.Rules.DisabledBy(e.Name); setting != "" {
 			return "its editor's settings, by " + setting
 		}
-		overrides := i < at && config.Scope == snapshot.Workspace && isAtRoot(config.Source)
+		overrides := i < at && config.Scope == snapshot.Workspace
 		if overrides && slices.ContainsFunc(config.Entries, disablesIt) {
 			return config.Source
 		}
 	}
 	return ""
-}
-
-// isAtRoot reports whether a config is in the checkout's root, or in an editor's folder there.
-// Any other counts only for an editor that starts beside it.
-func isAtRoot(source string) bool {
-	dir := path.Dir(source)
-	return strings.HasPrefix(dir, ".") && dir != ".." && !strings.Contains(dir, "/")
 }

@@ -88,3 +88,12 @@ func TestOnlyAConfigAtTheRootSwitchesOffTheUsersEntry(t *testing.T) {
 		}
 	}
 }
+
+func TestAConfigThatIsAsideRenamesNoOtherServer(t *testing.T) {
+	plugin := configOf("plugin.json", entryOf("web", "two"))
+	plugin.Aside = true
+	servers := declaredServers("/repo", []snapshot.Config{configOf("a.json", entryOf("web", "one")), plugin})
+	if got := servers[0].name + " " + servers[1].name; got != "web web@plugin.json" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/editors"
+	"github.com/agentcoord/coord/internal/editors/mcpconfig"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -61,12 +62,23 @@ func (s *scanner) addRow(n node, how discovery) *coordv1.Resource {
 	case isSkillFolder && f.hash != "":
 		s.addSkillFiles(r, n, f)
 	case f.config != nil:
-		s.Configs = append(s.Configs, snapshot.Config{Config: f.config, ID: r.Id, Source: r.Source, Scope: r.Scope})
+		s.addConfig(r, f.config)
 	}
 	if len(f.imports) > 0 && how.hops < loadrules.MaxHops {
 		s.pending = append(s.pending, importer{row: r, node: n, paths: f.imports, hops: how.hops})
 	}
 	return r
+}
+
+// addConfig adds the config of a row, before those that are aside unless it is one of them.
+func (s *scanner) addConfig(r *coordv1.Resource, parsed *mcpconfig.Config) {
+	isUsual := r.SourcePath != "" || r.Place != "" && (r.Folder == "" || r.Folder == ".")
+	config := snapshot.Config{Config: parsed, ID: r.Id, Source: r.Source, Scope: r.Scope, Aside: !isUsual}
+	at := slices.IndexFunc(s.Configs, func(c snapshot.Config) bool { return c.Aside })
+	if at < 0 || config.Aside {
+		at = len(s.Configs)
+	}
+	s.Configs = slices.Insert(s.Configs, at, config)
 }
 
 // differsInCaseOnly reports whether a file such as docs/agents.md is one that no editor

@@ -16,12 +16,15 @@ import (
 type Provider func(ctx context.Context, checkout string, configs []Config) ([]Row, error)
 
 // Config is an MCP config file that a scan found and could read. Those of the
-// checkout come before the user's. After them come the files that hold only rules.
+// checkout come before the user's. Those that are Aside follow, and then the files that hold only rules.
 type Config struct {
 	*mcpconfig.Config
 
 	// ID, Source and Scope are those of its mcp_config row. A file of rules has only a Source.
 	ID, Source, Scope string
+	// Aside says that it counts only for some starts of an editor, as that of a subfolder, a plugin or a
+	// moved home does.
+	Aside bool
 	// Err is set for a file of rules that could not be read.
 	Err error
 }
