@@ -82,6 +82,7 @@ func TestOnlyAConfigAtTheRootSwitchesOffTheUsersEntry(t *testing.T) {
 	for source, want := range map[string]bool{".mcp.json": true, ".codex/config.toml": true, "api/.codex/config.toml": false} {
 		project := configOf(source, off)
 		project.Scope = snapshot.Workspace
+		project.Aside = strings.HasPrefix(source, "api/")
 		s := declaredServers("/repo", []snapshot.Config{project, configOf("~/config", entryOf("db", "db"))})[0]
 		if s.isBlocked() != want {
 			t.Errorf("with %s the server is %q", source, s.blockedAs)
