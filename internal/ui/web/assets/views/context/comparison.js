@@ -5,7 +5,7 @@ import { count, number, words } from "../../format.js";
 import { opened } from "../../opened.js";
 import { code, empty, tag, unknown } from "../../parts.js";
 import { here } from "../../route.js";
-import { placeholder } from "../tasks/fetched.js";
+import { placeholder } from "../../fetched.js";
 import { patch } from "./patch.js";
 import { about, isIn, linkTo, nameOf } from "./scope.js";
 

@@ -3,7 +3,7 @@
 import { h } from "../../dom.js";
 import { panel, when, who } from "../../parts.js";
 import { here } from "../../route.js";
-import { placeholder } from "../tasks/fetched.js";
+import { placeholder } from "../../fetched.js";
 import { about, isIn, linkTo } from "./scope.js";
 
 /** So many are drawn at a time. */

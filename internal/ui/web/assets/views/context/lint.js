@@ -4,7 +4,7 @@ import { action, whyNot } from "../../action.js";
 import { h } from "../../dom.js";
 import { count, number, sentence } from "../../format.js";
 import { code, empty, panel, tag } from "../../parts.js";
-import { placeholder } from "../tasks/fetched.js";
+import { placeholder } from "../../fetched.js";
 import { patch } from "./patch.js";
 import { about, titleOf } from "./scope.js";
 

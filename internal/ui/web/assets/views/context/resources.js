@@ -6,7 +6,7 @@ import { clip, number, sentence, words } from "../../format.js";
 import { opened } from "../../opened.js";
 import { code, empty, facts, panel, tag, tone, unknown } from "../../parts.js";
 import { here } from "../../route.js";
-import { placeholder } from "../tasks/fetched.js";
+import { placeholder } from "../../fetched.js";
 import { about } from "./scope.js";
 
 /** So many rows are drawn at a time. */

@@ -2,7 +2,7 @@
 
 import { lastPart } from "../../format.js";
 import { link } from "../../route.js";
-import { fetched, period } from "../tasks/fetched.js";
+import { fetched, period } from "../../fetched.js";
 
 /** Returns the shortest name that no other checkout has. On a hub it has the machine. @param {ContextScope} scope @param {Checkout} c */
 export function nameOf({ page, checkouts }, c) {

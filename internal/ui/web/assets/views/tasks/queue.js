@@ -4,7 +4,7 @@ import { whyNot } from "../../action.js";
 import { h } from "../../dom.js";
 import { sentence } from "../../format.js";
 import { old, panel, tag, who } from "../../parts.js";
-import { fetched, period } from "./fetched.js";
+import { fetched, period } from "../../fetched.js";
 import { taskAddress } from "./task.js";
 
 /**

@@ -6,7 +6,7 @@ import { count, sentence } from "../../format.js";
 import { named } from "../../names.js";
 import { tag, unknown } from "../../parts.js";
 import { redraw } from "../../redraw.js";
-import { fetched, period, placeholder } from "./fetched.js";
+import { fetched, period, placeholder } from "../../fetched.js";
 import { output, part } from "./task.js";
 
 const title = "What its author had been told";

@@ -3,7 +3,7 @@
 import { h } from "../../dom.js";
 import { tasksByID } from "../../names.js";
 import { detail } from "./detail.js";
-import { forgetUndrawn } from "./fetched.js";
+import { forgetUndrawn } from "../../fetched.js";
 import { graph } from "./graph.js";
 import { filters, list } from "./list.js";
 import { landingQueue, queuePanel } from "./queue.js";

@@ -5,7 +5,7 @@ import { words } from "../../format.js";
 import { named, tasksByID } from "../../names.js";
 import { expandable, orFailure } from "../../parts.js";
 import { link } from "../../route.js";
-import { fetched } from "../tasks/fetched.js";
+import { fetched } from "../../fetched.js";
 
 /** A prompt that coord or an editor wrote, and that tells a person nothing. */
 const wakeUp = /^\s*(\(coord\) You have mail|<task-notification>)/;

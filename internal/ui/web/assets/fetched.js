@@ -1,9 +1,9 @@
 // Fetches what takes git or the disk, such as a diff, without holding up the rest of the view.
 
-import { h } from "../../dom.js";
-import { sentence } from "../../format.js";
-import { empty } from "../../parts.js";
-import { redraw } from "../../redraw.js";
+import { h } from "./dom.js";
+import { sentence } from "./format.js";
+import { empty } from "./parts.js";
+import { redraw } from "./redraw.js";
 
 /** An answer that has not been drawn for so many milliseconds is forgotten. */
 const keepingTime = 60_000;
