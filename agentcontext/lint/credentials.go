@@ -57,7 +57,8 @@ func (l *linter) checkCredentials(doc document) {
 
 func hasCredential(line string, inSettings bool) bool {
 	hasLogin := strings.Contains(line, "@") && strings.Contains(line, "://")
-	if !hasLogin && !hasKeyLikeWord(line) && !(inSettings && mayNameSecret(line)) { // This only saves time.
+	isWorthALook := hasLogin || hasKeyLikeWord(line) || inSettings && mayNameSecret(line)
+	if !isWorthALook { // This only saves time.
 		return false
 	}
 	return slices.ContainsFunc(scrub.Find(line), func(span scrub.Span) bool {
@@ -134,18 +135,25 @@ func (l *linter) namedSecretsOf(r *row) []string {
 			continue
 		}
 		for _, entry := range config.Entries {
-			for _, table := range []map[string]string{entry.Env, entry.Headers} {
-				for _, name := range slices.Sorted(maps.Keys(table)) {
-					if mcpconfig.NamesSecret(name) && isRealKey(table[name]) && !isAboutSecret(name) {
-						values = append(values, table[name])
-					}
-				}
+			values = append(values, namedSecretsIn(entry)...)
+		}
+	}
+	return values
+}
+
+func namedSecretsIn(entry mcpconfig.Entry) []string {
+	namesSecret := func(name string) bool { return mcpconfig.NamesSecret(name) && !isAboutSecret(name) }
+	var values []string
+	for _, table := range []map[string]string{entry.Env, entry.Headers} {
+		for _, name := range slices.Sorted(maps.Keys(table)) {
+			if namesSecret(name) && isRealKey(table[name]) {
+				values = append(values, table[name])
 			}
-			for i, arg := range entry.Args[:max(len(entry.Args)-1, 0)] {
-				if strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") && mcpconfig.NamesSecret(arg) && !isAboutSecret(arg) {
-					values = append(values, entry.Args[i+1])
-				}
-			}
+		}
+	}
+	for i := 1; i < len(entry.Args); i++ {
+		if flag := entry.Args[i-1]; strings.HasPrefix(flag, "-") && namesSecret(flag) {
+			values = append(values, entry.Args[i])
 		}
 	}
 	return values
