@@ -52,8 +52,16 @@ func TestClaudeCodeObeysAnAdministrator(t *testing.T) {
 	}
 }
 
-func TestClaudeCodeFindsTheMemoryOfARepository(t *testing.T) {
-	if got, want := claudeProjectName("/home/pat/my_app.é"), "-home-pat-my-app--"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+// The long name is one that Claude Code gave.
+func TestClaudeCodesNameForARepository(t *testing.T) {
+	long := strings.Repeat("a_long_folder_name", 6) + "/" + strings.Repeat("é😀.name_of_it", 8)
+	cut := strings.Repeat("a-long-folder-name", 6) + "-" + strings.Repeat("----name-of-it", 5) + "---nzropy"
+	for dir, want := range map[string]string{
+		"/home/pat/my_app.é":         "-home-pat-my-app--",
+		"/tmp/e2e1238390803/" + long: "-tmp-e2e1238390803-" + cut,
+	} {
+		if got := claudeProjectName(dir); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 var claude = Editor{
 	Name:     "claude",
 	Package:  "@anthropic-ai/claude-code",
-	Seeds:    []uint64{1, 2, 3},
+	Seeds:    []uint64{14, 65, 164},
 	Generate: generateClaude,
 }
 
@@ -176,6 +176,9 @@ func (c *claudeLayout) addExtensions(dir string, percent int) {
 		c.subagents = append(c.subagents, name)
 		for _, text := range Some(c.Layout, 8, oddSkills[:2]...) {
 			c.Listed(path.Join(dir, "agents", c.Name("agent")+".md"), text)
+			if !strings.HasPrefix(text, "---") && !strings.HasSuffix(dir, ".claude") && dir != c.config {
+				c.Excuse("a plugin's subagent without front matter is listed with a stock description, which has no marker")
+			}
 		}
 	}
 	if c.Chance(percent) {

@@ -13,7 +13,7 @@ var codex = Editor{
 	Package: "@openai/codex",
 	// By default it lists a skill's name and path alone, and the marker is in the description.
 	Flags:    []string{"--disable", "omit_skill_descriptions", "--ephemeral"},
-	Seeds:    []uint64{1, 2, 3},
+	Seeds:    []uint64{15, 30, 180},
 	Generate: generateCodex,
 }
 

@@ -49,6 +49,9 @@ func (v *viewBuilder) applyShadow(shadow editors.Shadow, winners, losers []*item
 		}
 	}
 	for _, it := range losers {
+		if it.effect.GetUnshadowed() {
+			continue
+		}
 		winner := winnerIn[it.folder]
 		if winner == nil && (!shadow.AtLaunch || isWithin(v.launchDir, it.folder)) {
 			winner = winnerEverywhere
