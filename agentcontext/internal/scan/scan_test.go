@@ -112,7 +112,7 @@ func TestAPageNamedLikeAnInstructionFileIsSeenOnlyWhereEditorsFindIt(t *testing.
 	tr.expect(result, "agents.md", "docs/agents.md")
 	_, err := os.Stat(filepath.Join(tr.Dir, "docs/AGENTS.md"))
 	for _, load := range loadrules.View(result.Rows, editors.ForProgram("opencode"), ".") {
-		if want := load.Source == "agents.md" || err == nil; loadrules.IsVisible(load.State) != want {
+		if want := err == nil; loadrules.IsVisible(load.State) != want {
 			t.Errorf("got %v", load)
 		}
 	}
