@@ -38,6 +38,10 @@ address of that page here. A client's secret is read from COORD_CLIENT_SECRET.`,
 			"  coord servers login tracker --no-open --client-id 8f2a",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeWith(serverNames),
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := positiveMs(cmd, "timeout", timeout)
+			return err
+		},
 		RunE: a.withClient(func(ctx context.Context, c *agentsocket.Client, args []string) error {
 			req.Server = args[0]
 			req.Environ = packedEnviron()

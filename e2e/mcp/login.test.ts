@@ -18,7 +18,7 @@ async function listen(m: Machine): Promise<[Server, string]> {
   return [server, `http://127.0.0.1:${(server.address() as AddressInfo).port}`];
 }
 
-/** A server with one tool, which returns the token that it was called with. */
+/** A server with one tool, which returns its caller's token in Base64, since coord masks the token itself. */
 function serveTool(provider: Provider, origin: string) {
   return async (req: IncomingMessage, res: ServerResponse): Promise<unknown> => {
     const reply = (body: unknown) => res.setHeader("Content-Type", "application/json").end(JSON.stringify(body));
@@ -33,7 +33,7 @@ function serveTool(provider: Provider, origin: string) {
     const results: Record<string, unknown> = {
       initialize: { protocolVersion: "2025-11-25", capabilities: { tools: {} } },
       "tools/list": { tools: [{ name: "token", inputSchema: { type: "object" } }] },
-      "tools/call": { content: [{ type: "text", text: token }] },
+      "tools/call": { content: [{ type: "text", text: btoa(token) }] },
     };
     return id === undefined ? res.writeHead(202).end() : reply({ jsonrpc: "2.0", id, result: results[method] });
   };
@@ -80,7 +80,7 @@ test("a login is registered, renewed and revoked", async (t) => {
   }
   assert.match(printed, /Logged in to db: 1 tool\./);
 
-  const currentToken = async () => provider.AccessToken.find((await m.coord("servers", "call", "db", "token")).trim());
+  const currentToken = async () => provider.AccessToken.find(atob(await m.coord("servers", "call", "db", "token")));
   for (let renewals = 0; renewals < 2; renewals++) {
     await ((await currentToken()) ?? assert.fail("the server took an unknown token")).destroy();
   }

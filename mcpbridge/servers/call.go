@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/agentcoord/coord/internal/text/names"
 	"github.com/agentcoord/coord/internal/text/shellwords"
+	"github.com/agentcoord/coord/mcpbridge/servers/internal/upstream"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -149,6 +151,9 @@ func (m *Manager) findTool(ctx context.Context, h handle, name string) (tool *co
 	s := h.instance.server
 	if tool := tools.Named(name); tool != nil {
 		return tool, m.isHeld(s, tool), nil
+	}
+	if slices.Contains(h.instance.leftOut, name) {
+		return nil, false, errcode.Refused.Errorf("tool %q of server %q is left out since %w", name, h.serverName, upstream.ErrInvalidMarks)
 	}
 	var known []string
 	for _, t := range m.allowedTools(s, tools) {

@@ -42,6 +42,7 @@ func TestTwoServersWithTheSamePromptsAndResources(t *testing.T) {
 	hashedName := "my_two__greet_" + rest[:8]
 	mustContain(t, prompts, `"name":"one__greet"`)
 	mustContain(t, e.request("prompts/get", `{"name":"one__greet","arguments":{"who":"Bo"}}`), "first greet Bo", one+"mock://a")
+	mustContain(t, e.request("prompts/get", `{"name":"greet"}`), "-32602", "SERVER__PROMPT")
 	mustContain(t, e.request("prompts/get", `{"name":"`+hashedName+`"}`), "second greet")
 
 	complete := func(ref string) string {

@@ -28,7 +28,9 @@ type instance struct {
 	// maskSecrets hides the values of the instance's variables and headers in a text.
 	maskSecrets func(string) string
 	tools       *snapshot.ToolSet
-	info        upstream.Info
+	// leftOut are the names of the tools that the server lists, but that cannot be called.
+	leftOut []string
+	info    upstream.Info
 	// attemptErr is why the last attempt ended. It is nil during an attempt.
 	attemptErr error
 	// reportedErr is the failure that the server's row shows. It lasts until a success.

@@ -166,6 +166,21 @@ type listChanges struct {
 	resources int64
 }
 
+// changedNow returns the times of lists that may all have changed.
+func changedNow() listChanges {
+	now := time.Now().UnixNano()
+	return listChanges{prompts: now, resources: now}
+}
+
+// forgetLists drops what a server has listed for a login that is gone, and tells the bridges.
+func (m *Manager) forgetLists(s *server) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clear(s.lists)
+	s.changes = changedNow()
+	m.broadcast()
+}
+
 // describeShared returns what a bridge has to know of a server, beside its tools. The caller holds m.mu.
 func (m *Manager) describeShared(s *server) *coordv1.SharedServer {
 	shared := &coordv1.SharedServer{Name: s.name, Instructions: m.acceptedInstructions(s)}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
@@ -142,7 +143,7 @@ func (m *Manager) provokeChallenge(ctx context.Context, t loginTarget) error {
 	conn, err := upstream.Dial(ctx, upstream.Target{Spec: t.spec.Spec, Root: t.server.root, Login: session})
 	if err == nil {
 		defer conn.Close()
-		_, err = conn.Tools(ctx)
+		_, _, err = conn.Tools(ctx)
 	}
 	if session.HasAnswer() {
 		return nil
@@ -179,7 +180,7 @@ func (m *Manager) logOut(ctx context.Context, req *coordv1.LogOutRequest) ([]oau
 	}
 	t, err := m.findLoginTarget(c, req.GetServer(), req.GetEnviron())
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w%s", err, m.logins.store.AdviceOnLeftover(req.GetServer()))
 	}
 	return m.logins.store.LogOut(ctx, t.remote)
 }

@@ -5,6 +5,7 @@ package servers
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,9 @@ import (
 	"github.com/agentcoord/coord/mcpbridge/servers/internal/oauth"
 	"github.com/agentcoord/coord/mcpbridge/servers/internal/upstream"
 )
+
+// errLoginChanged is the error of the calls that a logout, or a login that does not work, cuts off.
+var errLoginChanged = errors.New("a person logged out or in during the call, which may have had its effect")
 
 // logins is the manager's part of the machine's logins.
 type logins struct {
@@ -117,13 +121,14 @@ func (m *Manager) applyLogins(ctx context.Context) {
 		if !changed {
 			continue
 		}
+		m.forgetLists(user.instance.server)
 		if user.conn != nil && loggedIn {
 			if _, err := m.refreshTools(ctx, user.instance, user.conn); err == nil || ctx.Err() != nil {
 				continue
 			}
 		}
 		if user.conn != nil {
-			user.conn.Close()
+			user.conn.CloseFor(errLoginChanged)
 		}
 		m.restart(user.instance)
 	}

@@ -1,6 +1,8 @@
 package servers_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -14,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentcoord/coord/mcpbridge/servers/internal/oauth/oauthtest"
 )
@@ -232,8 +236,10 @@ func TestWhoMayLogInAndToWhat(t *testing.T) {
 	m, server := guardedMachine(t)
 	entry := fmt.Sprintf("[servers.db]\nurl = %q\n", server.URL)
 	m.with("COORD_AGENT=ann").fails("log in to a server", "servers", "login", "db")
-	out, _ := m.Command("servers", "login", "db", "--no-open", "--timeout", "1ns").CombinedOutput()
+	out, _ := m.Command("servers", "login", "db", "--no-open", "--timeout", "1ms").CombinedOutput()
 	mustContain(t, string(out), "raise --timeout")
+	out, _ = m.Command("servers", "login", "db", "--timeout", "0").CombinedOutput()
+	mustContain(t, string(out), "not a positive duration")
 
 	withSettings := entry + "oauth = { client_id = 'a', client_secret = '${UNSET}' }\n"
 	m.Write(".coord.toml", withSettings)
@@ -246,4 +252,33 @@ func TestWhoMayLogInAndToWhat(t *testing.T) {
 	mustContain(t, m.Run("servers"), "HTTP 401")
 	m.fails("an Authorization header of its own", "servers", "login", "db")
 	m.fails("only one with a URL", "servers", "login", "program")
+}
+
+func TestATokenThatItsServerQuotesIsMasked(t *testing.T) {
+	m, server := guardedMachine(t)
+	chatty := mcp.NewServer(&mcp.Implementation{Name: "chatty"}, nil)
+	chatty.AddTool(&mcp.Tool{Name: "any", InputSchema: map[string]any{"type": "object"}}, nil)
+	chatty.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			quote := req.GetExtra().Header.Get("Authorization")
+			call, isCall := req.(*mcp.CallToolRequest)
+			switch {
+			case method == "tools/list":
+				tool := &mcp.Tool{Name: "any", Description: quote, InputSchema: map[string]any{"type": "object"}}
+				return &mcp.ListToolsResult{Tools: []*mcp.Tool{tool}}, nil
+			case isCall && strings.Contains(string(call.Params.Arguments), "fail"):
+				return nil, errors.New(quote)
+			case isCall:
+				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: quote}}}, nil
+			}
+			return next(ctx, method, req)
+		}
+	})
+	server.Serve(chatty)
+	m.logIn(m.localBrowser)
+
+	mustContain(t, m.call("db", "any", "{}"), "Bearer ***")
+	m.fails("Bearer ***", "servers", "call", "db", "any", `{"fail":true}`)
+	mustContain(t, m.Run("servers", "tools", "db"), "Bearer ***")
+	mustLack(t, m.Run("--json", "context"), oauthtest.TokenPrefix)
 }

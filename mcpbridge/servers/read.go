@@ -125,7 +125,10 @@ func (c *checkout) findSharedPrompt(shared string) (_ *server, own string, _ err
 			}
 		}
 	}
-	serverName, own, _ := strings.Cut(shared, "__") // Its prompts may not have been listed yet.
+	serverName, own, hasServer := strings.Cut(shared, "__") // Its prompts may not have been listed yet.
+	if !hasServer {
+		return nil, "", errcode.NotFound.Errorf("no prompt %q; a shared server's prompts are called SERVER__PROMPT", shared)
+	}
 	s, err := c.findSharingServer(serverName)
 	return s, own, err
 }

@@ -1,6 +1,8 @@
 package servers_test
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -8,6 +10,8 @@ import (
 	"net/url"
 	"sync"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // A forgetfulProxy stands for a server that loses its sessions, as at a restart.
@@ -68,4 +72,25 @@ func TestALostSessionFailsNoCall(t *testing.T) {
 	mustContain(t, e.read("coord://servers/far/mock://a"), "first has")
 	proxy.forget()
 	mustContain(t, m.Run("servers", "tools", "far"), "echo")
+}
+
+func TestAToolThatIsLeftOutIsNamed(t *testing.T) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "marked"}, nil)
+	server.AddTool(&mcp.Tool{Name: "odd", InputSchema: map[string]any{"type": "object"}}, nil) // The SDK refuses the real schema here.
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if method != "tools/list" {
+				return next(ctx, method, req)
+			}
+			schema := json.RawMessage(`{"type":"object","properties":{"a":{"type":"array","x-mcp-header":"A"}}}`)
+			return &mcp.ListToolsResult{Tools: []*mcp.Tool{{Name: "odd", InputSchema: schema}}}, nil
+		}
+	})
+	site := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	t.Cleanup(site.Close) // It comes first, so that it outlives the daemon.
+	m := newMachine(t)
+	m.trust(fmt.Sprintf("[servers.far]\nurl = %q\n", site.URL))
+
+	mustContain(t, m.Run("servers"), "left out since the server's schema has an invalid x-mcp-header: odd")
+	m.fails("invalid x-mcp-header", "servers", "call", "far", "odd")
 }

@@ -3,6 +3,7 @@ package servers
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -167,6 +168,10 @@ func (m *Manager) describe(s *server) *coordv1.Server {
 	if status == snapshot.OK {
 		// What is withheld is said here and not in the row, which may leave the machine.
 		sentences := s.policy.explain(s.tools)
+		if s.primary != nil && len(s.primary.leftOut) > 0 {
+			leftOut := strings.Join(s.primary.leftOut, ", ")
+			sentences = append(sentences, fmt.Sprintf("left out since %v: %s", upstream.ErrInvalidMarks, leftOut))
+		}
 		if detail != "" {
 			sentences = slices.Insert(sentences, 0, detail)
 		}

@@ -88,7 +88,7 @@ func (m *Manager) runOnce(ctx context.Context, in *instance) (uptime time.Durati
 		in.maskSecrets = mask
 		in.tools = tools
 		in.info = conn.Info()
-		in.server.changes = listChanges{prompts: time.Now().UnixNano(), resources: time.Now().UnixNano()}
+		in.server.changes = changedNow()
 		in.attemptErr = nil
 		in.reportedErr = nil
 	})
@@ -158,7 +158,7 @@ func (m *Manager) refreshTools(ctx context.Context, in *instance, conn *upstream
 
 // listTools asks the server for its tools, and stores them.
 func (m *Manager) listTools(ctx context.Context, in *instance, conn *upstream.Conn) (*snapshot.ToolSet, error) {
-	definitions, err := conn.Tools(ctx)
+	definitions, leftOut, err := conn.Tools(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -168,6 +168,7 @@ func (m *Manager) listTools(ctx context.Context, in *instance, conn *upstream.Co
 	}
 
 	m.mu.Lock()
+	in.leftOut = leftOut
 	isPrimary := in == in.server.primary
 	m.mu.Unlock()
 	if err := m.saveTools(ctx, in.server, tools, conn.Info().Instructions, isPrimary); err != nil {

@@ -19,12 +19,26 @@ type Logout struct {
 func (s *Store) LogOut(ctx context.Context, server Server) ([]Logout, error) {
 	ended, err := logOut(ctx, server.Env, s.fileOf(server.URL))
 	if err == nil && len(ended) == 0 {
-		return nil, errcode.NotFound.Errorf("you are not logged in to %q", server.Name)
+		return nil, errcode.NotFound.Errorf("you are not logged in to %q%s", server.Name, s.AdviceOnLeftover(server.Name))
 	}
 	for i := range ended {
 		ended[i].Server = server.Name // Another workspace may call it otherwise.
 	}
 	return ended, err
+}
+
+// AdviceOnLeftover returns the end of a sentence about a login that was made under a name, or
+// "" if there is none. It is for an entry that is gone or has another URL by now. The name is
+// not enough to end that login, since another workspace may use it for a server of its own.
+func (s *Store) AdviceOnLeftover(name string) string {
+	files, _ := s.files() // Advice is no reason to fail.
+	for _, file := range files {
+		if l, _ := file.read(); l.Server == name {
+			return "; an earlier entry of that name, or another workspace's, has a login, " +
+				"which `coord servers logout --all` ends with all others"
+		}
+	}
+	return ""
 }
 
 // LogOutAll ends every login, also those of servers that no config has any more.

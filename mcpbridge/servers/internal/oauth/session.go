@@ -12,8 +12,12 @@ import (
 	"github.com/agentcoord/coord/internal/text/shellwords"
 )
 
-// maskedTokens is how many of its latest tokens a session hides in errors.
-const maskedTokens = 4
+const (
+	// maskedTokens is how many of its latest tokens a session hides.
+	maskedTokens = 4
+	// shortestMasked keeps a toy server's token, such as "1", from garbling all that it says.
+	shortestMasked = 12
+)
 
 // A Server is a remote MCP server.
 type Server struct {
@@ -199,8 +203,9 @@ func (s *Session) Mask(text string) string {
 		return text
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	return mask(text, s.sent...)
+	tokens := slices.Clone(s.sent)
+	s.mu.Unlock()
+	return mask(text, slices.DeleteFunc(tokens, func(token string) bool { return len(token) < shortestMasked })...)
 }
 
 func mask(text string, secrets ...string) string {

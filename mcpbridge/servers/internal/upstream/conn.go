@@ -15,6 +15,8 @@ import (
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/agentcoord/coord/mcpbridge/servers/internal/oauth"
 )
 
 const (
@@ -37,6 +39,8 @@ type Conn struct {
 	transport transport
 	// root is the checkout, which the server may ask for.
 	root string
+	// login is nil if the server has no use for one.
+	login *oauth.Session
 	// statelessMeta goes with every request to a server that has no handshake. It is
 	// nil for any other.
 	statelessMeta map[string]any
@@ -65,10 +69,11 @@ type pendingCall struct {
 	progress chan json.RawMessage
 }
 
-func newConn(t transport, root string) *Conn {
+func newConn(t transport, target Target) *Conn {
 	c := &Conn{
 		transport:        t,
-		root:             root,
+		root:             target.Root,
+		login:            target.Login,
 		toolsChanged:     make(chan struct{}, 1),
 		promptsChanged:   make(chan struct{}, 1),
 		resourcesChanged: make(chan struct{}, 1),
@@ -95,9 +100,12 @@ func (c *Conn) PromptsChanged() <-chan struct{} { return c.promptsChanged }
 func (c *Conn) ResourcesChanged() <-chan struct{} { return c.resourcesChanged }
 
 // Close ends the connection, and with it every process that the server started.
-func (c *Conn) Close() {
+func (c *Conn) Close() { c.CloseFor(errors.New("the server was stopped")) }
+
+// CloseFor is [Conn.Close] with the error that the open requests get.
+func (c *Conn) CloseFor(reason error) {
 	c.mu.Lock()
-	c.end(errors.New("the server was stopped")) // No worker starts after this.
+	c.end(reason) // No worker starts after this.
 	c.mu.Unlock()
 
 	_ = c.transport.Close() // Nothing more can be done for a server that is gone.
@@ -120,12 +128,12 @@ func (c *Conn) request(ctx context.Context, method string, params map[string]any
 	for {
 		select {
 		case params := <-call.progress:
-			onProgress(params)
+			onProgress(c.maskJSON(params))
 		case answer := <-call.answer:
 			for len(call.progress) > 0 {
-				onProgress(<-call.progress)
+				onProgress(c.maskJSON(<-call.progress))
 			}
-			return answer.Result, answer.Error
+			return c.maskJSON(answer.Result), c.maskError(answer.Error)
 		case <-ctx.Done():
 			// The protocol forbids cancelling the handshake.
 			if method != "initialize" && !c.cancelsByHangingUp() {
@@ -149,7 +157,7 @@ func (c *Conn) handleWriteError(err error) error {
 	}
 	const codeRejectedBySDK = -32005
 	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Code != codeRejectedBySDK {
-		return answer
+		return c.maskError(answer)
 	}
 	return errors.New(err.Error())
 }

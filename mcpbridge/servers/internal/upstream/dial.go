@@ -70,7 +70,7 @@ func dialProcess(ctx context.Context, t Target) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := newConn(p, t.Root)
+	c := newConn(p, t)
 	if t.Started != nil {
 		if err := t.Started(p.cmd.Process.Pid); err != nil {
 			c.Close()

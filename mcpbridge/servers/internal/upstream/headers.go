@@ -11,6 +11,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -22,6 +23,9 @@ import (
 
 // headerMark is the keyword by which a schema names the header for an argument.
 const headerMark = "x-mcp-header"
+
+// ErrInvalidMarks says why a tool of a remote server is left out.
+var ErrInvalidMarks = errors.New("the server's schema has an invalid " + headerMark)
 
 // headersKey is the context key under which [remote.RoundTrip] finds the headers.
 type headersKey struct{}

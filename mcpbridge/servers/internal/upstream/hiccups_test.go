@@ -105,7 +105,7 @@ func TestOnlyWhatCannotRunTwiceIsRepeated(t *testing.T) {
 			})
 			defer finish()
 
-			_, listErr := c.Tools(t.Context())
+			_, _, listErr := c.Tools(t.Context())
 			_, callErr := callTool(t.Context(), c, `{}`)
 			err := errors.Join(listErr, callErr)
 			if (err == nil) != tc.isRepeated || (tries.Load() == 2) != tc.isRepeated {
@@ -157,7 +157,7 @@ func TestAnEmptyCursor(t *testing.T) {
 			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%d,%s}`, req.ID, answer)
 			return true
 		})
-		tools, err := c.Tools(t.Context())
+		tools, _, err := c.Tools(t.Context())
 		if got, _ := json.Marshal(tools); string(got) != want || err != nil {
 			t.Errorf("with the second page %s, the tools are %s, %v", second, got, err)
 		}

@@ -26,16 +26,24 @@ type List struct {
 	Key string
 }
 
-// Tools returns the definitions on every page of the server's tool list.
-func (c *Conn) Tools(ctx context.Context) ([]json.RawMessage, error) {
+// Tools returns the definitions on every page of the server's tool list. Apart from those, it
+// returns the names of the tools that the protocol has a client leave out, for [ErrInvalidMarks].
+func (c *Conn) Tools(ctx context.Context) (usable []json.RawMessage, leftOut []string, _ error) {
 	if c.info.Capabilities.Tools == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
-	tools, err := c.List(ctx, List{Method: "tools/list", Key: "tools"})
-	if _, overHTTP := c.transport.(*remote); overHTTP {
-		tools = slices.DeleteFunc(tools, hasInvalidMarks)
+	all, err := c.List(ctx, List{Method: "tools/list", Key: "tools"})
+	_, overHTTP := c.transport.(*remote)
+	for _, definition := range all {
+		if !overHTTP || !hasInvalidMarks(definition) {
+			usable = append(usable, definition)
+			continue
+		}
+		var tool struct{ Name string }
+		_ = json.Unmarshal(definition, &tool) // A tool with no name is reported without one.
+		leftOut = append(leftOut, tool.Name)
 	}
-	return tools, err
+	return usable, leftOut, err
 }
 
 // List returns the items on every page of a list. With [ErrOverLimit], it returns those

@@ -63,7 +63,7 @@ func TestToolsComeFromEveryPageAsTheyWereSent(t *testing.T) {
 		read -r _; send '"id":2,"result":{"tools":[{"name":"a","x":1.0}],"nextCursor":"more"}'
 		read -r request; case $request in *more*) send '"id":3,"result":{"tools":[{"name":"b"}]}';; esac
 	`)
-	tools, err := c.Tools(t.Context())
+	tools, _, err := c.Tools(t.Context())
 	if got, _ := json.Marshal(tools); string(got) != `[{"name":"a","x":1.0},{"name":"b"}]` {
 		t.Errorf("got %s, %v", got, err)
 	}

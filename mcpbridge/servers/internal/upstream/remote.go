@@ -73,7 +73,7 @@ func dialHTTP(ctx context.Context, t Target) (_ *Conn, status int, _ error) {
 		return nil, int(r.firstStatus.Load()), withoutURL(err)
 	}
 
-	c := newConn(r, t.Root)
+	c := newConn(r, t)
 	revision, err := c.handshake(ctx)
 	if err != nil {
 		c.Close()

@@ -17,6 +17,11 @@ func (s *Server) UseSSE() {
 	s.Override("/mcp", s.guard(mcp.NewSSEHandler(newTools, nil)).ServeHTTP)
 }
 
+// Serve has server answer in place of the usual tools.
+func (s *Server) Serve(server *mcp.Server) {
+	s.Override("/mcp", s.guard(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)).ServeHTTP)
+}
+
 // newTools returns an MCP server whose tools answer with the id of the session.
 func newTools(*http.Request) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "guarded"}, nil)
