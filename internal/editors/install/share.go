@@ -67,15 +67,28 @@ func (t serverTable) enableSharedTools(timeout time.Duration) error {
 // before a shared server's own timeout has passed.
 func (t serverTable) raiseTimeout(bridge string, timeout time.Duration) error {
 	setting := t.Editor.Config.Timeout
+	keys := t.callTimeoutKeys(bridge)
 	current := setting.Default
-	if count, err := strconv.ParseFloat(fmt.Sprint(t.entry(bridge)[setting.Key]), 64); err == nil {
+	if count, err := strconv.ParseFloat(fmt.Sprint(t.file.doc.Get(keys...)), 64); err == nil {
 		current = time.Duration(count * float64(setting.Unit))
 	}
 	if current == 0 || current >= timeout { // With 0, the editor has no limit.
 		return nil
 	}
 	roundedUp := (timeout + setting.Unit - 1) / setting.Unit
-	return t.file.set(t.keysOf(bridge, setting.Key), int64(roundedUp))
+	return t.file.set(keys, int64(roundedUp))
+}
+
+// callTimeoutKeys leads to an entry's timeout for one call. In an inner table of servers, the
+// editor takes a timeout only as a table of phases.
+func (t serverTable) callTimeoutKeys(name string) []string {
+	format := &t.Editor.Config
+	keys := t.keysOf(name, format.Timeout.Key)
+	_, hasPhases := t.file.doc.Get(keys...).(map[string]any)
+	if hasPhases || slices.Equal(t.keys, []string{format.Table, format.InnerTable}) {
+		return append(keys, mcpconfig.CallPhase)
+	}
+	return keys
 }
 
 // openShared reads the checkout's .coord.toml, unless the plan has it already.
@@ -190,7 +203,7 @@ func (t serverTable) removeShared(name, sharedIn, digest string) error {
 	m.Digest = digest
 	t.moves = append(t.moves, m)
 
-	if servedAllProjects := t.file.checkout == "" && len(t.keys) == 1; servedAllProjects {
+	if servedAllProjects := t.file.checkout == "" && t.keys[0] != mcpconfig.ProjectsKey; servedAllProjects {
 		t.addNote("%q leaves %s, and so your other projects; `coord init --undo --share %s` moves it back",
 			name, t.file.Path, shellwords.Join(name))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agentcoord/coord/internal/text/confedit"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -187,5 +188,37 @@ func TestOnlyTheNamedServerMovesBack(t *testing.T) {
 	}
 	if _, err := Undo(m.opts); errcode.Of(err) != errcode.NotFound {
 		t.Errorf("a second undo: %v", err)
+	}
+}
+
+func TestAServerInAnInnerTableMovesAndComesBack(t *testing.T) {
+	const path = "repo/opencode.json"
+	m := newMachine(t, map[string]string{path: `{"mcp":{
+		"coord":{"type":"local","command":["coord","mcp"],"timeout":{"startup":5000}},
+		"servers":{
+			"coord":{"type":"local","command":["coord","mcp"]},
+			"db":{"type":"local","command":["run"],"timeout":{"execution":900000}}}}}`}, "opencode")
+	setting := func(keys string) string {
+		return fmt.Sprint(must(confedit.Parse(path, m.read(path))).Get(strings.Fields(keys)...))
+	}
+	m.opts.Project = true
+	m.opts.Share = []string{"db"}
+	m.apply(Wire)
+	if got := m.read("repo/.coord.toml"); !strings.Contains(got, "tool_timeout_sec = 900") {
+		t.Errorf("it shares\n%s", got)
+	}
+	for keys, want := range map[string]string{
+		"mcp servers db":            "<nil>",
+		"mcp servers coord timeout": "map[execution:900000]",
+		"mcp coord timeout":         "map[execution:900000 startup:5000]",
+	} {
+		if got := setting(keys); got != want {
+			t.Errorf("%s is %s, want %s", keys, got, want)
+		}
+	}
+
+	m.apply(Undo)
+	if setting("mcp servers db command") != "[run]" || exists(m.path("repo/.coord.toml")) {
+		t.Errorf("after the undo:\n%s", m.read(path))
 	}
 }

@@ -59,8 +59,12 @@ func (s *Step) allTables() (all []serverTable, firstErr error) {
 
 // tablesIn returns the tables that a config has: for all checkouts, and for this one.
 func (s *Step) tablesIn(f *File) []serverTable {
-	forCheckout := serverTable{Step: s, file: f, keys: []string{mcpconfig.ProjectsKey, s.opts.Checkout, s.Editor.Config.Table}}
+	format := &s.Editor.Config
+	forCheckout := serverTable{Step: s, file: f, keys: []string{mcpconfig.ProjectsKey, s.opts.Checkout, format.Table}}
 	tables := []serverTable{s.topTable(f), forCheckout}
+	if mcpconfig.HasInnerTable(format, f.doc.Get(format.Table)) {
+		tables = append(tables, serverTable{Step: s, file: f, keys: []string{format.Table, format.InnerTable}})
+	}
 	return slices.DeleteFunc(tables, func(t serverTable) bool { return f.doc.Get(t.keys...) == nil })
 }
 

@@ -80,11 +80,16 @@ func sectionsOf(owner *editors.Editor, path string, root map[string]any, checkou
 
 // innerSections returns the table of servers inside the usual one, if the file has that.
 func innerSections(format *editors.ConfigFormat, root map[string]any) []section {
-	outer, _ := root[format.Table].(map[string]any)
-	if format.InnerTable == "" || !isCommonSetting(format, format.InnerTable, outer[format.InnerTable]) {
+	if !HasInnerTable(format, root[format.Table]) {
 		return nil
 	}
 	return []section{{keys: []string{format.Table, format.InnerTable}}}
+}
+
+// HasInnerTable reports whether a config's usual table of servers holds another.
+func HasInnerTable(format *editors.ConfigFormat, usual any) bool {
+	members, _ := usual.(map[string]any)
+	return isCommonSetting(format, format.InnerTable, members[format.InnerTable])
 }
 
 // isCommonSetting reports whether a member of the table of servers concerns them all, and is

@@ -11,6 +11,9 @@ import (
 // longestTimeout stands for any that is longer, which could overflow a Duration.
 const longestTimeout = 365 * 24 * time.Hour
 
+// CallPhase is the key for one call in a timeout that is a table.
+const CallPhase = "execution"
+
 // Timeouts bound the waits for a server. Zero is unset.
 type Timeouts struct {
 	// Startup is for its start and for each listing of its tools.
@@ -64,7 +67,7 @@ func (r *entryReader) readPhases(fields map[string]any) Timeouts {
 	phases := &entryReader{fields: fields, used: map[string]bool{}}
 	t := Timeouts{
 		Startup: max(phases.readDuration("startup", setting.Unit, 0), phases.readDuration("catalog", setting.Unit, 0)),
-		Tool:    phases.readDuration("execution", setting.Unit, 0),
+		Tool:    phases.readDuration(CallPhase, setting.Unit, 0),
 	}
 	t.ResetByProgress = setting.ResetByProgress && t.Tool > 0
 	r.used[setting.Key] = len(phases.used) == len(fields)
