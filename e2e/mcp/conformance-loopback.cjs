@@ -1,4 +1,5 @@
-// The suite's servers listen on every interface. Loaded first, this keeps them to loopback.
+// Loaded first, this keeps the suite to loopback. Its servers would listen on every interface,
+// and some scenarios would fetch an address that the client names.
 
 const dns = require("node:dns");
 const { Server } = require("node:net");
@@ -13,4 +14,13 @@ Server.prototype.listen = function (port, ...rest) {
   } finally {
     dns.lookup = lookup;
   }
+};
+
+const fetch = globalThis.fetch;
+globalThis.fetch = (address, options) => {
+  const { hostname } = new URL(address.url ?? address);
+  if (hostname === "localhost" || hostname === "127.0.0.1") return fetch(address, options);
+  // The suite would swallow an exception.
+  console.error(`the suite was about to fetch from ${hostname}, which is not on loopback`);
+  process.exit(1);
 };
