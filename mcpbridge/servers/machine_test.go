@@ -195,8 +195,15 @@ func (m machine) startEditor(cmd *exec.Cmd) *editor {
 	if err != nil {
 		m.t.Fatal(err)
 	}
-	e, lines := &editor{t: m.t, in: in}, start(m.t, cmd)
+	e := &editor{t: m.t, in: in}
+	lines := start(m.t, cmd)
+	ended := make(chan struct{})
+	m.t.Cleanup(func() { // A bridge outlives its parent for a moment, and would start a stopped daemon again.
+		_ = in.Close()
+		<-ended
+	})
 	go func() {
+		defer close(ended)
 		for lines.Scan() {
 			e.mu.Lock()
 			e.lines = append(e.lines, lines.Text())
