@@ -28,9 +28,9 @@ type claims struct {
 }
 
 // askCoord returns what coord expects the editor to load.
-func askCoord(l *Layout, editor string) claims {
+func askCoord(l *Layout, ed Editor) claims {
 	var view struct{ Resources []load }
-	l.must(json.Unmarshal([]byte(l.world.Coord("--json", "context", "--client", editor)), &view))
+	l.must(json.Unmarshal([]byte(l.world.Coord("--json", "context", "--client", ed.Name)), &view))
 	servers := listServers(l)
 	l.world.Coord("daemon", "stop")
 
@@ -47,15 +47,15 @@ func askCoord(l *Layout, editor string) claims {
 		for _, marker := range markers {
 			c.rows[marker] = append(c.rows[marker], strings.TrimSpace(row.Source+" is "+row.State+". "+row.Reason))
 		}
-		c.markers = append(c.markers, row.atStart(markers)...)
+		c.markers = append(c.markers, row.atStart(ed, markers)...)
 	}
 	return c
 }
 
 // atStart returns those of a row's markers that its state puts in the first request.
-func (row load) atStart(markers []string) []string {
+func (row load) atStart(ed Editor, markers []string) []string {
 	// A row that is loaded on demand costs tokens only if its description is listed.
-	isListed := row.Tokens != "" && row.Tokens != "0"
+	isListed := row.Tokens != "" && row.Tokens != "0" || row.Kind == "command" && ed.ReportsCommands
 	switch {
 	case row.State == "loaded", row.State == "on_demand" && isListed:
 		return markers

@@ -43,6 +43,8 @@ type Editor struct {
 	Package string
 	// Flags are added to its command line.
 	Flags []string
+	// ReportsCommands says that its layouts have it add all its commands to the request.
+	ReportsCommands bool
 	// Seeds are those that run by default.
 	Seeds []uint64
 	// Generate fills a layout, and has the editor trust it.

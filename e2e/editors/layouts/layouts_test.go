@@ -69,7 +69,7 @@ func judge(l *Layout, ed Editor) {
 	ed.Generate(l)
 	install(l)
 	// coord goes first, so that it sees the same files whether or not the editor has to run.
-	claimed := askCoord(l, ed.Name)
+	claimed := askCoord(l, ed)
 	seen := observe(l, ed)
 
 	loaded := 0

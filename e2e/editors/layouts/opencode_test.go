@@ -13,6 +13,8 @@ var opencode = Editor{
 	Flags:    []string{"--title", "Layout"}, // It then asks the model for no title.
 	Seeds:    []uint64{1},
 	Generate: generateOpencode,
+
+	ReportsCommands: true,
 }
 
 // opencodeReporter is a plugin that adds to the request what opencode says its commands are.
