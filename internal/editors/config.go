@@ -39,6 +39,8 @@ type ConfigFormat struct {
 	// Files tells them from the files of other editors with that syntax. A file
 	// that no editor claims goes to the first editor that has its syntax.
 	Files FilePatterns
+	// AnyName says that such a file is its own after all if that has its Table, and not the other's.
+	AnyName bool
 	// Strict names the JSON files in which the editor takes less than JSONC.
 	Strict StrictJSON
 	// StateFiles are those to which the editor also writes its own state, so that

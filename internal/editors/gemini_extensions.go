@@ -30,6 +30,7 @@ func (g *geminiStart) addExtensions() {
 }
 
 func (g *geminiStart) addExtension(dir string, manifest Value) {
+	g.extensions = append(g.extensions, g.Abs(dir))
 	add := func(kind, pattern string) {
 		g.add(ExtraPlace{Kind: kind, Dir: dir, Pattern: pattern, Label: geminiExtension})
 	}
@@ -48,6 +49,13 @@ func (g *geminiStart) addExtension(dir string, manifest Value) {
 	add(KindMCPConfig, geminiManifest)
 }
 
+// isInLaterExtension reports whether an extension's skill is replaced by that of one after it.
+func (g *geminiStart) isInLaterExtension(skill Candidate) bool {
+	own := slices.IndexFunc(g.extensions, func(dir string) bool { return isAtOrBelow(skill.Path, dir) })
+	hasSkill := func(dir string) bool { return g.Exists(filepath.Join(dir, "skills", skill.Name, "SKILL.md")) }
+	return skill.Place == geminiExtension && slices.ContainsFunc(g.extensions[own+1:], hasSkill)
+}
+
 // isEnabled applies an extension's overrides, of which the last that fits the launch folder decides.
 // Each is a folder, with "*" after it to cover those below, and "!" before it to switch off.
 func (g *geminiStart) isEnabled(extension string) bool {
@@ -58,10 +66,7 @@ func (g *geminiStart) isEnabled(extension string) bool {
 		if matchesWildcard(pattern, g.LaunchDir()+"/") {
 			enabled = !disables
 		}
-		folder := filepath.Clean(strings.TrimSuffix(pattern, "*"))
-		if !slices.Contains(g.setup.OtherFolders, folder) {
-			g.setup.OtherFolders = append(g.setup.OtherFolders, folder)
-		}
+		g.setup.OtherFolders = append(g.setup.OtherFolders, filepath.Clean(strings.TrimSuffix(pattern, "*")))
 	}
 	return enabled
 }

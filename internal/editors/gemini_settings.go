@@ -29,8 +29,9 @@ const (
 type geminiStart struct {
 	Settings
 
-	layers Layers
-	setup  Setup
+	layers     Layers
+	extensions []string // the absolute folders of those that are on, in the order of their entries
+	setup      Setup
 }
 
 func configureGemini(s Settings) Setup {
@@ -81,6 +82,8 @@ func (g *geminiStart) skipSkill(c Candidate) string {
 		return bySetting("skills.enabled")
 	case slices.ContainsFunc(g.layers.Joined("skills", "disabled"), isNamed):
 		return bySetting("skills.disabled")
+	case g.isInLaterExtension(c):
+		return "takes the skill of that name from a later extension"
 	}
 	return skipWithout(c, "name", "description")
 }

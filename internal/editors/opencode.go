@@ -32,6 +32,7 @@ var opencode = Editor{
 	Entry: EntryShape{Type: "local", Command: "command", Env: "environment"},
 	Config: ConfigFormat{
 		Files:              FilePatterns{"opencode.json", "opencode.jsonc", "opencode/*"},
+		AnyName:            true, // OPENCODE_CONFIG can name any file.
 		Table:              "mcp",
 		InnerTable:         "servers",
 		MistakenTable:      "mcpServers",

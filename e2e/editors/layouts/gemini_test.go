@@ -14,7 +14,7 @@ import (
 var gemini = Editor{
 	Name:     "gemini",
 	Package:  "@google/gemini-cli",
-	Seeds:    []uint64{1},
+	Seeds:    []uint64{1, 2, 53},
 	Generate: generateGemini,
 }
 
@@ -237,7 +237,7 @@ func (g geminiLayout) addServers() {
 		g.Set(g.anySettings(), []string{Pick(g.Layout, "db", "docs")}, "mcp", "excluded")
 	}
 	for range Pick(g.Layout, 0, 0, 0, 0, 1, 2) {
-		g.Set(g.anySettings(), Some(g.Layout, 60, "db", "docs", "search"), "mcp", "allowed")
+		g.Set(g.anySettings(), append([]string{}, Some(g.Layout, 60, "db", "docs", "search")...), "mcp", "allowed")
 	}
 	if g.Chance(15) {
 		g.Set(g.home+"/.gemini/mcp-server-enablement.json", false, Pick(g.Layout, "db", "search"), "enabled")

@@ -11,7 +11,7 @@ var opencode = Editor{
 	Name:     "opencode",
 	Package:  "opencode-ai",
 	Flags:    []string{"--title", "Layout"}, // It then asks the model for no title.
-	Seeds:    []uint64{1},
+	Seeds:    []uint64{35, 138, 148},
 	Generate: generateOpencode,
 
 	ReportsCommands: true,
@@ -165,6 +165,7 @@ func (o *opencodeLayout) addSkills() {
 		}
 		if o.Chance(8) {
 			o.Skill(dir + "/review")
+			o.Excuse("of two skills with one name, opencode keeps the one that it happens to read last")
 		}
 		if o.Chance(8) {
 			o.Listed(dir+"/nameless/SKILL.md", "---\ndescription: Use for MARKER\n---\nDo the work.\n")

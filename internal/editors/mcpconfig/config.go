@@ -49,6 +49,7 @@ func Parse(path, text, checkout string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	owner = ownerByTable(owner, path, doc.root)
 	rules, err := doc.readRules(owner, path, checkout)
 	if err != nil {
 		return nil, err

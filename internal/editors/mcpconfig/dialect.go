@@ -51,6 +51,19 @@ func ownerOf(path string) *editors.Editor {
 	return first
 }
 
+// ownerByTable corrects [ownerOf] for a file that no editor claims, once its content is known.
+func ownerByTable(assumed *editors.Editor, path string, root map[string]any) *editors.Editor {
+	if assumed.Config.Files.Match(path) || root[assumed.Config.Table] != nil {
+		return assumed
+	}
+	for _, e := range editors.All() {
+		if e.Config.AnyName && e.Config.Syntax == assumed.Config.Syntax && root[e.Config.Table] != nil {
+			return e
+		}
+	}
+	return assumed
+}
+
 // section is a place in a file that may hold a table of servers.
 type section struct {
 	// keys lead to the table. If they are nil, it is the file's top level.

@@ -34,6 +34,12 @@ func TestAFileThatNoEditorClaimsGoesByItsExtension(t *testing.T) {
 	}
 }
 
+func TestAFileThatNoEditorClaimsCanGoByItsTable(t *testing.T) {
+	if cfg := parse(t, "team.json", `{"mcp":{"db":{"command":["db"]}}}`); cfg.Dialect != "opencode" || len(cfg.Entries) != 1 {
+		t.Errorf("got %+v", cfg)
+	}
+}
+
 func TestAnEntryThatOnlySwitchesAServerIsNone(t *testing.T) {
 	if entries := parse(t, opencode, `{"mcp":{"db":{"enabled":false}}}`).Entries; len(entries) > 0 {
 		t.Errorf("got %v", entries)
