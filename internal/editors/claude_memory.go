@@ -20,7 +20,7 @@ func (c *claudeStart) memoryPlaces() []ExtraPlace {
 		Kind:     KindInstructions,
 		Dir:      path.Join("~/.claude/projects", claudeProjectName(c.MainCheckout()), "memory"),
 		Pattern:  "MEMORY.md",
-		Traits:   NoImports,
+		Traits:   NoImports | Memory,
 		Label:    claudeMemory,
 		MaxLines: 200,
 		MaxBytes: 25_000,

@@ -144,5 +144,5 @@ func (c *codexStart) memoryPlaces() []ExtraPlace {
 	if !c.layers.Last("features", "memories").IsTrue() || c.layers.Last("memories", "use_memories").IsFalse() {
 		return nil
 	}
-	return []ExtraPlace{{Kind: KindInstructions, Dir: "~/.codex/memories", Pattern: "memory_summary.md", Label: "its memory"}}
+	return []ExtraPlace{{Kind: KindInstructions, Dir: "~/.codex/memories", Pattern: "memory_summary.md", Traits: Memory, Label: "its memory"}}
 }

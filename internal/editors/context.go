@@ -122,6 +122,8 @@ const (
 	// Incidental places have a name that other files have too. They match only in their own letter
 	// case, and a file there is no sign that the editor is in use.
 	Incidental
+	// Memory places hold the notes that an editor writes by itself as it works. A change there makes no agent stale.
+	Memory
 )
 
 // Has reports whether p has a trait.

@@ -63,7 +63,7 @@ func (g *geminiStart) addMemory() {
 		names = append(g.addedNames(), "GEMINI.md")
 	}
 	for _, name := range names {
-		g.add(ExtraPlace{Kind: KindInstructions, Dir: dir, Pattern: name, Label: geminiMemory})
+		g.add(ExtraPlace{Kind: KindInstructions, Dir: dir, Pattern: name, Traits: Memory, Label: geminiMemory})
 	}
 }
 

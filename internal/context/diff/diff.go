@@ -27,8 +27,8 @@ const maxDetails = 200
 
 // Options narrow a comparison or add to it.
 type Options struct {
-	// Client, if set, counts only what that editor loads, and no server that
-	// merely connected or failed. An editor that is not known loads everything.
+	// Client, if set, counts only what that editor loads, but neither its own memory nor a
+	// server that merely connected or failed. An editor that is not known loads everything.
 	Client string
 	// LaunchDir is the editor's launch folder, relative to the checkout.
 	LaunchDir string
@@ -73,6 +73,9 @@ func (c comparison) inCheckout() []*coordv1.ResourceChange {
 	for _, id := range unionKeys(c.from.visible, c.to.visible) {
 		before := c.from.visible[id]
 		after := c.to.visible[id]
+		if c.forEditor && isMemory(cmp.Or(after, before)) {
+			continue
+		}
 		if !differ(before, after, c.forEditor) {
 			if lines := c.treatmentDetails(before, after); len(lines) > 0 {
 				change := c.outline(before, after)
@@ -96,6 +99,13 @@ func (c comparison) inCheckout() []*coordv1.ResourceChange {
 		}
 	}
 	return changes
+}
+
+// isMemory reports whether r holds notes that an editor writes by itself.
+func isMemory(r *coordv1.Resource) bool {
+	return slices.ContainsFunc(r.GetUses(), func(use *coordv1.ResourceUse) bool {
+		return use.GetEffect().GetTraits()&uint32(editors.Memory) != 0
+	})
 }
 
 // outline returns a change without its details and its patch. Either side may be nil.
