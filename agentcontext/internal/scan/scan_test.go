@@ -118,6 +118,11 @@ func TestAPageNamedLikeAnInstructionFileIsSeenOnlyWhereEditorsFindIt(t *testing.
 	}
 }
 
+func TestAnEditorsFolderCanHaveInstructionsOfItsOwn(t *testing.T) {
+	tr := newTree(t, ".github/AGENTS.md", "a", "api/.codex/AGENTS.md", "b", ".opencode/plugins/AGENTS.md", "c")
+	tr.expect(tr.scan(), ".github/AGENTS.md", ".opencode/plugins/AGENTS.md", "api/.codex/AGENTS.md")
+}
+
 func TestOpencodesOtherSpellings(t *testing.T) {
 	tr := newTree(t, ".opencode/agent/team/qa.md", "", ".opencode/command/ship.md", "", ".opencode/skill/s/SKILL.md", "", ".opencode/opencode.jsonc", "{}")
 	tr.expect(tr.scan(), "command:.opencode/command/ship.md", "mcp_config:.opencode/opencode.jsonc", "skill:.opencode/skill/s", "subagent:.opencode/agent/team/qa.md")

@@ -127,7 +127,7 @@ func searchAmong(checkout string, paths []string) *searchResult {
 
 // take picks the folders and files of interest from the paths of the checkout.
 func (r *searchResult) take(paths []string) {
-	r.nested = foldersWith(paths, placeNames().nested)
+	r.nested = nestedFolders(paths)
 	r.withSettings = foldersWith(paths, placeNames().settings)
 	for _, p := range paths {
 		if hasName(p, r.sought) {
@@ -174,7 +174,7 @@ func (r *searchResult) searchWithGit(ctx context.Context, repo git.Repo, gitDir 
 	if err != nil {
 		r.warning = fmt.Sprintf("submodules are not searched: %v", err)
 	}
-	r.inSubmodules = foldersWith(paths, names.nested)
+	r.inSubmodules = nestedFolders(paths)
 }
 
 // searchWithoutGit takes the shallowest folders first.
@@ -204,6 +204,14 @@ func (r *searchResult) searchWithoutGit(ctx context.Context, checkout string, ea
 		}
 	}
 	r.take(paths)
+}
+
+// nestedFolders returns the folders below the root in which one of paths may start a nested place. A folder
+// such as .github starts some, and can also have an AGENTS.md of its own, which the second list finds.
+func nestedFolders(paths []string) []string {
+	folders := slices.Concat(foldersWith(paths, placeNames().nested), foldersWith(paths, loadrules.FirstNestedNames()))
+	slices.Sort(folders)
+	return slices.Compact(folders)
 }
 
 // foldersWith returns the folders below the root in which one of paths has the first of some names.

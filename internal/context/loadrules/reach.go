@@ -20,6 +20,19 @@ const Edition = 1
 //go:embed first_places.txt
 var firstPlaces string
 
+// FirstNestedNames returns the first components of the places that the first release sought in every folder.
+// A search must still find all that they lead to, or a lock would lose rows.
+func FirstNestedNames() []string {
+	var names []string
+	for line := range strings.Lines(firstPlaces) {
+		how, pattern, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if name, _, _ := strings.Cut(pattern, "/"); how != "top" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // FoundByFirstRelease returns the ids of those rows that the first release would have found.
 // Earlier is what it did find at some time, which shows the places in settings that it followed.
 func FoundByFirstRelease(rows, earlier []*coordv1.Resource) map[string]bool {

@@ -60,10 +60,16 @@ func unmarshal(body []byte, req proto.Message) (*coordv1.Caller, error) {
 
 	caller := &coordv1.Caller{Key: given.Key}
 	if len(given.Seen) > 0 {
-		text, _ := json.Marshal(given.Seen) // What was JSON can be written as JSON, here and below.
+		text, err := json.Marshal(given.Seen)
+		if err != nil {
+			return nil, err
+		}
 		caller.Seen = &coordv1.Json{Text: string(text)}
 	}
-	rest, _ := json.Marshal(fields)
+	rest, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
 	return caller, protojson.Unmarshal(rest, req)
 }
 
