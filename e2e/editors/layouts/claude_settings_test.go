@@ -75,12 +75,11 @@ func (c *claudeLayout) addMemorySettings() {
 			c.Excuse(leavesCheckout)
 		}
 	}
-	switch {
-	case c.Chance(6):
+	if c.Chance(6) {
 		c.Setenv("CLAUDE_CODE_DISABLE_AUTO_MEMORY", Pick(c.Layout, "1", "0"))
-	case c.Chance(6):
-		c.Set(c.pickSettings(), "1", "env", "CLAUDE_CODE_DISABLE_AUTO_MEMORY")
+		return
 	}
+	c.maybeSet(6, "1", "env", "CLAUDE_CODE_DISABLE_AUTO_MEMORY")
 }
 
 func (c *claudeLayout) addServerSettings() {
