@@ -97,3 +97,14 @@ func (c *claudeStart) leavesPlugin(r Candidate) bool {
 	// The plugin's own folder may be behind a link, so only its name is looked for.
 	return r.Place == claudePlugin && !strings.Contains(r.Target, "/"+path.Base(dir)+"/")
 }
+
+// losesToPluginCommand reports whether a skill's plugin has a command of its name that the model may call.
+// Outside plugins, it is the skill that wins.
+func (c *claudeStart) losesToPluginCommand(r Candidate) bool {
+	if r.Place != claudePlugin || r.Kind != KindSkill {
+		return false
+	}
+	plugin, name, _ := strings.Cut(r.Name, ":")
+	command := c.Text(path.Join(c.plugins[plugin+":"], "commands", name+".md"))
+	return command != "" && !strings.Contains(command, "disable-model-invocation: true")
+}

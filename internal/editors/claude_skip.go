@@ -101,6 +101,8 @@ func (c *claudeStart) skipSkill(r Candidate) string {
 		return bySetting("skillOverrides")
 	case c.leavesPlugin(r):
 		return "follows no link out of a plugin"
+	case c.losesToPluginCommand(r):
+		return "takes the plugin's command of that name"
 	}
 	return ""
 }

@@ -155,7 +155,7 @@ func TestClaudeCodesPlugins(t *testing.T) {
 	runStartCases(t, "claude", map[string]startCase{
 		"the usual places": {
 			files: with(".claude/skills/s/SKILL.md", described("s"), "~/copy/commands/s.md", described("s"), "~/copy/CLAUDE.md", ""),
-			want:  []string{".claude/skills/s", "~/copy/skills/s", "~/copy/agents/a.md"},
+			want:  []string{".claude/skills/s", "~/copy/commands/s.md", "~/copy/agents/a.md"},
 		},
 		"switched off by a project": {files: with(".claude/settings.json", `{"enabledPlugins": {"p@m": false}}`)},
 		"the paths in its manifest": {
