@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/text/terminal"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
+	"github.com/agentcoord/coord/proto/errcode"
 )
 
 // lintFlags are the flags of "coord context lint".
@@ -65,7 +67,11 @@ func (a *app) runLint(cmd *cobra.Command, repo git.Repo, f lintFlags) error {
 		}
 	}
 
-	opts := lint.Options{Repo: repo, Clients: f.clients, Path: os.Getenv("PATH")}
+	if isPlainHome(repo) {
+		return errcode.Invalid.Errorf("this is your home folder, and the lint judges a repository; run it in one")
+	}
+
+	opts := lint.Options{Repo: repoAt(repo.Root), Clients: f.clients, Path: os.Getenv("PATH")}
 	out := &lint.Outcome{}
 	var err error
 	if f.fix || f.dryRun {
@@ -87,6 +93,13 @@ func (a *app) runLint(cmd *cobra.Command, repo git.Repo, f lintFlags) error {
 		return exitFailed
 	}
 	return nil
+}
+
+// isPlainHome reports whether a checkout is only the home folder. The files there are the user's own
+// settings, which a repair would take for a project's. Some CI jobs make their checkout the home folder.
+func isPlainHome(repo git.Repo) bool {
+	home, err := filepath.EvalSymlinks(repo.Home)
+	return err == nil && home == repo.Root && workspace.GitDirOf(home) == ""
 }
 
 func (a *app) printLint(out *lint.Outcome, f lintFlags) error {

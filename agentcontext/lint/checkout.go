@@ -6,7 +6,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/agentcoord/coord/agentcontext/internal/scan"
 	"github.com/agentcoord/coord/internal/context/snapshot"
@@ -124,6 +123,13 @@ func (c *checkout) addImports(ids map[string]bool, r *row) {
 	}
 }
 
+// imports reports whether one row imports another, however indirectly.
+func (c *checkout) imports(importer, r *row) bool {
+	ids := map[string]bool{}
+	c.addImports(ids, importer)
+	return ids[r.Id]
+}
+
 // importsOf returns the ids of the files that any editor takes a row to import.
 func importsOf(r *row) []string {
 	ids := slices.Clip(r.GetImports())
@@ -165,6 +171,12 @@ func (c *checkout) text(file, hash string) string {
 	decoded, _ := textfile.DecodeLossy(content) // The row says so if it is no text.
 	c.texts[file] = decoded.Content
 	return decoded.Content
+}
+
+// isUTF16 reports whether a row's file is saved as UTF-16.
+func (c *checkout) isUTF16(r *row) bool {
+	content, _ := c.scanned.Content(r.ContentHash)
+	return textfile.IsUTF16(content)
 }
 
 func (c *checkout) abs(file string) string { return filepath.Join(c.repo.Root, file) }
@@ -221,16 +233,4 @@ func (c *checkout) isMissing(file string) bool {
 		}
 	}
 	return true
-}
-
-// isSample reports whether a row lies among a project's tests or templates. Such a file
-// is written for another repository, or is wrong on purpose.
-func isSample(r *row) bool {
-	return slices.ContainsFunc(strings.Split(folderOf(r), "/"), func(name string) bool {
-		switch strings.ToLower(strings.Trim(name, "_")) {
-		case "testdata", "fixture", "fixtures", "test-fixtures", "template", "templates":
-			return true
-		}
-		return false
-	})
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/agentcoord/coord/internal/context/loadrules"
+	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/editors"
 )
 
@@ -63,6 +64,7 @@ func (c *checkout) clientsInUse(ctx context.Context, named []string) ([]*editors
 	for _, r := range c.judged {
 		switch p := placeOf(r); {
 		case p.owner == nil || isSample(r):
+		case r.Kind == snapshot.MCPConfig && r.Folder != ".": // Plugins that a project publishes have these.
 		case p.isShared():
 			fallback = p.owner
 		default:

@@ -100,6 +100,12 @@ func TestFix(t *testing.T) {
 		{"nor through a linked folder", "claude", files{".agents/skills/a/SKILL.md": skill("a"), ".claude": "-> ..", "x": ""}, files{}},
 		{"a link that git wrote as a file stays", "", files{"AGENTS.md": guide, "CLAUDE.md": "AGENTS.md"}, files{}},
 		{"a folder in the way stays", "claude", files{".agents/skills/a/SKILL.md": skill("a"), ".claude/skills/a/x": ""}, files{}},
+		{"no name that differs only in case", "gemini", files{"AGENTS.md": guide, "gemini.md": "", ".agents/skills/a/SKILL.md": skill("a")}, files{}},
+		{"no folder that differs only in case", "claude", files{".Claude/x": "", ".agents/skills/a/SKILL.md": skill("a")}, files{}},
+		{"a name in the wrong case is left to be renamed", "", files{"claude.md": guide}, files{}},
+		{"no import that UTF-16 would hide", "", files{"AGENTS.md": guide, "CLAUDE.md": inUTF16}, files{}},
+		{"no import inside code", "", files{"AGENTS.md": guide, "CLAUDE.md": "---\nPlan.\n```\n---\nmake\n```\n"}, files{}},
+		{"no import that closes a circle", "", files{"AGENTS.md": "@CLAUDE.md\n" + strings.Repeat(guide, 4), "CLAUDE.md": otherGuide}, files{}},
 		{"copies are left to their author", "", files{"AGENTS.md": guide + "Never push.\n", "CLAUDE.md": guide}, files{}},
 		{"no file that a setting would exclude", "", files{
 			"GEMINI.md":             guide,
@@ -140,6 +146,44 @@ func TestFixKeepsTheTextOfAnyLayout(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestFixLeavesProtectedFilesAlone(t *testing.T) {
+	for name, protect := range map[string]func(dir string) error{
+		"a read-only file":   func(dir string) error { return os.Chmod(dir+"/CLAUDE.md", 0o400) },
+		"a read-only folder": func(dir string) error { return os.Chmod(dir, 0o500) },
+		"a hard link":        func(dir string) error { return os.Link(dir+"/CLAUDE.md", dir+"/notes.txt") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			env, opts := newCheckout(t, "", files{"api/AGENTS.md": guide, "api/CLAUDE.md": otherGuide})
+			dir := filepath.Join(env.Dir, "api")
+			must(t, protect(dir))
+			t.Cleanup(func() { must(t, os.Chmod(dir, 0o700)) })
+
+			out, err := Fix(t.Context(), FixOptions{Options: opts})
+			must(t, err)
+			if len(out.Repairs) > 0 || !strings.Contains(out.Worst().GetFix(), "import it in api/CLAUDE.md") {
+				t.Errorf("got %v and %v", out.Repairs, out.Findings)
+			}
+		})
+	}
+}
+
+func TestAdviceWhereNoRepairIsSafe(t *testing.T) {
+	for want, contents := range map[string]files{
+		"rename it to CLAUDE.md": {"claude.md": guide},
+		"make it a link again":   {"AGENTS.md": guide, "CLAUDE.md": "AGENTS.md"},
+	} {
+		env, opts := newCheckout(t, "", contents)
+		if _, err := os.Stat(filepath.Join(env.Dir, ".GIT")); err == nil {
+			t.Skip("this file system ignores case")
+		}
+		report, err := Run(t.Context(), opts)
+		must(t, err)
+		if !strings.Contains(report.Worst().GetFix(), want) {
+			t.Errorf("got %v, want %q", report.Findings, want)
+		}
 	}
 }
 

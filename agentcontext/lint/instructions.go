@@ -52,7 +52,7 @@ func (l *linter) guidesAmong(rows []*row) []*row {
 	for _, r := range all {
 		standsFor := func(other *row) bool { return other != r && (l.isLinkTo(r, other) || l.pointsTo(r, other)) }
 		switch {
-		case strings.TrimSpace(l.textOf(r)) == "" || slices.ContainsFunc(all, standsFor):
+		case strings.TrimSpace(l.textOf(r)) == "" || slices.ContainsFunc(all, standsFor) || l.isChapter(r):
 		case placeOf(r).isShared():
 			guides = slices.Insert(guides, 0, r)
 		default:
@@ -60,6 +60,13 @@ func (l *linter) guidesAmong(rows []*row) []*row {
 		}
 	}
 	return guides
+}
+
+// isChapter reports whether an editor's own file in a subfolder is imported at the root.
+// It is then a part of those instructions, and not the guide of its folder.
+func (l *linter) isChapter(r *row) bool {
+	importsIt := func(atRoot *row) bool { return atRoot.Portable && slices.Contains(atRoot.Imports, r.Id) }
+	return r.Folder != "." && !placeOf(r).isShared() && slices.ContainsFunc(l.byFolder["."], importsIt)
 }
 
 func (l *linter) isLinkTo(r, target *row) bool {
@@ -128,13 +135,43 @@ func (l *linter) reportUnseenGuide(v *view, guide *row, getsSome bool) {
 		return
 	}
 
-	f.fix = "move its text into a file that " + v.editor.Title + " reads"
 	if r := l.repairGuide(v, guide); r != nil {
 		f.fix = r.describe()
 		f.fixable = true
 		l.repairs.add(r)
+	} else {
+		f.fix = l.adviseOnGuide(v, guide)
 	}
 	l.log.add(f)
+}
+
+// adviseOnGuide says how to give an editor a guide by hand.
+func (l *linter) adviseOnGuide(v *view, guide *row) string {
+	if name := usualName(guide); name != "" {
+		return "rename it to " + name
+	}
+	own := v.ownGuide()
+	switch {
+	case own == nil:
+	case l.isFlattenedLink(own, guide):
+		return own.Source + " is a link that git saved as a plain file; make it a link again"
+	case v.editor.Context.ImportDepth > 0 && !l.isLinked(own.Source) && !l.imports(guide, own):
+		return "import it in " + own.Source + " with the line @" + relativeTo(path.Dir(own.Source), guide.Source)
+	}
+	return "move its text into a file that " + v.editor.Title + " reads"
+}
+
+// usualName returns the name that editors know a guide by, if its own differs in letter case, or "".
+func usualName(guide *row) string {
+	if name := path.Base(guide.Place); name != path.Base(guide.Source) && strings.EqualFold(name, path.Base(guide.Source)) {
+		return name
+	}
+	return ""
+}
+
+// isFlattenedLink reports whether a file holds just the path of another, as git writes a link where it makes none.
+func (l *linter) isFlattenedLink(r, target *row) bool {
+	return l.textOf(r) == relativeTo(path.Dir(r.Source), target.Source)
 }
 
 // checkUnfollowedImports reports the pages that a file imports for an editor which does not go that far.

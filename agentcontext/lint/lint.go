@@ -118,6 +118,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 
 	l.checkInstructions()
 	l.checkSkills(ctx)
+	l.checkLooseSkills()
 	l.checkDrift()
 	l.checkValidity()
 	l.checkGlobs()

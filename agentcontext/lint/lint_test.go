@@ -28,6 +28,7 @@ const (
 	guide = "# Shop\n\nRun the tests before each commit.\nKeep functions short and name them well.\n" +
 		"Prices are whole cents, never floats.\nAsk before you add a dependency.\n"
 	otherGuide = "Plan first, then write one small change at a time.\n"
+	inUTF16    = "\xff\xfeG\x00o\x00!\x00"
 )
 
 func skill(name string) string {
@@ -124,6 +125,25 @@ func TestASoundRepositoryGetsNoFinding(t *testing.T) {
 			"testdata/a/AGENTS.md":                "@missing.md",
 			"templates/app/.gemini/settings.json": "{",
 		}},
+		{name: "what a project keeps for others", files: files{
+			"CLAUDE.md":                            guide,
+			"assets/GEMINI.md":                     otherGuide,
+			"examples/shop/.cursor/rules/a.md":     guide,
+			"cli/template-react/AGENTS.md":         otherGuide,
+			"{{cookiecutter.name}}/AGENTS.md":      otherGuide,
+			"vendor/example.com/lib/CLAUDE.md":     "@missing.md",
+			"src/shop/__init__.py":                 "",
+			"src/shop/.agents/skills/use/SKILL.md": skill("use"),
+		}},
+		{name: "a published plugin shows no editor in use", files: files{
+			".agents/skills/s/SKILL.md": skill("s"),
+			"plugins/shop/.mcp.json":    `{"mcpServers": {}}`,
+		}},
+		{name: "a chapter of the instructions", files: files{
+			"CLAUDE.md":       guide + "@.tool/CLAUDE.md\n",
+			"GEMINI.md":       "Plan first.\n",
+			".tool/CLAUDE.md": otherGuide,
+		}},
 		{name: "the user's own files", files: files{
 			".gitignore":            "CLAUDE.local.md\n.gemini/\n.cursor/\n",
 			"CLAUDE.md":             guide + "@CLAUDE.local.md\n",
@@ -147,9 +167,12 @@ func TestInstructionsThatAnEditorMisses(t *testing.T) {
 		{"shadowed", "", files{"AGENTS.md": guide, "CLAUDE.md": otherGuide}, []string{"AGENTS.md:0 warning shadowed claude"}},
 		{"shadowed from above", "", files{"CLAUDE.md": guide, "api/AGENTS.md": otherGuide},
 			[]string{"api/AGENTS.md:0 warning shadowed claude"}},
+		{"on how to write examples", "", files{"CLAUDE.md": guide, "examples/AGENTS.md": otherGuide},
+			[]string{"examples/AGENTS.md:0 warning shadowed claude"}},
 		{"overridden", "", files{"AGENTS.md": guide, "AGENTS.override.md": otherGuide}, []string{"AGENTS.md:0 warning shadowed codex"}},
 		{"an import that is not followed", "codex", files{"AGENTS.md": "Hello.\n@docs/style.md\n", "docs/style.md": guide},
 			[]string{"AGENTS.md:2 warning unseen-instructions codex"}},
+		{"UTF-16", "", files{"CLAUDE.md": inUTF16}, []string{"CLAUDE.md:1 warning invalid-file"}},
 		{"within the limit", "codex", files{"AGENTS.md": long}, nil},
 		{"truncated", "", files{"AGENTS.md": long + "One more.\n"}, []string{"AGENTS.md:513 error cut-off codex"}},
 		{"pushed out", "codex", files{"AGENTS.md": long, "api/AGENTS.md": guide}, []string{"api/AGENTS.md:1 error cut-off codex"}},
@@ -178,6 +201,10 @@ func TestSkills(t *testing.T) {
 			".agents/skills/s/SKILL.md": skill("s"),
 			".gemini/skills/s/SKILL.md": "---\nname: s\ndescription: Another.\n---\n" + guide,
 		}, []string{".gemini/skills/s/SKILL.md:0 warning shadowed gemini"}},
+		{"a single file", "", files{".claude/skills/s.md": skill("s"), ".claude/skills/notes.md": guide, "docs/skills/s.md": skill("s")},
+			[]string{".claude/skills/s.md:1 warning invalid-skill"}},
+		{"a name in the wrong case", "", files{".claude/skills/s/skill.md": skill("s")},
+			[]string{".claude/skills/s/skill.md:0 warning invalid-skill"}},
 		{"no front matter", "", files{file: guide}, []string{file + ":1 warning invalid-skill"}},
 		{"front matter that is never closed", "", files{file: "---\nname: s\n"}, []string{file + ":1 error invalid-skill"}},
 		{"not YAML", "", files{file: "---\nname: s\ndescription: Use: now\n---\n"}, []string{file + ":3 warning invalid-skill"}},
@@ -267,6 +294,9 @@ func TestServers(t *testing.T) {
 		{"missing from the repository", "", server(`"command": "./bin/gone"`), []string{".mcp.json:2 error missing-command claude"}},
 		{"not executable", "", server(`"command": "bin/plain"`), []string{".mcp.json:2 error missing-command claude"}},
 		{"not installed here", "", server(`"command": "uvx"`), []string{".mcp.json:2 warning missing-command claude"}},
+		{"a script", "", server(`"command": "node", "args": ["bin/run", "out.js"]`), nil},
+		{"a script that is yet to be built", "", server(`"command": "node", "args": ["build/main.js"]`), nil},
+		{"a missing script", "", server(`"command": "node", "args": ["./bin/gone.js"]`), []string{".mcp.json:2 warning missing-command claude"}},
 		{"no command", "", server(`"args": []`), []string{".mcp.json:1 error invalid-config claude"}},
 		{"not JSON", "", server(`"command"`), []string{".mcp.json:2 error invalid-config"}},
 	})

@@ -4,7 +4,6 @@ package lint
 
 import (
 	"cmp"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentcoord/coord/agentcontext/internal/scan"
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/text/textfile"
@@ -85,14 +85,12 @@ func placesFor(ed *editors.Editor, kind string) []place {
 
 // repairGuide returns the repair that gives an editor a guide, or nil if none is safe.
 func (l *linter) repairGuide(v *view, guide *row) *repair {
-	if !isGuide(guide) || guide.Status != snapshot.OK {
+	if !isGuide(guide) || guide.Status != snapshot.OK || usualName(guide) != "" {
 		return nil
 	}
 	// A file that the editor has is better than a second one beside it.
-	for _, own := range v.seen {
-		if own.Folder == v.folder && isGuide(own) && placeOf(own).owner == v.editor && own.Portable {
-			return l.addImport(v, own, guide)
-		}
+	if own := v.ownGuide(); own != nil {
+		return l.addImport(v, own, guide)
 	}
 	candidates := placesFor(v.editor, snapshot.Instructions)
 	// An import in the editor's usual file is better than the shared one as a link, which git cannot make everywhere.
@@ -111,25 +109,28 @@ func (l *linter) repairGuide(v *view, guide *row) *repair {
 func (l *linter) addImport(v *view, own, guide *row) *repair {
 	changed := proto.CloneOf(own)
 	changed.Imports = append(changed.Imports, guide.Id)
-	text := l.textOf(own)
-	relative := relativeTo(path.Dir(own.Source), guide.Source)
-	// Where git makes no links, it writes the target into a plain file.
-	standsForLink := text == relative
-	if l.isLinked(own.Source) || standsForLink || !v.with(changed).sees(guide) {
+	isUTF8 := !own.BytesReplaced && !l.isUTF16(own)
+	if !isUTF8 || !l.mayEdit(own) || l.isFlattenedLink(own, guide) || l.imports(guide, own) || !v.with(changed).sees(guide) {
 		return nil
 	}
 
-	r := &repair{file: own.Source, importLine: "@" + relative}
+	relative := relativeTo(path.Dir(own.Source), guide.Source)
+	text, ok := withImport(l.textOf(own), relative)
 	before, stored := l.scanned.Content(own.ContentHash)
-	start := bodyOffset(text)
-	isOpenLine := start > 0 && text[start-1] != '\n'
-	after, err := textfile.Rewrite(before, text[:start]+r.importLine+"\n\n"+text[start:])
-	if !stored || isOpenLine || own.BytesReplaced || err != nil {
+	after, err := textfile.Rewrite(before, text)
+	if !ok || !stored || err != nil {
 		return nil
 	}
-	r.before = append([]byte{}, before...)
-	r.after = after
-	return r
+	return &repair{file: own.Source, importLine: "@" + relative, before: append([]byte{}, before...), after: after}
+}
+
+// withImport puts an import at the start of a text's body. It reports whether the line
+// counts as an import there, which it does not inside code or a comment.
+func withImport(text, file string) (string, bool) {
+	start := bodyOffset(text)
+	isOpenLine := start > 0 && text[start-1] != '\n'
+	text = text[:start] + "@" + file + "\n\n" + text[start:]
+	return text, !isOpenLine && slices.Contains(scan.FindImports(text), file)
 }
 
 // addGuide returns the repair that puts a new file in a place, or nil. That imports
@@ -205,19 +206,6 @@ func (l *linter) madeUpRow(v *view, p place, source string, like *row) *row {
 		r.Uses = []*coordv1.ResourceUse{{Client: v.editor.Name, LaunchDir: ".", Effect: &coordv1.SettingsEffect{Skipped: why}}}
 	}
 	return r
-}
-
-// mayCreate reports whether a place counts in a folder, and a file can be made there with no link or other file in the way.
-func (l *linter) mayCreate(file string, p place, folder string) bool {
-	if folder != "." && !p.Has(editors.Nested) || l.settings.excludes(file) || l.exists(file) || l.isLinked(file) {
-		return false
-	}
-	dir := path.Dir(file)
-	for !l.exists(dir) && dir != "." {
-		dir = path.Dir(dir)
-	}
-	info, err := os.Lstat(l.abs(dir))
-	return err == nil && info.IsDir()
 }
 
 // finishRepairs returns all repairs, sorted by file. Where a place for skills is new and gets all that

@@ -49,6 +49,7 @@ func (l *linter) checkEntry(config *row, entry mcpconfig.Entry) {
 		l.log.add(f)
 	case entry.Transport == mcpconfig.Stdio && entry.Unexpanded == "" && !entry.IsCoord():
 		l.checkCommand(config, entry, f)
+		l.checkScript(config, entry, f)
 	}
 }
 
@@ -92,6 +93,37 @@ func (l *linter) checkCommand(config *row, entry mcpconfig.Entry, f finding) {
 		f.fix = "give the arguments as a list of their own"
 	}
 	l.log.add(f)
+}
+
+// checkScript reports an interpreter whose first argument names a script that the repository lacks.
+// That is a warning, since a build may make the script.
+func (l *linter) checkScript(config *row, entry mcpconfig.Entry, f finding) {
+	if len(entry.Args) == 0 || entry.Cwd != "" || !isInterpreter(entry.Command) {
+		return
+	}
+	script := strings.TrimPrefix(entry.Args[0], "${workspaceFolder}/")
+	file := path.Join(config.Folder, script)
+	if !isScript(script) || !filepath.IsLocal(script) || !l.isMissing(file) || l.findAbove(config.Folder, script) != "" {
+		return
+	}
+	f.rule = missingCommand
+	f.severity = Warning
+	f.line = lineOf(l.textOf(config), script)
+	f.message = fmt.Sprintf("the server %s runs the script %s, which does not exist", quote(entry.Name), quote(script))
+	f.fix = "build it, or correct the path"
+	f.unlessIgnored = l.realPath(file)
+	l.log.add(f)
+}
+
+func isInterpreter(command string) bool {
+	return slices.Contains([]string{"node", "bun", "tsx", "python", "python3", "ruby", "php", "sh", "bash"}, path.Base(command))
+}
+
+// isScript reports whether an argument is the plain path of a script, with nothing for an editor or a shell to fill in.
+func isScript(arg string) bool {
+	extensions := []string{".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".php", ".sh"}
+	isPlain := !strings.HasPrefix(arg, "-") && !strings.ContainsAny(arg, `~%\`) && !isPlaceholderPath(arg)
+	return isPlain && slices.Contains(extensions, path.Ext(arg))
 }
 
 // resolve returns the absolute form of a path that may be relative to dir.

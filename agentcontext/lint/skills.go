@@ -20,7 +20,7 @@ import (
 
 func (l *linter) checkSkills(ctx context.Context) {
 	folders, rowsIn := l.foldersWith(snapshot.Skill)
-	for _, folder := range folders {
+	for _, folder := range slices.DeleteFunc(folders, l.isPythonPackage) {
 		// A skill that is invalid has a finding already, and one that only a setting leads to is for that editor.
 		skills := slices.DeleteFunc(rowsIn[folder], func(r *row) bool {
 			return r.Status != snapshot.OK || r.Description == "" || placeOf(r).Pattern == ""

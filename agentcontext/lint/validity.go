@@ -17,8 +17,11 @@ import (
 	"github.com/agentcoord/coord/internal/text/scrub"
 )
 
-// maxDescription is the limit of the Agent Skills format, in characters.
-const maxDescription = 1024
+// The Agent Skills format names a skill's file, and limits the characters of its description.
+const (
+	skillFile      = "SKILL.md"
+	maxDescription = 1024
+)
 
 // checkValidity gives each file one finding, which is the worst of all the links to it.
 func (l *linter) checkValidity() {
@@ -62,6 +65,12 @@ func (l *linter) faultOf(r *row) finding {
 		return f
 	case r.Status != snapshot.OK:
 		return f
+	case r.Kind == snapshot.Instructions && l.isUTF16(r):
+		f.severity = Warning
+		f.line = 1
+		f.message = "is saved as UTF-16, which editors read as UTF-8, so a model gets it garbled"
+		f.fix = "save it as UTF-8"
+		return f
 	case r.Kind == snapshot.Skill:
 		return l.faultOfSkill(r, f)
 	case placeOf(r).Has(editors.Rule | editors.Unread):
@@ -87,7 +96,7 @@ func (l *linter) faultyLinkTo(r *row) finding {
 	link := r.Source
 	target, err := os.Readlink(l.abs(link))
 	if err != nil && r.Kind == snapshot.Skill {
-		link = path.Join(link, "SKILL.md")
+		link = path.Join(link, skillFile)
 		target, err = os.Readlink(l.abs(link))
 	}
 	if err != nil || r.ContentHash != "" {
@@ -117,6 +126,10 @@ func (l *linter) faultyLinkTo(r *row) finding {
 
 func (l *linter) faultOfSkill(r *row, f finding) finding {
 	switch length := utf8.RuneCountInString(r.Description); {
+	case path.Base(fileOf(r)) != skillFile:
+		f.severity = Warning
+		f.message = "is found only on a file system that ignores letter case"
+		f.fix = "rename it to " + skillFile
 	case r.Description == "":
 		if !l.isRefused(r) {
 			f.severity = Warning

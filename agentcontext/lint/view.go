@@ -81,6 +81,16 @@ func (v *view) sees(r *row) bool {
 	return load != nil && loadrules.IsVisible(load.State)
 }
 
+// ownGuide returns the editor's own file of instructions in the view's folder, or nil.
+func (v *view) ownGuide() *row {
+	for _, r := range v.seen {
+		if r.Folder == v.folder && isGuide(r) && placeOf(r).owner == v.editor && r.Portable {
+			return r
+		}
+	}
+	return nil
+}
+
 // whySkipped says why the editor passes over a row in one of its own places, or returns "".
 func (v *view) whySkipped(r *row) string { return v.start().Effects()(r).GetSkipped() }
 

@@ -18,7 +18,8 @@ func TestTheLintAgreesWithTheEditors(t *testing.T) {
 	editors.Each(t, func(t *testing.T, w *editors.World, name string) {
 		w.Write("AGENTS.md", "first-words\n"+strings.Repeat("Keep each function short.\n", 1300)+"last-words\n")
 		w.Exec("ln", "-s", "AGENTS.md", "CLAUDE.md")
-		w.Write(".agents/skills/ship/SKILL.md", "---\nname: ship\ndescription: skill-words\n---\nTag it.\n")
+		// The marker is the skill's name, since Codex gives the scripted model no descriptions.
+		w.Write(".agents/skills/skill-words/SKILL.md", "---\nname: skill-words\ndescription: Use it to ship.\n---\nTag it.\n")
 		w.Trust(name, w.Repo)
 		status := 0
 		if name == "codex" {

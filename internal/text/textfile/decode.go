@@ -41,6 +41,11 @@ type Text struct {
 	Replaced error
 }
 
+// IsUTF16 reports whether raw starts with the byte order mark of UTF-16.
+func IsUTF16(raw []byte) bool {
+	return bytes.HasPrefix(raw, []byte(littleEndianMark)) || bytes.HasPrefix(raw, []byte(bigEndianMark))
+}
+
 // Decode returns raw as UTF-8 with LF line ends and no byte order mark. It
 // refuses invalid bytes with an [ErrInvalid] that names their line.
 func Decode(raw []byte) (string, error) {

@@ -27,7 +27,7 @@ func NewLines(r io.Reader, limit int) *Lines {
 	mark, _ := source.Peek(2) // The first read of a line meets the same end or error.
 	return &Lines{
 		r:     bufio.NewReader(NewReader(source)),
-		utf16: string(mark) == littleEndianMark || string(mark) == bigEndianMark,
+		utf16: IsUTF16(mark),
 		limit: limit,
 	}
 }
