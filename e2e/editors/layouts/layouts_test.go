@@ -4,8 +4,9 @@ package layouts
 
 import (
 	"cmp"
+	"errors"
 	"flag"
-	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
@@ -93,13 +94,27 @@ func judge(l *Layout, ed Editor) {
 	}
 }
 
-// install puts the servers' program on PATH, and lays the layout's "etc" over /etc.
+// install puts the servers' program on PATH, and the layout's "etc" in place of /etc.
 // The test has a mount namespace of its own, so no other process sees that.
 func install(l *Layout) {
 	self, err := os.Executable()
 	l.must(err)
 	l.must(os.Symlink(self, filepath.Join(l.world.Bin, serverProgram)))
 	if l.Exists("etc") {
-		l.must(unix.Mount("overlay", "/etc", "overlay", unix.MS_RDONLY, fmt.Sprintf("lowerdir=%s:/etc", l.Abs("etc"))))
+		mountEtc(l)
 	}
+}
+
+// mountEtc makes the layout's "etc" the folder /etc, with copies of the few files that programs need there.
+// An overlay is refused where files are mounted into /etc, as in a container.
+func mountEtc(l *Layout) {
+	for _, name := range []string{"passwd", "group", "hosts", "nsswitch.conf", "ld.so.cache"} {
+		content, err := os.ReadFile(filepath.Join("/etc", name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		l.must(err)
+		l.must(os.WriteFile(filepath.Join(l.Abs("etc"), name), content, 0o600))
+	}
+	l.must(unix.Mount(l.Abs("etc"), "/etc", "", unix.MS_BIND, ""))
 }
