@@ -19,7 +19,7 @@ import (
 )
 
 // Snake returns m with snake_case keys. Every field is there, except for a
-// message or an optional field that is not set, and for a task's parties.
+// message or an optional field that is not set, and for a few that only coord's own services use.
 func Snake(m proto.Message) json.RawMessage {
 	return encoder{}.appendMessage(nil, m.ProtoReflect())
 }
@@ -60,7 +60,9 @@ func (e encoder) appendMessage(b []byte, m protoreflect.Message) []byte {
 // omits reports whether a field of m is left out.
 func (e encoder) omits(m protoreflect.Message, f protoreflect.FieldDescriptor) bool {
 	switch f.FullName() {
-	case "coord.v1.Task.parties": // It is for coord's own services.
+	case "coord.v1.Task.parties",
+		"coord.v1.Resource.uses", "coord.v1.Resource.depth", "coord.v1.Resource.target_folder",
+		"coord.v1.Snapshot.search", "coord.v1.Snapshot.environments": // These are for coord's own services.
 		return true
 	case "coord.v1.Task.landed": // A script can then test for the key.
 		return !m.Has(f)
