@@ -134,13 +134,13 @@ scenario("worktrees compare by what differs, and a removed one says so", async (
 scenario("older versions can be reached, and a diff opens in view on a phone", async (w) => {
   const page = await w.open("view=context&tab=history", { viewport: { width: 390, height: 844 } });
   for (let n = 1; n <= 52; n++) {
-    w.m.write("AGENTS.md", `Rule ${n}.\n`);
+    w.m.write("AGENTS.md", `Rule ${n}.\u202e\n`);
     await w.m.coord("context", "resync");
   }
   await follow(page, "Older");
   await follow(page, "v2");
   await assertInViewAndFocused(page.locator(".opened"));
-  await sees(page, /^\+Rule/, "ins");
+  await page.locator("ins", { hasText: /^\+Rule \d+\.U\+202E$/ }).waitFor();
 }, { only: "daemon" });
 
 scenario("a hub names each checkout's machine, compares with what most have, and marks one that is offline", async (w) => {

@@ -76,12 +76,18 @@ scenario("conflicts and limits show on the fleet's agents", async (w) => {
 
   const page = await w.open("view=fleet");
   await sees(page, "conflicts with bob-with-a-long-name", ".members");
-  await sees(page, /usage limit/, ".members");
+  await sees(page, /^limited$/, ".members");
+  assert.equal(await page.locator(".members").getByText(/usage limit/).count(), 1);
   await follow(page.locator(".members"), "ada");
   await assertInViewAndFocused(page.locator(".opened"));
   await sees(page, "shop.go", ".opened");
   await sees(page, "prompt", ".opened li");
+  assert.equal(await page.getByLabel("To the role").inputValue(), "spare", "the first role that can start");
   await checkView(page, "fleet-crowded");
+
+  await follow(page.locator(".members"), "bob-with-a-long-name");
+  await press(page, "Resume bob-with-a-long-name");
+  await sees(page, "Resumed bob-with-a-long-name.", "#toast");
 }, { only: "daemon" });
 
 scenario("a reservation is freed, but not one that was made since", async (w) => {

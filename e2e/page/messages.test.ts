@@ -24,8 +24,15 @@ scenario("a reply to a notice goes to the agent that caused it", async (w) => {
   const { id } = await w.json("task", "send", "eve", "Add paging");
   await w.m.coord("--as", "eve", "task", "claim", id);
   await w.m.coord("--as", "eve", "task", "done", id);
+  const dropped = await w.json("task", "send", "eve", "Write the schema");
+  await w.json("task", "send", "eve", "Add the migration", "--after", dropped.id);
+  await w.m.coord("--as", "eve", "task", "claim", dropped.id);
+  await w.m.coord("--as", "eve", "task", "fail", dropped.id, "No access");
   const page = await w.open();
   await sees(page, /Add paging.*completed|completed.*Add paging/s, ".need");
+  // No agent has written the notice that a task is stuck.
+  await sees(page, "is stuck", ".need");
+  assert.equal(await page.locator(".inline", { hasText: "is stuck" }).getByRole("link", { name: "Reply" }).count(), 0);
   await follow(page, "Reply");
   await assertInViewAndFocused(page.locator(".composer"));
   await send(page, "Reply to eve", "thank you");
@@ -51,6 +58,17 @@ scenario("a reply keeps its addressee and text through a post, another view and 
   await page.getByRole("heading", { name: "Drafts" }).waitFor({ state: "detached" });
   assert.equal(await page.getByLabel("Reply to ada").inputValue(), "");
 });
+
+scenario("a draft stays within reach when its conversation cannot be read", async (w) => {
+  await w.m.coord("join", "ann");
+  const page = await w.open("view=messages&agent=ann");
+  await page.getByLabel("Write to ann").fill("still here");
+  await page.route("**/MessageService.History*", (route) => route.fulfill({ status: 404, json: { error: 'no agent "ann"' } }));
+
+  await sees(page, "This could not be loaded");
+
+  assert.equal(await page.getByLabel("Write to ann").inputValue(), "still here");
+}, { only: "daemon", chromiumOnly: true });
 
 scenario("a reply in a room reaches an author who has not joined it", async (w) => {
   await w.m.coord("join", "ann");

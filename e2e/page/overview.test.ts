@@ -56,6 +56,21 @@ scenario("a request that ends under the pointer leaves its place empty", async (
   assert.deepEqual(await decisions(w), { first: "rejected", second: "pending" });
 });
 
+scenario("a comment outlasts its request, and keeps the focus", async (w) => {
+  await ask(w, "ann", "first");
+  const page = await w.open();
+  const comment = request(page, "first").getByRole("textbox");
+  await comment.fill("not before ");
+
+  await w.m.coord("reject", await idOf(w, "first"));
+  await sees(page, "has expired or was decided", ".ask");
+  await page.keyboard.type("3");
+
+  assert.equal(await comment.inputValue(), "not before 3");
+  await button(page, "Delete the comment").press("Enter");
+  await sees(page, "Nothing waits on you");
+}, { chromiumOnly: true });
+
 scenario("a button stays under the pointer while rows above it come and go", async (w) => {
   for (const name of ["ann", "bob", "cy"]) await w.m.coord("join", name);
   await ask(w, "ann", "first");

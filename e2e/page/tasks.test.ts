@@ -59,6 +59,21 @@ scenario("a task is sent with dependencies, and its draft outlasts a view and a 
   await sees(page, /^New task$/);
 });
 
+scenario("an answer that comes late leaves the person where they have gone", async (w) => {
+  const page = await w.open("view=tasks&send=1");
+  const hasLeft = Promise.withResolvers<void>();
+  await page.route("**/TaskService.SendTask*", (route) => hasLeft.promise.then(() => route.continue()));
+  await page.getByLabel("What is to be done").fill("Add paging");
+  await press(page, "Send task");
+  await go(page, "Timeline");
+  const address = page.url();
+
+  hasLeft.resolve();
+
+  await sees(page, "Sent the task", "#toast");
+  assert.equal(await page.evaluate(() => location.href), address);
+}, { only: "daemon", chromiumOnly: true });
+
 scenario("a task is reassigned from its holder", async (w) => {
   const id = await held(w, "Add paging");
   await w.m.coord("join", "bob");
@@ -127,6 +142,7 @@ scenario("on a phone a task opens in view, with its buttons a few Tabs away", as
   const row = page.locator(`tr[data-key="${long}"] a`);
   await row.click();
   await assertInViewAndFocused(page.locator(".opened"));
+  assert.ok(await page.locator(".opened h2").evaluate((title) => title.scrollWidth <= title.clientWidth), "its title is cut");
   for (let tabs = 0; tabs < 4; tabs++) await page.keyboard.press("Tab");
   await assertInViewAndFocused(button(page, "Cancel task"));
 
@@ -154,6 +170,11 @@ scenario("what a task waits for is named, also if that has failed or is not list
   await sees(page, "held up by Write the schema (failed)", "table");
   await page.locator(".graph").getByRole("link", { name: "Add the migration" }).click();
   await sees(page, /Write the schema \w{8} failed/, ".task-detail");
+
+  await press(page, "Stop waiting for Write the schema");
+  await answer(page, "Stop waiting");
+  await sees(page, "no longer waits", "#toast");
+  assert.deepEqual((await w.json("task", "show", migration)).depends_on, [seed]);
 });
 
 scenario("an agent's token reads tasks, and is told why it changes none", async (w) => {

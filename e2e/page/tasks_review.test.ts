@@ -7,7 +7,7 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { checkView } from "./harness/check.ts";
 import { scenario } from "./harness/scenario.ts";
-import { answer, assertInViewAndFocused, button, follow, go, press, sees } from "./harness/steps.ts";
+import { answer, assertInViewAndFocused, button, follow, go, press, sees, settled } from "./harness/steps.ts";
 import type { World } from "./harness/world.ts";
 
 type Files = Record<string, string>;
@@ -38,7 +38,7 @@ class Shop {
     await w.m.run("git", "switch", "--orphan", "main");
     await shop.commit(w.m.dir, {
       ".coord.toml": `[land]\ncheck = ${JSON.stringify(check)}\n`,
-      "AGENTS.md": "Keep pages short.\n",
+      "AGENTS.md": "Keep pages short.\u200b\n",
       "orders.go": orders,
     });
     await w.m.run("git", "worktree", "add", "-b", "ann", shop.worktree);
@@ -91,7 +91,7 @@ scenario("a diff is read beside its check and instructions, commented on, sent b
   await sees(page, "U+202E", ".diff-line");
   await sees(page, "12 tests passed", ".task-beside");
   await page.locator(".told-file summary").click();
-  await sees(page, "Keep pages short.");
+  await sees(page, "Keep pages short.U+200B");
 
   // The arrows move among lines, Enter comments, and Escape returns to the line.
   await button(page, "Comment on orders.go, line 2").focus();
@@ -132,6 +132,35 @@ scenario("a diff is read beside its check and instructions, commented on, sent b
   await sees(page, /^landed$/, ".task-detail");
   assert.ok(existsSync(join(w.m.dir, "orders_test.go")));
 }, { only: "daemon" });
+
+scenario("a diff comes once the server answers again, and a double tap removes one comment", async (w) => {
+  const shop = await Shop.start(w);
+  const id = await shop.completed({ "orders.go": pagedOrders });
+  const page = await w.open("view=tasks", { hasTouch: true });
+  await page.route("**/api/diff*", (route) => route.abort(), { times: 1 });
+  await page.evaluate((task) => location.assign(`#view=tasks&task=${task}`), id);
+  for (const line of [2, 3]) {
+    await button(page, `Comment on orders.go, line ${line}`).tap();
+    await page.getByRole("textbox", { name: "Comment" }).fill("Why?");
+    await page.keyboard.press("Escape");
+  }
+
+  const remove = button(page, "Remove the comment on orders.go, line 2");
+  await remove.tap({ trial: true });
+  await remove.evaluate((el) => el.addEventListener("click", ({ clientX, clientY }: any) => {
+    // The second tap lands as soon as the first has moved the next comment up.
+    const tapAgain = () => document.elementFromPoint(clientX, clientY)?.closest("button")?.click();
+    new MutationObserver((_, observer) => {
+      observer.disconnect();
+      tapAgain();
+    }).observe(el.closest("ul")!, { childList: true });
+  }));
+  await remove.tap();
+  await remove.waitFor({ state: "detached" });
+  await settled(page);
+
+  assert.equal(await page.locator(".review-comments li").count(), 1);
+}, { only: "daemon", chromiumOnly: true });
 
 scenario("the queue is watched, and work is taken out of it", async (w) => {
   // The check waits on a pipe, once there is one.

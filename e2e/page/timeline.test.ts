@@ -12,11 +12,13 @@ scenario("the timeline says in words what each event was about", async (w) => {
 
   await m.coord("join", "ann");
   const { id } = await w.json("task", "send", "ann", "Migrate the orders");
+  await m.coord("task", "send", "ann", "Deploy", "--after", id);
   await m.coord("task", "cancel", id);
   await m.coord("task", "retry", id);
   const request = await w.json("--as", "ann", "approvals", "request", "Drop the old table");
   await m.coord("approve", request.id);
   await sees(page, /^retried Migrate the orders/, ".events");
+  await sees(page, `its dependency “Migrate the orders” (${id.slice(0, 8)})`, ".events");
   await sees(page, /^approved Drop the old table/, ".events");
   if (w.hub) return sees(page, "Prompts and tool calls stay on each machine.");
 

@@ -34,23 +34,30 @@ interface Page {
 
 interface View { name: string; title: string; rest?: number }
 
-interface Action<Name extends keyof Answers> {
+interface Button {
   label: string;
   /** The label for a screen reader, where several buttons have the same. */
   name?: string;
+  /** Why it is not offered. */
+  unless?: string | false;
+  style?: "primary" | "danger" | "quiet" | "small" | "link";
+  key?: string;
+  type?: "button" | "submit";
+}
+
+interface Action<Name extends keyof Answers> extends Omit<Button, "key" | "type"> {
   rpc: Name;
   request: object | (() => object);
   /** Fields of the record as it was drawn. The server refuses the call if one has changed. */
   seen?: object;
-  /** Why it is not offered. */
-  unless?: string | false;
   /** What to ask first, if it cannot be undone. */
   question?: string;
   /** It ends when the call succeeds. */
   draft?: Draft;
+  /** The address to go to after a success, unless the person has gone elsewhere meanwhile. */
+  leadsTo?: (answer: Answers[Name]) => string;
   /** What to say after a success. */
   done?: string | ((answer: Answers[Name]) => string | void | Promise<string | void>);
-  style?: "primary" | "danger" | "quiet" | "small";
 }
 
 /** Close is the address without the panel, or a function that removes it. */

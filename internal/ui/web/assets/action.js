@@ -1,7 +1,7 @@
 // An action is the one way in which the page changes anything. It names a record and the state in which
 // that was drawn, and the server refuses it if that has changed.
 
-import { Failure } from "./api.js";
+import { isPassing } from "./api.js";
 import { h } from "./dom.js";
 import { randomID, sentence } from "./format.js";
 import { agrees, say } from "./notices.js";
@@ -54,24 +54,35 @@ export function submit(form) {
  * @param {"button" | "submit"} [type]
  */
 export function action(page, spec, type = "button") {
-  const refusal = whyNot(page, spec.rpc) || spec.unless;
+  const key = JSON.stringify([spec.label, spec.seen]);
+  const unless = whyNot(page, spec.rpc) || spec.unless;
+  return button({ ...spec, key, type, unless }, (el) => void press(page, spec, el));
+}
+
+/**
+ * Makes a button that takes neither the second click of a double click, nor one that was aimed at
+ * what was there before. Every action is one, and so is whatever deletes typed text.
+ * @param {Button} spec
+ * @param {(el: HTMLButtonElement) => void} onpress
+ */
+export function button({ label, name, key = label, type = "button", style, unless }, onpress) {
   /** @param {MouseEvent & {currentTarget: HTMLButtonElement}} event */
   const onclick = (event) => {
     event.preventDefault();
     const el = event.currentTarget;
     if (event.detail > 1 || el.ariaBusy) return;
-    if (refusal) say(sentence(refusal), "warn");
-    else if (type === "button" || el.form?.reportValidity()) void press(page, spec, el);
+    if (unless) say(sentence(unless), "warn");
+    else if (type === "button" || el.form?.reportValidity()) onpress(el);
   };
-  return h(`button.${spec.style ?? ""}`, {
+  return h(`button.${style ?? ""}`, {
     type,
-    key: JSON.stringify([spec.label, spec.seen]),
-    title: refusal ? sentence(refusal) : undefined,
-    "aria-label": spec.name,
-    "aria-disabled": Boolean(refusal) && "true",
+    key,
+    title: unless ? sentence(unless) : undefined,
+    "aria-label": name,
+    "aria-disabled": Boolean(unless) && "true",
     "data-action": true,
     onclick,
-  }, spec.label);
+  }, label);
 }
 
 /** @param {Page} page @param {Action<any>} spec @param {HTMLElement} el */
@@ -81,8 +92,7 @@ async function press(page, spec, el) {
   try {
     await run(page, spec);
   } catch (error) {
-    const isInDoubt = error instanceof Failure && error.isPassing;
-    const advice = isInDoubt ? " It may have taken effect. Pressing again does it only once." : "";
+    const advice = isPassing(error) ? " It may have taken effect. Pressing again does it only once." : "";
     say(sentence(error) + advice, "bad");
   } finally {
     el.ariaBusy = null;
@@ -91,13 +101,15 @@ async function press(page, spec, el) {
 }
 
 /** @param {Page} page @param {Action<any>} spec */
-async function run(page, { rpc, label, request, seen, draft, done }) {
+async function run(page, { rpc, label, request, seen, draft, leadsTo, done }) {
   const fields = typeof request === "function" ? request() : request;
   // A draft that is sent again unchanged has the same key, and is stored once. For any other repeat, seen no longer holds.
   const key = draft ? `${draft.id} ${label}` : randomID();
   const endDraft = draft?.sending();
+  const address = location.hash;
   const answer = await page.call(rpc, { ...fields, caller: { key, seen } });
   endDraft?.();
+  if (leadsTo && location.hash === address) location.hash = leadsTo(answer);
 
   const said = typeof done === "function" ? await done(answer) : done;
   if (answer.warning) say(sentence(answer.warning), "warn");

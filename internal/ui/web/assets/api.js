@@ -8,11 +8,11 @@ export class Failure extends Error {
     super(message);
     this.status = status;
   }
+}
 
-  /** Says that the server is away or busy, rather than that it refused. */
-  get isPassing() {
-    return [0, 429, 500, 502, 503, 504].includes(this.status);
-  }
+/** Says that the server is away or busy, rather than that it refused. @param {unknown} error */
+export function isPassing(error) {
+  return error instanceof Failure && [0, 429, 500, 502, 503, 504].includes(error.status);
 }
 
 /** The token lives in this tab alone. @param {string} token */

@@ -5,10 +5,11 @@ import * as api from "./api.js";
 import { Connection } from "./connection.js";
 import { h, patch } from "./dom.js";
 import { signIn } from "./door.js";
+import { forgetUndrawn } from "./fetched.js";
 import { keepingFocus } from "./focus.js";
 import { sentence } from "./format.js";
 import { onKey } from "./keys.js";
-import { empty } from "./parts.js";
+import { empty, failed } from "./parts.js";
 import { followPointer, steadily } from "./pointer.js";
 import { onRedraw } from "./redraw.js";
 import { here, link, route } from "./route.js";
@@ -65,13 +66,14 @@ async function compose(address) {
   try {
     const { draw } = await load(view);
     const content = await draw(page);
+    forgetUndrawn();
     setFailure("");
     return content;
   } catch (error) {
-    const stays = error instanceof api.Failure && error.isPassing && address === shown.address;
+    const stays = api.isPassing(error) && address === shown.address;
     setFailure(stays ? sentence(error) : "");
     if (stays) return undefined;
-    return empty("This could not be loaded", sentence(error), " ", h("a", { href: link(view.name) }, `Back to ${view.title}`));
+    return failed(error, h("a", { href: link(view.name) }, `Back to ${view.title}`));
   }
 }
 

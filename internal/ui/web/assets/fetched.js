@@ -1,20 +1,23 @@
 // Fetches what takes git or the disk, such as a diff, without holding up the rest of the view.
 
+import { isPassing } from "./api.js";
 import { h } from "./dom.js";
-import { sentence } from "./format.js";
-import { empty } from "./parts.js";
+import { empty, failed } from "./parts.js";
 import { redraw } from "./redraw.js";
 
 /** An answer that has not been drawn for so many milliseconds is forgotten. */
 const keepingTime = 60_000;
 
-/** @typedef {Fetched<any> & {version?: string, drawnAt: number}} Entry */
+/** An answer that the server was too busy or away for is asked for again after so many milliseconds. */
+const retryTime = 1500;
+
+/** @typedef {Fetched<any> & {version?: string, drawnAt: number, retryAt: number}} Entry */
 
 /** @type {Map<string, Entry>} */
 const answers = new Map();
 
 /**
- * Returns the latest answer of a name, and fetches a new one when the version has changed.
+ * Returns the latest answer of a name, and fetches a new one when the version has changed, or the server was away.
  * The view is drawn again when that comes.
  * @template T
  * @param {Page} page
@@ -29,7 +32,8 @@ export function fetched(page, name, fetchAnswer, version = "") {
   entry.drawnAt = Date.now();
   answers.set(key, entry);
 
-  if (entry.version !== version && !entry.isLoading) {
+  const isDue = entry.version !== version || Date.now() > entry.retryAt;
+  if (isDue && !entry.isLoading) {
     entry.version = version;
     void fill(entry, fetchAnswer);
   }
@@ -53,6 +57,7 @@ function newEntry() {
   const entry = {
     at: 0,
     drawnAt: 0,
+    retryAt: Infinity,
     isLoading: false,
     again() {
       entry.version = undefined;
@@ -62,9 +67,10 @@ function newEntry() {
   return entry;
 }
 
-/** @template T @param {Fetched<T>} entry @param {() => Promise<T>} fetchAnswer */
+/** @param {Entry} entry @param {() => Promise<unknown>} fetchAnswer */
 async function fill(entry, fetchAnswer) {
   entry.isLoading = true;
+  entry.retryAt = Infinity;
   try {
     entry.value = await fetchAnswer();
     entry.error = undefined;
@@ -72,6 +78,7 @@ async function fill(entry, fetchAnswer) {
   } catch (error) {
     entry.value = undefined;
     entry.error = error instanceof Error ? error : new Error(String(error));
+    if (isPassing(error)) entry.retryAt = Date.now() + retryTime;
   }
   entry.isLoading = false;
   redraw();
@@ -81,5 +88,5 @@ async function fill(entry, fetchAnswer) {
 export function placeholder({ error, isLoading, again }) {
   if (!error || isLoading) return empty("Loading…");
   const retry = h("button.link", { type: "button", onclick: again }, "Try again");
-  return empty("This could not be loaded", sentence(error), " ", retry);
+  return failed(error, retry);
 }

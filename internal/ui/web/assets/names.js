@@ -1,6 +1,6 @@
 // Shows an id with the words that a person knows it by.
 
-import { Failure } from "./api.js";
+import { isPassing } from "./api.js";
 import { h } from "./dom.js";
 import { clip, short } from "./format.js";
 import { expandable, tag, taskTone } from "./parts.js";
@@ -59,13 +59,26 @@ function lookUp(page, id, maxAge) {
 
   /** @param {unknown} error */
   const missing = (error) => {
-    if (error instanceof Failure && error.isPassing) lookedUp.delete(key);
+    if (isPassing(error)) lookedUp.delete(key);
     return undefined;
   };
   const task = page.call("TaskService.GetTask", { id }).then((answer) => answer.task, missing);
   if (lookedUp.size >= mostRemembered) lookedUp.clear();
   lookedUp.set(key, { at: Date.now(), task });
   return task;
+}
+
+/** Returns the first few ids in a text that coord wrote. @param {string} text */
+export function idsIn(text) {
+  return text.match(uuid)?.slice(0, 3) ?? [];
+}
+
+/** Shortens each id in a text, and adds its task's title if that is missing. @param {string} text @param {Map<string, Task>} tasks */
+export function withTitles(text, tasks) {
+  return text.replace(uuid, (id) => {
+    const title = tasks.get(id)?.title;
+    return title && !text.includes(title) ? `“${title}” (${short(id)})` : short(id);
+  });
 }
 
 /**
@@ -75,19 +88,14 @@ function lookUp(page, id, maxAge) {
  * @param {Message[]} messages
  */
 export async function namesIn(page, messages) {
-  const ids = messages.filter((m) => m.system).flatMap((m) => m.text.match(uuid)?.slice(0, 3) ?? []);
+  const ids = messages.filter((m) => m.system).flatMap((m) => idsIn(m.text));
   const tasks = await tasksByID(page, ids, [], Infinity);
-  /** @param {string} id @param {string} text */
-  const inWords = (id, text) => {
-    const title = tasks.get(id)?.title;
-    return title && !text.includes(title) ? `“${title}” (${short(id)})` : short(id);
-  };
   /** @param {Message} m @param {number} limit a longer text is folded */
   return (m, limit) => {
     if (!m.system) return expandable(m.text, limit);
-    const task = m.text.match(uuid)?.find((id) => tasks.has(id));
+    const task = idsIn(m.text).find((id) => tasks.has(id));
     return [
-      expandable(m.text.replace(uuid, (id) => inWords(id, m.text)), limit),
+      expandable(withTitles(m.text, tasks), limit),
       task && h("a.next", { href: link("tasks", { task }) }, "Open task"),
     ];
   };

@@ -11,7 +11,7 @@ export function opened({ key, title, close, aside }, ...body) {
     ? h("a.close", { href: close, "aria-keyshortcuts": "Escape" }, "Close")
     : h("button.close.link", { type: "button", onclick: close, "aria-keyshortcuts": "Escape" }, "Close");
   return h("section.opened.panel", { key: `opened ${key}`, "aria-label": title, tabindex: -1 },
-    h("header", null, h("h2.line", null, title), h("div.aside", null, aside, closer)),
+    h("header", null, h("h2", { dir: "auto" }, title), h("div.aside", null, aside, closer)),
     body);
 }
 

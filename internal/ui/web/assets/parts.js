@@ -1,6 +1,6 @@
 // The pieces that several views are made of.
 
-import { Failure } from "./api.js";
+import { Failure, isPassing } from "./api.js";
 import { h } from "./dom.js";
 import { ago, clip, sentence, words } from "./format.js";
 
@@ -106,12 +106,12 @@ export function old(ts, why) {
  */
 export function orFailure(promise) {
   return promise.catch((error) => {
-    if (error instanceof Failure && !error.isPassing) return error;
+    if (error instanceof Failure && !isPassing(error)) return error;
     throw error; // The frame says that the server is away, and keeps the view as it is.
   });
 }
 
-/** @param {Error} error */
-export function failed(error) {
-  return empty("This could not be loaded", sentence(error));
+/** @param {unknown} error @param {Child} [wayOut] */
+export function failed(error, wayOut) {
+  return empty("This could not be loaded", sentence(error), " ", wayOut);
 }

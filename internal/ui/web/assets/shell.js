@@ -6,13 +6,7 @@ import { focus } from "./focus.js";
 import { clock, sentence } from "./format.js";
 import { link } from "./route.js";
 import { currentView, views } from "./views.js";
-
-/** Counts what waits on the person. @param {Page | undefined} page */
-function waiting(page) {
-  if (!page) return 0;
-  const { approvals, concerns, unread } = page.overview;
-  return approvals.length + concerns.length + Math.min(unread, 1);
-}
+import { waiting } from "./views/overview/needs.js";
 
 /** @param {Page | undefined} page @param {string} trouble */
 export function title(page, trouble) {

@@ -7,6 +7,7 @@ import { opened } from "../../opened.js";
 import { code, empty, facts, panel, tag, tone, unknown } from "../../parts.js";
 import { here } from "../../route.js";
 import { placeholder } from "../../fetched.js";
+import { visibleLines } from "../../visible.js";
 import { about } from "./scope.js";
 
 /** So many rows are drawn at a time. */
@@ -130,7 +131,7 @@ function resource(scope, id, columns, held) {
     facts(columns.map(fate)),
     withheld
       ? h("p.dim", null, sentence(withheld))
-      : h("pre.text.content", { tabindex: 0, role: "group", "aria-label": "Text" }, clip(text, longestText))));
+      : h("pre.text.content", { tabindex: 0, role: "group", "aria-label": "Text" }, visibleLines(clip(text, longestText)))));
 }
 
 /** @param {HeldTool} held */

@@ -1,6 +1,7 @@
 // One agent of the fleet: what can be done with it, what holds it up, and what it last said.
 
 import { action, actionForm, pick } from "../../action.js";
+import { resume } from "../../brake.js";
 import { h } from "../../dom.js";
 import { draft } from "../../draft.js";
 import { clip, number, sentence } from "../../format.js";
@@ -9,7 +10,7 @@ import { opened } from "../../opened.js";
 import { code, empty, expandable, facts, orFailure, tag, unknown, when, who } from "../../parts.js";
 import { here, link } from "../../route.js";
 import { aboutRole, outcome, roleOption } from "./create.js";
-import { status, workOf } from "./status.js";
+import { isDown, isLimited, status, workOf } from "./status.js";
 
 /** So many entries of its conversation are shown. */
 const logEntries = 6;
@@ -28,7 +29,7 @@ export async function detail(page, name, agent) {
     h("div.decide", null, moves(page, agent)),
     about(page, agent),
     section("Last output", output instanceof Error ? unknown(sentence(output)) : screen(output.output)),
-    section("Conversation", log instanceof Error ? unknown(sentence(log)) : conversation(name, log.logs)),
+    section("Conversation", log instanceof Error ? unknown(sentence(log)) : conversation(workOf(page, agent)?.agent.name ?? name, log.logs)),
     section("Hand over", roles instanceof Error ? unknown(sentence(roles)) : handover(page, agent, roles.roles))));
 }
 
@@ -40,7 +41,7 @@ function section(title, body) {
 /** @param {Page} page @param {FleetAgent} agent */
 function moves(page, agent) {
   const { name } = agent;
-  const isDown = ["stopped", "failed"].includes(agent.status);
+  const work = workOf(page, agent);
   // The time tells it from a later agent of the same name.
   const common = { request: { name }, seen: pick(agent, "status", "created_at"), done: outcome };
   return [
@@ -48,14 +49,14 @@ function moves(page, agent) {
       ...common,
       label: "Stop",
       rpc: "FleetService.StopFleetAgent",
-      unless: isDown && `${name} is not running`,
+      unless: isDown(agent) && `${name} is not running`,
       question: agent.status === "busy" ? `Stop ${name} in the middle of its work? It keeps its worktree.` : undefined,
     }),
     action(page, {
       ...common,
       label: "Restart",
       rpc: "FleetService.RestartFleetAgent",
-      unless: !isDown && `${name} is ${agent.status}; stop it first`,
+      unless: !isDown(agent) && `${name} is ${agent.status}; stop it first`,
     }),
     action(page, {
       ...common,
@@ -63,11 +64,10 @@ function moves(page, agent) {
       rpc: "FleetService.DeleteFleetAgent",
       question: `Delete ${name}, which is ${agent.status}? Work that exists nowhere else is kept on its branch.`,
       style: "danger",
-      done(answer) {
-        location.hash = here({ agent: "" });
-        return answer.message;
-      },
+      leadsTo: () => here({ agent: "" }),
+      done: (answer) => answer.message,
     }),
+    work && (work.agent.paused || isLimited(agent, work)) && resume(page, work.agent),
   ];
 }
 
@@ -75,7 +75,9 @@ function moves(page, agent) {
 function about(page, agent) {
   const work = workOf(page, agent);
   const name = work?.agent.name ?? agent.name;
-  const concerns = page.overview.concerns.filter((c) => c.agent === name && !c.text.includes(agent.reason || "\n"));
+  /** @param {Concern} c */
+  const repeatsReason = (c) => agent.reason && (c.text.includes(agent.reason) || agent.reason.includes(c.text));
+  const concerns = page.overview.concerns.filter((c) => c.agent === name && !repeatsReason(c));
   const conflicts = page.overview.conflicts.filter((c) => c.between.includes(name));
   return facts([
     ["Status", [status(agent, work), agent.reason && h("p.dim.text", null, agent.reason)]],
@@ -119,7 +121,8 @@ function handover(page, agent, roles) {
   const others = roles.filter((role) => role.name !== agent.role);
   if (others.length === 0) return h("p.dim", null, "There is no other role.");
   const wish = draft(page, `handover ${agent.name} ${agent.created_at}`);
-  const chosen = others.find((role) => role.name === wish.get("role")) ?? others[0];
+  const usual = others.find((role) => !role.blocked) ?? others[0];
+  const chosen = others.find((role) => role.name === wish.get("role")) ?? usual;
   return actionForm(page, {
     label: "Hand over",
     rpc: "HandoverService.HandOver",
@@ -130,7 +133,7 @@ function handover(page, agent, roles) {
     draft: wish,
     done: (answer) => outcome(answer) + notLoaded(answer.not_loaded),
   },
-  h("label", null, "To the role", wish.field("select", "role", { initial: chosen.name }, others.map(roleOption))),
+  h("label", null, "To the role", wish.field("select", "role", { initial: usual.name }, others.map(roleOption))),
   aboutRole(chosen));
 }
 

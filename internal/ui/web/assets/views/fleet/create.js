@@ -27,10 +27,8 @@ function form(page, roles) {
     unless: chosen?.blocked,
     draft: wish,
     style: "primary",
-    done(answer) {
-      location.hash = here({ create: "", agent: answer.agent.name });
-      return outcome(answer);
-    },
+    leadsTo: ({ agent }) => here({ create: "", agent: agent.name }),
+    done: outcome,
   },
   h("label", null, "Name", wish.field("input", "name", { required: true, "data-autofocus": true, autocomplete: "off" })),
   h("label", null, "Role", wish.field("select", "role", { initial: usual }, roles.map(roleOption))),

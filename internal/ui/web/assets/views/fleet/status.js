@@ -11,9 +11,25 @@ export function workOf(page, { name, worktree }) {
 
 /** @param {FleetAgent} agent @param {AgentWork | undefined} work */
 export function status(agent, work) {
-  const state = agent.stalled ? "stalled" : agent.status;
+  const state = stateOf(agent, work);
   return [
     h(`span.state.${tone(state === "busy" ? "working" : state)}`, null, state),
     work?.agent.paused && h("small.bad", null, "paused"),
   ];
+}
+
+/** @param {FleetAgent} agent @param {AgentWork | undefined} work */
+function stateOf(agent, work) {
+  if (isLimited(agent, work)) return "limited";
+  return agent.stalled ? "stalled" : agent.status;
+}
+
+/** @param {FleetAgent} agent */
+export function isDown(agent) {
+  return ["stopped", "failed"].includes(agent.status);
+}
+
+/** The fleet calls it busy, since it keeps its task. @param {FleetAgent} agent @param {AgentWork | undefined} work */
+export function isLimited(agent, work) {
+  return !isDown(agent) && work?.agent.state === "limited";
 }

@@ -9,7 +9,7 @@ import { troubles } from "../overview/agents.js";
 import { detail } from "./agent.js";
 import { creation } from "./create.js";
 import { reservations } from "./reservations.js";
-import { status, workOf } from "./status.js";
+import { isLimited, status, workOf } from "./status.js";
 
 /** @param {Page} page */
 export async function draw(page) {
@@ -63,6 +63,6 @@ function row(page, agent) {
     h("td.wide", null,
       task && h("a.line", { href: link("tasks", { task: task.id }), title: task.title }, task.title),
       !task && agent.last_task && h("bdi.line.dim", null, `last: ${agent.last_task}`),
-      agent.reason && h("small", { title: agent.reason }, agent.reason),
+      agent.reason && !isLimited(agent, work) && h("small", { title: agent.reason }, agent.reason),
       work && troubles(page.overview, work.agent)));
 }

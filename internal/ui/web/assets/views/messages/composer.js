@@ -7,21 +7,6 @@ import { focus } from "../../focus.js";
 import { sentence } from "../../format.js";
 import { here } from "../../route.js";
 
-/** The name under which coord sends the notices that no agent has caused. */
-const coordItself = "coord";
-
-/**
- * Returns whom a reply reaches: the author, or the recipient of the person's own message.
- * @param {Page} page @param {Message} m
- * @returns {Target}
- */
-export function replyTarget(page, m) {
-  const isOwn = m.from === page.visitor.name;
-  if (m.room) return { reply_to: m.id, room: m.room, author: isOwn || m.from === coordItself ? "" : m.from };
-  const other = [m.from, m.to].find((name) => name && name !== page.visitor.name && name !== coordItself);
-  return { reply_to: m.id, to: other };
-}
-
 /** @param {Target} target */
 export function describe({ to, room, reply_to: replyTo, author }) {
   if (!replyTo) return `Write to ${to ?? `#${room}`}`;
@@ -49,7 +34,7 @@ export function composer(page, offered) {
     rpc: "MessageService.Send",
     request: () => ({ to, room, reply_to: replyTo, text: text.get("text") }),
     draft: text,
-    done: () => (page.params.has("before") ? location.assign(here({ before: "" })) : ""),
+    leadsTo: () => here({ before: "" }),
     style: "primary",
   }, "submit");
   return h("form.composer", { key: name, ondrawn: Boolean(replyTo) && focusOnce },

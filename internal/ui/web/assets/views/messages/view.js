@@ -4,8 +4,9 @@ import { h } from "../../dom.js";
 import { count, destination } from "../../format.js";
 import { namesIn } from "../../names.js";
 import { code, empty, failed, orFailure, when, who } from "../../parts.js";
+import { replyTarget, takesReply } from "../../reply.js";
 import { here, link } from "../../route.js";
-import { composer, replyTarget } from "./composer.js";
+import { composer, unsent } from "./composer.js";
 import { sidebar } from "./sidebar.js";
 
 const pageSize = 60;
@@ -22,7 +23,15 @@ export async function draw(page) {
     sidebar(page, rooms, place),
     h("section.panel.talk", { key: JSON.stringify(place), "aria-label": title },
       h("header", null, h("h2.line", null, title), h("div.aside.line", null, about(place, rooms))),
-      found instanceof Error ? failed(found) : await conversation(page, place, found)));
+      found instanceof Error ? [failed(found), stranded(page, place)] : await conversation(page, place, found)));
+}
+
+/** A draft stays within reach when its agent or its thread has gone. @param {Page} page @param {Place} place */
+function stranded(page, { room, agent, thread }) {
+  /** @param {Target} to */
+  const isHere = (to) => (to.reply_to ? to.reply_to === thread : (to.to ?? "") === agent && (to.room ?? "") === room);
+  const target = unsent(page).map((begun) => begun.about).find(isHere);
+  return target && composer(page, target);
 }
 
 /** @param {URLSearchParams} params @returns {Place} */
@@ -61,7 +70,7 @@ async function conversation(page, place, found) {
     h("div", null,
       found.more && h("a.older", { href: here({ before: list[0].seq }) }, "Older messages"),
       list.length === 0 && nothing(place),
-      list.map((m) => message(m, withNames(m, longest), place)),
+      list.map((m) => message(page, m, withNames(m, longest), place)),
       page.params.has("before") && h("a.older", { key: "newest", href: here({ before: "" }) }, "Back to the newest")));
   return [log, target && composer(page, target)];
 }
@@ -85,8 +94,8 @@ async function targetOf(page, { room, agent, thread, words }, list) {
   return replyTarget(page, answered);
 }
 
-/** @param {Message} m @param {Child} text @param {Place} place */
-function message(m, text, place) {
+/** @param {Page} page @param {Message} m @param {Child} text @param {Place} place */
+function message(page, m, text, place) {
   const isAnswered = m.id === place.thread;
   return h(`article.message.${m.system ? "system" : ""}.${isAnswered ? "chosen" : ""}`, { key: m.id },
     h("p.head", null,
@@ -94,7 +103,7 @@ function message(m, text, place) {
       !place.room && h("bdi.dim.line", null, destination(m)),
       when(m.ts),
       m.reply_to && !place.thread && h("a.next", { href: link("messages", { thread: m.id }) }, "In a thread"),
-      !isAnswered && h("a.reply", { href: link("messages", { thread: m.id }) }, "Reply")),
+      !isAnswered && takesReply(page, m) && h("a.reply", { href: link("messages", { thread: m.id }) }, "Reply")),
     text,
     m.detail && h("p.text", null, m.detail),
     m.next_offset > 0 && h("p.dim", null, "Cut here. All of it: ", code(`coord message ${m.id}`)));

@@ -1,24 +1,33 @@
 // What waits on the person: requests to decide, concerns, and mail.
 
-import { action, pick, whyNot } from "../../action.js";
+import { action, button, pick, whyNot } from "../../action.js";
 import { resume } from "../../brake.js";
 import { h } from "../../dom.js";
-import { draft } from "../../draft.js";
+import { draft, drafts } from "../../draft.js";
 import { count, number, span } from "../../format.js";
 import { namesIn, taskName, tasksByID } from "../../names.js";
 import { code, empty, expandable, panel, tag, when, who } from "../../parts.js";
+import { takesReply } from "../../reply.js";
 import { here, link } from "../../route.js";
 
 /** So many requests, and so many concerns, are drawn until the person asks for all. */
 const mostRows = 20;
 
+/** Counts what waits on the person. @param {Page | undefined} page */
+export function waiting(page) {
+  if (!page) return 0;
+  const { approvals, concerns, unread } = page.overview;
+  return approvals.length + concerns.length + Math.min(unread, 1);
+}
+
 /** @param {Page} page */
 export async function needs(page) {
-  const { approvals, concerns, unread } = page.overview;
+  const { approvals, concerns } = page.overview;
   const limit = page.params.has("all") ? Infinity : mostRows;
-  const asks = approvals.slice(0, limit);
+  const asks = [...endedWithComment(page), ...approvals.slice(0, limit)];
   const [tasks, letters] = await Promise.all([tasksByID(page, asks.map((ask) => ask.task_id)), mail(page)]);
-  const total = approvals.length + concerns.length + Math.min(unread, 1);
+  const total = waiting(page);
+  const hasMore = Math.max(approvals.length, concerns.length) > limit;
   const rows = [
     ...asks.map((ask) => approval(page, ask, tasks.get(ask.task_id))),
     ...concerns.slice(0, limit).map((c) => concern(page, c)),
@@ -26,19 +35,31 @@ export async function needs(page) {
   ];
   const advice = "Approvals, work to check or land, and agents that are blocked, stalled or stale, appear here.";
   return panel("Waiting on you", total > 0 && total,
-    total === 0 ? empty("Nothing waits on you", advice) : h("ul.rows", null, rows,
-      total > rows.length && h("li", { key: "more" }, h("a", { href: here({ all: 1 }) }, `Show all ${number(total)}`))));
+    rows.length === 0 ? empty("Nothing waits on you", advice) : h("ul.rows", null, rows,
+      hasMore && h("li", { key: "more" }, h("a", { href: here({ all: 1 }) }, `Show all ${number(total)}`))));
+}
+
+/** A request stays, after it has ended, for as long as the person's comment on it does. @param {Page} page @returns {Approval[]} */
+function endedWithComment(page) {
+  return drafts(page, "decision ").map((comment) => comment.about).filter((ask) => hasEnded(page, ask));
+}
+
+/** @param {Page} page @param {Approval} ask */
+function hasEnded(page, ask) {
+  return !page.overview.approvals.some(({ id }) => id === ask.id);
 }
 
 /** @param {Page} page @param {Approval} ask @param {Task | undefined} task */
 function approval(page, ask, task) {
-  const comment = draft(page, `decision ${ask.id}`);
+  const comment = draft(page, `decision ${ask.id}`, ask);
+  const ended = hasEnded(page, ask) && "the request has expired or was decided";
   /** @param {string} label @param {string} decision @param {"primary"} [style] */
   const decide = (label, decision, style) => action(page, {
     label,
     rpc: "ApprovalService.DecideApproval",
     request: () => ({ id: ask.id, decision, comments: comment.get("text") }),
     seen: pick(ask, "status"),
+    unless: ended,
     draft: comment,
     done: `${ask.requester}'s request was ${decision}.`,
     style,
@@ -47,14 +68,15 @@ function approval(page, ask, task) {
   const controls = h("div.decide", { role: "group", "aria-label": `Request of ${ask.requester}` },
     comment.field("input", "text", { "aria-label": "Comment", placeholder: "Comment (optional)", maxlength: 2000 }),
     decide("Approve", "approved", "primary"),
-    decide("Reject", "rejected"));
+    decide("Reject", "rejected"),
+    ended && button({ label: "Delete the comment", style: "link" }, () => comment.clear()));
   return h("li.need.ask", { key: ask.id },
-    tag("approval"),
+    tag(ended ? "ended" : "approval"),
     h("div.body", null,
       h("p.dim", null,
         who(ask.requester), ask.for_person ? " asks you" : ` asks ${ask.approver_role}`,
         ask.task_id && [" about ", taskName(ask.task_id, task)],
-        ` · expires in ${span(ask.expires_at - Date.now())}`),
+        ` · ${ended || `expires in ${span(ask.expires_at - Date.now())}`}`),
       h("div.reason", null, expandable(ask.reason, 600)),
       ask.comments && h("div.dim", null, expandable(ask.comments)),
       controls),
@@ -93,13 +115,19 @@ async function mail(page) {
   const letter = (m) => h("div.inline", { key: m.id },
     who(m.from),
     withNames(m, 300),
-    h("a.next", { href: link("messages", { thread: m.id }) }, m.next_offset > 0 ? "Read on" : "Reply"));
+    threadLink(page, m));
   return [h("li.need", { key: "mail" },
     tag("mail"),
     h("div.body", null,
       shown.map(letter),
       unread > shown.length && h("p.dim", null, `and ${number(unread - shown.length)} more`)),
     markRead(page, shown))];
+}
+
+/** @param {Page} page @param {Message} m */
+function threadLink(page, m) {
+  const label = m.next_offset > 0 ? "Read on" : takesReply(page, m) && "Reply";
+  return label && h("a.next", { href: link("messages", { thread: m.id }) }, label);
 }
 
 /** @param {Page} page @param {Message[]} shown the oldest of the unread */

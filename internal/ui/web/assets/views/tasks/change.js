@@ -6,7 +6,8 @@ import { count, number, sentence, short } from "../../format.js";
 import { code, old, unknown } from "../../parts.js";
 import { redraw } from "../../redraw.js";
 import { fetched, placeholder } from "../../fetched.js";
-import { lines, visible } from "./lines.js";
+import { visible } from "../../visible.js";
+import { lines } from "./lines.js";
 import { isReviewable } from "./review.js";
 import { isOpen, part } from "./task.js";
 

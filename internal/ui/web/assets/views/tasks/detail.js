@@ -8,7 +8,7 @@ import { expandable, facts, failed, orFailure, tag, taskTone, when, who } from "
 import { link } from "../../route.js";
 import { change } from "./change.js";
 import { landingMoves } from "./land.js";
-import { moves, reassignPanel } from "./moves.js";
+import { moves, reassignPanel, stopWaiting } from "./moves.js";
 import { review } from "./review.js";
 import { sendAfterLink } from "./send.js";
 import { changesCode, isOpen, output, part, taskAddress } from "./task.js";
@@ -71,17 +71,18 @@ function state({ task: t }) {
 }
 
 /** @param {OpenTask} open @returns {[string, Child][]} */
-function relations({ task, tasks }) {
-  /** @param {(string | undefined)[]} ids */
-  const names = (ids) => {
-    const lines = ids.flatMap((id) => (id ? [h("p", { key: id }, taskName(id, tasks.get(id)))] : []));
+function relations(open) {
+  const { task, tasks } = open;
+  /** @param {(string | undefined)[]} ids @param {(id: string) => Child} [move] */
+  const names = (ids, move) => {
+    const lines = ids.flatMap((id) => (id ? [h("p", { key: id }, taskName(id, tasks.get(id)), " ", move?.(id))] : []));
     return lines.length > 0 && lines;
   };
   const dependents = [...tasks.values()].filter((other) => other.depends_on.includes(task.id));
   /** @param {string} id */
   const isIndirect = (id) => !task.depends_on.includes(id);
   return [
-    ["After", names(task.depends_on)],
+    ["After", names(task.depends_on, (id) => stopWaiting(open, id))],
     ["Held up by", names(task.failed_dependencies.filter(isIndirect))],
     ["Builds on", names(task.work?.builds_on?.filter(isIndirect) ?? [])],
     ["Before", names(dependents.map((other) => other.id))],

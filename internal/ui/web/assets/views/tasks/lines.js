@@ -4,6 +4,7 @@
 import { h, once } from "../../dom.js";
 import { count } from "../../format.js";
 import { redraw } from "../../redraw.js";
+import { visible } from "../../visible.js";
 import { commentAt, commentedPlaces, editComment, placeInWords } from "./comments.js";
 import { isReviewable } from "./review.js";
 
@@ -12,23 +13,11 @@ const blockSize = 100;
 /** So many blocks are shown at first, and so many more at each request. */
 const blocksAtOnce = 10;
 
-/** These change how the text around them looks, or do not show. A tab does, and a joiner belongs to emoji. */
-const hiddenCharacter = /((?![\t\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}])/u;
-
 /** @typedef {{heading: string} | DiffLine} Row */
 /** @typedef {{blocks: Row[][], shown: number, commented: Set<number>}} Layout */
 
 /** @type {WeakMap<DiffFile, Layout>} */
 const layouts = new WeakMap();
-
-/** Names each character that would hide itself, or reorder the text. @param {string} text */
-export function visible(text) {
-  return text.split(hiddenCharacter).map((piece, i) => {
-    if (i % 2 === 0) return piece;
-    const number = (piece.codePointAt(0) ?? 0).toString(16).toUpperCase();
-    return h("mark", null, `U+${number.padStart(4, "0")}`);
-  });
-}
 
 /** @param {OpenTask} open @param {string} commit @param {DiffFile} file */
 export function lines(open, commit, file) {

@@ -1,10 +1,8 @@
 // What can be done to a task that has not completed. Each button keeps its place in every status.
 
-import { action, actionForm, pick, whyNot } from "../../action.js";
+import { action, actionForm, button, pick, whyNot } from "../../action.js";
 import { h } from "../../dom.js";
 import { draft } from "../../draft.js";
-import { sentence } from "../../format.js";
-import { say } from "../../notices.js";
 import { opened } from "../../opened.js";
 import { here } from "../../route.js";
 import { targetOptions } from "./targets.js";
@@ -84,15 +82,24 @@ function checkAgain(page, t) {
   };
 }
 
+/** Frees a task from one that it waits for. @param {OpenTask} open @param {string} id */
+export function stopWaiting({ page, task, tasks }, id) {
+  const awaited = tasks.get(id);
+  if (!isOpen(task) || !awaited || awaited.status === "completed") return undefined;
+  return action(page, {
+    ...update(task, { remove_dependencies: [id] }),
+    label: "Stop waiting",
+    name: `Stop waiting for ${awaited.title}`,
+    style: "small",
+    question: `Let “${task.title}” start without “${awaited.title}”?`,
+    done: `The task no longer waits for “${awaited.title}”.`,
+  });
+}
+
 /** @param {Page} page @param {Task} t */
 function reassignButton(page, t) {
-  const refusal = whyNot(page, rpc) || whyEnded(t);
-  const onclick = () => {
-    if (refusal) say(sentence(refusal), "warn");
-    else location.hash = here({ reassign: 1 });
-  };
-  const attributes = { key: "reassign", type: "button", "aria-disabled": Boolean(refusal) && "true", onclick };
-  return h("button", { ...attributes, title: refusal && sentence(refusal) }, "Reassign…");
+  const unless = whyNot(page, rpc) || whyEnded(t);
+  return button({ label: "Reassign…", unless }, () => location.assign(here({ reassign: 1 })));
 }
 
 /** @param {OpenTask} open */
@@ -109,10 +116,8 @@ export function reassignPanel({ page, task }) {
     request: () => ({ id: task.id, target: form.get("target"), note: form.get("note"), force: Boolean(holder) }),
     unless: task.status === "completed" ? "the task has completed" : whyEnded(task),
     draft: form,
-    done: () => {
-      location.hash = close;
-      return "Reassigned the task.";
-    },
+    leadsTo: () => close,
+    done: "Reassigned the task.",
   };
   const options = [
     h("option", { key: "none", value: "" }, "Choose…"),

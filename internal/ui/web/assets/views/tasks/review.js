@@ -1,6 +1,6 @@
 // The review of a task's work: a note and comments on lines, which are drafts until it is sent back.
 
-import { actionForm } from "../../action.js";
+import { actionForm, button, whyNot } from "../../action.js";
 import { h } from "../../dom.js";
 import { draft } from "../../draft.js";
 import { count, sentence } from "../../format.js";
@@ -13,7 +13,7 @@ const rpc = "TaskService.SendBackTask";
 /** @param {OpenTask} open */
 export function isReviewable(open) {
   const { page, task } = open;
-  return task.status === "completed" && changesCode(task) && !whyPast(open) && !page.visitor.cannot[rpc];
+  return task.status === "completed" && changesCode(task) && !whyPast(open) && !whyNot(page, rpc);
 }
 
 /** A review that was begun stays on the page, also when it can no longer be sent. @param {OpenTask} open */
@@ -35,9 +35,9 @@ export function review(open) {
 /** @param {Task} task @param {Draft<LinePlace>} comment */
 function summary(task, comment) {
   const place = placeInWords(comment.about);
-  const remove = { type: "button", "aria-label": `Remove the comment on ${place}`, onclick: () => comment.clear() };
+  const remove = button({ label: "Remove", name: `Remove the comment on ${place}`, style: "link" }, () => comment.clear());
   return h("li", { key: place },
-    h("div.head", null, h("code.line", { title: place }, place), h("button.link", remove, "Remove")),
+    h("div.head", null, h("code.line", { title: place }, place), remove),
     isEditing(task, comment.about) ? h("p.dim", null, "Being written…") : h("p.text.clamp", null, comment.get("text")));
 }
 

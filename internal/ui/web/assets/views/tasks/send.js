@@ -1,6 +1,6 @@
 // The form that sends a task.
 
-import { actionForm, whyNot } from "../../action.js";
+import { actionForm, button, whyNot } from "../../action.js";
 import { h } from "../../dom.js";
 import { draft } from "../../draft.js";
 import { sentence } from "../../format.js";
@@ -64,10 +64,8 @@ export async function sendPanel(page, known) {
       depends_on: awaitedIDs(task),
     }),
     draft: task,
-    done: ({ task: sent }) => {
-      location.hash = taskAddress(sent.id);
-      return `Sent the task to ${sent.target || "anyone"}.`;
-    },
+    leadsTo: ({ task: sent }) => taskAddress(sent.id),
+    done: ({ task: sent }) => `Sent the task to ${sent.target || "anyone"}.`,
   };
   const text = task.field("textarea", "text", { required: true, "data-autofocus": true });
   return opened({ key: "send", title: "New task", close: here({ send: "" }) },
@@ -96,8 +94,8 @@ function dependencies(task, offered, tasks) {
   /** @param {string} id */
   const chosen = (id) => {
     const name = `Remove the wait for ${tasks.get(id)?.title ?? id}`;
-    const remove = { type: "button", "aria-label": name, onclick: () => setAwaited(task, id, false) };
-    return h("p", { key: id }, "After ", taskName(id, tasks.get(id)), " ", h("button.link", remove, "Remove"));
+    const remove = button({ label: "Remove", name, style: "link" }, () => setAwaited(task, id, false));
+    return h("p", { key: id }, "After ", taskName(id, tasks.get(id)), " ", remove);
   };
   return [
     offered.length > 0 && h("details.awaitable", null,

@@ -36,7 +36,7 @@ export function part(title, aside, ...body) {
     body);
 }
 
-/** Shows a program's output or JSON in a box that the keyboard can scroll. @param {string} label @param {string} text */
+/** Shows a program's output or JSON in a box that the keyboard can scroll. @param {string} label @param {Child} text */
 export function output(label, text) {
   return h("pre.text.task-output", { tabindex: 0, role: "group", "aria-label": label }, text);
 }

@@ -7,6 +7,7 @@ import { named } from "../../names.js";
 import { tag, unknown } from "../../parts.js";
 import { redraw } from "../../redraw.js";
 import { fetched, period, placeholder } from "../../fetched.js";
+import { visibleLines } from "../../visible.js";
 import { output, part } from "./task.js";
 
 const title = "What its author had been told";
@@ -67,7 +68,7 @@ function text(page, version, { id, source }) {
     const read = () => page.call("ContextService.GetContent", { ...version, id });
     const answer = fetched(page, `text ${version.ref} ${id}`, read);
     if (!answer.value) return placeholder(answer);
-    return answer.value.withheld ? unknown(sentence(answer.value.withheld)) : output(source, answer.value.text);
+    return answer.value.withheld ? unknown(sentence(answer.value.withheld)) : output(source, visibleLines(answer.value.text));
   };
   return h("details.told-file", { key: id },
     h("summary", { onclick }, h("code", null, source)),

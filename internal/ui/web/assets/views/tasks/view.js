@@ -3,7 +3,6 @@
 import { h } from "../../dom.js";
 import { tasksByID } from "../../names.js";
 import { detail } from "./detail.js";
-import { forgetUndrawn } from "../../fetched.js";
 import { graph } from "./graph.js";
 import { filters, list } from "./list.js";
 import { landingQueue, queuePanel } from "./queue.js";
@@ -32,7 +31,6 @@ export async function draw(page) {
     page.params.has("send") && sendPanel(page, tasks),
     id && detail(page, id, tasks, queue.items),
   ]);
-  forgetUndrawn();
 
   return h("div.stack.tasks-view", null,
     h("div.tasks-bar", null, sendButton(page), filters(status)),

@@ -2,7 +2,7 @@
 
 import { h } from "../../dom.js";
 import { words } from "../../format.js";
-import { named, tasksByID } from "../../names.js";
+import { idsIn, named, tasksByID, withTitles } from "../../names.js";
 import { expandable, orFailure } from "../../parts.js";
 import { link } from "../../route.js";
 import { fetched } from "../../fetched.js";
@@ -58,7 +58,7 @@ export function outlines({ events, activity }) {
 
 /** Returns the entries in full, newest first. @param {Page} page @param {Logs} logs */
 export async function entries(page, { events, activity }) {
-  const taskIDs = events.filter((e) => e.action.startsWith("task.")).map((e) => e.subject);
+  const taskIDs = events.filter((e) => e.action.startsWith("task.")).flatMap((e) => [e.subject, ...idsIn(e.detail)]);
   const tasks = await tasksByID(page, taskIDs, [], Infinity);
   return merged(events.map((e) => ({ ...outline(e), what: subject(page, e, tasks) })), activity.map(fromEditor));
 }
@@ -96,18 +96,18 @@ function subject(page, e, tasks) {
   if (noun === "note") return h("bdi", null, e.subject);
   if (noun === "task") {
     const title = tasks.get(e.subject)?.title ?? "unknown task";
-    return [named(title, e.subject, link("tasks", { task: e.subject })), detail(e, title)];
+    return [named(title, e.subject, link("tasks", { task: e.subject })), detail(withTitles(e.detail, tasks), title)];
   }
   if (noun === "approval") {
     const reason = reasonOf(page, e.subject);
-    return [named(reason, e.subject), detail(e, reason)];
+    return [named(reason, e.subject), detail(e.detail, reason)];
   }
-  return [e.subject !== e.actor && h("bdi", null, e.subject === "*" ? "everyone" : e.subject), detail(e, "")];
+  return [e.subject !== e.actor && h("bdi", null, e.subject === "*" ? "everyone" : e.subject), detail(e.detail, "")];
 }
 
-/** @param {AuditEvent} e @param {string} shown words that stand beside it already */
-function detail(e, shown) {
-  const rest = e.detail === shown ? "" : e.detail.replace(shown && `: ${shown}`, "");
+/** @param {string} text @param {string} shown words that stand beside it already */
+function detail(text, shown) {
+  const rest = text === shown ? "" : text.replace(shown && `: ${shown}`, "");
   return rest && [" ", h("bdi.dim", null, rest)];
 }
 
