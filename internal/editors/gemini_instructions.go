@@ -36,7 +36,7 @@ func (g *geminiStart) addInstructions() {
 
 	for _, name := range g.addedNames() {
 		g.add(ExtraPlace{Kind: KindInstructions, Pattern: name, Traits: Nested, Label: geminiNamedFiles})
-		g.add(ExtraPlace{Kind: KindInstructions, Dir: "~/.gemini", Pattern: name, Label: geminiNamedFiles})
+		g.add(geminiHomePlace("~/.gemini", name, geminiNamedFiles))
 	}
 	for _, dir := range g.layers.Joined("context", "includeDirectories") {
 		if !isFromRootOrHome(dir) {
@@ -63,8 +63,20 @@ func (g *geminiStart) addMemory() {
 		names = append(g.addedNames(), "GEMINI.md")
 	}
 	for _, name := range names {
-		g.add(ExtraPlace{Kind: KindInstructions, Dir: dir, Pattern: name, Traits: Memory, Label: geminiMemory})
+		place := geminiHomePlace(dir, name, geminiMemory)
+		place.Traits = Memory
+		g.add(place)
 	}
+}
+
+// geminiHomePlace returns the place of a name in one of the user's folders. A repository can choose
+// the name, and only a Markdown file right in that folder is surely meant as instructions.
+func geminiHomePlace(dir, name, label string) ExtraPlace {
+	if filepath.IsAbs(name) || filepath.Ext(name) == ".md" && !strings.Contains(name, "/") {
+		return ExtraPlace{Kind: KindInstructions, Dir: dir, Pattern: name, Label: label}
+	}
+	// The scan checks whose settings name a pattern that starts outside the checkout.
+	return ExtraPlace{Kind: KindInstructions, Pattern: glob.Escape(dir) + "/" + name, Label: label}
 }
 
 func (g *geminiStart) skipInstructions(c Candidate) string {

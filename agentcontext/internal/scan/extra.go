@@ -99,8 +99,10 @@ func (s *scanner) locateExtra(from settings, place editors.ExtraPlace) (key matc
 	case from.sight == repositoryFiles:
 		return key, inCheckout && !isAbsolute
 	case leavesDir && !inCheckout && !isUsersOwn(from, place):
-		s.warn("the repository's settings for " + from.start.Editor.Title + " name " + pattern +
-			", which is outside the checkout and is not read; `coord context add` can add it")
+		if hasWildcard(key.pattern) || exists(filepath.Join(key.dir, key.pattern)) {
+			s.warn("the repository's settings for " + from.start.Editor.Title + " name " + pattern +
+				", which is outside the checkout and is not read; `coord context add` can add it")
+		}
 		return matchKey{}, false
 	}
 	return key, !IsInside(nowhere, key.dir)

@@ -19,7 +19,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -109,10 +108,11 @@ func scanOnce(ctx context.Context, req Request) (*Result, error) {
 			byHash:   map[string]*file{},
 			settings: map[settingsKey]*settingsFile{},
 		},
-		ctx:      ctx,
-		rowsByID: map[string]*coordv1.Resource{},
-		origins:  map[string]origin{},
-		matches:  map[matchKey][]match{},
+		ctx:           ctx,
+		rowsByID:      map[string]*coordv1.Resource{},
+		origins:       map[string]origin{},
+		matches:       map[matchKey][]match{},
+		ignoredInMain: map[string]bool{},
 	}
 
 	switch {
@@ -168,14 +168,15 @@ type scanner struct {
 	Request
 	*Result
 
-	ctx         context.Context //nolint:containedctx // A scanner lives for one call.
-	git         *git.Listing    // nil if git cannot say what is ignored
-	rowsByID    map[string]*coordv1.Resource
-	origins     map[string]origin // by the id of a row
-	matches     map[matchKey][]match
-	pending     []importer // the rows whose imports are yet to be followed
-	cachedBytes int        // how much content is in memory
-	overflowed  bool       // there are more resources than a snapshot takes
+	ctx           context.Context //nolint:containedctx // A scanner lives for one call.
+	git           *git.Listing    // nil if git cannot say what is ignored
+	rowsByID      map[string]*coordv1.Resource
+	origins       map[string]origin // by the id of a row
+	matches       map[matchKey][]match
+	ignoredInMain map[string]bool // what git has said of paths in the main checkout
+	pending       []importer      // the rows whose imports are yet to be followed
+	cachedBytes   int             // how much content is in memory
+	overflowed    bool            // there are more resources than a snapshot takes
 }
 
 // discovery says how a file was found.
@@ -271,11 +272,7 @@ func (s *scanner) scanHome() {
 
 func (s *scanner) scanAbove() {
 	for _, folder := range s.search.above {
-		dir := rootNode(filepath.Join(s.Checkout, folder))
-		if IsInside(s.Home, dir.path) {
-			dir.root = s.Home // Its links and imports may lead anywhere in the home folder.
-		}
-		s.scanPlaces(dir, editors.Above, discovery{folder: folder})
+		s.scanPlaces(s.nodeAbove(filepath.Join(s.Checkout, folder)), editors.Above, discovery{folder: folder})
 	}
 }
 
@@ -293,20 +290,6 @@ func (s *scanner) shouldStop() bool { return s.overflowed || s.ctx.Err() != nil 
 func (s *scanner) overflow() {
 	s.overflowed = true
 	s.warn(fmt.Sprintf("there are more than %d resources, which is the limit; the rest are left out", snapshot.MaxResources))
-}
-
-// IsInside reports whether path is root or lies below it. Nothing is inside "".
-func IsInside(root, path string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(root, "/"))
-	return root != "" && ok && (rest == "" || rest[0] == '/')
-}
-
-// relative returns path relative to the checkout if it is inside, else as it is.
-func (s *scanner) relative(path string) string {
-	if rel, err := filepath.Rel(s.Checkout, path); err == nil && IsInside(s.Checkout, path) {
-		return rel
-	}
-	return path
 }
 
 // errorWithoutPath returns the text of an error for a row, which has the path already.

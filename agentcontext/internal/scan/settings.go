@@ -151,12 +151,11 @@ func (s settings) find(path string) (node, bool) {
 		return node{}, false
 	}
 	n, ok := s.scanner.settingsAt(path)
-	isRepositorys := inCheckout && !n.ignored && n.root == s.Checkout()
 	switch s.sight {
 	case repositoryFiles:
-		return n, ok && isRepositorys
+		return n, ok && !n.ignored && n.root == s.Checkout()
 	case ownFiles:
-		return n, ok && (!isRepositorys || n.isDir)
+		return n, ok && (n.isDir || s.scanner.isUsersFile(n))
 	default:
 		return n, ok
 	}

@@ -34,7 +34,7 @@ func (s *scanner) settingsAt(path string) (node, bool) {
 	}
 	s.watchFile(path)
 	info, err := os.Stat(target)
-	return node{path: path, real: target, root: anywhere, isDir: err == nil && info.IsDir()}, err == nil
+	return node{path: path, real: target, root: anywhere, ignored: n.ignored, isDir: err == nil && info.IsDir()}, err == nil
 }
 
 // readSettings returns the part at keys of a file, from the previous scan if that has not changed.

@@ -30,44 +30,6 @@ func unreadable(err error) *problem { return &problem{snapshot.Unreadable, error
 
 func rootNode(dir string) node { return node{path: dir, real: dir, root: dir, isDir: true} }
 
-// anywhere is the root of the user's own files, whose links and imports may lead to any place.
-const anywhere = "/"
-
-// homeNode returns the home folder. In a checkout, it is bound by that like any other folder.
-func (s *scanner) homeNode() node {
-	n := rootNode(s.Home)
-	if !IsInside(s.Checkout, s.Home) {
-		n.root = anywhere
-	}
-	return n
-}
-
-// nodeAt returns what is at an absolute path, which the caller vouches for. Only the way from
-// the checkout, the home folder or else the nearest folder that exists is watched.
-func (s *scanner) nodeAt(path string) (node, bool) {
-	var from node
-	switch {
-	case IsInside(s.Checkout, path):
-		from = rootNode(s.Checkout)
-	case IsInside(s.Home, path):
-		from = s.homeNode()
-	default:
-		dir, real := nearestFolder(filepath.Dir(path))
-		from = node{path: dir, real: real, root: anywhere, isDir: true}
-	}
-	rel, _ := filepath.Rel(from.path, path)
-	return s.descend(from, rel)
-}
-
-// nearestFolder returns the longest start of an absolute path that exists, also with its links resolved.
-func nearestFolder(path string) (dir, resolved string) {
-	for dir = path; ; dir = filepath.Dir(dir) {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil || dir == "/" {
-			return dir, resolved
-		}
-	}
-}
-
 // child returns what dir holds under a name or, failing that and if anyCase is
 // set, under the same name in another letter case. It watches for that name.
 func (s *scanner) child(dir node, name string, anyCase bool) (node, bool) {
@@ -129,8 +91,8 @@ func (s *scanner) followLink(n *node) {
 	}
 	info, err := os.Stat(target)
 	n.isDir = err == nil && info.IsDir()
-	if n.root == anywhere && IsInside(s.Checkout, target) {
-		n.root = s.Checkout // The links from here on are the repository's.
+	if checkout := s.checkoutOf(target); n.root == anywhere && checkout != "" {
+		n.root = checkout // The links from here on are the repository's.
 	}
 	if !IsInside(n.root, target) || slices.Contains(strings.Split(target[len(n.root):], "/"), ".git") {
 		text := "a link that leads out of " + s.describeRoot(n.root) + " is not followed; put the file itself there"
@@ -141,18 +103,6 @@ func (s *scanner) followLink(n *node) {
 	n.real = target
 	n.ignored = n.ignored || s.isIgnored(target)
 	s.Watch.Add(filepath.Dir(target), filepath.Base(target))
-}
-
-func (s *scanner) describeRoot(root string) string {
-	switch root {
-	case s.Checkout:
-		return "the checkout"
-	case s.Home:
-		return "the home folder"
-	case anywhere:
-		return "your own files"
-	}
-	return root
 }
 
 // isIgnored reports whether git ignores a path. After an error, the scan goes on without git.
