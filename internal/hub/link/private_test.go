@@ -76,7 +76,7 @@ func TestWhichItemsArePrivate(t *testing.T) {
 }
 
 func TestFilterLeavesNoTraceOfPrivateFiles(t *testing.T) {
-	root := newRepository(t, "secret*\n", "AGENTS.md", "secret.md", "mcp.json", "secret.json")
+	root := newRepository(t, "secret*\n", "AGENTS.md", "secret.md", "mcp.json", "secret.json", "secret-folder/a")
 	const (
 		public  = "mcp_config:mcp.json"
 		private = "mcp_config:secret.json"
@@ -90,6 +90,15 @@ func TestFilterLeavesNoTraceOfPrivateFiles(t *testing.T) {
 			SourcePath: "/home/jo/secret-target.md",
 			Imports:    []string{"instruction_file:secret.md"},
 			Error:      "it imports ~/secret.md",
+			Uses: []*coordv1.ResourceUse{
+				{LaunchDir: "secret-folder"},
+				{LaunchDir: ".", Environment: "secret-key"},
+				{LaunchDir: ".", Effect: &coordv1.SettingsEffect{
+					HiddenBy:       []string{"AGENTS.override.md", "secret.md"},
+					MoreImports:    []string{"instruction_file:secret.md"},
+					SkippedImports: map[string]string{"instruction_file:secret.md": "skips it"},
+				}},
+			},
 		},
 		{Id: "instruction_file:secret.md", Kind: snapshot.Instructions, Portable: true},
 		{Id: public, Kind: snapshot.MCPConfig, Portable: true},

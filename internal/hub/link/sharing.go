@@ -2,7 +2,6 @@ package link
 
 import (
 	"context"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,7 +48,6 @@ func (s sharing) filter(ctx context.Context, root string, snap *coordv1.Snapshot
 			continue
 		}
 		r.Imports = slices.DeleteFunc(r.Imports, isPrivate)
-		dropPrivateImports(r, isPrivate)
 		r.Configs = slices.DeleteFunc(r.Configs, isPrivate)
 		r.Files = slices.DeleteFunc(r.Files, func(f *coordv1.SkillFile) bool {
 			return private[item{id: r.GetId(), file: f.GetPath()}]
@@ -60,6 +58,9 @@ func (s sharing) filter(ctx context.Context, root string, snap *coordv1.Snapshot
 		shared = append(shared, r)
 	}
 	snap.Resources = shared
+	if err := s.filterUses(ctx, root, shared, isPrivate); err != nil {
+		return nil, err
+	}
 
 	// The hub checks this hash against the resources. It differs from the scan's only
 	// where the person has an ignore rule that the scan did not see.
@@ -68,16 +69,6 @@ func (s sharing) filter(ctx context.Context, root string, snap *coordv1.Snapshot
 	snap.Error = ""
 	snap.Summary = ""
 	return snap, nil
-}
-
-// dropPrivateImports removes the private files from what a resource's uses say of its imports.
-func dropPrivateImports(r *coordv1.Resource, isPrivate func(id string) bool) {
-	for _, use := range r.GetUses() {
-		if effect := use.GetEffect(); effect != nil {
-			effect.MoreImports = slices.DeleteFunc(effect.MoreImports, isPrivate)
-			maps.DeleteFunc(effect.SkippedImports, func(id, _ string) bool { return isPrivate(id) })
-		}
-	}
 }
 
 // isPrivateServer reports whether r is an MCP server that only private configs
