@@ -84,14 +84,14 @@ func widenBy(from, wider *coordv1.Snapshot) *coordv1.Snapshot {
 	rows := snapshot.ByID(from.Resources)
 	for _, r := range wider.Resources {
 		switch known := rows[r.Id]; {
-		case known == nil && !findable[r.Id], isUpgrade && wasOutOfReach(known):
+		case known == nil && !findable[r.Id], isUpgrade && (wasOutOfReach(known) || isHashedByServers(known)):
 			rows[r.Id] = r
 		case known != nil && (isUpgrade || slices.ContainsFunc(r.Uses, isNewUse)):
 			rows[r.Id] = foundAs(known, r, isNewUse)
 		}
 	}
 	if isUpgrade {
-		dropLinksNowFollowed(rows, wider)
+		dropNoLongerSought(rows, from, wider)
 	}
 
 	widened := snapshot.WithoutResources(from)
@@ -125,12 +125,27 @@ func wasOutOfReach(r *coordv1.Resource) bool {
 	return isFile && (r.ContentHash == "" || slices.ContainsFunc(r.Files, lacksHash))
 }
 
-// dropLinksNowFollowed removes the rows that stood for a folder behind such a link.
-func dropLinksNowFollowed(rows map[string]*coordv1.Resource, wider *coordv1.Snapshot) {
+// isHashedByServers reports whether a row is a config in which an editor keeps its state too. Which of
+// its servers make up the hash has changed, so that of the first release cannot be compared.
+func isHashedByServers(r *coordv1.Resource) bool {
+	return r.GetKind() == snapshot.MCPConfig && r.GetScope() == snapshot.User && r.GetSizeBytes() == 0
+}
+
+// dropNoLongerSought removes the rows of the first release that wider lacks though nothing has changed. They
+// stood for a folder behind a link out of the home folder, or a config named them by a key that has no effect.
+func dropNoLongerSought(rows map[string]*coordv1.Resource, from, wider *coordv1.Snapshot) {
 	found := snapshot.ByID(wider.Resources)
-	for id, r := range rows {
-		if found[id] == nil && wasOutOfReach(r) && r.ContentHash == "" {
-			delete(rows, id)
+	for _, r := range from.Resources {
+		if found[r.Id] == nil && wasOutOfReach(r) && r.ContentHash == "" {
+			delete(rows, r.Id)
+		}
+		if r.Kind != snapshot.MCPConfig || found[r.Id].GetContentHash() != r.ContentHash {
+			continue
+		}
+		for _, id := range r.Imports {
+			if found[id] == nil && rows[id].GetPlace() == "" {
+				delete(rows, id)
+			}
 		}
 	}
 }

@@ -90,6 +90,20 @@ func TestASearchThatReachesFurtherIsNoChange(t *testing.T) {
 			baseline := s.save(0, nil, own(""), file("/h/rules", rules, "", ""))
 			s.expectChanges(baseline, s.save(now, nil, own("a"), file("/h/rules/go.md", rules, "", "a")), "")
 		},
+		"a config that is now read differently": func(s searches) {
+			config := func(source, text string, size int64, imports ...string) *coordv1.Resource {
+				r := file(source, source, "", text)
+				r.Kind = snapshot.MCPConfig
+				r.SizeBytes = size
+				r.Imports = imports
+				return r
+			}
+			const settings, state = ".gemini/settings.json", "~/.claude.json"
+			named := file("TEAM.md", "", "", "a")
+			baseline := s.save(0, nil, config(settings, "a", 1, named.Id), named, config(state, "a", 0))
+			s.expectChanges(baseline, s.save(now, nil, config(settings, "a", 1), config(state, "b", 0)), "")
+			s.expectChanges(baseline, s.save(now, nil, config(settings, "a", 1), config(state, "c", 0)), state+" changed")
+		},
 		"another environment": func(s searches) {
 			baseline := s.save(now, nil, agents)
 			s.expectChanges(baseline, s.save(now, []string{"key"}, agents, moved("a")), "")
