@@ -131,10 +131,7 @@ func (j judgement) judge(r *coordv1.Resource, c editors.Candidate) bool {
 	if j.setup.Unconfined && c.Folder != "" && (len(r.Imports) > 0 || r.TargetFolder != "") {
 		j.effectOn(r).Unconfined = true
 	}
-	isLoser := func(shadow editors.Shadow) bool { return shadow.Loser == c.Place }
-	if j.setup.NoShadows && slices.ContainsFunc(j.editor.Context.Shadows, isLoser) {
-		j.effectOn(r).Unshadowed = true
-	}
+	j.judgeShadows(r, c)
 	if key := j.editor.Context.GlobsKey; key != "" && r.OnDemand && c.Header[key] == "" {
 		j.effectOn(r).Always = true
 	}
@@ -148,6 +145,21 @@ func (j judgement) judge(r *coordv1.Resource, c editors.Candidate) bool {
 		}
 	}
 	return true
+}
+
+// judgeShadows notes where the editor's rules on which file hides which do not hold for a row.
+func (j judgement) judgeShadows(r *coordv1.Resource, c editors.Candidate) {
+	for _, shadow := range j.editor.Context.Shadows {
+		if j.setup.NoShadows && shadow.Loser == c.Place {
+			j.effectOn(r).Unshadowed = true
+		}
+		if shadow.Winner == r.Place && c.Place != r.Place {
+			usual := c
+			usual.Place = r.Place
+			usual.Folder = r.Folder
+			j.effectOn(r).HidesNothing = j.whySkipped(usual) != ""
+		}
+	}
 }
 
 func (j judgement) judgeServer(config *coordv1.Resource, c editors.Candidate, name string, isDisabled bool) {

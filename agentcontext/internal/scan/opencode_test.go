@@ -16,6 +16,11 @@ func TestOpencodesInstructions(t *testing.T) {
 			files: []string{"opencode.json", `{"instructions": ["CLAUDE.md"]}`, "CLAUDE.md", "", "CONTEXT.md", ""},
 			want:  []string{"CLAUDE.md"},
 		},
+		"a name that is switched off hides nothing, though a glob has it": {
+			files: []string{"opencode.json", `{"instructions": ["CLAUDE.md"]}`, "CLAUDE.md", "", "CONTEXT.md", ""},
+			env:   "OPENCODE_DISABLE_CLAUDE_CODE=1",
+			want:  []string{"CLAUDE.md", "CONTEXT.md"},
+		},
 		"globs from each folder upward": {
 			files: []string{
 				"opencode.json", `{"instructions": ["**/STYLE.md", "docs/*.{md,txt}", "https://example.test/a.md"]}`,

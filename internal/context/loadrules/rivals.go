@@ -24,7 +24,7 @@ func (v *viewBuilder) applyShadows() {
 			continue
 		}
 		visible[it.place.Pattern] = append(visible[it.place.Pattern], it)
-		if it.row.Place != "" && it.row.Place != it.place.Pattern {
+		if it.row.Place != "" && it.row.Place != it.place.Pattern && !it.effect.GetHidesNothing() {
 			alsoNamed[it.row.Place] = append(alsoNamed[it.row.Place], &item{row: it.row, folder: it.row.Folder})
 		}
 		for _, winner := range it.effect.GetHiddenBy() {

@@ -558,7 +558,9 @@ type SettingsEffect struct {
 	// Always says that the editor does not know the key by which a rule is narrowed.
 	Always bool `protobuf:"varint,20,opt,name=always,proto3" json:"always,omitempty"`
 	// Unshadowed says that no other file takes its place.
-	Unshadowed    bool `protobuf:"varint,21,opt,name=unshadowed,proto3" json:"unshadowed,omitempty"`
+	Unshadowed bool `protobuf:"varint,21,opt,name=unshadowed,proto3" json:"unshadowed,omitempty"`
+	// Hides_nothing says that its usual place is switched off, so that it takes no other file's place.
+	HidesNothing  bool `protobuf:"varint,22,opt,name=hides_nothing,json=hidesNothing,proto3" json:"hides_nothing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -701,6 +703,13 @@ func (x *SettingsEffect) GetAlways() bool {
 func (x *SettingsEffect) GetUnshadowed() bool {
 	if x != nil {
 		return x.Unshadowed
+	}
+	return false
+}
+
+func (x *SettingsEffect) GetHidesNothing() bool {
+	if x != nil {
+		return x.HidesNothing
 	}
 	return false
 }
@@ -2564,7 +2573,7 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\n" +
 	"launch_dir\x18\x03 \x01(\tR\tlaunchDir\x12\x14\n" +
 	"\x05exact\x18\x04 \x01(\bR\x05exact\x120\n" +
-	"\x06effect\x18\x05 \x01(\v2\x18.coord.v1.SettingsEffectR\x06effect\"\xd4\x05\n" +
+	"\x06effect\x18\x05 \x01(\v2\x18.coord.v1.SettingsEffectR\x06effect\"\xf9\x05\n" +
 	"\x0eSettingsEffect\x12\x14\n" +
 	"\x05place\x18\x01 \x01(\tR\x05place\x12\x18\n" +
 	"\afolders\x18\x02 \x03(\tR\afolders\x12\x16\n" +
@@ -2587,7 +2596,8 @@ const file_coord_v1_context_proto_rawDesc = "" +
 	"\x06always\x18\x14 \x01(\bR\x06always\x12\x1e\n" +
 	"\n" +
 	"unshadowed\x18\x15 \x01(\bR\n" +
-	"unshadowed\x1aA\n" +
+	"unshadowed\x12#\n" +
+	"\rhides_nothing\x18\x16 \x01(\bR\fhidesNothing\x1aA\n" +
 	"\x13SkippedImportsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aA\n" +
