@@ -1,14 +1,18 @@
 package lint
 
-// This file finds the rules that apply to no file.
+// This file finds the globs that match no file.
 
 import (
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/agentcoord/coord/internal/context/loadrules"
+	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/editors"
 )
 
@@ -16,21 +20,46 @@ import (
 const maxAlternatives = 64
 
 func (l *linter) checkGlobs() {
-	var matcher *globMatcher
 	for _, r := range l.judged {
-		if !r.OnDemand || len(r.Globs) == 0 || !placeOf(r).Has(editors.Rule) || isSample(r) {
+		if r.OnDemand && len(r.Globs) > 0 && placeOf(r).Has(editors.Rule) && !isSample(r) {
+			l.checkGlobsOf(r)
+		}
+	}
+}
+
+// checkListedFiles reports the instructions that a config at the root lists, and that the repository lacks.
+func (l *linter) checkListedFiles() {
+	for _, ed := range l.clients {
+		for _, p := range l.scanned.ExtraPlaces(loadrules.Start{Editor: ed, Dir: "."}) {
+			if p.IsExpected && filepath.IsLocal(p.Pattern) && !l.matcher.matches(".", "**/"+cleanGlob(p.Pattern)) {
+				l.reportListedFile(ed, p.Pattern)
+			}
+		}
+	}
+}
+
+func (l *linter) reportListedFile(ed *editors.Editor, glob string) {
+	for _, config := range l.byFolder["."] {
+		if config.Kind != snapshot.MCPConfig || !config.Portable || placeOf(config).owner != ed {
 			continue
 		}
-		if matcher == nil {
-			matcher = &globMatcher{files: strings.Split(string(l.files), "\x00"), known: map[string]bool{}}
+		if line := lineOf(l.textOf(config), glob); line > 0 && l.isMissing(cleanGlob(glob)) {
+			l.log.add(finding{
+				rule:          unmatchedGlob,
+				editor:        ed,
+				source:        config.Source,
+				line:          line,
+				message:       "the config lists the instructions " + quote(glob) + ", which match no file",
+				fix:           "correct the path, or remove it",
+				unlessIgnored: l.realPath(cleanGlob(glob)),
+			})
 		}
-		l.checkGlobsOf(r, matcher)
 	}
 }
 
 // checkGlobsOf reports the globs of a rule that matches nothing. In one that does match, a spare glob
 // such as *.jsx is harmless, so there it reports only one whose folder is gone.
-func (l *linter) checkGlobsOf(r *row, matcher *globMatcher) {
+func (l *linter) checkGlobsOf(r *row) {
 	text := l.textOf(r)
 	source := l.realPath(r.Source)
 	var globs []string
@@ -49,7 +78,7 @@ func (l *linter) checkGlobsOf(r *row, matcher *globMatcher) {
 		}
 	}
 
-	matches := func(glob string) bool { return matcher.matches(r.Folder, glob) || matcher.matches(".", glob) }
+	matches := func(glob string) bool { return l.matcher.matches(r.Folder, glob) || l.matcher.matches(".", glob) }
 	ruleApplies := slices.ContainsFunc(globs, matches)
 	for _, glob := range globs {
 		base, _ := doublestar.SplitPattern(cleanGlob(glob))
@@ -75,8 +104,16 @@ func cleanGlob(glob string) string { return strings.TrimPrefix(path.Clean(glob),
 
 // globMatcher says whether a glob matches any file of the checkout.
 type globMatcher struct {
-	files []string
+	files func() []string
 	known map[string]bool
+}
+
+// newGlobMatcher takes paths that each end in a NUL. Most checkouts have no glob, so it splits them at the first.
+func newGlobMatcher(files []byte) *globMatcher {
+	return &globMatcher{
+		files: sync.OnceValue(func() []string { return strings.Split(string(files), "\x00") }),
+		known: map[string]bool{},
+	}
 }
 
 // matches takes a glob in the widest sense that an editor gives it: one without a slash
@@ -104,7 +141,7 @@ func (m *globMatcher) matches(folder, glob string) bool {
 func (m *globMatcher) search(prefix, glob string) bool {
 	literal := longestLiteral(glob)
 	inFolder := glob + "/**"
-	return slices.ContainsFunc(m.files, func(file string) bool {
+	return slices.ContainsFunc(m.files(), func(file string) bool {
 		if file == "" || !strings.HasPrefix(file, prefix) || !strings.Contains(file, literal) { // This only saves time.
 			return false
 		}

@@ -209,18 +209,6 @@ func (l *linter) checkUnfollowedImports(v *view) {
 	}
 }
 
-// lineOfImport returns the first line that has an @ and, after it, a name.
-func lineOfImport(text, name string) int {
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if _, rest, _ := strings.Cut(line, "@"); strings.Contains(rest, name) {
-			return number
-		}
-	}
-	return 0
-}
-
 // listBriefly joins the first few items, and counts the rest.
 func listBriefly(items []string) string {
 	const shown = 3

@@ -94,6 +94,7 @@ type linter struct {
 	path    string
 	clients []*editors.Editor
 	views   map[viewKey]*view
+	matcher *globMatcher
 	log     findingLog
 	repairs repairPlan
 }
@@ -113,7 +114,9 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 		path:     opts.Path,
 		clients:  clients,
 		views:    map[viewKey]*view{},
+		matcher:  newGlobMatcher(c.files),
 		log:      findingLog{settings: c.settings},
+		repairs:  repairPlan{byFile: map[string]*repair{}},
 	}
 
 	l.checkInstructions()
@@ -122,6 +125,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	l.checkDrift()
 	l.checkValidity()
 	l.checkGlobs()
+	l.checkListedFiles()
 	l.checkServers()
 	for _, doc := range l.documents() {
 		l.checkHidden(doc)

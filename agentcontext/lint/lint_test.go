@@ -191,6 +191,7 @@ func TestSkills(t *testing.T) {
 		{"unseen", "claude", files{".agents/skills/a/SKILL.md": skill("a"), ".agents/skills/b/SKILL.md": skill("b")},
 			[]string{".agents/skills:0 warning unseen-skills claude"}},
 		{"linked at set-up", "claude", files{".agents/skills/a/SKILL.md": skill("a"), ".gitignore": ".claude/skills/\n"}, nil},
+		{"about its own editor", "claude", files{".codex/skills/a/SKILL.md": "---\nname: a\ndescription: Resume a Codex thread.\n---\n"}, nil},
 		{"grouped", "claude", files{".agents/skills/ops/a/SKILL.md": skill("a")},
 			[]string{".agents/skills/ops:0 warning unseen-skills claude"}},
 		{"an example in a skill", "codex", files{
@@ -201,7 +202,7 @@ func TestSkills(t *testing.T) {
 			".agents/skills/s/SKILL.md": skill("s"),
 			".gemini/skills/s/SKILL.md": "---\nname: s\ndescription: Another.\n---\n" + guide,
 		}, []string{".gemini/skills/s/SKILL.md:0 warning shadowed gemini"}},
-		{"a single file", "", files{".claude/skills/s.md": skill("s"), ".claude/skills/notes.md": guide, "docs/skills/s.md": skill("s")},
+		{"a single file", "claude", files{".claude/skills/s.md": skill("s"), ".claude/skills/notes.md": guide, ".github/skills/s.md": skill("s")},
 			[]string{".claude/skills/s.md:1 warning invalid-skill"}},
 		{"a name in the wrong case", "", files{".claude/skills/s/skill.md": skill("s")},
 			[]string{".claude/skills/s/skill.md:0 warning invalid-skill"}},
@@ -234,6 +235,7 @@ func TestDrift(t *testing.T) {
 func TestImportsAndLinks(t *testing.T) {
 	checkLayouts(t, []layout{
 		{"a missing import", "", files{"CLAUDE.md": "Hello.\nSee @docs/style.md."}, []string{"CLAUDE.md:2 error broken-import"}},
+		{"shown as code first", "", files{"CLAUDE.md": "Write `@gone.md`.\n@gone.md"}, []string{"CLAUDE.md:2 error broken-import"}},
 		{"an import from the wrong folder", "", files{".claude/CLAUDE.md": "@docs/a.md", "docs/a.md": guide},
 			[]string{".claude/CLAUDE.md:1 error broken-import"}},
 		{"words that are no imports", "", files{
@@ -268,6 +270,11 @@ func TestRules(t *testing.T) {
 		{"one folder is gone", "", rule("\n- src/api/**\n- src/web/**"), []string{file + ":4 warning unmatched-glob"}},
 		{"malformed", "", rule(`"src/[a"`), []string{file + ":2 error invalid-rule"}},
 		{"never closed", "", files{file: "---\npaths: src\nBe brief.\n"}, []string{file + ":1 error invalid-rule"}},
+		{"instructions that a config lists", "", files{
+			"opencode.json": `{"instructions": ["docs/*.md", "./docs/a.md", "mine.md", "~/x.md", "https://example.com/x.md",` + "\n" + `"docs/gone.md"]}`,
+			"docs/a.md":     guide,
+			".gitignore":    "mine.md\n",
+		}, []string{"opencode.json:2 warning unmatched-glob opencode"}},
 		{"a line of dashes", "", files{file: "---\nBe brief.\n"}, nil},
 		{"a name that is not read", "", files{".cursor/rules/a.md": guide, ".cursor/rules/README.md": otherGuide},
 			[]string{".cursor/rules/a.md:0 warning invalid-rule cursor"}},

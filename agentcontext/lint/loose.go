@@ -5,6 +5,7 @@ package lint
 import (
 	"bytes"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
@@ -29,16 +30,14 @@ func (l *linter) checkLooseSkills() {
 	}
 }
 
-// isLooseSkill reports whether a file lies right in a place for skills, and has a skill's front matter.
+// isLooseSkill reports whether a file lies right where an editor in use seeks skills, and has a skill's front matter.
 func (l *linter) isLooseSkill(file string) bool {
 	dir := path.Dir(file)
 	folder := path.Dir(path.Dir(dir))
-	pattern := path.Join(relativeTo(folder, dir), "*", skillFile)
-	isNamedOtherwise := strings.EqualFold(path.Base(file), skillFile) || strings.EqualFold(path.Base(file), "README.md")
-	if places()[pattern].Kind != snapshot.Skill || isNamedOtherwise || isSampleFolder(folder) || l.isLinked(file) {
-		return false
-	}
-	if l.byID[snapshot.ID(snapshot.Instructions, file)] != nil { // An import or a setting leads to it.
+	p := places()[path.Join(relativeTo(folder, dir), "*", skillFile)]
+	isInUse := p.isShared() || slices.Contains(l.clients, p.owner)
+	isImported := l.byID[snapshot.ID(snapshot.Instructions, file)] != nil
+	if !isInUse || isImported || path.Base(file) == skillFile || isSampleFolder(folder) || l.isLinked(file) {
 		return false
 	}
 	text, _ := textfile.Read(l.abs(file), snapshot.MaxContent) // What cannot be read is no skill.

@@ -47,7 +47,7 @@ func (l *linter) checkImports(doc document) {
 		f := finding{
 			rule:          brokenImport,
 			source:        doc.file,
-			line:          lineOf(doc.text, "@"+written),
+			line:          lineOfImport(doc.text, written),
 			message:       "the import " + quote("@"+written) + " names no file",
 			fix:           "correct the path, or put it in backticks if it is no import",
 			unlessIgnored: l.realPath(path.Join(dir, written)),
@@ -60,6 +60,19 @@ func (l *linter) checkImports(doc document) {
 		}
 		l.log.add(f)
 	}
+}
+
+// lineOfImport returns the first line with an import whose path ends in a name, or 0.
+func lineOfImport(text, name string) int {
+	endsInName := func(written string) bool { return strings.HasSuffix(written, name) }
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if slices.ContainsFunc(scan.FindImports(strings.TrimSpace(line)), endsInName) {
+			return number
+		}
+	}
+	return 0
 }
 
 // wordsWithAt returns what follows each @ of a text in its line, as lines that hold no code or comment.

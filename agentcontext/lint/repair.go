@@ -4,6 +4,7 @@ package lint
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -50,16 +51,18 @@ type skillLinks struct {
 
 // repairPlan collects the repairs that the checks ask for.
 type repairPlan struct {
-	repairs    []*repair
+	byFile     map[string]*repair
 	skillLinks []*skillLinks
 }
 
 // add takes a repair, unless its file has one.
 func (p *repairPlan) add(r *repair) {
-	if !slices.ContainsFunc(p.repairs, func(other *repair) bool { return other.file == r.file }) {
-		p.repairs = append(p.repairs, r)
+	if !p.has(r.file) {
+		p.byFile[r.file] = r
 	}
 }
+
+func (p *repairPlan) has(file string) bool { return p.byFile[file] != nil }
 
 // placesFor returns the places in a project where a file could be put for an editor: the shared
 // ones, which serve others too, and then its own, the shortest first.
@@ -85,7 +88,7 @@ func placesFor(ed *editors.Editor, kind string) []place {
 
 // repairGuide returns the repair that gives an editor a guide, or nil if none is safe.
 func (l *linter) repairGuide(v *view, guide *row) *repair {
-	if !isGuide(guide) || guide.Status != snapshot.OK || usualName(guide) != "" {
+	if !isGuide(guide) || guide.Status != snapshot.OK || l.isUTF16(guide) || usualName(guide) != "" {
 		return nil
 	}
 	// A file that the editor has is better than a second one beside it.
@@ -93,8 +96,10 @@ func (l *linter) repairGuide(v *view, guide *row) *repair {
 		return l.addImport(v, own, guide)
 	}
 	candidates := placesFor(v.editor, snapshot.Instructions)
-	// An import in the editor's usual file is better than the shared one as a link, which git cannot make everywhere.
-	if v.editor.Context.ImportDepth > 0 && len(candidates) > 1 {
+	// An import in the editor's usual file is better than the shared one as a link, which git cannot make
+	// everywhere. But if another editor gets that link anyway, this one would load the guide twice.
+	isShared := l.repairs.has(path.Join(v.folder, sharedInstructions))
+	if v.editor.Context.ImportDepth > 0 && len(candidates) > 1 && !isShared {
 		slices.Reverse(candidates[:2])
 	}
 	for _, p := range candidates {
@@ -225,8 +230,7 @@ func (l *linter) finishRepairs() []*repair {
 			plan.add(&repair{file: path.Join(links.dir, path.Base(skill.Source)), target: relativeTo(links.dir, skill.Source)})
 		}
 	}
-	slices.SortFunc(plan.repairs, func(a, b *repair) int { return cmp.Compare(a.file, b.file) })
-	return plan.repairs
+	return slices.SortedFunc(maps.Values(plan.byFile), func(a, b *repair) int { return cmp.Compare(a.file, b.file) })
 }
 
 // relativeTo returns the way from a folder to a file. Both are relative to the root, so there always is one.

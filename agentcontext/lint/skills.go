@@ -45,7 +45,7 @@ func (l *linter) checkSkillsInView(ctx context.Context, v *view, skills []*row) 
 			l.reportRefusedSkill(v, r)
 		case load.State == loadrules.Shadowed:
 			l.checkShadowedSkill(v, r, seenByName[r.Name])
-		case seenByName[r.Name] == nil:
+		case seenByName[r.Name] == nil && !isAboutItsEditor(r):
 			unseen = append(unseen, r)
 		}
 	}
@@ -58,6 +58,12 @@ func (l *linter) checkSkillsInView(ctx context.Context, v *view, skills []*row) 
 		total := countFunc(v.rows, func(r *row) bool { return r.Kind == snapshot.Skill && path.Dir(r.Source) == dir })
 		l.reportUnseenSkills(ctx, v, dir, unseenIn[dir], total)
 	}
+}
+
+// isAboutItsEditor reports whether a skill lies in one editor's own folder, and its description names that editor.
+func isAboutItsEditor(r *row) bool {
+	owner := placeOf(r).owner
+	return owner != nil && strings.Contains(r.Description, owner.Title)
 }
 
 // firstOfEachName leaves out the copies of a skill. It prefers the skill itself to a link.

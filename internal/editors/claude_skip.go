@@ -18,7 +18,7 @@ func (c *claudeStart) skip(r Candidate) string {
 	case KindInstructions:
 		return c.skipInstructions(r)
 	case KindSkill, KindCommand:
-		return cmp.Or(c.skipIfLocked(r, "skills"), c.skipSkill(r))
+		return cmp.Or(c.skipIfLocked(r, "skills"), c.skipSkill(r), skipOtherCase(c, r))
 	case KindSubagent:
 		return cmp.Or(c.skipIfLocked(r, "agents"), c.skipSubagent(r))
 	case KindMCPServer:

@@ -3,6 +3,7 @@ package editors
 // This file says which of the resources in its places Codex leaves out.
 
 import (
+	"cmp"
 	"path"
 	"strings"
 )
@@ -19,7 +20,7 @@ func (c *codexStart) skip(r Candidate) string {
 	case r.Kind == KindInstructions:
 		return skipOtherCase(c, r)
 	case r.Kind == KindSkill:
-		return c.skipSkill(r)
+		return cmp.Or(skipOtherCase(c, r), c.skipSkill(r))
 	case r.Kind == KindSubagent:
 		return c.skipSubagent(r)
 	case r.Kind == KindMCPServer && c.layers.Last("mcp_servers", r.Name, "enabled").IsFalse():

@@ -66,7 +66,7 @@ func (g *geminiStart) skip(c Candidate) string {
 	case KindInstructions:
 		return cmp.Or(skipOtherCase(g, c), g.skipInstructions(c))
 	case KindSkill:
-		return g.skipSkill(c)
+		return cmp.Or(skipOtherCase(g, c), g.skipSkill(c))
 	case KindSubagent:
 		return g.skipSubagent(c)
 	case KindMCPServer:

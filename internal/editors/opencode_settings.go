@@ -135,6 +135,7 @@ func (o *opencodeStart) addNamedPaths() {
 			place.Dir = cmp.Or(o.Getenv(opencodeConfigDirVar), opencodeGlobalDir)
 		default: // It is tried in each folder from the launch folder up.
 			place.Traits = Nested | Upward
+			place.IsExpected = true
 		}
 		o.add(place)
 	}

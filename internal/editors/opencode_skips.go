@@ -17,7 +17,7 @@ func (o *opencodeStart) skip(c Candidate) string {
 	case KindInstructions:
 		return skipOtherCase(o, c)
 	case KindSkill:
-		return o.skipSkill(c)
+		return cmp.Or(skipOtherCase(o, c), o.skipSkill(c))
 	case KindSubagent:
 		return o.skipSubagent(c)
 	case KindCommand:

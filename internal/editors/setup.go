@@ -77,6 +77,8 @@ type ExtraPlace struct {
 	Label string
 	// Prefix goes before the names of its resources, such as that of their plugin.
 	Prefix string
+	// IsExpected says that the settings list files that should exist, and no names to look out for.
+	IsExpected bool
 	// HiddenBy are the places whose file hides this one's in the same folder.
 	HiddenBy []string
 	// MaxLines and MaxBytes, unless they are 0, are where the editor cuts a file off.

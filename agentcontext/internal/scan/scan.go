@@ -72,6 +72,8 @@ type Result struct {
 	// WouldSkip is set for OnlyCheckout. It says why a start would pass over a row that does not exist
 	// yet and has the content of one that does, or returns "".
 	WouldSkip func(start loadrules.Start, row, like *coordv1.Resource) string
+	// ExtraPlaces is set for OnlyCheckout. It returns the places that the settings add for a start.
+	ExtraPlaces func(start loadrules.Start) []editors.ExtraPlace
 
 	// The rest is a cache for the next scan.
 	search   *searchResult
@@ -134,6 +136,7 @@ func scanOnce(ctx context.Context, req Request) (*Result, error) {
 	s.findRows()
 	if req.OnlyCheckout {
 		s.WouldSkip = s.wouldSkip
+		s.ExtraPlaces = func(start loadrules.Start) []editors.ExtraPlace { return s.settingsOf(start).setup().Places }
 	} else {
 		s.readRules()
 	}
