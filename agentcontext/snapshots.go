@@ -147,7 +147,7 @@ func (s *Service) GetClientView(ctx context.Context, req *coordv1.GetClientViewR
 	if err != nil {
 		return nil, err
 	}
-	return history.ViewOf(snap, loadrules.Start{Editor: ed, Dir: c.launchDir(req.LaunchDir), Environment: env}), nil
+	return history.View(snap, loadrules.Start{Editor: ed, Dir: c.launchDir(req.LaunchDir), Environment: env}), nil
 }
 
 // WatchSnapshots sends the current version with its changes since the one that req

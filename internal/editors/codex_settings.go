@@ -118,11 +118,14 @@ func (c *codexStart) fallbackPlaces() []ExtraPlace {
 	var places []ExtraPlace
 	before := []string{"AGENTS.override.md", "AGENTS.md"}
 	for _, name := range c.layers.Last("project_doc_fallback_filenames").Strings() {
+		if len(places) > MaxPlaces {
+			break
+		}
 		if name = strings.TrimSpace(name); name == "" || slices.Contains(before, name) {
 			continue
 		}
 		place := ExtraPlace{Kind: KindInstructions, Pattern: glob.Escape(name), Traits: Nested, Label: name}
-		place.HiddenBy = slices.Clone(before)
+		place.HiddenBy = slices.Clip(before)
 		places = append(places, place)
 		before = append(before, name)
 	}

@@ -28,8 +28,8 @@ func (g *geminiStart) addInstructions() {
 	g.setup.DeepImports = g.layers.Last("context", "importFormat").Text() == "flat"
 	if slices.Contains(g.layers.Keys("context"), geminiMarkersKey) {
 		// A start in a folder with a marker or with instructions can then differ from one above it.
-		names := slices.Concat(g.layers.Joined("context", geminiMarkersKey), g.layers.Joined("context", "fileName"))
-		for _, name := range append(names, "GEMINI.md") {
+		signs := slices.Concat(g.layers.Joined("context", geminiMarkersKey), g.layers.Joined("context", "fileName"))
+		for _, name := range append(signs, "GEMINI.md") {
 			g.setup.OtherFolders = append(g.setup.OtherFolders, g.FoldersWith(name)...)
 		}
 	}
@@ -38,11 +38,15 @@ func (g *geminiStart) addInstructions() {
 		g.add(ExtraPlace{Kind: KindInstructions, Pattern: name, Traits: Nested, Label: geminiNamedFiles})
 		g.add(geminiHomePlace("~/.gemini", name, geminiNamedFiles))
 	}
+	names := append(g.addedNames(), "GEMINI.md")
 	for _, dir := range g.layers.Joined("context", "includeDirectories") {
+		if len(g.setup.Places) > MaxPlaces {
+			break
+		}
 		if !isFromRootOrHome(dir) {
 			dir = filepath.Join(g.LaunchDir(), dir)
 		}
-		for _, name := range append(g.addedNames(), "GEMINI.md") {
+		for _, name := range names {
 			g.add(ExtraPlace{Kind: KindInstructions, Pattern: glob.Escape(dir) + "/" + name, Label: geminiIncluded})
 		}
 	}

@@ -35,6 +35,9 @@ type Settings interface {
 	FoldersWith(name string) []string
 }
 
+// MaxPlaces is how many of [Setup.Places] a scan takes. A Configure function may stop once it has more.
+const MaxPlaces = 2000
+
 // Setup is what an editor's settings change in its [ContextRules]. The zero value changes nothing.
 // A snapshot holds only its effect on each resource.
 type Setup struct {

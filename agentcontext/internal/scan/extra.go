@@ -21,6 +21,8 @@ const (
 	// maxPattern and maxBraces bound the work of matching one pattern.
 	maxPattern = 1024
 	maxBraces  = 8
+	// maxOutsideWarnings leaves room in the snapshot's error for warnings of other kinds.
+	maxOutsideWarnings = 5
 )
 
 // A match is a file in an extra place.
@@ -100,12 +102,19 @@ func (s *scanner) locateExtra(from settings, place editors.ExtraPlace) (key matc
 		return key, inCheckout && !isAbsolute
 	case leavesDir && !inCheckout && !isUsersOwn(from, place):
 		if hasWildcard(key.pattern) || exists(filepath.Join(key.dir, key.pattern)) {
-			s.warn("the repository's settings for " + from.start.Editor.Title + " name " + pattern +
-				", which is outside the checkout and is not read; `coord context add` can add it")
+			s.warnOutside(from.start.Editor, pattern)
 		}
 		return matchKey{}, false
 	}
 	return key, !IsInside(nowhere, key.dir)
+}
+
+// warnOutside says that a path in a repository's settings is not read, unless enough others have been named.
+func (s *scanner) warnOutside(e *editors.Editor, pattern string) {
+	if len(s.Warnings) < maxOutsideWarnings {
+		s.warn("the repository's settings for " + e.Title + " name " + pattern +
+			", which is outside the checkout and is not read; `coord context add` can add it")
+	}
 }
 
 // isUsersOwn reports whether an editor has a place even without the repository's settings.

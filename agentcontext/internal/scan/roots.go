@@ -55,8 +55,8 @@ func (s *scanner) nodeAt(path string) (node, bool) {
 	case IsInside(s.Home, path):
 		from = s.homeNode()
 	default:
-		dir, real := nearestFolder(filepath.Dir(path))
-		from = node{path: dir, real: real, root: anywhere, isDir: true}
+		dir, resolved := nearestFolder(filepath.Dir(path))
+		from = node{path: dir, real: resolved, root: anywhere, isDir: true}
 	}
 	rel, _ := filepath.Rel(from.path, path)
 	return s.descend(from, rel)

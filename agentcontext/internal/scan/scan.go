@@ -3,7 +3,7 @@
 // is wrong with one file becomes that file's row.
 //
 // A scan first searches the checkout for the folders worth looking in (search.go).
-// In each it matches the editors' places (walk.go), and makes a row of every file
+// In each it matches the editors' places (places.go), and makes a row of every file
 // that it finds (rows.go, file.go). Then it follows imports and added sources.
 // Last it asks each editor what its settings change (starts.go), which can find more
 // files (extra.go) and is noted on the rows that it concerns (effects.go).
@@ -16,11 +16,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
-	"path/filepath"
 	"slices"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
@@ -217,66 +213,6 @@ func (s *scanner) findRows() {
 	}
 	s.followImports(false)
 	s.applySettings()
-}
-
-// anyPlace asks [scanner.scanPlaces] for no particular trait.
-const anyPlace editors.Traits = 0
-
-// scanPlaces looks in dir for each of a project's places that has a trait.
-func (s *scanner) scanPlaces(dir node, trait editors.Traits, how discovery) {
-	for _, place := range loadrules.All() {
-		if _, inHome := place.InHome(); inHome || trait != anyPlace && !place.Has(trait) {
-			continue
-		}
-		how.place = place
-		s.scanPlace(dir, place.Pattern, how)
-	}
-}
-
-// scanPlace adds the files below dir that match pattern, which is what is left of the place's own.
-// It returns their rows.
-func (s *scanner) scanPlace(dir node, pattern string, how discovery) (rows []*coordv1.Resource) {
-	add := func(n node) {
-		if how.place.Has(editors.Incidental) && !doublestar.MatchUnvalidated(path.Base(pattern), filepath.Base(n.path)) {
-			return
-		}
-		if r := s.addRow(n, how); r != nil {
-			rows = append(rows, r)
-		}
-	}
-	s.glob(dir, pattern, add)
-	if how.place.SkillDepth > 0 {
-		s.findGroupedSkills(dir, pattern, how.place.SkillDepth, func(n node, depth int) {
-			how.depth = int32(depth)
-			add(n)
-		})
-	}
-	return rows
-}
-
-func (s *scanner) scanNested(folders []string, portable bool) {
-	for _, folder := range folders {
-		if dir, ok := s.descend(rootNode(s.Checkout), folder); ok {
-			s.scanPlaces(dir, editors.Nested, discovery{folder: folder, portable: portable})
-		}
-	}
-}
-
-func (s *scanner) scanHome() {
-	if s.Home == "" {
-		return
-	}
-	for _, place := range loadrules.All() {
-		if pattern, inHome := place.InHome(); inHome {
-			s.scanPlace(s.homeNode(), pattern, discovery{place: place})
-		}
-	}
-}
-
-func (s *scanner) scanAbove() {
-	for _, folder := range s.search.above {
-		s.scanPlaces(s.nodeAbove(filepath.Join(s.Checkout, folder)), editors.Above, discovery{folder: folder})
-	}
 }
 
 // warn adds a warning, unless it is empty or has been given.

@@ -111,7 +111,7 @@ func TestAPageNamedLikeAnInstructionFileIsSeenOnlyWhereEditorsFindIt(t *testing.
 	result := tr.scan()
 	tr.expect(result, "agents.md", "docs/agents.md")
 	_, err := os.Stat(filepath.Join(tr.Dir, "docs/AGENTS.md"))
-	for _, load := range loadrules.View(result.Rows, editors.ForProgram("opencode"), ".") {
+	for _, load := range (loadrules.Start{Editor: editors.ForProgram("opencode"), Dir: "."}).View(result.Rows) {
 		if want := err == nil; loadrules.IsVisible(load.State) != want {
 			t.Errorf("got %v", load)
 		}

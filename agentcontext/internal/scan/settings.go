@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,10 +41,17 @@ func (s *scanner) settingsOf(start loadrules.Start) settings {
 
 // setup returns what the settings change in the editor's rules.
 func (s settings) setup() editors.Setup {
-	if configure := s.start.Editor.Context.Configure; configure != nil {
-		return configure(s)
+	configure := s.start.Editor.Context.Configure
+	if configure == nil {
+		return editors.Setup{}
 	}
-	return editors.Setup{}
+	setup := configure(s)
+	if len(setup.Places) > editors.MaxPlaces {
+		s.scanner.warn(fmt.Sprintf("the settings of %s name more than %d places, which is the limit; the rest are left out",
+			s.start.Editor.Title, editors.MaxPlaces))
+		setup.Places = setup.Places[:editors.MaxPlaces]
+	}
+	return setup
 }
 
 func (s settings) Checkout() string { return s.scanner.Checkout }

@@ -1,6 +1,7 @@
 package scan_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -181,4 +182,28 @@ func TestAnAddedFolderOfPlainFiles(t *testing.T) {
 		"kit/README.md", "", "kit/s/SKILL.md", "",
 	)
 	tr.expect(tr.scan("refs", "kit"), "refs/api.md local", "refs/db/schema.sql local", "skill:kit/s local")
+}
+
+func TestSettingsThatNameTooManyPlacesSaySo(t *testing.T) {
+	var names []string
+	for i := range 2 * editors.MaxPlaces {
+		names = append(names, fmt.Sprintf(`"n%d.md"`, i))
+	}
+	list := "[" + strings.Join(names, ",") + "]"
+	tr := newTree(t,
+		"n0.md", "",
+		"opencode.json", `{"instructions": `+strings.ReplaceAll(list, `"n`, `"~/*`)+`}`,
+		".codex/config.toml", "project_doc_fallback_filenames = "+list,
+		".gemini/settings.json", `{"context": {"fileName": `+list+`, "includeDirectories": `+list+`}}`,
+	)
+	result := tr.scan()
+	tr.expectSeen(result, loadrules.Start{Editor: editors.ForProgram("codex"), Dir: "."}, "n0.md loaded", ".codex/config.toml loaded")
+	if len(result.Warnings) > 10 {
+		t.Errorf("there are %d warnings", len(result.Warnings))
+	}
+	for _, editor := range []string{"Codex", "Gemini CLI", "opencode"} {
+		if want := editor + " name more than 2000 places"; !strings.Contains(strings.Join(result.Warnings, "\n"), want) {
+			t.Errorf("%q is not in %q", want, result.Warnings)
+		}
+	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/agentcoord/coord/internal/context/diff"
 	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
-	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/text/names"
 	"github.com/agentcoord/coord/internal/text/textfile"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -46,13 +45,8 @@ func (h *History) Diff(
 	return resp, firstErr
 }
 
-// View returns what an editor loads of a snapshot when it starts in the folder launchDir.
-func View(snap *coordv1.Snapshot, editor *editors.Editor, launchDir string) *coordv1.GetClientViewResponse {
-	return ViewOf(snap, loadrules.Start{Editor: editor, Dir: launchDir})
-}
-
-// ViewOf is [View] for any start of an editor.
-func ViewOf(snap *coordv1.Snapshot, start loadrules.Start) *coordv1.GetClientViewResponse {
+// View returns what one start of an editor loads of a snapshot.
+func View(snap *coordv1.Snapshot, start loadrules.Start) *coordv1.GetClientViewResponse {
 	loads := start.View(snap.Resources)
 	resp := &coordv1.GetClientViewResponse{
 		Client:        start.Editor.Name,

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -20,12 +21,21 @@ const Edition = 1
 //go:embed first_places.txt
 var firstPlaces string
 
+// firstReach returns how far each of the [firstPlaces] reached, by its pattern.
+var firstReach = sync.OnceValue(func() map[string]string {
+	reach := map[string]string{}
+	for line := range strings.Lines(firstPlaces) {
+		how, pattern, _ := strings.Cut(strings.TrimSpace(line), " ")
+		reach[pattern] = how
+	}
+	return reach
+})
+
 // FirstNestedNames returns the first components of the places that the first release sought in every folder.
 // A search must still find all that they lead to, or a lock would lose rows.
 func FirstNestedNames() []string {
 	var names []string
-	for line := range strings.Lines(firstPlaces) {
-		how, pattern, _ := strings.Cut(strings.TrimSpace(line), " ")
+	for pattern, how := range firstReach() {
 		if name, _, _ := strings.Cut(pattern, "/"); how != "top" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -36,11 +46,7 @@ func FirstNestedNames() []string {
 // FoundByFirstRelease returns the ids of those rows that the first release would have found.
 // Earlier is what it did find at some time, which shows the places in settings that it followed.
 func FoundByFirstRelease(rows, earlier []*coordv1.Resource) map[string]bool {
-	reach := map[string]string{} // by pattern
-	for line := range strings.Lines(firstPlaces) {
-		how, pattern, _ := strings.Cut(strings.TrimSpace(line), " ")
-		reach[pattern] = how
-	}
+	reach := firstReach()
 	followed := followedPlaces(rows, snapshot.ByID(earlier))
 
 	return withImports(rows, func(r *coordv1.Resource) bool {

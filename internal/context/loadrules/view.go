@@ -11,11 +11,6 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
-// View is [Start.View] for an editor that has no variables set.
-func View(rows []*coordv1.Resource, ed *editors.Editor, launchDir string) []*coordv1.ResourceLoad {
-	return Start{Editor: ed, Dir: launchDir}.View(rows)
-}
-
 // View says what the editor does with each row, the most visible first.
 func (s Start) View(rows []*coordv1.Resource) []*coordv1.ResourceLoad {
 	s.Dir = path.Clean(s.Dir)

@@ -46,7 +46,7 @@ func view(t *testing.T, editor, launchDir string, rows rows) []*coordv1.Resource
 	if err != nil {
 		t.Fatal(err)
 	}
-	return loadrules.View(rows, e, launchDir)
+	return loadrules.Start{Editor: e, Dir: launchDir}.View(rows)
 }
 
 func TestStates(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/context/diff"
 	"github.com/agentcoord/coord/internal/context/history"
+	"github.com/agentcoord/coord/internal/context/loadrules"
 	"github.com/agentcoord/coord/internal/context/snapshot"
 	"github.com/agentcoord/coord/internal/editors"
 	"github.com/agentcoord/coord/internal/rpc"
@@ -117,5 +118,5 @@ func (s *contextService) GetClientView(
 	if err != nil {
 		return nil, err
 	}
-	return history.View(snap, editor, launchDir), nil
+	return history.View(snap, loadrules.Start{Editor: editor, Dir: launchDir}), nil
 }
