@@ -2,7 +2,7 @@
 //
 // It judges the files that come with the repository, and not the user's own, so a laptop and a CI job
 // agree. It needs no daemon and runs no server. It knows no editor's rules either: what an editor
-// does with a file is the answer of [loadrules.View], which also tries each repair beforehand.
+// does with a file is the answer of [loadrules.Start.View], which also tries each repair beforehand.
 package lint
 
 import (

@@ -15,6 +15,10 @@ func TestClaudeCodesInstructions(t *testing.T) {
 			files: []string{"AGENTS.md", "", ".claude/AGENTS.md", "", "~/.claude/CLAUDE.md", ""},
 			want:  []string{"AGENTS.md", ".claude/AGENTS.md", "~/.claude/CLAUDE.md"},
 		},
+		"no import in UTF-16": {
+			files: []string{"CLAUDE.md", "\xff\xfe@\x00a\x00.\x00m\x00d\x00", "a.md", ""},
+			want:  []string{"CLAUDE.md"},
+		},
 		"both, by the user's choice": {
 			files: []string{"AGENTS.md", "", "CLAUDE.md", "", "~/.claude/settings.json", withMode("claude-md-and-agents-md")},
 			want:  []string{"AGENTS.md", "CLAUDE.md"},

@@ -45,6 +45,13 @@ func (j judgement) judgeImportsOf(r, first *coordv1.Resource) (followed []*coord
 		effect.SkippedImports = withEntry(effect.SkippedImports, id, why)
 	}
 
+	if j.origins[r.Id].file.isUTF16 {
+		for _, id := range r.Imports {
+			skip(id, "reads its importer as UTF-8, and that is saved as UTF-16")
+		}
+		return nil
+	}
+
 	ids := j.importsOf(r)
 	for _, id := range r.Imports {
 		if !slices.Contains(ids, id) {

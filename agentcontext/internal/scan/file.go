@@ -43,6 +43,7 @@ type file struct {
 	malformed    string   // why its text is invalid; it is stored all the same
 	invalidBytes error    // where invalid bytes were replaced in its text
 	warnings     []string
+	isUTF16      bool
 
 	header  frontmatter
 	imports []string
@@ -111,6 +112,7 @@ func (s *scanner) load(f *file, n node, kind string) {
 	}
 	text := decoded.Content
 	f.invalidBytes = decoded.Replaced
+	f.isUTF16 = textfile.IsUTF16(data)
 	f.secret = isConfig || holdsSecrets(n.path) || holdsSecrets(n.real) || listsServers(n.real, text)
 
 	switch {
