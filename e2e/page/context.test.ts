@@ -165,3 +165,16 @@ scenario("a hub names each checkout's machine, compares with what most have, and
   await w.m.coord("daemon", "stop");
   await sees(page, "Its machine is offline");
 }, { only: "hub" });
+
+scenario("a hub tells apart two machines with one host name and one path", async (w) => {
+  w.m.write("AGENTS.md", "Use tabs.\n");
+  await w.m.coord("context", "resync");
+  await w.twin();
+  const page = await w.open("view=context");
+
+  for (const n of [1, 0]) {
+    await page.locator(".checkout").nth(n).getByRole("link").first().click();
+    await page.locator(".checkout").nth(n).and(page.locator(".chosen")).waitFor();
+    await cell(page, "AGENTS.md", "Codex").getByText("loaded").waitFor();
+  }
+}, { only: "hub", chromiumOnly: true });

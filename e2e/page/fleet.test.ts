@@ -110,6 +110,21 @@ scenario("a reservation is freed, but not one that was made since", async (w) =>
   assert.deepEqual(await reserved(), ["api/**"]);
 });
 
+scenario("a linked machine's page finds a renamed agent, and stops it while the reservations cannot be read", async (w) => {
+  await setUpFleet(w.m);
+  await w.m.coord("fleet", "create", "ada");
+  await w.m.coord("--as", "ada", "rename", "adele");
+  const page = await w.visit(`${(await w.serve("ui", "--no-open")).url}&view=fleet`);
+  await sees(page, "now called adele", ".members");
+
+  // A daemon answers so once it has given up waiting for its hub.
+  await page.route("**/ReservationService.*", (route) => route.fulfill({ status: 503, json: { error: "the hub is away" } }));
+  await follow(page.locator(".members"), "ada");
+  await sees(page, "The hub is away");
+  await press(page, "Stop");
+  await hasStatus(page, "stopped");
+}, { only: "hub", chromiumOnly: true });
+
 scenario("a hub says where the fleet is run", async (w) => {
   const page = await w.open("view=fleet");
   await sees(page, /run "coord ui" on the machine/);

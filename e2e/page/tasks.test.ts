@@ -91,6 +91,20 @@ scenario("a task is reassigned from its holder", async (w) => {
   assert.match(await w.m.coord("--as", "ann", "read"), /was taken from you.*ann is needed elsewhere/);
 });
 
+scenario("a task that is claimed while its reassignment is typed is not taken unasked", async (w) => {
+  const id = await send(w, "anyone", "Add paging");
+  await w.m.coord("join", "bob");
+  const page = await w.open(`view=tasks&task=${id}&reassign=1`);
+  await page.getByRole("combobox", { name: "Give it to" }).selectOption("bob");
+
+  await w.m.coord("--as", "ann", "task", "claim", id);
+  await status(page, "in progress");
+  await page.getByLabel("Why").press("Enter");
+
+  await sees(page, "ann has taken up", "dialog");
+  assert.equal((await w.json("task", "show", id)).assigned_agent, "ann");
+}, { only: "daemon", chromiumOnly: true });
+
 scenario("a double click on Cancel task does not undo itself, and Retry opens the task", async (w) => {
   const id = await send(w, "anyone", "Add paging");
   const page = await w.open(`view=tasks&task=${id}`);
@@ -164,6 +178,13 @@ scenario("what a task waits for is named, also if that has failed or is not list
   await sees(page, "after Write the notes", "table");
   assert.equal(await page.locator(".graph path").count(), 5);
   await checkView(page, "tasks-crowded");
+
+  // The graph is one stop for Tab, and the arrows move in it.
+  const nodes = page.locator(".graph a");
+  await nodes.first().press("ArrowDown");
+  assert.equal(await nodes.nth(1).evaluate((el) => el.matches(":focus") && getComputedStyle(el).outlineStyle), "solid");
+  await page.keyboard.press("Tab");
+  await page.locator("table.tasks:focus-within").waitFor();
 
   await follow(page, "blocked");
   await page.locator(`tr[data-key="${schema}"]`).waitFor({ state: "detached" });

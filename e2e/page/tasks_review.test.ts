@@ -239,6 +239,7 @@ scenario("work in progress is marked as old, and its check can be asked for agai
 scenario("a hub sends work back, and says why it neither shows nor lands it", async (w) => {
   const shop = await Shop.start(w);
   const id = await shop.completed({ "orders.go": pagedOrders });
+  await w.twin();
   const page = await w.open(`view=tasks&task=${id}`);
   await sees(page, "orders.go", ".file-names");
   await sees(page, /The work is on \S+/);
@@ -254,4 +255,12 @@ scenario("a hub sends work back, and says why it neither shows nor lands it", as
 
   await sees(page, "sent back", ".landings");
   assert.match(await shop.asAnn("task", "claim"), /Add a test\./);
+
+  // The machine's own page has the hub's bus, and the code too.
+  const { follow_up: followUp } = await w.json("task", "show", id);
+  await shop.asAnn("task", "done", followUp);
+  const local = await w.visit(`${(await w.serve("ui", "--no-open")).url}&view=tasks&task=${followUp}`);
+  await sees(local, "orders.go", ".diff-file");
+  await land(local);
+  await sees(page, /^landed$/, "table.tasks");
 }, { only: "hub" });

@@ -41,6 +41,17 @@ export class World {
     return m;
   }
 
+  /** Links a second machine that has the first one's host name and path, as clones of a container do. */
+  async twin(): Promise<void> {
+    const twin = await Machine.start(this.t);
+    twin.env.COORD_WORKSPACE = this.m.dir;
+    this.m.defer(async () => {
+      await twin.coord("daemon", "stop");
+      delete twin.env.COORD_WORKSPACE;
+    });
+    await this.hub?.link(twin, this.workspace);
+  }
+
   /** Returns what serves the page: the hub, or a "coord ui" that starts at the first call. */
   async server(): Promise<Server> {
     if (this.hub) return this.hub.server;

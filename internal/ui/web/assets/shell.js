@@ -58,13 +58,12 @@ function signOut(connection) {
 
 /** @param {Page} page @param {string} trouble @param {number} heardAt */
 function banners(page, trouble, heardAt) {
-  const { paused_by: pausedBy, alert_failure: alertFailure } = page.overview;
+  const pausedBy = page.overview.paused_by;
   const readOnly = page.visitor.read_only;
   return [
     readOnly && h("p.banner.plain", { key: "read-only" }, sentence(`this page is read-only: ${readOnly}`)),
     pausedBy && h("p.banner.bad", { key: "paused" },
       `All agents were paused by ${pausedBy}. They cannot send, claim or be woken. `, resumeAll(page)),
-    alertFailure && h("p.banner.warn", { key: "alert" }, `Alerts do not reach you: ${alertFailure}`),
     trouble && h("p.banner.warn", { key: "trouble", role: "alert" },
       `${trouble} Trying again; what you see is from ${clock(heardAt)} or earlier.`),
   ];

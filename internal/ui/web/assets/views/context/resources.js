@@ -7,6 +7,7 @@ import { opened } from "../../opened.js";
 import { code, empty, facts, panel, tag, tone, unknown } from "../../parts.js";
 import { here } from "../../route.js";
 import { placeholder } from "../../fetched.js";
+import { wholeSnapshot } from "../../snapshot.js";
 import { visibleLines } from "../../visible.js";
 import { about } from "./scope.js";
 
@@ -55,22 +56,11 @@ async function load({ page, editors }, checkout) {
   };
   const knowsHeld = !whyNot(page, "ServerService.ListHeldTools");
   const [snapshot, columns, held] = await Promise.all([
-    wholeSnapshot(page, checkout),
+    wholeSnapshot(page, { checkout }),
     Promise.all(editors.map(column)),
     knowsHeld ? page.call("ServerService.ListHeldTools", { checkout }) : { tools: [] },
   ]);
   return { snapshot, columns, held: held.tools };
-}
-
-/** @param {Page} page @param {string} checkout */
-async function wholeSnapshot(page, checkout) {
-  let answer = await page.call("ContextService.GetSnapshot", { checkout });
-  const { snapshot } = answer;
-  while (answer.next_page) {
-    answer = await page.call("ContextService.GetSnapshot", { checkout, page: answer.next_page });
-    snapshot.resources = snapshot.resources.concat(answer.snapshot.resources);
-  }
-  return snapshot;
 }
 
 /** @param {number} from @param {number} total */

@@ -84,6 +84,7 @@ function about(page, agent) {
     ["Needs you", concerns.length > 0 && concerns.map((c) => h("p", null, tag(c.kind), " ", c.text))],
     ["Conflicts", conflicts.length > 0 && conflicts.map((c) => conflict(name, c))],
     ["Tasks", work?.tasks[0] && work.tasks.map((t) => h("p", { key: t.id }, taskName(t.id, t)))],
+    ["Now called", name !== agent.name && who(name)],
     ["Role", agent.role],
     ["Branch", agent.branch && code(agent.branch)],
     ["Worktree", agent.worktree && code(agent.worktree)],

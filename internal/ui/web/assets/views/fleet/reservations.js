@@ -2,7 +2,7 @@
 
 import { action, pick } from "../../action.js";
 import { h } from "../../dom.js";
-import { code, empty, failed, orFailure, panel, table, when, who } from "../../parts.js";
+import { code, empty, failed, panel, table, when, who } from "../../parts.js";
 import { here } from "../../route.js";
 
 /** So many are drawn at a time. */
@@ -11,7 +11,9 @@ const pageSize = 100;
 /** @param {Page} page */
 export async function reservations(page) {
   const after = Number(page.params.get("after")) || 0;
-  const answer = await orFailure(page.call("ReservationService.ListReservations", { after_seq: after }));
+  // A hub that is away must not take the view with it, since the fleet runs on without one.
+  const listing = page.call("ReservationService.ListReservations", { after_seq: after });
+  const answer = await listing.catch((/** @type {Error} */ error) => error);
   if (answer instanceof Error) return panel("Reservations", null, failed(answer));
 
   const shown = answer.reservations.slice(0, pageSize);

@@ -58,7 +58,7 @@ function row(page, agent) {
   return h(`tr.${isChosen ? "chosen" : ""}`, { key: agent.name },
     h("th", { scope: "row" },
       h("a", { href: here({ agent: agent.name, create: "" }) }, who(agent.name)),
-      h("small", null, agent.role)),
+      h("small", null, agent.role, work && work.agent.name !== agent.name && ` · now called ${work.agent.name}`)),
     h("td", null, status(agent, work)),
     h("td.wide", null,
       task && h("a.line", { href: link("tasks", { task: task.id }), title: task.title }, task.title),

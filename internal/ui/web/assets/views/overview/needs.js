@@ -22,7 +22,7 @@ export function waiting(page) {
 
 /** @param {Page} page */
 export async function needs(page) {
-  const { approvals, concerns } = page.overview;
+  const { approvals, concerns, alert_failure: alertFailure } = page.overview;
   const limit = page.params.has("all") ? Infinity : mostRows;
   const asks = [...endedWithComment(page), ...approvals.slice(0, limit)];
   const [tasks, letters] = await Promise.all([tasksByID(page, asks.map((ask) => ask.task_id)), mail(page)]);
@@ -36,7 +36,8 @@ export async function needs(page) {
   const advice = "Approvals, work to check or land, and agents that are blocked, stalled or stale, appear here.";
   return panel("Waiting on you", total > 0 && total,
     rows.length === 0 ? empty("Nothing waits on you", advice) : h("ul.rows", null, rows,
-      hasMore && h("li", { key: "more" }, h("a", { href: here({ all: 1 }) }, `Show all ${number(total)}`))));
+      hasMore && h("li", { key: "more" }, h("a", { href: here({ all: 1 }) }, `Show all ${number(total)}`))),
+    alertFailure && h("p.footnote.warn", null, `Alerts do not reach you: ${alertFailure}`));
 }
 
 /** A request stays, after it has ended, for as long as the person's comment on it does. @param {Page} page @returns {Approval[]} */

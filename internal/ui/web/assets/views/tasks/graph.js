@@ -3,7 +3,8 @@
 import { h } from "../../dom.js";
 import { words } from "../../format.js";
 import { panel, taskTone } from "../../parts.js";
-import { taskAddress } from "./task.js";
+import { roving, stop } from "../../roving.js";
+import { isDropped, taskAddress } from "./task.js";
 
 /** The size of a task's box and of the gaps after it, in pixels. */
 const box = { width: 190, height: 50, right: 40, below: 10 };
@@ -28,9 +29,10 @@ export function graph(listed, tasks, chosen) {
   const edges = [...cells].flatMap(([t, cell]) => {
     return parentsOf(t).map((parent) => edge(parent, cells.get(parent) ?? cell, cell));
   });
-  const nodes = [...cells].map(([t, cell]) => node(t, cell, parentsOf(t), t.id === chosen));
+  const byColumn = [...cells].toSorted(([, a], [, b]) => a.column - b.column || a.row - b.row);
+  const nodes = byColumn.map(([t, cell]) => node(t, cell, parentsOf(t), t.id === chosen));
   return panel("Dependencies", "A task starts once those to its left have completed",
-    h("div.graph", null,
+    h("div.graph", roving,
       h("div", { style: `width: ${width}px; height: ${height}px` },
         h("svg", { width, height, "aria-hidden": "true" }, edges),
         nodes)));
@@ -74,6 +76,7 @@ function node(t, cell, parents, isChosen) {
   const { x, y } = corner(cell);
   const state = [words(t.status), t.assigned_agent].filter(Boolean).join(" · ");
   const attributes = {
+    ...stop(cell.column === 0 && cell.row === 0),
     key: t.id,
     href: taskAddress(t.id),
     title: t.title,
@@ -107,5 +110,5 @@ function bend({ x, y }, toY) {
 /** @param {Task} parent */
 function edgeKind(parent) {
   if (parent.status === "completed") return "met";
-  return ["failed", "canceled"].includes(parent.status) ? "broken" : "unmet";
+  return isDropped(parent) ? "broken" : "unmet";
 }

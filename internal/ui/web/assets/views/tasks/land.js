@@ -3,7 +3,7 @@
 import { action, pick, whyNot } from "../../action.js";
 import { h } from "../../dom.js";
 import { sentence, words } from "../../format.js";
-import { changesCode } from "./task.js";
+import { changesCode, isDropped } from "./task.js";
 
 /** Names the work that was read. With a follow-up, other work would land in its place. @param {Task} t */
 export function workSeen(t) {
@@ -14,7 +14,7 @@ export function workSeen(t) {
 export function whyPast({ task, tasks }) {
   if (task.landed) return "the work has landed";
   const followUp = tasks.get(task.follow_up ?? "");
-  const wasDropped = followUp && ["failed", "canceled"].includes(followUp.status);
+  const wasDropped = followUp && isDropped(followUp);
   return Boolean(task.follow_up) && !wasDropped && "the work was sent back, and goes on in its follow-up";
 }
 

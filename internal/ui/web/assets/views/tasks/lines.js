@@ -4,6 +4,7 @@
 import { h, once } from "../../dom.js";
 import { count } from "../../format.js";
 import { redraw } from "../../redraw.js";
+import { roving, stop } from "../../roving.js";
 import { visible } from "../../visible.js";
 import { commentAt, commentedPlaces, editComment, placeInWords } from "./comments.js";
 import { isReviewable } from "./review.js";
@@ -30,7 +31,7 @@ export function lines(open, commit, file) {
     const build = () => rows.map((row) => drawRow(open, file, row, takesComments));
     return layout.commented.has(i) ? h("div", { key }, build()) : once(key, build);
   });
-  return [h("div.diff-lines", { "data-roving": true, onkeydown: moveByArrows }, blocks), moreButton(layout)];
+  return [h("div.diff-lines", roving, blocks), moreButton(layout)];
 }
 
 /** @param {DiffFile} file */
@@ -97,9 +98,8 @@ function commentButton(task, file, line, numbers) {
   const place = placeOf(file, line);
   const attributes = {
     type: "button",
-    tabindex: line === file.hunks?.[0].lines[0] ? 0 : -1,
+    ...stop(line === file.hunks?.[0].lines[0]),
     "aria-label": `Comment on ${placeInWords(place)}`,
-    "aria-keyshortcuts": "ArrowDown ArrowUp",
     onclick: () => editComment(task, place),
   };
   return h("button.diff-numbers", attributes, numbers);
@@ -117,14 +117,4 @@ function remarks({ cut, ending }) {
     ending === "crlf" && h("mark.slight", null, "CR"),
     ending === "none" && h("mark.slight", null, "no line end"),
   ];
-}
-
-/** @param {KeyboardEvent & {currentTarget: HTMLElement}} event */
-function moveByArrows(event) {
-  const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 20, PageUp: -20 }[event.key];
-  const buttons = [...event.currentTarget.querySelectorAll("button")].filter((el) => el.matches(".diff-numbers"));
-  const at = buttons.findIndex((el) => el === event.target);
-  if (!step || at < 0) return;
-  event.preventDefault();
-  buttons[Math.min(Math.max(at + step, 0), buttons.length - 1)].focus();
 }

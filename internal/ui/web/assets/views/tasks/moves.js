@@ -104,8 +104,9 @@ function reassignButton(page, t) {
 
 /** @param {OpenTask} open */
 export function reassignPanel({ page, task }) {
-  const form = draft(page, `reassign ${task.id}`);
   const holder = holderOf(task);
+  const form = draft(page, `reassign ${task.id}`, { holder });
+  const isNewHolder = holder && holder !== form.about.holder;
   const close = here({ reassign: "" });
 
   /** @type {Action<typeof rpc>} */
@@ -115,6 +116,7 @@ export function reassignPanel({ page, task }) {
     style: "primary",
     request: () => ({ id: task.id, target: form.get("target"), note: form.get("note"), force: Boolean(holder) }),
     unless: task.status === "completed" ? "the task has completed" : whyEnded(task),
+    question: isNewHolder ? `${holder} has taken up “${task.title}” since you began. Take it from ${holder}?` : undefined,
     draft: form,
     leadsTo: () => close,
     done: "Reassigned the task.",

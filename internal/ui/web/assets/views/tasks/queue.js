@@ -5,7 +5,7 @@ import { h } from "../../dom.js";
 import { sentence } from "../../format.js";
 import { old, panel, tag, who } from "../../parts.js";
 import { fetched, period } from "../../fetched.js";
-import { taskAddress } from "./task.js";
+import { isDropped, taskAddress } from "./task.js";
 
 /**
  * Only a machine has a queue. Elsewhere, and if it cannot be read, the tasks' own states stand in.
@@ -50,5 +50,5 @@ function row(item, tasks) {
  */
 function latestOf(id, tasks) {
   const next = tasks.get(tasks.get(id)?.follow_up ?? "");
-  return next && !["failed", "canceled"].includes(next.status) ? latestOf(next.id, tasks) : id;
+  return next && !isDropped(next) ? latestOf(next.id, tasks) : id;
 }

@@ -9,6 +9,7 @@ import { opened } from "../../opened.js";
 import { tag, taskTone } from "../../parts.js";
 import { redraw } from "../../redraw.js";
 import { here } from "../../route.js";
+import { roving, stop } from "../../roving.js";
 import { targetOptions } from "./targets.js";
 import { changesCode, taskAddress } from "./task.js";
 
@@ -100,13 +101,14 @@ function dependencies(task, offered, tasks) {
   return [
     offered.length > 0 && h("details.awaitable", null,
       h("summary", null, "Wait for other tasks"),
-      h("ul", null, offered.map((t) => checkbox(task, t, ids.includes(t.id))))),
+      h("ul", roving, offered.map((t, i) => checkbox(task, t, i === 0)))),
     h("div.awaited", null, ids.map(chosen)),
   ];
 }
 
-/** @param {Draft} task @param {Task} t @param {boolean} isChosen */
-function checkbox(task, t, isChosen) {
+/** @param {Draft} task @param {Task} t @param {boolean} isFirst */
+function checkbox(task, t, isFirst) {
+  const isChosen = awaitedIDs(task).includes(t.id);
   /** @param {{currentTarget: HTMLInputElement}} event */
   const oninput = (event) => setAwaited(task, t.id, event.currentTarget.checked);
   /** @param {HTMLInputElement} live */
@@ -115,7 +117,7 @@ function checkbox(task, t, isChosen) {
   };
   return h("li", { key: t.id },
     h("label", null,
-      h("input", { type: "checkbox", oninput, ondrawn }),
+      h("input", { ...stop(isFirst), type: "checkbox", oninput, ondrawn }),
       h("bdi.line", null, t.title),
       tag(t.status, taskTone(t))));
 }

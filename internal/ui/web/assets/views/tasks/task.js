@@ -11,7 +11,12 @@ export function taskAddress(id) {
 
 /** @param {Task} t */
 export function isOpen(t) {
-  return !["completed", "failed", "canceled"].includes(t.status);
+  return t.status !== "completed" && !isDropped(t);
+}
+
+/** Says that a task has ended without a result. @param {Task} t */
+export function isDropped(t) {
+  return ["failed", "canceled"].includes(t.status);
 }
 
 /** A follow-up carries work even if it changes nothing itself. @param {Task} t */

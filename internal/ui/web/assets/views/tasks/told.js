@@ -7,6 +7,7 @@ import { named } from "../../names.js";
 import { tag, unknown } from "../../parts.js";
 import { redraw } from "../../redraw.js";
 import { fetched, period, placeholder } from "../../fetched.js";
+import { wholeSnapshot } from "../../snapshot.js";
 import { visibleLines } from "../../visible.js";
 import { output, part } from "./task.js";
 
@@ -28,23 +29,30 @@ export function told({ page, task }) {
   if (refusal) return part(title, null, codeNote, unknown(sentence(refusal)));
   if (asked.hash !== hash) asked = { hash, ids: new Set() };
 
-  const version = { ref: hash, checkout: page.visitor.hub ? `${task.work?.host}:${task.work?.repository}` : "" };
-  const answer = fetched(page, `told ${task.id} ${hash}`, () => readContext(page, version));
-  const known = answer.value && [resources(page, version, answer.value), changesSince(page, version)];
+  const { work } = task;
+  const answer = fetched(page, `told ${task.id} ${hash}`, () => readContext(page, work, hash));
+  const found = answer.value;
+  const known = found && [resources(page, found.version, found.resources), changesSince(page, found.version)];
   return part(title, null, codeNote, known ?? placeholder(answer), h("small", null, named("Context", hash)));
 }
 
-/** @param {Page} page @param {ContextVersion} version */
-async function readContext(page, version) {
-  /** @type {Resource[]} */
-  const all = [];
-  let next = "";
-  do {
-    const answer = await page.call("ContextService.GetSnapshot", { ...version, page: next });
-    all.push(...answer.snapshot.resources);
-    next = answer.next_page;
-  } while (next);
-  return all;
+/**
+ * Several checkouts of a hub can have the work's host name and path. Any that has had this hash will do.
+ * @param {Page} page @param {NonNullable<Task["work"]>} work @param {string} ref
+ */
+async function readContext(page, { host, repository }, ref) {
+  /** @param {string} checkout */
+  const readIn = async (checkout) => {
+    const version = { ref, checkout };
+    return { version, resources: (await wholeSnapshot(page, version)).resources };
+  };
+  if (!page.visitor.hub) return readIn("");
+
+  /** @type {{checkouts: Checkout[]}} */
+  const { checkouts } = await page.get("checkouts");
+  const candidates = checkouts.filter((c) => c.host === host && c.path === repository);
+  if (candidates.length === 0) throw new Error(`the hub has no checkout ${host}:${repository}`);
+  return Promise.any(candidates.map(({ id }) => readIn(id))).catch(({ errors }) => Promise.reject(errors[0]));
 }
 
 /** @param {Page} page @param {ContextVersion} version @param {Resource[]} all */

@@ -91,6 +91,7 @@ function outline(e) {
 function subject(page, e, tasks) {
   const [noun] = e.action.split(".");
   if (e.action === "agent.rename") return [h("bdi", null, e.subject), h("span.dim", null, " in place of "), h("bdi.dim", null, e.actor)];
+  if (e.action === "agent.join") return detail(e.detail && `as ${e.detail}`, "");
   if (e.action === "message.send") return h("a", { href: link("messages", { thread: e.subject }) }, e.detail);
   if (e.action === "status.post") return h("a", { href: link("messages", { thread: e.subject }) }, "Read it");
   if (noun === "note") return h("bdi", null, e.subject);
