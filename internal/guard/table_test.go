@@ -30,6 +30,7 @@ var validRequests = map[string]string{
 	"RequestApproval": `{"reason":"a"}`,
 	"Reserve":         `{"paths":["a"]}`,
 	"Send":            `{"to":"ann","text":"a"}`,
+	"SendBackTask":    `{"id":"abcdef12","note":"a"}`,
 	"SendTask":        `{"target":"ann","description":"a"}`,
 	"ShareNote":       `{"name":"a","text":"a"}`,
 	"UpdateRoom":      `{"room":"general","topic":"a"}`,
