@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// claudeManifest is the file in which a plugin describes itself.
+const claudeManifest = ".claude-plugin/plugin.json"
+
 // pluginPlaces returns the places of the plugins that are installed and switched on.
 func (c *claudeStart) pluginPlaces() []ExtraPlace {
 	var places []ExtraPlace
@@ -53,8 +56,7 @@ func (c *claudeStart) pluginCopy(id string) string {
 
 // placesInPlugin returns the usual places of a plugin, and those that its manifest names.
 func (c *claudeStart) placesInPlugin(dir, name string) []ExtraPlace {
-	const manifestFile = ".claude-plugin/plugin.json"
-	manifest := c.Read(path.Join(dir, manifestFile))
+	manifest := c.Read(path.Join(dir, claudeManifest))
 	prefix := cmp.Or(manifest.Get("name").Text(), name) + ":"
 	c.plugins[prefix] = dir
 
@@ -85,7 +87,7 @@ func (c *claudeStart) placesInPlugin(dir, name string) []ExtraPlace {
 		add(KindMCPConfig, part)
 	}
 	if len(manifest.Get("mcpServers").Keys()) > 0 {
-		add(KindMCPConfig, manifestFile)
+		add(KindMCPConfig, claudeManifest)
 	}
 	return places
 }
@@ -105,6 +107,13 @@ func (c *claudeStart) losesToPluginCommand(r Candidate) bool {
 		return false
 	}
 	plugin, name, _ := strings.Cut(r.Name, ":")
-	command := c.Text(path.Join(c.plugins[plugin+":"], "commands", name+".md"))
-	return command != "" && !strings.Contains(command, "disable-model-invocation: true")
+	dir := c.plugins[plugin+":"]
+	parts := manifestPaths(c.Read(path.Join(dir, claudeManifest)).Get("commands"), "commands")
+	return slices.ContainsFunc(parts, func(part string) bool {
+		if path.Base(part) != name+".md" {
+			part = path.Join(part, name+".md")
+		}
+		command := c.Text(path.Join(dir, part))
+		return command != "" && !strings.Contains(command, "disable-model-invocation: true")
+	})
 }

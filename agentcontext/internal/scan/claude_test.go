@@ -161,6 +161,10 @@ func TestClaudeCodesPlugins(t *testing.T) {
 			files: with(".claude/skills/s/SKILL.md", described("s"), "~/copy/commands/s.md", described("s"), "~/copy/CLAUDE.md", ""),
 			want:  []string{".claude/skills/s", "~/copy/commands/s.md", "~/copy/agents/a.md"},
 		},
+		"a command that the manifest passes over hides no skill": {
+			files: with("~/copy/commands/s.md", described("s"), "~/copy/.claude-plugin/plugin.json", `{"commands": ["./verbs"]}`),
+			want:  []string{"~/copy/skills/s", "~/copy/agents/a.md"},
+		},
 		"switched off by a project": {files: with(".claude/settings.json", `{"enabledPlugins": {"p@m": false}}`)},
 		"the paths in its manifest": {
 			files: with(

@@ -94,11 +94,10 @@ func (v *viewBuilder) byPrecedence(rule editors.NameRule) []*item {
 		return !isOfKind || !isFound || !isWithin(v.launchDir, it.folder)
 	})
 	slices.SortStableFunc(rivals, func(a, b *item) int {
-		switch {
-		case a.row.Kind == b.row.Kind:
-		case a.row.Kind == rule.Kind:
-			return -1
-		default:
+		if a.row.Kind != b.row.Kind {
+			if a.row.Kind == rule.Kind {
+				return -1
+			}
 			return 1
 		}
 		byPlace := cmp.Compare(placeRank(rule, a), placeRank(rule, b))
