@@ -41,6 +41,7 @@ scenario("agents' text stays text and fits a phone, in every view", async (w) =>
   const page = await w.open("", { viewport: { width: 360, height: 700 } });
   for (const view of ["Overview", "Messages", "Tasks", "Timeline", "Context"]) {
     await go(page, view);
+    if (view === "Context") await page.getByRole("link", { name: ".claude/skills/x" }).click();
     await sees(page, "<b id=mine>", "main");
     assert.equal(await page.locator("#mine").count(), 0, view);
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= 360), view);

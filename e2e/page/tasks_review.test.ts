@@ -143,10 +143,12 @@ scenario("a diff comes once the server answers again, and a double tap removes o
     await button(page, `Comment on orders.go, line ${line}`).tap();
     await page.getByRole("textbox", { name: "Comment" }).fill("Why?");
     await page.keyboard.press("Escape");
+    await page.getByRole("textbox", { name: "Comment" }).waitFor({ state: "detached" });
   }
 
   const remove = button(page, "Remove the comment on orders.go, line 2");
-  await remove.tap({ trial: true });
+  await remove.scrollIntoViewIfNeeded();
+  await settled(page);
   await remove.evaluate((el) => el.addEventListener("click", ({ clientX, clientY }: any) => {
     // The second tap lands as soon as the first has moved the next comment up.
     const tapAgain = () => document.elementFromPoint(clientX, clientY)?.closest("button")?.click();
