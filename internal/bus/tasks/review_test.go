@@ -48,7 +48,7 @@ Keep this.`)
 }
 
 func TestOnlyWorkAtRestIsSentBack(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, f *fixture) {
+	onFakeTime(t, func(_ *testing.T, f *fixture) {
 		open := f.send("", "open")
 		f.refusesReview(lead, open, errcode.Refused, "has not completed")
 		f.claimAndEnd(open, "completed")
@@ -78,7 +78,7 @@ func TestAReviewMustSaySomethingAndFit(t *testing.T) {
 }
 
 func TestReviewsEndWithTheChain(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, f *fixture) {
+	onFakeTime(t, func(_ *testing.T, f *fixture) {
 		f.Join("ada", "")
 		id := f.finished("paging")
 		f.must(f.setStatus(lead, Must(f.review(lead, id, "A mistake")), "canceled"))

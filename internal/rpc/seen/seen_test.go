@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/agentcoord/coord/internal/rpc/seen"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -14,7 +12,7 @@ import (
 func TestCheck(t *testing.T) {
 	task := &coordv1.Task{
 		Status:        "in_progress",
-		AssignedAgent: proto.String("ann"),
+		AssignedAgent: new("ann"),
 		Attempts:      2,
 		CreatedAt:     1798761600123,
 		DependsOn:     []string{"a", "b"},
