@@ -6,6 +6,10 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/agentcoord/coord/internal/text/userjson"
 )
 
 // jsonShape returns a line for each value in the JSON form of a type, with its path and
@@ -53,8 +57,7 @@ func jsonFields(path string, s *types.Struct, outer []types.Type) []string {
 		tag := reflect.StructTag(s.Tag(i)).Get("json")
 		name, _, _ := strings.Cut(tag, ",")
 		switch {
-		case strings.HasSuffix(field.Type().String(), "v1.TaskParties"):
-			// Package userjson never prints it.
+		case isInternalField(outer[len(outer)-1], name):
 		case name == "" && field.Embedded():
 			entries = append(entries, jsonShape(path, field.Type(), outer)...)
 		case name != "-" && field.Exported():
@@ -63,6 +66,12 @@ func jsonFields(path string, s *types.Struct, outer []types.Type) []string {
 		}
 	}
 	return entries
+}
+
+// isInternalField reports whether package userjson never prints a field of a type.
+func isInternalField(owner types.Type, name string) bool {
+	_, message, isProto := strings.Cut(owner.String(), "/proto/coord/v1.")
+	return isProto && userjson.IsInternal(protoreflect.FullName("coord.v1."+message+"."+name))
 }
 
 // namedJSONShapes returns the [jsonShape] of some types. The map goes from a label that

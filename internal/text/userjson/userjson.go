@@ -19,7 +19,7 @@ import (
 )
 
 // Snake returns m with snake_case keys. Every field is there, except for a
-// message or an optional field that is not set, and for a few that only coord's own services use.
+// message or an optional field that is not set, and for one that [IsInternal].
 func Snake(m proto.Message) json.RawMessage {
 	return encoder{}.appendMessage(nil, m.ProtoReflect())
 }
@@ -57,14 +57,24 @@ func (e encoder) appendMessage(b []byte, m protoreflect.Message) []byte {
 	return append(b, '}')
 }
 
-// omits reports whether a field of m is left out.
-func (e encoder) omits(m protoreflect.Message, f protoreflect.FieldDescriptor) bool {
-	switch f.FullName() {
+// IsInternal reports whether a field, such as "coord.v1.Task.parties", is only for coord's own
+// services, and so is never written.
+func IsInternal(field protoreflect.FullName) bool {
+	switch field {
 	case "coord.v1.Task.parties",
 		"coord.v1.Resource.uses", "coord.v1.Resource.depth", "coord.v1.Resource.target_folder",
-		"coord.v1.Snapshot.search", "coord.v1.Snapshot.environments": // These are for coord's own services.
+		"coord.v1.Snapshot.search", "coord.v1.Snapshot.environments":
 		return true
-	case "coord.v1.Task.landed": // A script can then test for the key.
+	}
+	return false
+}
+
+// omits reports whether a field of m is left out.
+func (e encoder) omits(m protoreflect.Message, f protoreflect.FieldDescriptor) bool {
+	switch {
+	case IsInternal(f.FullName()):
+		return true
+	case f.FullName() == "coord.v1.Task.landed": // A script can then test for the key.
 		return !m.Has(f)
 	}
 	isText := f.Kind() == protoreflect.StringKind && !f.IsList()
