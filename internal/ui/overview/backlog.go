@@ -4,8 +4,11 @@ package overview
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/agentcoord/coord/internal/rpc/retry"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -15,7 +18,8 @@ const (
 	// shortList is how many tasks in one status are read at each refresh.
 	shortList = 100
 	// backlogRest is how many times as long as its last reading a backlog rests.
-	backlogRest = 4
+	backlogRest    = 4
+	minBacklogRest = 500 * time.Millisecond
 )
 
 // A backlog has the waiting tasks of each status in which they are many. It reads them again at its own
@@ -62,7 +66,7 @@ func (b *backlog) read(ctx context.Context, status string) ([]*coordv1.Task, err
 	return tasks, nil
 }
 
-// follow reads the long lists again after each change, and then raises renewed. It runs until ctx ends.
+// follow reads the long lists again after each change, and raises renewed if they differ. It runs until ctx ends.
 func (b *backlog) follow(ctx context.Context, renewed signal) error {
 	for {
 		if err := b.changed.await(ctx); err != nil {
@@ -70,16 +74,22 @@ func (b *backlog) follow(ctx context.Context, renewed signal) error {
 		}
 		began := time.Now()
 		for _, status := range openStatuses() {
-			if b.kept(status) == nil {
+			before := b.kept(status)
+			if before == nil {
 				continue
 			}
-			if _, err := b.read(ctx, status); err != nil {
+			now, err := b.read(ctx, status)
+			if err != nil {
 				return err
 			}
-			renewed.raise()
+			if !slices.EqualFunc(before, now, isSameTask) {
+				renewed.raise()
+			}
 		}
-		if err := retry.Sleep(ctx, backlogRest*time.Since(began)); err != nil {
+		if err := retry.Sleep(ctx, max(minBacklogRest, backlogRest*time.Since(began))); err != nil {
 			return err
 		}
 	}
 }
+
+func isSameTask(a, b *coordv1.Task) bool { return proto.Equal(a, b) }
