@@ -1,6 +1,8 @@
 package messaging
 
 import (
+	"errors"
+
 	"github.com/agentcoord/coord/internal/store"
 )
 
@@ -22,8 +24,7 @@ func BacklogOf(q store.Querier, agentID string) (Backlog, error) {
 
 	var b Backlog
 	for _, s := range spans {
-		row := q.Row(`SELECT ts `+fromSpanSQL+` ORDER BY seq LIMIT 1`, s.stream, s.after, s.upto, s.hiddenSender())
-		ts, err := store.Value[int64](row)
+		ts, err := s.oldestAt(q)
 		if err != nil {
 			return Backlog{}, err
 		}
@@ -36,6 +37,21 @@ func BacklogOf(q store.Querier, agentID string) (Backlog, error) {
 		}
 	}
 	return b, nil
+}
+
+// oldestAt returns when the first message of s was sent. That is nearly always at its start. If a long
+// run of the agent's own posts comes first, it is sought from the end.
+func (s span) oldestAt(q store.Querier) (int64, error) {
+	const fromStart = `SELECT ts FROM (SELECT seq, ts, sender_id FROM messages
+		WHERE ws = $1 AND stream = $2 AND seq > $3 AND seq <= $4 ORDER BY seq LIMIT 100) m
+		WHERE sender_id <> $5 ORDER BY seq LIMIT 1`
+	const fromEnd = `SELECT ts FROM (SELECT seq, ts ` + fromSpanSQL + ` ORDER BY seq DESC LIMIT $6) m ORDER BY seq LIMIT 1`
+
+	ts, err := store.Value[int64](q.Row(fromStart, s.stream, s.after, s.upto, s.hiddenSender()))
+	if errors.Is(err, store.ErrNoRows) {
+		return store.Value[int64](q.Row(fromEnd, s.stream, s.after, s.upto, s.hiddenSender(), s.unread))
+	}
+	return ts, err
 }
 
 // InboxDepth counts an agent's direct messages, read or not.
