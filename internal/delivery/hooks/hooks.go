@@ -15,6 +15,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"cdr.dev/slog/v3"
 	"storj.io/drpc"
@@ -70,6 +71,10 @@ type Service struct {
 
 	lifetime context.Context //nolint:containedctx // A conversation outlives the call that opens it.
 	workers  sync.WaitGroup
+
+	// restored are the conversations that the last daemon left open. Only [Open] sets these two.
+	restored   []*conversation
+	restoredAt time.Time
 
 	backlog backlog
 	// backlogChanged holds a token when there may be something to replay.

@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"context"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -36,6 +37,7 @@ func (s *Service) restoreConversations(ctx context.Context) error {
 		return err
 	}
 
+	s.restoredAt = time.Now()
 	for _, data := range stored {
 		var req coordv1.HookRequest
 		if err := proto.Unmarshal(data, &req); err != nil {
@@ -49,10 +51,25 @@ func (s *Service) restoreConversations(ctx context.Context) error {
 		if s.opts.OnConversation != nil {
 			s.opts.OnConversation(ctx, caller)
 		}
-		s.openConversation(caller, req.GetRoutes())
+		s.restored = append(s.restored, s.openConversation(caller, req.GetRoutes()))
 		s.opts.Stale.Watch(caller.GetOrigin().GetCheckout())
 	}
 	return nil
+}
+
+// AwaitRestored returns once the agents of the last daemon's conversations are present again, so that
+// the command which has started this daemon finds them. It gives up soon after the start, as a hub may be away.
+func (s *Service) AwaitRestored(ctx context.Context) {
+	const patience = 2 * time.Second
+	ctx, cancel := context.WithDeadline(ctx, s.restoredAt.Add(patience))
+	defer cancel()
+	for _, conv := range s.restored {
+		select {
+		case <-conv.attached:
+		case <-conv.ended:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // deleteConversation fails once the daemon is stopping, which is how a conversation stays
