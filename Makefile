@@ -61,10 +61,11 @@ fuzz:
 		go test -run '^$$' -fuzz "^$${target#*:}$$" -fuzztime $(FUZZTIME) ./$${target%:*}; \
 	done
 
+# The suites take turns, since real editors and browsers together starve a small machine.
 e2e:
 	scripts/tools e2e
 	$(MAKE) e2e/node_modules e2e/editors/node_modules
-	go test -timeout 30m -tags e2e $(TESTFLAGS) ./e2e/...
+	go test -p 1 -timeout 30m -tags e2e $(TESTFLAGS) ./e2e/...
 
 lint:
 	scripts/tools lint
