@@ -1,8 +1,8 @@
 // Command torture has thirty agents use coord while it kills and pauses coord's
 // processes, fills its disk and moves its clocks. Then it checks coord's five
-// guarantees. See docs/torture.md.
+// guarantees. See docs/torture.md, and docs/torture-fleet.md for the runs of a fleet.
 //
-//	go run ./torture [-seed N] [-kills N] [-soak DURATION] local|hub|plants|soak|soak-hub ...
+//	go run ./torture [-seed N] [-kills N] [-soak DURATION] RUN...
 package main
 
 import (
@@ -65,8 +65,13 @@ func runAll(ctx context.Context, p plan, names []string) error {
 	var errs []error
 	for _, name := range names {
 		run := runUnmodified
-		if name == "plants" {
+		switch name {
+		case "plants":
 			run = runPlants
+		case "fleet", "fleet-hub":
+			run = runFleet
+		case "fleet-plants":
+			run = runFleetPlants
 		}
 		if err := run(ctx, p.forRun(name)); err != nil {
 			errs = append(errs, fmt.Errorf("%s, seed %d: %w", name, p.Seed, err))
@@ -76,7 +81,7 @@ func runAll(ctx context.Context, p plan, names []string) error {
 }
 
 func checkArguments(p plan, names []string) error {
-	runs := []string{"local", "hub", "plants", "soak", "soak-hub"}
+	runs := []string{"local", "hub", "plants", "soak", "soak-hub", "fleet", "fleet-hub", "fleet-plants"}
 	isUnknown := func(name string) bool { return !slices.Contains(runs, name) }
 	if len(names) == 0 || slices.ContainsFunc(names, isUnknown) {
 		return fmt.Errorf("after the flags, name one or more of these runs: %s", strings.Join(runs, ", "))
@@ -92,7 +97,7 @@ func runUnmodified(ctx context.Context, p plan) error {
 	if err := build.Coord(ctx, p.Bin); err != nil {
 		return err
 	}
-	r, err := p.runIsolated(ctx)
+	r, err := runIsolated[report](ctx, p)
 	if err != nil {
 		return err
 	}
@@ -109,7 +114,7 @@ func runPlants(ctx context.Context, p plan) (failures error) {
 		if err := build.Coord(ctx, p.Bin, plant.Edit); err != nil {
 			return err
 		}
-		r, err := p.runIsolated(ctx)
+		r, err := runIsolated[report](ctx, p)
 		if err != nil {
 			return err
 		}

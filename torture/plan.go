@@ -40,7 +40,7 @@ func (p plan) forRun(name string) plan {
 	if !isSoak {
 		p.Soak = 0
 	}
-	if name == "plants" {
+	if strings.HasSuffix(name, "plants") {
 		p.Kills = plantKills
 		p.Evidence = "" // These runs are meant to fail.
 	}
@@ -49,7 +49,7 @@ func (p plan) forRun(name string) plan {
 
 // runIsolated has a copy of this program execute the plan (see [runInside]), and
 // returns its report.
-func (p plan) runIsolated(ctx context.Context) (*report, error) {
+func runIsolated[Report any](ctx context.Context, p plan) (*Report, error) {
 	// This is not under TMPDIR, because a socket's path must be short and
 	// PostgreSQL's account must be able to reach the disk.
 	dir, err := os.MkdirTemp("/tmp", "coord-torture")
@@ -76,7 +76,7 @@ func (p plan) runIsolated(ctx context.Context) (*report, error) {
 		return nil, fmt.Errorf("the run did not reach its end: %w", err)
 	}
 
-	result := new(report)
+	result := new(Report)
 	if err := json.Unmarshal(out.Bytes(), result); err != nil {
 		return nil, err
 	}
@@ -123,9 +123,15 @@ func runInside(ctx context.Context, planJSON string) error {
 		cancel()
 	}()
 
-	r, err := p.execute(ctx)
+	var result any
+	var err error
+	if strings.HasPrefix(p.Name, "fleet") {
+		result, err = p.executeFleet(ctx)
+	} else {
+		result, err = p.execute(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	return json.NewEncoder(os.Stdout).Encode(r)
+	return json.NewEncoder(os.Stdout).Encode(result)
 }

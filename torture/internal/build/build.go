@@ -100,6 +100,11 @@ func Server(ctx context.Context, dir string) error {
 	return compile(ctx, dir, "./internal/testenv/mockserver")
 }
 
+// Editor builds dir/editor, which the agents of a fleet run.
+func Editor(ctx context.Context, dir string) error {
+	return compile(ctx, dir, "./torture/internal/editor")
+}
+
 func compile(ctx context.Context, dir string, args ...string) error {
 	args = append([]string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", dir}, args...)
 	cmd := exec.CommandContext(ctx, "go", args...)
