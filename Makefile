@@ -18,7 +18,10 @@ LDFLAGS := -s -w -X github.com/agentcoord/coord/internal/host/buildinfo.version=
 # Every build of the binary has these flags, so that all share Go's cache.
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
 
-.PHONY: build install dist check-install test cover e2e lint gen check-gen cross bench torture fuzz
+# This runs a command, and fails if a process that it started outlives it.
+STRAYS := .cache/strays
+
+.PHONY: $(STRAYS) build install dist check-install test cover e2e upgrade lint gen check-gen cross bench torture fuzz
 
 build:
 	$(BUILD) -o bin/coord ./cmd/coord
@@ -46,13 +49,16 @@ check-install:
 	scripts/try-install archive
 	scripts/try-install clone
 
-test:
-	scripts/tools test
-	go test -timeout 30m $(TESTFLAGS) ./...
+$(STRAYS):
+	CGO_ENABLED=0 go build -trimpath -o $@ ./tools/strays
 
-cover:
+test: $(STRAYS)
 	scripts/tools test
-	scripts/cover $(TESTFLAGS)
+	$(STRAYS) go test -timeout 30m $(TESTFLAGS) ./...
+
+cover: $(STRAYS)
+	scripts/tools test
+	$(STRAYS) scripts/cover $(TESTFLAGS)
 
 # Runs each fuzz test whose FOLDER:NAME matches FUZZ. What fails is kept in its testdata/fuzz.
 fuzz:
@@ -62,14 +68,19 @@ fuzz:
 	done
 
 # The suites take turns, since real editors and browsers together starve a small machine.
-e2e:
+e2e: $(STRAYS)
 	scripts/tools e2e
 	$(MAKE) e2e/node_modules e2e/editors/node_modules
-	go test -p 1 -timeout 30m -tags e2e $(TESTFLAGS) ./e2e/...
+	$(STRAYS) go test -p 1 -timeout 30m -tags e2e $(TESTFLAGS) ./e2e/...
+
+# It builds the last release from git's history, which a shallow clone lacks.
+upgrade: $(STRAYS)
+	scripts/tools test
+	$(STRAYS) go test -count 1 -tags e2e,history $(TESTFLAGS) ./e2e/upgrade
 
 lint:
 	scripts/tools lint
-	go vet -tags e2e ./...
+	go vet -tags e2e,history ./...
 	env golangci-lint run ./...
 	env buf lint
 	env shellcheck .ci/run scripts/*
@@ -107,10 +118,10 @@ check-gen:
 cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet -trimpath ./...
 
-bench:
+bench: $(STRAYS)
 	scripts/tools e2e
-	go run ./bench $(BENCHFLAGS)
+	$(STRAYS) go run ./bench $(BENCHFLAGS)
 
-torture:
+torture: $(STRAYS)
 	scripts/tools test
-	CGO_ENABLED=0 go run -trimpath ./torture $(TORTUREFLAGS)
+	CGO_ENABLED=0 $(STRAYS) go run -trimpath ./torture $(TORTUREFLAGS)
