@@ -3,7 +3,6 @@
 package storetest
 
 import (
-	"path/filepath"
 	"testing"
 
 	"github.com/agentcoord/coord/internal/store"
@@ -27,7 +26,7 @@ func Each(t *testing.T, test func(*testing.T, *store.Workspace)) {
 // SQLite returns a workspace in a new file. It works inside a synctest bubble.
 func SQLite(tb testing.TB) *store.Workspace {
 	tb.Helper()
-	db, err := store.OpenSQLite(tb.Context(), filepath.Join(tb.TempDir(), "coord.db"))
+	db, err := store.OpenSQLite(tb.Context(), SQLitePath(tb))
 	if err != nil {
 		tb.Fatal(err)
 	}
