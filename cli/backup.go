@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/bus/backup"
+	"github.com/agentcoord/coord/internal/host/durable"
 	"github.com/agentcoord/coord/internal/host/legacyimport"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -35,7 +36,10 @@ func (a *app) exportCommand() *cobra.Command {
 				return err
 			}
 			defer stream.Close()
-			return backup.Receive(a.out, stream.Recv)
+			if err := backup.Receive(a.out, stream.Recv); err != nil {
+				return err
+			}
+			return durable.SyncStdout()
 		}),
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/google/renameio/v2"
 
 	"github.com/agentcoord/coord/internal/context/snapshot"
+	"github.com/agentcoord/coord/internal/host/durable"
 	"github.com/agentcoord/coord/internal/text/textfile"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
@@ -120,6 +120,13 @@ func applyAll(checkout string, repairs []*repair) error {
 
 // apply overwrites nothing that has appeared or changed since the scan.
 func (r *repair) apply(root *os.Root) error {
+	if err := r.write(root); err != nil {
+		return err
+	}
+	return durable.SyncBelow(root.Name(), r.file)
+}
+
+func (r *repair) write(root *os.Root) error {
 	if err := root.MkdirAll(path.Dir(r.file), 0o777); err != nil {
 		return err
 	}
@@ -143,5 +150,5 @@ func (r *repair) apply(root *os.Root) error {
 	if !bytes.Equal(current, r.before) {
 		return errcode.Conflict.Errorf("it has just changed; try again")
 	}
-	return renameio.WriteFile(file, r.after, fs.ModePerm, renameio.WithExistingPermissions(), renameio.WithTempDir(filepath.Dir(file)))
+	return durable.WriteFile(file, r.after, fs.ModePerm)
 }

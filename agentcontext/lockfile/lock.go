@@ -11,10 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/agentcoord/coord/agentcontext/internal/scan"
 	"github.com/agentcoord/coord/internal/context/snapshot"
+	"github.com/agentcoord/coord/internal/host/durable"
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/text/textfile"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -57,7 +56,7 @@ func Pin(ctx context.Context, repo git.Repo) (*coordv1.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := renameio.WriteFile(filepath.Join(repo.Root, Name), text, 0o644, renameio.WithTempDir(repo.Root)); err != nil {
+	if err := durable.WriteFile(filepath.Join(repo.Root, Name), text, 0o644); err != nil {
 		return nil, fmt.Errorf("write %s: %w", Name, err)
 	}
 	return current, nil

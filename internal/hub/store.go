@@ -4,13 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
 
+	"github.com/agentcoord/coord/internal/host/durable"
 	"github.com/agentcoord/coord/internal/hub/auth"
 	"github.com/agentcoord/coord/internal/hub/checkouts"
 	"github.com/agentcoord/coord/internal/store"
@@ -58,7 +58,7 @@ func openDB(ctx context.Context, location string) (db *store.DB, sqlitePath stri
 		return nil, "", errcode.Invalid.Errorf("the database is neither a postgres:// URL nor the path of an SQLite file")
 	}
 
-	if err := os.MkdirAll(filepath.Dir(location), 0o700); err != nil {
+	if err := durable.MkdirAll(filepath.Dir(location), 0o700); err != nil {
 		return nil, "", err
 	}
 	db, err = store.OpenSQLite(ctx, location)

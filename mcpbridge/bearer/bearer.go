@@ -18,8 +18,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/agentcoord/coord/internal/host/durable"
 	"github.com/agentcoord/coord/internal/text/names"
 	"github.com/agentcoord/coord/internal/text/textfile"
 	"github.com/agentcoord/coord/mcpbridge"
@@ -143,7 +142,7 @@ func renameInFile(path, from, to string) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(target, append(text, '\n'), 0o600)
+	return durable.WriteFile(target, append(text, '\n'), 0o600)
 }
 
 // readFile returns the file's tokens by agent. No error quotes a token.

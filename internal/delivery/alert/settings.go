@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/agentcoord/coord/internal/host/durable"
 	"github.com/agentcoord/coord/internal/text/textfile"
 )
 
@@ -49,10 +47,10 @@ func (s Settings) Save(home string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(home, 0o700); err != nil {
+	if err := durable.MkdirAll(home, 0o700); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(settingsFile(home), append(data, '\n'), 0o600); err != nil {
+	if err := durable.WriteFile(settingsFile(home), append(data, '\n'), 0o600); err != nil {
 		return err
 	}
 	return forgetFailure(home) // It was that of another command.

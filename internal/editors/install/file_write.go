@@ -9,8 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/agentcoord/coord/internal/host/durable"
 	"github.com/agentcoord/coord/internal/text/textfile"
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -84,10 +83,10 @@ func (f *File) write() error {
 // writeAtomically replaces a file in one step. The modes are for a file and folders that it creates.
 func writeAtomically(path string, data []byte, fileMode, dirMode fs.FileMode) error {
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, dirMode); err != nil {
+	if err := durable.MkdirAll(dir, dirMode); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, data, fileMode, renameio.WithTempDir(dir))
+	return durable.WriteFile(path, data, fileMode)
 }
 
 // unlink removes the file, and the folders made for it if they are empty now.

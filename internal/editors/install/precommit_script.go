@@ -12,8 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/agentcoord/coord/internal/host/durable"
 	"github.com/agentcoord/coord/internal/text/shellwords"
 )
 
@@ -125,8 +124,8 @@ func renameGitHook(path string) error {
 }
 
 func writeGitHook(path, script string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+	if err := durable.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, []byte(script), 0o755) // A file that exists keeps its own mode.
+	return durable.WriteFile(path, []byte(script), 0o755) // A file that exists keeps its own mode.
 }

@@ -57,11 +57,19 @@ type RefUpdate struct {
 	OldID string
 	// NoDeref replaces a symbolic ref, such as HEAD, and leaves the ref that it names.
 	NoDeref bool
+	// Since, unless it is empty, is the commit that the work in ID began from. Without it, only
+	// what ID adds to OldID, or else to the branches, is sure to be on disk afterwards.
+	Since string
 }
 
 // UpdateRefs makes all the updates or none, and gives reason to their reflogs. A kill can still
-// fall between two of them.
+// fall between two of them. It returns once the refs and their new objects are on disk.
 func (r Runner) UpdateRefs(ctx context.Context, reason string, updates ...RefUpdate) error {
+	in, err := r.syncObjectsOf(ctx, updates)
+	if err != nil {
+		return err
+	}
+
 	var fields []string
 	for _, u := range updates {
 		if u.NoDeref {
@@ -69,6 +77,9 @@ func (r Runner) UpdateRefs(ctx context.Context, reason string, updates ...RefUpd
 		}
 		fields = append(fields, "update "+u.Name, u.ID, u.OldID)
 	}
-	_, err := r.WithStdin(fields, "\x00").Run(ctx, "update-ref", "-m", reason, "-z", "--stdin")
-	return err
+	r = r.WithConfig(syncedByGit).WithStdin(fields, "\x00")
+	if _, err := r.Run(ctx, "update-ref", "-m", reason, "-z", "--stdin"); err != nil {
+		return err
+	}
+	return in.syncRefs(updates)
 }

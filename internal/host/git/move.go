@@ -32,8 +32,21 @@ const advanceScript = `advance() (
 // The refs are locked first, so nobody else can move them meanwhile. One shell then changes the files
 // and releases the refs, and it finishes even if this process is killed. Otherwise a kill could leave
 // the change staged in a checkout. Git refuses to overwrite an edit, and the [*Error] then has the
-// command "read-tree".
+// command "read-tree". FastForward returns once the objects, the refs and the files are on disk.
 func (r Runner) FastForward(ctx context.Context, reason string, checkouts []Runner, branch RefUpdate, others ...RefUpdate) error {
+	updates := append([]RefUpdate{branch}, others...)
+	in, err := r.syncObjectsOf(ctx, updates)
+	if err != nil {
+		return err
+	}
+	if err := r.WithConfig(syncedByGit).moveTogether(ctx, reason, checkouts, updates); err != nil {
+		return err
+	}
+	return errors.Join(r.syncCheckouts(ctx, checkouts, branch), in.syncRefs(updates))
+}
+
+// moveTogether makes the updates, of which the first is that of the checkouts' branch.
+func (r Runner) moveTogether(ctx context.Context, reason string, checkouts []Runner, updates []RefUpdate) error {
 	var stderr strings.Builder
 	cmd := r.command(ctx, "update-ref", "-m", reason, "-z", "--stdin")
 	cmd.Stderr = &stderr
@@ -51,14 +64,14 @@ func (r Runner) FastForward(ctx context.Context, reason string, checkouts []Runn
 
 	// A write fails only if git has ended, and Wait then says why.
 	_, _ = io.WriteString(transaction, "start\x00")
-	for _, u := range append([]RefUpdate{branch}, others...) {
+	for _, u := range updates {
 		_, _ = fmt.Fprintf(transaction, "update %s\x00%s\x00%s\x00", u.Name, u.ID, u.OldID)
 	}
 	_, _ = io.WriteString(transaction, "prepare\x00")
 
 	var advanceErr error
 	if awaitLine(answers, "prepare: ok") {
-		advanceErr = r.advanceAndCommit(ctx, checkouts, branch, transaction)
+		advanceErr = r.advanceAndCommit(ctx, checkouts, updates[0], transaction)
 	}
 	_ = transaction.Close() // Without a commit, this aborts.
 

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
+	"github.com/agentcoord/coord/internal/host/durable"
 )
 
 const tokensFile = "tokens.json"
@@ -41,5 +41,5 @@ func (f *folder) copyTokens(stateDir string) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, append(text, '\n'), 0o600)
+	return durable.WriteFile(path, append(text, '\n'), 0o600)
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/google/renameio/v2"
+	"github.com/agentcoord/coord/internal/host/durable"
 )
 
 // member is the stored setting that puts one repository in a workspace. Each has
@@ -104,10 +104,10 @@ func (w *Workspace) saveMember() error {
 	}
 	data = append(data, '\n')
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := durable.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir)); err != nil {
+	if err := durable.WriteFile(path, data, 0o600); err != nil {
 		return fmt.Errorf("store the workspace setting: %w", err)
 	}
 

@@ -21,6 +21,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/agentcoord/coord/internal/host/durable"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -125,7 +126,7 @@ func (w *Workspace) Sockets() []string {
 
 // Create makes the state folder and records that the repository belongs here.
 func (w *Workspace) Create() error {
-	if err := os.MkdirAll(w.Dir(), 0o700); err != nil {
+	if err := durable.MkdirAll(w.Dir(), 0o700); err != nil {
 		return fmt.Errorf("cannot make the state folder (COORD_HOME picks another place): %w", err)
 	}
 	return w.saveMember()

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/agentcoord/coord/internal/host/durable"
 )
 
 const (
@@ -118,7 +120,7 @@ func (f loginFile) read() (login, error) {
 
 // withLock runs use on the stored login, while no other caller in any process may change it.
 func (f loginFile) withLock(ctx context.Context, use func(login) error) error {
-	if err := os.MkdirAll(filepath.Dir(string(f)), 0o700); err != nil {
+	if err := durable.MkdirAll(filepath.Dir(string(f)), 0o700); err != nil {
 		return fmt.Errorf("making the folder of logins: %w", err)
 	}
 	lock := flock.New(string(f) + ".lock")
@@ -143,6 +145,9 @@ func (f loginFile) write(l login) error {
 	}
 	if err == nil {
 		err = os.Rename(draft.Name(), string(f)+fileSuffix)
+	}
+	if err == nil {
+		err = durable.Sync(filepath.Dir(draft.Name()))
 	}
 	if err != nil {
 		return fmt.Errorf("saving its login: %w", err)
