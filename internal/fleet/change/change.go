@@ -41,7 +41,7 @@ func TaskRefs(taskID, base, commit string) []git.RefUpdate {
 	prefix := "refs/coord/tasks/" + taskID
 	return []git.RefUpdate{
 		{Name: prefix + "/base", ID: base},
-		{Name: prefix + "/commit", ID: commit},
+		{Name: prefix + "/commit", ID: commit, Since: base},
 	}
 }
 

@@ -91,6 +91,9 @@ func (h *holder) moveWorktree(ctx context.Context, r repo, commit string) (warni
 	if err := h.keepOwnBranch(ctx, r, commit); err != nil {
 		return nil, err
 	}
+	if err := r.Git.SyncObjects(ctx, commit, "HEAD"); err != nil {
+		return nil, err
+	}
 	_, err := r.Git.Run(ctx, "checkout", "--quiet", "--no-overwrite-ignore", "--no-recurse-submodules",
 		"-B", h.member.Branch, commit, "--")
 	if err != nil {

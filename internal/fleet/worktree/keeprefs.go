@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agentcoord/coord/internal/host/git"
 )
 
 // keptRefs holds the refs that keep the commits of removed worktrees from git's garbage collection.
@@ -98,12 +100,12 @@ func (r *removal) createKeptRefs(ctx context.Context, ids []string) error {
 	}
 	slices.Sort(ids)
 	prefix := keptRefs + "/" + filepath.Base(r.tree.Path)
-	var updates []string
+	var updates []git.RefUpdate
 	for _, id := range slices.Compact(ids) {
-		updates = append(updates, "update "+prefix+"/"+id+" "+id)
+		updates = append(updates, git.RefUpdate{Name: prefix + "/" + id, ID: id})
 	}
 
-	if _, err := r.repoGit.WithStdin(updates, "\n").Run(ctx, "update-ref", "--stdin"); err != nil {
+	if err := r.repoGit.UpdateRefs(ctx, "coord: keep work", updates...); err != nil {
 		return err
 	}
 	r.outcome.refPrefix = prefix

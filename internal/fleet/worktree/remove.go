@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/host/durable"
 	"github.com/agentcoord/coord/internal/host/git"
 	"github.com/agentcoord/coord/internal/host/workspace"
 )
@@ -187,7 +188,10 @@ func (r *removal) keepFiles(context.Context) error {
 		}
 		r.outcome.moved = append(r.outcome.moved, name)
 	}
-	return nil
+	return errors.Join(
+		durable.SyncBelow(keptDir+gitFilesSuffix, r.outcome.copied...),
+		durable.SyncBelow(keptDir, r.outcome.moved...),
+	)
 }
 
 // deleteWorktree deletes the files, the git folder and, if it has no work or all has landed, the branch.

@@ -135,10 +135,11 @@ func commitIndex(ctx context.Context, g git.Runner, parent, message string) (str
 func (s snapshot) putOnBranch(ctx context.Context, g git.Runner, tree Tree) (string, error) {
 	tip := g.BranchTip(ctx, tree.Branch)
 	if g.IsAncestor(ctx, s.last, tip) {
-		return tree.Branch, nil
+		return tree.Branch, g.SyncObjects(ctx, tip, tree.Base)
 	}
 	branch, oldTip := chooseBranch(ctx, g, tree, tip, s.last)
-	if _, err := g.Run(ctx, "update-ref", "refs/heads/"+branch, s.last, oldTip); err != nil {
+	update := git.RefUpdate{Name: "refs/heads/" + branch, ID: s.last, OldID: oldTip, Since: tree.Base}
+	if err := g.UpdateRefs(ctx, "coord: save work", update); err != nil {
 		return "", err
 	}
 
