@@ -12,7 +12,7 @@ import (
 )
 
 // benchTasks measures the task commands, and whether the calls behind them get
-// slower as more tasks are stored.
+// slower as more tasks are stored, or as more claims wait.
 func benchTasks(ctx context.Context, b *bench) error {
 	few := b.scale(10_000)
 	many := b.scale(100_000)
@@ -53,7 +53,7 @@ func benchTasks(ctx context.Context, b *bench) error {
 		reportValue(label, call.ms, "ms")
 		reportAtMost(label+", against a tenth of that", call.ms/withFew[i].ms, 2, "times")
 	}
-	return nil
+	return benchWaitingClaims(ctx, b)
 }
 
 // newTask returns a task for the role "dev". Its context hash spares the daemon a scan.

@@ -30,6 +30,8 @@ func IsPark(err error) bool {
 type parkError struct {
 	until  time.Time
 	topics []string
+	// lines has the topics for which the operation waits in line.
+	lines []string
 }
 
 func (*parkError) Error() string { return "the operation is waiting" }
@@ -37,7 +39,7 @@ func (*parkError) Error() string { return "the operation is waiting" }
 // waitsFor reports whether one of the notified topics ends the wait.
 func (p *parkError) waitsFor(notified []string) bool {
 	return slices.ContainsFunc(notified, func(topic string) bool {
-		return topic == allTopics || slices.Contains(p.topics, topic)
+		return topic == allTopics || slices.Contains(p.topics, topic) || slices.Contains(p.lines, topic)
 	})
 }
 
@@ -50,6 +52,7 @@ func isFailure(result error) bool { return result != nil && !IsPark(result) }
 func (w *Workspace) parkLocked(req *request, park *parkError) {
 	req.parkedOn = park
 	w.parked.add(req, park.topics)
+	w.joinLinesLocked(req, park.lines)
 	if park.until.IsZero() {
 		return
 	}
@@ -72,17 +75,17 @@ func (w *Workspace) unparkLocked(req *request) bool {
 		req.parkTimer.Stop()
 	}
 	w.parked.remove(req, req.parkedOn.topics)
+	w.lines.leave(req, req.parkedOn.lines)
 	req.parkedOn = nil
 	req.parkTimer = nil
 	return true
 }
 
 // unparkTopicsLocked unparks the requests that wait for one of the topics, and
-// returns each of them once.
+// returns each of them once. Of a line, it takes the first for each notification.
 func (w *Workspace) unparkTopicsLocked(topics []string) []*request {
-	found := w.parked.find(topics)
-	unparked := found[:0]
-	for _, req := range found {
+	unparked := w.giveTurnsLocked(topics)
+	for _, req := range w.parked.find(topics) {
 		if w.unparkLocked(req) {
 			unparked = append(unparked, req)
 		}

@@ -37,6 +37,7 @@ type Workspace struct {
 	closed     bool
 
 	parked   topicIndex[*request]
+	lines    waitingLines
 	watchers topicIndex[chan struct{}]
 	// remoteTopics holds what other processes have notified during the current
 	// batch. An operation that parks in this batch was not yet there to hear it.
@@ -62,6 +63,8 @@ type request struct {
 	// These say what the request waits for, and are nil unless it is parked.
 	parkedOn  *parkError
 	parkTimer *time.Timer
+
+	place linePlace
 }
 
 // startWorkspace returns a workspace whose writer runs until it is closed.
@@ -94,6 +97,7 @@ func (w *Workspace) submit(req *request) error {
 		return err
 	}
 	req.done = make(chan error, 1)
+	defer w.passTurns(req)
 
 	w.mu.Lock()
 	w.enqueueLocked(req)

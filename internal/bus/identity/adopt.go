@@ -47,6 +47,7 @@ func RestoreAgent(tx *store.Tx, a *Agent, c *coordv1.Caller) error {
 		}
 	}
 	a.RegisteredAt = cmp.Or(a.RegisteredAt, tx.Now())
+	tx.Notify(QueuesTopic(a.ID))
 	err := tx.Exec(`UPDATE agents SET registered_at = $3, role = $4, project = $5, provisional = $6
 		WHERE ws = $1 AND id = $2`, a.ID, a.RegisteredAt, a.Role, a.Project, a.Provisional)
 	if err != nil {

@@ -80,6 +80,7 @@ func (r *Registry) Rename(tx *store.Tx, a *Agent, name string) error {
 	}
 	a.Name = strings.TrimSpace(name)
 	a.Provisional = false
+	tx.Notify(QueuesTopic(a.ID))
 	return tx.Exec(`UPDATE agents SET name = $3, folded = $4, provisional = FALSE WHERE ws = $1 AND id = $2`,
 		a.ID, a.Name, names.Fold(name))
 }
@@ -120,6 +121,7 @@ func (r *Registry) merge(tx *store.Tx, from, into *Agent) error {
 	if err != nil {
 		return err
 	}
+	tx.Notify(QueuesTopic(from.ID))
 	if err := tx.Exec(`DELETE FROM agents WHERE ws = $1 AND id = $2`, from.ID); err != nil {
 		return err
 	}

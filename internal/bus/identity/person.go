@@ -34,5 +34,6 @@ func (r *Registry) People(tx *store.Tx, login string) ([]*Agent, error) {
 
 func markPerson(tx *store.Tx, a *Agent) error {
 	a.Person = true
+	tx.Notify(QueuesTopic(a.ID))
 	return tx.Exec(`UPDATE agents SET person = TRUE WHERE ws = $1 AND id = $2`, a.ID)
 }

@@ -125,6 +125,7 @@ func (a *Actor) MarkInFleet(tx *store.Tx) error {
 }
 
 func storeRegistration(tx *store.Tx, a *Agent) error {
+	tx.Notify(QueuesTopic(a.ID))
 	return tx.Exec(`UPDATE agents SET registered_at = $3, role = $4, project = $5, in_fleet = $6
 		WHERE ws = $1 AND id = $2`, a.ID, a.RegisteredAt, a.Role, a.Project, a.InFleet)
 }

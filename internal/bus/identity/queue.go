@@ -76,6 +76,9 @@ func QueuesNamed(q store.Querier, target string) ([]Queue, error) {
 	return queues, nil
 }
 
+// QueuesTopic is notified when the result of [QueuesOf] may have changed for an agent.
+func QueuesTopic(agentID string) string { return "queues of " + agentID }
+
 // QueuesOf returns the queues that are a's to serve, apart from [Anyone].
 func QueuesOf(a *Agent) []Queue {
 	queues := []Queue{AgentQueue(a.ID)}

@@ -26,14 +26,14 @@ func (s *Service) ClaimTask(ctx context.Context, req *coordv1.ClaimTaskRequest) 
 	}
 	wait := store.WaitFor(req.GetWaitMs())
 	return identity.Write(ctx, s.agents, req.GetCaller(), func(tx *store.Tx, me *identity.Actor) (*coordv1.ClaimTaskResponse, error) {
-		t, topics, err := chooseTask(tx, me, req.GetId(), wait.Requested())
+		t, err := chooseTask(tx, me, req.GetId())
 		if err != nil {
 			return nil, err
 		}
-		if t == nil {
+		if t == nil || (wait.Requested() && t.mayBecomeReadyFor(me)) {
 			// The response counts only once the wait is over, when Park returns nil.
 			resp := &coordv1.ClaimTaskResponse{TimedOut: wait.Requested()}
-			return resp, wait.Park(topics...)
+			return resp, parkClaim(wait, me, t)
 		}
 
 		if err := t.claim(tx, me, req); err != nil {
@@ -44,48 +44,61 @@ func (s *Service) ClaimTask(ctx context.Context, req *coordv1.ClaimTaskRequest) 
 	})
 }
 
-// chooseTask returns the task that a claim is for. If there is none yet, it returns
-// the topics to wait for instead. An empty ref asks for the caller's next task.
-func chooseTask(q store.Querier, me *identity.Actor, ref string, canWait bool) (t *task, topics []string, err error) {
-	if ref == "" {
-		t, err = findUnconfirmed(q, me.ID)
-		if t != nil || err != nil {
-			return t, nil, err
-		}
-		return nextTask(q, me)
+// chooseTask returns the task that a claim is for. An empty ref asks for the
+// caller's next task, which is nil if there is none yet.
+func chooseTask(q store.Querier, me *identity.Actor, ref string) (*task, error) {
+	if ref != "" {
+		return findTask(q, ref)
 	}
-	t, err = findTask(q, ref)
-	if err != nil {
-		return nil, nil, err
+	t, err := findUnconfirmed(q, me.ID)
+	if t != nil || err != nil {
+		return t, err
 	}
-	mayBecomeReady := t.Status != pending && !t.isHeld() && !t.hasEnded()
-	if canWait && mayBecomeReady && t.isFor(me) {
-		return nil, []string{taskTopic(t.Id)}, nil
-	}
-	return t, nil, nil
+	return nextTask(q, me)
 }
 
-// nextTask returns the first pending task of the caller's queues, or nil, and the topics
-// that tell of another. It probes the index once for each queue, however many tasks
-// are stored.
-func nextTask(q store.Querier, me *identity.Actor) (first *task, topics []string, err error) {
+// mayBecomeReadyFor reports whether the caller cannot claim t now, but could later.
+func (t *task) mayBecomeReadyFor(me *identity.Actor) bool {
+	return t.Status != pending && !t.isHeld() && !t.hasEnded() && t.isFor(me)
+}
+
+// parkClaim waits for a change of t or, if that is nil, for the caller's next task.
+// Whoever serves a queue can take any of its tasks, so those claims stand in line.
+func parkClaim(wait store.Wait, me *identity.Actor, t *task) error {
+	if t != nil {
+		return wait.Park(taskTopic(t.Id))
+	}
+	var lines []string
+	for _, queue := range claimQueues(me) {
+		lines = append(lines, readyTopic(queue))
+	}
+	return wait.ParkInLine(lines, identity.QueuesTopic(me.ID), identity.PauseTopic)
+}
+
+// claimQueues returns the queues from which the caller gets its next task.
+func claimQueues(me *identity.Actor) []identity.Queue {
+	return append(identity.QueuesOf(me.Agent), identity.Anyone)
+}
+
+// nextTask returns the first pending task of the caller's queues, or nil. It probes
+// the index once for each queue, however many tasks are stored.
+func nextTask(q store.Querier, me *identity.Actor) (*task, error) {
 	const headOfQueue = selectTasks + wherePendingInQueue + ` LIMIT 1`
 
-	topics = []string{identity.Topic} // The caller's role, and so its queues, can change.
-	for _, queue := range append(identity.QueuesOf(me.Agent), identity.Anyone) {
-		topics = append(topics, readyTopic(queue))
+	var first *task
+	for _, queue := range claimQueues(me) {
 		head, err := scanTask(q.Row(headOfQueue, queue))
 		if errors.Is(err, store.ErrNoRows) {
 			continue
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if first == nil || compareForClaim(head, first) < 0 {
 			first = head
 		}
 	}
-	return first, topics, nil
+	return first, nil
 }
 
 // compareForClaim orders tasks by priority, and then by age.

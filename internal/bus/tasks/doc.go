@@ -48,8 +48,9 @@
 // # Claims
 //
 // A claim names a task, or takes the one with the highest priority, and then the
-// oldest, from the caller's queues. It can wait for one. Each claim uses up one of
-// the task's attempts, which a release gives back.
+// oldest, from the caller's queues. It can wait for one, in a line of which a new task
+// wakes only the first. Each claim uses up one of the task's attempts, which a release
+// gives back.
 //
 // A holder whose editor is connected keeps its task however long it is quiet. One
 // whose editor has gone keeps it for a short grace period. A shell has no connection,

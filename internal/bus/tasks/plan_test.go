@@ -54,7 +54,7 @@ func TestCommonQueriesUseTheirIndex(t *testing.T) {
 	ws := storetest.SQLite(t)
 	for index, run := range map[string]func(store.Querier) error{
 		"tasks_ready (ws=? AND queue=?)": func(q store.Querier) error {
-			_, _, err := nextTask(q, &identity.Actor{Agent: &identity.Agent{ID: "a"}})
+			_, err := nextTask(q, &identity.Actor{Agent: &identity.Agent{ID: "a"}})
 			return err
 		},
 		"tasks_by_holder (ws=? AND holder_id=? AND outcome=?)": func(q store.Querier) error {
