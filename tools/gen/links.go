@@ -25,8 +25,8 @@ var (
 func checkLinks() error {
 	// Glob fails only on a bad pattern.
 	topics, _ := filepath.Glob("docs/*.md")
-	references, _ := filepath.Glob("docs/reference/*.md")
-	pages := slices.Concat([]string{"CONTRIBUTING.md"}, topics, references)
+	inFolders, _ := filepath.Glob("docs/*/*.md")
+	pages := slices.Concat([]string{"CONTRIBUTING.md"}, topics, inFolders)
 
 	var problems []error
 	var listedInReadme []string
