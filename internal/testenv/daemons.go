@@ -12,13 +12,13 @@ import (
 	"github.com/agentcoord/coord/internal/host/workspace"
 )
 
-// StopDaemons stops every daemon under a state folder. It fails if one had to be
-// killed, or has logged a data race or a panic.
+// StopDaemons stops every daemon under a state folder, and its fleet. It fails if one
+// had to be killed, or has logged a data race or a panic.
 func StopDaemons(state string) error {
 	all, err := workspace.List(state)
 	problems := []error{err}
 	for _, ws := range all {
-		if err := stopDaemon(ws); err != nil {
+		if err := stopWorkspace(ws); err != nil {
 			problems = append(problems, err)
 		}
 		if err := checkLog(ws); err != nil {
@@ -26,6 +26,17 @@ func StopDaemons(state string) error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// stopWorkspace stops the daemon first, so that it starts no agent, and once more after the
+// fleet, whose last hooks may have started another.
+func stopWorkspace(ws *workspace.Workspace) error {
+	daemonErr := stopDaemon(ws)
+	hadFleet, fleetErr := stopFleet(ws)
+	if !hadFleet {
+		return daemonErr
+	}
+	return errors.Join(daemonErr, fleetErr, stopDaemon(ws))
 }
 
 // stopDaemon asks a workspace's daemon to stop. If that fails, it kills the daemon and

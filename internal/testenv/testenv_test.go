@@ -4,10 +4,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/testenv"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
 func TestRepoIsIsolatedAndDeletedWithItsTest(t *testing.T) {
@@ -31,6 +35,24 @@ func TestRepoIsIsolatedAndDeletedWithItsTest(t *testing.T) {
 	if _, err := os.Stat(filepath.Dir(repo.Home)); !os.IsNotExist(err) {
 		t.Errorf("the folder outlived its test: %v", err)
 	}
+}
+
+func TestAFleetEndsWithItsTest(t *testing.T) {
+	var started []*coordv1.Process
+	t.Run("use", func(t *testing.T) {
+		e := testenv.New(t)
+		e.Run("fleet", "create", "ada", "--", "sh", "-c", "echo $$ > ~/new; mv ~/new ~/pid; exec cat")
+		var pid int
+		testenv.Eventually(t, "the agent runs", func() bool {
+			text, _ := os.ReadFile(filepath.Join(e.Home, "pid"))
+			pid, _ = strconv.Atoi(strings.TrimSpace(string(text)))
+			return pid != 0
+		})
+		// Above the agent are its supervisor and tmux.
+		started = append(proc.Ancestors(pid)[:2], proc.Find(pid))
+	})
+
+	testenv.Eventually(t, "all have ended", func() bool { return !slices.ContainsFunc(started, proc.Alive) })
 }
 
 func TestOutputOfAFailedCommandIsInItsError(t *testing.T) {
