@@ -106,7 +106,7 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 // eventually REGEXP PROGRAM ARGS... runs a program until its stdout matches.
 func eventually(ts *testscript.TestScript, _ bool, args []string) {
 	want := regexp.MustCompile("(?m)" + args[0])
-	for deadline := time.Now().Add(testenv.Timeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(testenv.Timeout); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		_ = ts.Exec(args[1], args[2:]...) // It may fail until the awaited state is reached.
 		if want.MatchString(ts.ReadFile("stdout")) {
 			return

@@ -16,6 +16,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+
+	"github.com/agentcoord/coord/internal/host/proc"
 )
 
 // These are the working folder and the environment from before any test changed them.
@@ -56,6 +58,14 @@ func build() (string, error) {
 	}
 	defer lock.Close()
 
+	// Even a build with nothing to do reads all sources, so only the first package of a run asks.
+	binary := filepath.Join(dir, "bin", "coord")
+	builtFor := filepath.Join(dir, "run")
+	run := runID()
+	if last, _ := os.ReadFile(builtFor); run != "" && string(last) == run {
+		return binary, nil
+	}
+
 	linked := filepath.Join(dir, "linked")
 	args := slices.Concat([]string{"build", "-buildvcs=false", "-o", linked}, flags, []string{"./cmd/coord"})
 	// The build is shared, so no one test may cancel it.
@@ -66,11 +76,19 @@ func build() (string, error) {
 		return "", fmt.Errorf("build coord: %w\n%s", err, out)
 	}
 
-	binary := filepath.Join(dir, "bin", "coord")
 	if err := copyIfChanged(linked, binary); err != nil {
 		return "", err
 	}
-	return binary, nil
+	return binary, os.WriteFile(builtFor, []byte(run), 0o600)
+}
+
+// runID identifies the "go test" that started this process. It is empty if something else did.
+func runID() string {
+	parent := proc.Find(os.Getppid())
+	if parent.GetName() != "go" {
+		return ""
+	}
+	return fmt.Sprint(parent.GetPid(), parent.GetStarted())
 }
 
 // buildFlags returns the kind of build that matches the running test, and its flags.

@@ -218,7 +218,7 @@ func (e *editor) write(members string) { fmt.Fprintf(e.in, `{"jsonrpc":"2.0",%s}
 // take waits for a line that holds part, and removes it.
 func (e *editor) take(part string) string {
 	e.t.Helper()
-	for deadline := time.Now().Add(testenv.Timeout); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(testenv.Timeout); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		e.mu.Lock()
 		i := slices.IndexFunc(e.lines, func(line string) bool { return strings.Contains(line, part) })
 		if i >= 0 {

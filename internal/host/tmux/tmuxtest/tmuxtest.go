@@ -59,12 +59,14 @@ func Shows(t testing.TB, s tmux.Server, pane, text string) {
 	})
 }
 
-// Until waits for done to be true. It polls, as tmux announces nothing.
+// Until waits for done to be true. It polls, as tmux announces nothing, and ever less often.
 func Until(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(2 * time.Minute)
+	for pause := 10 * time.Millisecond; !done(); pause = min(pause+pause/4, 100*time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		time.Sleep(pause)
 	}
 }
