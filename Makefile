@@ -18,6 +18,15 @@ LDFLAGS := -s -w -X github.com/agentcoord/coord/internal/host/buildinfo.version=
 # Every build of the binary has these flags, so that all share Go's cache.
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
 
+# The tests get their build flags from the environment, so that the coord they build has them too.
+ifeq ($(filter -race,$(TESTFLAGS)),)
+# These are the flags of BUILD. Most tests wait more than they compute, so four packages run at once.
+TESTENV := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath -p=4"
+else
+# SQLite keeps its data outside Go's heap, where the race detector is blind, and would only be slowed.
+TESTENV := GOFLAGS="$$(go env GOFLAGS) -gcflags=modernc.org/sqlite/lib=-race=false -gcflags=modernc.org/libc/...=-race=false"
+endif
+
 # This runs a command, and fails if a process that it started outlives it.
 STRAYS := .cache/strays
 
@@ -52,9 +61,10 @@ check-install:
 $(STRAYS):
 	CGO_ENABLED=0 go build -trimpath -o $@ ./tools/strays
 
+# "make lint" runs vet.
 test: $(STRAYS)
 	scripts/tools test
-	$(STRAYS) go test -timeout 30m $(TESTFLAGS) ./...
+	$(TESTENV) $(STRAYS) go test -vet off -parallel 4 -timeout 30m $(TESTFLAGS) ./...
 
 cover: $(STRAYS)
 	scripts/tools test
