@@ -28,10 +28,8 @@ func startInstructions(ctx context.Context, d *daemon) error {
 		Log:            d.log.Named("instructions"),
 	})
 	d.contexts.OnResync(follower.Refresh)
-	d.stale.OnRefresh(func(ctx context.Context) {
-		d.hooks.AwaitRestored(ctx)
-		follower.Refresh(ctx, "")
-	})
+	d.stale.UseAwaitAgents(func(ctx context.Context) { d.hooks.AwaitRestored(ctx, d.link.Linked()) })
+	d.stale.OnRefresh(func(ctx context.Context) { follower.Refresh(ctx, "") })
 	d.startWorker(ctx, "instructions", follower.Run)
 	return nil
 }

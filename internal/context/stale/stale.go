@@ -50,10 +50,11 @@ type Options struct {
 
 // Service implements StaleService.
 type Service struct {
-	opts      Options
-	baselines coordv1.DRPCBaselineServiceClient
-	ledger    Ledger
-	onRefresh func(context.Context)
+	opts        Options
+	baselines   coordv1.DRPCBaselineServiceClient
+	ledger      Ledger
+	onRefresh   func(context.Context)
+	awaitAgents func(context.Context)
 	// host is this machine's name, as a caller's origin has it.
 	host string
 
@@ -82,6 +83,7 @@ func New(lifetime context.Context, opts Options) *Service {
 		baselines:      coordv1.NewDRPCBaselineServiceClient(opts.Authority),
 		ledger:         noLedger{},
 		onRefresh:      func(context.Context) {},
+		awaitAgents:    func(context.Context) {},
 		host:           host,
 		lifetime:       lifetime,
 		upToDate:       upToDateCache{hashes: map[string]string{}},

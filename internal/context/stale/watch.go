@@ -81,8 +81,13 @@ func (w watcher) Send(*coordv1.WatchSnapshotsResponse) error {
 // compared too. Call it before the service gets its first request.
 func (s *Service) OnRefresh(fn func(context.Context)) { s.onRefresh = fn }
 
+// UseAwaitAgents has RefreshStale wait for fn first, since only agents that are present are
+// compared. Call it before the service gets its first request.
+func (s *Service) UseAwaitAgents(fn func(context.Context)) { s.awaitAgents = fn }
+
 // RefreshStale implements [coordv1.DRPCStaleServiceServer].
 func (s *Service) RefreshStale(ctx context.Context, _ *coordv1.RefreshStaleRequest) (*coordv1.RefreshStaleResponse, error) {
+	s.awaitAgents(ctx)
 	prepareCtx, cancel := context.WithTimeout(ctx, compareTimeout)
 	defer cancel()
 	s.onRefresh(prepareCtx)

@@ -58,9 +58,13 @@ func (s *Service) restoreConversations(ctx context.Context) error {
 }
 
 // AwaitRestored returns once the agents of the last daemon's conversations are present again, so that
-// the command which has started this daemon finds them. It gives up soon after the start, as a hub may be away.
-func (s *Service) AwaitRestored(ctx context.Context) {
-	const patience = 2 * time.Second
+// the command which has started this daemon finds them. It gives up sooner if the bus is on a hub, which
+// may be away. The daemon's own bus is at worst slow.
+func (s *Service) AwaitRestored(ctx context.Context, linked bool) {
+	patience := 15 * time.Second
+	if linked {
+		patience = 2 * time.Second
+	}
 	ctx, cancel := context.WithDeadline(ctx, s.restoredAt.Add(patience))
 	defer cancel()
 	for _, conv := range s.restored {
