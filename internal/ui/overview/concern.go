@@ -51,7 +51,7 @@ func taskConcern(t *coordv1.Task, kind, why string) *coordv1.Concern {
 }
 
 // taskConcerns returns those of an open task.
-func taskConcerns(t *coordv1.Task) (concerns []*coordv1.Concern) {
+func taskConcerns(t *coordv1.Task, causes failures) (concerns []*coordv1.Concern) {
 	add := func(kind, why string) { concerns = append(concerns, taskConcern(t, kind, why)) }
 	if t.GetCheck().GetState() == "needs_person" {
 		add(check, cmp.Or(t.GetCheck().GetReason(), "its check has not passed"))
@@ -59,7 +59,7 @@ func taskConcerns(t *coordv1.Task) (concerns []*coordv1.Concern) {
 	if t.GetStalled() {
 		add(stalled, "no sign of activity")
 	}
-	if why := blockedReason(t); why != "" && t.GetStatus() == blocked {
+	if why := blockedReason(t, causes); why != "" && t.GetStatus() == blocked {
 		add(blocked, why)
 	}
 	return concerns
@@ -91,11 +91,11 @@ func unclaimedConcerns(tasks []*coordv1.Task) (concerns []*coordv1.Concern) {
 }
 
 // blockedReason says why a blocked task needs help, or nothing if it only awaits its turn.
-func blockedReason(t *coordv1.Task) string {
+func blockedReason(t *coordv1.Task, causes failures) string {
 	approvals := t.GetApprovals()
 	switch {
 	case len(t.GetFailedDependencies()) > 0:
-		return "a task that it waits for failed or was canceled"
+		return causes.describe(t.GetFailedDependencies())
 	case t.GetAssignedAgent() != "":
 		return cmp.Or(t.GetNote(), "no reason was given")
 	case len(approvals) > 0 && approvals[len(approvals)-1].GetStatus() != "approved":

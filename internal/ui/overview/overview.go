@@ -91,8 +91,11 @@ func (s Source) fromBus(ctx context.Context, marks *coordv1.RefreshStaleResponse
 		o.AlertFailure = alert.LastFailure(s.Home)
 	}
 	o.Conflicts = s.conflicts(ctx)
+	if err := s.addTasks(ctx, o, tasks); err != nil {
+		return nil, err
+	}
 	parts := []func(context.Context, *coordv1.Overview) error{
-		tasks.addTo, s.addUnlanded, s.addReservations, s.addApprovals, s.addMail,
+		s.addUnlanded, s.addReservations, s.addApprovals, s.addMail,
 	}
 	for _, add := range parts {
 		if err := add(ctx, o); err != nil {

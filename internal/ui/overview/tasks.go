@@ -18,17 +18,18 @@ func isWaiting(status string) bool { return status == blocked || status == pendi
 // A taskLister returns the tasks in one status, newest first.
 type taskLister func(ctx context.Context, status string) ([]*coordv1.Task, error)
 
-// addTo adds the open tasks, and the concerns that depend on them.
-func (list taskLister) addTo(ctx context.Context, o *coordv1.Overview) error {
+// addTasks adds the open tasks, and the concerns that depend on them.
+func (s Source) addTasks(ctx context.Context, o *coordv1.Overview, list taskLister) error {
 	tasks, err := list.open(ctx)
 	if err != nil {
 		return err
 	}
 
+	causes := s.failuresBehind(ctx, tasks)
 	var unclaimable []*coordv1.Task
 	for _, task := range tasks {
 		o.OpenTasks[task.GetStatus()] = min(o.GetOpenTasks()[task.GetStatus()]+1, MaxTasks)
-		o.Concerns = append(o.Concerns, taskConcerns(task)...)
+		o.Concerns = append(o.Concerns, taskConcerns(task, causes)...)
 		if w := workOf(o, task.GetAssignedAgent()); w != nil {
 			w.Tasks = append(w.Tasks, task)
 		}

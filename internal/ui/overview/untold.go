@@ -79,13 +79,14 @@ func (s Source) Untold(ctx context.Context) ([]*coordv1.Concern, error) {
 		if err != nil {
 			return nil, err
 		}
+		causes := s.failuresBehind(ctx, tasks)
 		for _, task := range tasks {
 			isHolder[task.GetAssignedAgent()] = true
 			if task.GetUnclaimable() != "" {
 				unclaimable = append(unclaimable, task)
 			}
 			// A task's sender gets a message when it is blocked.
-			if why := blockedReason(task); why != "" && status == blocked && !task.GetParties().GetSenderIsPerson() {
+			if why := blockedReason(task, causes); why != "" && status == blocked && !task.GetParties().GetSenderIsPerson() {
 				concerns = append(concerns, taskConcern(task, blocked, why))
 			}
 		}
