@@ -17,6 +17,7 @@ import (
 
 	"github.com/agentcoord/coord/agentsocket"
 	"github.com/agentcoord/coord/internal/host/workspace"
+	"github.com/agentcoord/coord/internal/rpc/access"
 	"github.com/agentcoord/coord/internal/ui/web"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -86,14 +87,23 @@ func (a *app) pageHandler(ctx context.Context, c *agentsocket.Client, token stri
 	if folder := filepath.Base(hello.GetRoot()); strings.HasPrefix(name, folder+"-") {
 		name = folder // The title leaves out the suffix that tells folders of the same name apart.
 	}
-	page, visitor, err := web.Local(ctx, c, name, token, c.Checkouts)
+	home, err := workspace.Home()
 	if err != nil {
 		return nil, err
 	}
-	if visitor.ReadOnly != "" {
-		a.warn("the page is read-only: " + visitor.ReadOnly)
+
+	local := web.Local{
+		Conn:      c,
+		Workspace: name,
+		Token:     token,
+		Home:      home,
+		Checkouts: c.Checkouts,
+		IsAgent:   func() bool { return a.checkPermission(ctx, access.Action{Level: access.PersonOnly}) != nil },
 	}
-	visitor.Home, err = workspace.Home()
+	page, readOnly, err := local.Start(ctx)
+	if readOnly != "" {
+		a.warn("the page is read-only: " + readOnly)
+	}
 	return page, err
 }
 

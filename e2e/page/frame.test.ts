@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { Page } from "playwright-core";
 import { eventually } from "../mcp/machine.ts";
 import { checkView } from "./harness/check.ts";
 import { scenario } from "./harness/scenario.ts";
@@ -136,3 +137,24 @@ scenario("a restart of the hub leaves the page in its workspace", async (w) => {
   await page.reload();
   assert.equal(await page.getByLabel("Write to #general").inputValue(), "for this workspace");
 }, { only: "hub" });
+
+scenario("a linked machine's page that is opened while the hub is away says so, and goes on when it is back", async (w) => {
+  const hub = w.hub ?? assert.fail("this case needs a hub");
+  await w.m.coord("join", "ann");
+  const startedBefore = await w.serve("ui", "--no-open");
+  const pages: Page[] = [];
+  await hub.down(async () => {
+    pages.push(await w.visit(startedBefore.url));
+    await w.m.coord("daemon", "stop");
+    pages.push(await w.visit((await w.serve("ui", "--no-open")).url));
+    for (const page of pages) await sees(page, /The hub at \S+ is away: .*refused.* Trying again\./, "main");
+    await checkView(pages[1], "hub-away");
+  });
+
+  for (const page of pages) {
+    await sees(page, /^Live$/);
+    await sees(page, "ann", "main");
+  }
+  await press(pages[1], "Pause all");
+  await sees(pages[0], `All agents were paused by ${hub.person}`);
+}, { only: "hub", chromiumOnly: true });

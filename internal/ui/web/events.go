@@ -35,6 +35,9 @@ type event struct {
 // serveEvents writes lines of JSON rather than server-sent events, since a
 // browser's EventSource cannot send a token.
 func serveEvents(v *request) error {
+	if err := checkLink(v.r.Context(), v.Conn); err != nil {
+		return err
+	}
 	v.w.Header().Set("Content-Type", "application/x-ndjson")
 	v.w.Header().Set("X-Accel-Buffering", "no") // An nginx in front of a hub would hold lines back.
 	var sent event

@@ -20,7 +20,8 @@ const token = "right"
 func serve(t *testing.T, e *testenv.Env, as string) string {
 	e.Run("join", "ann")
 	c := e.Client(agentsocket.Options{Name: as})
-	page, _, err := web.Local(t.Context(), c, "test", token, c.Checkouts)
+	isAgent := func() bool { return as != "" }
+	page, _, err := web.Local{Conn: c, Workspace: "test", Token: token, Checkouts: c.Checkouts, IsAgent: isAgent}.Start(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -60,7 +60,7 @@ async function drawView() {
 async function compose(address) {
   const page = currentPage();
   if (connection.refused) return signIn(connection);
-  if (!page) return connection.trouble ? empty("Nothing to show yet", connection.trouble) : empty("Connecting…");
+  if (!page) return connection.trouble ? empty("Nothing to show yet", `${connection.trouble} Trying again.`) : empty("Connecting…");
 
   const view = currentView();
   try {
