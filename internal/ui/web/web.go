@@ -58,7 +58,7 @@ type Visitor struct {
 func New(admit Admit) http.Handler {
 	files, _ := fs.Sub(assets, "assets") // It fails only for a malformed name.
 	mux := http.NewServeMux()
-	mux.Handle("GET /", serveFiles(files))
+	mux.Handle("GET /", http.FileServerFS(files))
 	mux.Handle("GET /api/visitor", admit.handler(serveVisitor))
 	mux.Handle("GET /api/checkouts", admit.handler(serveCheckouts))
 	mux.Handle("GET /api/events", admit.handler(serveEvents))
