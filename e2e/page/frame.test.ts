@@ -158,3 +158,29 @@ scenario("a linked machine's page that is opened while the hub is away says so, 
   await press(pages[1], "Pause all");
   await sees(pages[0], `All agents were paused by ${hub.person}`);
 }, { only: "hub", chromiumOnly: true });
+
+scenario("the page lets go of the tasks that it has stopped showing", async (w) => {
+  const page = await w.open();
+  await sees(page, "No agent is here yet");
+  const probe = await page.evaluateHandle(async (module) => {
+    const { tasksByID } = await import(module);
+    const answers: WeakRef<{ id: string }>[] = [];
+    const call = async (_: string, { id }: { id: string }) => {
+      const task = { id };
+      answers.push(new WeakRef(task));
+      return { task };
+    };
+    return {
+      show: async (ids: string[]) => void await tasksByID({ overview: { agents: [] }, call }, ids, [], Infinity),
+      held: () => answers.map((answer) => answer.deref()?.id ?? "let go"),
+    };
+  }, "./names.js");
+
+  const start = Date.now();
+  for (const [i, ids] of [["left", "shown"], ["shown"], ["shown"]].entries()) {
+    await page.clock.setFixedTime(start + i * 45_000);
+    await probe.evaluate((p, shown) => p.show(shown), ids);
+  }
+  await page.requestGC();
+  assert.deepEqual(await probe.evaluate((p) => p.held()), ["let go", "shown"]);
+}, { only: "daemon", chromiumOnly: true });

@@ -9,12 +9,12 @@ import { link } from "./route.js";
 /** After this many milliseconds a task that was looked up is asked for again, unless only its title is needed. */
 const freshness = 5000;
 
-/** So many of them are remembered. */
-const mostRemembered = 1000;
+/** One that nothing has needed for so many milliseconds is forgotten. */
+const keepingTime = 60_000;
 
 const uuid = /\b([\da-f]{8}-[\da-f-]{27})\b/g;
 
-/** @type {Map<string, {at: number, task: Promise<Task | undefined>}>} */
+/** @type {Map<string, {at: number, neededAt: number, task: Promise<Task | undefined>}>} */
 const lookedUp = new Map();
 
 /** @param {string} words @param {string} id @param {string} [href] */
@@ -45,6 +45,7 @@ export async function tasksByID(page, ids, known = [], maxAge = freshness) {
   const found = new Map([...held, ...known].map((task) => [task.id, task]));
   const missing = [...new Set(ids)].filter((id) => id && !found.has(id));
   const tasks = await Promise.all(missing.map((id) => lookUp(page, id, maxAge)));
+  forgetUnneeded();
   for (const [i, task] of tasks.entries()) {
     if (task) found.set(missing[i], task);
   }
@@ -55,7 +56,10 @@ export async function tasksByID(page, ids, known = [], maxAge = freshness) {
 function lookUp(page, id, maxAge) {
   const key = `${page.workspace} ${id}`;
   const known = lookedUp.get(key);
-  if (known && Date.now() - known.at < maxAge) return known.task;
+  if (known && Date.now() - known.at < maxAge) {
+    known.neededAt = Date.now();
+    return known.task;
+  }
 
   /** @param {unknown} error */
   const missing = (error) => {
@@ -63,9 +67,15 @@ function lookUp(page, id, maxAge) {
     return undefined;
   };
   const task = page.call("TaskService.GetTask", { id }).then((answer) => answer.task, missing);
-  if (lookedUp.size >= mostRemembered) lookedUp.clear();
-  lookedUp.set(key, { at: Date.now(), task });
+  lookedUp.set(key, { at: Date.now(), neededAt: Date.now(), task });
   return task;
+}
+
+function forgetUnneeded() {
+  const oldest = Date.now() - keepingTime;
+  for (const [key, { neededAt }] of lookedUp) {
+    if (neededAt < oldest) lookedUp.delete(key);
+  }
 }
 
 /** Returns the first few ids in a text that coord wrote. @param {string} text */
