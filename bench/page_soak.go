@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agentcoord/coord/internal/rpc/retry"
@@ -11,56 +12,70 @@ import (
 const (
 	// roundPause follows each round of traffic, which is a post and the life of a task.
 	roundPause = 200 * time.Millisecond
-	// roundsPerView is how many of them pass until the tab goes to the next view.
+	// eventsPerRound counts the post, and the task's sending, claim and completion.
+	eventsPerRound = 4
+	// roundsPerView is how many rounds pass until the tab goes to the next view.
 	roundsPerView = 10
 )
 
-// A footprint is what the open page holds.
+// A footprint is what the open page holds after a stretch of traffic.
 type footprint struct {
-	heapMB   float64
-	nodes    float64
+	heapMB float64
+	nodes  float64
+	// serverMB is a median, since the size of "coord ui" swings by a quarter with each collection.
 	serverMB float64
 }
 
 // measureGrowth compares the page after a stretch of traffic with how it was before. A shorter
 // stretch comes first, in which it loads every view and the browser compiles the scripts.
 func (w *watchedBus) measureGrowth(ctx context.Context, length time.Duration) error {
-	before, err := w.footprintAfter(ctx, length/4)
+	sampled := length / 8
+	before, _, err := w.footprintAfter(ctx, length/4, sampled)
 	if err != nil {
 		return err
 	}
-	after, err := w.footprintAfter(ctx, length)
+	after, rounds, err := w.footprintAfter(ctx, length, sampled)
 	if err != nil {
 		return err
 	}
 
 	suffix := fmt.Sprintf(", after %s of traffic", length)
+	reportValue(fmt.Sprintf("events in %s of traffic", length), float64(rounds*eventsPerRound), "events")
 	reportValue("the page's heap"+suffix, after.heapMB, "MB")
 	reportAtMost("growth of the page's heap"+suffix, after.heapMB-before.heapMB, 1, "MB")
 	reportAtMost("growth of the page's nodes"+suffix, after.nodes-before.nodes, 100, "nodes")
+	reportValue("the size of coord ui"+suffix, after.serverMB, "MB")
 	reportAtMost("growth of coord ui"+suffix, after.serverMB-before.serverMB, 5, "MB")
 	return nil
 }
 
-func (w *watchedBus) footprintAfter(ctx context.Context, length time.Duration) (f footprint, _ error) {
+// footprintAfter plays rounds for length. In the last part of that, sampled, it takes the server's size after each.
+func (w *watchedBus) footprintAfter(ctx context.Context, length, sampled time.Duration) (f footprint, rounds int, _ error) {
+	var sizes []float64
 	end := time.Now().Add(length)
-	for i := 0; time.Now().Before(end); i++ {
-		if err := w.playRound(ctx, i); err != nil {
-			return f, err
+	for ; len(sizes) == 0 || time.Now().Before(end); rounds++ {
+		if err := w.playRound(ctx, rounds); err != nil {
+			return f, 0, err
 		}
+		if time.Until(end) > sampled {
+			continue
+		}
+		size, err := proportionalMB(ctx, w.tab.server)
+		if err != nil {
+			return f, 0, err
+		}
+		sizes = append(sizes, size)
 	}
+	slices.Sort(sizes)
+	f.serverMB = sizes[len(sizes)/2]
 
 	heap, err := w.tab.ask("heap")
 	if err != nil {
-		return f, err
+		return f, 0, err
 	}
 	f.heapMB = heap / (1 << 20)
 	f.nodes, err = w.tab.ask("nodes")
-	if err != nil {
-		return f, err
-	}
-	f.serverMB, err = proportionalMB(ctx, w.tab.server)
-	return f, err
+	return f, rounds, err
 }
 
 func (w *watchedBus) playRound(ctx context.Context, i int) error {

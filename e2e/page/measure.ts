@@ -9,11 +9,10 @@
 
 import { createInterface } from "node:readline";
 import { setTimeout as pause } from "node:timers/promises";
-import type { Page } from "playwright-core";
+import { BareTab } from "./harness/bare.ts";
 import { launch } from "./harness/browser.ts";
-import { go } from "./harness/steps.ts";
 
-/** A browser that has just closed one profile and made another is busy with that for a while. */
+/** A browser is busy for a while after it has made a profile, and a page after it has left a view. */
 const restTime = 1000;
 
 /** Runs in the page. A task queued from a frame's callback runs once that frame is painted. */
@@ -31,45 +30,66 @@ function watch({ agents, text }: { agents: number; text: string }): void {
   Object.assign(window, { painted });
 }
 
-async function memory(): Promise<{ heap: number; nodes: number }> {
-  await go(page, "Overview");
-  const devTools = await page.context().newCDPSession(page);
-  await devTools.send("HeapProfiler.collectGarbage");
-  const { usedSize, embedderHeapUsedSize } = await devTools.send("Runtime.getHeapUsage");
-  const { nodes } = await devTools.send("Memory.getDOMCounters");
-  await devTools.detach();
-  return { heap: usedSize + embedderHeapUsedSize, nodes };
+/** Runs in the page. */
+function turn(): void {
+  const next = document.querySelector(".tabs [aria-current] + a") ?? document.querySelector(".tabs a");
+  location.hash = next?.getAttribute("href") ?? "";
 }
 
-const commands: Record<string, (argument: string) => Promise<number>> = {
-  async load(agents) {
-    await page.close();
-    page = await browser.newPage();
-    await page.addInitScript(watch, { agents: Number(agents), text: "" });
+/** Runs in the page. */
+async function showOverview(): Promise<void> {
+  location.hash = document.querySelector(".tabs a")?.getAttribute("href") ?? "";
+  while (!document.querySelector('main > [data-key$=" overview"]')) await new Promise(requestAnimationFrame);
+}
+
+/** Returns the source of a call, which the page can run. */
+function call<A extends unknown[]>(f: (...args: A) => unknown, ...args: A): string {
+  return `(${f.toString()})(...${JSON.stringify(args)})`;
+}
+
+/** Returns the least of a few counts, since a drawing that follows a collection adds its garbage to one. */
+async function afterCollection(count: () => Promise<number>): Promise<number> {
+  await tab.evaluate(call(showOverview));
+  const counts = [];
+  while (counts.length < 3) {
     await pause(restTime);
-    await page.goto(process.argv[2]);
-    return page.evaluate("painted.then((p) => p.sinceLoad)");
+    await tab.send("HeapProfiler.collectGarbage");
+    counts.push(await count());
+  }
+  return Math.min(...counts);
+}
+
+async function heapBytes(): Promise<number> {
+  const { usedSize, embedderHeapUsedSize } = await tab.send("Runtime.getHeapUsage");
+  return usedSize + embedderHeapUsedSize;
+}
+
+async function liveNodes(): Promise<number> {
+  const { nodes } = await tab.send("Memory.getDOMCounters");
+  return nodes;
+}
+
+const commands: Record<string, (argument: string) => Promise<number | undefined>> = {
+  async load(agents) {
+    await tab.close();
+    tab = await BareTab.open(browser);
+    await tab.send("Page.enable");
+    await tab.send("Page.addScriptToEvaluateOnNewDocument", { source: call(watch, { agents: Number(agents), text: "" }) });
+    await pause(restTime);
+    await tab.send("Page.navigate", { url: process.argv[2] });
+    return tab.evaluate("painted.then((p) => p.sinceLoad)");
   },
-  async expect(text) {
-    await page.evaluate(watch, { agents: 0, text });
-    return 0;
-  },
-  seen: () => page.evaluate("painted.then((p) => p.at)"),
-  async turn() {
-    await page.evaluate(() => {
-      const next = document.querySelector(".tabs [aria-current] + a") ?? document.querySelector(".tabs a");
-      location.hash = next?.getAttribute("href") ?? "";
-    });
-    return 0;
-  },
-  heap: async () => (await memory()).heap,
-  nodes: async () => (await memory()).nodes,
+  expect: (text) => tab.evaluate(call(watch, { agents: 0, text })),
+  seen: () => tab.evaluate("painted.then((p) => p.at)"),
+  turn: () => tab.evaluate(call(turn)),
+  heap: () => afterCollection(heapBytes),
+  nodes: () => afterCollection(liveNodes),
 };
 
 const browser = await launch();
-let page: Page = await browser.newPage();
+let tab = await BareTab.open(browser);
 for await (const line of createInterface(process.stdin)) {
   const [command, ...rest] = line.split(" ");
-  console.log(await commands[command](rest.join(" ")));
+  console.log((await commands[command](rest.join(" "))) ?? 0);
 }
 await browser.close();
