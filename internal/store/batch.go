@@ -61,7 +61,7 @@ func (b *batch) commit(requests []*request) error {
 		b.addWokenRequests()
 		b.runEntries(len(requests))
 
-		if err := b.flushPipeline(); err != nil {
+		if err := b.finishPipeline(); err != nil {
 			return err
 		}
 		if err := b.saveCounters(startSeq); err != nil {

@@ -32,7 +32,7 @@
 // # What keeps writes fast
 //
 //   - [Workspace.WritePipelined] sends the statements of several operations
-//     together, under one savepoint (pipeline.go).
+//     together (pipeline.go), and on PostgreSQL joins their rows (postgres_insert.go).
 //   - [CachedRow] answers the commonest queries from memory (cache.go).
 //   - On PostgreSQL, statements are buffered until an answer is needed (postgres_tx.go).
 //   - On SQLite, checkpoints run in the background (sqlite_checkpoint.go).

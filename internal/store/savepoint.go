@@ -100,6 +100,10 @@ func (b *batch) openSavepoint(statements []statement) error {
 	if err := b.conn.exec("SAVEPOINT op"); err != nil {
 		return err
 	}
+	return b.execAll(statements)
+}
+
+func (b *batch) execAll(statements []statement) error {
 	for _, s := range statements {
 		if err := b.conn.exec(s.query, s.args...); err != nil {
 			return err

@@ -48,15 +48,28 @@ func (tx *Tx) Changes() int { return tx.changes }
 // can surface later in the operation, so check rules with a query, not with a
 // constraint.
 func (tx *Tx) Exec(query string, args ...any) error {
-	tx.recordWrite(query)
+	return tx.exec(statement{query: query, args: tx.bind(args)})
+}
+
+// Insert is [Tx.Exec] for an INSERT of one row, whose VALUES are all its arguments in order.
+// Each is a string, an int64, a bool or bytes, and rows that differ in $2 must not conflict.
+//
+// A pipeline can store such a row together with those of earlier operations, so none
+// of its statements may depend on the row's absence.
+func (tx *Tx) Insert(query string, args ...any) error {
+	return tx.exec(statement{query: query, args: tx.bind(args), isInsert: true})
+}
+
+func (tx *Tx) exec(s statement) error {
+	tx.recordWrite(s.query)
 	if tx.pipelined && tx.savepoint == savepointNone {
-		tx.deferred = append(tx.deferred, statement{query: query, args: tx.bind(args)})
+		tx.deferred = append(tx.deferred, s)
 		return nil
 	}
 	if err := tx.beforeStatement(); err != nil {
 		return err
 	}
-	return tx.conn.exec(query, tx.bind(args)...)
+	return tx.conn.exec(s.query, s.args...)
 }
 
 // Update is [Tx.Exec] for a caller that needs the number of rows affected.

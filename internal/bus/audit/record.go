@@ -27,7 +27,7 @@ type Event struct {
 // Record adds e to the trail.
 func Record(tx *store.Tx, e Event) error {
 	tx.Notify(Topic)
-	return tx.Exec(`INSERT INTO events (ws, seq, ts, actor, action, subject, trace_id, detail)
+	return tx.Insert(`INSERT INTO events (ws, seq, ts, actor, action, subject, trace_id, detail)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`, tx.NextSeq(), tx.Now(), e.Actor, e.Action, e.Subject, e.Trace, e.Detail)
 }
 

@@ -64,7 +64,7 @@ func storeReply(tx *store.Tx, a attempt, agentID string, result proto.Message) e
 	if err != nil {
 		return err
 	}
-	return tx.Exec(`INSERT INTO replies (ws, key, agent_id, ts, kind, request_digest, result)
+	return tx.Insert(`INSERT INTO replies (ws, key, agent_id, ts, kind, request_digest, result)
 		VALUES ($1, $2, $3, $4, $5, $6, $7)`, a.key, agentID, tx.Now(), replyKind(result), a.digest, data)
 }
 

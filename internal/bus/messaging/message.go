@@ -68,10 +68,10 @@ func scanMessage(row store.Row) (*coordv1.Message, error) {
 // or to an [Insertion].
 func insertMessage(tx *store.Tx, stream, senderID string, m *coordv1.Message) error {
 	mentions := strings.Join(m.GetMentions(), "\n")
-	return tx.Exec(`INSERT INTO messages (ws, sender_id, `+Columns+`)
+	return tx.Insert(`INSERT INTO messages (ws, `+Columns+`, sender_id)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
-		senderID, m.GetSeq(), stream, m.GetId(), m.GetTs(), m.GetFrom(), m.GetTo(), m.GetRoom(), m.GetSystem(),
-		m.GetReplyTo(), m.GetThread(), mentions, m.GetDetail(), m.GetText())
+		m.GetSeq(), stream, m.GetId(), m.GetTs(), m.GetFrom(), m.GetTo(), m.GetRoom(), m.GetSystem(),
+		m.GetReplyTo(), m.GetThread(), mentions, m.GetDetail(), m.GetText(), senderID)
 }
 
 // messageByID returns the first live copy of a message.

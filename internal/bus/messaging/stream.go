@@ -50,9 +50,9 @@ func Append(tx *store.Tx, stream, senderID string, m *coordv1.Message) error {
 // countAppended adds one message to a stream's total, and wakes those who wait for it.
 func countAppended(tx *store.Tx, stream string, ts int64) error {
 	tx.Notify(stream, anyMessageTopic)
-	return tx.Exec(`INSERT INTO streams (ws, name, total, last_ts) VALUES ($1, $2, 1, $3)
-		ON CONFLICT (ws, name) DO UPDATE SET total = streams.total + 1, last_ts = excluded.last_ts`,
-		stream, ts)
+	return tx.Insert(`INSERT INTO streams (ws, name, total, last_ts) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (ws, name) DO UPDATE SET total = streams.total + excluded.total, last_ts = excluded.last_ts`,
+		stream, int64(1), ts)
 }
 
 // settleOwnMessage keeps the message that was just appended from counting as unread
