@@ -28,7 +28,7 @@ func benchBus(ctx context.Context, b *bench) error {
 		return err
 	}
 	reportValue("send to waiting reader awake, p50", ours, "ms")
-	b.reportPeer("send to waiting reader awake", theirs, "ms", theirs/ours, 5)
+	b.reportBesidePeer("send to waiting reader awake", theirs, "ms", theirs/ours)
 	floor, err := measureFloorWake(ctx, b)
 	if err != nil {
 		return err
@@ -41,12 +41,13 @@ func benchBus(ctx context.Context, b *bench) error {
 		return err
 	}
 	reportValue("8 senders to one room", rate, "messages/s")
-	b.reportPeer("8 senders", theirRate, "messages/s", rate/theirRate, 10)
+	b.reportBesidePeer("8 senders", theirRate, "messages/s", rate/theirRate)
 	floor, err = measureFloorSenders(ctx, b)
 	if err != nil {
 		return err
 	}
 	reportValue("the floor of that, with shared syncs", floor, "messages/s")
+	reportAtLeast("8 senders, against the floor", rate/floor, 0.5, "times")
 	return nil
 }
 

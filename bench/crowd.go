@@ -30,14 +30,15 @@ func benchCrowd(ctx context.Context, b *bench) error {
 		return err
 	}
 	reportValue(measure+", p50", times.median(), "ms")
-	reportAtMost(measure+", p99", times.percentile(99), 5, "ms")
+	reportValue(measure+", p99", times.percentile(99), "ms")
 
-	times, err = measureFloorCrowd(ctx, b)
+	floor, err := measureFloorCrowd(ctx, b)
 	if err != nil {
 		return err
 	}
-	reportValue("the floor of that, p50", times.median(), "ms")
-	reportValue("the floor of that, p99", times.percentile(99), "ms")
+	reportValue("the floor of that, p50", floor.median(), "ms")
+	reportValue("the floor of that, p99", floor.percentile(99), "ms")
+	reportAtMost("30 agents, p99, against the floor's", times.percentile(99)/floor.percentile(99), 3, "times")
 	return nil
 }
 

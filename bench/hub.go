@@ -156,7 +156,7 @@ func (c *cluster) measureSenders(ctx context.Context) error {
 	rate := float64(senders*perSender) / time.Since(began).Seconds()
 
 	reportValue("pgbench, single-row inserts by 8 clients", floor, "/s")
-	reportAtLeast("hub: 32 senders in one workspace", rate, floor/2, "/s")
+	reportAtLeast("hub: 32 senders in one workspace", rate, 0.75*floor, "/s")
 	return nil
 }
 

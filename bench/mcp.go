@@ -59,6 +59,14 @@ func (b *bench) reportPeer(measure string, theirs float64, unit string, times, t
 	}
 }
 
+// reportBesidePeer is [bench.reportPeer] for a measure whose target is set by its floor.
+func (b *bench) reportBesidePeer(measure string, theirs float64, unit string, times float64) {
+	if len(b.peer) > 0 {
+		reportValue(measure+", the peer", theirs, unit)
+		reportValue(measure+", better than the peer by", times, "times")
+	}
+}
+
 // An editor is the MCP client of one process of a subject, and the name of its agent.
 type editor struct {
 	*testenv.Editor
