@@ -107,7 +107,7 @@ func (c *Client) Invoke(ctx context.Context, name string, enc drpc.Encoding, in,
 	mayRetry := ctx.Value(noRetryKey{}) == nil
 	ctx, cancel := c.cancelOnHang(ctx)
 	defer cancel()
-	in = c.withCaller(in)
+	in = rpc.WithCaller(in, c.fillCaller)
 
 	for attempt := 1; ; attempt++ {
 		began := time.Now()

@@ -6,8 +6,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/google/uuid"
-
+	"github.com/agentcoord/coord/internal/rpc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -15,7 +14,7 @@ import (
 // takes after its key, so that can be given back even if the response is lost.
 func (c *call) keyedCaller() *coordv1.Caller {
 	caller := c.caller()
-	caller.Key = uuid.Must(uuid.NewV7()).String()
+	caller.Key = rpc.NewKey()
 	return caller
 }
 

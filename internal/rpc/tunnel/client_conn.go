@@ -6,9 +6,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 	"storj.io/drpc"
 	"storj.io/drpc/drpcconn"
 
@@ -50,7 +48,7 @@ func (c *Client) NewConn() *ClientConn {
 // Invoke implements [drpc.Conn]. All attempts have the same idempotency key, and
 // together they wait no longer than the request asks.
 func (c *ClientConn) Invoke(ctx context.Context, name string, enc drpc.Encoding, in, out drpc.Message) error {
-	in = c.client.withCaller(in)
+	in = rpc.WithCaller(in, c.client.fillCaller)
 	began := time.Now()
 	return c.retry(ctx, requestedWait(in), func(isFirst bool) error {
 		request := in
@@ -160,37 +158,21 @@ func requestedWait(msg drpc.Message) time.Duration {
 	return time.Duration(min(req.GetWaitMs(), maxWait.Milliseconds())) * time.Millisecond
 }
 
-// withCaller returns msg with an idempotency key and the client's origin in its
-// Caller. It copies msg if it has to add either.
-func (c *Client) withCaller(msg drpc.Message) drpc.Message {
-	req, ok := msg.(interface {
-		proto.Message
-		GetCaller() *coordv1.Caller
-	})
-	if !ok {
-		return msg
-	}
-	given := req.GetCaller()
-	if given.GetKey() != "" && c.opts.Origin == nil {
-		return msg
-	}
-
+// fillCaller returns a copy of given, whose origin is completed from the client's.
+func (c *Client) fillCaller(given *coordv1.Caller) *coordv1.Caller {
 	caller := &coordv1.Caller{Origin: proto.CloneOf(c.opts.Origin)}
 	if given != nil {
 		proto.Merge(caller, given)
 	}
-	if caller.GetKey() == "" {
-		caller.Key = uuid.Must(uuid.NewV7()).String()
-	}
-	return rpc.WithField(req, "caller", protoreflect.ValueOfMessage(caller.ProtoReflect()))
+	return caller
 }
 
-// callerStream applies [Client.withCaller] to each request of a stream.
+// callerStream fills in the Caller of each request of a stream.
 type callerStream struct {
 	drpc.Stream
 	client *Client
 }
 
 func (s callerStream) MsgSend(msg drpc.Message, enc drpc.Encoding) error {
-	return s.Stream.MsgSend(s.client.withCaller(msg), enc)
+	return s.Stream.MsgSend(rpc.WithCaller(msg, s.client.fillCaller), enc)
 }
