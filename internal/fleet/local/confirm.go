@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/host/tmux/typist"
 )
 
@@ -24,13 +25,13 @@ const (
 const errUnconfirmed waitError = waitsUnconfirmed + seeAttach
 
 // confirm follows a task that was typed, until a hook shows it.
-func (w *worker) confirm(ctx context.Context, r record) error {
+func (w *worker) confirm(ctx context.Context, r record, process supervisor.State) error {
 	waited := time.Since(r.Turn.Since)
 	// Only an editor's text is typed again, so there is no more to see of another command's after a while.
 	mayBeLost := !r.Turn.Submitted && r.Turn.Retries < maxRetries && (r.runsEditor() || waited < lostAfter)
 	if mayBeLost {
 		w.pollIn(panePollInterval(waited))
-		if err := w.retryLostInput(ctx, r); err != nil {
+		if err := w.retryLostInput(ctx, r, r.target(process)); err != nil {
 			return err
 		}
 	}
@@ -62,20 +63,20 @@ func (w *worker) confirm(ctx context.Context, r record) error {
 // retryLostInput repeats the Enter or the whole text, either of which an editor can drop while
 // it starts. It does so only if the pane shows the loss: a missing hook is not enough, since hooks
 // may be off and the task well under way.
-func (w *worker) retryLostInput(ctx context.Context, r record) error {
+func (w *worker) retryLostInput(ctx context.Context, r record, target typist.Target) error {
 	waited := time.Since(r.Turn.Since)
-	if r.target().HasUnsentText(ctx) {
+	if target.HasUnsentText(ctx) {
 		if waited <= keyInterval<<r.Turn.Retries {
 			return nil
 		}
-		return w.pressEnterAgain(ctx, r)
+		return w.pressEnterAgain(ctx, target)
 	}
 
-	_, err := r.target().Ready(ctx)
+	_, err := target.Ready(ctx)
 	inputIsEmpty := err == nil
 	noHookSince := r.LastHookAt.Before(r.Turn.Since)
 	switch {
-	case errors.Is(err, typist.HeldBusy), inputIsEmpty && (r.Turn.SeenInInput || paneShowsTask(ctx, r)):
+	case errors.Is(err, typist.HeldBusy), inputIsEmpty && (r.Turn.SeenInInput || paneShowsTask(ctx, target, r.Turn.TaskID)):
 		return w.update(ctx, func(r *record) { r.Turn.Submitted = true })
 	case inputIsEmpty && r.runsEditor() && waited > lostAfter && noHookSince:
 		return w.requeueLostText(ctx)
@@ -83,9 +84,8 @@ func (w *worker) retryLostInput(ctx context.Context, r record) error {
 	return nil
 }
 
-func (w *worker) pressEnterAgain(ctx context.Context, r record) error {
-	target := r.target()
-	enterErr := target.Server.Enter(ctx, target.Pane)
+func (w *worker) pressEnterAgain(ctx context.Context, target typist.Target) error {
+	enterErr := target.Press(ctx, keyEnter)
 	updateErr := w.update(ctx, func(r *record) {
 		r.Turn.Retries++
 		r.Turn.SeenInInput = true
@@ -108,12 +108,12 @@ func (w *worker) requeueLostText(ctx context.Context) error {
 
 // paneShowsTask reports whether the task's id is on the screen. If the pane cannot be read, it
 // says yes, so that nothing is typed twice.
-func paneShowsTask(ctx context.Context, r record) bool {
-	pane, err := r.target().Describe(ctx)
+func paneShowsTask(ctx context.Context, target typist.Target, id string) bool {
+	pane, err := target.Describe(ctx)
 	if err != nil {
 		return true
 	}
 	return slices.ContainsFunc(pane.Screen, func(row string) bool {
-		return strings.Contains(row, r.Turn.TaskID[:shortIDLength])
+		return strings.Contains(row, id[:shortIDLength])
 	})
 }

@@ -72,7 +72,7 @@ func (w *worker) awaitPane(ctx context.Context, r record, process supervisor.Sta
 	if isDue, err := w.isDue(ctx, r, process); !isDue {
 		return 0, err
 	}
-	maxBytes, err := r.target().Ready(ctx)
+	maxBytes, err := r.target(process).Ready(ctx)
 	if err != nil {
 		w.pollIn(panePollInterval(r.quietFor()))
 		return 0, waitError("its task waits, as " + err.Error())
@@ -166,7 +166,7 @@ func (w *worker) typeTask(ctx context.Context, before record, process supervisor
 		return err
 	}
 
-	err = before.target().Type(ctx, line)
+	err = before.target(process).Type(ctx, line)
 	if _, nothingTyped := errors.AsType[typist.Held](err); nothingTyped {
 		updateErr := w.update(ctx, func(r *record) {
 			r.Turn.Step = stepQueued

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	keyEnter = '\r'
 	// keyEscape ends a turn in every editor. Ctrl-C would end some editors too.
 	keyEscape = 0x1b
 	// keyClearLine is Ctrl-U.
@@ -29,7 +30,7 @@ const (
 // pane no longer shows work in progress.
 func (w *worker) interrupt(ctx context.Context, r record, process supervisor.State) error {
 	w.pollIn(fastPoll)
-	target := r.target()
+	target := r.target(process)
 	if r.Turn.Escapes > 0 {
 		if r.quietFor() < keyInterval {
 			return nil
@@ -39,7 +40,7 @@ func (w *worker) interrupt(ctx context.Context, r record, process supervisor.Sta
 		}
 	}
 
-	if err := target.Server.Press(ctx, target.Pane, keyEscape); err != nil {
+	if err := target.Press(ctx, keyEscape); err != nil {
 		return err
 	}
 	return w.update(ctx, func(r *record) {
@@ -63,11 +64,11 @@ func (w *worker) reportIdle(ctx context.Context, r record, process supervisor.St
 }
 
 // cancelTask cancels the task of a turn that was interrupted.
-func (a *agent) cancelTask(ctx context.Context, r record) error {
+func (a *agent) cancelTask(ctx context.Context, r record, process supervisor.State) error {
 	// Some editors put the prompt back into their input, where it would keep the next one out.
 	// If the fleet has not pressed Escape, a person has, and the draft is theirs.
-	if r.Turn.Escapes > 0 && r.target().HasUnsentText(ctx) {
-		if err := clearInput(ctx, r.target()); err != nil {
+	if r.Turn.Escapes > 0 && r.target(process).HasUnsentText(ctx) {
+		if err := clearInput(ctx, r.target(process)); err != nil {
 			return err
 		}
 	}
@@ -80,7 +81,7 @@ func clearInput(ctx context.Context, target typist.Target) error {
 		if _, err := target.Ready(ctx); err == nil {
 			break
 		}
-		if err := target.Server.Press(ctx, target.Pane, keyClearLine); err != nil {
+		if err := target.Press(ctx, keyClearLine); err != nil {
 			return err
 		}
 		time.Sleep(clearInterval)

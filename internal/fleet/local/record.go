@@ -1,11 +1,13 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"time"
 
+	"github.com/agentcoord/coord/internal/fleet/supervisor"
 	"github.com/agentcoord/coord/internal/fleet/worktree"
 	"github.com/agentcoord/coord/internal/host/tmux"
 	"github.com/agentcoord/coord/internal/host/tmux/typist"
@@ -86,12 +88,13 @@ func (r record) unkeyedCaller() *coordv1.Caller { return &coordv1.Caller{AgentId
 // tmuxSession returns the name of the agent's tmux session.
 func (r record) tmuxSession() string { return "agent-" + agentKey(r.Name) }
 
-// target returns the pane that the agent's command runs in.
-func (r record) target() typist.Target {
+// target returns the pane that the agent's command runs in, for keys that no later run is to get.
+func (r record) target(process supervisor.State) typist.Target {
 	return typist.Target{
 		Server:     tmux.At(r.Pane),
 		Pane:       tmux.FirstPane(r.tmuxSession()),
 		FullScreen: r.runsEditor(),
+		Process:    cmp.Or(process.Command, &coordv1.Process{}), // There is none if it has ended at once.
 	}
 }
 

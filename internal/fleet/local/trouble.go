@@ -94,7 +94,7 @@ func (w *worker) findPaneWait(ctx context.Context, r record, process supervisor.
 	w.shown.lookedAt = time.Now()
 	w.pollIn(interval)
 
-	_, err := r.target().Ready(ctx)
+	_, err := r.target(process).Ready(ctx)
 	held, _ := errors.AsType[typist.Held](err)
 	return r.judgePane(process, held, waitReason != nil)
 }

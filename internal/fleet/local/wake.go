@@ -100,7 +100,7 @@ func (w *firstWaker) typeFirstLine(ctx context.Context, line string) error {
 	case wake.GetHeld() != "":
 		return waitError(wake.GetHeld())
 	}
-	err = r.target().Type(ctx, line)
+	err = r.target(w.process).Type(ctx, line)
 	if _, nothingTyped := errors.AsType[typist.Held](err); nothingTyped {
 		return err
 	}
@@ -115,13 +115,13 @@ func (w *firstWaker) typeFirstLine(ctx context.Context, line string) error {
 // awaitFirstTurn gives a line that was typed its time, and repeats an Enter that the editor has dropped
 // while it started. It reports whether the line is lost, as the turn's first hook ends ctx.
 func (w *firstWaker) awaitFirstTurn(ctx context.Context) (isLost bool) {
-	target := w.record().target()
+	target := w.record().target(w.process)
 	for typedAt := time.Now(); time.Since(typedAt) < lostAfter; {
 		if retry.Sleep(ctx, 2*slowPoll) != nil {
 			return false
 		}
 		if target.HasUnsentText(ctx) {
-			_ = target.Server.Enter(ctx, target.Pane) // The next look shows whether it has worked.
+			_ = target.Press(ctx, keyEnter) // The next look shows whether it has worked.
 		}
 	}
 	return true

@@ -186,7 +186,7 @@ func (w *worker) advance(ctx context.Context, r record, process supervisor.State
 	case step == stepChecking:
 		return w.followCheck(ctx, r, process)
 	case step == stepInterrupted:
-		return w.cancelTask(ctx, r)
+		return w.cancelTask(ctx, r, process)
 	case r.isLimited() && process.Phase == supervisor.Running && step != stepCanceling:
 		return w.awaitLimit(ctx, r)
 	case step == stepEnded:
@@ -197,6 +197,8 @@ func (w *worker) advance(ctx context.Context, r record, process supervisor.State
 		return nil
 	case step == stepNone:
 		return w.findTask(ctx, r, process)
+	case step == stepCanceling && predatesRun:
+		return w.beginStep(ctx, stepInterrupted) // The turn has ended with its run.
 	case step == stepCanceling:
 		return w.interrupt(ctx, r, process)
 	case step == stepQueued && (r.Turn.PromptKind == promptTask || !predatesRun):
@@ -209,7 +211,7 @@ func (w *worker) advance(ctx context.Context, r record, process supervisor.State
 		return err
 	}
 	if r.Turn.Step == stepTyped {
-		return w.confirm(ctx, r)
+		return w.confirm(ctx, r, process)
 	}
 	return w.followOwnClaim(ctx, r)
 }

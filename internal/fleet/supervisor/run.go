@@ -15,8 +15,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/tmux"
 	"github.com/agentcoord/coord/internal/rpc/retry"
@@ -39,9 +37,6 @@ const (
 	// outputLines is how many lines of that are kept, out of the screen and scrollbackRows of history.
 	outputLines    = 20
 	scrollbackRows = 100
-
-	// resetTerminal leaves the alternate screen, resets the terminal and empties its history.
-	resetTerminal = "\x1b[?1049l\x1bc\x1b[3J"
 )
 
 // With these exit statuses, a shell or env says that it cannot run a program.
@@ -183,7 +178,6 @@ var errRerun = errors.New("it is to run again")
 func (s *supervisor) runOnce(ctx context.Context) (*os.ProcessState, error) {
 	restoreModes := saveTerminalModes()
 	defer restoreModes()
-	_, _ = os.Stdout.WriteString(resetTerminal) // What the last run showed must not look like this one's prompt.
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -195,14 +189,10 @@ func (s *supervisor) runOnce(ctx context.Context) (*os.ProcessState, error) {
 		}
 	}()
 
-	cmd := s.command(ctx)
-	s.state.Runs++
-	s.state.StartedAt = time.Now()
-	if err := cmd.Start(); err != nil {
+	cmd, err := s.start(ctx)
+	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	s.state.Command = proc.Find(cmd.Process.Pid)
-	_ = s.setPhase(Running, "") // If this fails, Start says that no report came.
 
 	// ProcessState tells how it ended. What it left running in its process group is killed.
 	_ = cmd.Wait()
@@ -212,6 +202,22 @@ func (s *supervisor) runOnce(ctx context.Context) (*os.ProcessState, error) {
 		s.state.Output = s.lastOutput(ctx)
 	}
 	return cmd.ProcessState, context.Cause(ctx)
+}
+
+// start begins a run, on a terminal that holds nothing of the last one.
+func (s *supervisor) start(ctx context.Context) (*exec.Cmd, error) {
+	allowTyping := clearTerminal(ctx)
+	defer allowTyping()
+
+	cmd := s.command(ctx)
+	s.state.Runs++
+	s.state.StartedAt = time.Now()
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	s.state.Command = proc.Find(cmd.Process.Pid)
+	_ = s.setPhase(Running, "") // If this fails, Start says that no report came.
+	return cmd, nil
 }
 
 // command puts the program in the terminal's foreground, as a shell would. So it
@@ -238,22 +244,6 @@ func terminateGroup(leader int) error {
 		errs = append(errs, syscall.Kill(-leader, sig))
 	}
 	return errors.Join(errs...)
-}
-
-// saveTerminalModes returns a function that undoes what a command did to the terminal's modes.
-func saveTerminalModes() (restore func()) {
-	fd := int(os.Stdin.Fd())
-	modes, err := term.GetState(fd)
-	if err != nil {
-		return func() {}
-	}
-	return func() {
-		// The supervisor is in the background by then, where it has to ignore SIGTTOU to set the
-		// modes. Afterwards it catches the signal instead, since the next run would inherit an ignored one.
-		signal.Ignore(syscall.SIGTTOU)
-		_ = term.Restore(fd, modes) // The pane may be gone.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGTTOU)
-	}
 }
 
 // lastOutput is [LastOutput] for the supervisor's own pane.

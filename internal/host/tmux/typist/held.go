@@ -20,6 +20,7 @@ const (
 	heldStarting Held = "the pane's program has not drawn its input yet"
 	heldCopyMode Held = "the pane is in copy mode"
 	heldNoInput  Held = "the pane's program has ended, or its input is off"
+	heldInUse    Held = "the pane is being typed into, or its program is being started"
 	// HeldDialog says that the program asks a person something.
 	HeldDialog Held = "the pane shows a dialog"
 	// HeldBusy says that the program is in the middle of a turn.
@@ -43,12 +44,9 @@ type paneState struct {
 
 // capture returns the state of the pane, or a [Held] if its program must not get any keys.
 func (t Target) capture(ctx context.Context) (paneState, error) {
-	p, err := t.Describe(ctx)
-	switch {
-	case err != nil:
+	p, err := t.describeIfOpen(ctx)
+	if err != nil {
 		return paneState{}, err
-	case p.Dead, p.NoInput:
-		return paneState{}, heldNoInput
 	}
 	if held := programHold(p); held != "" {
 		return paneState{}, held

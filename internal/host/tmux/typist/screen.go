@@ -86,12 +86,25 @@ func (s screen) inputHold(readsLines bool) Held {
 	switch {
 	case strings.ContainsRune(promptChars, first):
 		return s.promptHold(afterFirst, after)
+	case text == "" && s.hasOnlyLineBreaksAbove():
+		return s.promptHold("", after)
 	case strings.ContainsRune(boxSides, edge):
 		return s.boxHold(text, after)
 	case text != "":
 		return heldUnknown
 	}
 	return s.bareCursorHold(after, readsLines)
+}
+
+// hasOnlyLineBreaksAbove reports whether the cursor stands in a later line of an input whose earlier
+// lines are blank. An Enter that is pressed before an editor reads its keys leaves such a draft.
+func (s screen) hasOnlyLineBreaksAbove() bool {
+	for _, r := range slices.Backward(s.rows[:s.y]) {
+		if strings.Trim(r.String(), boxSides+" ") != "" {
+			return r.isBarePrompt(s.x)
+		}
+	}
+	return false
 }
 
 // promptHold is for an input that starts with a prompt character. It takes what stands between
@@ -187,6 +200,17 @@ func (r row) hasPromptBefore(x int) bool {
 	before, _ := r.split(x)
 	first, rest := cutFirst(trimBox(before.String()))
 	return rest == "" && strings.ContainsRune(promptChars, first)
+}
+
+// isBarePrompt reports whether the row has nothing but a prompt, whose input starts in column x.
+func (r row) isBarePrompt(x int) bool {
+	const promptWidth = 2 // The character is followed by a space.
+	if x < promptWidth {
+		return false
+	}
+	before, rest := r.split(x - promptWidth)
+	first, typed := cutFirst(rest.String())
+	return trimBox(before.String()+typed) == "" && strings.ContainsRune(promptChars, first)
 }
 
 // hasText reports whether r holds what a person could have typed.

@@ -12,10 +12,18 @@ type terminal struct {
 	hasUnreadInput bool // input waits that the program has not taken
 }
 
-func readTerminal(path string) (terminal, error) {
+func openTerminal(path string) (fd int, _ error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return terminal{}, fmt.Errorf("open the pane's terminal %s: %w", path, err)
+		return 0, fmt.Errorf("open the pane's terminal %s: %w", path, err)
+	}
+	return fd, nil
+}
+
+func readTerminal(path string) (terminal, error) {
+	fd, err := openTerminal(path)
+	if err != nil {
+		return terminal{}, err
 	}
 	defer func() { _ = unix.Close(fd) }()
 

@@ -14,6 +14,9 @@ const (
 	maxLine = 1000
 )
 
+// discardInput drops the input of a terminal that no program has read.
+func discardInput(fd int) error { return unix.IoctlSetPointerInt(fd, unix.TIOCFLUSH, unix.TCIFLUSH) }
+
 // foregroundArgs returns the arguments of the process that leads the foreground
 // of pid's terminal, or nil.
 func foregroundArgs(pid int) []string {

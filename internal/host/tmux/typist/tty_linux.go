@@ -16,6 +16,9 @@ const (
 	maxLine = 4000
 )
 
+// discardInput drops the input of a terminal that no program has read.
+func discardInput(fd int) error { return unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH) }
+
 // foregroundArgs returns the arguments of the process that leads the foreground
 // of pid's terminal, or nil.
 func foregroundArgs(pid int) []string {

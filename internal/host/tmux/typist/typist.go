@@ -17,7 +17,9 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/agentcoord/coord/internal/host/proc"
 	"github.com/agentcoord/coord/internal/host/tmux"
+	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -55,7 +57,11 @@ type Target struct {
 	// FullScreen says that the program draws an input of its own. Until it has,
 	// the terminal only looks like one that reads whole lines.
 	FullScreen bool
+	// Process, if set, is the program that keys are meant for. Once it has ended, none is pressed.
+	Process *coordv1.Process
 }
+
+func (t Target) hasEnded() bool { return t.Process != nil && !proc.Alive(t.Process) }
 
 // Describe returns the state of the pane. If the server has been restarted, a pane with the same
 // id is another one, and the error is [tmux.ErrGone].
@@ -82,6 +88,11 @@ func (t Target) Type(ctx context.Context, line string) error {
 	if line == "" || strings.ContainsFunc(line, unicode.IsControl) {
 		return errcode.Invalid.Errorf("only one line of printable text can be typed, not %.40q", line)
 	}
+	release, err := t.takeKeyboard(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	before, err := t.captureIfReady(ctx)
 	if err != nil {
 		return err
@@ -127,6 +138,19 @@ func (t Target) submit(ctx context.Context, before, now paneState) error {
 		return pressEnter()
 	}
 	return err
+}
+
+// Press presses one control key, whatever the pane shows. It returns a [Held] if it has not.
+func (t Target) Press(ctx context.Context, key byte) error {
+	release, err := t.takeKeyboard(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if t.hasEnded() { // Its successor may have started just before the keyboard was taken.
+		return heldNoInput
+	}
+	return t.Server.Press(ctx, t.Pane, key)
 }
 
 // HasUnsentText reports whether a line that was typed still stands in the input, with no
