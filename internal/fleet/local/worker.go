@@ -77,6 +77,7 @@ func (w *worker) run(ctx context.Context) {
 	release := w.opts.Hold()
 	defer release()
 	defer w.watches.close()
+	defer w.flushAtShutdown(ctx)
 
 	for w.poll(ctx) {
 		w.watches.dropUnwanted()
@@ -86,6 +87,23 @@ func (w *worker) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// flushAtShutdown stores what hooks have changed since the last poll, if the daemon is leaving.
+func (w *worker) flushAtShutdown(ctx context.Context) {
+	if ctx.Err() == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), slowPoll)
+	defer cancel()
+	unlock, err := w.lock(ctx)
+	if err != nil {
+		return // A request is changing the agent, and stores its record.
+	}
+	defer unlock()
+	if w.record().Stage == stageNone { // The record of a deleted agent must not come back.
+		_ = w.flush(ctx) // The next daemon then goes on as after a kill.
 	}
 }
 
