@@ -121,8 +121,8 @@ func (c *Conn) request(ctx context.Context, method string, params map[string]any
 	if err != nil {
 		return nil, err
 	}
-	if err := c.transport.Write(ctx, msg); err != nil && ctx.Err() == nil {
-		return nil, c.handleWriteError(err)
+	if err := c.write(ctx, msg); err != nil {
+		return nil, err
 	}
 
 	for {
@@ -147,6 +147,25 @@ func (c *Conn) request(ctx context.Context, method string, params map[string]any
 			}
 		}
 	}
+}
+
+// write sends a request. Over HTTP that lasts until the server sends headers, which may be only
+// with its answer. A write that the end of ctx or of the connection cuts short returns nil.
+func (c *Conn) write(ctx context.Context, msg *jsonrpc.Request) error {
+	// The answer's stream is read under this context, so it must outlast the write.
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(c.ctx, func() {
+		// Only the server's own refusal can tell that this request had no effect and may be repeated.
+		if !errors.Is(c.Err(), ErrSessionLost) {
+			cancel()
+		}
+	})
+	err := c.transport.Write(ctx, msg)
+	stop()
+	if err == nil || ctx.Err() != nil {
+		return nil
+	}
+	return c.handleWriteError(err)
 }
 
 // handleWriteError drops the SDK's own JSON-RPC codes from an error, so that only what
