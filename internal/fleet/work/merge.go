@@ -94,9 +94,7 @@ func (h *holder) moveWorktree(ctx context.Context, r repo, commit string) (warni
 	if err := r.Git.SyncObjects(ctx, commit, "HEAD"); err != nil {
 		return nil, err
 	}
-	_, err := r.Git.Run(ctx, "checkout", "--quiet", "--no-overwrite-ignore", "--no-recurse-submodules",
-		"-B", h.member.Branch, commit, "--")
-	if err != nil {
+	if err := h.checkOut(ctx, r, commit); err != nil {
 		return nil, errcode.Refused.Errorf("the worktree of %s cannot be moved: %w", h.member.Name, err)
 	}
 
