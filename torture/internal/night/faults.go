@@ -56,9 +56,10 @@ func (n *Night) round() []fault {
 	add(1, fault{victim: editor, during: completion})
 	add(1, fault{victim: tmuxServer})
 	add(2, fault{victim: check})
-	add(2, fault{victim: anyGit})
+	add(1, fault{victim: anyGit})
+	add(1, fault{victim: worktreeGit})
 	add(1, fault{victim: anyGit, during: completion})
-	add(1, fault{victim: movingGit})
+	add(1, fault{victim: movingGit, during: checkoutGit})
 	add(1, fault{victim: checkoutGit})
 	if n.Hub {
 		add(1, fault{victim: daemon})

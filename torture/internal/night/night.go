@@ -5,7 +5,6 @@ package night
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"log"
 	"math/rand/v2"
 	"os"
@@ -52,10 +51,12 @@ type Night struct {
 	journal landcheck.Journal
 	jobs    []sentJob
 	log     *log.Logger
-	// changes counts the changes of tasks that the person has seen.
+	// changes counts the completions and landings that the person has seen.
 	changes atomic.Int64
 	// faultsAreOver has the person send no more jobs.
 	faultsAreOver atomic.Bool
+	// stoodStill says that the night has ended before its last fault, since no task changed.
+	stoodStill bool
 
 	mu     sync.Mutex // mu guards counts.
 	counts map[string]int
@@ -133,9 +134,7 @@ func (n *Night) attend(ctx context.Context) error {
 			}
 		}
 	}
-	if !n.faultsAreOver.Load() {
-		return errors.New("the fleet came to a standstill before the last fault")
-	}
+	n.stoodStill = !n.faultsAreOver.Load()
 	return nil
 }
 

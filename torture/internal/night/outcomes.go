@@ -56,5 +56,8 @@ func (n *Night) Counts(tasks landcheck.Tasks) (counts map[string]int, missed []s
 
 	slices.Sort(required)
 	missed = slices.DeleteFunc(slices.Compact(required), func(name string) bool { return counts[name] > 0 })
+	if n.stoodStill {
+		missed = append(missed, "the last faults, as the fleet had come to a standstill")
+	}
 	return counts, missed
 }

@@ -45,7 +45,9 @@ var (
 	completion = kind{"a completion", runs("coord", "task done ")}
 	// movingGit holds the target's lock, and checkoutGit changes the person's files meanwhile.
 	movingGit   = kind{"the git that moves the target", runs("git", "coord: land ")}
-	checkoutGit = kind{"a git that changes a checkout", runs("git", "read-tree -m -u")}
+	checkoutGit = kind{"the git that changes the person's files", runs("git", "read-tree -m -u")}
+	// worktreeGit brings an agent's worktree to where its next task starts.
+	worktreeGit = kind{"a git that moves a worktree", runs("git", " checkout ")}
 )
 
 func (p process) file(name string) string { return filepath.Join("/proc", strconv.Itoa(p.pid), name) }
