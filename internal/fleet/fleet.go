@@ -47,6 +47,7 @@ type Backend interface {
 }
 
 // LocalBackend is the back end on this machine. Unlike Coder, it runs the agents' commands itself.
+// It changes no agent that its caller saw otherwise than it is at that moment.
 type LocalBackend interface {
 	Backend
 	// Restart launches a stopped or failed agent again or, if that is asked for, a stale one.

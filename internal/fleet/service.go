@@ -53,9 +53,10 @@ func (s *Service) backendForAgent(ctx context.Context, req request, name string)
 	return b, checkSeen(ctx, b, req, name)
 }
 
-// checkSeen refuses a caller that saw an agent otherwise than it is now.
+// checkSeen refuses a caller that saw an agent on Coder otherwise than it is now. Coder has no lock
+// under which to do that. The local back end has, and so checks for itself.
 func checkSeen(ctx context.Context, b Backend, req request, name string) error {
-	if !seen.IsStated(req.GetCaller()) {
+	if _, isLocal := b.(LocalBackend); isLocal || !seen.IsStated(req.GetCaller()) {
 		return nil
 	}
 	a, err := b.Get(ctx, name)

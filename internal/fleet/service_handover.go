@@ -12,7 +12,7 @@ var _ coordv1.DRPCHandoverServiceServer = (*Service)(nil)
 
 // HandOver implements [coordv1.DRPCHandoverServiceServer].
 func (s *Service) HandOver(ctx context.Context, req *coordv1.HandOverRequest) (*coordv1.HandOverResponse, error) {
-	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "a handover")
+	b, err := s.localBackendForAgent(req, req.GetName(), "a handover")
 	if err != nil {
 		return nil, err
 	}

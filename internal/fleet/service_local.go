@@ -10,20 +10,16 @@ import (
 )
 
 // localBackendForAgent is localBackend for a request that names an agent.
-func (s *Service) localBackendForAgent(ctx context.Context, req request, name, command string) (LocalBackend, error) {
+func (s *Service) localBackendForAgent(req request, name, command string) (LocalBackend, error) {
 	if err := CheckName(name); err != nil {
 		return nil, err
 	}
-	b, err := s.localBackend(req, command)
-	if err != nil {
-		return nil, err
-	}
-	return b, checkSeen(ctx, b, req, name)
+	return s.localBackend(req, command)
 }
 
 // RestartFleetAgent implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) RestartFleetAgent(ctx context.Context, req *coordv1.RestartFleetAgentRequest) (*coordv1.RestartFleetAgentResponse, error) {
-	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "restart")
+	b, err := s.localBackendForAgent(req, req.GetName(), "restart")
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +31,7 @@ func (s *Service) RestartFleetAgent(ctx context.Context, req *coordv1.RestartFle
 
 // StopFleetAgent implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) StopFleetAgent(ctx context.Context, req *coordv1.StopFleetAgentRequest) (*coordv1.StopFleetAgentResponse, error) {
-	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "stop")
+	b, err := s.localBackendForAgent(req, req.GetName(), "stop")
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +40,7 @@ func (s *Service) StopFleetAgent(ctx context.Context, req *coordv1.StopFleetAgen
 
 // SyncFleetAgent implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) SyncFleetAgent(ctx context.Context, req *coordv1.SyncFleetAgentRequest) (*coordv1.SyncFleetAgentResponse, error) {
-	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "sync")
+	b, err := s.localBackendForAgent(req, req.GetName(), "sync")
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +49,7 @@ func (s *Service) SyncFleetAgent(ctx context.Context, req *coordv1.SyncFleetAgen
 
 // ReadFleetOutput implements [coordv1.DRPCFleetServiceServer].
 func (s *Service) ReadFleetOutput(ctx context.Context, req *coordv1.ReadFleetOutputRequest) (*coordv1.ReadFleetOutputResponse, error) {
-	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "reading a pane")
+	b, err := s.localBackendForAgent(req, req.GetName(), "reading a pane")
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +58,7 @@ func (s *Service) ReadFleetOutput(ctx context.Context, req *coordv1.ReadFleetOut
 }
 
 func (s *Service) deleteIfLanded(ctx context.Context, req *coordv1.DeleteFleetAgentRequest) (*coordv1.DeleteFleetAgentResponse, error) {
-	b, err := s.localBackendForAgent(ctx, req, req.GetName(), "deleting only what has landed")
+	b, err := s.localBackendForAgent(req, req.GetName(), "deleting only what has landed")
 	if err != nil {
 		return nil, err
 	}

@@ -112,6 +112,8 @@ func (s *Service) landUnasked(ctx context.Context, c completion) error {
 	if _, err := p.addNamedChain(ctx, tasks); err != nil {
 		return err
 	}
+	s.membership.Lock()
+	defer s.membership.Unlock()
 	_, err = s.enqueue(ctx, p.items, c.env)
 	return err
 }

@@ -18,34 +18,14 @@ func (s *Service) CancelLanding(
 	if err := checkNames(req.GetNames()); err != nil {
 		return nil, err
 	}
-	if err := s.checkSeen(ctx, req.GetCaller(), req.GetNames()); err != nil {
-		return nil, err
-	}
-	resp := &coordv1.CancelLandingResponse{}
-	var named []*entry
-	for _, name := range req.GetNames() {
-		entries, err := s.entriesNamed(ctx, name)
-		if errcode.Of(err) == errcode.NotFound {
-			if item := s.cancelUnqueued(ctx, name); item != nil {
-				resp.Landings = append(resp.Landings, item)
-				continue
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-		named = append(named, entries...)
-	}
-
-	dropped, err := s.cancel(ctx, named)
+	unqueued, dropped, err := s.cancelNamed(ctx, req)
 	if err != nil {
 		return nil, err
 	}
 	for {
 		progress, changed := s.progress(dropped)
 		if progress.GetDone() {
-			resp.Landings = append(resp.Landings, progress.GetLandings()...)
-			return resp, nil
+			return &coordv1.CancelLandingResponse{Landings: append(unqueued, progress.GetLandings()...)}, nil
 		}
 		select {
 		case <-changed:
@@ -53,6 +33,34 @@ func (s *Service) CancelLanding(
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// cancelNamed cancels the work that a request names. It returns that which had no entry, and the entries of the rest.
+func (s *Service) cancelNamed(
+	ctx context.Context, req *coordv1.CancelLandingRequest,
+) (unqueued []*coordv1.LandItem, dropped []*entry, _ error) {
+	s.membership.Lock()
+	defer s.membership.Unlock()
+	if err := s.checkSeen(ctx, req.GetCaller(), req.GetNames()); err != nil {
+		return nil, nil, err
+	}
+
+	var named []*entry
+	for _, name := range req.GetNames() {
+		entries, err := s.entriesNamed(ctx, name)
+		if errcode.Of(err) == errcode.NotFound {
+			if item := s.cancelUnqueued(ctx, name); item != nil {
+				unqueued = append(unqueued, item)
+				continue
+			}
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		named = append(named, entries...)
+	}
+	dropped, err := s.cancel(ctx, named)
+	return unqueued, dropped, err
 }
 
 // cancelUnqueued ends the wait of a task on this machine that has no entry, as when auto could not

@@ -48,10 +48,8 @@ func (s *Service) dependentsOf(id string) []string {
 }
 
 // enqueue stores the items of a plan, and returns an entry for each. Work that is queued
-// already keeps its place, and is tried again with env.
+// already keeps its place, and is tried again with env. The caller holds [Service.membership].
 func (s *Service) enqueue(ctx context.Context, items []*planItem, env proc.Env) ([]*entry, error) {
-	s.membership.Lock()
-	defer s.membership.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 

@@ -61,9 +61,6 @@ func (s *Service) accept(ctx context.Context, req *coordv1.LandRequest) ([]*entr
 	if len(req.GetOnto()) > maxBranchBytes || strings.ContainsRune(req.GetOnto(), 0) {
 		return nil, errcode.Invalid.Errorf("%.80q is not the name of a branch", req.GetOnto())
 	}
-	if err := s.checkSeen(ctx, req.GetCaller(), req.GetNames()); err != nil {
-		return nil, err
-	}
 	agents := coordv1.NewDRPCAgentServiceClient(s.opts.Authority)
 	who, err := agents.WhoAmI(ctx, &coordv1.WhoAmIRequest{Caller: req.GetCaller()})
 	if err != nil {
@@ -84,6 +81,13 @@ func (s *Service) accept(ctx context.Context, req *coordv1.LandRequest) ([]*entr
 		if err := p.addName(ctx, name); err != nil {
 			return nil, err
 		}
+	}
+
+	s.membership.Lock()
+	defer s.membership.Unlock()
+	// This comes after the plan, so that the plan has no work which is newer than what was seen.
+	if err := s.checkSeen(ctx, req.GetCaller(), req.GetNames()); err != nil {
+		return nil, err
 	}
 	if mayLand {
 		for _, item := range p.items {
@@ -110,7 +114,8 @@ func checkNames(given []string) error {
 	return nil
 }
 
-// checkSeen refuses a caller that saw a task otherwise than it is now. Such a caller names only tasks.
+// checkSeen refuses a caller that saw a task otherwise than it is now. Such a request names only tasks.
+// [Service.membership] is held from here until the queue has been changed.
 func (s *Service) checkSeen(ctx context.Context, c *coordv1.Caller, taskIDs []string) error {
 	if !seen.IsStated(c) {
 		return nil

@@ -17,8 +17,15 @@ import (
 // Delete implements [fleet.Backend]. Each step is safe to repeat, so after a failure
 // the caller deletes again.
 func (b *backend) Delete(ctx context.Context, name string) (*coordv1.DeleteFleetAgentResponse, error) {
-	aborted := b.abortCreate(name)
-	a, unlock, err := b.findAndLock(ctx, name)
+	aborted, err := b.abortCreate(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	lock := b.findAndLock
+	if aborted != nil {
+		lock = b.lockNamed // The delete has begun, and has itself changed what its caller saw.
+	}
+	a, unlock, err := lock(ctx, name)
 	if aborted != nil && errcode.Of(err) == errcode.NotFound {
 		// The create has rolled everything back.
 		message := "Deleted " + aborted.GetName() + ", which had not started."
@@ -94,16 +101,19 @@ func markDeleted(view *coordv1.FleetAgent, left worktree.Outcome) {
 
 // abortCreate cuts short the create of an agent, whose set-up could take minutes.
 // It describes the agent as deleted, or returns nil if there is no such create.
-func (f *Fleet) abortCreate(name string) *coordv1.FleetAgent {
-	a, err := f.find(name)
-	if err != nil || a.cancelCreate == nil || a.record().Stage != stageCreating {
-		return nil
+func (b *backend) abortCreate(ctx context.Context, name string) (*coordv1.FleetAgent, error) {
+	a, _ := b.find(name) // It may be known by another name, but not while it is being created.
+	if a == nil || a.cancelCreate == nil || a.record().Stage != stageCreating {
+		return nil, nil
+	}
+	if err := b.checkSeen(ctx, a); err != nil {
+		return nil, err
 	}
 	a.cancelCreate(errcode.Refused.Errorf("agent %q was deleted while it was being created", a.record().Name))
 
 	view := a.describe(nil)
 	markDeleted(view, worktree.Outcome{})
-	return view
+	return view, nil
 }
 
 // tearDown removes each part of an agent. It returns what became of its worktree, and

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/fleet"
 	"github.com/agentcoord/coord/internal/host/proc"
+	"github.com/agentcoord/coord/internal/rpc/seen"
 	"github.com/agentcoord/coord/internal/text/names"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
@@ -59,8 +60,30 @@ func (f *Fleet) findOrLocate(ctx context.Context, name string) (*agent, error) {
 	return nil, err
 }
 
-// findAndLock finds an agent, and returns it locked once nothing else is changing it.
-func (f *Fleet) findAndLock(ctx context.Context, name string) (_ *agent, unlock func(), _ error) {
+// findAndLock is [Fleet.lockNamed], but refuses a caller that saw the agent otherwise than it is by then.
+func (b *backend) findAndLock(ctx context.Context, name string) (_ *agent, unlock func(), _ error) {
+	a, unlock, err := b.lockNamed(ctx, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := b.checkSeen(ctx, a); err != nil {
+		unlock()
+		return nil, nil, err
+	}
+	return a, unlock, nil
+}
+
+// checkSeen refuses a caller that saw an agent otherwise than it is now.
+func (b *backend) checkSeen(ctx context.Context, a *agent) error {
+	if !seen.IsStated(b.caller) {
+		return nil
+	}
+	view := a.describeWithRoster(ctx)
+	return seen.Check(b.caller, view.GetName(), view)
+}
+
+// lockNamed finds an agent, and returns it locked once nothing else is changing it.
+func (f *Fleet) lockNamed(ctx context.Context, name string) (_ *agent, unlock func(), _ error) {
 	a, err := f.findOrLocate(ctx, name)
 	if err != nil {
 		return nil, nil, err

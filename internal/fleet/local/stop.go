@@ -40,9 +40,9 @@ func (b *backend) Stop(ctx context.Context, name string) (*coordv1.StopFleetAgen
 	return &coordv1.StopFleetAgentResponse{Agent: a.describe(nil), Message: message}, nil
 }
 
-// findAndLockProvisioned is [Fleet.findAndLock] for a change that needs an agent with all of its parts.
+// findAndLockProvisioned is [backend.findAndLock] for a change that needs an agent with all of its parts.
 // Change completes the sentence "it cannot be".
-func (f *Fleet) findAndLockProvisioned(ctx context.Context, name, change string) (_ *agent, unlock func(), _ error) {
+func (b *backend) findAndLockProvisioned(ctx context.Context, name, change string) (_ *agent, unlock func(), _ error) {
 	refuse := func(view *coordv1.FleetAgent) error {
 		wayOut := "wait until that is over"
 		if view.GetStatus() == fleet.Canceled {
@@ -50,10 +50,10 @@ func (f *Fleet) findAndLockProvisioned(ctx context.Context, name, change string)
 		}
 		return errcode.Refused.Errorf("agent %q is %s, so it cannot be %s; %s", view.GetName(), view.GetStatus(), change, wayOut)
 	}
-	if err := f.refuseIfChanging(ctx, name, refuse); err != nil {
+	if err := b.refuseIfChanging(ctx, name, refuse); err != nil {
 		return nil, nil, err
 	}
-	a, unlock, err := f.findAndLock(ctx, name)
+	a, unlock, err := b.findAndLock(ctx, name)
 	if err == nil && a.record().Stage != stageNone {
 		unlock()
 		return nil, nil, refuse(a.describe(nil))

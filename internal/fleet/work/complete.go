@@ -42,18 +42,15 @@ func (s *Service) complete(ctx context.Context, u *update) (*coordv1.Task, error
 	if !who.mayComplete(task, u.req.GetForce()) {
 		return s.forward(ctx, u) // The bus says why not.
 	}
-	if err := u.checkSeen(task); err != nil {
-		return nil, err
-	}
-	if caller := u.req.GetCaller(); caller != nil {
-		caller.Seen = nil // A completion is several updates, and the first changes what was seen.
-	}
 
-	h, err := s.lockHolder(ctx, holderOf(task), u.env)
+	h, err := s.lockHolderIfSeen(ctx, u, holderOf(task))
 	if err != nil {
 		return nil, err
 	}
 	defer h.unlock()
+	if caller := u.req.GetCaller(); caller != nil {
+		caller.Seen = nil // A completion is several updates, and the first changes what was seen.
+	}
 	c := &completeCall{holder: h, update: u, who: who, byHolder: who.holds(task)}
 	task, started, err := c.run(ctx)
 	if err != nil || started == nil {

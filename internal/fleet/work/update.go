@@ -26,12 +26,6 @@ type update struct {
 
 func (u *update) checkout() string { return u.req.GetCaller().GetOrigin().GetCheckout() }
 
-// checkSeen refuses a caller that saw the task otherwise, before anything is committed for it.
-// The bus checks that too, but only when the update gets there.
-func (u *update) checkSeen(task *coordv1.Task) error {
-	return seen.Check(u.req.GetCaller(), "the task", task)
-}
-
 // UpdateTask implements [coordv1.DRPCTaskServiceServer]. An outcome records the holder's work, and a
 // completion waits for the check. The fleet calls it too, with the agent's id as the caller.
 func (s *Service) UpdateTask(ctx context.Context, req *coordv1.UpdateTaskRequest) (*coordv1.UpdateTaskResponse, error) {
@@ -96,10 +90,7 @@ func (s *Service) endUnfinished(ctx context.Context, u *update) (*coordv1.Task, 
 	if holderOf(task) == "" {
 		return s.forward(ctx, u)
 	}
-	if err := u.checkSeen(task); err != nil {
-		return nil, err
-	}
-	h, err := s.lockHolder(ctx, holderOf(task), u.env)
+	h, err := s.lockHolderIfSeen(ctx, u, holderOf(task))
 	if err != nil {
 		return nil, err
 	}
@@ -158,4 +149,23 @@ func (h *holder) recordFor(ctx context.Context, task *coordv1.Task) (*record, er
 		h.state.Current = rec.TaskID
 	}
 	return rec, nil
+}
+
+// lockHolderIfSeen is [Service.lockHolder] for the holder of an update's task. It refuses a caller that saw
+// the task otherwise than it is once the lock is taken. The bus checks that too, but only after work
+// has been committed for the update.
+func (s *Service) lockHolderIfSeen(ctx context.Context, u *update, holderID string) (*holder, error) {
+	h, err := s.lockHolder(ctx, holderID, u.env)
+	if err != nil || !seen.IsStated(u.req.GetCaller()) {
+		return h, err
+	}
+	task, err := s.findTask(ctx, u.req.GetId())
+	if err == nil {
+		err = seen.Check(u.req.GetCaller(), "the task", task)
+	}
+	if err != nil {
+		h.unlock()
+		return nil, err
+	}
+	return h, nil
 }
