@@ -57,7 +57,16 @@ func measureLocalClaims(ctx context.Context, b *bench) error {
 	}
 
 	bus := claimBus{servers: []coordv1.DRPCTaskServiceClient{c.Tasks()}, pids: []int{pid}}
-	return bus.measure(ctx, b, "")
+	if err := bus.measure(ctx, b, "", "anyone"); err != nil {
+		return err
+	}
+
+	for i := range b.scale(manyClaims) {
+		if _, err := c.Agents().Register(ctx, &coordv1.RegisterRequest{Caller: claimer(i), Role: "dev"}); err != nil {
+			return err
+		}
+	}
+	return bus.measure(ctx, b, "for a role: ", "dev")
 }
 
 // measureHubClaims has half of the claims wait on each replica. It leaves out PostgreSQL's own time.
@@ -70,18 +79,18 @@ func measureHubClaims(ctx context.Context, c *cluster) error {
 		}
 		bus.servers = append(bus.servers, coordv1.NewDRPCTaskServiceClient(client))
 	}
-	return bus.measure(ctx, c.bench, "hub: ")
+	return bus.measure(ctx, c.bench, "hub: ", "anyone")
 }
 
-// measure prints the rows of one bus, whose labels start with prefix.
-func (bus claimBus) measure(ctx context.Context, b *bench, prefix string) error {
+// measure prints the rows of tasks for one target, whose labels start with prefix.
+func (bus claimBus) measure(ctx context.Context, b *bench, prefix, target string) error {
 	few := b.scale(fewClaims)
 	many := b.scale(manyClaims)
-	withFew, err := bus.handOut(ctx, few)
+	withFew, err := bus.handOut(ctx, few, target)
 	if err != nil {
 		return err
 	}
-	withMany, err := bus.handOut(ctx, many)
+	withMany, err := bus.handOut(ctx, many, target)
 	if err != nil {
 		return err
 	}
@@ -94,13 +103,13 @@ func (bus claimBus) measure(ctx context.Context, b *bench, prefix string) error 
 	return nil
 }
 
-// handOut has n agents wait for a task, and sends n tasks for anyone, one after the other.
+// handOut has n agents wait for a task, and sends n tasks to the target, one after the other.
 // It returns the servers' CPU time from the first send until every claim has its task.
-func (bus claimBus) handOut(ctx context.Context, n int) (time.Duration, error) {
+func (bus claimBus) handOut(ctx context.Context, n int, target string) (time.Duration, error) {
 	claims, ctx := errgroup.WithContext(ctx)
 	for i := range n {
 		claims.Go(func() error {
-			req := &coordv1.ClaimTaskRequest{Caller: &coordv1.Caller{Name: fmt.Sprint("worker-", i)}, WaitMs: 120_000}
+			req := &coordv1.ClaimTaskRequest{Caller: claimer(i), WaitMs: 120_000}
 			resp, err := bus.servers[i%len(bus.servers)].ClaimTask(ctx, req)
 			if resp.GetTimedOut() {
 				return errors.New("a waiting claim got no task")
@@ -114,7 +123,7 @@ func (bus claimBus) handOut(ctx context.Context, n int) (time.Duration, error) {
 		before, err = bus.awaitRest(ctx)
 		for i := 0; i < n && err == nil; i++ {
 			task := newTask(i)
-			task.Target = "anyone"
+			task.Target = target
 			_, err = bus.servers[0].SendTask(ctx, task)
 		}
 		return err
@@ -125,6 +134,8 @@ func (bus claimBus) handOut(ctx context.Context, n int) (time.Duration, error) {
 	after, err := bus.cpuTime(context.WithoutCancel(ctx)) // The group has ended ctx.
 	return after - before, err
 }
+
+func claimer(i int) *coordv1.Caller { return &coordv1.Caller{Name: fmt.Sprint("worker-", i)} }
 
 // awaitRest waits until the servers have next to nothing to do, which is when
 // all the claims wait. It returns their CPU time so far.

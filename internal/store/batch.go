@@ -22,6 +22,8 @@ type batch struct {
 	// topics holds what the operations have notified, in that order.
 	topics   []string
 	pipeline pipeline
+	// afterwards holds what the operations have given to [Tx.Afterwards].
+	afterwards []func(*Tx) error
 	// abortErr is set when a failure cannot be undone by a savepoint. No further
 	// operation runs, and the whole transaction is rolled back.
 	abortErr error
@@ -60,6 +62,7 @@ func (b *batch) commit(requests []*request) error {
 		b.runEntries(0)
 		b.addWokenRequests()
 		b.runEntries(len(requests))
+		b.runAfterwards()
 
 		if err := b.finishPipeline(); err != nil {
 			return err
@@ -123,6 +126,7 @@ func (b *batch) runEntries(from int) {
 		if !isFailure(entry.result) {
 			b.seq = tx.seq
 			b.topics = append(b.topics, tx.topics...)
+			b.afterwards = append(b.afterwards, tx.afterwards...)
 			b.pipeline.add(i, tx.deferred)
 		}
 		entry.topicsSeen = len(b.topics)

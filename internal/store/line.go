@@ -109,3 +109,28 @@ func (w *Workspace) passTurns(req *request) {
 	defer w.mu.Unlock()
 	w.passTurnsLocked(req)
 }
+
+// HasLine reports whether an operation of this process stands in line for the topic.
+func (tx *Tx) HasLine(topic string) bool {
+	tx.ws.mu.Lock()
+	defer tx.ws.mu.Unlock()
+	return len(tx.ws.lines.byTopic[topic]) > 0
+}
+
+// Afterwards has op run in the same transaction if this operation succeeds, once those that
+// it wakes have run. Op can thus deal with what they have left. It must not park or call
+// Afterwards, and its failure fails the whole transaction.
+func (tx *Tx) Afterwards(op func(*Tx) error) { tx.afterwards = append(tx.afterwards, op) }
+
+// runAfterwards runs the operations that were given to [Tx.Afterwards].
+func (b *batch) runAfterwards() {
+	for _, op := range b.afterwards {
+		if b.abortErr != nil {
+			return
+		}
+		tx := b.newTx()
+		b.abortErr = tx.run(op)
+		b.seq = tx.seq
+		b.topics = append(b.topics, tx.topics...)
+	}
+}

@@ -14,6 +14,8 @@ type Tx struct {
 	seq     int64
 	changes int
 	topics  []string
+	// afterwards holds the operations that were given to [Tx.Afterwards].
+	afterwards []func(*Tx) error
 
 	// A pipelined operation collects its statements in deferred, and sends none
 	// until it needs an answer from the database.

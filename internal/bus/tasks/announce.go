@@ -25,6 +25,35 @@ func (t *task) announce(tx *store.Tx, by *identity.Agent) error {
 	if t.skipAnnouncement {
 		return nil
 	}
+	t.needsAnnouncement = false
+	switch {
+	case t.queue == identity.Anyone:
+		return nil
+	case tx.HasLine(readyTopic(t.queue)):
+		// As a rule that claim takes it in this commit, and a notice would only wake the others.
+		tx.Afterwards(func(tx *store.Tx) error { return announceIfUnclaimed(tx, by, t.Id) })
+		return nil
+	default:
+		return t.announceToReaders(tx, by)
+	}
+}
+
+// announceIfUnclaimed sends the notices of a task that no waiting claim has taken.
+func announceIfUnclaimed(tx *store.Tx, by *identity.Agent, id string) error {
+	const whereUnclaimed = `AND id = $2 AND status = 'pending' AND told_ids = ''`
+	unclaimed, err := queryTasks(tx, whereUnclaimed, id)
+	if err != nil || len(unclaimed) == 0 {
+		return err
+	}
+	t := unclaimed[0]
+	if err := t.announceToReaders(tx, by); err != nil {
+		return err
+	}
+	return t.save(tx, by)
+}
+
+// announceToReaders sends a notice to the agents that serve t's queue. The caller must save t.
+func (t *task) announceToReaders(tx *store.Tx, by *identity.Agent) error {
 	readers, err := identity.QueueReaders(tx, t.queue)
 	if err != nil {
 		return err

@@ -95,7 +95,8 @@
 //     them and is not their own doing;
 //   - an announcement, which is a notice to the agents that serve the queue, when the
 //     task becomes pending. If none is present, [AnnounceToArrivals] tells the first to arrive.
-//     The fleet watches its agents' queues and hands their tasks over, so those get none;
+//     The fleet watches its agents' queues and hands their tasks over, so those get none. Nobody
+//     gets one for a task that a waiting claim takes at once;
 //   - a wake-up, through the store's topics, of the calls that wait for the task.
 //
 // # Notifications

@@ -138,3 +138,22 @@ func TestClaimsOnTwoReplicasTakeEveryTask(t *testing.T) {
 	}
 	bustest.Equal(t, len(unclaimed), 0)
 }
+
+func TestOnlyATaskThatNoWaitingClaimTakesIsAnnounced(t *testing.T) {
+	onFakeTime(t, func(t *testing.T, f *fixture) {
+		waiter := f.Join("waiter", "dev")
+		f.Join("bob", "dev")
+		claim := f.parkClaim(t.Context(), waiter)
+		f.send("dev", "taken")
+		f.wantAtOnce(claim, "taken")
+		bustest.Equal(t, f.Mail(bob), "")
+
+		gate := f.send("ada", "gate")
+		f.send("dev", "first", gate)
+		f.send("dev", "second", gate)
+		claim = f.parkClaim(t.Context(), waiter)
+		f.claimAndEnd(gate, "completed")
+		f.wantAtOnce(claim, "first")
+		f.wantMail(bob, "is ready", "(second)")
+	})
+}

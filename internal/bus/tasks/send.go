@@ -189,6 +189,9 @@ func (t *task) address(
 		_, err := agents.People(tx, caller.GetOrigin().GetLogin())
 		return "", err
 	}
+	if tx.HasLine(readyTopic(t.queue)) {
+		return "", nil
+	}
 	return t.noReaderWarning(tx)
 }
 
