@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/agentcoord/coord/internal/host/pollio"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -94,7 +95,7 @@ func dial(ctx context.Context, paths []string) (net.Conn, error) {
 			continue
 		}
 		if err := checkPeer(conn, os.Getuid()); err == nil {
-			return conn, nil
+			return pollio.WrapConn(conn), nil
 		}
 		_ = conn.Close()
 	}

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/agentcoord/coord/internal/host/pollio"
 )
 
 // singleThreadedStdio returns stdin and stdout for a bridge, and limits the process to
@@ -16,15 +19,15 @@ import (
 // A lone thread must never block, so both streams have to be pipes or sockets, which Go's
 // poller can wait for. If they are not, the process gets its usual threads. The caller
 // must call restore, which puts the streams back in their former mode.
-func singleThreadedStdio() (in, out *os.File, restore func()) {
+func singleThreadedStdio() (in io.Reader, out io.Writer, restore func()) {
 	if !isPollable(os.Stdin) || !isPollable(os.Stdout) {
 		runtime.SetDefaultGOMAXPROCS() // Package early has limited the process to one thread.
 		return os.Stdin, os.Stdout, func() {}
 	}
 
+	runtime.GOMAXPROCS(1)
 	in, restoreIn := setNonblocking(syscall.Stdin, os.Stdin)
 	out, restoreOut := setNonblocking(syscall.Stdout, os.Stdout)
-	runtime.GOMAXPROCS(1)
 
 	return in, out, func() {
 		// The order is the reverse of the above, because both can be the same socket.
@@ -39,10 +42,10 @@ func isPollable(f *os.File) bool {
 	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
 }
 
-// setNonblocking returns f, whose descriptor is fd, as a file that Go's poller waits for.
+// setNonblocking returns f, whose descriptor is fd, as a stream that Go's poller waits for.
 // The O_NONBLOCK flag that this takes is shared with the process that started this one,
 // so it has to be restored. If it cannot be set, f is returned as it is, and is only slower.
-func setNonblocking(fd int, f *os.File) (_ *os.File, restore func()) {
+func setNonblocking(fd int, f *os.File) (_ io.ReadWriter, restore func()) {
 	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
 	if err != nil {
 		return f, func() {}
@@ -52,5 +55,5 @@ func setNonblocking(fd int, f *os.File) (_ *os.File, restore func()) {
 	}
 
 	restore = func() { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags) }
-	return os.NewFile(uintptr(fd), f.Name()), restore
+	return pollio.Wrap(os.NewFile(uintptr(fd), f.Name())), restore
 }

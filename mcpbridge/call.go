@@ -50,7 +50,7 @@ func (b *Bridge) callBuiltin(ctx context.Context, t *tool, req *mcp.CallToolRequ
 	if err := c.findSession(ctx, req, t.actor); err != nil {
 		return nil, err
 	}
-	ctx, cancel := c.reply.withCancel(ctx)
+	ctx, cancel := c.untilUnwanted(ctx)
 	defer cancel()
 
 	// A session cannot attach while the hub is away. The tool still runs, since the
@@ -130,6 +130,15 @@ func (c *call) caller() *coordv1.Caller {
 	caller := c.session.caller()
 	caller.Name = c.claimedName
 	return caller
+}
+
+// untilUnwanted returns a context that ends when the call's result is no longer wanted.
+// Ctx is the one that the SDK has given the request.
+func (c *call) untilUnwanted(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c.stdio != nil {
+		return c.reply.ctx, func() {} // The transport hears of all that would end ctx.
+	}
+	return c.reply.withCancel(ctx)
 }
 
 // errClosing is the cause of a wait that was cut short by the bridge's end.

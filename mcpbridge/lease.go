@@ -45,6 +45,7 @@ func (l *lease) close() {
 // repeat, but not be lost.
 func (l *lease) settle(end func(context.Context) error) {
 	go func() { // Bridge.Close waits for it, through Bridge.openLeases.
+		growStack(0)
 		defer l.close()
 		// After this long the server has ended the lease by itself.
 		ctx, cancel := context.WithTimeout(l.call.lifetime, rpc.ConfirmTimeout)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/agentcoord/coord/proto/errcode"
 )
@@ -36,7 +37,7 @@ func setNonZero[T comparable](f fields, key string, value T) {
 
 // toolResult makes the MCP result of what a built-in tool returned. If there is an
 // error, f is ignored, so a tool can return both without a check of its own.
-func toolResult(f fields, err error) *mcp.CallToolResult {
+func toolResult(f fields, err error) *textResult {
 	switch {
 	case isRefusal(err):
 		f = refusalFields(err)
@@ -45,19 +46,40 @@ func toolResult(f fields, err error) *mcp.CallToolResult {
 	}
 	const usualSize = 512
 	text := f.appendJSON(make([]byte, 0, usualSize))
-	return textResult(string(text))
+	return &textResult{text: string(text)}
 }
 
-// textResult returns a result of one text block. It has no structured content,
+func errorResult(err error) *textResult { return &textResult{text: err.Error(), isError: true} }
+
+// A textResult is a tool's result of one text block. It has no structured content,
 // because some editors would then drop the text and others show only it.
-func textResult(text string) *mcp.CallToolResult {
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+//
+// It stands in for [mcp.CallToolResult], whose encoding goes over the text four times.
+type textResult struct {
+	mcp.ResultBase
+
+	text    string
+	isError bool
 }
 
-func errorResult(err error) *mcp.CallToolResult {
-	result := textResult(err.Error())
-	result.IsError = true
-	return result
+// MarshalJSON implements [json.Marshaler].
+func (r *textResult) MarshalJSON() ([]byte, error) {
+	type block struct {
+		Type string `json:"type"`
+		Text string `json:"text"`
+	}
+	result := struct {
+		Meta       mcp.Meta `json:"_meta,omitempty"`
+		Content    [1]block `json:"content"`
+		IsError    bool     `json:"isError,omitempty"`
+		ResultType string   `json:"resultType,omitempty"`
+	}{Meta: r.Meta, Content: [1]block{{Type: "text", Text: r.text}}, IsError: r.isError}
+
+	// The SDK fills in Meta only for the stateless revision of MCP, which requires a type.
+	if r.Meta != nil {
+		result.ResultType = "complete"
+	}
+	return fastjson.Marshal(&result)
 }
 
 func refusalFields(err error) fields { return fields{"ok": false, "error": err.Error()} }

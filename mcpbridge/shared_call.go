@@ -22,7 +22,7 @@ func (b *Bridge) callShared(ctx context.Context, req *mcp.CallToolRequest) (mcp.
 	if err := c.findSession(ctx, req, noActor); err != nil {
 		return errorResult(err), nil
 	}
-	ctx, cancel := c.reply.withCancel(ctx)
+	ctx, cancel := c.untilUnwanted(ctx)
 	defer cancel()
 	if err := c.session.awaitAttached(ctx); err != nil {
 		return errorResult(err), nil

@@ -129,7 +129,7 @@ func (b *Bridge) readShared(ctx context.Context, method string, req mcp.Request)
 	if err := c.findSession(ctx, req, noActor); err != nil {
 		return nil, err
 	}
-	ctx, cancel := c.reply.withCancel(ctx)
+	ctx, cancel := c.untilUnwanted(ctx)
 	defer cancel()
 	if err := c.session.awaitAttached(ctx); err != nil {
 		return nil, protocolError(err)
