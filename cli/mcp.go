@@ -165,6 +165,7 @@ func (a *app) serveMCPOverStdio(ctx context.Context, opts mcpbridge.Options, mes
 	defer bridge.Close()
 	in, out, restore := singleThreadedStdio()
 	defer restore()
+	shrinkHeapSoon()
 	return bridge.ServeStdio(ctx, in, out)
 }
 

@@ -5,7 +5,9 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -56,4 +58,21 @@ func setNonblocking(fd int, f *os.File) (_ io.ReadWriter, restore func()) {
 
 	restore = func() { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags) }
 	return pollio.Wrap(os.NewFile(uintptr(fd), f.Name())), restore
+}
+
+// shrinkHeapSoon makes the process keep less garbage, once the editor has had time to list the
+// tools. There is a bridge for each editor, and nearly all that it holds comes from its start.
+// A user's own GOGC stands.
+func shrinkHeapSoon() {
+	const (
+		delay     = 100 * time.Millisecond
+		gcPercent = 30
+	)
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	time.AfterFunc(delay, func() {
+		debug.SetGCPercent(gcPercent)
+		debug.FreeOSMemory()
+	})
 }
