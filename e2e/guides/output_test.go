@@ -54,7 +54,7 @@ func patternOf(shown string) (pattern *regexp.Regexp, shownIDs []string) {
 		case group[2]:
 			return `(?:\d+[smhd])+`
 		case group[3]:
-			return `[\d:]+`
+			return `(?:\d{4}-\d\d-\d\d )?[\d:]+` // A time before midnight comes with its date.
 		case group[4]:
 			return `[\d,]+`
 		default:
@@ -93,6 +93,9 @@ func TestOnlyWhatVariesMayDiffer(t *testing.T) {
 		if got := known.fill("git show 7c1d030f"); want && got != "git show 0a0a0a0a" {
 			t.Errorf("the command became %q", got)
 		}
+	}
+	if !(ids{}).match("Since 00:32:04: none", "Since 2026-12-31 23:32:04: none") {
+		t.Error("a time of the day before does not match")
 	}
 	if (ids{"7c1d030f": "0b0b0b0b"}).match("7c1d030f", "0a0a0a0a") {
 		t.Error("one id of the page stands for two")

@@ -3,7 +3,11 @@
 package guides
 
 import (
+	"crypto/x509"
+	"encoding/pem"
 	"flag"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -17,10 +21,6 @@ import (
 // outside it, since it does not run as root, and the namespace may have no other user.
 var postgresURL = flag.String("postgres", "", "the `URL` of an empty database; left out, the test starts PostgreSQL")
 
-// makeCertificate writes a certificate that signs itself.
-const makeCertificate = `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 \
-	-subj /CN=localhost -addext subjectAltName=DNS:localhost -keyout hub.key -out hub.crt`
-
 func TestTeam(t *testing.T) {
 	if *postgresURL == "" {
 		startPostgres(t)
@@ -29,12 +29,12 @@ func TestTeam(t *testing.T) {
 		r := newReader(t, w, "ana")
 		r.trustAfterInit("claude")
 		server := r.shell("server")
-		server.mustRun(makeCertificate)
+		writeCertificate(r, server.home)
 		t.Setenv("SSL_CERT_FILE", filepath.Join(server.home, "hub.crt"))
 
 		r.local = []string{
 			"postgres://coord@db.example.com/coord", "'" + *postgresURL + "'",
-			"hub.example.com", "localhost",
+			"hub.example.com", "127.0.0.1",
 			"git@example.com:shop.git", makeOrigin(r),
 		}
 		r.after["ben.token"] = func() {
@@ -62,6 +62,20 @@ func startPostgres(t *testing.T) {
 		*postgresURL = ""
 		must(t, server.Close())
 	})
+}
+
+// writeCertificate gives the server the certificate of package httptest, which is for 127.0.0.1.
+func writeCertificate(r *reader, dir string) {
+	donor := httptest.NewTLSServer(http.NotFoundHandler())
+	defer donor.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
+	must(r.t, err)
+
+	write := func(name, kind string, der []byte) {
+		r.w.Write(filepath.Join(dir, name), string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
+	}
+	write("hub.crt", "CERTIFICATE", donor.Certificate().Raw)
+	write("hub.key", "PRIVATE KEY", key)
 }
 
 // makeOrigin returns the path of the repository that the team clones.
