@@ -69,16 +69,24 @@ func (r Runner) moveTogether(ctx context.Context, reason string, checkouts []Run
 	}
 	_, _ = io.WriteString(transaction, "prepare\x00")
 
+	branch := updates[0]
+	isPrepared := awaitLine(answers, "prepare: ok")
 	var advanceErr error
-	if awaitLine(answers, "prepare: ok") {
-		advanceErr = r.advanceAndCommit(ctx, checkouts, updates[0], transaction)
+	if isPrepared {
+		advanceErr = r.advanceAndCommit(ctx, checkouts, branch, transaction)
 	}
 	_ = transaction.Close() // Without a commit, this aborts.
 
-	if err := cmd.Wait(); err != nil && advanceErr == nil {
-		return newError(ctx, "update-ref", stderr.String(), err)
+	err = cmd.Wait()
+	if err == nil || advanceErr != nil {
+		return advanceErr
 	}
-	return advanceErr
+	if isPrepared && r.ResolveCommit(ctx, branch.Name) == branch.OldID {
+		// The files have moved and the branch has not, so the change is staged in the checkouts.
+		back := RefUpdate{Name: branch.Name, ID: branch.OldID, OldID: branch.ID}
+		_ = r.advanceAndCommit(ctx, checkouts, back, io.Discard) // If git refuses, the next move can still finish.
+	}
+	return newError(ctx, "update-ref", stderr.String(), err)
 }
 
 // advanceAndCommit runs the shell that changes the checkouts, and then commits a prepared transaction.
@@ -92,7 +100,8 @@ func (r Runner) advanceAndCommit(ctx context.Context, checkouts []Runner, branch
 		env = append(env, fmt.Sprintf("COORD_CHECKOUT%d=%s", i, checkout.dir))
 		fmt.Fprintf(&script, `advance "$COORD_GIT_DIR%d" "$COORD_CHECKOUT%[1]d" "$@" && `, i)
 	}
-	script.WriteString(`printf 'commit\000'`)
+	// If the transaction's git has ended, its own status says so.
+	script.WriteString(`{ trap '' PIPE; printf 'commit\000' || :; }`)
 
 	var stderr strings.Builder
 	args := slices.Concat([]string{"-c", script.String(), "sh", r.program}, r.options)
