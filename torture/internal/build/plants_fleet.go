@@ -17,8 +17,8 @@ func FleetPlants() []FleetPlant {
 		Fault:  "a task's refs keep only the base of its work",
 		Edit: Edit{
 			File: "internal/fleet/change/change.go",
-			Old:  `{Name: prefix + "/commit", ID: commit},`,
-			New:  `{Name: prefix + "/commit", ID: base},`,
+			Old:  `"/commit", ID: commit`,
+			New:  `"/commit", ID: base`,
 		},
 	}, {
 		Breaks: landcheck.Once,
