@@ -13,7 +13,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/testenv"
 	"github.com/agentcoord/coord/torture/internal/build"
-	"github.com/agentcoord/coord/torture/internal/landcheck"
+	"github.com/agentcoord/coord/torture/internal/check/landcheck"
 	"github.com/agentcoord/coord/torture/internal/night"
 	"github.com/agentcoord/coord/torture/internal/rig"
 )

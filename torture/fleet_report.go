@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentcoord/coord/torture/internal/landcheck"
+	"github.com/agentcoord/coord/torture/internal/check/landcheck"
 )
 
 // A fleetReport is the result of a fleet's run.

@@ -1,6 +1,6 @@
 package build
 
-import "github.com/agentcoord/coord/torture/internal/landcheck"
+import "github.com/agentcoord/coord/torture/internal/check/landcheck"
 
 // A FleetPlant is a [Plant] for the run of a fleet.
 type FleetPlant struct {

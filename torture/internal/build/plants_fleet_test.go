@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/agentcoord/coord/torture/internal/landcheck"
+	"github.com/agentcoord/coord/torture/internal/check/landcheck"
 )
 
 func TestEachGuaranteeOfTheFleetHasAPlantThatFits(t *testing.T) {

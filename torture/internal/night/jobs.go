@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/internal/rpc/retry"
+	"github.com/agentcoord/coord/torture/internal/check/landcheck"
 	"github.com/agentcoord/coord/torture/internal/job"
-	"github.com/agentcoord/coord/torture/internal/landcheck"
 )
 
 // maxBacklog is the number of outstanding jobs from which the person sends no more.

@@ -18,7 +18,7 @@ import (
 
 	"github.com/agentcoord/coord/internal/rpc/retry"
 	"github.com/agentcoord/coord/internal/testenv"
-	"github.com/agentcoord/coord/torture/internal/landcheck"
+	"github.com/agentcoord/coord/torture/internal/check/landcheck"
 )
 
 const (

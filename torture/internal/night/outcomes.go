@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentcoord/coord/torture/internal/check/landcheck"
 	"github.com/agentcoord/coord/torture/internal/job"
-	"github.com/agentcoord/coord/torture/internal/landcheck"
 )
 
 // An outcome is a way that some job has to go, for a run to prove anything.

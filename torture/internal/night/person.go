@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentcoord/coord/torture/internal/check/landcheck"
 	"github.com/agentcoord/coord/torture/internal/job"
-	"github.com/agentcoord/coord/torture/internal/landcheck"
 )
 
 const (

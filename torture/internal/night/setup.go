@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/agentcoord/coord/internal/testenv"
+	"github.com/agentcoord/coord/torture/internal/check/landcheck"
 	"github.com/agentcoord/coord/torture/internal/job"
-	"github.com/agentcoord/coord/torture/internal/landcheck"
 )
 
 // checkLine is the command of the check. It takes a moment, so that faults can strike during it.
