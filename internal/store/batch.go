@@ -22,6 +22,8 @@ type batch struct {
 	// topics holds what the operations have notified, in that order.
 	topics   []string
 	pipeline pipeline
+	// topicsServed is how many of the topics have given their lines a turn.
+	topicsServed int
 	// afterwards holds what the operations have given to [Tx.Afterwards].
 	afterwards []func(*Tx) error
 	// abortErr is set when a failure cannot be undone by a savepoint. No further
@@ -62,6 +64,7 @@ func (b *batch) commit(requests []*request) error {
 		b.runEntries(0)
 		b.addWokenRequests()
 		b.runEntries(len(requests))
+		b.serveLines()
 		b.runAfterwards()
 
 		if err := b.finishPipeline(); err != nil {
@@ -166,6 +169,7 @@ func (b *batch) finish(commitErr error) {
 	if commitErr == nil {
 		w.postponed.Add(int64(b.clockJump))
 		w.wakeLocked(b.topics)
+		w.wakeLinesLocked(b.topics[b.topicsServed:])
 	}
 
 	for _, entry := range b.entries {

@@ -92,11 +92,16 @@ func (w *Workspace) giveTurnsLocked(topics []string) []*request {
 	return unparked
 }
 
+// wakeLinesLocked queues the first request in the line of each topic.
+func (w *Workspace) wakeLinesLocked(topics []string) {
+	for _, first := range w.giveTurnsLocked(topics) {
+		w.enqueueLocked(first)
+	}
+}
+
 // passTurnsLocked queues the next request in each line whose turn req has.
 func (w *Workspace) passTurnsLocked(req *request) {
-	for _, next := range w.giveTurnsLocked(req.place.turns) {
-		w.enqueueLocked(next)
-	}
+	w.wakeLinesLocked(req.place.turns)
 	req.place.turns = nil
 }
 
@@ -108,6 +113,39 @@ func (w *Workspace) passTurns(req *request) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.passTurnsLocked(req)
+}
+
+// serveLines runs the requests whose turn it is, and then the next in their lines,
+// so that all which the batch has made ready is taken in its own commit.
+func (b *batch) serveLines() {
+	for b.abortErr == nil {
+		next := b.takeNextInLines()
+		if len(next) == 0 {
+			return
+		}
+		from := len(b.entries)
+		for _, req := range next {
+			b.entries = append(b.entries, batchEntry{req: req, wasParked: true})
+		}
+		b.runEntries(from)
+	}
+}
+
+// takeNextInLines gives a turn for each new notification, and passes on those of the operations that have ended.
+func (b *batch) takeNextInLines() []*request {
+	w := b.ws
+	w.mu.Lock()
+	defer w.mu.Unlock()
+
+	next := w.giveTurnsLocked(b.topics[b.topicsServed:])
+	b.topicsServed = len(b.topics)
+	for _, entry := range b.entries {
+		if place := &entry.req.place; len(place.turns) > 0 && !IsPark(entry.result) {
+			next = append(next, w.giveTurnsLocked(place.turns)...)
+			place.turns = nil
+		}
+	}
+	return next
 }
 
 // HasLine reports whether an operation of this process stands in line for the topic.

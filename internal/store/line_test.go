@@ -67,7 +67,7 @@ func TestALineIsServedWithAFewRunsForEach(t *testing.T) {
 			must(t, <-k.done)
 			runs += k.runs
 		}
-		if most := 8 * len(takers); runs > most {
+		if most := 6 * len(takers); runs > most {
 			t.Errorf("%d takers ran %d times, want at most %d", len(takers), runs, most)
 		}
 	})

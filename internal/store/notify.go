@@ -71,6 +71,7 @@ func (w *Workspace) receiveRemote(topics []string) {
 		w.remoteTopics = append(w.remoteTopics, topics...)
 	}
 	w.wakeLocked(topics)
+	w.wakeLinesLocked(topics)
 }
 
 // wakeLocked queues the parked requests that wait for one of the topics, and

@@ -82,10 +82,11 @@ func (w *Workspace) unparkLocked(req *request) bool {
 }
 
 // unparkTopicsLocked unparks the requests that wait for one of the topics, and
-// returns each of them once. Of a line, it takes the first for each notification.
+// returns each of them once.
 func (w *Workspace) unparkTopicsLocked(topics []string) []*request {
-	unparked := w.giveTurnsLocked(topics)
-	for _, req := range w.parked.find(topics) {
+	found := w.parked.find(topics)
+	unparked := found[:0]
+	for _, req := range found {
 		if w.unparkLocked(req) {
 			unparked = append(unparked, req)
 		}
