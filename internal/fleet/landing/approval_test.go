@@ -79,8 +79,8 @@ func TestAutoLandsWhatCompletesFromThenOn(t *testing.T) {
 // awaitCompletionsSeen waits until the queue has looked at the rig's first completion.
 func (r *rig) awaitCompletionsSeen() {
 	testenv.Eventually(r.t, "the completion is noted", func() bool {
-		_, err := os.Stat(filepath.Join(r.opts.Workspace.Dir(), "last-completion"))
-		return err == nil
+		files, _ := os.ReadDir(filepath.Join(r.opts.Workspace.Dir(), "completions"))
+		return len(files) > 0
 	})
 }
 

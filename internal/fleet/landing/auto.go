@@ -4,11 +4,7 @@ package landing
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"time"
 
 	"cdr.dev/slog/v3"
 
@@ -18,9 +14,6 @@ import (
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 	"github.com/agentcoord/coord/proto/errcode"
 )
-
-// maxMissedAge is how long ago a task can have completed for a new daemon to land it unasked.
-const maxMissedAge = 12 * time.Hour
 
 // A completion is a task that has completed, and the environment that its check had.
 type completion struct {
@@ -41,6 +34,7 @@ func (s *Service) Completed(task *coordv1.Task, env proc.Env) {
 
 // landCompletions looks at each completion, beginning with those that the last daemon missed.
 func (s *Service) landCompletions(ctx context.Context) {
+	s.forgetOldCompletions()
 	// These fail only if ctx ends.
 	_ = retry.Until(ctx, maxBusPause, func() error { return s.landMissed(ctx) })
 	for {
@@ -71,9 +65,8 @@ func (s *Service) landMissed(ctx context.Context) error {
 		return err
 	}
 
-	since := max(s.lastCompletion(), time.Now().Add(-maxMissedAge).UnixMilli())
 	for _, task := range tasks {
-		if task.GetCompletedAt() > since && task.GetLanding() == nil && s.isHere(task.GetWork(), repositories) {
+		if s.wasMissed(task) && task.GetLanding() == nil && s.isHere(task.GetWork(), repositories) {
 			if err := s.landCompletion(ctx, completion{task: task}); err != nil {
 				return err
 			}
@@ -99,7 +92,7 @@ func (s *Service) landCompletion(ctx context.Context, c completion) error {
 	if task.GetFollows() != "" {
 		s.wake(stateSentBack)
 	}
-	s.noteCompletion(ctx, task.GetCompletedAt())
+	s.noteCompletion(ctx, task)
 	return nil
 }
 
@@ -131,28 +124,4 @@ func (s *Service) reportRefusal(ctx context.Context, task *coordv1.Task, refusal
 func (s *Service) isAuto(ctx context.Context, repository string) bool {
 	land, err := settings.ReadLand(ctx, s.opts.Trust, repository)
 	return err == nil && land.Auto
-}
-
-// completionFile has the time of the latest completion that was looked at, with auto on or off.
-// So turning auto on lands nothing that completed before.
-func (s *Service) completionFile() string {
-	return filepath.Join(s.opts.Workspace.Dir(), "last-completion")
-}
-
-func (s *Service) lastCompletion() int64 {
-	text, _ := os.ReadFile(s.completionFile()) // It is absent until the first completion.
-	ms, _ := strconv.ParseInt(string(text), 10, 64)
-	return ms
-}
-
-func (s *Service) noteCompletion(ctx context.Context, ms int64) {
-	text := strconv.AppendInt(nil, max(ms, s.lastCompletion()), 10)
-	draft := s.completionFile() + ".new"
-	err := os.WriteFile(draft, text, 0o600)
-	if err == nil {
-		err = os.Rename(draft, s.completionFile())
-	}
-	if err != nil {
-		s.opts.Log.Warn(ctx, "cannot note the latest completion", slog.Error(err))
-	}
 }
