@@ -186,8 +186,7 @@ func (b *backend) register(ctx context.Context, a *agent) error {
 	}
 
 	// To be registered by its id also tells the bus that the fleet hands this agent its tasks.
-	r := a.record()
-	resp, err := b.roster.Register(ctx, &coordv1.RegisterRequest{Caller: r.newCaller(), Role: r.servedRole(), Project: r.Project})
+	resp, err := b.roster.Register(ctx, a.record().registration())
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,10 @@ const (
 	untypedNote = "it could not be handed over, and is for the next free agent"
 )
 
-const errNoPool waitError = "it gets no task for its role or for anyone, since the hub has an older release; upgrade the hub"
+const (
+	errNoPool waitError = "it gets no task for its role or for anyone, since the hub has an older release; upgrade the hub"
+	errLeft   waitError = "it has left the bus, and gets no task from the pool until it joins again, or is stopped and restarted"
+)
 
 // A pool lets one worker of this machine at a time try for a task. That only spares the others
 // their looks at the bus and the pane: it is the claim that makes one winner on all machines.
@@ -102,6 +105,12 @@ func (w *worker) watchPool(ctx context.Context, r record) poolSnapshot {
 // says why one of them must wait.
 func (w *worker) takeFromPool(ctx context.Context, r record, process supervisor.State) error {
 	offered := w.watchPool(ctx, r)
+	if len(offered.ids) > 0 {
+		if err := w.checkHasNotLeft(ctx, r); err != nil {
+			return err
+		}
+	}
+
 	obstacle := offered.obstacle
 	for _, id := range offered.ids {
 		task, err := w.getTask(ctx, id)
@@ -122,6 +131,20 @@ func (w *worker) takeFromPool(ctx context.Context, r record, process supervisor.
 		}
 	}
 	return obstacle
+}
+
+// checkHasNotLeft returns [errLeft] for an agent that has taken itself off the bus, and has the worker
+// woken when it is back. One that the bus has dropped for its silence has not left, and still has its role.
+func (w *worker) checkHasNotLeft(ctx context.Context, r record) error {
+	if entry, err := w.rosterEntry(ctx); entry != nil || err != nil { // That is a read, and the next call is not.
+		return err
+	}
+	resp, err := w.roster.GetAgent(ctx, &coordv1.GetAgentRequest{Caller: r.unkeyedCaller()})
+	if err != nil || resp.GetAgent().GetRegistered() || resp.GetAgent().GetRole() != "" {
+		return err
+	}
+	w.watchEvents(ctx, &coordv1.AuditFilter{Action: "agent.join"})
+	return errLeft
 }
 
 // tryReserved hands over a task that the worker has reserved, if the agent can be typed into now.

@@ -83,6 +83,11 @@ func (w *worker) afterCrash(ctx context.Context, r record) error {
 	})
 }
 
+// registration returns the request that puts the agent on the roster, with the role that it serves.
+func (r record) registration() *coordv1.RegisterRequest {
+	return &coordv1.RegisterRequest{Caller: r.newCaller(), Role: r.servedRole(), Project: r.Project}
+}
+
 // isRestarted reports whether the command has run before its present run.
 func (r record) isRestarted(process supervisor.State) bool {
 	return process.Runs > 1 || r.Restarts.Relaunched
@@ -101,7 +106,7 @@ func (w *worker) registerRun(ctx context.Context, r record, process supervisor.S
 	if isKnown || r.LastHookAt.IsZero() {
 		return nil
 	}
-	if _, err := w.roster.Register(ctx, &coordv1.RegisterRequest{Caller: r.newCaller()}); err != nil {
+	if _, err := w.roster.Register(ctx, r.registration()); err != nil {
 		return err
 	}
 	w.registeredFor = process.StartedAt
