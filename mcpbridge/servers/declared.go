@@ -61,6 +61,7 @@ func newServer(root string, config snapshot.Config, e mcpconfig.Entry) *server {
 		entry:     e,
 		variables: e.Variables(),
 		lists:     map[string][]json.RawMessage{},
+		cuts:      cuts{},
 		settings:  settings{name: e.Name, scope: config.Scope},
 	}
 }

@@ -88,10 +88,18 @@ func (m *Manager) ListShared(ctx context.Context, req *coordv1.ListSharedRequest
 
 	resp := &coordv1.ListSharedResponse{}
 	room := sharedToolsBudget
-	for _, item := range slices.Concat(lists...) {
-		if room -= proto.Size(item); room >= 0 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i, s := range servers {
+		leftOut := 0
+		for _, item := range lists[i] {
+			if room -= proto.Size(item); room < 0 {
+				leftOut++
+				continue
+			}
 			resp.Items = append(resp.Items, item)
 		}
+		s.cuts.noteNoRoom(s.list(req.GetMethod()).Key, leftOut)
 	}
 	return resp, nil
 }
@@ -153,6 +161,7 @@ func (m *Manager) currentItems(ctx context.Context, c *checkout, s *server, list
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	s.cuts.noteListing(list.Key, len(items), err)
 	if in == s.primary { // What another instance lists may be one agent's own.
 		s.lists[list.Method] = items
 	}
@@ -177,6 +186,7 @@ func (m *Manager) forgetLists(s *server) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	clear(s.lists)
+	clear(s.cuts)
 	s.changes = changedNow()
 	m.broadcast()
 }

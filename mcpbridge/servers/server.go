@@ -45,6 +45,7 @@ type server struct {
 	// lists are the primary's last prompts, resources and templates, by the method that lists them.
 	lists   map[string][]json.RawMessage
 	changes listChanges
+	cuts    cuts
 	// owners maps each session and agent to the owner of its instance, if the server is per agent.
 	owners map[string]string
 }
@@ -172,6 +173,7 @@ func (m *Manager) describe(s *server) *coordv1.Server {
 			leftOut := strings.Join(s.primary.leftOut, ", ")
 			sentences = append(sentences, fmt.Sprintf("left out since %v: %s", upstream.ErrInvalidMarks, leftOut))
 		}
+		sentences = append(sentences, s.explainCuts()...)
 		if detail != "" {
 			sentences = slices.Insert(sentences, 0, detail)
 		}

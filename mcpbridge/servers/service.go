@@ -165,18 +165,24 @@ func (m *Manager) sharedTools(c *checkout) *coordv1.WatchSharedToolsResponse {
 		if s.tools == nil && s.isStarting() {
 			resp.Starting = true
 		}
+		leftOut := 0
 		for _, t := range m.allowedTools(s, s.tools) {
-			size := proto.Size(t)
-			if t.GetHeld() || t.GetName() == "" || size > room {
-				continue
+			switch size := proto.Size(t); {
+			case t.GetHeld() || t.GetName() == "":
+			case size > room:
+				leftOut++
+			default:
+				resp.Tools = append(resp.Tools, t)
+				room -= size
 			}
-			resp.Tools = append(resp.Tools, t)
-			room -= size
 		}
+		s.cuts.noteNoRoom("tools", leftOut)
 	}
 	for _, s := range c.sharingServers() {
 		shared := m.describeShared(s)
-		if room -= proto.Size(shared); room >= 0 {
+		room -= proto.Size(shared)
+		s.cuts.note("server", room < 0, "its instructions are left out, and its lists are not followed, "+noRoom())
+		if room >= 0 {
 			resp.Servers = append(resp.Servers, shared)
 		}
 	}

@@ -16,8 +16,8 @@ import (
 // handshakeRevision is the revision of MCP that is asked of a server with a handshake.
 const handshakeRevision = "2025-11-25"
 
-// maxInstructions is how many bytes of a server's instructions are kept.
-const maxInstructions = 32 << 10
+// MaxInstructions is how many bytes of a server's instructions are kept.
+const MaxInstructions = 32 << 10
 
 // Target is a server to start or dial.
 type Target struct {
@@ -38,6 +38,8 @@ type Info struct {
 	ProtocolVersion string
 	Capabilities    Capabilities
 	Instructions    string
+
+	InstructionsAreCut bool `json:"-"`
 }
 
 // Capabilities says what a server offers. What it lacks is nil.
@@ -126,13 +128,14 @@ func (c *Conn) requestInfo(ctx context.Context, method string, params map[string
 	if err := json.Unmarshal(result, &info); err != nil {
 		return Info{}, fmt.Errorf("its answer to %s is not that of an MCP server", method)
 	}
+	info.InstructionsAreCut = len(info.Instructions) > MaxInstructions
 	info.Instructions = clipInstructions(info.Instructions)
 	return info, nil
 }
 
 func clipInstructions(text string) string {
-	if len(text) > maxInstructions {
-		text = strings.ToValidUTF8(text[:maxInstructions], "") + "…"
+	if len(text) > MaxInstructions {
+		text = strings.ToValidUTF8(text[:MaxInstructions], "") + "…"
 	}
 	return strings.TrimSpace(strings.ReplaceAll(text, "\x00", ""))
 }
