@@ -28,6 +28,11 @@ const (
 	sendKey     = "a key that is tried again"
 )
 
+// transcriptLine is one response of a model, as Claude Code notes it.
+const transcriptLine = `{"type":"assistant","timestamp":"2020-01-01T10:20:00Z",` +
+	`"message":{"id":"m1","model":"big","usage":{"input_tokens":1,"output_tokens":2,` +
+	`"cache_read_input_tokens":3,"cache_creation_input_tokens":4}}}` + "\n"
+
 // stepTable is empty whenever a command has ended. Its format is held by stored.txt.
 const stepTable = "job_steps"
 
@@ -236,9 +241,7 @@ func useEditor(t *testing.T, e *testenv.Env) {
 	e.Run("--as", "ann", "send", "dee", "The schema moved")
 	hook(`"hook_event_name":"UserPromptSubmit","prompt":"Go on"`)
 
-	transcript := e.Write(filepath.Join(e.Home, "s1.jsonl"), `{"type":"assistant","timestamp":"2020-01-01T10:20:00Z",`+
-		`"message":{"id":"m1","model":"big","usage":{"input_tokens":1,"output_tokens":2,`+
-		`"cache_read_input_tokens":3,"cache_creation_input_tokens":4}}}`+"\n")
+	transcript := e.Write(filepath.Join(e.Home, "s1.jsonl"), transcriptLine)
 	hook(`"hook_event_name":"StopFailure","error":"billing_error","transcript_path":"` + transcript + `"`)
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/agentcoord/coord/internal/testenv"
 )
 
-var releasedBinary = flag.String("release", "", "add a folder to releases/ with what the binary at `PATH` writes")
+var record = flag.Bool("record", false, "add a folder to releases/ with what this tree's build writes")
 
 // pinnedFiles has a resource of each kind, and the forms in which people save files.
 var pinnedFiles = map[string]string{
@@ -37,9 +37,48 @@ var pinnedFiles = map[string]string{
 	".codex/config.toml":             "[mcp_servers.wiki]\ncommand = \"wiki-server\"\ndisabled_tools = [\"wipe\"]\n",
 	".gitignore":                     "CLAUDE.local.md\n",
 	"CLAUDE.local.md":                "Mine alone.\n",
+	".coord.toml":                    settingsText,
 }
 
-// recorder drives a released binary.
+// settingsText has each table and each key of .coord.toml that the manual gives an example of.
+const settingsText = `[fleet]
+setup = "true"
+max_agents = 5
+stall_after = "20m"
+max_task_tokens = 5_000_000
+max_daily_tokens = 50_000_000
+
+[roles.writer]
+description = "Writes notes"
+command = ["sleep", "600"]
+prompt = "Be brief."
+setup = []
+tools = ["fleet"]
+fallback = "spare"
+
+[roles.spare]
+command = "sleep 300"
+
+[land]
+check = "test -f AGENTS.md"
+onto = "main"
+auto = false
+timeout = "5m"
+max_checks = 1
+
+[prices."small-*"]
+input = 1.0
+output = 5.0
+cache_read = 0.1
+cache_write = 1.25
+
+[servers.notes]
+command = "notes-server"
+args = ["--stdio"]
+disabled_tools = ["wipe"]
+`
+
+// recorder drives the build that is released.
 type recorder struct {
 	*testing.T
 
@@ -50,6 +89,7 @@ type recorder struct {
 func recordRelease(t *testing.T) {
 	number := len(must(os.ReadDir("releases"))) + 1
 	r := recorder{T: t, env: testenv.New(t), release: release(filepath.Join("releases", fmt.Sprint(number)))}
+	r.env.Vars = append(r.env.Vars, "COORD_HOOK_TIMEOUT=1m")
 	must(0, os.Mkdir(string(r.release), 0o755))
 
 	r.pin()
@@ -61,29 +101,33 @@ func recordRelease(t *testing.T) {
 	pg := must(storetest.StartPostgres(t.Context(), "fsync=off"))
 	t.Cleanup(func() { _ = pg.Close() })
 	r.env.Vars = append(r.env.Vars, "COORD_HUB_DB="+pg.URL)
-	url := serveHub(t, r.env.Program(*releasedBinary, "hub", "serve", "--listen", "127.0.0.1:0"))
+	url := serveHub(t, r.env.Command("hub", "serve", "--listen", "127.0.0.1:0"))
 	token := strings.TrimSpace(r.run("hub", "token", "create", "jo", "--person"))
 	r.run("hub", "link", url, "--name", hubWorkspace, "--token", token)
 	r.run("daemon", "stop")
 	r.save(hubFile, compress(connect(t, store.Postgres, pg.URL).dump(t, pg)))
 
-	// Some questions change the history, so they come last.
+	// Some questions change the history, so they come last. A store is later asked without the settings.
+	must(0, os.Remove(filepath.Join(r.env.Dir, ".coord.toml")))
+	r.ask(answersFile, questions)
+
+	t.Run("recording", func(t *testing.T) {
+		recorder{T: t, env: emptyMachine(t), release: r.release}.recordMachine()
+	})
+}
+
+// ask saves the answers to some commands.
+func (r recorder) ask(file string, questions [][]string) {
 	var answers []answer
 	for _, args := range questions {
 		answers = append(answers, answer{Args: args, Output: parseOutput(r.run(append([]string{"--json"}, args...)...))})
 	}
-	r.save(answersFile, append(must(json.MarshalIndent(answers, "", "\t")), '\n'))
+	r.save(file, append(must(json.MarshalIndent(answers, "", "\t")), '\n'))
 }
 
 func (r recorder) run(args ...string) string {
 	r.Helper()
-	cmd := r.env.Program(*releasedBinary, args...)
-	cmd.Stderr = r.Output()
-	out, err := cmd.Output()
-	if err != nil {
-		r.Fatalf("%s: %v", cmd, err)
-	}
-	return string(out)
+	return r.env.Run(args...)
 }
 
 // create runs a command that makes something, and returns the id of that.
@@ -135,6 +179,11 @@ func (r recorder) work() (questions [][]string) {
 	r.run("approve", request)
 	r.run("--as", "ann", "task", "done", first, "--result", "Written")
 
+	r.run("message", "erase", r.create("send", "ann", "Sent by mistake"))
+	r.run("task", "reassign", r.create("task", "send", "ann", "Write the guide"), "docs")
+	landed, sentBack := r.writeCode()
+	r.countTokens()
+
 	r.run("context", "share", "auth", "Tokens last a week")
 	r.run("reservations", "strict", "on")
 	r.run("masking", "on")
@@ -146,6 +195,11 @@ func (r recorder) work() (questions [][]string) {
 		{"rooms", "list"},
 		{"task", "list", "--full"},
 		{"task", "show", first},
+		{"task", "show", landed},
+		{"task", "show", sentBack},
+		{"audit", "--task", landed},
+		{"usage"},
+		{"search", "mistake"},
 		{"approvals", "--all"},
 		{"audit", "--task", first},
 		{"context", "cat", "auth"},
@@ -154,5 +208,42 @@ func (r recorder) work() (questions [][]string) {
 		{"resume", "bob"},
 		{"prune", "--restore"},
 		{"search", "long ago"},
+	}
+}
+
+// writeCode returns a task whose work has passed the check and landed, and one whose work was sent back.
+func (r recorder) writeCode() (landed, sentBack string) {
+	r.env.Git("add", "--all")
+	r.env.Git("commit", "--quiet", "--message", "Add the context")
+	r.run("fleet", "trust", "land")
+	dir := filepath.Join(r.env.Home, "eve")
+	r.env.Git("worktree", "add", "--quiet", "-b", "eve", dir)
+	eve := r.env.In(dir)
+	eve.Run("join", "eve")
+
+	complete := func(file string) string {
+		id := r.create("task", "send", "eve", "Write "+file)
+		eve.Run("--as", "eve", "task", "claim", id)
+		eve.Write(file, "size = 50\n")
+		eve.Git("add", file)
+		eve.Git("commit", "--quiet", "--message", "Add "+file)
+		eve.Run("--as", "eve", "task", "done", id)
+		return id
+	}
+	landed = complete("paging.conf")
+	r.run("land", landed)
+	sentBack = complete("sorting.conf")
+	r.run("task", "send-back", sentBack, "Add a test", "--comment", "sorting.conf:1: Too many")
+	return landed, sentBack
+}
+
+// countTokens has a hook report a transcript.
+func (r recorder) countTokens() {
+	transcript := r.env.Write(filepath.Join(r.env.Home, "s1.jsonl"), transcriptLine)
+	hook := r.env.Command("--as", "dee", "hook", "claude")
+	hook.Stdin = strings.NewReader(`{"session_id":"s1","hook_event_name":"Stop","transcript_path":"` + transcript + `"}`)
+	must(testenv.Output(hook))
+	if counted := r.run("usage"); !strings.Contains(counted, "dee") {
+		r.Fatalf("no tokens were counted:\n%s", counted)
 	}
 }

@@ -26,6 +26,9 @@ const (
 	backupFile   = "backup.jsonl"     // the export of that
 	hubFile      = "hub.postgres.gz"  // the database of a hub that it was then linked to
 	answersFile  = "answers.json"     // what the binary said of that history
+
+	machineFile        = "machine.tar.gz" // a home with its state folder, and a repository with a fleet
+	machineAnswersFile = "machine.json"   // what the binary said on that machine
 )
 
 // hubWorkspace is the name under which the history is on the hub.
@@ -40,7 +43,7 @@ type answer struct {
 func (r release) path(name string) string { return filepath.Join(string(r), name) }
 
 func TestWhatReleasesWroteOpensWhole(t *testing.T) {
-	if *releasedBinary != "" {
+	if *record {
 		recordRelease(t)
 	}
 	for _, folder := range must(os.ReadDir("releases")) {
@@ -49,6 +52,9 @@ func TestWhatReleasesWroteOpensWhole(t *testing.T) {
 		t.Run(folder.Name()+"/daemon", r.testDaemon)
 		t.Run(folder.Name()+"/backup", r.testBackup)
 		t.Run(folder.Name()+"/hub", r.testHub)
+		if folder.Name() != "1" { // No machine of the first release was recorded.
+			t.Run(folder.Name()+"/machine", r.testMachine)
+		}
 	}
 }
 
@@ -91,18 +97,22 @@ func (r release) testHub(t *testing.T) {
 
 // answersHold asks what the release was asked, and then does what its users would do next.
 func (r release) answersHold(t *testing.T, e *testenv.Env) {
+	r.askAgain(t, e, answersFile)
+
+	e.Run("--as", "bob", "send", "ann", "After the upgrade")
+	if mail := e.Run("--as", "ann", "read"); !strings.Contains(mail, "After the upgrade") {
+		t.Errorf("new mail does not arrive: %s", mail)
+	}
+}
+
+func (r release) askAgain(t *testing.T, e *testenv.Env, file string) {
 	var answers []answer
-	must(0, json.Unmarshal(must(os.ReadFile(r.path(answersFile))), &answers))
+	must(0, json.Unmarshal(must(os.ReadFile(r.path(file))), &answers))
 	for _, a := range answers {
 		got := parseOutput(e.Run(append([]string{"--json"}, a.Args...)...))
 		if !holds(got, a.Output) {
 			t.Errorf("coord %s says:\n%s\nThe release said:\n%s", a.Args, must(json.Marshal(got)), must(json.Marshal(a.Output)))
 		}
-	}
-
-	e.Run("--as", "bob", "send", "ann", "After the upgrade")
-	if mail := e.Run("--as", "ann", "read"); !strings.Contains(mail, "After the upgrade") {
-		t.Errorf("new mail does not arrive: %s", mail)
 	}
 }
 
