@@ -16,6 +16,9 @@ const geminiMarkersKey = "memoryBoundaryMarkers"
 func (g *geminiStart) addedNames() []string {
 	var names []string
 	for _, name := range g.layers.Last("context", "fileName").Strings() {
+		if len(names) > MaxPlaces {
+			break // The scan leaves out the rest, and says so.
+		}
 		name = filepath.Clean(strings.TrimSpace(name))
 		if name != "." && name != "GEMINI.md" {
 			names = append(names, glob.Escape(name))
