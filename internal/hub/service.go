@@ -24,6 +24,7 @@ func (s service) GetHub(ctx context.Context, _ *coordv1.GetHubRequest) (*coordv1
 	return &coordv1.GetHubResponse{
 		Id:        s.hub.store.hubID,
 		Version:   buildinfo.Version(),
+		Api:       buildinfo.API,
 		Workspace: s.workspace.name,
 		Kind:      a.principal.Kind,
 		Name:      a.principal.Name,

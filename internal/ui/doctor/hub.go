@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/agentcoord/coord/internal/host/buildinfo"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
 )
 
@@ -26,6 +27,10 @@ func (c *checker) checkHub(ctx context.Context) {
 		c.hubAway = true
 		c.add(Failed, "start the hub; for a new address or token, run `coord hub link` again; "+
 			"to do without, see `coord hub unlink --help`", "%s: %v", urls, err)
+		return
+	}
+	if hub.GetApi() < buildinfo.API {
+		c.add(Failed, "upgrade the hub", "%s runs an older coord than this machine, so what is new here does not work", urls)
 		return
 	}
 	c.add(OK, "", "workspace %s at %s, version %s", hub.GetWorkspace(), urls, hub.GetVersion())

@@ -463,7 +463,9 @@ type GetHubResponse struct {
 	// Name is the token's.
 	Name string `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
 	// Person is whom the connection speaks for, if anyone.
-	Person        string `protobuf:"bytes,6,opt,name=person,proto3" json:"person,omitempty"`
+	Person string `protobuf:"bytes,6,opt,name=person,proto3" json:"person,omitempty"`
+	// Internal: the level of the replica's API, which rises with each release that adds an RPC.
+	Api           int32 `protobuf:"varint,7,opt,name=api,proto3" json:"api,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -538,6 +540,13 @@ func (x *GetHubResponse) GetPerson() string {
 		return x.Person
 	}
 	return ""
+}
+
+func (x *GetHubResponse) GetApi() int32 {
+	if x != nil {
+		return x.Api
+	}
+	return 0
 }
 
 // ListWorkspacesRequest can name one workspace.
@@ -2104,14 +2113,15 @@ const file_coord_v1_hub_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x0eaggregate_hash\x18\x02 \x01(\tR\raggregateHash\x12\x14\n" +
 	"\x05stale\x18\x03 \x01(\bR\x05stale\"\x0f\n" +
-	"\rGetHubRequest\"\x98\x01\n" +
+	"\rGetHubRequest\"\xaa\x01\n" +
 	"\x0eGetHubResponse\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x1c\n" +
 	"\tworkspace\x18\x03 \x01(\tR\tworkspace\x12\x12\n" +
 	"\x04kind\x18\x04 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x05 \x01(\tR\x04name\x12\x16\n" +
-	"\x06person\x18\x06 \x01(\tR\x06person\"+\n" +
+	"\x06person\x18\x06 \x01(\tR\x06person\x12\x10\n" +
+	"\x03api\x18\a \x01(\x05R\x03api\"+\n" +
 	"\x15ListWorkspacesRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"P\n" +
 	"\x16ListWorkspacesResponse\x126\n" +
