@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -138,7 +137,7 @@ func TestPeerMustBeThisUser(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer conn.Close()
-	if err := checkPeer(conn.(*net.UnixConn), os.Getuid()+1); err == nil {
+	if err := checkPeer(conn, os.Getuid()+1); err == nil {
 		t.Error("this user passed for another")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"storj.io/drpc/drpcconn"
 
 	"github.com/agentcoord/coord/internal/host/buildinfo"
+	"github.com/agentcoord/coord/internal/host/pollio"
 	"github.com/agentcoord/coord/internal/host/workspace"
 	"github.com/agentcoord/coord/internal/rpc"
 	coordv1 "github.com/agentcoord/coord/proto/coord/v1"
@@ -88,7 +89,7 @@ func handshake(ctx context.Context, ws *workspace.Workspace) (*drpcconn.Conn, *c
 	if err != nil {
 		return nil, nil, err
 	}
-	conn := rpc.NewConn(socket)
+	conn := rpc.NewConn(pollio.WrapConn(socket))
 	daemon, err := coordv1.NewDRPCDaemonServiceClient(conn).Hello(ctx, &coordv1.HelloRequest{Api: buildinfo.API})
 	if err == nil {
 		return conn, daemon, nil

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/agentcoord/coord/internal/host/pollio"
 	"github.com/agentcoord/coord/proto/errcode"
 )
 
@@ -83,7 +82,7 @@ func (l sameUserListener) Accept() (net.Conn, error) {
 }
 
 // dial connects to the first of paths on which this user listens.
-func dial(ctx context.Context, paths []string) (net.Conn, error) {
+func dial(ctx context.Context, paths []string) (*net.UnixConn, error) {
 	failure := ErrNotRunning
 	for _, path := range paths {
 		conn, err := new(net.Dialer).DialUnix(ctx, "unix", nil, &net.UnixAddr{Name: path, Net: "unix"})
@@ -95,7 +94,7 @@ func dial(ctx context.Context, paths []string) (net.Conn, error) {
 			continue
 		}
 		if err := checkPeer(conn, os.Getuid()); err == nil {
-			return pollio.WrapConn(conn), nil
+			return conn, nil
 		}
 		_ = conn.Close()
 	}

@@ -15,7 +15,7 @@ import (
 // For those of shared servers, its result type would drop what it does not know.
 func (b *Bridge) dispatch(sdk mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		growStack(len(method))
+		growStack(0)
 		if !b.placement.isSettled() && b.needsWorkspace(method) {
 			if result, err := b.dispatchUnplaced(ctx, method, req, sdk); result != nil || err != nil {
 				return result, err

@@ -5,7 +5,7 @@ package mcpbridge
 // frame. The index only keeps the compiler from removing the array.
 //
 //go:noinline
-func growStack(index int) byte {
+func growStack(index int) byte { //nolint:unparam // Without a result, the compiler would remove the array.
 	var frame [4 << 10]byte
 	frame[index%len(frame)] = 1
 	return frame[index%2]

@@ -52,25 +52,22 @@ func (k *taker) take(tx *store.Tx, wait store.Wait) error {
 	return tx.Exec(`DELETE FROM notes WHERE ws = $1 AND seq = $2`, seq)
 }
 
-func TestALineIsServedWithAFewRunsForEach(t *testing.T) {
+// PostgreSQL is left out, since the notifications of other tests on its server would add runs.
+func TestALineIsServedInOrderWithThreeRunsForEach(t *testing.T) {
 	t.Parallel()
-	onBothEngines(t, func(t *testing.T, ws *store.Workspace) {
-		takers := make([]*taker, 30)
-		for i := range takers {
-			takers[i] = joinLine(t, ws, nil)
+	ws := openWorkspace(t, engines["sqlite"](t), "a")
+	takers := make([]*taker, 30)
+	for i := range takers {
+		takers[i] = joinLine(t, ws, nil)
+	}
+	for i, k := range takers {
+		must(t, ws.Write(t.Context(), addNote("one")))
+		must(t, <-k.done)
+		// It joins, finds that the one before it has left nothing, and takes its own.
+		if k.runs > 3 {
+			t.Errorf("taker %d ran %d times", i, k.runs)
 		}
-		for range takers {
-			must(t, ws.Write(t.Context(), addNote("one")))
-		}
-		runs := 0
-		for _, k := range takers {
-			must(t, <-k.done)
-			runs += k.runs
-		}
-		if most := 6 * len(takers); runs > most {
-			t.Errorf("%d takers ran %d times, want at most %d", len(takers), runs, most)
-		}
-	})
+	}
 }
 
 // Another process hears of a topic once, however often a commit has notified it.
