@@ -84,6 +84,8 @@ func (c chain) prerequisites() []string {
 // unlandedTasks returns the completed tasks whose work has not landed, oldest first.
 func (s *Service) unlandedTasks(ctx context.Context) ([]*coordv1.Task, error) {
 	tasks, err := fleet.AllTasks(ctx, s.tasks, &coordv1.ListTasksRequest{Unlanded: true})
+	// A hub of an older release ignores the filter.
+	tasks = slices.DeleteFunc(tasks, func(task *coordv1.Task) bool { return task.GetWork() == nil })
 	slices.Reverse(tasks)
 	slices.SortStableFunc(tasks, func(a, b *coordv1.Task) int {
 		return cmp.Compare(a.GetCompletedAt(), b.GetCompletedAt())

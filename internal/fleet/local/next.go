@@ -146,5 +146,8 @@ func (r *record) continueWith(task *coordv1.Task, process supervisor.State) {
 
 // holds reports whether a task is open, and the agent is its holder.
 func (r record) holds(task *coordv1.Task) bool {
+	if task.GetParties() == nil { // A hub of an older release gives only the name.
+		return task.GetCompletedAt() == 0 && task.GetAssignedAgent() == r.Name
+	}
 	return task.GetCompletedAt() == 0 && task.GetParties().GetHolderId() == r.ID
 }

@@ -32,6 +32,9 @@ func (s *Service) complete(ctx context.Context, u *update) (*coordv1.Task, error
 	if err != nil {
 		return nil, err
 	}
+	if task.GetParties() == nil && task.GetStatus() == inProgress {
+		return s.completeOnOldHub(ctx, u)
+	}
 	if holderOf(task) == "" {
 		return s.forward(ctx, u) // The bus refuses it, or answers a retry.
 	}
