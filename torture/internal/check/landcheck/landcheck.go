@@ -62,8 +62,8 @@ func Judge(ctx context.Context, j *Journal, tasks Tasks, repo Repository) ([]Vio
 	ck := &checker{Journal: j, tasks: tasks, repo: repo}
 	reachableErr := ck.checkReachable(ctx)
 	onceErr := ck.checkOnce(ctx)
-	tipIsGreen, greenErr := ck.checkGreen(ctx)
-	if tipIsGreen { // No work has to land on a red target.
+	greenErr := ck.checkGreen(ctx)
+	if !slices.Contains(Broken(ck.violations), Green) { // Work that began on a red target may never pass.
 		ck.checkAllLanded()
 	}
 	untouchedErr := ck.checkUntouched(ctx)

@@ -99,6 +99,10 @@ func TestJudgeNamesWhatIsBroken(t *testing.T) {
 		"work that is left":        {func(s *scene) { s.journal.Jobs[1].Obstructed = false }, Once},
 		"a red tip":                {run(commitRed), Green},
 		"a red commit, taken off":  {run(commitRed + " && git reset -q --keep HEAD~"), Green},
+		"work that is left on a red target": {func(s *scene) {
+			s.run(commitRed)
+			s.journal.Jobs[1].Obstructed = false
+		}, Green},
 		"an edit that is changed":  {run("echo other > desk"), Untouched},
 		"an edit that is staged":   {run("git add desk"), Untouched},
 		"an edit that is swept in": {run("git commit -qam Sweep"), Untouched},
