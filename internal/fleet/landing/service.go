@@ -3,6 +3,7 @@ package landing
 // This file takes a request to land, and streams its progress.
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -79,7 +80,7 @@ func (s *Service) accept(ctx context.Context, req *coordv1.LandRequest) ([]*entr
 	p := s.newPlanner(env, req.GetOnto(), req.GetForce())
 	for _, name := range req.GetNames() {
 		if err := p.addName(ctx, name); err != nil {
-			return nil, err
+			return nil, cmp.Or(s.checkSeen(ctx, req.GetCaller(), req.GetNames()), err) // A change may be the cause.
 		}
 	}
 
@@ -115,7 +116,7 @@ func checkNames(given []string) error {
 }
 
 // checkSeen refuses a caller that saw a task otherwise than it is now. Such a request names only tasks.
-// [Service.membership] is held from here until the queue has been changed.
+// Whoever then changes the queue holds [Service.membership] over both steps.
 func (s *Service) checkSeen(ctx context.Context, c *coordv1.Caller, taskIDs []string) error {
 	if !seen.IsStated(c) {
 		return nil
