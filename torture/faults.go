@@ -29,6 +29,8 @@ const (
 	longRun = 200
 	// longPause is longer than the time limits of a call and of a link to a hub.
 	longPause = 16 * time.Second
+	// patience is how long a run waits for something that is bound to happen.
+	patience = 2 * time.Minute
 	// maxClockOffset is the furthest that a clock is moved from the true time.
 	maxClockOffset = time.Hour
 )
@@ -41,7 +43,8 @@ type injector struct {
 	rand       *rand.Rand
 	background errgroup.Group
 	diskMu     sync.Mutex // diskMu is held while the disk is full.
-	mu         sync.Mutex // mu guards run.faults.
+
+	hadLongSilence bool
 }
 
 // injectFaults causes rounds of faults until the plan has had its kills, and
@@ -76,12 +79,19 @@ func (in *injector) injectAll(ctx context.Context) error {
 			if err := pollUntil(ctx, func() bool { return in.crowd.Calls.Load() >= due }); err != nil {
 				return err
 			}
+			in.awaitEndOfCalm()
 			if err := fault(ctx); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// awaitEndOfCalm returns once the person lets faults strike.
+func (in *injector) awaitEndOfCalm() {
+	in.calm.Lock()
+	defer in.calm.Unlock()
 }
 
 // A fault does one harmful thing to coord. An error means that it could not.
@@ -106,6 +116,7 @@ func (in *injector) shuffledRound() []fault {
 		add(1, in.crashPostgres)
 		add(1, in.pause(rig.Replica))
 		add(1, in.pause(rig.Postgres))
+		faults = append(faults, in.networkFaults()...)
 	} else {
 		add(9, in.kill(rig.Daemon))
 	}
@@ -115,13 +126,22 @@ func (in *injector) shuffledRound() []fault {
 }
 
 // beginFault notes the start of a fault. Calling end records the fault for the journal.
-func (in *injector) beginFault(kind string) (end func()) {
-	start := in.crowd.Now()
+func (r *run) beginFault(kind string) (end func()) {
+	start := r.crowd.Now()
 	return func() {
-		in.mu.Lock()
-		defer in.mu.Unlock()
-		in.faults = append(in.faults, check.Fault{Kind: kind, Start: start, End: in.crowd.Now()})
+		r.faultsMu.Lock()
+		defer r.faultsMu.Unlock()
+		r.faults = append(r.faults, check.Fault{Kind: kind, Start: start, End: r.crowd.Now()})
 	}
+}
+
+// randomLength returns how long a fault lasts: up to half a second or, now and then in a long run, [longPause].
+func (in *injector) randomLength() time.Duration {
+	length := time.Duration(in.rand.Int64N(int64(500 * time.Millisecond)))
+	if in.Kills >= longRun && in.rand.IntN(40) == 0 {
+		return longPause
+	}
+	return length
 }
 
 // signalOne signals a random process of some kind, as soon as there is one, and returns it.
@@ -129,7 +149,7 @@ func (in *injector) signalOne(ctx context.Context, kind rig.Kind, signal os.Sign
 	// The number is drawn once, so that the time spent polling does not change later draws.
 	choice := int(in.rand.Uint32() >> 1)
 	timeoutErr := errors.New("no " + string(kind) + " has come back within two minutes")
-	ctx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, timeoutErr)
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, timeoutErr)
 	defer cancel()
 
 	var process *os.Process
@@ -165,10 +185,7 @@ func (in *injector) kill(kind rig.Kind) fault {
 func (in *injector) pause(kind rig.Kind) fault {
 	return func(ctx context.Context) error {
 		end := in.beginFault("pauses")
-		length := time.Duration(in.rand.Int64N(int64(500 * time.Millisecond)))
-		if in.Kills >= longRun && in.rand.IntN(40) == 0 {
-			length = longPause
-		}
+		length := in.randomLength()
 		process, err := in.signalOne(ctx, kind, syscall.SIGSTOP)
 		if err != nil {
 			return err

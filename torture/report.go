@@ -32,13 +32,16 @@ type report struct {
 }
 
 var (
-	// ops lists every operation, in the order of the report's rows.
-	ops = []check.Op{
-		check.Send, check.Read, check.SendTask, check.Claim, check.Finish, check.GiveBack,
+	// agentOps lists the agents' operations, in the order of the report's rows.
+	agentOps = []check.Op{
+		check.Send, check.Read, check.Hook, check.SendTask, check.Claim, check.Finish, check.GiveBack,
 		check.Request, check.Decide, check.Reserve, check.Release, check.Echo, check.Impossible,
 	}
 	panicLine = regexp.MustCompile(`(?m)^.*(panic|fatal error|goroutine \d+ \[).*$`)
 )
+
+// ops returns every operation of the run.
+func (p plan) ops() []check.Op { return slices.Concat(agentOps, p.commandOps()) }
 
 // newReport checks the journal against the store, and counts what happened in the run.
 func (r *run) newReport(journal *check.Journal, stored *check.Store) *report {
@@ -53,7 +56,7 @@ func (r *run) newReport(journal *check.Journal, stored *check.Store) *report {
 		Trends:   r.trends,
 	}
 
-	for _, op := range ops {
+	for _, op := range r.ops() {
 		result.Calls[op] = map[check.Outcome]int{}
 	}
 	for _, c := range journal.Calls {
@@ -69,8 +72,7 @@ func (r *run) newReport(journal *check.Journal, stored *check.Store) *report {
 	return result
 }
 
-// failure returns all that is wrong with a run, or nil. A run also fails if it proved
-// nothing, because some operation never succeeded or a full disk was never felt.
+// failure returns all that is wrong with a run, or nil. A run also fails if it has left something untried.
 func (r *report) failure(p plan) error {
 	const maxShownPerGuarantee = 5
 	var errs []error
@@ -90,14 +92,7 @@ func (r *report) failure(p plan) error {
 		}
 	}
 
-	for _, op := range ops {
-		if op != check.Impossible && r.Calls[op][check.Done] == 0 {
-			errs = append(errs, fmt.Errorf("no %q was ever acknowledged", op))
-		}
-	}
-	if p.Soak == 0 && r.DiskFull == 0 {
-		errs = append(errs, errors.New("no call failed for the full disk"))
-	}
+	errs = append(errs, r.untried(p)...)
 
 	if len(errs) == 0 {
 		return nil
@@ -105,16 +100,51 @@ func (r *report) failure(p plan) error {
 	return fmt.Errorf("see %s\n%w", p.Evidence, errors.Join(errs...))
 }
 
+// untried returns an error for each kind of call or fault of which the run has proved nothing.
+func (r *report) untried(p plan) (errs []error) {
+	require := func(happened bool, format string, args ...any) {
+		if !happened {
+			errs = append(errs, fmt.Errorf(format, args...))
+		}
+	}
+	for _, op := range p.ops() {
+		require(op == check.Impossible || r.Calls[op][check.Done] > 0, "no %q was ever acknowledged", op)
+	}
+	require(r.ByHooks > 0, "no hook handed any mail over")
+	require(r.Calls[check.Hook][check.Unanswered] > 0, "no hook was killed")
+	if p.Soak > 0 {
+		return errs
+	}
+
+	require(r.DiskFull > 0, "no call failed for the full disk")
+	require(r.Pruned > 0, "no prune took a message")
+	for _, kind := range p.requiredFaults() {
+		require(r.Faults[kind] > 0, "there were no %s", kind)
+	}
+	return errs
+}
+
+// requiredFaults returns the kinds of fault that count only if they hit something.
+func (p plan) requiredFaults() (kinds []string) {
+	for _, op := range p.commandOps() {
+		kinds = append(kinds, interruptionKind(op))
+	}
+	if p.Hub {
+		kinds = append(kinds, networkFaultKinds()...)
+	}
+	return kinds
+}
+
 // print writes the report as Markdown tables.
 func (r *report) print(p plan) {
 	fmt.Printf("\n## %s, seed %d: %s, and %s for the last mail\n",
 		p.Name, p.Seed, r.Worked.Round(time.Second), r.Drained.Round(time.Second))
-	r.printCalls()
+	r.printCalls(p.ops())
 	r.printCounts()
 	r.printTrends()
 }
 
-func (r *report) printCalls() {
+func (r *report) printCalls(ops []check.Op) {
 	fmt.Printf("\n| calls | %s | %s | %s | %s |\n|---|---|---|---|---|\n",
 		check.Done, check.Refused, check.Failed, check.Unanswered)
 	printRow := func(name check.Op, n map[check.Outcome]int) {
@@ -139,6 +169,8 @@ func (r *report) printCounts() {
 	}
 	fmt.Printf("| calls that failed for a full disk | %d |\n", r.DiskFull)
 	fmt.Printf("| messages handed over | %d |\n", r.Delivered)
+	fmt.Printf("| of those, by hooks | %d |\n", r.ByHooks)
+	fmt.Printf("| most messages in the archive | %d |\n", r.Pruned)
 	fmt.Printf("| lost | %d |\n", r.Lost)
 	fmt.Printf("| doubled | %d |\n", r.Doubled)
 	fmt.Printf("| redelivered | %d |\n", r.Redelivered)

@@ -6,20 +6,30 @@ import (
 	"time"
 
 	"github.com/agentcoord/coord/torture/internal/check"
+	"github.com/agentcoord/coord/torture/internal/rig"
 )
 
-// passingReport is that of a run in which all that can succeed did, and the disk was full once.
+var hubPlan = plan{Options: rig.Options{Hub: true}}
+
+// passingReport is that of a run in which all that can succeed did, and every fault was felt.
 func passingReport() *report {
 	r := &report{DiskFull: 1, Calls: map[check.Op]map[check.Outcome]int{}}
-	for _, op := range ops {
+	for _, op := range hubPlan.ops() {
 		r.Calls[op] = map[check.Outcome]int{check.Done: 1}
 	}
 	delete(r.Calls, check.Impossible)
+	r.Calls[check.Hook][check.Unanswered] = 1
+	r.ByHooks = 1
+	r.Pruned = 1
+	r.Faults = map[string]int{}
+	for _, kind := range hubPlan.requiredFaults() {
+		r.Faults[kind] = 1
+	}
 	return r
 }
 
 func TestWhatFailsARun(t *testing.T) {
-	if err := passingReport().failure(plan{}); err != nil {
+	if err := passingReport().failure(hubPlan); err != nil {
 		t.Fatal(err)
 	}
 
@@ -30,10 +40,16 @@ func TestWhatFailsARun(t *testing.T) {
 		"not flat: memory":                 func(r *report) { r.Trends = []*trend{leak} },
 		`no "claim" was ever acknowledged`: func(r *report) { delete(r.Calls, check.Claim) },
 		"no call failed for the full disk": func(r *report) { r.DiskFull = 0 },
+		`no "link" was ever acknowledged`:  func(r *report) { delete(r.Calls, check.Link) },
+		"no hook handed any mail over":     func(r *report) { r.ByHooks = 0 },
+		"no hook was killed":               func(r *report) { delete(r.Calls[check.Hook], check.Unanswered) },
+		"no prune took a message":          func(r *report) { r.Pruned = 0 },
+		`no kills during "unlink"`:         func(r *report) { delete(r.Faults, `kills during "unlink"`) },
+		"no slow links to the hub":         func(r *report) { delete(r.Faults, "slow links to the hub") },
 	} {
 		r := passingReport()
 		spoil(r)
-		if err := r.failure(plan{}); err == nil || !strings.Contains(err.Error(), want) {
+		if err := r.failure(hubPlan); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

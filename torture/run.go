@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"math"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,11 +28,18 @@ const (
 type run struct {
 	plan
 
-	rig    *rig.Rig
-	crowd  *crowd.Crowd
-	store  *sql.DB
-	faults []check.Fault
+	rig   *rig.Rig
+	crowd *crowd.Crowd
+	store *sql.DB
+	// person is nil in a soak.
+	person *person
 	trends []*trend
+
+	faultsMu sync.Mutex
+	faults   []check.Fault
+	// calm is held while no new fault may begin.
+	calm sync.Mutex
+
 	// lastDrainedSeq is the sequence number of the last message that was stored
 	// before the agents found nothing to read.
 	lastDrainedSeq int64
@@ -51,16 +59,24 @@ func (p plan) execute(ctx context.Context) (_ *report, err error) {
 		err = errors.Join(err, closeErr)
 	}()
 
+	if p.Soak == 0 {
+		if err := r.rig.AddOutposts(ctx); err != nil {
+			return nil, err
+		}
+	}
 	r.store, err = r.rig.OpenStore()
 	if err != nil {
 		return nil, err
 	}
 	defer r.store.Close()
-	// An idle connection would keep SQLite's shared memory alive through a
-	// daemon's death, and spare the next one its recovery.
-	r.store.SetMaxIdleConns(0)
 
-	opts := crowd.Options{Machines: r.rig.Machines, Seed: p.Seed, Stderr: r.rig.Stderr}
+	opts := crowd.Options{
+		Machines:  r.rig.Machines,
+		Rover:     r.rig.Rover,
+		Elsewhere: r.rig.Elsewhere,
+		Seed:      p.Seed,
+		Stderr:    r.rig.Stderr,
+	}
 	if p.Soak > 0 {
 		opts.ThinkTime = soakThinkTime
 	}
@@ -69,6 +85,9 @@ func (p plan) execute(ctx context.Context) (_ *report, err error) {
 
 	journal := r.crowd.Leave()
 	journal.Faults = r.faults
+	if r.person != nil {
+		journal.Calls = append(journal.Calls, r.person.calls...)
+	}
 	stored, loadErr := check.Load(ctx, r.store, r.lastDrainedSeq)
 	if workErr != nil || loadErr != nil {
 		saveErr := r.saveEvidence(journal, stored)
@@ -91,6 +110,13 @@ func (r *run) work(ctx context.Context) error {
 		return err
 	}
 
+	if r.Soak == 0 {
+		var err error
+		if r.person, err = r.newPerson(ctx); err != nil {
+			return err
+		}
+	}
+
 	group, groupCtx := errgroup.WithContext(ctx)
 	stop := make(chan struct{})
 	group.Go(func() error { return r.crowd.Work(groupCtx, stop) })
@@ -99,7 +125,7 @@ func (r *run) work(ctx context.Context) error {
 		if r.Soak > 0 {
 			return r.soak(groupCtx)
 		}
-		return r.injectFaults(groupCtx)
+		return r.disturb(groupCtx)
 	})
 	if err := group.Wait(); err != nil {
 		return err
@@ -107,6 +133,18 @@ func (r *run) work(ctx context.Context) error {
 
 	r.workEnd = r.crowd.Now()
 	return r.drain(ctx)
+}
+
+// disturb has the faults strike while the person does chores, and returns when both have ended.
+func (r *run) disturb(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	faultsEnded := make(chan struct{})
+	group.Go(func() error { return r.person.work(ctx, faultsEnded) })
+	group.Go(func() error {
+		defer close(faultsEnded)
+		return r.injectFaults(ctx)
+	})
+	return group.Wait()
 }
 
 // drain has the agents read until none finds mail and none is leased. If that does

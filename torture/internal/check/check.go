@@ -1,4 +1,4 @@
-// Package check judges a run by coord's five guarantees. It compares the journal
+// Package check judges a run by coord's guarantees. It compares the journal
 // of what each client asked and was told with what the store holds at the end.
 //
 // It imports nothing of coord, so that no fault can hide in code that both share.
@@ -9,7 +9,8 @@ import (
 	"slices"
 )
 
-// A Guarantee is one of the five things that coord promises, by its number.
+// A Guarantee is one of the things that coord promises, by its number. The first five are
+// those of docs/architecture.md.
 type Guarantee int
 
 // These are the guarantees. [Guarantee.String] says what each promises.
@@ -19,6 +20,7 @@ const (
 	Ordered
 	Exclusive
 	Truthful
+	Whole
 )
 
 func (g Guarantee) String() string {
@@ -28,6 +30,7 @@ func (g Guarantee) String() string {
 		Ordered:   "one order for every reader",
 		Exclusive: "one holder, one decision",
 		Truthful:  "no success when nothing happened",
+		Whole:     "an import, a prune or a restore is all or nothing",
 	}
 	return fmt.Sprintf("guarantee %d (%s)", int(g), promises[g])
 }
@@ -51,6 +54,10 @@ type Verdict struct {
 	Redelivered int
 	// Repeated counts the marked ones that the client had in fact got before.
 	Repeated int
+	// ByHooks counts the messages that hooks handed over.
+	ByHooks int
+	// Pruned is the most messages that the archive held at once.
+	Pruned int
 }
 
 // Broken lists the guarantees that were breached.
@@ -65,11 +72,17 @@ func (v *Verdict) Broken() (broken []Guarantee) {
 // Judge checks a run that ended with every agent reading all of its mail.
 func Judge(j *Journal, s *Store) *Verdict {
 	ck := &checker{Journal: j, store: s}
+	for _, c := range j.Calls {
+		if c.Census != nil {
+			ck.commands = append(ck.commands, c)
+		}
+	}
 	ck.checkDurable()
 	ck.checkLeased()
 	ck.checkOrdered()
 	ck.checkExclusive()
 	ck.checkTruthful()
+	ck.checkWhole()
 	return &ck.Verdict
 }
 
@@ -79,6 +92,8 @@ type checker struct {
 	Verdict
 
 	store *Store
+	// commands are the person's calls, in their order.
+	commands []*Call
 }
 
 // violate records a violation of a guarantee.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -25,6 +26,7 @@ type Op string
 const (
 	Send     Op = "send"
 	Read     Op = "read"
+	Hook     Op = "hook"
 	SendTask Op = "send a task"
 	Claim    Op = "claim"
 	Finish   Op = "finish"
@@ -36,6 +38,16 @@ const (
 	Echo     Op = "call a server"
 	// Impossible is any call that nothing can come of, such as finishing a task that was never sent.
 	Impossible Op = "ask the impossible"
+)
+
+// These operations are commands of the person.
+const (
+	Export  Op = "export"
+	Import  Op = "import"
+	Prune   Op = "prune"
+	Restore Op = "restore"
+	Unlink  Op = "unlink"
+	Link    Op = "link"
 )
 
 // An Outcome is what a client was told.
@@ -63,13 +75,20 @@ type Call struct {
 	Paths []string `json:",omitempty"`
 	// ID is that of the message, task or approval that the call named or was told of.
 	ID string `json:",omitempty"`
+	// Carries is how many messages of the [Visitor] an import brings.
+	Carries int `json:",omitempty"`
+	// Apart is set if another store may have answered, whose history was joined to the workspace's later.
+	Apart bool `json:",omitempty"`
 
 	// End is when the answer came, or else when the client gave up.
 	Start, End time.Duration
 	Outcome    Outcome
-	// Text is the message of an error, or the answer of a shared server.
+	// Text is the message of an error, or the answer of a shared server. A hook can
+	// have an error although it has handed mail over.
 	Text string `json:",omitempty"`
 	Mail []Mail `json:",omitempty"`
+	// Census is taken after each command of the person.
+	Census *Census `json:",omitempty"`
 }
 
 func (c *Call) String() string {
@@ -79,10 +98,23 @@ func (c *Call) String() string {
 // wentWrong reports whether the client was left not knowing if the call took effect.
 func (c *Call) wentWrong() bool { return c.Outcome == Failed || c.Outcome == Unanswered }
 
+// fetchesMail reports whether the call can hand mail over. The checks call each such call a read.
+func (c *Call) fetchesMail() bool { return c.Op == Read || c.Op == Hook }
+
 // Mail is a message as a read handed it over.
 type Mail struct {
-	ID, Text    string
-	Redelivered bool `json:",omitempty"`
+	ID, From, Text string
+	Redelivered    bool `json:",omitempty"`
+	// Cut is set if a hook said that it gave only the start of the text.
+	Cut bool `json:",omitempty"`
+}
+
+// isNotice reports whether the message is coord's own.
+func (m Mail) isNotice() bool { return m.From == "coord" }
+
+// says reports whether the message was handed over with this text.
+func (m Mail) says(text string) bool {
+	return m.Text == text || (m.Cut && strings.HasPrefix(text, m.Text))
 }
 
 // A Fault is something that the run did to coord.

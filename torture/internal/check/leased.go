@@ -19,7 +19,7 @@ type delivery struct {
 // whatever came again was marked as redelivered and had a cause.
 func (ck *checker) checkLeased() {
 	deliveries := map[deliveryKey][]delivery{}
-	for c := range ck.acknowledged(Read) {
+	for c := range ck.acknowledged(Read, Hook) {
 		for _, m := range c.Mail {
 			key := deliveryKey{reader: c.Agent, id: m.ID}
 			deliveries[key] = append(deliveries[key], delivery{read: c, Mail: m})
@@ -36,8 +36,11 @@ func (ck *checker) checkLeased() {
 		}
 	}
 
-	for key := range deliveries {
-		ck.violate(Leased, "%s got message %s, which the store does not hold for it", key.reader, key.id)
+	for key, got := range deliveries {
+		// An unlinked machine takes the others' agents for gone, and a link drops its notices of that.
+		if first := got[0]; !first.read.Apart || !first.isNotice() {
+			ck.violate(Leased, "%s got message %s, which the store does not hold for it", key.reader, key.id)
+		}
 	}
 	ck.checkConfirmedOnce(due)
 }
@@ -62,7 +65,10 @@ func (ck *checker) checkDeliveries(key deliveryKey, text string, deliveries []de
 	}
 	for i, d := range deliveries {
 		ck.Delivered++
-		if d.Text != text {
+		if d.read.Op == Hook {
+			ck.ByHooks++
+		}
+		if !d.says(text) {
 			ck.violate(Leased, "%s got message %s as %.40q, not %.40q", key.reader, key.id, d.Text, text)
 		}
 		if d.Redelivered {
@@ -83,7 +89,7 @@ func (ck *checker) hadFailureBefore(agent string, before time.Duration) bool {
 		return true
 	}
 	return slices.ContainsFunc(ck.Calls, func(c *Call) bool {
-		return c.Agent == agent && c.Op == Read && c.wentWrong() && c.Start <= before
+		return c.Agent == agent && c.fetchesMail() && c.wentWrong() && c.Start <= before
 	})
 }
 
@@ -101,21 +107,33 @@ func (ck *checker) checkRedelivery(key deliveryKey, earlier []delivery, d delive
 
 	ck.Repeated++
 	last := earlier[len(earlier)-1].read
-	explainsRepeat := func(f Fault) bool {
-		return f.Start <= max(d.read.End, last.End) && last.Start <= f.End+faultGrace
-	}
-	if !slices.ContainsFunc(ck.Faults, explainsRepeat) {
+	if !ck.mayBeUnconfirmed(last, max(d.read.End, last.End)) {
 		ck.violate(Leased, "%s got message %s again, though no fault kept it from being confirmed", key.reader, key.id)
 	}
 }
 
+// mayBeUnconfirmed reports whether something that began by the given time can have kept a
+// read from being confirmed: a fault, a command that moved its mail, or a hook's own failure.
+func (ck *checker) mayBeUnconfirmed(read *Call, by time.Duration) bool {
+	isNear := func(start, end time.Duration) bool { return start <= by && read.Start <= end+faultGrace }
+	return read.Text != "" ||
+		slices.ContainsFunc(ck.Faults, func(f Fault) bool { return isNear(f.Start, f.End) }) ||
+		slices.ContainsFunc(ck.commands, func(c *Call) bool { return isNear(c.Start, c.End) })
+}
+
 // checkConfirmedOnce finds mail that came back after it was confirmed, since that
-// is then confirmed a second time.
+// is then confirmed a second time. An agent that has worked apart may have more
+// confirmations: of notices that were dropped, and of one lease in both stores.
 func (ck *checker) checkConfirmedOnce(due map[string]int) {
 	confirmed := map[string]int{}
 	for _, e := range ck.store.Events {
-		if n, err := strconv.Atoi(e.Detail); err == nil && e.Action == "message.read" {
+		if n, err := strconv.Atoi(e.Detail); err == nil && (e.Action == "message.read" || e.Action == "message.deliver") {
 			confirmed[e.Actor] += n
+		}
+	}
+	for _, c := range ck.Calls {
+		if c.Apart {
+			confirmed[c.Agent] = min(confirmed[c.Agent], due[c.Agent])
 		}
 	}
 	for _, agent := range ck.Agents {

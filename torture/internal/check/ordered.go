@@ -9,21 +9,36 @@ import (
 // checkOrdered checks that the store's order agrees with real time, and that every
 // reader saw that order.
 func (ck *checker) checkOrdered() {
-	seqByID := map[string]int64{}
-	for _, m := range ck.store.Messages {
-		seqByID[m.ID] = m.Seq
-	}
+	seqByID := ck.places()
 	ck.checkSendOrder(seqByID)
 
 	reads := map[string][]*Call{}
 	for _, c := range ck.Calls {
-		if c.Op == Read {
+		if c.fetchesMail() {
 			reads[c.Agent] = append(reads[c.Agent], c)
 		}
 	}
 	for _, calls := range reads {
 		ck.checkReadOrder(calls, seqByID)
 	}
+}
+
+// places returns the number of each message by its id. It leaves out those that were sent
+// apart, which get their place only when the histories are joined.
+func (ck *checker) places() map[string]int64 {
+	sentApart := map[string]bool{}
+	for _, c := range ck.Calls {
+		if c.Op == Send && c.Apart {
+			sentApart[c.Tag] = true
+		}
+	}
+	seqByID := map[string]int64{}
+	for _, m := range ck.store.Messages {
+		if !sentApart[m.Text] {
+			seqByID[m.ID] = m.Seq
+		}
+	}
+	return seqByID
 }
 
 // checkSendOrder checks that a message comes after all that were acknowledged
@@ -64,10 +79,10 @@ func (ck *checker) checkReadOrder(reads []*Call, seqByID map[string]int64) {
 			wasPassedOver := seq < furthestSeq && !m.Redelivered && furthest.End < c.Start
 			switch {
 			case seq == 0:
-				// The message is not stored, which checkLeased reports.
+				// The message was sent apart, or else it is not stored, which checkLeased reports.
 			case seq <= previousSeq:
 				ck.violate(Ordered, "%s gave message %s after a later one", c, m.ID)
-			case wasPassedOver && !mayHaveWithheldMail(reads[:i], furthest):
+			case wasPassedOver && !mayHaveWithheldMail(reads[:i], furthest) && !ck.mayHaveBeenArchived(seq, furthest):
 				ck.violate(Ordered, "%s gave message %s, which %s had passed over", c, m.ID, furthest)
 			}
 			previousSeq = max(previousSeq, seq)

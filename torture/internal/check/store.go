@@ -38,6 +38,10 @@ type Event struct {
 	Actor, Action, Subject, Detail string
 }
 
+// allMessagesSQL selects the messages, whether or not they have been pruned.
+const allMessagesSQL = `(SELECT seq, id, stream, sender, text FROM messages
+	UNION ALL SELECT seq, id, stream, sender, text FROM archived_messages)`
+
 // Load reads a SQLite or PostgreSQL database, as it is at one moment. It leaves out
 // the messages after lastSeq, which are notices of what expired once the run was over.
 // If a table cannot be read, it returns the other tables with the error.
@@ -50,7 +54,7 @@ func Load(ctx context.Context, db *sql.DB, lastSeq int64) (*Store, error) {
 
 	messagesErr := loadRows(ctx, tx, &s.Messages, `
 		SELECT m.seq, m.id, m.sender, COALESCE(a.name, ''), m.text
-		FROM messages m LEFT JOIN agents a ON m.stream = '@' || a.id
+		FROM `+allMessagesSQL+` m LEFT JOIN agents a ON m.stream = '@' || a.id
 		WHERE m.seq <= `+fmt.Sprint(lastSeq)+`
 		ORDER BY m.seq`,
 		func(m *Message) []any { return []any{&m.Seq, &m.ID, &m.From, &m.To, &m.Text} })

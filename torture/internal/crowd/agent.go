@@ -23,11 +23,17 @@ type agent struct {
 	approvals *recentIDs
 	// cancelsCalls is true of only some agents, since a cancelled read excuses much in the checks.
 	cancelsCalls bool
+	// hasHooks is true of the agents that get most of their mail from hooks.
+	hasHooks bool
+	// roves is true of those whose machine is unlinked now and then.
+	roves bool
 
 	bridge    *bridge       // bridge is nil once it has died.
 	calls     []*check.Call // calls are the agent's part of the journal.
 	heldTasks []string      // heldTasks are the ids of the tasks that it believes it holds.
 	tagCount  int
+	// lastHookTook is how long its last hook ran, of those that it did not kill.
+	lastHookTook time.Duration
 }
 
 func (a *agent) join(ctx context.Context) error {
@@ -95,15 +101,22 @@ func (a *agent) newTag() string {
 
 // do makes the requests concurrently, and records them in the journal.
 func (a *agent) do(ctx context.Context, requests ...*request) error {
+	trips := a.crowd.trips.Load()
 	err := a.exchange(ctx, requests...)
 	for _, r := range requests {
-		a.calls = append(a.calls, r.Call)
-		a.crowd.Calls.Add(1)
+		a.record(r.Call, trips)
 		if r.failedForFullDisk() {
 			a.crowd.DiskFull.Add(1)
 		}
 	}
 	return err
+}
+
+// record adds a call that has ended to the journal. TripsBefore is what [Crowd.trips] held when it began.
+func (a *agent) record(call *check.Call, tripsBefore int64) {
+	call.Apart = a.wasApart(tripsBefore)
+	a.calls = append(a.calls, call)
+	a.crowd.Calls.Add(1)
 }
 
 // exchange makes the requests through the agent's bridge. It is no error if the

@@ -28,6 +28,10 @@ const agentsPerRole = 3
 type Options struct {
 	// Machines are where the agents run. They are assigned round-robin.
 	Machines []*testenv.Machine
+	// Rover, if set, is a machine that is unlinked now and then. The last few agents run there.
+	Rover *testenv.Machine
+	// Elsewhere is the machine of the visitor, which has a workspace of its own.
+	Elsewhere *testenv.Machine
 	// Seed decides the agents' random choices.
 	Seed uint64
 	// ThinkTime is an agent's mean pause between two steps.
@@ -43,10 +47,13 @@ type Crowd struct {
 	// DiskFull counts the calls that failed for a full disk.
 	DiskFull atomic.Int64
 
-	opts   Options
-	began  time.Time
-	agents []*agent
-	tasks  recentIDs
+	opts    Options
+	began   time.Time
+	agents  []*agent
+	tasks   recentIDs
+	visitor *agent
+	// trips counts the rovers' departures and returns, so it is odd while they are apart.
+	trips atomic.Int64
 }
 
 // New returns a crowd that has yet to join.
@@ -55,7 +62,7 @@ func New(opts Options) *Crowd {
 	approvalsByRole := make([]recentIDs, Size/agentsPerRole)
 	for i := range Size {
 		role := i / agentsPerRole
-		c.agents = append(c.agents, &agent{
+		a := &agent{
 			crowd:        c,
 			machine:      opts.Machines[i%len(opts.Machines)],
 			name:         agentName(i),
@@ -63,8 +70,15 @@ func New(opts Options) *Crowd {
 			rand:         rand.New(rand.NewPCG(opts.Seed, uint64(i))),
 			approvals:    &approvalsByRole[role],
 			cancelsCalls: i%2 == 0,
-		})
+			hasHooks:     i%5 == 0,
+			roves:        opts.Rover != nil && i >= Size-roverCount,
+		}
+		if a.roves {
+			a.machine = opts.Rover
+		}
+		c.agents = append(c.agents, a)
 	}
+	c.visitor = &agent{crowd: c, machine: opts.Elsewhere, name: check.Visitor}
 	return c
 }
 
@@ -99,11 +113,13 @@ func (c *Crowd) Drain(ctx context.Context) (bool, error) {
 func (c *Crowd) Leave() *check.Journal {
 	j := &check.Journal{Files: allFiles()}
 	for _, a := range c.agents {
+		j.Agents = append(j.Agents, a.name)
+	}
+	for _, a := range append(c.agents, c.visitor) {
 		if a.bridge != nil {
 			a.bridge.kill()
 			a.bridge = nil
 		}
-		j.Agents = append(j.Agents, a.name)
 		j.Calls = append(j.Calls, a.calls...)
 	}
 	return j

@@ -27,24 +27,31 @@ var steps = []struct {
 	run     func(*agent, context.Context) error
 }{
 	{24, (*agent).send},
-	{14, func(a *agent, ctx context.Context) error { return a.doOrCancel(ctx, a.newRead()) }},
-	{8, func(a *agent, ctx context.Context) error { return a.doOrCancel(ctx, a.newWait()) }},
+	{14, func(a *agent, ctx context.Context) error { return a.fetchMail(ctx, a.newRead()) }},
+	{8, func(a *agent, ctx context.Context) error { return a.fetchMail(ctx, a.newWait()) }},
 	{3, func(a *agent, ctx context.Context) error { return a.do(ctx, a.newWait(), a.newRead()) }},
 	{5, (*agent).cancelRead},
 	{4, (*agent).sendTask},
+	{4, (*agent).echo},
+	{3, (*agent).askImpossible},
+	// Rovers take only the steps above. While they are apart, both sides could grant what these ask for.
 	{7, (*agent).claim},
 	{6, (*agent).finish},
 	{3, (*agent).requestApproval},
 	{5, (*agent).decide},
 	{7, (*agent).reserve},
 	{7, (*agent).release},
-	{4, (*agent).echo},
-	{3, (*agent).askImpossible},
 }
+
+// roverPercent is the sum of the percentages of the steps that rovers take.
+const roverPercent = 65
 
 // step takes one step, chosen at random.
 func (a *agent) step(ctx context.Context) error {
 	remaining := a.rand.IntN(100)
+	if a.roves {
+		remaining = a.rand.IntN(roverPercent)
+	}
 	for _, s := range steps {
 		remaining -= s.percent
 		if remaining < 0 {

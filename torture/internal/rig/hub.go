@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -23,39 +25,35 @@ const (
 	firstPort      = 8088 // The port is free, as the run has a network namespace of its own.
 )
 
-// startHub starts PostgreSQL and the replicas. It returns the arguments of the
-// command that links a machine to them.
-func (r *Rig) startHub(ctx context.Context) (linkArgs []string, err error) {
+// startHub starts PostgreSQL and the replicas, and makes the token with which machines link to them.
+func (r *Rig) startHub(ctx context.Context) (err error) {
 	// With its default of 1 GB, the write-ahead log would take longer than a soak to level off.
 	r.Postgres, err = storetest.StartPostgres(ctx, "fsync=on", "max_wal_size=64MB", "min_wal_size=64MB")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	r.cleanups = append(r.cleanups, r.Postgres.Close)
 
-	server, err := r.newMachine(ctx, "server")
+	server, err := r.newMachine(ctx, filepath.Join(r.diskDir(), "server"))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if r.opts.Fillable {
 		if err := r.moveTables(ctx); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	token, err := server.HubToken(ctx, r.Postgres.URL, "torture")
+	r.token, err = server.HubToken(ctx, r.Postgres.URL, "torture")
 	if err != nil {
-		return nil, err
+		return err
 	}
-
-	urls, err := r.startReplicas(ctx, server)
-	if err != nil {
-		return nil, err
-	}
-	return []string{"hub", "link", strings.Join(urls, ","), "--token", token, "--name", "torture"}, nil
+	return r.startReplicas(ctx, server)
 }
 
-// startReplicas returns the URLs of the replicas, which run until the rig is closed.
-func (r *Rig) startReplicas(ctx context.Context, server *testenv.Machine) ([]string, error) {
+func replicaAddress(i int) string { return fmt.Sprint("127.0.0.1:", firstPort+i) }
+
+// startReplicas starts the replicas, which run until the rig is closed.
+func (r *Rig) startReplicas(ctx context.Context, server *testenv.Machine) error {
 	ctx, stop := context.WithCancel(ctx)
 	var supervisors errgroup.Group
 	r.cleanups = append(r.cleanups, func() error {
@@ -63,17 +61,55 @@ func (r *Rig) startReplicas(ctx context.Context, server *testenv.Machine) ([]str
 		return supervisors.Wait()
 	})
 
+	for i := range replicas {
+		db, err := r.wireToPostgres(ctx)
+		if err != nil {
+			return err
+		}
+		newCommand := func() *exec.Cmd { return server.ReplicaCommand(ctx, db, replicaAddress(i)) }
+		started := make(chan error, 1)
+		supervisors.Go(func() error { return r.superviseReplica(ctx, newCommand, started) })
+		if err := <-started; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wireToPostgres adds a wire for one replica, and returns the URL that reaches PostgreSQL through it.
+func (r *Rig) wireToPostgres(ctx context.Context) (string, error) {
+	const socket = ".s.PGSQL.5432"
+	db, err := url.Parse(r.Postgres.URL)
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp(r.opts.Dir, "wire")
+	if err != nil {
+		return "", err
+	}
+
+	w := newWire()
+	r.PostgresWires = append(r.PostgresWires, w)
+	query := db.Query()
+	_, err = r.proxy(ctx, w, "unix", filepath.Join(dir, socket), filepath.Join(query.Get("host"), socket))
+	query.Set("host", dir)
+	db.RawQuery = query.Encode()
+	return db.String(), err
+}
+
+// wireToHub adds a wire for one machine, and returns the arguments of the command that links it through that.
+func (r *Rig) wireToHub(ctx context.Context) (linkArgs []string, _ error) {
+	w := newWire()
+	r.HubWires = append(r.HubWires, w)
 	var urls []string
 	for i := range replicas {
-		address := fmt.Sprint("127.0.0.1:", firstPort+i)
-		started := make(chan error, 1)
-		supervisors.Go(func() error { return r.superviseReplica(ctx, server, address, started) })
-		if err := <-started; err != nil {
+		address, err := r.proxy(ctx, w, "tcp", "127.0.0.1:0", replicaAddress(i))
+		if err != nil {
 			return nil, err
 		}
 		urls = append(urls, "http://"+address)
 	}
-	return urls, nil
+	return []string{"hub", "link", strings.Join(urls, ","), "--token", r.token, "--name", "torture"}, nil
 }
 
 // moveTables has PostgreSQL keep its tables on the disk that fills. Its log stays
@@ -111,9 +147,9 @@ func (r *Rig) moveTables(ctx context.Context) error {
 
 // superviseReplica starts a replica again whenever it is killed or cannot start, as
 // a service manager would. It sends the result of the first start on started.
-func (r *Rig) superviseReplica(ctx context.Context, server *testenv.Machine, address string, started chan<- error) error {
+func (r *Rig) superviseReplica(ctx context.Context, newCommand func() *exec.Cmd, started chan<- error) error {
 	for first := true; ctx.Err() == nil; first = false {
-		cmd := server.ReplicaCommand(ctx, r.Postgres.URL, address)
+		cmd := newCommand()
 		cmd.Stderr = r.Stderr
 		_, err := testenv.StartServer(cmd)
 		if first {

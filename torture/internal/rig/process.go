@@ -1,10 +1,14 @@
 package rig
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agentcoord/coord/internal/testenv"
 )
 
 // A Kind is a kind of process.
@@ -19,9 +23,29 @@ const (
 	Postgres Kind = "PostgreSQL"
 )
 
-// Find returns the ids of the rig's processes of one kind, which it tells by their
-// command lines. The rig's /proc shows no other processes.
-func (r *Rig) Find(kind Kind) (pids []int) {
+// Find returns the ids of the processes of one kind that faults can hit, which are all
+// but those of [Rig.Elsewhere].
+func (r *Rig) Find(kind Kind) []int {
+	pids := r.findAll(kind)
+	if r.Elsewhere == nil {
+		return pids
+	}
+	return slices.DeleteFunc(pids, func(pid int) bool { return runsOn(r.Elsewhere, pid) })
+}
+
+// FindOn returns the ids of one machine's processes of one kind.
+func (r *Rig) FindOn(m *testenv.Machine, kind Kind) []int {
+	return slices.DeleteFunc(r.findAll(kind), func(pid int) bool { return !runsOn(m, pid) })
+}
+
+// runsOn tells by its HOME whether a process is one of a machine's.
+func runsOn(m *testenv.Machine, pid int) bool {
+	environ, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // It may have ended.
+	return slices.Contains(strings.Split(string(environ), "\x00"), "HOME="+m.Home)
+}
+
+// findAll tells the processes of one kind by their command lines. The rig's /proc shows only its own.
+func (r *Rig) findAll(kind Kind) (pids []int) {
 	coord := filepath.Join(r.opts.Bin, "coord")
 	prefix := map[Kind]string{
 		Daemon:   coord + "\x00daemon\x00run\x00",

@@ -1,5 +1,6 @@
 // Package rig sets up the environment of a torture run: its machines and its hub.
-// It also has the means to find their processes, fill their disk and move their clocks.
+// It also has the means to find their processes, fill their disk, move their clocks and
+// disturb their network.
 package rig
 
 import (
@@ -41,8 +42,17 @@ type Rig struct {
 	Stderr *os.File
 	// Postgres is nil without a hub.
 	Postgres *storetest.PostgresServer
+	// HubWires join each machine to the replicas, and PostgresWires each replica to PostgreSQL.
+	HubWires, PostgresWires []*Wire
+
+	// Elsewhere is a machine with a workspace of its own. Nothing kills its processes or fills its disk.
+	Elsewhere *testenv.Machine
+	// Rover is one more linked machine, which is there to be unlinked. RoverLinkArgs link it again.
+	Rover         *testenv.Machine
+	RoverLinkArgs []string
 
 	opts     Options
+	token    string   // token is the hub's for machines.
 	clocks   []string // clocks holds the path of each clock's file.
 	cleanups []func() error
 }
@@ -71,24 +81,39 @@ func (r *Rig) start(ctx context.Context) error {
 	r.Stderr = stderr
 	r.cleanups = append(r.cleanups, stderr.Close)
 
-	if !r.opts.Hub {
-		return r.addAgentMachine(ctx, nil)
-	}
-	linkArgs, err := r.startHub(ctx)
-	if err != nil {
-		return err
-	}
-	for range linkedMachines {
-		if err := r.addAgentMachine(ctx, linkArgs); err != nil {
+	machines := 1
+	if r.opts.Hub {
+		machines = linkedMachines
+		if err := r.startHub(ctx); err != nil {
 			return err
 		}
+	}
+	for i := range machines {
+		m, _, err := r.newAgentMachine(ctx, fmt.Sprint("machine-", i))
+		if err != nil {
+			return err
+		}
+		r.Machines = append(r.Machines, m)
 	}
 	return nil
 }
 
-// newMachine creates a machine on the rig's disk, with a clock of its own.
-func (r *Rig) newMachine(ctx context.Context, name string) (*testenv.Machine, error) {
-	m, err := testenv.NewMachine(ctx, filepath.Join(r.opts.Bin, "coord"), filepath.Join(r.diskDir(), name))
+// AddOutposts adds [Rig.Elsewhere] and, if there is a hub, [Rig.Rover].
+func (r *Rig) AddOutposts(ctx context.Context) (err error) {
+	r.Elsewhere, err = r.newMachine(ctx, filepath.Join(r.opts.Dir, "elsewhere"))
+	if err != nil {
+		return err
+	}
+	if err := r.Elsewhere.Coord(ctx, "alerts", "off"); err != nil || !r.opts.Hub {
+		return err
+	}
+	r.Rover, r.RoverLinkArgs, err = r.newAgentMachine(ctx, "rover")
+	return err
+}
+
+// newMachine creates a machine in the folder top, with a clock of its own.
+func (r *Rig) newMachine(ctx context.Context, top string) (*testenv.Machine, error) {
+	m, err := testenv.NewMachine(ctx, filepath.Join(r.opts.Bin, "coord"), top)
 	if err != nil {
 		return nil, err
 	}
@@ -99,30 +124,32 @@ func (r *Rig) newMachine(ctx context.Context, name string) (*testenv.Machine, er
 	return m, nil
 }
 
-// addAgentMachine adds a machine with a shared MCP server. If there are linkArgs,
-// it runs coord with them to link the machine to the hub.
-func (r *Rig) addAgentMachine(ctx context.Context, linkArgs []string) error {
-	m, err := r.newMachine(ctx, fmt.Sprint("machine-", len(r.Machines)))
+// newAgentMachine creates a machine on the rig's disk, with a shared MCP server. If there
+// is a hub, it links the machine, and returns the arguments with which it has done so.
+func (r *Rig) newAgentMachine(ctx context.Context, name string) (_ *testenv.Machine, linkArgs []string, _ error) {
+	m, err := r.newMachine(ctx, filepath.Join(r.diskDir(), name))
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	r.Machines = append(r.Machines, m)
-
 	config := fmt.Appendf(nil, "[servers.mock]\ncommand = %q\n", filepath.Join(r.opts.Bin, "mockserver"))
 	if err := os.WriteFile(filepath.Join(m.Dir, ".coord.toml"), config, 0o600); err != nil {
-		return err
+		return nil, nil, err
 	}
-	if linkArgs != nil {
+	if r.opts.Hub {
+		linkArgs, err = r.wireToHub(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
 		if err := m.Coord(ctx, linkArgs...); err != nil {
-			return err
+			return nil, nil, err
 		}
 	}
 
 	// An alert would look for a desktop.
 	if err := m.Coord(ctx, "alerts", "off"); err != nil {
-		return err
+		return nil, nil, err
 	}
-	return m.Coord(ctx, "servers", "trust", "--all", "--wait", "1m")
+	return m, linkArgs, m.Coord(ctx, "servers", "trust", "--all", "--wait", "1m")
 }
 
 // OpenStore opens the workspace's database directly, without going through coord.
@@ -131,19 +158,39 @@ func (r *Rig) OpenStore() (*sql.DB, error) {
 	if r.opts.Hub {
 		return sql.Open("pgx", r.Postgres.URL)
 	}
-	stores := r.StateFiles("coord.db")
+	return openSQLite(r.Machines[0])
+}
+
+// OpenRoverStore opens the database of the rover's daemon directly.
+func (r *Rig) OpenRoverStore() (*sql.DB, error) { return openSQLite(r.Rover) }
+
+func openSQLite(m *testenv.Machine) (*sql.DB, error) {
+	stores := stateFiles(m, "coord.db")
 	if len(stores) != 1 {
 		return nil, fmt.Errorf("found the stores %q, not one", stores)
 	}
-	return sql.Open("sqlite", "file:"+stores[0]+"?mode=ro&_pragma=busy_timeout(60000)")
+	db, err := sql.Open("sqlite", "file:"+stores[0]+"?mode=ro&_pragma=busy_timeout(60000)")
+	if err != nil {
+		return nil, err
+	}
+	// An idle connection would keep SQLite's shared memory alive through a
+	// daemon's death, and spare the next one its recovery.
+	db.SetMaxIdleConns(0)
+	return db, nil
 }
 
 // StateFiles returns the files of all daemons whose names match.
 func (r *Rig) StateFiles(pattern string) (paths []string) {
-	for _, m := range r.Machines {
-		found, _ := filepath.Glob(filepath.Join(m.State(), "workspaces", "*", pattern)) // Only a malformed pattern fails.
-		paths = append(paths, found...)
+	for _, m := range slices.Concat(r.Machines, []*testenv.Machine{r.Rover, r.Elsewhere}) {
+		if m != nil {
+			paths = append(paths, stateFiles(m, pattern)...)
+		}
 	}
+	return paths
+}
+
+func stateFiles(m *testenv.Machine, pattern string) []string {
+	paths, _ := filepath.Glob(filepath.Join(m.State(), "workspaces", "*", pattern)) // Only a malformed pattern fails.
 	return paths
 }
 
