@@ -1,8 +1,8 @@
 // Command torture has thirty agents use coord while it kills and pauses coord's
-// processes, fills its disk and moves its clocks. Then it checks coord's five
-// guarantees. See docs/torture.md, and docs/torture-fleet.md for the runs of a fleet.
+// processes, fills its disk, moves its clocks and cuts its network. Then it checks
+// coord's guarantees. See docs/torture.md, and docs/torture-fleet.md for the runs of a fleet.
 //
-//	go run ./torture [-seed N] [-kills N] [-soak DURATION] RUN...
+//	go run ./torture [-seed N] [-kills N] [-soak DURATION] [-plant TEXT] RUN...
 package main
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/agentcoord/coord/torture/internal/check"
 )
 
-// plantKills is the number of kills in a run that has to find a planted fault.
+// plantKills is the most kills in a run that has to find a planted fault.
 const plantKills = 40
 
 func main() {
@@ -30,6 +30,7 @@ func main() {
 	flag.Uint64Var(&p.Seed, "seed", rand.Uint64N(1e6), "choose steps and faults by this `number`; by default a random one")
 	flag.IntVar(&p.Kills, "kills", 1000, "end a run after at least `N` kills")
 	flag.DurationVar(&p.Soak, "soak", 20*time.Minute, "end a soak after this `time`")
+	flag.StringVar(&p.Plant, "plant", "", "of the plants, run only those whose description has this `text`")
 	inside := flag.String("inside", "", "carry out this `plan`; torture passes it to itself")
 	flag.Parse()
 
@@ -108,9 +109,14 @@ func runUnmodified(ctx context.Context, p plan) error {
 // runPlants runs coord with each planted fault, which must break its own
 // guarantee and no other.
 func runPlants(ctx context.Context, p plan) (failures error) {
+	plants := slices.DeleteFunc(build.Plants(), func(plant build.Plant) bool { return !strings.Contains(plant.Fault, p.Plant) })
+	if len(plants) == 0 {
+		return fmt.Errorf("no plant has %q in its description; see torture/internal/build/plants.go", p.Plant)
+	}
 	fmt.Printf("\n## plants, seed %d\n\n", p.Seed)
 	fmt.Print("| planted fault | breaks | violations | the first |\n|---|---|---|---|\n")
-	for _, plant := range build.Plants() {
+	for _, plant := range plants {
+		p.Hub = plant.Hub
 		if err := build.Coord(ctx, p.Bin, plant.Edit); err != nil {
 			return err
 		}
@@ -122,7 +128,7 @@ func runPlants(ctx context.Context, p plan) (failures error) {
 		broken := r.Broken()
 		if !slices.Equal(broken, []check.Guarantee{plant.Breaks}) {
 			err := fmt.Errorf("when %s, the checker names %v and not just %s", plant.Fault, broken, plant.Breaks)
-			failures = errors.Join(failures, err)
+			failures = errors.Join(failures, err, errors.Join(r.violationErrors()...))
 			continue
 		}
 		fmt.Printf("| %s | %s | %d | %s |\n", plant.Fault, broken[0], len(r.Violations), r.Violations[0].What)

@@ -25,6 +25,8 @@ type plan struct {
 	Kills int
 	// Soak, if set, is how long the run lasts. It then has no faults.
 	Soak time.Duration
+	// Plant is a text that picks plants by their description.
+	Plant string
 	// Evidence, if set, is the folder for the journal, rows and logs of a run that fails.
 	Evidence string
 }
@@ -41,7 +43,7 @@ func (p plan) forRun(name string) plan {
 		p.Soak = 0
 	}
 	if strings.HasSuffix(name, "plants") {
-		p.Kills = plantKills
+		p.Kills = min(p.Kills, plantKills)
 		p.Evidence = "" // These runs are meant to fail.
 	}
 	return p

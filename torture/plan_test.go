@@ -8,13 +8,13 @@ import (
 )
 
 func TestARunsNameDecidesItsPlan(t *testing.T) {
-	flags := plan{Kills: 7, Soak: time.Hour}
+	flags := plan{Kills: 70, Soak: time.Hour}
 	for _, want := range []plan{
-		{Name: "local", Kills: 7, Evidence: ".cache/torture/local", Options: rig.Options{Fillable: true}},
-		{Name: "hub", Kills: 7, Evidence: ".cache/torture/hub", Options: rig.Options{Fillable: true, Hub: true}},
+		{Name: "local", Kills: 70, Evidence: ".cache/torture/local", Options: rig.Options{Fillable: true}},
+		{Name: "hub", Kills: 70, Evidence: ".cache/torture/hub", Options: rig.Options{Fillable: true, Hub: true}},
 		{Name: "plants", Kills: plantKills, Options: rig.Options{Fillable: true}},
-		{Name: "soak", Kills: 7, Soak: time.Hour, Evidence: ".cache/torture/soak"},
-		{Name: "soak-hub", Kills: 7, Soak: time.Hour, Evidence: ".cache/torture/soak-hub", Options: rig.Options{Hub: true}},
+		{Name: "soak", Kills: 70, Soak: time.Hour, Evidence: ".cache/torture/soak"},
+		{Name: "soak-hub", Kills: 70, Soak: time.Hour, Evidence: ".cache/torture/soak-hub", Options: rig.Options{Hub: true}},
 	} {
 		if got := flags.forRun(want.Name); got != want {
 			t.Errorf("got %+v, want %+v", got, want)

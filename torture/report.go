@@ -74,15 +74,7 @@ func (r *run) newReport(journal *check.Journal, stored *check.Store) *report {
 
 // failure returns all that is wrong with a run, or nil. A run also fails if it has left something untried.
 func (r *report) failure(p plan) error {
-	const maxShownPerGuarantee = 5
-	var errs []error
-	shown := map[check.Guarantee]int{}
-	for _, v := range r.Violations {
-		shown[v.Guarantee]++
-		if shown[v.Guarantee] <= maxShownPerGuarantee {
-			errs = append(errs, fmt.Errorf("%s: %s", v.Guarantee, v.What))
-		}
-	}
+	errs := r.violationErrors()
 	for _, line := range r.Panics {
 		errs = append(errs, fmt.Errorf("coord logged: %.300s", line))
 	}
@@ -98,6 +90,19 @@ func (r *report) failure(p plan) error {
 		return nil
 	}
 	return fmt.Errorf("see %s\n%w", p.Evidence, errors.Join(errs...))
+}
+
+// violationErrors returns the first few violations of each guarantee.
+func (r *report) violationErrors() (errs []error) {
+	const maxShownPerGuarantee = 5
+	shown := map[check.Guarantee]int{}
+	for _, v := range r.Violations {
+		shown[v.Guarantee]++
+		if shown[v.Guarantee] <= maxShownPerGuarantee {
+			errs = append(errs, fmt.Errorf("%s: %s", v.Guarantee, v.What))
+		}
+	}
+	return errs
 }
 
 // untried returns an error for each kind of call or fault of which the run has proved nothing.

@@ -1,17 +1,24 @@
 package build
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/agentcoord/coord/torture/internal/check"
+)
 
 // A change to coord that a plant no longer fits fails here, not in the next long run.
 func TestEachGuaranteeHasAPlantThatFits(t *testing.T) {
 	t.Chdir("../../..")
-	plants := Plants()
-	if len(plants) != 5 {
-		t.Errorf("there are %d plants, want 5", len(plants))
+	planted := map[check.Guarantee]bool{}
+	for _, plant := range Plants() {
+		planted[plant.Breaks] = true
+		if _, err := plant.apply(); err != nil {
+			t.Errorf("%s: %v", plant.Fault, err)
+		}
 	}
-	for i, plant := range plants {
-		if _, err := plant.apply(); err != nil || int(plant.Breaks) != i+1 {
-			t.Errorf("plant %d, for %s: %v", i+1, plant.Breaks, err)
+	for g := check.Durable; g <= check.Whole; g++ {
+		if !planted[g] {
+			t.Errorf("%s has no plant", g)
 		}
 	}
 }

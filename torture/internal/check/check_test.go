@@ -38,10 +38,20 @@ func (h *history) faultDuring(name string) {
 	h.Faults = append(h.Faults, Fault{Start: h.call[name].Start, End: h.call[name].End})
 }
 
+// dropCommands leaves out the person's calls, which excuse a repeat.
+func (h *history) dropCommands() {
+	h.Calls = slices.DeleteFunc(h.Calls, func(c *Call) bool { return c.Census != nil })
+}
+
 // swapMail has bo get its second message in its first read.
 func (h *history) swapMail() {
 	first, second := h.call["read 1"], h.call["read 2"]
 	first.Mail, second.Mail = second.Mail, first.Mail
+}
+
+// pruneFirst puts a prune before all other calls, which archives the messages up to a number.
+func (h *history) pruneFirst(lastSeq int64) {
+	h.Calls = slices.Insert(h.Calls, 0, &Call{Op: Prune, Outcome: Done, Census: &Census{LastArchived: lastSeq}})
 }
 
 func validHistory() *history {
@@ -86,6 +96,11 @@ func validHistory() *history {
 	h.event("al", "reservation.take", "b/1", "ours too")
 	h.event("al", "reservation.take", "a/2", "ours too")
 
+	h.add("import", Call{Op: Import, Carries: 2, Census: &Census{Imported: 2}})
+	h.add("cut import", Call{Op: Import, Carries: 4, Outcome: Unanswered, Census: &Census{Imported: 2}})
+	h.add("prune", Call{Op: Prune, Census: &Census{Imported: 2, Archived: 1, LastArchived: 1, Accounted: 1}})
+	h.add("restore", Call{Op: Restore, Census: &Census{Imported: 2}})
+
 	h.add("echo", Call{Agent: "al", Op: Echo, Tag: "hi", Text: "hi"})
 	h.add("impossible", Call{Agent: "al", Op: Impossible, Outcome: Refused})
 	return h
@@ -99,7 +114,7 @@ func TestJudge(t *testing.T) {
 		lost, doubled int
 	}{
 		"nothing is wrong":       {change: func(*history) {}},
-		"a repeat after a fault": {change: func(h *history) { h.readAgain(marked); h.faultDuring("read 2") }},
+		"a repeat after a fault": {change: func(h *history) { h.dropCommands(); h.readAgain(marked); h.faultDuring("read 2") }},
 		"marked mail comes late": {change: func(h *history) {
 			h.swapMail()
 			h.call["empty read"].Outcome = Unanswered
@@ -111,6 +126,44 @@ func TestJudge(t *testing.T) {
 			h.call["empty read"].Outcome = Unanswered
 			h.call["empty read"].End = h.call["read 1"].Start
 		}},
+
+		"a hook cuts a text": {change: func(h *history) {
+			h.call["read 1"].Op = Hook
+			h.call["read 1"].Mail[0] = Mail{ID: "m1", Text: "o", Cut: true}
+		}},
+		"a killed hook's mail comes again": {change: func(h *history) {
+			h.call["read 2"].Op = Hook
+			h.call["read 2"].Text = "killed"
+			h.dropCommands()
+			h.readAgain(marked)
+		}},
+		"mail that was sent apart comes late": {change: func(h *history) { h.swapMail(); h.call["send 1"].Apart = true }},
+		"archived mail comes late":            {change: func(h *history) { h.swapMail(); h.pruneFirst(1) }},
+		"a link drops a notice": {change: func(h *history) {
+			h.readAgain(Mail{ID: "m9", From: "coord"})
+			h.call["again"].Apart = true
+			h.event("bo", "message.read", "", "1")
+		}},
+		"a killed import finishes by itself": {change: func(h *history) {
+			for _, name := range []string{"cut import", "prune", "restore"} {
+				h.call[name].Census.Imported = 4
+			}
+		}},
+
+		"a link drops a peer's message": {func(h *history) {
+			h.readAgain(Mail{ID: "m9", From: "al"})
+			h.call["again"].Apart = true
+		}, Leased, 0, 0},
+		"a text is cut in silence": {func(h *history) { h.call["read 1"].Mail[0].Text = "o" }, Leased, 0, 0},
+		"a hook repeats unmarked": {func(h *history) {
+			h.readAgain(Mail{ID: "m2", Text: "two"})
+			h.call["again"].Op = Hook
+		}, Leased, 0, 1},
+		"mail that no prune took comes late": {func(h *history) { h.swapMail(); h.pruneFirst(0) }, Ordered, 0, 0},
+		"an import stores half":              {func(h *history) { h.call["cut import"].Census.Imported = 3 }, Whole, 0, 0},
+		"an import stores nothing":           {func(h *history) { h.call["cut import"].Outcome = Done }, Whole, 0, 0},
+		"a prune is not accounted for":       {func(h *history) { h.call["prune"].Census.Accounted = 2 }, Whole, 0, 0},
+		"a restore leaves mail behind":       {func(h *history) { h.call["restore"].Census = h.call["prune"].Census }, Whole, 0, 0},
 
 		"a send is lost":            {func(h *history) { h.call["send 3"].Outcome = Done }, Durable, 1, 0},
 		"a send went to another":    {func(h *history) { h.call["send 1"].To = "cy" }, Durable, 1, 0},
@@ -128,7 +181,7 @@ func TestJudge(t *testing.T) {
 		"mail is altered":          {func(h *history) { h.call["read 2"].Mail[0].Text = "too" }, Leased, 0, 0},
 		"mail is made up":          {func(h *history) { h.readAgain(Mail{ID: "m9"}) }, Leased, 0, 0},
 		"a repeat is unmarked":     {func(h *history) { h.readAgain(Mail{ID: "m2", Text: "two"}); h.faultDuring("read 2") }, Leased, 0, 1},
-		"a repeat has no cause":    {func(h *history) { h.readAgain(marked); h.faultDuring("send 1") }, Leased, 0, 0},
+		"a repeat has no cause":    {func(h *history) { h.dropCommands(); h.readAgain(marked); h.faultDuring("send 1") }, Leased, 0, 0},
 		"confirmed mail came back": {func(h *history) { h.event("bo", "message.read", "", "1") }, Leased, 0, 0},
 
 		"a read passes over mail": {(*history).swapMail, Ordered, 0, 0},
