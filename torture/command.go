@@ -1,12 +1,10 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
-	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"time"
@@ -71,55 +69,48 @@ func (p *person) complete(ctx context.Context, c command) error {
 
 // try runs a command once, and records it with a census of the store.
 func (p *person) try(ctx context.Context, c command, interrupt bool) (*check.Call, error) {
-	running, cancel := context.WithTimeout(ctx, commandTimeout)
-	defer cancel()
-	var stdout, stderr bytes.Buffer
-	cmd := c.machine.Command(running, c.machine.Bin, c.args...)
-	cmd.Stdout = &stdout
-	cmd.Stderr = &stderr
-
 	call := &check.Call{Agent: "the person", Op: c.op, Carries: c.carries, Start: p.crowd.Now()}
-	if err := cmd.Start(); err != nil {
+	job, err := p.rig.Type(c.machine, c.args...)
+	if err != nil {
 		return nil, err
 	}
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		_ = cmd.Wait() // The process's state says more than this error.
-	}()
 	if interrupt {
-		p.interrupt(ctx, c, cmd.Process, ended)
+		p.interrupt(ctx, c, job)
 	}
-	<-ended
+	if !pollFor(ctx, commandTimeout, func() bool { return hasEnded(job) }) {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("it has not ended within %s", commandTimeout))
+	}
 	call.End = p.crowd.Now()
-	call.Text = stderr.String()
-	call.Outcome = c.outcome(cmd, call.Text)
+	call.Text = job.Stderr()
+	call.Outcome = c.outcome(job)
 	p.calls = append(p.calls, call)
-	if err := running.Err(); err != nil {
-		return nil, err
-	}
 
 	if call.Outcome == check.Done && !interrupt {
 		p.took[c.op] = call.End - call.Start
 	}
 	if call.Outcome == check.Done && c.output != "" {
-		if err := os.WriteFile(c.output, stdout.Bytes(), 0o600); err != nil {
+		if err := job.SaveStdout(c.output); err != nil {
 			return nil, err
 		}
 	}
-	var err error
 	call.Census, err = p.takeCensus(ctx)
 	return call, err
 }
 
+func hasEnded(job *rig.Job) bool {
+	_, ended := job.Status()
+	return ended
+}
+
 // outcome says how a try has ended.
-func (c command) outcome(cmd *exec.Cmd, stderr string) check.Outcome {
+func (c command) outcome(job *rig.Job) check.Outcome {
+	status, _ := job.Status()
 	switch {
-	case cmd.ProcessState.Success():
+	case status == 0:
 		return check.Done
-	case !cmd.ProcessState.Exited():
+	case status > 128:
 		return check.Unanswered
-	case c.alreadyDone != "" && strings.Contains(stderr, c.alreadyDone):
+	case c.alreadyDone != "" && strings.Contains(job.Stderr(), c.alreadyDone):
 		return check.Refused
 	}
 	return check.Failed
@@ -127,15 +118,19 @@ func (c command) outcome(cmd *exec.Cmd, stderr string) check.Outcome {
 
 // interrupt kills a command or what serves it, unless the command ends first. It does so
 // after a random part of the usual time, or as soon as the store is seen half way through the work.
-func (p *person) interrupt(ctx context.Context, c command, process *os.Process, ended <-chan struct{}) {
+func (p *person) interrupt(ctx context.Context, c command, job *rig.Job) {
 	delay := time.Duration(p.rand.Int64N(int64(p.took[c.op])))
 	victims := p.rand.IntN(4)
 	pollFor(ctx, delay, func() bool {
 		busy, _ := check.IsBusy(ctx, c.store) // A store that cannot be read is not seen to be busy.
-		return busy || isClosed(ended)
+		return busy || hasEnded(job)
 	})
-	if isClosed(ended) {
-		p.took[c.op] = max(delay/2, time.Millisecond) // The next try is interrupted sooner.
+	pid, started := job.PID()
+	if !started {
+		return
+	}
+	if hasEnded(job) {
+		p.took[c.op] = max(delay, 20*time.Millisecond) // The next try is interrupted sooner.
 		return
 	}
 
@@ -143,7 +138,7 @@ func (p *person) interrupt(ctx context.Context, c command, process *os.Process, 
 	defer end()
 	p.interrupted[c.op] = true
 	if victims <= 1 {
-		_ = process.Kill() // It may just have ended.
+		killAll([]int{pid})
 	}
 	switch {
 	case victims == 3 && p.Hub:
@@ -155,6 +150,6 @@ func (p *person) interrupt(ctx context.Context, c command, process *os.Process, 
 
 func killAll(pids []int) {
 	for _, pid := range pids {
-		_ = syscall.Kill(pid, syscall.SIGKILL) // A fault may have killed it first.
+		_ = syscall.Kill(pid, syscall.SIGKILL) // It may just have ended.
 	}
 }

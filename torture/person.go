@@ -127,7 +127,7 @@ func (p *person) doRound(ctx context.Context) error {
 	}
 
 	for len(chores) > 0 {
-		due := p.crowd.Calls.Load() + p.rand.Int64N(2*meanGap)
+		due := p.crowd.Calls.Load() + p.rand.Int64N(meanGap)
 		if err := pollUntil(ctx, func() bool { return p.crowd.Calls.Load() >= due }); err != nil {
 			return err
 		}

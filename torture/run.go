@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// soakThinkTime gives a soak about 120 steps a second.
-	soakThinkTime = 250 * time.Millisecond
+	// thinkTime gives about 120 steps a second, in a soak and for the chores that outlast the faults.
+	thinkTime = 250 * time.Millisecond
 	// drainLimit is how long the last mail gets to arrive: it can take a lease's
 	// life, or the time until a replica counts as dead.
 	drainLimit = 90 * time.Second
@@ -77,9 +77,6 @@ func (p plan) execute(ctx context.Context) (_ *report, err error) {
 		Seed:      p.Seed,
 		Stderr:    r.rig.Stderr,
 	}
-	if p.Soak > 0 {
-		opts.ThinkTime = soakThinkTime
-	}
 	r.crowd = crowd.New(opts)
 	workErr := r.work(ctx)
 
@@ -123,6 +120,7 @@ func (r *run) work(ctx context.Context) error {
 	group.Go(func() error {
 		defer close(stop)
 		if r.Soak > 0 {
+			r.crowd.SetThinkTime(thinkTime)
 			return r.soak(groupCtx)
 		}
 		return r.disturb(groupCtx)
@@ -142,6 +140,7 @@ func (r *run) disturb(ctx context.Context) error {
 	group.Go(func() error { return r.person.work(ctx, faultsEnded) })
 	group.Go(func() error {
 		defer close(faultsEnded)
+		defer r.crowd.SetThinkTime(thinkTime)
 		return r.injectFaults(ctx)
 	})
 	return group.Wait()

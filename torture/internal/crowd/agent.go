@@ -82,7 +82,7 @@ func (a *agent) nextPause() time.Duration {
 	case lastCallFailed:
 		return afterFailure
 	}
-	return a.randomDuration(2 * a.crowd.opts.ThinkTime)
+	return a.randomDuration(2 * time.Duration(a.crowd.thinkTime.Load()))
 }
 
 // randomDuration returns a time from zero to limit, both included.

@@ -28,12 +28,12 @@ func (a *agent) wasApart(tripsBefore int64) bool {
 	return a.roves && (tripsBefore%2 == 1 || tripsBefore != a.crowd.trips.Load())
 }
 
-// Visit has the visitor send each agent two messages, in a workspace of its own. It
+// Visit has the visitor send two messages each to a third of the agents, in a workspace of its own. It
 // returns how many it has sent in the whole run.
 func (c *Crowd) Visit(ctx context.Context) (int, error) {
 	a := c.visitor
-	for i := range 2 * Size {
-		entry := check.Call{Op: check.Send, Tag: a.newTag(), To: agentName(i % Size)}
+	for i := range 2 * Size / 3 {
+		entry := check.Call{Op: check.Send, Tag: a.newTag(), To: agentName(3 * i % Size)}
 		send := a.newRequest(entry, "send_message", object{"to": entry.To, "text": entry.Tag})
 		if err := a.do(ctx, send); err != nil {
 			return 0, err

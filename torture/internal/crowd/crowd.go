@@ -34,8 +34,6 @@ type Options struct {
 	Elsewhere *testenv.Machine
 	// Seed decides the agents' random choices.
 	Seed uint64
-	// ThinkTime is an agent's mean pause between two steps.
-	ThinkTime time.Duration
 	// Stderr receives the standard error of the bridges.
 	Stderr io.Writer
 }
@@ -54,6 +52,8 @@ type Crowd struct {
 	visitor *agent
 	// trips counts the rovers' departures and returns, so it is odd while they are apart.
 	trips atomic.Int64
+	// thinkTime is an agent's mean pause between two steps, in nanoseconds.
+	thinkTime atomic.Int64
 }
 
 // New returns a crowd that has yet to join.
@@ -75,6 +75,7 @@ func New(opts Options) *Crowd {
 		}
 		if a.roves {
 			a.machine = opts.Rover
+			a.cancelsCalls = false // An unlink cannot wait for a write whose caller has left.
 		}
 		c.agents = append(c.agents, a)
 	}
@@ -86,6 +87,9 @@ func agentName(i int) string { return fmt.Sprint("agent-", i) }
 
 // Now reads the journal's clock, which is the time since the crowd was created.
 func (c *Crowd) Now() time.Duration { return time.Since(c.began) }
+
+// SetThinkTime sets an agent's mean pause between two steps. At first there is none.
+func (c *Crowd) SetThinkTime(mean time.Duration) { c.thinkTime.Store(int64(mean)) }
 
 // Join starts the bridges and registers the agents.
 func (c *Crowd) Join(ctx context.Context) error { return c.forEachAgent(ctx, (*agent).join) }

@@ -15,7 +15,14 @@ import (
 // can signal and dial nothing but what it starts, and all of that ends with it.
 func Isolated(ctx context.Context, argv ...string) (*exec.Cmd, error) {
 	// The shell is process 1, which has to reap the daemons whose bridges were killed.
-	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", `"$@"; exit $?`, "sh"}, argv...)...)
+	// It first starts the person's shell, which reads what argv writes to [keyboardFD].
+	const script = `sh <&3 >/dev/null 2>&1 3<&- 4>&- & "$@" 3<&-; exit $?`
+	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", script, "sh"}, argv...)...)
+	typed, keyboard, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	cmd.ExtraFiles = []*os.File{typed, keyboard}
 
 	isRoot := os.Geteuid() == 0
 	idCount := 1
@@ -40,6 +47,7 @@ func setUpNamespaces() error {
 	if os.Getppid() != 1 || os.Getpid() > 16 {
 		return errors.New("this process has no namespaces of its own")
 	}
+	syscall.CloseOnExec(keyboardFD)
 	if err := mountProc(); err != nil {
 		return fmt.Errorf("mount /proc: %w; %s", err, Needs)
 	}
