@@ -28,6 +28,7 @@ type remote struct {
 	manager *Manager
 	client  *tunnel.Client
 	source  *source
+	writes  writeGate
 	// firstAttemptDone is closed once the first announcement has worked or failed.
 	firstAttemptDone chan struct{}
 	firstAttempt     sync.Once
@@ -47,6 +48,7 @@ func (m *Manager) newRemote(s *settings) (*remote, error) {
 		settings:         s,
 		manager:          m,
 		source:           &source{manager: m, sharing: s.sharing},
+		writes:           newWriteGate(),
 		firstAttemptDone: make(chan struct{}),
 		conns:            map[any]*tunnel.ClientConn{},
 		currentPerson:    s.person,
@@ -67,7 +69,8 @@ func (m *Manager) newRemote(s *settings) (*remote, error) {
 
 // HandleRPC forwards a call to the hub, whatever its service.
 func (r *remote) HandleRPC(stream drpc.Stream, name string) error {
-	return rpc.Forward(r.connFor(stream.Context()), stream, name)
+	conn := gatedConn{Conn: r.connFor(stream.Context()), gate: r.writes}
+	return rpc.Forward(conn, stream, name)
 }
 
 // connFor returns the connection to the hub for the client that makes a call. Each

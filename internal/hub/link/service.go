@@ -131,7 +131,7 @@ func (m *Manager) Unlink(ctx context.Context, req *coordv1.UnlinkRequest) (*coor
 
 	resp := &coordv1.UnlinkResponse{Link: old.status()}
 	var err error
-	resp.Downloaded, err = m.unlinkWithHistory(ctx, old.settings)
+	resp.Downloaded, err = m.unlinkWithHistory(ctx, old)
 	// Once the history has arrived, it is stored even if the caller has left.
 	if err == nil || !m.Linked() {
 		return resp, nil
@@ -150,7 +150,8 @@ func (m *Manager) Unlink(ctx context.Context, req *coordv1.UnlinkRequest) (*coor
 
 // unlinkWithHistory replaces the local history with the hub's, which ends the link.
 // It returns the number of rows that it downloaded.
-func (m *Manager) unlinkWithHistory(ctx context.Context, s *settings) (downloaded int64, _ error) {
+func (m *Manager) unlinkWithHistory(ctx context.Context, r *remote) (downloaded int64, _ error) {
+	s := r.settings
 	client, hub, err := dialHub(ctx, s.access)
 	if err != nil {
 		return 0, err
@@ -161,6 +162,8 @@ func (m *Manager) unlinkWithHistory(ctx context.Context, s *settings) (downloade
 			"the hub at %s has another database than the one that was linked", s.access.GetUrls()[0])
 	}
 
+	reopen := r.writes.shut(ctx)
+	defer reopen()
 	err = m.changeAuthority(func() (err error) {
 		downloaded, err = m.download(ctx, client, s)
 		if err != nil {
