@@ -127,7 +127,7 @@ func (p *person) doRound(ctx context.Context) error {
 	}
 
 	for len(chores) > 0 {
-		due := p.crowd.Calls.Load() + p.rand.Int64N(meanGap)
+		due := p.crowd.Calls.Load() + p.rand.Int64N(meanGap/2)
 		if err := pollUntil(ctx, func() bool { return p.crowd.Calls.Load() >= due }); err != nil {
 			return err
 		}
@@ -160,7 +160,9 @@ func (p *person) prune(ctx context.Context) error {
 }
 
 func (p *person) restore(ctx context.Context) error {
-	return p.complete(ctx, p.atWork(check.Restore, "prune", "--restore"))
+	c := p.atWork(check.Restore, "prune", "--restore")
+	c.alreadyDone = "the archive is empty"
+	return p.complete(ctx, c)
 }
 
 func (p *person) export(ctx context.Context) error {

@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	// thinkTime gives about 120 steps a second, in a soak and for the chores that outlast the faults.
-	thinkTime = 250 * time.Millisecond
+	// soakThinkTime gives a soak about 120 steps a second.
+	soakThinkTime = 250 * time.Millisecond
+	// lateThinkTime leaves the machine to the chores that outlast the faults.
+	lateThinkTime = time.Second
 	// drainLimit is how long the last mail gets to arrive: it can take a lease's
 	// life, or the time until a replica counts as dead.
 	drainLimit = 90 * time.Second
@@ -120,7 +122,7 @@ func (r *run) work(ctx context.Context) error {
 	group.Go(func() error {
 		defer close(stop)
 		if r.Soak > 0 {
-			r.crowd.SetThinkTime(thinkTime)
+			r.crowd.SetThinkTime(soakThinkTime)
 			return r.soak(groupCtx)
 		}
 		return r.disturb(groupCtx)
@@ -140,7 +142,7 @@ func (r *run) disturb(ctx context.Context) error {
 	group.Go(func() error { return r.person.work(ctx, faultsEnded) })
 	group.Go(func() error {
 		defer close(faultsEnded)
-		defer r.crowd.SetThinkTime(thinkTime)
+		defer r.crowd.SetThinkTime(lateThinkTime)
 		return r.injectFaults(ctx)
 	})
 	return group.Wait()

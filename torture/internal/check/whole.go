@@ -64,7 +64,7 @@ func (ck *checker) checkWhole() {
 			ck.violate(Whole, "after %s the archive holds %d messages, and the trail accounts for %d",
 				c, after.Archived, after.Accounted)
 		}
-		if c.Op == Restore && c.Outcome == Done && after.Archived > 0 {
+		if c.Op == Restore && !c.wentWrong() && after.Archived > 0 {
 			ck.violate(Whole, "%s left %d messages in the archive", c, after.Archived)
 		}
 	}
@@ -79,7 +79,7 @@ func (ck *checker) mayHaveBeenArchived(seq int64, read *Call) bool {
 			return archived
 		case seq <= c.Census.LastArchived:
 			archived = true
-		case c.Op == Restore && c.Outcome == Done && c.End < read.Start:
+		case c.Op == Restore && !c.wentWrong() && c.End < read.Start:
 			archived = false
 		}
 	}
