@@ -9,11 +9,11 @@ func TestWhatALimitCutsIsNamed(t *testing.T) {
 	m := newMachine(t)
 	instructions := m.Write(m.homePath("instructions"), strings.Repeat("Be brief. ", 4000))
 	names := []string{"s1", "s2", "s3", "s4"}
-	config := m.entry("wordy", "-content", "word", "-instructions", instructions)
+	entries := []string{m.entry("wordy", "-content", "word", "-instructions", instructions)}
 	for _, name := range names {
-		config += m.entry(name, "-content", name)
+		entries = append(entries, m.entry(name, "-content", name))
 	}
-	m.trust(config)
+	m.trust(strings.Join(entries, ""))
 	e := m.editor("ann")
 	// The name is in a resource twice, which makes that 0.8 MiB.
 	publish := func(server, letter string) {
