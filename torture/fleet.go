@@ -32,7 +32,9 @@ func runFleet(ctx context.Context, p plan) error {
 func runFleetPlants(ctx context.Context, p plan) (failures error) {
 	fmt.Printf("\n## %s, seed %d\n\n", p.Name, p.Seed)
 	fmt.Print("| planted fault | breaks | violations | the first |\n|---|---|---|---|\n")
-	for _, plant := range build.FleetPlants() {
+	for i, plant := range build.FleetPlants() {
+		// The evidence stays if the checker names anything else, which can be a fault of coord's own.
+		p.Evidence = filepath.Join(".cache", "torture", fmt.Sprint(p.Name, "-", i+1))
 		r, err := buildAndRunFleet(ctx, p, plant.Edit)
 		if err != nil {
 			return err
@@ -40,11 +42,15 @@ func runFleetPlants(ctx context.Context, p plan) (failures error) {
 
 		broken := landcheck.Broken(r.Violations)
 		if !slices.Equal(broken, []landcheck.Guarantee{plant.Breaks}) {
-			err := fmt.Errorf("when %s, the checker names %q and not just %q", plant.Fault, broken, plant.Breaks)
+			err := fmt.Errorf("when %s, the checker names %q and not just %q; see %s",
+				plant.Fault, broken, plant.Breaks, p.Evidence)
 			failures = errors.Join(failures, err, errors.Join(r.violationErrors()...))
 			continue
 		}
 		fmt.Printf("| %s | %s | %d | %s |\n", plant.Fault, broken[0], len(r.Violations), r.Violations[0].What)
+		if err := os.RemoveAll(p.Evidence); err != nil {
+			return err
+		}
 	}
 	return failures
 }
@@ -115,9 +121,6 @@ func judgeNight(ctx context.Context, n *night.Night, logs []string) (*fleetRepor
 // saveFleetEvidence copies the tasks, the logs, and the machine with its repository and worktrees, off
 // the run's disk. It saves as much as it can.
 func (p plan) saveFleetEvidence(ctx context.Context, n *night.Night, logs []string) error {
-	if p.Evidence == "" {
-		return nil
-	}
 	dir, err := filepath.Abs(p.Evidence)
 	if err != nil {
 		return err
