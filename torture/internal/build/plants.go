@@ -88,7 +88,7 @@ func routePlants() []Plant {
 			New: `request = rpc.WithTimeSpent(in, time.Since(began))
 				if send, ok := request.(*coordv1.SendRequest); ok {
 					send = proto.CloneOf(send)
-					send.Caller.Key = uuid.NewString()
+					send.Caller.Key += "-again"
 					request = send
 				}`,
 		},
