@@ -58,7 +58,7 @@ func TestPipelinedInsertsActAsIfEachRanAlone(t *testing.T) {
 		var odd bool
 		var last []byte
 		err := row.Scan(&name, &total, &odd, &last)
-		return fmt.Sprint(name, " ", total, odd, last), err
+		return fmt.Sprintf("%s %d %t %d", name, total, odd, last), err
 	}
 
 	for engine, newStore := range engines {
