@@ -49,7 +49,8 @@ func TestAFleetEndsWithItsTest(t *testing.T) {
 			return pid != 0
 		})
 		// Above the agent are its supervisor and tmux.
-		started = append(proc.Ancestors(pid)[:2], proc.Find(pid))
+		started = append(started, proc.Ancestors(pid)[:2]...)
+		started = append(started, proc.Find(pid))
 	})
 
 	testenv.Eventually(t, "all have ended", func() bool { return !slices.ContainsFunc(started, proc.Alive) })

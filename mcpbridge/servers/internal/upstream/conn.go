@@ -163,7 +163,7 @@ func (c *Conn) write(ctx context.Context, msg *jsonrpc.Request) error {
 	err := c.transport.Write(ctx, msg)
 	stop()
 	if err == nil || ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // The caller's wait for the answer reports what has ended.
 	}
 	return c.handleWriteError(err)
 }
