@@ -31,3 +31,21 @@ func TestEveryIndexIsUsed(t *testing.T) {
 		return err
 	}))
 }
+
+// With the primary key, a read of one inbox would walk the messages of all other streams.
+func TestARangeOfOneStreamIsFoundByItsIndex(t *testing.T) {
+	t.Parallel()
+	must(t, storetest.SQLite(t).Read(t.Context(), func(q store.Querier) error {
+		for _, table := range []string{"messages", "archived_messages"} {
+			for _, order := range []string{"seq", "seq DESC"} {
+				query := `SELECT text FROM ` + table + ` WHERE ws = $1 AND stream = $2 AND seq > $3 AND seq <= $4 ORDER BY ` + order
+				var plan string
+				must(t, q.Row("EXPLAIN QUERY PLAN "+query, "@ann", 1, 9).Scan(new(int), new(int), new(int), &plan))
+				if !strings.Contains(plan, "(ws=? AND stream=? AND seq>? AND seq<?)") {
+					t.Errorf("%s: %s", query, plan)
+				}
+			}
+		}
+		return nil
+	}))
+}
