@@ -71,8 +71,9 @@ func TestALineIsServedInOrderWithThreeRunsForEach(t *testing.T) {
 }
 
 // Another process hears of a topic once, however often a commit has notified it.
+//
+// The test runs alone, since the notifications of others on its server would change who runs first.
 func TestOneNotificationServesALineForAsLongAsSomethingIsLeft(t *testing.T) {
-	t.Parallel()
 	open := engines["postgres"](t)
 	ws := openWorkspace(t, open, "a")
 

@@ -9,8 +9,8 @@ import (
 	"github.com/agentcoord/coord/internal/store"
 )
 
+// Each case runs alone, since the notifications of others on its server would put the waiter in the queue.
 func TestAFailedPipelineStoresNothingAndEndsNoWait(t *testing.T) {
-	t.Parallel()
 	failures := map[string]func(*store.Tx) error{
 		"a clash": func(tx *store.Tx) error {
 			return tx.Exec(`INSERT INTO notes (ws, seq, text) VALUES ($1, 1, 'twice')`)
@@ -22,7 +22,6 @@ func TestAFailedPipelineStoresNothingAndEndsNoWait(t *testing.T) {
 	}
 	for name, failure := range failures {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			onBothEngines(t, func(t *testing.T, ws *store.Workspace) {
 				t.Helper()
 				woken := awaitNote(t.Context(), ws)
