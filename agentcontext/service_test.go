@@ -111,7 +111,7 @@ func TestTheFirstCommitIsNoticed(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.Git("init")
-	f.get(false)
+	f.get(true) // A scan may have run while there was no repository.
 	f.Write("far/AGENTS.md", "first")
 	f.Git("add", "far")
 	f.Git("commit", "-m", "Start")

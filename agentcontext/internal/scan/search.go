@@ -34,6 +34,9 @@ type searchResult struct {
 	named        []string // the files that have such a name, or more
 	git          *git.Listing
 	gitDir       string // the checkout's own, if git has answered
+	// hadLogs says that gitDir had its reflogs before the search. If a quick scan looked for
+	// them itself, it could stop watching for the first commit just as that is made.
+	hadLogs      bool
 	mainCheckout string // the repository's, or else the checkout itself
 	warning      string
 }
@@ -158,6 +161,7 @@ func (r *searchResult) searchWithGit(ctx context.Context, repo git.Repo, gitDir 
 			rules = append(rules, "!"+name)
 		}
 	}
+	r.hadLogs = exists(gitDir + "/logs")
 	list, err := repo.List(ctx, mayBePlace, rules)
 	if err != nil {
 		r.warning = fmt.Sprintf("ignore rules are not applied: %v", err)

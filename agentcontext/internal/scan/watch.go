@@ -24,7 +24,7 @@ func (s *scanner) watchGit() {
 	switch {
 	case exists(gitDir + "/reftable"):
 		s.Watch.Add(gitDir+"/reftable", "tables.list")
-	case exists(gitDir + "/logs"):
+	case s.search.hadLogs:
 		s.Watch.Add(gitDir+"/logs", "HEAD")
 	default:
 		s.Watch.Add(gitDir, "logs") // The first commit makes that folder.
