@@ -118,7 +118,7 @@ func (r Runner) syncCheckouts(ctx context.Context, checkouts []Runner, branch Re
 	if len(checkouts) == 0 {
 		return nil
 	}
-	changes, err := r.Changes(ctx, branch.OldID, branch.ID)
+	changes, err := r.DiffTrees(ctx, branch.OldID, branch.ID)
 	if err != nil {
 		return err
 	}
